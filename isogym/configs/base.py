@@ -1,0 +1,131 @@
+"""`configclass`, and the walks over a tree of cfgs."""
+
+import copy
+import dataclasses
+import functools
+import inspect
+import math
+import numbers
+from collections.abc import Iterator
+from typing import Any, TypeVar, dataclass_transform
+
+from isogym.errors import ConfigError, unknown_name
+
+T = TypeVar("T")
+
+MISSING: Any = dataclasses.MISSING
+"""The default of a field that must be set before the cfg is used."""
+
+
+@dataclass_transform(field_specifiers=(dataclasses.field,))
+def configclass(cls: type[T]) -> type[T]:
+    """A dataclass whose defaults may be mutable (each instance gets a copy), `MISSING` or unannotated."""
+    if "__dataclass_fields__" in vars(cls):
+        return cls
+    annotations = dict(inspect.get_annotations(cls))
+    inherited = getattr(cls, "__dataclass_fields__", {})
+    fields = {}
+    for name in dict.fromkeys([*vars(cls), *annotations]):
+        value = vars(cls).get(name, MISSING)
+        if name not in annotations and name not in inherited and not _declares_field(cls, name, value):
+            continue
+        fields[name] = annotations.get(name, inherited[name].type if name in inherited else Any)
+        if "ClassVar" not in str(fields[name]) and not isinstance(value, dataclasses.Field):
+            setattr(cls, name, dataclasses.field(default_factory=functools.partial(copy.deepcopy, value)))
+    cls.__annotations__ = fields
+    for method in (replace, clone, to_dict, validate):
+        if not hasattr(cls, method.__name__):
+            setattr(cls, method.__name__, method)
+    return dataclasses.dataclass(cls)
+
+
+def _declares_field(cls: type, name: str, value: object) -> bool:
+    nested_class = isinstance(value, type) and value.__qualname__ == f"{cls.__qualname__}.{name}"
+    return not (name.startswith("_") or hasattr(value, "__get__") or nested_class)
+
+
+def is_cfg(value: object) -> bool:
+    return dataclasses.is_dataclass(value) and not isinstance(value, type)
+
+
+def clone(cfg: T) -> T:
+    """A deep copy."""
+    return copy.deepcopy(cfg)
+
+
+def replace(cfg: T, **changes: Any) -> T:
+    """A deep copy with some fields changed. `__post_init__` does not run again, so it cannot undo them."""
+    result = clone(cfg)
+    for name, value in changes.items():
+        if name not in vars(result):
+            raise unknown_name(f"field of {type(cfg).__name__}", name, vars(result))
+        setattr(result, name, value)
+    return result
+
+
+def children(node: object) -> dict[Any, Any]:
+    """What a cfg, dict, list or tuple holds, by field name, key or index."""
+    if is_cfg(node):
+        return dict(vars(node))
+    if isinstance(node, dict):
+        return dict(node)
+    return dict(enumerate(node)) if isinstance(node, list | tuple) else {}
+
+
+def walk(node: object, path: str = "") -> Iterator[tuple[str, Any]]:
+    """Every value in a tree, with its dotted path."""
+    yield path, node
+    for key, child in children(node).items():
+        yield from walk(child, f"{path}.{key}" if path else str(key))
+
+
+def to_dict(cfg: object) -> Any:
+    """The tree as values that JSON can hold. Anything else becomes its text."""
+    if isinstance(cfg, list | tuple):
+        return [to_dict(item) for item in cfg]
+    if is_cfg(cfg) or isinstance(cfg, dict):
+        return {str(key): to_dict(value) for key, value in children(cfg).items()}
+    return cfg if isinstance(cfg, bool | int | float | str | None) else str(cfg)
+
+
+def validate(cfg: object) -> None:
+    """Refuse unset fields, then run the `check()` of every cfg in the tree that has one."""
+    nodes = list(walk(cfg))
+    if unset := [path for path, node in nodes if isinstance(node, type(MISSING))]:
+        raise ConfigError(f"{type(cfg).__name__} needs a value for: {', '.join(unset)}.")
+    for path, node in nodes:
+        if is_cfg(node) and hasattr(node, "check"):
+            try:
+                node.check()
+            except ConfigError as error:
+                raise ConfigError(f"{path or type(cfg).__name__}: {error}") from None
+
+
+def require_count(**values: object) -> None:
+    for name, value in values.items():
+        if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < 1:
+            raise ConfigError(f"{name} must be a positive integer, got {value!r}.")
+
+
+def require_positive(**values: object) -> None:
+    for name, value in values.items():
+        if not isinstance(value, numbers.Real) or not 0 < float(value) < math.inf:
+            raise ConfigError(f"{name} must be a positive, finite number, got {value!r}.")
+
+
+def require_non_negative(**values: object) -> None:
+    """None passes, as it means "keep the file's value". A dict is checked value by value."""
+    for name, value in values.items():
+        for item in value.values() if isinstance(value, dict) else [value]:
+            if item is not None and not (isinstance(item, numbers.Real) and float(item) >= 0):
+                raise ConfigError(f"{name} must be zero or more, got {item!r}.")
+
+
+def require_vector(length: int, **values: Any) -> None:
+    """None passes."""
+    for name, value in values.items():
+        if value is None:
+            continue
+        sized = hasattr(value, "__len__") and len(value) == length
+        if not sized or not all(isinstance(x, numbers.Real) and math.isfinite(x) for x in value):
+            raise ConfigError(f"{name} must be {length} finite numbers, got {value!r}.")

@@ -1,0 +1,30 @@
+"""The errors that isogym raises for bad input. The command line prints them without a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+__all__ = ["ConfigError", "IsogymError", "LifecycleError", "UnsupportedError"]
+
+
+class IsogymError(Exception):
+    """Base of the errors below."""
+
+
+class ConfigError(IsogymError, ValueError):
+    """A setting, name, file or argument is wrong."""
+
+
+class LifecycleError(IsogymError, RuntimeError):
+    """A call came too early (before the first reset) or too late (after a stop or a close)."""
+
+
+class UnsupportedError(IsogymError, NotImplementedError):
+    """The scene asks for physics that the backend lacks."""
+
+
+def unknown_name(kind: str, name: object, choices: Iterable[str]) -> ConfigError:
+    """An error that names the valid choices and suggests the nearest."""
+    choices = list(choices)
+    nearest = difflib.get_close_matches(str(name), choices, n=1)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    return ConfigError(f"Unknown {kind} {name!r}.{hint} Valid choices: {', '.join(choices) or 'none'}.")

@@ -1,0 +1,29 @@
+"""Ranges and lengths."""
+
+import math
+
+import torch
+from torch import Tensor
+
+
+def wrap_to_pi(angles: Tensor) -> Tensor:
+    """The same angles, within ±π."""
+    return angles - math.tau * torch.round(angles / math.tau)
+
+
+def normalize(x: Tensor, eps: float = 1e-9) -> Tensor:
+    return torch.nn.functional.normalize(x, dim=-1, eps=eps)
+
+
+def saturate(x: Tensor, lower: Tensor, upper: Tensor) -> Tensor:
+    return torch.clamp(x, lower, upper)
+
+
+def scale_transform(x: Tensor, lower: Tensor, upper: Tensor) -> Tensor:
+    """From [lower, upper] to [-1, 1]."""
+    return (2 * x - lower - upper) / (upper - lower)
+
+
+def unscale_transform(x: Tensor, lower: Tensor, upper: Tensor) -> Tensor:
+    """From [-1, 1] to [lower, upper]."""
+    return lower + (x + 1) * (upper - lower) / 2
