@@ -1,0 +1,74 @@
+"""Collider prims as shapes."""
+
+from typing import Any
+
+import numpy as np
+from pxr import Usd, UsdPhysics, UsdShade
+
+from isogym.errors import ConfigError, UnsupportedError
+from isogym.usd.frames import world_pose
+from isogym.usd.model import Ground, Shape
+from isogym.usd.schemas import RigidBodyMaterialCfg, authored
+
+
+def is_enabled(collider: Usd.Prim) -> bool:
+    return bool(authored(collider, "physics:collisionEnabled", default=True))
+
+
+def bound_material(collider: Usd.Prim) -> Usd.Prim | None:
+    material = UsdShade.MaterialBindingAPI(collider).ComputeBoundMaterial("physics")[0].GetPrim()
+    return material if material and material.HasAPI(UsdPhysics.MaterialAPI) else None
+
+
+def _surface(collider: Usd.Prim, default: RigidBodyMaterialCfg) -> tuple[float, float]:
+    """Friction and restitution."""
+    if (material := bound_material(collider)) is None:
+        return default.friction, default.restitution
+    friction = authored(material, "physics:dynamicFriction", "physics:staticFriction", default=default.friction)
+    return friction, authored(material, "physics:restitution", default=0.0)
+
+
+def _axis(prim: Usd.Prim) -> int:
+    return "XYZ".index(prim.GetAttribute("axis").Get())
+
+
+def parse_shape(prim: Usd.Prim, body: int, body_pose: np.ndarray, material: RigidBodyMaterialCfg) -> Shape:
+    """`body_pose` is the body's pose in the world."""
+    pose, scale = world_pose(prim)
+    scale = np.abs(scale)
+    kind: Any = prim.GetTypeName().lower().removesuffix("_1")
+    size: tuple[float, ...]
+    if kind == "cube":
+        kind, size = "box", tuple(scale * prim.GetAttribute("size").Get() / 2)
+    elif kind == "sphere":
+        size = (_round_scale(prim, scale) * prim.GetAttribute("radius").Get(),)
+    elif kind in ("capsule", "cylinder") and prim.HasAttribute("radius"):
+        order = np.roll(np.arange(3), 2 - _axis(prim))
+        pose[:3, :3], scale = pose[:3, order], scale[order]
+        radius = _round_scale(prim, scale[:2]) * prim.GetAttribute("radius").Get()
+        size = (radius, scale[2] * prim.GetAttribute("height").Get() / 2)
+    else:
+        raise UnsupportedError(
+            f"{prim.GetPath()}: no backend has {prim.GetTypeName() or 'untyped'} colliders. "
+            "Use Sphere, Capsule, Cylinder or Cube."
+        )
+    if not np.isfinite(size).all() or size[0] <= 0 or min(size) < 0:
+        raise ConfigError(f"{prim.GetPath()}: a collider's size must be positive.")
+    local = np.linalg.inv(body_pose) @ pose
+    return Shape(str(prim.GetPath()), kind, body, local, tuple(map(float, size)), *_surface(prim, material))
+
+
+def _round_scale(prim: Usd.Prim, scale: np.ndarray) -> float:
+    if not np.allclose(scale, scale[0], rtol=1e-4):
+        raise UnsupportedError(f"{prim.GetPath()}: no backend has round colliders that are scaled unevenly.")
+    return float(scale[0])
+
+
+def parse_ground(prim: Usd.Prim, material: RigidBodyMaterialCfg) -> Ground:
+    pose, _ = world_pose(prim)
+    if prim.GetTypeName() != "Plane" or pose[2, _axis(prim)] < 1 - 1e-6:
+        raise UnsupportedError(
+            f"{prim.GetPath()}: no backend has static colliders other than a horizontal ground plane. "
+            "For a slope, tilt gravity."
+        )
+    return Ground(float(pose[2, 3]), *_surface(prim, material))

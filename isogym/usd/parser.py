@@ -1,0 +1,125 @@
+"""From the stage to a `SceneModel`."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+from pxr import Sdf, Usd, UsdPhysics
+
+from isogym.errors import ConfigError, UnsupportedError
+from isogym.usd.colliders import is_enabled, parse_ground, parse_shape
+from isogym.usd.frames import world_pose
+from isogym.usd.joints import Connection, owning_body, parse_connection, parse_joints
+from isogym.usd.mass import mass_properties
+from isogym.usd.model import ArticulationModel, Body, Compliance, SceneModel
+from isogym.usd.schemas import DISABLE_GRAVITY, FIX_BASE, SELF_COLLISION, RigidBodyMaterialCfg, authored, prims_under
+
+MAX_BODIES = 256
+
+
+def parse_stage(
+    stage: Usd.Stage,
+    articulation_paths: Sequence[str],
+    material: RigidBodyMaterialCfg,
+    contact_compliance: Compliance,
+    limit_compliance: Compliance,
+) -> SceneModel:
+    """`material` serves the colliders that bind none."""
+    grounds = []
+    for prim in prims_under(stage.GetPseudoRoot()):
+        if prim.HasAPI(UsdPhysics.RigidBodyAPI):
+            if not any(prim.GetPath().HasPrefix(path) for path in articulation_paths):
+                raise UnsupportedError(f"{prim.GetPath()} is a rigid body outside any ArticulationCfg.")
+        elif prim.HasAPI(UsdPhysics.CollisionAPI) and is_enabled(prim) and not owning_body(prim):
+            grounds.append(parse_ground(prim, material))
+    if len(grounds) > 1:
+        raise ConfigError(f"The scene has {len(grounds)} ground planes; it can have one.")
+    articulations = {path: _TreeParser(stage, path, material).model for path in articulation_paths}
+    return SceneModel(articulations, grounds[0] if grounds else None, contact_compliance, limit_compliance)
+
+
+class _TreeParser:
+    """Orders the bodies under one prim into a tree, from body0 (the parent) to body1 (the child) of each joint."""
+
+    def __init__(self, stage: Usd.Stage, path: str, material: RigidBodyMaterialCfg) -> None:
+        root = stage.GetPrimAtPath(path)
+        prims = list(prims_under(root)) if root else []
+        self.material = material
+        self.bodies = {prim.GetPath(): prim for prim in prims if prim.HasAPI(UsdPhysics.RigidBodyAPI)}
+        if not self.bodies:
+            raise ConfigError(f"{path} holds no rigid body (a prim with PhysicsRigidBodyAPI).")
+        if len(self.bodies) > MAX_BODIES:
+            raise UnsupportedError(f"{path} has {len(self.bodies)} bodies; the limit is {MAX_BODIES}.")
+        self.colliders: dict[Sdf.Path, list[Usd.Prim]] = defaultdict(list)
+        self.incoming: dict[Sdf.Path, list[Connection]] = defaultdict(list)
+        for prim in prims:
+            if prim.HasAPI(UsdPhysics.CollisionAPI) and (body := owning_body(prim)):
+                self.colliders[body.GetPath()].append(prim)
+            if prim.IsA(UsdPhysics.Joint) and authored(prim, "physics:jointEnabled", default=True):
+                self._connect(parse_connection(prim, root))
+
+        flags = (authored(prim, SELF_COLLISION, "newton:selfCollisionEnabled") for prim in prims)
+        self.model = ArticulationModel(path, False, next((flag for flag in flags if flag is not None), False))
+        self._add_root(root)
+        if len(self.model.bodies) < len(self.bodies):
+            raise UnsupportedError(f"{path}: its joints form a closed loop, which no backend simulates.")
+        self.model.fixed_base = authored(root, FIX_BASE, default=self.model.fixed_base)
+
+    def _connect(self, connection: Connection) -> None:
+        path = connection.prim.GetPath()
+        if connection.bodies[1] is None and connection.prim.IsA(UsdPhysics.FixedJoint):
+            connection.bodies, connection.frames = connection.bodies[::-1], connection.frames[::-1]
+        parent, child = connection.bodies
+        if child is None or child not in self.bodies or (parent is not None and parent not in self.bodies):
+            raise ConfigError(f"{path}: body1 must be a body of this robot, and body0 its parent or the world.")
+        others = self.incoming[child]
+        if others and others[0].bodies[0] != parent:
+            raise UnsupportedError(
+                f"{path} gives {child.name} a second parent. No backend simulates closed loops; "
+                "if this is a tree, make body0 the parent in every joint."
+            )
+        if others and not np.allclose(_rest_pose(others[0]), _rest_pose(connection), atol=1e-4):
+            raise ConfigError(f"{path} and {others[0].prim.GetPath()} place {child.name} differently at zero.")
+        others.append(connection)
+
+    def _children(self, parent: Sdf.Path | None) -> list[Sdf.Path]:
+        return [path for path in self.bodies if path in self.incoming and self.incoming[path][0].bodies[0] == parent]
+
+    def _add_root(self, root: Usd.Prim) -> None:
+        free, mounted = [path for path in self.bodies if path not in self.incoming], self._children(None)
+        if len(free) + bool(mounted) > 1:
+            names = ", ".join(path.name for path in free + mounted)
+            raise ConfigError(f"{root.GetPath()}: no joint connects these bodies to one another: {names}.")
+        if free:
+            self._add_body(free[0], -1, world_pose(self.bodies[free[0]])[0])
+            self.model.fixed_base = authored(self.bodies[free[0]], "physics:kinematicEnabled", default=False)
+            return
+        self.model.fixed_base = True
+        if len(mounted) == 1 and all(each.prim.IsA(UsdPhysics.FixedJoint) for each in self.incoming[mounted[0]]):
+            self._add_body(mounted[0], -1, world_pose(self.bodies[mounted[0]])[0])
+        elif mounted:  # joints move against the world itself, which becomes a massless base
+            pose = world_pose(root)[0]
+            base = Body("world", str(root.GetPath()), -1, pose, np.eye(4), 0.0, np.zeros(3), np.zeros((3, 3)))
+            self.model.bodies.append(base)
+            for path in mounted:
+                self._add_body(path, 0, np.linalg.inv(pose) @ _rest_pose(self.incoming[path][0]))
+
+    def _add_body(self, path: Sdf.Path, parent: int, pose: np.ndarray) -> None:
+        prim, index, connections = self.bodies[path], len(self.model.bodies), self.incoming.get(path, [])
+        if parent >= 0 and authored(prim, "physics:kinematicEnabled"):
+            raise UnsupportedError(f"{path}: no backend has kinematic bodies below the root.")
+        in_world = world_pose(prim)[0]
+        colliders = [(each, parse_shape(each, index, in_world, self.material)) for each in self.colliders[path]]
+        joint_frame = connections[-1].frames[1] if connections else np.eye(4)
+        has_gravity = not authored(prim, DISABLE_GRAVITY)
+        mass, com, inertia = mass_properties(prim, colliders)
+        self.model.bodies.append(Body(path.name, str(path), parent, pose, joint_frame, mass, com, inertia, has_gravity))
+        self.model.shapes += [shape for collider, shape in colliders if is_enabled(collider)]
+        for connection in connections:
+            self.model.joints += parse_joints(connection.prim, index, connection.frames[1])
+        for child in self._children(path):
+            self._add_body(child, index, _rest_pose(self.incoming[child][0]))
+
+
+def _rest_pose(connection: Connection) -> np.ndarray:
+    return connection.frames[0] @ np.linalg.inv(connection.frames[1])

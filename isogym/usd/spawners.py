@@ -1,0 +1,217 @@
+"""Spawners: cfgs that write a prim to the stage."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any, Literal
+
+from pxr import Gf, Sdf, Tf, Usd, UsdGeom, UsdLux, UsdPhysics
+
+from isogym.configs.base import MISSING, configclass, require_positive, require_vector
+from isogym.errors import ConfigError, UnsupportedError
+from isogym.usd.schemas import (
+    ArticulationRootPropertiesCfg,
+    CollisionPropertiesCfg,
+    MassPropertiesCfg,
+    RigidBodyMaterialCfg,
+    RigidBodyPropertiesCfg,
+)
+
+Vec3 = tuple[float, float, float]
+
+
+def new_stage() -> Usd.Stage:
+    """An empty stage in metres, Z up."""
+    stage = Usd.Stage.CreateInMemory()
+    UsdGeom.SetStageUpAxis(stage, UsdGeom.Tokens.z)
+    UsdGeom.SetStageMetersPerUnit(stage, 1.0)
+    stage.SetDefaultPrim(UsdGeom.Xform.Define(stage, "/World").GetPrim())
+    return stage
+
+
+@configclass
+class SpawnerCfg:
+    """Subclasses fill in `define`."""
+
+    def spawn(
+        self, stage: Usd.Stage, path: str, position: Vec3 | None = None, xyzw: tuple[float, ...] | None = None
+    ) -> Usd.Prim:
+        if not path.startswith("/") or not Sdf.Path.IsValidPathString(path) or not Sdf.Path(path).IsPrimPath():
+            raise ConfigError(f"{path!r} is not a prim path. Use letters, digits and _, as in '/World/ground'.")
+        if stage.GetPrimAtPath(path):
+            raise ConfigError(f"Two entities have the prim path {path!r}.")
+        for ancestor in Sdf.Path(path).GetParentPath().GetPrefixes():
+            if not stage.GetPrimAtPath(ancestor):
+                UsdGeom.Xform.Define(stage, ancestor)
+        prim = self.define(stage, Sdf.Path(path))
+        if position is not None or xyzw is not None:
+            x, y, z, w = xyzw or (0, 0, 0, 1)
+            transform = Gf.Transform(UsdGeom.Xformable(prim).GetLocalTransformation())
+            transform.SetTranslation(Gf.Vec3d(*(position or (0, 0, 0))))
+            transform.SetRotation(Gf.Rotation(Gf.Quatd(w, x, y, z).GetNormalized()))
+            UsdGeom.Xformable(prim).MakeMatrixXform().Set(transform.GetMatrix())
+        return prim
+
+    def define(self, stage: Usd.Stage, path: Sdf.Path) -> Usd.Prim:
+        raise NotImplementedError
+
+
+@configclass
+class BodySpawnerCfg(SpawnerCfg):
+    """The properties that every spawner of rigid bodies can override."""
+
+    fix_base: bool | None = dataclasses.field(default=None, kw_only=True)
+    mass_props: MassPropertiesCfg | None = dataclasses.field(default=None, kw_only=True)
+    rigid_props: RigidBodyPropertiesCfg | None = dataclasses.field(default=None, kw_only=True)
+    collision_props: CollisionPropertiesCfg | None = dataclasses.field(default=None, kw_only=True)
+    articulation_props: ArticulationRootPropertiesCfg | None = dataclasses.field(default=None, kw_only=True)
+    physics_material: RigidBodyMaterialCfg | None = dataclasses.field(default=None, kw_only=True)
+
+    def apply_properties(self, prim: Usd.Prim) -> Usd.Prim:
+        fix_base = ArticulationRootPropertiesCfg(fix_root_link=self.fix_base)
+        schemas = (self.mass_props, self.rigid_props, self.collision_props, self.articulation_props)
+        for schema in (*schemas, self.physics_material, fix_base):
+            if schema is not None:
+                schema.apply(prim)
+        return prim
+
+
+@configclass
+class FileCfg(BodySpawnerCfg):
+    """A robot from a USD file, in metres and Z up."""
+
+    path: str | Path = MISSING
+
+    def define(self, stage: Usd.Stage, path: Sdf.Path) -> Usd.Prim:
+        return self.apply_properties(_reference(stage, path, Path(self.path)))
+
+
+@configclass
+class UsdFileCfg(BodySpawnerCfg):
+    """`FileCfg` under Isaac Lab's name."""
+
+    usd_path: str | Path = MISSING
+    activate_contact_sensors: bool = False
+    """Accepted for ported tasks. A `ContactSensor` turns its own reports on."""
+
+    def define(self, stage: Usd.Stage, path: Sdf.Path) -> Usd.Prim:
+        return self.apply_properties(_reference(stage, path, Path(self.usd_path)))
+
+
+def _reference(stage: Usd.Stage, path: Sdf.Path, file: Path) -> Usd.Prim:
+    file = file.expanduser().resolve()
+    if not file.is_file():
+        raise ConfigError(f"No such robot file: {file}")
+    if file.suffix.lower() not in (".usd", ".usda", ".usdc", ".usdz"):
+        raise UnsupportedError(f"{file}: only USD files (.usd, .usda, .usdc, .usdz) can be loaded.")
+    try:
+        source = Usd.Stage.Open(str(file))
+        source.Reload()  # USD keeps open layers, so an edited file would read as it was
+    except Tf.ErrorException as error:
+        raise ConfigError(f"{file} is not valid USD: {error.args[0].commentary.strip()}") from None
+    if errors := source.GetCompositionErrors():
+        raise ConfigError(f"{file}: {errors[0]}")
+    for key, expected in (("metersPerUnit", 1), ("kilogramsPerUnit", 1), ("upAxis", "Z")):
+        if source.HasAuthoredMetadata(key) and source.GetMetadata(key) != expected:
+            raise UnsupportedError(f"{file} has {key} = {source.GetMetadata(key)}; save it with {key} = {expected}.")
+    roots = [source.GetDefaultPrim()] if source.GetDefaultPrim() else source.GetPseudoRoot().GetChildren()
+    if len(roots) != 1:
+        raise ConfigError(f"{file} has {len(roots)} root prims. Name the robot's as its defaultPrim.")
+    prim = stage.DefinePrim(path, roots[0].GetTypeName() or "Xform")
+    prim.GetReferences().AddReference(str(file), roots[0].GetPath())
+    # Overrides cannot be written inside instances, and the stage holds only one env anyway.
+    while instances := [each for each in Usd.PrimRange(prim) if each.IsInstance()]:
+        for instance in instances:
+            instance.SetInstanceable(False)
+    return prim
+
+
+@configclass
+class ShapeCfg(BodySpawnerCfg):
+    """One free rigid body with one collider."""
+
+    def define(self, stage: Usd.Stage, path: Sdf.Path) -> Usd.Prim:
+        body = UsdGeom.Xform.Define(stage, path).GetPrim()
+        UsdPhysics.RigidBodyAPI.Apply(body)
+        UsdPhysics.CollisionAPI.Apply(self.geometry(stage, path.AppendChild("geometry")).GetPrim())
+        return self.apply_properties(body)
+
+    def geometry(self, stage: Usd.Stage, path: Sdf.Path) -> Any:
+        raise NotImplementedError
+
+
+@configclass
+class SphereCfg(ShapeCfg):
+    radius: float = MISSING
+
+    def check(self) -> None:
+        require_positive(radius=self.radius)
+
+    def geometry(self, stage: Usd.Stage, path: Sdf.Path) -> Any:
+        sphere = UsdGeom.Sphere.Define(stage, path)
+        sphere.CreateRadiusAttr(self.radius)
+        return sphere
+
+
+@configclass
+class CuboidCfg(ShapeCfg):
+    size: Vec3 = MISSING
+
+    def check(self) -> None:
+        require_vector(3, size=self.size)
+        require_positive(size=min(self.size))
+
+    def geometry(self, stage: Usd.Stage, path: Sdf.Path) -> Any:
+        cube = UsdGeom.Cube.Define(stage, path)
+        cube.CreateSizeAttr(1.0)
+        cube.AddScaleOp(UsdGeom.XformOp.PrecisionDouble).Set(Gf.Vec3d(*self.size))
+        return cube
+
+
+@configclass
+class CylinderCfg(ShapeCfg):
+    radius: float = MISSING
+    height: float = MISSING
+    axis: Literal["X", "Y", "Z"] = "Z"
+    _schema = UsdGeom.Cylinder
+
+    def check(self) -> None:
+        require_positive(radius=self.radius, height=self.height)
+
+    def geometry(self, stage: Usd.Stage, path: Sdf.Path) -> Any:
+        shape = self._schema.Define(stage, path)
+        shape.CreateRadiusAttr(self.radius)
+        shape.CreateHeightAttr(self.height)
+        shape.CreateAxisAttr(self.axis)
+        return shape
+
+
+@configclass
+class CapsuleCfg(CylinderCfg):
+    """`height` is that of the straight part."""
+
+    _schema = UsdGeom.Capsule
+
+
+@configclass
+class GroundPlaneCfg(SpawnerCfg):
+    """An endless floor. Its friction is zero so that, as a contact takes the larger, the robot's value rules."""
+
+    physics_material: RigidBodyMaterialCfg = RigidBodyMaterialCfg(static_friction=0.0)
+
+    def define(self, stage: Usd.Stage, path: Sdf.Path) -> Usd.Prim:
+        prim = UsdGeom.Plane.Define(stage, path).GetPrim()
+        UsdPhysics.CollisionAPI.Apply(prim)
+        self.physics_material.apply(prim)
+        return prim
+
+
+@configclass
+class DomeLightCfg(SpawnerCfg):
+    intensity: float = 1000.0
+    color: Vec3 = (1.0, 1.0, 1.0)
+
+    def define(self, stage: Usd.Stage, path: Sdf.Path) -> Usd.Prim:
+        light = UsdLux.DomeLight.Define(stage, path)
+        light.CreateIntensityAttr(self.intensity)
+        light.CreateColorAttr(Gf.Vec3f(*self.color))
+        return light.GetPrim()
