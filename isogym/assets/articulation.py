@@ -1,0 +1,166 @@
+"""A robot: a tree of links and joints, in every env."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from isogym.assets.actuators import update_drives
+from isogym.assets.articulation_data import ArticulationData
+from isogym.assets.cfg import ArticulationCfg
+from isogym.assets.state import ArticulationState, clear_last_step, restore_default_state
+from isogym.assets.wrenches import WrenchComposer
+from isogym.assets.writers import ArticulationWriters, TargetCommand
+from isogym.configs import resolve_matching_names, resolve_presets, validate
+from isogym.errors import ConfigError, LifecycleError
+from isogym.sim import FactoryBase, PhysicsEvent, ProxyArray, SimulationContext
+from isogym.sim.arrays import ArrayLike
+from isogym.sim.cloner import PROTOTYPE_PATH, prototype_path
+from isogym.sim.selection import Ids, Selection
+from isogym.usd import ArticulationModel, SceneModel
+
+ASSET_ORDER = -20
+"""Assets take each event before sensors do, and both before users' callbacks."""
+
+_MOVES_DERIVED_FIELDS = {"root_pose", "root_velocity", "joint_pos", "joint_vel", "body_com_pos_b"}
+
+
+@dataclass(frozen=True)
+class Actuators:
+    target_command: TargetCommand
+    computed_effort: ProxyArray
+    applied_effort: ProxyArray
+
+
+class BaseArticulation(ArticulationWriters):
+    """All that is alike on every backend. Joints and bodies are in depth-first order of the file."""
+
+    def __init__(self, cfg: ArticulationCfg) -> None:
+        self.cfg: ArticulationCfg = resolve_presets(cfg)
+        validate(self.cfg)
+        self.sim = sim = SimulationContext.current()
+        sim.require_editable()
+        self.prim_path = prototype_path(self.cfg.prim_path or "{ENV_REGEX_NS}/Robot")
+        if sim.num_envs > 1 and not self.prim_path.startswith(f"{PROTOTYPE_PATH}/"):
+            raise ConfigError(f"Start the prim path {self.prim_path!r} with {{ENV_REGEX_NS}}/, so each env has one.")
+        if self.cfg.spawn is not None:
+            self.cfg.spawn.spawn(sim.stage, self.prim_path)
+        self.contact_bodies: set[int] = set()
+        """The bodies whose contact force a sensor needs."""
+        self.wrench_bodies: set[int] = set()
+        """The bodies whose joint wrench a sensor needs."""
+        self._data: ArticulationData | None = None
+        sim.articulations.append(self)
+        sim.physics_manager.register_callback(self._on_model_init, PhysicsEvent.MODEL_INIT, ASSET_ORDER)
+        sim.physics_manager.register_callback(self._on_physics_ready, PhysicsEvent.PHYSICS_READY, ASSET_ORDER)
+
+    def _on_model_init(self, scene: SceneModel) -> None:
+        self._data = ArticulationData(self.sim, scene.articulations[self.prim_path], self.cfg)
+
+    def _on_physics_ready(self, _: None) -> None:
+        self.sim.dispatcher.replay(self._restart, self.sim.select_envs())
+
+    def _restart(self, envs: ProxyArray) -> None:
+        self.sim.dispatcher.run(restore_default_state, self.state)
+        self.issue_reset(envs)
+
+    @property
+    def data(self) -> ArticulationData:
+        if self._data is None:
+            raise LifecycleError(f"{self.prim_path} has no data before the first sim.reset().")
+        return self._data
+
+    @property
+    def state(self) -> ArticulationState:
+        """The canonical buffers, as Warp functions take them."""
+        return self.data.state
+
+    @property
+    def model(self) -> ArticulationModel:
+        """As the file describes it, before the cfg's actuators."""
+        return self.sim.model.articulations[self.prim_path]
+
+    @property
+    def actuators(self) -> Actuators:
+        return Actuators(TargetCommand(self), self.data.computed_effort, self.data.applied_effort)
+
+    @property
+    def permanent_wrench_composer(self) -> WrenchComposer:
+        return WrenchComposer(self.data)
+
+    @property
+    def device(self) -> str:
+        return self.sim.device
+
+    @property
+    def num_instances(self) -> int:
+        return self.sim.num_envs
+
+    @property
+    def is_fixed_base(self) -> bool:
+        return self.model.fixed_base
+
+    @property
+    def joint_names(self) -> list[str]:
+        return [joint.name for joint in self.model.joints]
+
+    @property
+    def body_names(self) -> list[str]:
+        return [body.name for body in self.model.bodies]
+
+    @property
+    def num_joints(self) -> int:
+        return len(self.model.joints)
+
+    @property
+    def num_bodies(self) -> int:
+        return len(self.model.bodies)
+
+    @property
+    def num_shapes(self) -> int:
+        return len(self.model.shapes)
+
+    def find_joints(self, name_keys: str | Sequence[str], preserve_order: bool = False) -> tuple[list[int], list[str]]:
+        """The indices and names of the joints that match any regex."""
+        return resolve_matching_names(name_keys, self.joint_names, preserve_order, "joint")
+
+    def find_bodies(self, name_keys: str | Sequence[str], preserve_order: bool = False) -> tuple[list[int], list[str]]:
+        """The indices and names of the bodies that match any regex."""
+        return resolve_matching_names(name_keys, self.body_names, preserve_order, "body")
+
+    def write_fields(self, selection: Selection, values: dict[str, Any]) -> None:
+        data = self.data
+        if "root_velocity" in values and self.is_fixed_base:
+            return  # reset code writes the default velocity whatever the base
+        if "root_pose" in values:
+            pose = selection.values(data.root_pose.torch, values["root_pose"], "root_pose")
+            position = pose[:, :3] - selection.rows(self.sim.env_origins)
+            values = {"root_pose": torch.cat([position, torch.nn.functional.normalize(pose[:, 3:])], dim=1)}
+        selection.assign(**{name: (getattr(data, name).torch, value) for name, value in values.items()})
+        if "joint_pos_limits" in values:
+            data.refresh_soft_limits()
+        if not _MOVES_DERIVED_FIELDS.isdisjoint(values):
+            data.refresh()
+
+    def reset(self, env_ids: Ids = None, env_mask: ArrayLike = None) -> None:
+        """Clear these envs' external wrenches and what the last step left. The state is the caller's to write."""
+        self.sim.dispatcher.replay(self.issue_reset, self.sim.select_envs(env_ids, env_mask))
+
+    def issue_reset(self, envs: ProxyArray) -> None:
+        """A backend adds the clearing of its solver's memory."""
+        self.sim.dispatcher.run(clear_last_step, self.state, where=envs)
+
+    def issue_drives(self) -> None:
+        """Turn targets into `applied_effort` and `implicit_damping`. A backend calls this before each of its steps."""
+        self.sim.dispatcher.run(update_drives, self.state)
+
+    def write_data_to_sim(self) -> None:
+        """Nothing is buffered: every step reads the targets where the writers put them."""
+
+    def update(self, dt: float) -> None:
+        self.data.refresh()
+
+
+class Articulation(FactoryBase, BaseArticulation):
+    """`Articulation(cfg)` spawns the robot and returns the active backend's `BaseArticulation`."""

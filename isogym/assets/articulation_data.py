@@ -1,0 +1,178 @@
+"""An articulation's arrays, under the names that tasks read."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+import warp as wp
+
+from isogym.assets.actuators import configure_joints
+from isogym.assets.cfg import ArticulationCfg
+from isogym.assets.kinematics import BodyMotion, RootMotion, tree_tables, update_body_motion, update_root_motion
+from isogym.assets.state import ArticulationState
+from isogym.configs import resolve_matching_names_values
+from isogym.errors import ConfigError
+from isogym.sim import FactoryBase, ProxyArray, SimulationContext
+from isogym.sim.arrays import struct_fields
+from isogym.usd import ArticulationModel
+from isogym.usd.frames import pose_vector
+
+
+def _part(source: str, first: int, dtype: Any) -> Any:
+    """A field that views some components of another."""
+    return cached_property(lambda data: getattr(data, source).components(first, dtype))
+
+
+def _same_as(source: str) -> Any:
+    return cached_property(lambda data: getattr(data, source))
+
+
+def _member(group: str, name: str) -> Any:
+    return cached_property(lambda data: getattr(data, group)[name])
+
+
+class ArticulationData(FactoryBase):
+    """Each field is a `ProxyArray`, `[N, ...]`, whose views stay live.
+
+    The fields of `ArticulationState` are here under their own names. Those below are derived: nothing computes them
+    until they are first read. `_w` means the world's frame, env origins included, and `_b` the root link's.
+    """
+
+    root_link_pose_w = _member("_root_motion", "root_link_pose_w")
+    root_pose_w = _same_as("root_link_pose_w")
+    root_pos_w = _part("root_link_pose_w", 0, wp.vec3)
+    root_quat_w = _part("root_pose", 3, wp.quat)
+    root_vel_w = _same_as("root_velocity")
+    root_lin_vel_w = _part("root_velocity", 0, wp.vec3)
+    """Of the centre of mass, like every linear velocity."""
+    root_ang_vel_w = _part("root_velocity", 3, wp.vec3)
+    root_lin_vel_b = _member("_root_motion", "root_lin_vel_b")
+    root_ang_vel_b = _member("_root_motion", "root_ang_vel_b")
+    projected_gravity_b = _member("_root_motion", "projected_gravity_b")
+    """Gravity's direction."""
+    heading_w = _member("_root_motion", "heading_w")
+    """The yaw of the root's X axis."""
+    body_link_pose_w = _member("_body_motion", "body_link_pose_w")
+    body_pose_w = _same_as("body_link_pose_w")
+    body_pos_w = _part("body_link_pose_w", 0, wp.vec3)
+    body_quat_w = _part("body_link_pose_w", 3, wp.quat)
+    body_vel_w = _member("_body_motion", "body_vel_w")
+    body_lin_vel_w = _part("body_vel_w", 0, wp.vec3)
+    body_ang_vel_w = _part("body_vel_w", 3, wp.vec3)
+    joint_limits = _same_as("joint_pos_limits")
+    soft_joint_vel_limits = _same_as("joint_vel_limits")
+    applied_torque = _same_as("applied_effort")
+
+    def __init__(self, sim: SimulationContext, model: ArticulationModel, cfg: ArticulationCfg) -> None:
+        self._sim, self._model, self._cfg = sim, model, cfg
+        self._updates: list[tuple[Any, ...]] = []
+        self.state = ArticulationState()
+        self.gravity, self.state.gravity = sim.gravity, sim.gravity.warp
+        for name, values in _initial_values(model, cfg).items():
+            self.allocate(name, values)
+
+    def __getattr__(self, name: str) -> ProxyArray:
+        raise AttributeError(f"ArticulationData has no field {name!r}.")
+
+    def allocate(self, name: str, values: Any = None) -> ProxyArray:
+        """Give a field of `state` its memory, once, filled with one env's `values` or else a zero for each body."""
+        if name not in vars(self):
+            kind = struct_fields(ArticulationState)[name]
+            columns = (len(self._model.bodies),) if values is None else np.shape(values)[: kind.ndim - 1]
+            array = vars(self)[name] = self._sim.zeros(*columns, dtype=kind.dtype)
+            if np.size(values) and values is not None:
+                array.torch.copy_(torch.tensor(np.array(values)))
+            setattr(self.state, name, array.warp)
+            self._sim.dispatcher.invalidate()
+        return vars(self)[name]
+
+    def refresh(self) -> None:
+        """Recompute the derived fields that have been read."""
+        self._sim.dispatcher.replay(self._issue_updates)
+
+    def _issue_updates(self) -> None:
+        for update in self._updates:
+            self._sim.dispatcher.run(*update)
+
+    def _derive(self, function: Callable, struct: Any, columns: tuple[int, ...], *tables: Any) -> dict[str, ProxyArray]:
+        out = struct()
+        arrays = {name: self._sim.zeros(*columns, dtype=kind.dtype) for name, kind in struct_fields(struct).items()}
+        for name, array in arrays.items():
+            setattr(out, name, array.warp)
+        self._updates.append((function, self.state, wp.from_torch(self._sim.env_origins, wp.vec3), *tables, out))
+        self._sim.dispatcher.invalidate()
+        self.refresh()
+        return arrays
+
+    @cached_property
+    def _root_motion(self) -> dict[str, ProxyArray]:
+        return self._derive(update_root_motion, RootMotion, ())
+
+    @cached_property
+    def _body_motion(self) -> dict[str, ProxyArray]:
+        tree = tree_tables(self._model, self._sim.device)
+        return self._derive(update_body_motion, BodyMotion, (len(self._model.bodies),), tree)
+
+    @cached_property
+    def soft_joint_pos_limits(self) -> ProxyArray:
+        """The limits, narrowed about their middle by `soft_joint_pos_limit_factor`."""
+        if self._cfg.soft_joint_pos_limit_factor == 1:
+            return self.joint_pos_limits
+        limits = self._sim.zeros(len(self._model.joints), dtype=wp.vec2)
+        limits.torch.copy_(self._soft_limits())
+        return limits
+
+    def refresh_soft_limits(self) -> None:
+        if vars(self).get("soft_joint_pos_limits", self.joint_pos_limits) is not self.joint_pos_limits:
+            self.soft_joint_pos_limits.torch.copy_(self._soft_limits())
+
+    def _soft_limits(self) -> torch.Tensor:
+        limits = self.joint_pos_limits.torch
+        middle = limits.mean(-1, keepdim=True)
+        return torch.where(
+            middle.isfinite(), middle + self._cfg.soft_joint_pos_limit_factor * (limits - middle), limits
+        )
+
+
+def _initial_values(model: ArticulationModel, cfg: ArticulationCfg) -> dict[str, Any]:
+    """One env's value of each field that always exists."""
+    joints, start = configure_joints(model.joints, cfg.actuators), cfg.init_state
+    pose, velocity = pose_vector(model.bodies[0].pose), np.array([*start.lin_vel, *start.ang_vel], dtype=float)
+    if start.pos is not None:
+        pose[:3] = start.pos
+    if start.rot is not None:
+        pose[3:] = np.divide(start.rot, np.linalg.norm(start.rot))
+    if model.fixed_base and velocity.any():
+        raise ConfigError(f"{model.path} has a fixed base, so its init_state can have no velocity.")
+
+    def by_name(values: dict[str, float]) -> np.ndarray:
+        ids, _, numbers = resolve_matching_names_values(values, [joint.name for joint in joints], kind="joint")
+        row = np.zeros(len(joints))
+        row[ids] = numbers
+        return row
+
+    def of_joints(field: str) -> list[Any]:
+        return [getattr(joint, field) for joint in joints]
+
+    outputs = ("joint_acc", "joint_effort_target", "computed_effort", "applied_effort", "implicit_damping")
+    gains = ("stiffness", "damping", "armature", "friction", "viscous_friction")
+    return {
+        **dict.fromkeys(("root_pose", "default_root_pose"), pose),
+        **dict.fromkeys(("root_velocity", "default_root_vel"), velocity),
+        **dict.fromkeys(("joint_pos", "default_joint_pos"), by_name(start.joint_pos)),
+        **dict.fromkeys(("joint_vel", "default_joint_vel"), by_name(start.joint_vel)),
+        **dict.fromkeys(outputs, np.zeros(len(joints))),
+        **{f"joint_{gain}": of_joints(gain) for gain in gains},
+        "joint_pos_target": of_joints("position_target"),
+        "joint_vel_target": of_joints("velocity_target"),
+        "joint_effort_limits": of_joints("effort_limit"),
+        "joint_vel_limits": of_joints("velocity_limit"),
+        "joint_pos_limits": of_joints("limits"),
+        "body_mass": [body.mass for body in model.bodies],
+        "body_com_pos_b": [body.com for body in model.bodies],
+        "body_inertia": [body.inertia.ravel() for body in model.bodies],
+        "shape_friction": [shape.friction for shape in model.shapes],
+        "shape_restitution": [shape.restitution for shape in model.shapes],
+    }

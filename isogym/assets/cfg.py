@@ -1,0 +1,54 @@
+"""Where an asset comes from and how it starts."""
+
+from isogym.assets.actuators import ImplicitActuatorCfg
+from isogym.configs import configclass
+from isogym.configs.base import require_vector
+from isogym.errors import ConfigError
+from isogym.usd import SpawnerCfg
+
+
+@configclass
+class AssetBaseCfg:
+    """A prim with no state, such as the ground or a light."""
+
+    @configclass
+    class InitialStateCfg:
+        pos: tuple[float, float, float] | None = None
+        """In the env's frame, m. None keeps the file's."""
+        rot: tuple[float, float, float, float] | None = None
+        """xyzw. None keeps the file's."""
+
+        def check(self) -> None:
+            require_vector(3, pos=self.pos)
+            require_vector(4, rot=self.rot)
+            if self.rot is not None and not any(self.rot):
+                raise ConfigError("rot is all zero; no rotation is (0, 0, 0, 1).")
+
+    prim_path: str | None = None
+    """`{ENV_REGEX_NS}` stands for each env's prim. In a scene, None makes a path from the entity's name."""
+    spawn: SpawnerCfg | None = None
+    """None takes a prim that is already on the stage."""
+    init_state: InitialStateCfg = InitialStateCfg()
+
+
+@configclass
+class ArticulationCfg(AssetBaseCfg):
+    @configclass
+    class InitialStateCfg(AssetBaseCfg.InitialStateCfg):
+        """The default state. `pos` and `rot` are those of the root link."""
+
+        lin_vel: tuple[float, float, float] = (0.0, 0.0, 0.0)
+        ang_vel: tuple[float, float, float] = (0.0, 0.0, 0.0)
+        joint_pos: dict[str, float] = {}
+        """By joint name or regex; zero elsewhere."""
+        joint_vel: dict[str, float] = {}
+
+        def check(self) -> None:
+            super().check()
+            require_vector(3, lin_vel=self.lin_vel, ang_vel=self.ang_vel)
+
+    init_state: InitialStateCfg = InitialStateCfg()
+    actuators: dict[str, ImplicitActuatorCfg] = {}
+    """Joints that none selects keep the file's drive."""
+    soft_joint_pos_limit_factor: float = 1.0
+    """The share of each joint's range that `data.soft_joint_pos_limits` spans."""

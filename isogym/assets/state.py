@@ -1,0 +1,81 @@
+"""The canonical buffers of an articulation: what every backend advances, and what Warp tasks read and write."""
+
+import warp as wp
+
+
+@wp.struct
+class ArticulationState:
+    """Index with `[env]`, `[env, joint]`, `[env, body]` or `[env, shape]`. SI units, in the env's frame."""
+
+    root_pose: wp.array[wp.transform]
+    """Of the root link's frame."""
+    root_velocity: wp.array[wp.spatial_vector]
+    """Linear, at the root's centre of mass, then angular."""
+    joint_pos: wp.array2d[float]
+    joint_vel: wp.array2d[float]
+    joint_acc: wp.array2d[float]
+
+    joint_pos_target: wp.array2d[float]
+    joint_vel_target: wp.array2d[float]
+    joint_effort_target: wp.array2d[float]
+    computed_effort: wp.array2d[float]
+    """What the drive asks for, before its limits."""
+    applied_effort: wp.array2d[float]
+    implicit_damping: wp.array2d[float]
+    """How `applied_effort` falls with speed, for the engine's implicit step: the drive's damping unless saturated."""
+
+    default_root_pose: wp.array[wp.transform]
+    default_root_vel: wp.array[wp.spatial_vector]
+    default_joint_pos: wp.array2d[float]
+    default_joint_vel: wp.array2d[float]
+
+    gravity: wp.array[wp.vec3]
+    joint_stiffness: wp.array2d[float]
+    joint_damping: wp.array2d[float]
+    joint_armature: wp.array2d[float]
+    joint_friction: wp.array2d[float]
+    joint_viscous_friction: wp.array2d[float]
+    joint_effort_limits: wp.array2d[float]
+    joint_vel_limits: wp.array2d[float]
+    joint_pos_limits: wp.array2d[wp.vec2]
+    body_mass: wp.array2d[float]
+    body_com_pos_b: wp.array2d[wp.vec3]
+    body_inertia: wp.array3d[float]
+    """`[env, body, 9]`, about the centre of mass, in the link's axes."""
+    shape_friction: wp.array2d[float]
+    shape_restitution: wp.array2d[float]
+
+    # These stay empty until something asks for them. Wrenches are force, then torque.
+    external_wrench_b: wp.array2d[wp.spatial_vector]
+    """At each body's centre of mass, in the link's axes."""
+    external_wrench_w: wp.array2d[wp.spatial_vector]
+    contact_force: wp.array2d[wp.vec3]
+    contact_normal_force: wp.array2d[wp.vec3]
+    joint_wrench: wp.array2d[wp.spatial_vector]
+    """From each body's parent, in the child-side joint frame."""
+
+
+@wp.func(inline=True)
+def restore_default_state(env: int, robot: ArticulationState) -> None:
+    robot.root_pose[env] = robot.default_root_pose[env]
+    robot.root_velocity[env] = robot.default_root_vel[env]
+    for joint in range(robot.joint_pos.shape[1]):
+        robot.joint_pos[env, joint] = robot.default_joint_pos[env, joint]
+        robot.joint_vel[env, joint] = robot.default_joint_vel[env, joint]
+
+
+@wp.func(inline=True)
+def clear_last_step(env: int, robot: ArticulationState) -> None:
+    """Forget what the last physics step left behind, and the external wrenches."""
+    for joint in range(robot.joint_pos.shape[1]):
+        robot.joint_acc[env, joint] = 0.0
+        robot.computed_effort[env, joint] = 0.0
+        robot.applied_effort[env, joint] = 0.0
+    for body in range(robot.external_wrench_b.shape[1]):
+        robot.external_wrench_b[env, body] = wp.spatial_vector()
+        robot.external_wrench_w[env, body] = wp.spatial_vector()
+    for body in range(robot.contact_force.shape[1]):
+        robot.contact_force[env, body] = wp.vec3()
+        robot.contact_normal_force[env, body] = wp.vec3()
+    for body in range(robot.joint_wrench.shape[1]):
+        robot.joint_wrench[env, body] = wp.spatial_vector()

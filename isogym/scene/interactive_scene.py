@@ -1,0 +1,138 @@
+"""Spawns a cfg's entities once, and steps them together."""
+
+import dataclasses
+import pkgutil
+from typing import Any
+
+import torch
+from pxr import Tf, Usd
+
+from isogym.assets import Articulation, ArticulationCfg, AssetBaseCfg, BaseArticulation
+from isogym.configs import configclass, replace, resolve_presets, validate
+from isogym.configs.base import is_cfg, require_count, require_non_negative
+from isogym.errors import ConfigError, unknown_name
+from isogym.sensors import SensorBase, SensorBaseCfg
+from isogym.sim import ClonePlan, ProxyArray, SimulationContext
+from isogym.sim.arrays import ArrayLike
+from isogym.sim.cloner import prototype_path
+from isogym.sim.selection import Ids
+from isogym.usd import SpawnerCfg
+
+CPU_NUM_ENVS, CUDA_NUM_ENVS = 1024, 4096
+
+
+@configclass
+class InteractiveSceneCfg:
+    """Declare entities as attributes of a subclass, or in `entities`. One that is None is left out."""
+
+    num_envs: int | None = None
+    """None suits the device: 4,096 on CUDA and 1,024 on the CPU."""
+    env_spacing: float = 4.0
+    """Between env origins, m. Envs never touch each other, whatever it is."""
+    replicate_physics: bool = True
+    """Accepted for ported tasks. Envs are always replicated in the engine."""
+    entities: dict[str, Any] = {}
+
+    def check(self) -> None:
+        if self.num_envs is not None:
+            require_count(num_envs=self.num_envs)
+        require_non_negative(env_spacing=self.env_spacing)
+
+    def all_entities(self) -> dict[str, Any]:
+        settings = {field.name for field in dataclasses.fields(InteractiveSceneCfg)}
+        attributes = {name: value for name, value in vars(self).items() if name not in settings and is_cfg(value)}
+        if twice := attributes.keys() & self.entities.keys():
+            raise ConfigError(f"{', '.join(sorted(twice))}: declared both as an attribute and in `entities`.")
+        return {name: value for name, value in (attributes | self.entities).items() if value is not None}
+
+
+class InteractiveScene:
+    """`scene["robot"]` and `scene.robot` give an entity."""
+
+    def __init__(self, cfg: InteractiveSceneCfg) -> None:
+        self.articulations: dict[str, BaseArticulation] = {}
+        self.sensors: dict[str, SensorBase] = {}
+        self.extras: dict[str, Usd.Prim] = {}
+        """The prims of entities that have no state."""
+        self.cfg: InteractiveSceneCfg = resolve_presets(cfg)
+        validate(self.cfg)
+        self.sim = SimulationContext.current()
+        self.device = self.sim.device
+        self.num_envs = int(self.cfg.num_envs or (CPU_NUM_ENVS if self.device == "cpu" else CUDA_NUM_ENVS))
+        self.cfg.num_envs = self.num_envs
+        self.sim.set_clone_plan(ClonePlan.grid(self.num_envs, self.cfg.env_spacing))
+        for name, entity in self.cfg.all_entities().items():
+            self._add(name, entity)
+
+    def _add(self, name: str, cfg: Any) -> None:
+        prim_name = Tf.MakeValidIdentifier(name)
+        if isinstance(cfg, SpawnerCfg):
+            cfg = AssetBaseCfg(spawn=cfg)
+        if isinstance(cfg, ArticulationCfg):
+            self.articulations[name] = Articulation(
+                replace(cfg, prim_path=cfg.prim_path or f"{{ENV_REGEX_NS}}/{prim_name}")
+            )
+        elif isinstance(cfg, SensorBaseCfg):
+            sensor = pkgutil.resolve_name(cfg.class_type) if isinstance(cfg.class_type, str) else cfg.class_type
+            self.sensors[name] = sensor(cfg)
+        elif isinstance(cfg, AssetBaseCfg) and cfg.spawn is not None:
+            path = prototype_path(cfg.prim_path or f"/World/{prim_name}")
+            self.extras[name] = cfg.spawn.spawn(self.sim.stage, path, cfg.init_state.pos, cfg.init_state.rot)
+        else:
+            raise ConfigError(
+                f"Entity {name!r} must be an ArticulationCfg, a sensor cfg, a spawner, or an AssetBaseCfg with one; "
+                f"got {type(cfg).__name__}."
+            )
+
+    @property
+    def env_origins(self) -> torch.Tensor:
+        """`[N, 3]`, m."""
+        return self.sim.env_origins
+
+    def keys(self) -> list[str]:
+        return [*self.articulations, *self.sensors, *self.extras]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.keys()
+
+    def __getitem__(self, name: str) -> Any:
+        for group in (self.articulations, self.sensors, self.extras):
+            if name in group:
+                return group[name]
+        raise KeyError(str(unknown_name("entity", name, self.keys())))
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self[name]
+        except KeyError as error:
+            raise AttributeError(*error.args) from None
+
+    def clone_environments(self, copy_from_source: bool = False) -> None:
+        """Accepted for ported tasks. The engine clones the envs at the first reset."""
+
+    def filter_collisions(self, global_prim_paths: list[str] | None = None) -> None:
+        """Accepted for ported tasks. Envs never touch each other."""
+
+    def reset(self, env_ids: Ids = None, env_mask: ArrayLike = None) -> None:
+        """Clear these envs' sensors, external wrenches and solver memory."""
+        self.sim.dispatcher.replay(self._issue_reset, self.sim.select_envs(env_ids, env_mask))
+
+    def _issue_reset(self, envs: ProxyArray) -> None:
+        for articulation in self.sim.articulations:
+            articulation.issue_reset(envs)
+        for sensor in self.sensors.values():
+            sensor.issue_reset(envs)
+
+    def write_data_to_sim(self) -> None:
+        for articulation in self.sim.articulations:
+            articulation.write_data_to_sim()
+
+    def update(self, dt: float) -> None:
+        """Bring derived fields and sensors up to date after a physics step of `dt` seconds."""
+        self.sim.require_built()
+        self.sim.dispatcher.replay(self._issue_update, dt)
+
+    def _issue_update(self, dt: float) -> None:
+        self.sim.forward()
+        for sensor in self.sensors.values():
+            sensor.update(dt)

@@ -1,0 +1,99 @@
+"""What the sensors on an articulation's bodies share."""
+
+import abc
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+import warp as wp
+
+from isogym.assets import BaseArticulation
+from isogym.assets.articulation import ASSET_ORDER
+from isogym.configs import MISSING, configclass, resolve_matching_names, resolve_presets, validate
+from isogym.errors import ConfigError, LifecycleError
+from isogym.sim import PhysicsEvent, ProxyArray, SimulationContext
+from isogym.sim.arrays import ArrayLike
+from isogym.sim.cloner import prototype_path
+from isogym.sim.selection import Ids
+
+SENSOR_ORDER = ASSET_ORDER + 10
+
+
+@configclass
+class SensorBaseCfg:
+    class_type: str | type = dataclasses.field(default_factory=lambda: MISSING, kw_only=True)
+    prim_path: str = MISSING
+    """An articulation, for all its bodies, or a regex for some: `{ENV_REGEX_NS}/Robot/.*_foot`."""
+
+
+class SensorBase(abc.ABC):
+    """Reports the last physics step for some bodies of one articulation, and zero after a reset."""
+
+    asset: BaseArticulation
+    body_ids: list[int]
+    """The bodies' indices in `asset`."""
+    state: Any
+    """The sensor's arrays, as Warp functions take them."""
+
+    def __init__(self, cfg: SensorBaseCfg) -> None:
+        self.cfg = resolve_presets(cfg)
+        validate(self.cfg)
+        self.sim = SimulationContext.current()
+        self.sim.require_editable()
+        self._data: Any = None
+        self.sim.physics_manager.register_callback(self._on_model_init, PhysicsEvent.MODEL_INIT, SENSOR_ORDER)
+        self.sim.physics_manager.register_callback(lambda _: self.reset(), PhysicsEvent.PHYSICS_READY, SENSOR_ORDER)
+
+    def _on_model_init(self, _: object) -> None:
+        pattern = prototype_path(self.cfg.prim_path)
+        # A body answers to its prim's path and, however deep that lies, to its name under the robot.
+        paths = [
+            (asset, index, (f"{asset.prim_path}/{body.name}", body.path, asset.prim_path))
+            for asset in self.sim.articulations
+            for index, body in enumerate(asset.model.bodies)
+        ]
+        known = list(dict.fromkeys(path for _, _, names in paths for path in names))
+        matched = set(resolve_matching_names(pattern, known, kind="body")[1])
+        found = [(asset, index) for asset, index, names in paths if matched.intersection(names)]
+        if len({asset for asset, _ in found}) > 1:
+            raise ConfigError(f"{pattern!r} matches bodies of several articulations. Use one sensor for each.")
+        self.asset, self.body_ids = found[0][0], [index for _, index in found]
+        self._data = self._allocate(
+            wp.from_torch(torch.tensor(self.body_ids, dtype=torch.int32, device=self.sim.device))
+        )
+
+    @property
+    def data(self) -> Any:
+        if self._data is None:
+            raise LifecycleError(f"The sensor on {self.cfg.prim_path} has no data before the first sim.reset().")
+        return self._data
+
+    @property
+    def num_bodies(self) -> int:
+        return len(self.body_ids)
+
+    @property
+    def body_names(self) -> list[str]:
+        return [self.asset.body_names[index] for index in self.body_ids]
+
+    def find_bodies(self, name_keys: str | Sequence[str], preserve_order: bool = False) -> tuple[list[int], list[str]]:
+        """The indices in this sensor's data, and names, of the bodies that match any regex."""
+        return resolve_matching_names(name_keys, self.body_names, preserve_order, "body")
+
+    def reset(self, env_ids: Ids = None, env_mask: ArrayLike = None) -> None:
+        self.sim.dispatcher.replay(self.issue_reset, self.sim.select_envs(env_ids, env_mask))
+
+    def update(self, dt: float) -> None:
+        """Read the physics step that just ran."""
+        self.sim.dispatcher.replay(self.issue_update, float(dt))
+
+    @abc.abstractmethod
+    def _allocate(self, body_ids: wp.array) -> Any:
+        """Ask the asset for the engine's reports, fill in `state`, and return `data`."""
+
+    @abc.abstractmethod
+    def issue_update(self, dt: float) -> None: ...
+
+    @abc.abstractmethod
+    def issue_reset(self, envs: ProxyArray) -> None: ...

@@ -1,0 +1,61 @@
+"""The force and torque that each body's joint carries."""
+
+from dataclasses import dataclass
+
+import warp as wp
+
+from isogym.assets import ArticulationState
+from isogym.configs import configclass
+from isogym.sensors.base import SensorBase, SensorBaseCfg
+from isogym.sim import FactoryBase, ProxyArray
+
+
+@configclass
+class JointWrenchSensorCfg(SensorBaseCfg):
+    class_type = "isogym.sensors:JointWrenchSensor"
+
+
+@wp.struct
+class JointWrenchSensorState:
+    body_ids: wp.array[int]
+    wrench: wp.array2d[wp.spatial_vector]
+    """Force, then torque."""
+
+
+@dataclass(frozen=True)
+class JointWrenchSensorData:
+    """What the parent exerts on the body, `[N, B]` vec3, in the child-side joint frame and about its origin.
+
+    A floating root reads zero; a fixed one reads its mount.
+    """
+
+    force: ProxyArray
+    torque: ProxyArray
+
+
+@wp.func(inline=True)
+def _read(env: int, robot: ArticulationState, sensor: JointWrenchSensorState) -> None:
+    for index in range(sensor.body_ids.shape[0]):
+        sensor.wrench[env, index] = robot.joint_wrench[env, sensor.body_ids[index]]
+
+
+@wp.func(inline=True)
+def _clear(env: int, sensor: JointWrenchSensorState) -> None:
+    for index in range(sensor.body_ids.shape[0]):
+        sensor.wrench[env, index] = wp.spatial_vector()
+
+
+class JointWrenchSensor(FactoryBase, SensorBase):
+    def _allocate(self, body_ids: wp.array) -> JointWrenchSensorData:
+        self.asset.wrench_bodies.update(self.body_ids)
+        self.asset.data.allocate("joint_wrench")
+        wrench = self.sim.zeros(self.num_bodies, dtype=wp.spatial_vector)
+        self.state = JointWrenchSensorState()
+        self.state.body_ids, self.state.wrench = body_ids, wrench.warp
+        return JointWrenchSensorData(wrench.components(0, wp.vec3), wrench.components(3, wp.vec3))
+
+    def issue_update(self, dt: float) -> None:
+        self.sim.dispatcher.run(_read, self.asset.state, self.state)
+
+    def issue_reset(self, envs: ProxyArray) -> None:
+        self.sim.dispatcher.run(_clear, self.state, where=envs)

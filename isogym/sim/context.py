@@ -1,0 +1,197 @@
+"""One simulation: its stage, its engine and its life cycle."""
+
+import contextvars
+import pkgutil
+import weakref
+from typing import Any, Self
+
+import torch
+import warp as wp
+from pxr import Gf, Usd, UsdGeom, UsdPhysics
+
+from isogym.configs import resolve_presets, validate
+from isogym.errors import ConfigError, LifecycleError
+from isogym.sim.arrays import ArrayLike, ProxyArray, zeros
+from isogym.sim.cfg import PhysicsCfg, SimulationCfg
+from isogym.sim.cloner import PROTOTYPE_PATH, ClonePlan
+from isogym.sim.device import resolve_device
+from isogym.sim.dispatch import Dispatcher
+from isogym.sim.events import PhysicsEvent
+from isogym.sim.manager import PhysicsManager
+from isogym.sim.selection import ByIndex, Ids, as_index, as_mask
+from isogym.usd import SceneModel, parse_stage
+from isogym.usd.spawners import new_stage
+
+_building: contextvars.ContextVar[tuple[weakref.ref, ...]] = contextvars.ContextVar("building", default=())
+
+
+class SimulationContext:
+    """Owns a stage and a physics manager. Scenes and assets join the context that was made or entered last."""
+
+    env_origins: torch.Tensor
+    """`[N, 3]`, m."""
+    gravity: ProxyArray
+    """`[N]` vec3, m/s²."""
+
+    def __init__(self, cfg: SimulationCfg | None = None) -> None:
+        self.cfg: SimulationCfg = resolve_presets(cfg or SimulationCfg())
+        validate(self.cfg)
+        physics = self.cfg.physics
+        if not isinstance(physics, PhysicsCfg):
+            raise ConfigError(f"SimulationCfg.physics must be a PhysicsCfg, such as FusedCfg(); got {physics!r}.")
+        self.device = self.cfg.device = resolve_device(self.cfg.device)
+        self.stage = self._new_stage()
+        self.dispatcher = Dispatcher(self.device, self.cfg.capture, self.cfg.num_threads)
+        self.articulations: list[Any] = []
+        self._model: SceneModel | None = None
+        self._playing = self._closed = self._model_is_bound = False
+        self.set_clone_plan(ClonePlan.grid(1, 0.0))
+        manager = physics.class_type
+        self.physics_manager: PhysicsManager = (pkgutil.resolve_name(manager) if isinstance(manager, str) else manager)(
+            physics
+        )
+        self.physics_manager.initialize(self)
+        self.begin_building()
+
+    def _new_stage(self) -> Usd.Stage:
+        stage = new_stage()
+        UsdGeom.Xform.Define(stage, PROTOTYPE_PATH)
+        scene, gravity = UsdPhysics.Scene.Define(stage, self.cfg.physics_prim_path), Gf.Vec3f(*self.cfg.gravity)
+        scene.CreateGravityDirectionAttr(gravity.GetNormalized())
+        scene.CreateGravityMagnitudeAttr(gravity.GetLength())
+        return stage
+
+    @staticmethod
+    def current() -> "SimulationContext":
+        """The context being built in this thread."""
+        for reference in reversed(_building.get()):
+            if (sim := reference()) is not None:
+                return sim
+        raise LifecycleError("No simulation is being built. Make scenes and assets inside `with SimulationContext():`.")
+
+    def begin_building(self) -> None:
+        """Become the context that new scenes and assets join."""
+        self.end_building()
+        _building.set((*_building.get(), weakref.ref(self)))
+
+    def end_building(self) -> None:
+        _building.set(tuple(reference for reference in _building.get() if reference() not in (self, None)))
+
+    def require_editable(self) -> None:
+        if self._model is not None or self._closed:
+            raise LifecycleError("The scene is fixed at the first sim.reset(). Add entities before it.")
+
+    def set_clone_plan(self, plan: ClonePlan) -> None:
+        self.require_editable()
+        self.clone_plan = plan
+        self.num_envs = self.dispatcher.num_envs = plan.num_envs
+        self.env_origins = self.zeros(dtype=wp.vec3).torch.copy_(torch.from_numpy(plan.origins))
+        self.gravity = self.zeros(dtype=wp.vec3)
+        self.set_gravity(self.cfg.gravity)
+        self._selected = self.zeros(dtype=wp.bool)
+
+    @property
+    def model(self) -> SceneModel:
+        if self._model is None:
+            raise LifecycleError("The stage is parsed at the first sim.reset(). Call that first.")
+        return self._model
+
+    def zeros(self, *shape: int, dtype: Any = wp.float32, contiguous: bool = False) -> ProxyArray:
+        """A new `[N, *shape]` array on this simulation's device."""
+        return zeros((self.num_envs, *shape), dtype, self.device, contiguous=contiguous)
+
+    def select_envs(self, env_ids: Ids = None, env_mask: ArrayLike = None) -> ProxyArray:
+        """These envs (by default, all) as a mask at a fixed address. The next call overwrites it."""
+        if isinstance(env_mask, ProxyArray):
+            return env_mask
+        selected = self._selected.torch
+        if env_mask is not None:
+            selected.copy_(as_mask(env_mask, self.num_envs, selected.device))
+        else:
+            index = as_index(env_ids, self.num_envs, selected.device)
+            selected.zero_().index_fill_(0, index, True)
+        return self._selected
+
+    def set_gravity(self, gravity: ArrayLike, env_ids: Ids = None) -> None:
+        """`gravity` is `[3]` or `[len(env_ids), 3]`, in m/s²."""
+        ByIndex(env_ids).assign(gravity=(self.gravity.torch, gravity))
+        if self._model_is_bound:
+            self.forward()
+
+    def get_physics_dt(self) -> float:
+        return self.cfg.dt
+
+    def reset(self, soft: bool = False) -> None:
+        """Build the engine, put every asset in its default state, and play. A soft reset keeps engine and state."""
+        if self._closed:
+            raise LifecycleError("This simulation is closed.")
+        if not self._model_is_bound:
+            self._bind_model()
+        self._playing = False
+        self.physics_manager.reset(soft)
+        self._playing = True
+
+    def _bind_model(self) -> None:
+        cfg, paths = self.cfg, [articulation.prim_path for articulation in self.articulations]
+        self._model = parse_stage(self.stage, paths, cfg.physics_material, cfg.contact_compliance, cfg.limit_compliance)
+        self.begin_building()
+        try:
+            self.physics_manager.dispatch_event(PhysicsEvent.MODEL_INIT, self._model)
+        finally:
+            self.end_building()
+        self._model_is_bound = True
+
+    def play(self) -> None:
+        """Resume after `pause`, or rebuild after `stop`."""
+        self.reset(soft=True)
+
+    def pause(self) -> None:
+        """Until `play`, `step` does nothing."""
+        self._playing = False
+
+    def stop(self) -> None:
+        """Release the engine. The next `play` or `reset` rebuilds it."""
+        self._playing = False
+        self.physics_manager.stop()
+        self.dispatcher.invalidate()
+
+    def is_playing(self) -> bool:
+        return self._playing
+
+    def is_stopped(self) -> bool:
+        return not self.physics_manager.is_built
+
+    def require_built(self) -> None:
+        if self.is_stopped():
+            raise LifecycleError(
+                "This simulation is closed." if self._closed else "Call sim.reset() or sim.play() first."
+            )
+
+    def forward(self) -> None:
+        """Refresh what derives from the state, without advancing time."""
+        self.physics_manager.forward()
+
+    def step(self, render: bool = False) -> None:
+        """Advance by `cfg.dt`. `render` is accepted for ported scripts."""
+        self.require_built()
+        if self._playing:
+            manager = self.physics_manager
+            manager.dispatch_event(PhysicsEvent.PRE_PHYSICS_STEP, self.cfg.dt)
+            self.dispatcher.replay(manager.step)
+            manager.dispatch_event(PhysicsEvent.POST_PHYSICS_STEP, self.cfg.dt)
+
+    def close(self) -> None:
+        """Safe to call twice."""
+        self._playing, self._closed = False, True
+        self.end_building()
+        try:
+            self.physics_manager.close()
+        finally:
+            self.dispatcher.close()
+
+    def __enter__(self) -> Self:
+        self.begin_building()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

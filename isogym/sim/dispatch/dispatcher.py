@@ -1,0 +1,95 @@
+"""The one way in which the core, backends and Warp tasks reach the device."""
+
+from collections.abc import Callable, Hashable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import warp as wp
+
+from isogym.errors import LifecycleError
+from isogym.sim.arrays import ProxyArray
+from isogym.sim.dispatch.compiler import core_count, load_kernels
+from isogym.sim.dispatch.fusion import Call, FusedKernel, fuse
+from isogym.sim.dispatch.programs import CpuProgram, CudaProgram
+
+# Waking a thread costs about as much as this many envs of a large function, or of small ones.
+_MIN_ENVS_A_THREAD = {True: 32, False: 1024}
+
+
+class Dispatcher:
+    def __init__(self, device: str, capture: bool, num_threads: int | None) -> None:
+        wp.init()
+        self.device = device
+        self.num_envs = 1
+        self.revision = 0
+        """Counts the times that recorded programs were dropped. A graph recorded around them is then stale too."""
+        self._capture = capture
+        self._threads = num_threads or core_count()
+        self._pool = ThreadPoolExecutor(max(self._threads - 1, 1), "isogym")
+        self._programs: dict[Hashable, Callable[[], None]] = {}
+        self._recording: list[Call] | None = None
+        self._closed = False
+
+    def run(
+        self,
+        function: wp.Function,
+        *arguments: Any,
+        outputs: Sequence[ProxyArray | wp.array] = (),
+        where: ProxyArray | None = None,
+        standalone: bool = False,
+    ) -> None:
+        """Call `function(env, *arguments)` for each env, or for those in `where`, and keep its result in `outputs`."""
+        call = Call(function, tuple(map(_unwrap, arguments)), tuple(map(_unwrap, outputs)), _unwrap(where), standalone)
+        if self._recording is None:
+            self._build([call], capture=False)()
+        else:
+            self._recording.append(call)
+
+    def replay(self, issue: Callable[..., object], *arguments: Hashable) -> None:
+        """Run what `issue(*arguments)` sends to `run`. `issue` itself is called once, so it must do nothing else."""
+        if self._recording is not None:
+            issue(*arguments)
+            return
+        program = self._programs.get((issue, arguments))
+        if program is None:
+            program = self._programs[issue, arguments] = self._build(self._record(issue, arguments), self._capture)
+        program()
+
+    def kernels(self, issue: Callable[..., object], *arguments: Hashable) -> list[wp.Kernel]:
+        """The kernels that `replay` would launch, in order, without compiling or running them."""
+        return [each.kernel for each in fuse(self._record(issue, arguments))]
+
+    def invalidate(self) -> None:
+        """Drop the recorded programs, because what they would record has changed."""
+        self._programs.clear()
+        self.revision += 1
+
+    def close(self) -> None:
+        self._closed = True
+        self.invalidate()
+        self._pool.shutdown()
+
+    def _record(self, issue: Callable[..., object], arguments: tuple[Hashable, ...]) -> list[Call]:
+        calls: list[Call] = []
+        self._recording = calls
+        try:
+            issue(*arguments)
+        finally:
+            self._recording = None
+        return calls
+
+    def _build(self, calls: list[Call], capture: bool) -> Callable[[], None]:
+        if self._closed:
+            raise LifecycleError("This simulation is closed.")
+        kernels: list[FusedKernel] = list(fuse(calls))
+        if not kernels:
+            return lambda: None
+        load_kernels((each.kernel for each in kernels), self.device)
+        if self.device != "cpu":
+            return CudaProgram(kernels, self.num_envs, self.device, capture)
+        worthwhile = self.num_envs // _MIN_ENVS_A_THREAD[any(call.standalone for call in calls)]
+        return CpuProgram(kernels, self.num_envs, max(min(self._threads, worthwhile), 1), self._pool, capture)
+
+
+def _unwrap(value: Any) -> Any:
+    return value.warp if isinstance(value, ProxyArray) else value

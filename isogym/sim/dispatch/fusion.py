@@ -1,0 +1,100 @@
+"""From calls of per-env functions to kernels.
+
+A per-env function takes the env's index first, and touches no other env's data. So any run of calls can share one
+kernel, and any range of envs can go to its own thread.
+"""
+
+import functools
+import hashlib
+import itertools
+import linecache
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import warp as wp
+
+
+@dataclass(frozen=True)
+class Shared:
+    """A value that all envs read, kept in a one-element array so that it can change after a capture."""
+
+    array: wp.array
+
+
+@dataclass(frozen=True)
+class Call:
+    function: wp.Function
+    arguments: tuple[Any, ...]
+    outputs: tuple[wp.array, ...] = ()
+    """Each takes the function's result, at the env's index."""
+    where: wp.array | None = None
+    standalone: bool = False
+    """A large function gets a kernel of its own, so that it compiles once whatever runs around it."""
+
+
+@dataclass(frozen=True)
+class FusedKernel:
+    kernel: wp.Kernel
+    """Takes the first env of its range, then `arguments`."""
+    arguments: list[Any]
+
+
+def fuse(calls: Sequence[Call]) -> Iterator[FusedKernel]:
+    for standalone, group in itertools.groupby(calls, lambda call: call.standalone):
+        if standalone:
+            yield from (_fuse_run([call]) for call in group)
+        else:
+            yield _fuse_run(list(group))
+
+
+def _fuse_run(calls: list[Call]) -> FusedKernel:
+    arguments: list[Any] = []
+
+    def parameter(value: Any) -> str:
+        if isinstance(value, Shared):
+            return f"{parameter(value.array)}[0]"
+        # Equal numbers stay apart, so that the kernel's text never depends on a value.
+        known = [] if isinstance(value, int | float) else [i for i, each in enumerate(arguments) if each is value]
+        if not known:
+            arguments.append(value)
+        return f"argument_{known[0] if known else len(arguments) - 1}"
+
+    functions = list(dict.fromkeys(call.function for call in calls))
+    lines = ["env = first_env + wp.tid()"]
+    for index, call in enumerate(calls):
+        expression = f"function_{functions.index(call.function)}({', '.join(['env', *map(parameter, call.arguments)])})"
+        statements = [f"result_{index} = {expression}" if call.outputs else expression]
+        statements += [f"{parameter(output)}[env] = result_{index}" for output in call.outputs]
+        if call.where is not None:
+            statements = [f"if {parameter(call.where)}[env]:", *(f"    {each}" for each in statements)]
+        lines += statements
+    kernel = _define(tuple(lines), tuple(functions), tuple(map(_type_of, arguments)), calls[0].standalone)
+    return FusedKernel(kernel, arguments)
+
+
+def _type_of(value: Any) -> Any:
+    """A kernel parameter's type; for an array, its dtype and rank."""
+    if isinstance(value, wp.array):
+        return value.dtype, value.ndim
+    return getattr(value, "_cls", type(value))
+
+
+@functools.cache
+def _define(
+    lines: tuple[str, ...], functions: tuple[wp.Function, ...], types: tuple[Any, ...], standalone: bool
+) -> Any:
+    namespace: dict[str, Any] = {"wp": wp, "__name__": __name__}
+    namespace |= {f"function_{index}": function for index, function in enumerate(functions)}
+    for index, each in enumerate(types):
+        namespace[f"Type{index}"] = wp.array(dtype=each[0], ndim=each[1]) if isinstance(each, tuple) else each
+    parameters = "".join(f", argument_{index}: Type{index}" for index in range(len(types)))
+    source = f"def fused(first_env: int{parameters}):\n" + "".join(f"    {line}\n" for line in lines)
+    filename = f"<isogym kernel {hashlib.sha256(source.encode()).hexdigest()[:16]}>"
+    linecache.cache[filename] = (len(source), None, source.splitlines(keepends=True), filename)  # Warp reads it there
+    exec(compile(source, filename, "exec"), namespace)
+    # Fused multiply-adds could form across calls, and then a function's bits would depend on its neighbours.
+    options = {"enable_backward": False, "fuse_fp": standalone}
+    return wp.kernel(
+        namespace["fused"], name=functions[0].key, module="unique", module_options=options, grid_stride=False
+    )
