@@ -1,0 +1,1 @@
+"""The assets for which `fused` has its own class."""

@@ -1,0 +1,43 @@
+"""An articulation that owns its generated step and its solver's memory."""
+
+import torch
+import warp as wp
+
+from isogym import assets
+from isogym.backends.fused.cfg import FusedCfg
+from isogym.backends.fused.engine.solver_state import SolverState, clear_warm_start, row_coefficients
+from isogym.backends.fused.engine.step import GeneratedStep, generate_step
+from isogym.backends.fused.engine.weights import contact_weights
+from isogym.sim import ProxyArray
+
+
+class Articulation(assets.Articulation):
+    _step: GeneratedStep
+    _solver: SolverState
+
+    def build_engine(self, cfg: FusedCfg) -> None:
+        scene, solver = self.sim.model, SolverState()
+        weights = contact_weights(self.model, self.data.joint_armature.torch[0].tolist())
+        self._step = generate_step(self.model, scene.ground is not None, self.contact_bodies, self.wrench_bodies)
+        solver.dt = self.sim.cfg.dt / cfg.num_substeps
+        solver.iterations, solver.tolerance = cfg.iterations, cfg.tolerance
+        solver.bounce_threshold = cfg.bounce_threshold_velocity
+        solver.contact_row = row_coefficients(scene.contact_compliance, solver.dt)
+        solver.limit_row = row_coefficients(scene.limit_compliance, solver.dt)
+        if scene.ground is not None:
+            solver.ground_height = scene.ground.height
+            solver.ground_friction, solver.ground_restitution = scene.ground.friction, scene.ground.restitution
+        solver.contact_weights = wp.from_torch(torch.tensor(weights, dtype=torch.float32, device=self.device))
+        solver.warm_start = self.sim.zeros(self._step.warm_start_size).warp
+        self._solver = solver
+        self.sim.dispatcher.invalidate()
+
+    def release_engine(self) -> None:
+        self._solver = SolverState()
+
+    def issue_step(self) -> None:
+        self.sim.dispatcher.run(self._step.function, self.state, self._solver, standalone=self._step.is_large)
+
+    def issue_reset(self, envs: ProxyArray) -> None:
+        super().issue_reset(envs)
+        self.sim.dispatcher.run(clear_warm_start, self._solver, where=envs)

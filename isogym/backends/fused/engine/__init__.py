@@ -1,0 +1,1 @@
+"""Generates one physics step for one tree, as scalar C that compiles for CUDA and for the CPU."""
