@@ -1,0 +1,3 @@
+from isogym.cli import main
+
+main()

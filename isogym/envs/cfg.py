@@ -1,0 +1,122 @@
+"""A direct task's settings, and how a launch's choices are folded into them."""
+
+import math
+import numbers
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+import gymnasium as gym
+import numpy as np
+
+from isogym.configs import MISSING, PresetCfg, apply_overrides, clone, configclass, resolve_presets
+from isogym.configs.base import require_count, require_positive
+from isogym.configs.presets import preset_names
+from isogym.errors import ConfigError, unknown_name
+from isogym.scene import InteractiveSceneCfg
+from isogym.sim import PhysicsCfg, SimulationCfg, physics_cfg, physics_names
+
+SpaceLike = int | tuple[int, ...] | list[int] | gym.spaces.Box
+"""A length or a shape stands for an unbounded float32 `Box`."""
+
+
+@configclass
+class DirectRLEnvCfg:
+    sim: SimulationCfg = SimulationCfg()
+    scene: InteractiveSceneCfg = InteractiveSceneCfg()
+    decimation: int = MISSING
+    """Physics steps in one env step."""
+    episode_length_s: float = MISSING
+    action_space: SpaceLike = MISSING
+    observation_space: SpaceLike = MISSING
+    """The "policy" group."""
+    state_space: SpaceLike | None = None
+    """The "critic" group. None or 0 means that there is none."""
+    seed: int | None = None
+    is_finite_horizon: bool = False
+    """Whether the time limit is part of the task, so that trainers do not bootstrap past it."""
+    compute_final_obs: bool = True
+    """False saves a torch task one call of `_get_observations` on steps that end an episode."""
+    capture_hooks: bool = False
+    """Record torch hooks into a CUDA graph. They must use the mask forms, and have no Python side effects."""
+
+    def check(self) -> None:
+        require_count(decimation=self.decimation)
+        require_positive(episode_length_s=self.episode_length_s)
+        require_seed(self.seed)
+
+    def play_mode(self) -> None:
+        """Change this cfg for evaluation. `isogym play` calls it before the overrides."""
+
+    def max_episode_length(self) -> int:
+        return max(math.ceil(round(self.episode_length_s / (self.sim.dt * self.decimation), 6)), 1)
+
+    def observation_spaces(self) -> dict[str, gym.spaces.Box]:
+        spaces = {"policy": as_box(self.observation_space, "observation_space")}
+        return spaces | ({"critic": as_box(self.state_space, "state_space")} if self.state_space else {})
+
+
+def require_seed(seed: object) -> None:
+    if seed is not None and not (isinstance(seed, numbers.Integral) and 0 <= int(seed) < 2**64):
+        raise ConfigError(f"seed must be None or an integer from 0 to 2**64 - 1, got {seed!r}.")
+
+
+def as_box(space: Any, name: str) -> gym.spaces.Box:
+    if isinstance(space, gym.spaces.Box):
+        return space
+    if isinstance(space, gym.Space | dict | set):
+        raise ConfigError(f"{name} must be a length, a shape or a gymnasium Box, got {space!r}.")
+    shape = tuple(space) if isinstance(space, tuple | list) else (space,)
+    for length in shape:
+        require_count(**{name: length})
+    return gym.spaces.Box(-np.inf, np.inf, shape, np.float32)
+
+
+Cfg = TypeVar("Cfg", bound=DirectRLEnvCfg)
+
+
+def resolve_env_cfg(
+    cfg: Cfg,
+    *,
+    physics: str | PhysicsCfg | None = None,
+    presets: str | Sequence[str] = (),
+    num_envs: int | None = None,
+    device: Any = None,
+    seed: int | None = None,
+    play: bool = False,
+    overrides: Sequence[str] = (),
+) -> Cfg:
+    """A copy with no presets left. They are chosen first, then the arguments apply, and last the overrides."""
+    if not isinstance(cfg, DirectRLEnvCfg):
+        raise ConfigError(f"cfg must be a DirectRLEnvCfg, such as load_task_cfg() returns; got {cfg!r}.")
+    names = presets.split(",") if isinstance(presets, str) else list(presets)
+    for name in names:
+        if name not in (offered := preset_names(cfg)):
+            raise unknown_name("preset", name, offered)
+    cfg = clone(cfg)
+    if physics is not None:
+        cfg.sim.physics = _choose_physics(cfg.sim.physics, physics)
+        names.append(physics if isinstance(physics, str) else physics.name)
+    cfg = resolve_presets(cfg, names)
+    if play:
+        cfg.play_mode()
+    if num_envs is not None:
+        cfg.scene.num_envs = num_envs
+    if device is not None:
+        cfg.sim.device = str(device)
+    if seed is not None:
+        cfg.seed = seed
+    apply_overrides(cfg, overrides)
+    return cfg
+
+
+def _choose_physics(declared: PhysicsCfg | PresetCfg, physics: str | PhysicsCfg) -> PhysicsCfg:
+    """The task's own settings for a backend, or else that backend's defaults."""
+    if isinstance(physics, PhysicsCfg):
+        return physics
+    listed = vars(declared) if isinstance(declared, PresetCfg) else {"default": declared}
+    choices = {each.name: each for each in reversed(listed.values()) if isinstance(each, PhysicsCfg)} | listed
+    if isinstance(physics, str) and physics in choices:
+        return choices[physics]
+    if physics not in physics_names():
+        raise unknown_name("physics", physics, sorted({*physics_names(), *choices} - {"default"}))
+    return physics_cfg(physics)

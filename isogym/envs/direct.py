@@ -1,0 +1,273 @@
+"""The direct env: Gymnasium's vector contract over a task's hooks."""
+
+import secrets
+from collections import ChainMap
+from collections.abc import Sequence
+from typing import Any, Self
+
+import gymnasium as gym
+import numpy as np
+import torch
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+from torch import Tensor
+
+from isogym.configs import validate
+from isogym.envs.cfg import DirectRLEnvCfg, as_box, require_seed, resolve_env_cfg
+from isogym.envs.episodes import Episodes
+from isogym.envs.hooks import WarpHooks
+from isogym.envs.stepper import Stepper
+from isogym.envs.warp_task import WarpTask
+from isogym.errors import ConfigError, LifecycleError, unknown_name
+from isogym.scene import InteractiveScene
+from isogym.sim import PhysicsCfg, SimulationContext
+from isogym.sim.arrays import ArrayLike, store
+from isogym.sim.selection import Ids, as_mask
+
+Observations = dict[str, Tensor]
+
+_HOOKS = (
+    "_pre_physics_step",
+    "_apply_action",
+    "_get_dones",
+    "_get_rewards",
+    "_get_success",
+    "_reset_idx",
+    "_reset_mask",
+    "_get_observations",
+)
+_OPTIONS = ("cfg", "render_mode", "physics", "presets", "num_envs", "device", "seed", "copy")
+
+
+def _episode_field(name: str, doc: str) -> Any:
+    """Assignment copies, because rebinding the attribute would detach it from the kernels."""
+
+    def read(env: "DirectRLEnv") -> Tensor:
+        return getattr(env.episodes, name).torch
+
+    return property(read, lambda env, value: store(read(env), value, name), doc=doc)
+
+
+# `gym.make` accepts only a `gym.Env`, so this is both.
+class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
+    """A batch of envs that resets each one in the step that ends its episode.
+
+    A task gives a `warp_task`, or overrides the hooks in torch, or mixes the two. Results are views that a later step
+    overwrites (observations, the second step after; all else, the next) unless `copy=True`.
+    """
+
+    metadata = {"autoreset_mode": AutoresetMode.SAME_STEP, "render_modes": []}
+    cfg: Any
+    warp_task = WarpTask()
+
+    episode_length_buf = _episode_field("length", "Steps taken in each env's episode.")
+    reset_terminated = _episode_field("terminated", "The envs that the task ended in this step.")
+    reset_time_outs = _episode_field("truncated", "The envs that ran out of time in this step.")
+    reset_buf = _episode_field("done", "The envs that reset in this step.")
+    reward_buf = _episode_field("reward", "This step's rewards.")
+
+    def __init__(
+        self,
+        cfg: DirectRLEnvCfg,
+        render_mode: str | None = None,
+        *,
+        physics: str | PhysicsCfg | None = None,
+        presets: str | Sequence[str] = (),
+        num_envs: int | None = None,
+        device: str | torch.device | None = None,
+        seed: int | None = None,
+        copy: bool = False,
+        **registration: Any,
+    ) -> None:
+        for name in registration:  # Gymnasium passes on whatever the task was registered with
+            if not name.endswith("_entry_point") and name not in ("default_agent", "vectorization_mode"):
+                raise unknown_name("argument", name, _OPTIONS)
+        if render_mode is not None:
+            raise unknown_name("render_mode", render_mode, ["None"])
+        self.cfg = resolve_env_cfg(cfg, physics=physics, presets=presets, num_envs=num_envs, device=device, seed=seed)
+        validate(self.cfg)
+        self.sim = SimulationContext(self.cfg.sim)
+        self.__copies, self.__has_reset = copy, False
+        try:
+            self.__build()
+        except BaseException:
+            self.sim.close()
+            raise
+        finally:
+            self.sim.end_building()
+
+    def __build(self) -> None:
+        cfg = self.cfg
+        self.device = cfg.sim.device = self.sim.device
+        self.physics_dt: float = cfg.sim.dt
+        self.step_dt: float = cfg.sim.dt * cfg.decimation
+        self.max_episode_length: int = cfg.max_episode_length()
+        self.max_episode_length_s: float = cfg.episode_length_s
+        self.extras: dict[str, Any] = {"log": {}}
+        """Passed on in `info`."""
+        if cfg.seed is not None and self.__torch_hooks():
+            torch.manual_seed(cfg.seed)
+        self.scene = InteractiveScene(cfg.scene)
+        self.num_envs = cfg.scene.num_envs = self.scene.num_envs
+        self._setup_scene()
+        self.sim.reset()
+
+        self.single_action_space = as_box(cfg.action_space, "action_space")
+        self.single_observation_space = gym.spaces.Dict(cfg.observation_spaces())
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.__hooks = WarpHooks(self, self._make_warp_task())
+        self.__stepper = Stepper(self, self.__hooks)
+        self.actions = self.__stepper.actions
+        """The last actions; zero in an env that has just reset."""
+        if cfg.compute_final_obs:
+            self.extras["final_obs"] = self.__stepper.final_observations
+        self.__seed(secrets.randbits(32) if cfg.seed is None else cfg.seed)
+
+    def __torch_hooks(self) -> list[str]:
+        return [
+            name for name in _HOOKS if getattr(getattr(self, name), "__func__", None) is not getattr(DirectRLEnv, name)
+        ]
+
+    def __seed(self, seed: int) -> None:
+        self._np_random, self._np_random_seed = np.random.default_rng(seed), int(seed)
+        self.__hooks.seed(seed)
+
+    @property
+    def episodes(self) -> Episodes:
+        """`episodes.collect()` gives the statistics of the episodes that ended since it was last called."""
+        return self.__hooks.episodes
+
+    @property
+    def common_step_counter(self) -> int:
+        """Env steps so far. The count lives on the device, so reading it waits."""
+        return int(self.episodes.total_steps.torch[0])
+
+    @common_step_counter.setter
+    def common_step_counter(self, value: int) -> None:
+        self.episodes.total_steps.torch.fill_(value)
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        """Begin new episodes: in all envs, or in those of `options={"reset_mask": bools}`."""
+        require_seed(seed)
+        for name in options or {}:
+            if name != "reset_mask":
+                raise unknown_name("reset option", name, ["reset_mask"])
+        mask = torch.ones(self.num_envs, dtype=torch.bool, device=self.device)
+        if options:
+            if not self.__has_reset or self.sim.is_stopped():
+                raise LifecycleError("Reset all envs before resetting some.")
+            mask = as_mask(options["reset_mask"], self.num_envs, mask.device).clone()
+        self.__stepper.torch_hooks = torch_hooks = self.__torch_hooks()
+        self.__check_hooks(torch_hooks)
+        self.sim.play()
+        if seed is not None:
+            self.__seed(seed)
+            if torch_hooks:
+                torch.manual_seed(seed)
+        self.__stepper.reset(mask)
+        self.__has_reset = True
+        observations = self.__stepper.observations()
+        return _cloned(observations) if self.__copies else observations, {}
+
+    def __check_hooks(self, torch_hooks: list[str]) -> None:
+        for part in ("rewards", "observations"):
+            if not getattr(self.__hooks.task, part) and f"_get_{part}" not in torch_hooks:
+                raise ConfigError(f"{type(self).__name__} needs _get_{part}, or a warp_task with `{part}`.")
+        if self.cfg.capture_hooks and "_reset_idx" in torch_hooks:
+            raise ConfigError("capture_hooks needs _reset_mask in place of _reset_idx, whose ids wait for the device.")
+
+    def step(self, actions: ArrayLike) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        """`actions` may be a torch, NumPy or Warp array of any float type, and is only read."""
+        if not (self.__has_reset and self.sim.is_playing()):
+            state = "closed" if self.closed else "paused or stopped" if self.__has_reset else "new"
+            raise LifecycleError(f"This env is {state}." + ("" if self.closed else " Call reset() before step()."))
+        stepper, episodes = self.__stepper, self.__hooks.episodes
+        store(stepper.actions, actions, "actions")
+        stepper.step()
+        done, own_log = episodes.done.torch, self.extras.get("log")
+        info = self.extras | {
+            "episode": {
+                "r": episodes.last_return.torch,
+                "l": episodes.last_length.torch,
+                "success": episodes.success.torch,
+            },
+            "_episode": done,
+            # Trainers keep each step's log, so a task's own values are copied.
+            "log": ChainMap(_cloned(own_log), episodes.log) if own_log else episodes.log,  # type: ignore[arg-type]
+        }
+        if "final_obs" in info:
+            info["final_obs"], info["_final_obs"] = stepper.final_observations.copy(), done
+        result = (
+            stepper.observations(),
+            episodes.reward.torch,
+            episodes.terminated.torch,
+            episodes.truncated.torch,
+            info,
+        )
+        return _cloned(result) if self.__copies else result
+
+    def close_extras(self, **_: Any) -> None:
+        self.sim.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:  # type: ignore[override]
+        self.close()
+
+    __str__ = VectorEnv.__repr__
+
+    # The hooks. Each default runs the matching function of the `warp_task`.
+
+    def _setup_scene(self) -> None:
+        """Add entities that the scene's cfg does not declare."""
+
+    def _make_warp_task(self) -> WarpTask:
+        """Override this where the functions depend on the scene, as on its number of joints."""
+        return self.warp_task
+
+    def _pre_physics_step(self, actions: Tensor) -> None:
+        store(self.__stepper.actions, actions, "actions")
+        self.sim.dispatcher.replay(self.__hooks.issue_pre_physics_step)
+
+    def _apply_action(self) -> None:
+        """Runs before each physics step."""
+        self.sim.dispatcher.replay(self.__hooks.issue_apply_action)
+
+    def _get_dones(self) -> tuple[Tensor, Tensor]:
+        """Terminated, and timed out."""
+        self.sim.dispatcher.replay(self.__hooks.issue_dones)
+        return self.reset_terminated, self.reset_time_outs
+
+    def _get_rewards(self) -> Tensor:
+        self.sim.dispatcher.replay(self.__hooks.issue_rewards)
+        return self.reward_buf
+
+    def _get_success(self) -> Tensor:
+        """Whether an episode that ends in this step succeeded."""
+        self.sim.dispatcher.replay(self.__hooks.issue_success)
+        return self.episodes.success.torch
+
+    def _reset_idx(self, env_ids: Ids) -> None:
+        """An override calls this, and then writes the new state."""
+        self._reset_mask(self.sim.select_envs(env_ids).torch.clone())
+
+    def _reset_mask(self, env_mask: Tensor) -> None:
+        """`_reset_idx` in a form that never waits for the device. It runs at every step."""
+        done = self.episodes.done
+        envs = done if env_mask is done.torch else self.sim.select_envs(env_mask=env_mask)
+        self.sim.dispatcher.replay(self.__hooks.issue_reset, envs)
+
+    def _get_observations(self) -> Observations:
+        """The groups "policy" and, if the cfg has a `state_space`, "critic"."""
+        self.sim.dispatcher.replay(self.__hooks.issue_own_observations)
+        return {group: array.torch.clone() for group, array in self.__hooks.own_observations.items()}
+
+
+def _cloned(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _cloned(item) for key, item in value.items()}
+    if isinstance(value, tuple):
+        return tuple(map(_cloned, value))
+    return value.clone() if isinstance(value, Tensor) else value

@@ -1,0 +1,171 @@
+"""Each env's episode: its clock, its outcome, and the statistics of those that have ended."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import torch
+import warp as wp
+
+from isogym.sim import ProxyArray, SimulationContext
+from isogym.sim.arrays import struct_fields
+
+
+@wp.struct
+class EpisodeState:
+    total_steps: wp.array[int]
+    length: wp.array[int]
+    reward: wp.array[float]
+    terminated: wp.array[wp.bool]
+    truncated: wp.array[wp.bool]
+    done: wp.array[wp.bool]
+    success: wp.array[wp.bool]
+    running_return: wp.array[float]
+    last_return: wp.array[float]
+    last_length: wp.array[int]
+    terms: wp.array2d[float]
+    """This step's reward terms."""
+    running_terms: wp.array2d[float]
+    ended: wp.array2d[float]
+    """Sums over the episodes that ended since the last collection: count, return, length, success, then the terms."""
+
+
+@wp.func(inline=True)
+def count_step(env: int, episode: EpisodeState) -> None:
+    episode.total_steps[env] = episode.total_steps[env] + 1
+    episode.length[env] = episode.length[env] + 1
+
+
+@wp.func(inline=True)
+def timed_out(env: int, episode: EpisodeState, max_length: int) -> bool:
+    return episode.length[env] >= max_length
+
+
+@wp.func(inline=True)
+def mark_done(env: int, episode: EpisodeState) -> None:
+    episode.done[env] = episode.terminated[env] or episode.truncated[env]
+
+
+@wp.func(inline=True)
+def survived(env: int, episode: EpisodeState) -> bool:
+    return episode.truncated[env] and not episode.terminated[env]
+
+
+@wp.func
+def never(env: int) -> bool:
+    return False
+
+
+@wp.func(inline=True)
+def sum_terms(env: int, episode: EpisodeState) -> float:
+    total = float(0.0)
+    for term in range(episode.terms.shape[1]):
+        value = episode.terms[env, term]
+        episode.running_terms[env, term] = episode.running_terms[env, term] + value
+        total += value
+    return total
+
+
+@wp.func(inline=True)
+def _add_ended(env: int, episode: EpisodeState, column: int, value: float) -> None:
+    episode.ended[env, column] = episode.ended[env, column] + value
+
+
+@wp.func(inline=True)
+def close_step(env: int, episode: EpisodeState) -> None:
+    total = episode.running_return[env] + episode.reward[env]
+    episode.running_return[env] = total
+    if episode.done[env]:
+        episode.last_return[env] = total
+        episode.last_length[env] = episode.length[env]
+        _add_ended(env, episode, 0, 1.0)
+        _add_ended(env, episode, 1, total)
+        _add_ended(env, episode, 2, float(episode.length[env]))
+        _add_ended(env, episode, 3, wp.where(episode.success[env], 1.0, 0.0))
+        for term in range(episode.terms.shape[1]):
+            _add_ended(env, episode, 4 + term, episode.running_terms[env, term])
+
+
+@wp.func(inline=True)
+def begin_episode(env: int, episode: EpisodeState, actions: wp.array2d[float]) -> None:
+    episode.length[env] = 0
+    episode.running_return[env] = 0.0
+    for term in range(episode.terms.shape[1]):
+        episode.running_terms[env, term] = 0.0
+    for index in range(actions.shape[1]):
+        actions[env, index] = 0.0
+
+
+@dataclass(frozen=True)
+class EpisodeStatistics:
+    """Means over some episodes. With none, they are NaN."""
+
+    episodes: int
+    mean_return: float
+    mean_episode_length: float
+    success_rate: float
+    reward_terms: dict[str, float]
+    """Each term's sum over an episode."""
+
+
+class Episodes:
+    """Sums stay apart for each env until they are collected, so a step needs no atomics and repeats bit for bit."""
+
+    def __init__(self, sim: SimulationContext, term_names: Sequence[str]) -> None:
+        self.term_names = list(term_names)
+        self.state = EpisodeState()
+        columns = {"terms": [len(term_names)], "running_terms": [len(term_names)], "ended": [4 + len(term_names)]}
+        for name, kind in struct_fields(EpisodeState).items():
+            # A task's reward struct is laid over the rows of `terms`.
+            array = sim.zeros(*columns.get(name, []), dtype=kind.dtype, contiguous=name == "terms")
+            setattr(self, name, array)
+            setattr(self.state, name, array.warp)
+        self.log = EpisodeLog(self)
+
+    def __getattr__(self, name: str) -> ProxyArray:
+        raise AttributeError(f"Episodes has no field {name!r}.")
+
+    def statistics(self, sums: torch.Tensor) -> EpisodeStatistics:
+        """From rows of `ended`."""
+        totals = sums.sum(0, dtype=torch.float64)
+        count, mean_return, length, success, *terms = torch.cat([totals[:1], totals[1:] / totals[0]]).tolist()
+        return EpisodeStatistics(
+            int(count), mean_return, length, success, dict(zip(self.term_names, terms, strict=True))
+        )
+
+    def collect(self) -> EpisodeStatistics:
+        """The episodes that ended since the last call. This waits for the device."""
+        statistics = self.statistics(self.ended.torch)
+        self.ended.torch.zero_()
+        self.log.statistics, self.log = statistics, EpisodeLog(self)
+        return statistics
+
+
+class EpisodeLog(Mapping[str, float]):
+    """`info["log"]`: means over the episodes that ended since a log was last read. Unread, it costs nothing."""
+
+    def __init__(self, episodes: Episodes) -> None:
+        self._episodes = episodes
+        self.statistics: EpisodeStatistics | None = None
+
+    def _values(self) -> dict[str, float]:
+        statistics = self.statistics or self._episodes.collect()
+        if not statistics.episodes:
+            return {}
+        return {
+            "Episode/return": statistics.mean_return,
+            "Episode/length": statistics.mean_episode_length,
+            "Metrics/success_rate": statistics.success_rate,
+            **{f"Episode_Reward/{name}": value for name, value in statistics.reward_terms.items()},
+        }
+
+    def __getitem__(self, key: str) -> float:
+        return self._values()[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values())
+
+    def __len__(self) -> int:
+        return len(self._values())
+
+    def __repr__(self) -> str:
+        return repr(self._values())

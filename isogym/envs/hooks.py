@@ -1,0 +1,119 @@
+"""What an env's hooks do unless a task overrides them: issue its `WarpTask`, and the episode bookkeeping."""
+
+import math
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+import warp as wp
+
+from isogym.envs import episodes
+from isogym.envs.settings import DeviceSettings
+from isogym.envs.warp_task import WarpTask, bind_arguments, result_type, rows_as
+from isogym.errors import ConfigError, unknown_name
+from isogym.math.device import RandomStream
+from isogym.sim import ProxyArray
+
+if TYPE_CHECKING:
+    from isogym.envs.direct import DirectRLEnv
+
+
+class WarpHooks:
+    """Each `issue_` method only sends calls to the dispatcher, so it can be recorded."""
+
+    def __init__(self, env: "DirectRLEnv", task: WarpTask) -> None:
+        self._env, self.task, self._run = env, task, env.sim.dispatcher.run
+        self.episodes = episodes.Episodes(env.sim, task.reward_terms())
+        self.actions = env.sim.zeros(math.prod(env.single_action_space.shape or ()), contiguous=True)
+        self.settings: DeviceSettings | None = None
+        self._rng_key = torch.zeros(1, dtype=torch.int64, device=env.device)
+        self._rng_draws = env.sim.zeros(dtype=wp.int64)
+        self._rng = RandomStream()
+        self._rng.key, self._rng.draws = wp.from_torch(self._rng_key), self._rng_draws.warp
+
+    def seed(self, seed: int) -> None:
+        self._rng_key.fill_(int(np.random.SeedSequence(seed).generate_state(1, np.uint64).view(np.int64)[0]))
+        self._rng_draws.torch.zero_()
+
+    def _lookup(self, name: str) -> Any:
+        env = self._env
+        if name == "cfg":
+            self.settings = self.settings or DeviceSettings(env.cfg, env.device)
+            return self.settings.shared
+        provided = {
+            "actions": self.actions,
+            "rng": self._rng,
+            "terminated": self.episodes.terminated,
+            "truncated": self.episodes.truncated,
+            "episode_length": self.episodes.length,
+        }
+        if name in provided:
+            return provided[name]
+        if hasattr(env, name):
+            return getattr(env, name)
+        if name in env.scene:
+            return env.scene[name]
+        attributes = [each for each in vars(env) if not each.startswith("_")]
+        raise unknown_name("parameter of a Warp function", name, [*provided, *env.scene.keys(), *attributes])
+
+    def _issue(self, function: Any, *outputs: Any, where: ProxyArray | None = None) -> None:
+        if function is not None:
+            self._run(function, *bind_arguments(function, self._lookup), outputs=outputs, where=where)
+
+    def issue_pre_physics_step(self) -> None:
+        self._issue(self.task.pre_physics_step)
+
+    def issue_apply_action(self) -> None:
+        self._issue(self.task.apply_action)
+
+    def issue_dones(self) -> None:
+        record = self.episodes
+        self._issue(self.task.terminated or episodes.never, record.terminated)
+        self._run(episodes.timed_out, record.state, self._env.max_episode_length, outputs=[record.truncated])
+
+    def issue_rewards(self) -> None:
+        record = self.episodes
+        if record.term_names:
+            self._issue(self.task.rewards, rows_as(record.terms, result_type(self.task.rewards)))
+            self._run(episodes.sum_terms, record.state, outputs=[record.reward])
+        else:
+            self._issue(self.task.rewards, record.reward)
+
+    def issue_success(self) -> None:
+        if self.task.success:
+            self._issue(self.task.success, self.episodes.success)
+        else:
+            self._run(episodes.survived, self.episodes.state, outputs=[self.episodes.success])
+
+    def issue_bookkeeping(self, function: Any) -> None:
+        self._run(function, self.episodes.state)
+
+    def issue_reset(self, envs: ProxyArray) -> None:
+        self._env.scene.reset(env_mask=envs)
+        self._run(episodes.begin_episode, self.episodes.state, self.actions, where=envs)
+        if self.task.reset:
+            self._issue(self.task.reset, where=envs)
+            self._env.sim.forward()
+
+    def issue_observations(self, *targets: Mapping[str, ProxyArray], where: ProxyArray | None = None) -> None:
+        """Write each group to its array in every one of `targets`."""
+        functions = self.task.observation_functions()
+        sizes = {group: result_type(function)._length_ for group, function in functions.items()}
+        expected = {group: math.prod(array.shape[1:]) for group, array in targets[0].items()}
+        if sizes != expected:
+            raise ConfigError(f"The task observes {sizes}, but observation_space and state_space say {expected}.")
+        for group, function in functions.items():
+            self._issue(function, *(rows_as(target[group], result_type(function)) for target in targets), where=where)
+
+    @cached_property
+    def own_observations(self) -> dict[str, ProxyArray]:
+        """Where the Warp observations go when a torch hook builds on them."""
+        functions = self.task.observation_functions()
+        return {
+            group: self._env.sim.zeros(result_type(each)._length_, contiguous=True) for group, each in functions.items()
+        }
+
+    def issue_own_observations(self) -> None:
+        self.issue_observations(self.own_observations)

@@ -1,0 +1,1 @@
+"""Run toward a distant target: Ant and Humanoid."""
