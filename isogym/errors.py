@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Iterable
 
-__all__ = ["ConfigError", "IsogymError", "LifecycleError", "UnsupportedError"]
+__all__ = ["ConfigError", "IsogymError", "LifecycleError", "UnavailableError", "UnsupportedError"]
 
 
 class IsogymError(Exception):
@@ -16,6 +16,10 @@ class ConfigError(IsogymError, ValueError):
 
 class LifecycleError(IsogymError, RuntimeError):
     """A call came too early (before the first reset) or too late (after a stop or a close)."""
+
+
+class UnavailableError(IsogymError, RuntimeError):
+    """The backend cannot run on this machine. The message says how to get it."""
 
 
 class UnsupportedError(IsogymError, NotImplementedError):

@@ -1,1 +1,34 @@
-def main() -> None: ...
+"""The `isogym` command. Each subcommand imports what it needs when it runs, so `list` and `--help` are quick."""
+
+import sys
+from collections.abc import Sequence
+
+import tyro
+
+from isogym.cli.benchmark import Benchmark
+from isogym.cli.learn import Play, Train
+from isogym.cli.listing import List
+from isogym.errors import IsogymError
+
+__all__ = ["main"]
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status."""
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    # tyro would take these for values of the flag before them.
+    tokens = [each for each in arguments if each.startswith(("physics=", "presets=", "env.", "agent.")) and "=" in each]
+    command = tyro.cli(
+        Train | Play | List | Benchmark,
+        prog="isogym",
+        description="GPU-vectorized robot RL environments.",
+        args=[each for each in arguments if each not in tokens],
+        use_underscores=True,
+    )
+    try:
+        return command.run(tokens) or 0
+    except IsogymError as error:
+        print(f"isogym: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130

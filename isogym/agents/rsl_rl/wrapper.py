@@ -1,0 +1,71 @@
+"""An env as rsl_rl's runners take it."""
+
+from collections import ChainMap
+from typing import Any
+
+import gymnasium as gym
+import torch
+from rsl_rl.env import VecEnv
+from tensordict import TensorDict
+from torch import Tensor
+
+from isogym.envs import DirectRLEnv
+from isogym.errors import ConfigError
+
+
+class RslRlVecEnvWrapper(VecEnv):
+    """Resets the env, and hands its observations over without a copy."""
+
+    def __init__(self, env: Any, clip_actions: float | None = None) -> None:
+        if not isinstance(env, gym.vector.VectorEnv) or not isinstance(env.unwrapped, DirectRLEnv):
+            raise ConfigError(
+                f"Expected an isogym env, got {env}. Gymnasium's single-env wrappers, such as the one that "
+                "max_episode_steps adds, do not apply: set cfg.episode_length_s."
+            )
+        self.env, self.unwrapped, self.clip_actions = env, env.unwrapped, clip_actions
+        self.num_envs, self.device, self.cfg = env.num_envs, self.unwrapped.device, self.unwrapped.cfg
+        self.num_actions = gym.spaces.flatdim(env.single_action_space)
+        self.max_episode_length = self.unwrapped.max_episode_length
+        self._reported: object = None
+        self.reset()
+
+    @property
+    def episode_length_buf(self) -> Tensor:
+        return self.unwrapped.episode_length_buf
+
+    @episode_length_buf.setter
+    def episode_length_buf(self, lengths: Tensor) -> None:
+        self.unwrapped.episode_length_buf = lengths
+
+    def _batch(self, groups: dict[str, Tensor]) -> TensorDict:
+        return TensorDict(groups, batch_size=[self.num_envs])
+
+    def get_observations(self) -> TensorDict:
+        return self._batch(self._observations)
+
+    def reset(self) -> tuple[TensorDict, dict[str, Any]]:
+        self._observations, info = self.env.reset()
+        return self.get_observations(), info
+
+    def step(self, actions: Tensor) -> tuple[TensorDict, Tensor, Tensor, dict[str, Any]]:
+        if self.clip_actions is not None:
+            actions = actions.clamp(-self.clip_actions, self.clip_actions)
+        self._observations, reward, terminated, truncated, info = self.env.step(
+            actions.reshape(-1, *self.env.single_action_space.shape or ())
+        )
+        extras: dict[str, Any] = {"log": self._log(info["log"])}
+        if not self.cfg.is_finite_horizon:
+            extras["time_outs"] = torch.gt(truncated, terminated)
+        if "final_obs" in info:
+            extras["final_obs"] = self._batch(info["final_obs"])
+        return self.get_observations(), reward, info["_episode"], extras
+
+    def _log(self, log: Any) -> Any:
+        """The task's own values at each step, and the episode statistics once for each time that they are read."""
+        *own, statistics = getattr(log, "maps", [log])
+        unread = [] if statistics is self._reported else [statistics]
+        self._reported = statistics
+        return ChainMap({}, *own, *unread)  # rsl_rl writes into what it is given
+
+    def close(self) -> None:
+        self.env.close()

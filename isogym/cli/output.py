@@ -1,0 +1,24 @@
+"""Writing a command's results to the files that the user named."""
+
+import json
+import os
+from pathlib import Path
+
+from isogym.errors import ConfigError
+
+
+def require_writable(*paths: Path | None) -> None:
+    """Before the work, so that a mistyped path loses no result."""
+    for path in filter(None, paths):
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise ConfigError(f"Cannot make the folder of {path}: {error.strerror}.") from None
+        if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
+            raise ConfigError(f"Cannot write a file at {path}.")
+
+
+def write_json(path: Path | None, value: object) -> None:
+    if path is not None:
+        strict = json.loads(json.dumps(value), parse_constant=lambda _: None)  # JSON has no NaN
+        path.write_text(json.dumps(strict, indent=2) + "\n", encoding="utf-8")

@@ -1,0 +1,34 @@
+"""What a benchmark case reports."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Rate:
+    """Env steps a second, summed over the envs, in five runs."""
+
+    median: float
+    lowest: float
+    highest: float
+
+
+@dataclass
+class Speed:
+    task: str
+    physics: str
+    num_envs: int | None
+    device: str | None
+    status: Literal["ok", "failed", "unavailable"] = "ok"
+    error: str | None = None
+    hardware: str | None = None
+    first_step_s: float | None = None
+    """From the start of the process, imports and compiling included."""
+    env: Rate | None = None
+    physics_only: Rate | None = None
+    """An env step's worth of `sim.step`, under the last actions."""
+    training: Rate | None = None
+    host_memory_mb: float | None = None
+    """The process's peak, before training."""
+    gpu_memory_mb: float | None = None
+    """What the env takes beyond an empty CUDA context."""

@@ -1,0 +1,108 @@
+"""Timing one case, in this process."""
+
+import itertools
+import math
+import platform
+import resource
+import statistics
+import sys
+import time
+from collections.abc import Callable
+
+import torch
+
+from isogym.envs import DirectRLEnv
+from isogym.measure.results import Rate, Speed
+from isogym.sim.device import resolve_device
+from isogym.sim.dispatch.compiler import core_count
+from isogym.tasks.launch import Launch
+
+_RUNS = 5
+_ACTION_BATCHES = 61
+_PHYSICS_BURST = 8
+"""Env steps of physics alone between ordinary ones, which keep the robots in the states that a task meets."""
+
+
+def measure_speed(launch: Launch, started: float, seconds: float, training: bool) -> Speed:
+    """`started` is the `time.time()` at which this process was started."""
+    device = resolve_device(launch.env_cfg().sim.device)
+    empty = _gpu_memory_mb(device)
+    with launch.make_env() as env:
+        env.reset()
+        env.step(env.actions.clone())
+        _synchronize(device)
+        result = Speed(launch.task, env.cfg.sim.physics.name, env.num_envs, device, first_step_s=time.time() - started)
+        on_cpu = f"{platform.machine()} CPU, {env.cfg.sim.num_threads or core_count()} thread(s)"
+        result.hardware = on_cpu if device == "cpu" else torch.cuda.get_device_name(device)
+        result.gpu_memory_mb = None if device == "cpu" else _gpu_memory_mb(device) - empty
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        result.host_memory_mb = peak / (2**20 if sys.platform == "darwin" else 2**10)
+        result.env, result.physics_only = _stepping_rates(env, seconds)
+        if training:
+            result.training = _training_rate(env, launch, seconds)
+    return result
+
+
+def _stepping_rates(env: DirectRLEnv, seconds: float) -> tuple[Rate, Rate]:
+    actions = itertools.cycle(2 * torch.rand(_ACTION_BATCHES, *env.actions.shape, device=env.device) - 1)
+
+    def step(count: int) -> None:
+        for _ in range(count):
+            env.step(next(actions))
+
+    def step_physics() -> None:
+        for _ in range(_PHYSICS_BURST * env.cfg.decimation):
+            env.sim.step()
+
+    def time_physics(count: int) -> float:
+        total = 0.0
+        for _ in range(count):
+            step(_PHYSICS_BURST)
+            total += _time(env.device, step_physics)
+        return total
+
+    # Spread over the episode, some envs time out in every run, however short.
+    env.episode_length_buf = torch.randint(env.max_episode_length, (env.num_envs,))
+    step(min(env.max_episode_length, 100))
+    whole = _rate(lambda count: _time(env.device, lambda: step(count)), env.num_envs, seconds)
+    return whole, _rate(time_physics, _PHYSICS_BURST * env.num_envs, seconds / 2)
+
+
+def _training_rate(env: DirectRLEnv, launch: Launch, seconds: float) -> Rate:
+    from isogym.agents.rsl_rl.training import make_runner, tensor_cores
+
+    cfg = launch.agent_cfg()
+    runner = make_runner(env, cfg)
+    with tensor_cores(env):
+        steps = cfg.num_steps_per_env * env.num_envs
+        return _rate(lambda count: _time(env.device, lambda: runner.learn(count)), steps, seconds)
+
+
+def _rate(timed: Callable[[int], float], steps_a_unit: int, seconds: float) -> Rate:
+    """`timed(count)` does `count` units of work, and returns the seconds that they took."""
+    timed(1)
+    count = 1
+    while (elapsed := timed(count)) < seconds / 8:
+        count *= 4
+    count = math.ceil(count * seconds / elapsed)
+    rates = [count * steps_a_unit / timed(count) for _ in range(_RUNS)]
+    return Rate(statistics.median(rates), min(rates), max(rates))
+
+
+def _time(device: str, work: Callable[[], object]) -> float:
+    _synchronize(device)
+    start = time.perf_counter()
+    work()
+    _synchronize(device)
+    return time.perf_counter() - start
+
+
+def _synchronize(device: str) -> None:
+    if device != "cpu":
+        torch.cuda.synchronize(device)
+
+
+def _gpu_memory_mb(device: str) -> float:
+    """In use on the whole GPU, as engines allocate outside torch."""
+    free, total = (0, 0) if device == "cpu" else torch.cuda.mem_get_info(device)
+    return (total - free) / 2**20
