@@ -1,0 +1,30 @@
+"""The contract that every backend must meet, as pytest classes. It needs the `test` extra.
+
+class TestMyBackend(BackendContract):
+    physics = MyBackendCfg()
+"""
+
+import pkgutil
+
+import pytest
+
+pytest.register_assert_rewrite(*(f"{__name__}.{module.name}" for module in pkgutil.iter_modules(__path__)))
+
+from isogym.testing.contacts import ContactContract  # noqa: E402
+from isogym.testing.dynamics import DynamicsContract  # noqa: E402
+from isogym.testing.joints import JointContract  # noqa: E402
+from isogym.testing.life_cycle import LifeCycleContract  # noqa: E402
+from isogym.testing.tasks import TaskContract  # noqa: E402
+
+__all__ = [
+    "BackendContract",
+    "ContactContract",
+    "DynamicsContract",
+    "JointContract",
+    "LifeCycleContract",
+    "TaskContract",
+]
+
+
+class BackendContract(DynamicsContract, JointContract, ContactContract, LifeCycleContract, TaskContract):
+    """A test that needs a feature which the backend lacks checks that it is refused, and is then skipped."""

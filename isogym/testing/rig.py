@@ -1,0 +1,73 @@
+"""One robot in a simulation of its own."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+import gymnasium as gym
+import pytest
+
+from isogym.assets import ArticulationCfg
+from isogym.errors import UnsupportedError
+from isogym.scene import InteractiveScene, InteractiveSceneCfg
+from isogym.sensors import ContactSensorCfg, JointWrenchSensorCfg
+from isogym.sim import PhysicsCfg, SimulationCfg, SimulationContext
+from isogym.usd import GroundPlaneCfg
+
+GRAVITY = 9.81
+NUM_ENVS = 8
+"""The same in every test, because some engines compile for each count."""
+
+
+class Rig:
+    """A built scene whose articulation is called "robot"."""
+
+    def __init__(self, scene: InteractiveScene) -> None:
+        self.scene, self.sim, self.dt = scene, scene.sim, scene.sim.cfg.dt
+        self.robot = scene["robot"]
+        self.data = self.robot.data
+
+    def step(self, count: int = 1) -> None:
+        for _ in range(count):
+            self.scene.write_data_to_sim()
+            self.sim.step()
+            self.scene.update(self.dt)
+
+    def run(self, seconds: float) -> None:
+        self.step(round(seconds / self.dt))
+
+
+class Contract:
+    physics: ClassVar[PhysicsCfg]
+    device: ClassVar[str] = "cpu"
+
+    @contextlib.contextmanager
+    def rig(
+        self, robot: ArticulationCfg, dt: float = 1 / 240, ground: bool = False, wrenches: bool = False
+    ) -> Iterator[Rig]:
+        """With `ground`, the sensor "contact" reads every body. With `wrenches`, so does the one of that name."""
+        path = "{ENV_REGEX_NS}/robot"
+        entities = {
+            "robot": robot,
+            "ground": GroundPlaneCfg() if ground else None,
+            "contact": ContactSensorCfg(prim_path=path, history_length=2, track_air_time=True) if ground else None,
+            "wrenches": JointWrenchSensorCfg(prim_path=path) if wrenches else None,
+        }
+        with _skipping_unsupported(), SimulationContext(SimulationCfg(dt, self.device, physics=self.physics)) as sim:
+            scene = InteractiveScene(InteractiveSceneCfg(num_envs=NUM_ENVS, entities=entities))
+            sim.reset()
+            yield Rig(scene)
+
+    @contextlib.contextmanager
+    def env(self, task: str, **options: Any) -> Iterator[Any]:
+        options = {"physics": self.physics, "device": self.device, "num_envs": NUM_ENVS, "seed": 0} | options
+        with _skipping_unsupported(), gym.make(task, **options) as env:
+            yield env
+
+
+@contextlib.contextmanager
+def _skipping_unsupported() -> Iterator[None]:
+    try:
+        yield
+    except UnsupportedError as error:
+        pytest.skip(str(error))
