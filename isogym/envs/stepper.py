@@ -120,7 +120,9 @@ class Stepper:
         if any_done:
             if env.cfg.compute_final_obs:
                 with preserved(env, skip=("cfg",)):
-                    _store_groups(self.final_observations, env._get_observations())
+                    # Kept aside, as the undo reaches `final_obs` too, through `extras`.
+                    final = {group: tensor.clone() for group, tensor in env._get_observations().items()}
+                _store_groups(self.final_observations, final)
             self._reset(done.torch)
         _store_groups(self._tensors[slot], env._get_observations())
         if env.cfg.compute_final_obs and not any_done:

@@ -50,9 +50,13 @@ def _stepping_rates(env: DirectRLEnv, seconds: float) -> tuple[Rate, Rate]:
         for _ in range(count):
             env.step(next(actions))
 
+    def issue_physics() -> None:
+        for _ in range(env.cfg.decimation):
+            env.sim.physics_manager.step()
+
     def step_physics() -> None:
-        for _ in range(_PHYSICS_BURST * env.cfg.decimation):
-            env.sim.step()
+        for _ in range(_PHYSICS_BURST):
+            env.sim.dispatcher.replay(issue_physics)
 
     def time_physics(count: int) -> float:
         total = 0.0

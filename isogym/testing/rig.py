@@ -60,7 +60,7 @@ class Contract:
 
     @contextlib.contextmanager
     def env(self, task: str, **options: Any) -> Iterator[Any]:
-        options = {"physics": self.physics, "device": self.device, "num_envs": NUM_ENVS, "seed": 0} | options
+        options.update(physics=self.physics, device=self.device, num_envs=NUM_ENVS, seed=0)
         with _skipping_unsupported(), gym.make(task, **options) as env:
             yield env
 

@@ -30,7 +30,7 @@ def random_tree(seed: int, folder: Path, num_bodies: int = 6) -> tuple[Articulat
         for shape in range(rng.integers(1, 3)):
             _add_shape(rng, body, stage, prim.GetPath().AppendChild(f"shape_{shape}"))
         if index:
-            _add_joints(rng, body, parent_prim, prim, pose, rng.integers(1 if index == 1 else 0, 4))
+            _add_joints(rng, body, parent_prim, prim, pose, int(rng.integers(1 if index == 1 else 0, 4)))
         elif seed % 2 == 0:
             body.add_freejoint()
         ancestors.append((body, prim, parent_pose * pose))

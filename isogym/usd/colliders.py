@@ -8,7 +8,7 @@ from pxr import Usd, UsdPhysics, UsdShade
 from isogym.errors import ConfigError, UnsupportedError
 from isogym.usd.frames import world_pose
 from isogym.usd.model import Ground, Shape
-from isogym.usd.schemas import RigidBodyMaterialCfg, authored
+from isogym.usd.schemas import RigidBodyMaterialCfg, authored, axis_index
 
 
 def is_enabled(collider: Usd.Prim) -> bool:
@@ -28,10 +28,6 @@ def _surface(collider: Usd.Prim, default: RigidBodyMaterialCfg) -> tuple[float, 
     return friction, authored(material, "physics:restitution", default=0.0)
 
 
-def _axis(prim: Usd.Prim) -> int:
-    return "XYZ".index(prim.GetAttribute("axis").Get())
-
-
 def parse_shape(prim: Usd.Prim, body: int, body_pose: np.ndarray, material: RigidBodyMaterialCfg) -> Shape:
     """`body_pose` is the body's pose in the world."""
     pose, scale = world_pose(prim)
@@ -43,7 +39,7 @@ def parse_shape(prim: Usd.Prim, body: int, body_pose: np.ndarray, material: Rigi
     elif kind == "sphere":
         size = (_round_scale(prim, scale) * prim.GetAttribute("radius").Get(),)
     elif kind in ("capsule", "cylinder") and prim.HasAttribute("radius"):
-        order = np.roll(np.arange(3), 2 - _axis(prim))
+        order = np.roll(np.arange(3), 2 - axis_index(prim, "axis"))
         pose[:3, :3], scale = pose[:3, order], scale[order]
         radius = _round_scale(prim, scale[:2]) * prim.GetAttribute("radius").Get()
         size = (radius, scale[2] * prim.GetAttribute("height").Get() / 2)
@@ -66,7 +62,7 @@ def _round_scale(prim: Usd.Prim, scale: np.ndarray) -> float:
 
 def parse_ground(prim: Usd.Prim, material: RigidBodyMaterialCfg) -> Ground:
     pose, _ = world_pose(prim)
-    if prim.GetTypeName() != "Plane" or pose[2, _axis(prim)] < 1 - 1e-6:
+    if prim.GetTypeName() != "Plane" or pose[2, axis_index(prim, "axis")] < 1 - 1e-6:
         raise UnsupportedError(
             f"{prim.GetPath()}: no backend has static colliders other than a horizontal ground plane. "
             "For a slope, tilt gravity."

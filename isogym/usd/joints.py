@@ -9,7 +9,7 @@ from pxr import Sdf, Usd, UsdPhysics
 from isogym.errors import ConfigError, UnsupportedError
 from isogym.usd.frames import pose_matrix, quat_xyzw, world_pose
 from isogym.usd.model import Joint
-from isogym.usd.schemas import authored
+from isogym.usd.schemas import authored, axis_index
 
 _GENERIC_AXES = ("transX", "transY", "transZ", "rotX", "rotY", "rotZ")
 _SPRINGS_AND_COUPLINGS = ("mjc:stiffness", "mjc:ref", "physxJoint:jointFriction")
@@ -61,7 +61,7 @@ def parse_joints(prim: Usd.Prim, body: int, frame: np.ndarray) -> list[Joint]:
     if prim.IsA(UsdPhysics.RevoluteJoint) or prim.IsA(UsdPhysics.PrismaticJoint):
         instance = "angular" if prim.IsA(UsdPhysics.RevoluteJoint) else "linear"
         limits = (prim.GetAttribute("physics:lowerLimit").Get(), prim.GetAttribute("physics:upperLimit").Get())
-        axis = "XYZ".index(prim.GetAttribute("physics:axis").Get())
+        axis = axis_index(prim, "physics:axis")
         return [_joint(prim, prim.GetName(), instance, body, frame, axis, limits)]
     if prim.GetTypeName() != "PhysicsJoint":
         raise UnsupportedError(

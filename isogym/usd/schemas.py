@@ -6,11 +6,12 @@ from typing import Any
 from pxr import Sdf, Usd, UsdPhysics, UsdShade
 
 from isogym.configs.base import configclass, require_non_negative
-from isogym.errors import ConfigError
+from isogym.errors import ConfigError, unknown_name
 
 DISABLE_GRAVITY = "physxRigidBody:disableGravity"
 SELF_COLLISION = "physxArticulation:enabledSelfCollisions"
 FIX_BASE = "isogym:fixBase"
+_AXES = ("X", "Y", "Z")
 
 
 def prims_under(root: Usd.Prim) -> Iterator[Usd.Prim]:
@@ -22,6 +23,13 @@ def authored(prim: Usd.Prim, *names: str, default: Any = None) -> Any:
     """The value of the first of these attributes that the file sets."""
     attributes = (prim.GetAttribute(name) for name in names)
     return next((each.Get() for each in attributes if each and each.HasAuthoredValue()), default)
+
+
+def axis_index(prim: Usd.Prim, name: str) -> int:
+    axis = prim.GetAttribute(name).Get()
+    if axis not in _AXES:
+        raise unknown_name(f"{name} of {prim.GetPath()},", axis, _AXES)
+    return _AXES.index(axis)
 
 
 def _set_flag(prim: Usd.Prim, name: str, value: bool | None) -> None:

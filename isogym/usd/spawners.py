@@ -107,7 +107,8 @@ def _reference(stage: Usd.Stage, path: Sdf.Path, file: Path) -> Usd.Prim:
         source = Usd.Stage.Open(str(file))
         source.Reload()  # USD keeps open layers, so an edited file would read as it was
     except Tf.ErrorException as error:
-        raise ConfigError(f"{file} is not valid USD: {error.args[0].commentary.strip()}") from None
+        rule = "USD's text form is UTF-8 with no byte-order mark, and begins with '#usda 1.0'."
+        raise ConfigError(f"{file} is not valid USD: {error.args[0].commentary.strip()}\n{rule}") from None
     if errors := source.GetCompositionErrors():
         raise ConfigError(f"{file}: {errors[0]}")
     for key, expected in (("metersPerUnit", 1), ("kilogramsPerUnit", 1), ("upAxis", "Z")):

@@ -11,14 +11,16 @@ from isogym.sim.arrays import ProxyArray
 from isogym.sim.dispatch.compiler import core_count, load_kernels
 from isogym.sim.dispatch.fusion import Call, FusedKernel, fuse
 from isogym.sim.dispatch.programs import CpuProgram, CudaProgram
+from isogym.sim.native_output import native_output_to_log
 
 # Waking a thread costs about as much as this many envs of a large function, or of small ones.
-_MIN_ENVS_A_THREAD = {True: 32, False: 1024}
+_MIN_ENVS_A_THREAD = {True: 32, False: 2048}
 
 
 class Dispatcher:
     def __init__(self, device: str, capture: bool, num_threads: int | None) -> None:
-        wp.init()
+        with native_output_to_log():  # Warp warns on every machine that has no GPU
+            wp.init()
         self.device = device
         self.num_envs = 1
         self.revision = 0

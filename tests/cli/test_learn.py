@@ -1,0 +1,107 @@
+import json
+import subprocess
+import sys
+
+import pytest
+import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from isogym.cli import main
+
+CARTPOLE = "Cartpole-Direct-v0"
+
+
+def train(folder, task, *arguments):
+    assert main(["train", "--rl_library", "rsl_rl", "--task", task, "--log_dir", str(folder), *arguments]) == 0
+    (checkpoint,) = folder.glob("*/*/model.pt")
+    return checkpoint
+
+
+def play(checkpoint, *arguments):
+    results = checkpoint.with_name("results.json")
+    assert main(["play", "--checkpoint", str(checkpoint), "--json", str(results), *arguments]) == 0
+    return json.loads(results.read_text())
+
+
+@pytest.mark.parametrize("task", [CARTPOLE, "examples.cartpole_torch:Cartpole-Torch-v0"])
+def test_cartpole_learns_to_balance(task, tmp_path):
+    checkpoint = train(tmp_path, task, "--seed", "0")
+    results = play(checkpoint)
+    assert results["episodes"] == 1024 and results["mean_return"] >= 4.8 and results["success_rate"] > 0.95
+    returns = EventAccumulator(str(checkpoint.parent)).Reload().Scalars("Episode/return")
+    assert returns[-1].value > 4.5 > returns[0].value
+
+
+@pytest.mark.learning
+@pytest.mark.parametrize("task", ["Ant-Direct-v0", "Humanoid-Direct-v0"])
+def test_a_robot_learns_to_run(task, tmp_path):
+    results = play(train(tmp_path, task, "--seed", "0"))
+    assert results["mean_episode_length"] > 700 and results["reward_rates"]["progress"] > 3
+
+
+QUICK = ["--device", "cpu", "--num_envs", "16", "--max_iterations", "2", "--seed", "1"]
+
+
+@pytest.fixture(scope="module")
+def checkpoint(tmp_path_factory):
+    overrides = ["env.episode_length_s=0.5", "agent.actor.hidden_dims=[8]", "physics=fused", "env.scene.num_envs=8"]
+    return train(tmp_path_factory.mktemp("a run's ü logs"), CARTPOLE, *QUICK, *overrides)
+
+
+def test_play_repeats_the_runs_overrides_under_its_own(checkpoint):
+    assert play(checkpoint)["episodes"] == 1024
+    assert play(checkpoint)["mean_episode_length"] == 30
+    assert play(checkpoint, "env.episode_length_s=0.25")["mean_episode_length"] == 15
+    assert json.loads(checkpoint.with_name("run.json").read_text())["env"]["scene"]["num_envs"] == 8
+
+
+def test_a_seed_repeats_the_weights(tmp_path):
+    first, second = (torch.load(train(tmp_path / name, CARTPOLE, *QUICK)) for name in "ab")
+    torch.testing.assert_close(first["actor_state_dict"], second["actor_state_dict"], rtol=0, atol=0)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--task", "Cartpol-Direct-v0"], "Did you mean 'Cartpole-Direct-v0'? Valid choices: Ant-Direct-v0"),
+        (["--task", CARTPOLE, "physics=bullet"], "Unknown physics 'bullet'. Valid choices: fused"),
+        (["--task", CARTPOLE, "env.sim.dtt=1"], "Did you mean 'dt'?"),
+        (["--task", CARTPOLE, "env.sim.dt=-1"], "dt must be a positive"),
+        (["--task", CARTPOLE, "agent.algorithm.schedule=cosine"], "adaptive"),
+        (["--task", CARTPOLE, "--max_iterations", "0"], "max_iterations must be a positive integer"),
+        (["--task", CARTPOLE, "--device", "tpu"], "Unknown device 'tpu'"),
+        (["--task", "Ant-Direct-v0", "env.joint_gears..*_knee=1"], "'.*_knee' matches no joint. Valid choices: front"),
+    ],
+)
+def test_bad_input_gets_one_line_and_leaves_no_run(arguments, message, tmp_path, capsys):
+    assert main(["train", "--log_dir", str(tmp_path), *arguments]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line and not list(tmp_path.iterdir())
+
+
+def test_a_bad_checkpoint_is_named(checkpoint, tmp_path, capsys):
+    def error(path, *arguments):
+        assert main(["play", "--checkpoint", str(path), *arguments]) == 2
+        return capsys.readouterr().err
+
+    assert "No such checkpoint" in error(tmp_path / "missing.pt")
+    assert "was trained on Cartpole" in error(checkpoint, "--task", "Ant-Direct-v0")
+    assert "Cannot write" in error(checkpoint, "--json", str(tmp_path))
+    for contents in (b"", b"hello", checkpoint.read_bytes()[:2000]):
+        (tmp_path / "cut.pt").write_bytes(contents)
+        assert "damaged" in error(tmp_path / "cut.pt")
+    torch.save({"infos": print}, tmp_path / "code.pt")
+    assert "damaged, or is not a checkpoint" in error(tmp_path / "code.pt")
+    state = torch.load(checkpoint)
+    state["infos"]["isogym"]["format_version"] += 1
+    torch.save(state, tmp_path / "newer.pt")
+    assert "newer isogym" in error(tmp_path / "newer.pt")
+
+
+def test_listing_loads_no_engine():
+    script = (
+        "import sys, isogym.cli; isogym.cli.main(['list']);"
+        "assert not {'torch', 'warp', 'pxr', 'newton', 'ovphysx'} & sys.modules.keys()"
+    )
+    listed = subprocess.run([sys.executable, "-c", script], check=True, capture_output=True, text=True).stdout.split()
+    assert {CARTPOLE, "Ant-Direct-v0", "Humanoid-Direct-v0"} <= set(listed)

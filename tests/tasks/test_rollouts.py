@@ -1,0 +1,119 @@
+"""Long and repeated rollouts of the shipped tasks."""
+
+import subprocess
+import sys
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+import warp as wp
+from scipy.spatial.transform import Rotation
+
+import isogym
+from isogym.sim import PhysicsEvent
+
+TASKS = ["Cartpole-Direct-v0", "Ant-Direct-v0", "Humanoid-Direct-v0"]
+
+
+def rollout(task, device, steps=60, num_envs=96, seed=0, prepare=lambda env: None, **sim):
+    cfg = isogym.load_task_cfg(task)
+    cfg.episode_length_s, cfg.sim = 0.4, cfg.sim.replace(**sim)
+    with gym.make(task, cfg=cfg, num_envs=num_envs, device=device, seed=seed) as env:
+        prepare(env)
+        rows = [env.reset()[0]["policy"].clone()]
+        for step in range(steps):
+            actions = np.random.default_rng(step).uniform(-1, 1, env.actions.shape)
+            observations, reward, _, _, info = env.step(actions)
+            rows += [observations["policy"].clone(), info["final_obs"]["policy"].clone(), reward[:, None].clone()]
+    return torch.cat(rows, dim=1)
+
+
+def launch_each_piece(env):
+    env.sim.physics_manager.register_callback(lambda dt: None, PhysicsEvent.POST_PHYSICS_STEP)
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_a_seed_gives_the_same_bits_however_the_step_runs(task, device):
+    expected = rollout(task, device)
+    assert torch.equal(rollout(task, device), expected)
+    assert torch.equal(rollout(task, device, capture=False), expected)
+    assert torch.equal(rollout(task, device, num_threads=3), expected)
+    assert torch.equal(rollout(task, device, prepare=launch_each_piece), expected)
+    assert not torch.equal(rollout(task, device, seed=1), expected)
+
+
+@pytest.mark.parametrize("num_envs", [1, 33])
+def test_an_envs_episodes_do_not_depend_on_the_batch(num_envs, device):
+    few, many = (rollout("Ant-Direct-v0", device, num_envs=count) for count in (num_envs, 96))
+    assert torch.equal(few, many[:num_envs])
+
+
+def test_another_process_repeats_the_bits(tmp_path):
+    script = f"from {__name__} import *; torch.save(rollout('Ant-Direct-v0', 'cpu'), sys.argv[1])"
+    subprocess.run([sys.executable, "-c", script, tmp_path / "rollout.pt"], check=True)
+    assert torch.equal(torch.load(tmp_path / "rollout.pt"), rollout("Ant-Direct-v0", "cpu"))
+
+
+def lowest_points(robot):
+    poses, lowest = robot.data.body_link_pose_w.numpy(), []
+    for shape in robot.model.shapes:
+        rotation, height = Rotation.from_quat(poses[:, shape.body, 3:]), poses[:, shape.body, 2]
+        radius, half_length = (*shape.size, 0.0)[:2]
+        for end in (-half_length, half_length):
+            lowest.append(height + rotation.apply((shape.pose @ [0, 0, end, 1])[:3])[:, 2] - radius)
+    return np.min(lowest)
+
+
+@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("falls_end_episodes", [True, False])
+def test_ten_thousand_saturated_steps_stay_finite_and_above_ground(task, falls_end_episodes, device):
+    cfg = isogym.load_task_cfg(task)
+    if not falls_end_episodes:
+        cfg.termination_height, cfg.max_cart_pos = -np.inf, np.inf
+    with gym.make(task, cfg=cfg, num_envs=16 if device == "cpu" else 1024, device=device, seed=0) as env:
+        env.reset()
+        robot, generator = env.scene["robot"], torch.Generator(device).manual_seed(0)
+        total, lowest = torch.zeros(env.num_envs, device=device), np.inf
+        for step in range(10_000):
+            actions = torch.randn(env.actions.shape, generator=generator, device=device).sign()
+            _, reward, _, _, info = env.step(actions)
+            total += reward + info["final_obs"]["policy"].sum(1)
+            if step % 25 == 0 and "ground" in env.scene:
+                lowest = min(lowest, lowest_points(robot))
+        assert total.isfinite().all()
+        assert lowest > -0.1  # soft contact lets a fast limb dip in, and must bring it back
+        assert "ground" in env.scene or robot.data.joint_pos.torch[:, 0].abs().max() < 4.2
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_a_step_allocates_nothing_and_never_waits(task, device):
+    with gym.make(task, num_envs=64, device=device) as env:
+        actions = torch.ones_like(env.actions)
+        env.reset()
+        env.step(actions)
+        env.step(actions)
+        allocated = []
+        allocator = type(wp.get_device(device).get_allocator())
+        with pytest.MonkeyPatch.context() as patch, torch.profiler.profile(profile_memory=True) as profile:
+            patch.setattr(allocator, "allocate", lambda _, size: allocated.append(size))
+            for _ in range(2 * env.max_episode_length if "Cartpole" in task else 10):
+                env.step(actions)
+        events = profile.events()
+        assert not allocated
+        assert not any(each.cpu_memory_usage > 0 or each.device_memory_usage > 0 for each in events)
+        assert {each.name for each in events if each.name.startswith("aten::")} <= {"aten::copy_"}
+        if device != "cpu":
+            torch.cuda._sleep(2 * 10**9)  # a step that waited would outlast this
+            env.step(actions)
+            assert not torch.cuda.current_stream().query()
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_the_step_compiles_for_cuda(task, tmp_path):
+    with gym.make(task, num_envs=2, device="cpu") as env:
+        env.reset()
+        modules = {kernel.module for kernel in env.sim.dispatcher.kernels(env._DirectRLEnv__stepper._step, 0)}
+    for module in modules:
+        wp.compile_aot_module(module, arch=90, module_dir=tmp_path, use_ptx=False)
+    assert len(list(tmp_path.glob("*.cubin"))) == len(modules) > 0
