@@ -3,11 +3,15 @@
 import difflib
 from collections.abc import Iterable
 
-__all__ = ["ConfigError", "IsogymError", "LifecycleError", "UnavailableError", "UnsupportedError"]
+__all__ = ["CapacityError", "ConfigError", "IsogymError", "LifecycleError", "UnavailableError", "UnsupportedError"]
 
 
 class IsogymError(Exception):
     """Base of the errors below."""
+
+
+class CapacityError(IsogymError, RuntimeError):
+    """An engine ran out of room and dropped contacts or constraints. The message names the setting to raise."""
 
 
 class ConfigError(IsogymError, ValueError):

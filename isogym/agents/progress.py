@@ -1,5 +1,6 @@
 """What training reports: a progress bar, and TensorBoard scalars."""
 
+import sys
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -16,7 +17,7 @@ class Progress:
     def __init__(self, env: DirectRLEnv, folder: Path, iterations: int, steps_per_iteration: int) -> None:
         self._env, self._steps = env, steps_per_iteration
         self._writer = SummaryWriter(str(folder))
-        self._bar = tqdm(total=iterations, desc="Training", unit="it", dynamic_ncols=True)
+        self._bar = tqdm(total=iterations, desc="Training", unit="it", mininterval=0.1 if sys.stderr.isatty() else 10)
         self._last_time = time.perf_counter()
 
     def report(self, iteration: int, scalars: Mapping[str, float]) -> None:

@@ -73,6 +73,10 @@ class Checkpoint:
     state: dict[str, Any]
     """In the trainer's own layout."""
 
+    def launch_of(self, task: str | None) -> Launch:
+        """How it was trained, unless another task is asked for."""
+        return self.launch if task is None or task == self.launch.task else Launch(task)
+
     @classmethod
     def load(cls, path: Path) -> "Checkpoint":
         """`path` may be a run's folder. No code in the file is run."""

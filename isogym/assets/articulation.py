@@ -90,6 +90,15 @@ class BaseArticulation(ArticulationWriters):
         return WrenchComposer(self.data)
 
     @property
+    def root_view(self) -> Any:
+        """The engine's own view of this robot. A step overwrites what the canonical buffers also hold."""
+        self.sim.require_built()
+        return self._native_view()
+
+    def _native_view(self) -> Any:
+        return self.state
+
+    @property
     def device(self) -> str:
         return self.sim.device
 

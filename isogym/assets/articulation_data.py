@@ -88,6 +88,10 @@ class ArticulationData(FactoryBase):
             self._sim.dispatcher.invalidate()
         return vars(self)[name]
 
+    @property
+    def has_external_wrenches(self) -> bool:
+        return "external_wrench_b" in vars(self)
+
     def refresh(self) -> None:
         """Recompute the derived fields that have been read."""
         self._sim.dispatcher.replay(self._issue_updates)

@@ -1,10 +1,10 @@
 """What derives from an articulation's state, computed alike on every backend."""
 
 import numpy as np
-import torch
 import warp as wp
 
 from isogym.assets.state import ArticulationState
+from isogym.sim.arrays import table
 from isogym.usd import ArticulationModel
 from isogym.usd.frames import pose_vector
 
@@ -44,17 +44,13 @@ class Tree:
 
 
 def tree_tables(model: ArticulationModel, device: str) -> Tree:
-    def table(values: object, dtype: torch.dtype, warp_dtype: type | None = None) -> wp.array:
-        tensor = torch.tensor(np.array(values), dtype=dtype, device=device)
-        return wp.from_torch(tensor.reshape(-1, *getattr(warp_dtype, "_shape_", ())), dtype=warp_dtype)
-
     tree, joints = Tree(), model.joints
-    tree.parent = table([body.parent for body in model.bodies], torch.int32)
-    tree.first_joint = table(np.searchsorted([each.body for each in joints], range(len(model.bodies) + 1)), torch.int32)
-    tree.rest_pose = table([pose_vector(body.pose) for body in model.bodies], torch.float32, wp.transform)
-    tree.joint_anchor = table([joint.frame[:3, 3] for joint in joints], torch.float32, wp.vec3)
-    tree.joint_axis = table([joint.frame[:3, joint.axis] for joint in joints], torch.float32, wp.vec3)
-    tree.is_revolute = table([joint.kind == "revolute" for joint in joints], torch.bool)
+    tree.parent = table([body.parent for body in model.bodies], int, device)
+    tree.first_joint = table(np.searchsorted([each.body for each in joints], range(len(model.bodies) + 1)), int, device)
+    tree.rest_pose = table([pose_vector(body.pose) for body in model.bodies], wp.transform, device)
+    tree.joint_anchor = table([joint.frame[:3, 3] for joint in joints], wp.vec3, device)
+    tree.joint_axis = table([joint.frame[:3, joint.axis] for joint in joints], wp.vec3, device)
+    tree.is_revolute = table([joint.kind == "revolute" for joint in joints], bool, device)
     return tree
 
 

@@ -1,10 +1,25 @@
 """External forces and torques on links."""
 
 import torch
+import warp as wp
 
 from isogym.assets.articulation_data import ArticulationData
+from isogym.assets.state import ArticulationState
 from isogym.sim.arrays import ArrayLike
 from isogym.sim.selection import ByIndex, ByMask, Ids, Selection
+
+
+@wp.func(inline=True)
+def external_wrench(env: int, robot: ArticulationState, body: int, orientation: wp.quat) -> wp.spatial_vector:
+    """All that is set on a body, at its centre of mass, in world axes."""
+    if robot.external_wrench_b.shape[0] == 0:
+        return wp.spatial_vector()
+    own = robot.external_wrench_b[env, body]
+    force, torque = (
+        wp.quat_rotate(orientation, wp.spatial_top(own)),
+        wp.quat_rotate(orientation, wp.spatial_bottom(own)),
+    )
+    return robot.external_wrench_w[env, body] + wp.spatial_vector(force, torque)
 
 
 class WrenchComposer:

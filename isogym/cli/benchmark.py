@@ -5,7 +5,7 @@ import itertools
 from dataclasses import dataclass
 from pathlib import Path
 
-from isogym.cli.output import require_writable, write_json
+from isogym.cli.common import require_picture, require_writable, write_json
 from isogym.configs.base import require_count, require_positive
 from isogym.tasks.launch import Launch
 from isogym.tasks.registry import list_tasks
@@ -38,11 +38,11 @@ class Benchmark:
         require_positive(seconds=self.seconds)
         for count in self.num_envs:
             require_count(num_envs=count)
-        require_writable(self.json, self.plot)
-        from isogym.measure.report import plot_speeds, require_picture_format, speed_table
+        require_writable(self.json)
+        require_picture(self.plot)
+        from isogym.measure.speed_report import plot_speeds, speed_table
         from isogym.measure.sweep import sweep
 
-        require_picture_format(self.plot)
         cases = itertools.product(self.task or list_tasks(), self.physics or [None], self.num_envs or [None])
         launches = [
             Launch(task, physics, num_envs=num_envs, device=self.device, seed=0).with_tokens(tokens)

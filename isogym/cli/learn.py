@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from isogym.cli.output import require_writable, write_json
+from isogym.cli.common import require_writable, write_json
 from isogym.errors import ConfigError
 from isogym.tasks.launch import Launch
 
@@ -69,8 +69,7 @@ class Play:
         from isogym.agents.runs import Checkpoint
 
         checkpoint = Checkpoint.load(self.checkpoint)
-        trained = checkpoint.launch if self.task in (None, checkpoint.launch.task) else Launch(str(self.task))
-        launch = trained.again(self.num_envs, self.device, self.seed).with_tokens(tokens)
+        launch = checkpoint.launch_of(self.task).again(self.num_envs, self.device, self.seed).with_tokens(tokens)
         with launch.make_env(play=True) as env:
             result, physics = evaluate(env, load_policy(checkpoint, env)), env.cfg.sim.physics.name
         print(

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from isogym.errors import ConfigError
+from isogym.cli.common import refuse_tokens
 from isogym.tasks.registry import list_tasks
 
 
@@ -11,6 +11,5 @@ class List:
     """List the tasks."""
 
     def run(self, tokens: list[str]) -> None:
-        if tokens:
-            raise ConfigError(f"`list` takes no arguments, got {' '.join(tokens)}.")
+        refuse_tokens("list", tokens)
         print("\n".join(list_tasks()))

@@ -6,9 +6,11 @@ import functools
 import inspect
 import math
 import numbers
+import pkgutil
 from collections.abc import Iterator
 from typing import Any, TypeVar, dataclass_transform
 
+from isogym.configs.frozen import set_unless_frozen
 from isogym.errors import ConfigError, unknown_name
 
 T = TypeVar("T")
@@ -31,11 +33,14 @@ def configclass(cls: type[T]) -> type[T]:
             continue
         fields[name] = annotations.get(name, inherited[name].type if name in inherited else Any)
         if "ClassVar" not in str(fields[name]) and not isinstance(value, dataclasses.Field):
-            setattr(cls, name, dataclasses.field(default_factory=functools.partial(copy.deepcopy, value)))
+            factory, by_keyword = functools.partial(copy.deepcopy, value), name in inherited and inherited[name].kw_only
+            setattr(cls, name, dataclasses.field(default_factory=factory, kw_only=by_keyword))
     cls.__annotations__ = fields
     for method in (replace, clone, to_dict, validate):
         if not hasattr(cls, method.__name__):
             setattr(cls, method.__name__, method)
+    if cls.__setattr__ is object.__setattr__:
+        cls.__setattr__ = set_unless_frozen  # type: ignore[method-assign]
     return dataclasses.dataclass(cls)
 
 
@@ -46,6 +51,11 @@ def _declares_field(cls: type, name: str, value: object) -> bool:
 
 def is_cfg(value: object) -> bool:
     return dataclasses.is_dataclass(value) and not isinstance(value, type)
+
+
+def resolve_type(named: Any) -> Any:
+    """A class or function, given itself or as `"module:name"`."""
+    return pkgutil.resolve_name(named) if isinstance(named, str) else named
 
 
 def clone(cfg: T) -> T:

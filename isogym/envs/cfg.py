@@ -14,6 +14,7 @@ from isogym.configs.presets import preset_names
 from isogym.errors import ConfigError, unknown_name
 from isogym.scene import InteractiveSceneCfg
 from isogym.sim import PhysicsCfg, SimulationCfg, physics_cfg, physics_names
+from isogym.sim.launchers import needs_kit
 
 SpaceLike = int | tuple[int, ...] | list[int] | gym.spaces.Box
 """A length or a shape stands for an unbounded float32 `Box`."""
@@ -94,8 +95,11 @@ def resolve_env_cfg(
             raise unknown_name("preset", name, offered)
     cfg = clone(cfg)
     if physics is not None:
-        cfg.sim.physics = _choose_physics(cfg.sim.physics, physics)
-        names.append(physics if isinstance(physics, str) else physics.name)
+        declared, cfg.sim.physics = cfg.sim.physics, _choose_physics(cfg.sim.physics, physics)
+        engine = cfg.sim.physics.resolve(needs_kit(resolve_presets(cfg, names))).name
+        if isinstance(physics, str) and cfg.sim.physics.is_automatic and physics not in preset_names(declared):
+            cfg.sim.physics = _choose_physics(declared, engine)
+        names += [physics if isinstance(physics, str) else physics.name, engine]
     cfg = resolve_presets(cfg, names)
     if play:
         cfg.play_mode()

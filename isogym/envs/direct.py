@@ -1,5 +1,6 @@
 """The direct env: Gymnasium's vector contract over a task's hooks."""
 
+import contextlib
 import secrets
 from collections import ChainMap
 from collections.abc import Sequence
@@ -20,7 +21,7 @@ from isogym.envs.stepper import Stepper
 from isogym.envs.warp_task import WarpTask
 from isogym.errors import ConfigError, LifecycleError, unknown_name
 from isogym.scene import InteractiveScene
-from isogym.sim import PhysicsCfg, SimulationContext
+from isogym.sim import PhysicsCfg, SimulationContext, launch_simulation
 from isogym.sim.arrays import ArrayLike, store
 from isogym.sim.selection import Ids, as_mask
 
@@ -86,15 +87,13 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
             raise unknown_name("render_mode", render_mode, ["None"])
         self.cfg = resolve_env_cfg(cfg, physics=physics, presets=presets, num_envs=num_envs, device=device, seed=seed)
         validate(self.cfg)
-        self.sim = SimulationContext(self.cfg.sim)
         self.__copies, self.__has_reset = copy, False
-        try:
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(launch_simulation(self.cfg))
+            self.sim = stack.enter_context(SimulationContext(self.cfg.sim))
             self.__build()
-        except BaseException:
-            self.sim.close()
-            raise
-        finally:
             self.sim.end_building()
+            self.__teardown = stack.pop_all()
 
     def __build(self) -> None:
         cfg = self.cfg
@@ -208,7 +207,8 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
         return _cloned(result) if self.__copies else result
 
     def close_extras(self, **_: Any) -> None:
-        self.sim.close()
+        self.sim.close()  # raises for as long as a resource fails to close
+        self.__teardown.close()
 
     def __enter__(self) -> Self:
         return self

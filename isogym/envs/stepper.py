@@ -54,7 +54,8 @@ class Stepper:
 
     def step(self) -> None:
         self._begin()
-        callbacks = self._env.sim.physics_manager.step_callbacks()
+        manager = self._env.sim.physics_manager
+        callbacks = manager.step_callbacks()
         if not (self.torch_hooks or callbacks):
             self._replay(self._step, self._slot)
         elif self._captures_torch() and not callbacks and not torch.cuda.is_current_stream_capturing():
@@ -65,9 +66,10 @@ class Stepper:
                 logger.info("The step is not one graph, because these run in Python: %s", ", ".join(python))
                 self._logged = python
             self._step(self._slot)
+        manager.raise_faults()
 
     def _captures_torch(self) -> bool:
-        return self._env.cfg.capture_hooks and self._env.device != "cpu"
+        return self._env.cfg.capture_hooks and self._env.device != "cpu" and self._env.sim.dispatcher.is_capturable
 
     def _step_in_torch_graph(self) -> None:
         revision = self._env.sim.dispatcher.revision

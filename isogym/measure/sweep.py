@@ -1,13 +1,11 @@
 """Timing many cases. Each has a process to itself, so that it starts fresh and a crash ends only that case."""
 
-import multiprocessing
 import time
 from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
 
 from tqdm import tqdm
 
-from isogym.errors import UnavailableError
+from isogym.measure.processes import describe_failure, in_new_process
 from isogym.measure.results import Speed
 from isogym.tasks.launch import Launch
 
@@ -19,17 +17,11 @@ def sweep(launches: Sequence[Launch], seconds: float, training: bool) -> list[Sp
             launch.agent_cfg()
     results = []
     for launch in tqdm(launches, desc="Benchmark", unit="case", leave=False):
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            try:
-                result = process.submit(_measure, launch, time.time(), seconds, training).result()
-            except Exception as error:
-                physics = launch.physics or launch.env_cfg().sim.physics.name
-                result = Speed(
-                    launch.task, physics, launch.num_envs, launch.device, "failed", str(error) or repr(error)
-                )
-                if isinstance(error, UnavailableError):
-                    result.status = "unavailable"
-        results.append(result)
+        try:
+            results.append(in_new_process(_measure, launch, time.time(), seconds, training))
+        except Exception as error:
+            physics = launch.physics or launch.env_cfg().sim.physics.name
+            results.append(Speed(launch.task, physics, launch.num_envs, launch.device, *describe_failure(error)))
     return results
 
 

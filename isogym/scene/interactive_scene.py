@@ -1,7 +1,6 @@
 """Spawns a cfg's entities once, and steps them together."""
 
 import dataclasses
-import pkgutil
 from typing import Any
 
 import torch
@@ -9,7 +8,7 @@ from pxr import Tf, Usd
 
 from isogym.assets import Articulation, ArticulationCfg, AssetBaseCfg, BaseArticulation
 from isogym.configs import configclass, replace, resolve_presets, validate
-from isogym.configs.base import is_cfg, require_count, require_non_negative
+from isogym.configs.base import is_cfg, require_count, require_non_negative, resolve_type
 from isogym.errors import ConfigError, unknown_name
 from isogym.sensors import SensorBase, SensorBaseCfg
 from isogym.sim import ClonePlan, ProxyArray, SimulationContext
@@ -73,8 +72,7 @@ class InteractiveScene:
                 replace(cfg, prim_path=cfg.prim_path or f"{{ENV_REGEX_NS}}/{prim_name}")
             )
         elif isinstance(cfg, SensorBaseCfg):
-            sensor = pkgutil.resolve_name(cfg.class_type) if isinstance(cfg.class_type, str) else cfg.class_type
-            self.sensors[name] = sensor(cfg)
+            self.sensors[name] = resolve_type(cfg.class_type)(cfg)
         elif isinstance(cfg, AssetBaseCfg) and cfg.spawn is not None:
             path = prototype_path(cfg.prim_path or f"/World/{prim_name}")
             self.extras[name] = cfg.spawn.spawn(self.sim.stage, path, cfg.init_state.pos, cfg.init_state.rot)

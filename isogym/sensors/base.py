@@ -5,7 +5,6 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-import torch
 import warp as wp
 
 from isogym.assets import BaseArticulation
@@ -13,7 +12,7 @@ from isogym.assets.articulation import ASSET_ORDER
 from isogym.configs import MISSING, configclass, resolve_matching_names, resolve_presets, validate
 from isogym.errors import ConfigError, LifecycleError
 from isogym.sim import PhysicsEvent, ProxyArray, SimulationContext
-from isogym.sim.arrays import ArrayLike
+from isogym.sim.arrays import ArrayLike, table
 from isogym.sim.cloner import prototype_path
 from isogym.sim.selection import Ids
 
@@ -59,9 +58,7 @@ class SensorBase(abc.ABC):
         if len({asset for asset, _ in found}) > 1:
             raise ConfigError(f"{pattern!r} matches bodies of several articulations. Use one sensor for each.")
         self.asset, self.body_ids = found[0][0], [index for _, index in found]
-        self._data = self._allocate(
-            wp.from_torch(torch.tensor(self.body_ids, dtype=torch.int32, device=self.sim.device))
-        )
+        self._data = self._allocate(table(self.body_ids, int, self.sim.device))
 
     @property
     def data(self) -> Any:

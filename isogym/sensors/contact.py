@@ -1,6 +1,7 @@
 """Contact forces on bodies, with their history and the time in the air."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 import warp as wp
@@ -116,6 +117,15 @@ class ContactSensor(FactoryBase, SensorBase):
         for name, array in arrays.items():
             setattr(self.state, name, array.warp)
         return ContactSensorData(net_normal_forces_w=ProxyArray.from_torch(history.torch[:, 0], wp.vec3), **arrays)
+
+    @property
+    def contact_view(self) -> Any:
+        """The engine's own contact data. A backend that has none gives the sensor's arrays."""
+        self.sim.require_built()
+        return self._native_view()
+
+    def _native_view(self) -> Any:
+        return self.state
 
     def issue_update(self, dt: float) -> None:
         self.sim.dispatcher.run(_read, self.asset.state, self.state, dt)

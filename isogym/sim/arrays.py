@@ -97,6 +97,13 @@ def zeros(shape: Sequence[int], dtype: Any, device: str, *, contiguous: bool = F
         return ProxyArray.from_torch(tensor, dtype)
 
 
+def table(values: Any, dtype: Any, device: str) -> wp.array:
+    """Constants that all envs share."""
+    scalar = {int: torch.int32, bool: torch.bool}.get(dtype, torch.float32)
+    tensor = torch.tensor(np.array(values), dtype=scalar, device=device).reshape(-1, *getattr(dtype, "_shape_", ()))
+    return wp.from_torch(tensor, dtype=dtype if tensor.ndim > 1 else None)
+
+
 def as_tensor(value: ArrayLike) -> Tensor:
     """A view where one is possible. The caller must not write to it."""
     if isinstance(value, Tensor):

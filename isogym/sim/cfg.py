@@ -1,15 +1,25 @@
 """Simulation settings, and backends by name."""
 
 import dataclasses
-import pkgutil
+import importlib.metadata
+import importlib.util
+import shlex
+import sys
 from typing import ClassVar
 
 from isogym.configs import MISSING, PresetCfg, configclass
-from isogym.configs.base import require_count, require_positive, require_vector
-from isogym.errors import unknown_name
-from isogym.usd import Compliance, RigidBodyMaterialCfg
+from isogym.configs.base import require_count, require_positive, require_vector, resolve_type
+from isogym.errors import UnavailableError, unknown_name
+from isogym.usd import Compliance, Feature, RigidBodyMaterialCfg
 
-_BACKENDS = {"fused": "isogym.backends.fused:FusedCfg"}
+_BUILT_IN = {
+    "fused": "isogym.backends.fused:FusedCfg",
+    "newton_mjwarp": "isogym.backends.newton:NewtonCfg",
+    "ovphysx": "isogym.backends.physx:OvPhysxCfg",
+    "physx": "isogym.backends.physx:PhysxAutoCfg",
+}
+_PLACEHOLDERS = {"isaacsim_physx": "isogym.backends.physx.cfg:IsaacSimPlaceholderCfg"}
+ENTRY_POINT_GROUP = "isogym.physics"
 
 
 @configclass
@@ -18,20 +28,51 @@ class PhysicsCfg:
 
     name: ClassVar[str]
     """What `physics=` calls this backend."""
+    features: ClassVar[frozenset[Feature]] = frozenset()
+    """A scene that needs any other is refused."""
+    requirements: ClassVar[dict[str, str]] = {}
+    """The modules that the engine needs, each with what pip calls it."""
+    is_automatic: ClassVar[bool] = False
+    """Whether `resolve` chooses another cfg."""
     class_type: str | type = dataclasses.field(default_factory=lambda: MISSING, kw_only=True)
     """The `PhysicsManager`, or its `"module:Class"`, which is imported when a simulation is made."""
+    launcher_type: str | type | None = dataclasses.field(default=None, kw_only=True)
+    """A `Launcher` that must be running first."""
+
+    def resolve(self, needs_kit: bool) -> "PhysicsCfg":
+        """The cfg of the engine that will run."""
+        return self
+
+    def require_available(self) -> None:
+        """Raise `UnavailableError`, with the command that fixes it, unless the engine can be loaded here."""
+        if missing := [module for module in self.requirements if importlib.util.find_spec(module) is None]:
+            command = shlex.join([sys.executable, "-m", "pip", "install", *dict.fromkeys(self.requirements.values())])
+            raise UnavailableError(f"physics={self.name} needs {', '.join(missing)}. Install it with: {command}")
+
+    def licence_obstacle(self) -> str | None:
+        """Why the engine's licence keeps `isogym doctor` and the tests from running it on this machine."""
+        return None
+
+
+def _backends() -> dict[str, str]:
+    installed = {each.name: each.value for each in importlib.metadata.entry_points(group=ENTRY_POINT_GROUP)}
+    return _BUILT_IN | _PLACEHOLDERS | installed | _BUILT_IN
 
 
 def physics_names() -> list[str]:
-    """The backends that `physics=` accepts."""
-    return list(_BACKENDS)
+    """The backends that `physics=` accepts, those of other packages included."""
+    return list(_backends())
 
 
 def physics_cfg(name: str) -> PhysicsCfg:
     """A backend's default settings."""
-    if name not in _BACKENDS:
-        raise unknown_name("physics", name, physics_names())
-    return pkgutil.resolve_name(_BACKENDS[name])()
+    backends = _BUILT_IN if name in _BUILT_IN else _backends()
+    if name not in backends:
+        raise unknown_name("physics", name, backends)
+    try:
+        return resolve_type(backends[name])()
+    except ImportError as error:
+        raise UnavailableError(f"physics={name}: cannot import {backends[name]}: {error}") from error
 
 
 @configclass

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 from pxr import Gf, Sdf, Usd, UsdGeom
@@ -39,6 +40,10 @@ class ClonePlan:
 
     def env_path(self, env: int) -> str:
         return f"{ENVS_PATH}/env_{env}"
+
+
+class CloneContext(Protocol):
+    def replicate(self, plan: ClonePlan) -> None: ...
 
 
 def usd_replicate(stage: Usd.Stage, plan: ClonePlan) -> Usd.Stage:

@@ -1,8 +1,9 @@
 """One simulation: its stage, its engine and its life cycle."""
 
+import contextlib
 import contextvars
-import pkgutil
 import weakref
+from collections.abc import Iterator
 from typing import Any, Self
 
 import torch
@@ -10,14 +11,18 @@ import warp as wp
 from pxr import Gf, Usd, UsdGeom, UsdPhysics
 
 from isogym.configs import resolve_presets, validate
+from isogym.configs.base import resolve_type
 from isogym.errors import ConfigError, LifecycleError
 from isogym.sim.arrays import ArrayLike, ProxyArray, zeros
 from isogym.sim.cfg import PhysicsCfg, SimulationCfg
-from isogym.sim.cloner import PROTOTYPE_PATH, ClonePlan
+from isogym.sim.cloner import PROTOTYPE_PATH, CloneContext, ClonePlan
 from isogym.sim.device import resolve_device
 from isogym.sim.dispatch import Dispatcher
 from isogym.sim.events import PhysicsEvent
+from isogym.sim.launchers import launch_simulation
 from isogym.sim.manager import PhysicsManager
+from isogym.sim.resources import Resources
+from isogym.sim.scene_data import SceneDataProvider
 from isogym.sim.selection import ByIndex, Ids, as_index, as_mask
 from isogym.usd import SceneModel, parse_stage
 from isogym.usd.spawners import new_stage
@@ -36,21 +41,27 @@ class SimulationContext:
     def __init__(self, cfg: SimulationCfg | None = None) -> None:
         self.cfg: SimulationCfg = resolve_presets(cfg or SimulationCfg())
         validate(self.cfg)
-        physics = self.cfg.physics
-        if not isinstance(physics, PhysicsCfg):
-            raise ConfigError(f"SimulationCfg.physics must be a PhysicsCfg, such as FusedCfg(); got {physics!r}.")
+        if not isinstance(self.cfg.physics, PhysicsCfg):
+            raise ConfigError(
+                f"SimulationCfg.physics must be a PhysicsCfg, such as FusedCfg(); got {self.cfg.physics!r}."
+            )
         self.device = self.cfg.device = resolve_device(self.cfg.device)
-        self.stage = self._new_stage()
-        self.dispatcher = Dispatcher(self.device, self.cfg.capture, self.cfg.num_threads)
         self.articulations: list[Any] = []
+        self.clone_contexts: dict[type, CloneContext] = {}
+        """Each applies the clone plan to an engine when it is built, and owns nothing."""
+        self._scene_data_provider = SceneDataProvider(self)
+        self._resources = Resources()
         self._model: SceneModel | None = None
         self._playing = self._closed = self._model_is_bound = False
-        self.set_clone_plan(ClonePlan.grid(1, 0.0))
-        manager = physics.class_type
-        self.physics_manager: PhysicsManager = (pkgutil.resolve_name(manager) if isinstance(manager, str) else manager)(
-            physics
-        )
-        self.physics_manager.initialize(self)
+        with contextlib.ExitStack() as stack:
+            physics = stack.enter_context(launch_simulation(self.cfg)).physics
+            physics.require_available()
+            self.stage = self._new_stage()
+            self.dispatcher = Dispatcher(self.device, self.cfg.capture, self.cfg.num_threads)
+            self.set_clone_plan(ClonePlan.grid(1, 0.0))
+            self.physics_manager: PhysicsManager = resolve_type(physics.class_type)(physics)
+            self.physics_manager.initialize(self)
+            self._launchers = stack.pop_all()
         self.begin_building()
 
     def _new_stage(self) -> Usd.Stage:
@@ -76,6 +87,28 @@ class SimulationContext:
 
     def end_building(self) -> None:
         _building.set(tuple(reference for reference in _building.get() if reference() not in (self, None)))
+
+    @contextlib.contextmanager
+    def _as_current(self) -> Iterator[None]:
+        token = _building.set((*_building.get(), weakref.ref(self)))
+        try:
+            yield
+        finally:
+            _building.reset(token)
+
+    def get_or_create_backend(self, cfg: Any) -> Any:
+        """The resource `cfg.class_type(cfg)`, shared between equal cfgs of one type. The cfg becomes read-only."""
+        if self._closed:
+            raise LifecycleError("This simulation is closed.")
+        with self._as_current():
+            return self._resources.get_or_create(cfg)
+
+    def close_backend(self, resource: Any) -> None:
+        """Close exactly this object. If that fails, it stays registered for a retry."""
+        self._resources.close(resource)
+
+    def get_scene_data_provider(self) -> SceneDataProvider:
+        return self._scene_data_provider
 
     def require_editable(self) -> None:
         if self._model is not None or self._closed:
@@ -134,11 +167,9 @@ class SimulationContext:
     def _bind_model(self) -> None:
         cfg, paths = self.cfg, [articulation.prim_path for articulation in self.articulations]
         self._model = parse_stage(self.stage, paths, cfg.physics_material, cfg.contact_compliance, cfg.limit_compliance)
-        self.begin_building()
-        try:
+        with self._as_current():
             self.physics_manager.dispatch_event(PhysicsEvent.MODEL_INIT, self._model)
-        finally:
-            self.end_building()
+        self.end_building()
         self._model_is_bound = True
 
     def play(self) -> None:
@@ -153,7 +184,6 @@ class SimulationContext:
         """Release the engine. The next `play` or `reset` rebuilds it."""
         self._playing = False
         self.physics_manager.stop()
-        self.dispatcher.invalidate()
 
     def is_playing(self) -> bool:
         return self._playing
@@ -178,16 +208,20 @@ class SimulationContext:
             manager = self.physics_manager
             manager.dispatch_event(PhysicsEvent.PRE_PHYSICS_STEP, self.cfg.dt)
             self.dispatcher.replay(manager.step)
+            manager.raise_faults()
             manager.dispatch_event(PhysicsEvent.POST_PHYSICS_STEP, self.cfg.dt)
 
     def close(self) -> None:
-        """Safe to call twice."""
+        """Physics, then the resources, then the stage. A second call retries any resource that failed to close."""
         self._playing, self._closed = False, True
         self.end_building()
-        try:
-            self.physics_manager.close()
-        finally:
-            self.dispatcher.close()
+        with contextlib.ExitStack() as teardown:  # each runs, whatever those before it raise
+            steps = (self.physics_manager.close, self._resources.close_all, self.dispatcher.close, self._close_stage)
+            for step in reversed((*steps, self._launchers.close)):
+                teardown.callback(step)
+
+    def _close_stage(self) -> None:
+        self.stage.GetRootLayer().Clear()
 
     def __enter__(self) -> Self:
         self.begin_building()

@@ -1,10 +1,14 @@
 """The contract of a physics backend."""
 
 import abc
-from typing import TYPE_CHECKING, ClassVar
+import contextlib
+from typing import TYPE_CHECKING, Any, ClassVar
 
-from isogym.sim.cfg import PhysicsCfg
+from isogym.errors import UnavailableError, UnsupportedError
+from isogym.sim.cfg import PhysicsCfg, physics_cfg, physics_names
 from isogym.sim.events import EventSource, PhysicsEvent
+from isogym.sim.scene_data import SceneDataBackend
+from isogym.usd import Feature
 
 if TYPE_CHECKING:
     from isogym.sim.context import SimulationContext
@@ -21,6 +25,8 @@ class PhysicsManager(EventSource, abc.ABC):
         super().__init__()
         self.cfg = cfg
         self.is_built = False
+        self._backend: Any = None
+        self._scene_data: SceneDataBackend | None = None
 
     def initialize(self, sim: "SimulationContext") -> None:
         """Attach to a context, before anything is spawned."""
@@ -30,10 +36,30 @@ class PhysicsManager(EventSource, abc.ABC):
         """Build the engine from `sim.model`. A soft reset keeps an engine that is built, and its views."""
         if not (soft and self.is_built):
             self.stop()
-            self.build()
+            for feature, advice in self.sim.model.features().items():
+                if feature not in self.cfg.features:
+                    raise self.unsupported(feature, advice)
+            try:
+                self.load_prototype()
+                for context in self.sim.clone_contexts.values():
+                    context.replicate(self.sim.clone_plan)
+                self.build()
+            except BaseException:
+                self.release()
+                raise
             self.is_built = True
+            self.sim.dispatcher.invalidate()
             self.dispatch_event(PhysicsEvent.PHYSICS_READY)
         self.forward()
+
+    def unsupported(self, feature: Feature, advice: str) -> UnsupportedError:
+        having = []
+        for name in physics_names():
+            with contextlib.suppress(UnavailableError):
+                having += [name] if feature in (cfg := physics_cfg(name)).features and not cfg.is_automatic else []
+        return UnsupportedError(
+            f"The scene needs {feature}, which {self.cfg.name!r} lacks and these have: {', '.join(having)}. {advice}"
+        )
 
     def forward(self) -> None:
         """Bring all that derives from the state up to date, without advancing time."""
@@ -42,10 +68,11 @@ class PhysicsManager(EventSource, abc.ABC):
 
     def stop(self) -> None:
         if self.is_built:
-            self.is_built = False
             try:
                 self.dispatch_event(PhysicsEvent.STOP)
             finally:
+                self.is_built = False
+                self.sim.dispatcher.invalidate()
                 self.release()
 
     def close(self) -> None:
@@ -54,14 +81,39 @@ class PhysicsManager(EventSource, abc.ABC):
         finally:
             self.clear_callbacks()
 
+    @property
+    def backend(self) -> Any:
+        """The engine's native resource, borrowed from the context. A hard reset replaces it."""
+        self.sim.require_built()
+        if self._backend is None:
+            raise UnsupportedError(f"{self.cfg.name!r} has no native objects. Its state is each asset's `state`.")
+        return self._backend
+
+    def get_physics_sim_view(self) -> Any:
+        """The engine's own handle on the whole simulation."""
+        return self.backend
+
+    def get_scene_data_backend(self) -> SceneDataBackend:
+        self.sim.require_built()
+        self._scene_data = self._scene_data or SceneDataBackend(self.sim)
+        return self._scene_data
+
+    def load_prototype(self) -> None:
+        """Give the engine one env, for `sim.clone_contexts` to replicate before `build`."""
+
     @abc.abstractmethod
     def build(self) -> None:
-        """Create the native resources. Raise `UnsupportedError` for anything in the model that the engine lacks."""
+        """Create the native resources."""
 
     @abc.abstractmethod
     def step(self) -> None:
         """Issue one physics step to `sim.dispatcher`. This is recorded once and replayed."""
 
-    @abc.abstractmethod
+    def raise_faults(self) -> None:
+        """Raise what the engine has reported so far, such as an overflow. This must not wait for the device."""
+
     def release(self) -> None:
-        """Free what `build` created."""
+        """Free what `build` created, or got as far as creating."""
+        if self._backend is not None:
+            self.sim.close_backend(self._backend)
+            self._backend = None

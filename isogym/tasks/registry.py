@@ -7,6 +7,7 @@ from typing import Any
 import gymnasium as gym
 
 from isogym.configs import clone
+from isogym.configs.base import resolve_type
 from isogym.errors import ConfigError, unknown_name
 
 EntryPoint = str | Callable[..., Any]
@@ -42,7 +43,7 @@ def load_agent_cfg(task: str, rl_library: str = "rsl_rl") -> Any:
 
 
 def make_env(env_entry_point: EntryPoint, env_cfg_entry_point: EntryPoint, cfg: Any = None, **options: Any) -> Any:
-    return _resolve(env_entry_point)(_fresh(env_cfg_entry_point) if cfg is None else cfg, **options)
+    return resolve_type(env_entry_point)(_fresh(env_cfg_entry_point) if cfg is None else cfg, **options)
 
 
 def _registration(task: str) -> dict[str, Any]:
@@ -57,12 +58,8 @@ def _registration(task: str) -> dict[str, Any]:
     return gym.registry[name].kwargs
 
 
-def _resolve(entry_point: EntryPoint) -> Any:
-    return pkgutil.resolve_name(entry_point) if isinstance(entry_point, str) else entry_point
-
-
 def _fresh(entry_point: EntryPoint) -> Any:
-    source = _resolve(entry_point)
+    source = resolve_type(entry_point)
     return source() if callable(source) else clone(source)
 
 

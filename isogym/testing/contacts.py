@@ -3,12 +3,14 @@
 import contextlib
 import math
 from collections.abc import Iterator
+from typing import ClassVar
 
 import numpy as np
 import pytest
 import torch
 
 from isogym.assets import ArticulationCfg
+from isogym.configs import replace
 from isogym.tasks.robots import ANT_CFG
 from isogym.testing.rig import GRAVITY, NUM_ENVS, Contract, Rig
 from isogym.usd import CuboidCfg, MassPropertiesCfg, RigidBodyMaterialCfg, SpawnerCfg, SphereCfg
@@ -24,6 +26,9 @@ def body_at(shape: SpawnerCfg, height: float) -> ArticulationCfg:
 
 
 class ContactContract(Contract):
+    slip_tolerance: ClassVar[float] = 0.03
+    """Of the distance slid down a slope just past the friction angle."""
+
     @contextlib.contextmanager
     def _resting_slab(self) -> Iterator[Rig]:
         with self.rig(body_at(SLAB, 0.03), ground=True) as rig:
@@ -61,9 +66,10 @@ class ContactContract(Contract):
             rig.robot.set_frictions_index(frictions=friction[:, None])
             rig.sim.set_gravity(GRAVITY * (np.sin(slope)[:, None] * _DIRECTIONS - np.outer(np.cos(slope), [0, 0, 1])))
             rig.run(1)
-            speed = np.linalg.norm(rig.data.root_lin_vel_w.numpy()[:, :2], axis=1)
-            assert speed[::2].max() < 0.01
-            assert speed[1::2] == pytest.approx(GRAVITY * (np.sin(slope) - friction * np.cos(slope))[1::2], rel=0.1)
+            distance = np.linalg.norm(rig.data.root_pose.numpy()[:, :2], axis=1)
+            acceleration = GRAVITY * (np.sin(slope) - friction * np.cos(slope))
+            assert distance[::2].max() < 0.005
+            assert distance[1::2] == pytest.approx(acceleration[1::2] / 2, rel=self.slip_tolerance)
 
     def test_a_body_slides_as_far_in_any_direction(self) -> None:
         with self._resting_slab() as rig:
@@ -101,6 +107,14 @@ class ContactContract(Contract):
             rig.step(3)
             assert sensor.current_air_time.numpy()[1:3, 0] == pytest.approx([4 * rig.dt, 0])
             assert sensor.net_forces_w.numpy()[2:, 0, 2] == pytest.approx(MASS * GRAVITY, rel=0.01)
+
+    def test_two_bodies_stack(self) -> None:
+        with self.rig(
+            body_at(SLAB, 0.03), ground=True, upper=body_at(replace(SLAB, size=(0.2, 0.2, 0.06)), 0.1)
+        ) as rig:
+            rig.run(1)
+            assert rig.scene["upper"].data.root_pose.numpy()[:, 2] == pytest.approx(0.09, abs=2e-3)
+            assert rig.scene["contact"].data.net_forces_w.numpy()[:, 0, 2] == pytest.approx(MASS * GRAVITY, rel=0.02)
 
     def test_envs_never_touch_each_other(self) -> None:
         with self._resting_slab() as rig:

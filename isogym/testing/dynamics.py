@@ -6,10 +6,11 @@ from typing import Any, ClassVar
 import mujoco
 import numpy as np
 import pytest
+import torch
 
 from isogym.tasks.robots import ANT_CFG, CARTPOLE_CFG, HUMANOID_CFG
 from isogym.testing.reference import Twin, mujoco_spec, scramble
-from isogym.testing.rig import NUM_ENVS, Contract, Rig
+from isogym.testing.rig import GRAVITY, NUM_ENVS, Contract, Rig
 from isogym.testing.trees import random_tree
 
 ROBOTS = {"cartpole": CARTPOLE_CFG, "ant": ANT_CFG, "humanoid": HUMANOID_CFG}
@@ -86,6 +87,15 @@ class DynamicsContract(Contract):
                 in_world = own if is_global else own @ twin.data.xmat[1:].reshape(-1, 3, 3).transpose(0, 2, 1)
                 twin.data.xfrc_applied[1:] = in_world.reshape(-1, 6)
             self._check_step(rig, twins)
+
+    def test_a_fixed_base_goes_where_it_is_put_and_its_mount_carries_the_weight(self) -> None:
+        with self.rig(CARTPOLE_CFG, wrenches=True) as rig:
+            rig.step()
+            upside_down = torch.cat([rig.scene.env_origins[1:], torch.eye(4, device=self.device)[[0] * 7]], dim=1)
+            rig.robot.write_root_pose_to_sim_index(root_pose=upside_down, env_ids=slice(1, None))
+            rig.step(2)
+            lift = rig.scene["wrenches"].data.force.numpy()[..., 2]
+            assert lift == pytest.approx(GRAVITY * np.outer([1] + [-1] * 7, [3, 2, 1]), rel=0.01)
 
     def test_joint_wrenches_are_mujocos_in_the_child_joint_frame(self) -> None:
         with self.rig(ANT_CFG, dt=1 / 120, wrenches=True) as rig:

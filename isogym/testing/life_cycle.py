@@ -45,6 +45,23 @@ class LifeCycleContract(Contract):
         with pytest.raises(LifecycleError, match="closed"):
             rig.step()
 
+    def test_native_views_and_scene_data_last_from_the_first_reset_to_the_close(self) -> None:
+        with self.rig(ANT_CFG, dt=1 / 120, ground=True, wrenches=True) as rig:
+            rig.step(3)
+            manager = rig.sim.physics_manager
+            views = [
+                lambda: rig.robot.root_view,
+                lambda: rig.scene["contact"].contact_view,
+                manager.get_scene_data_backend,
+            ]
+            assert all(view() is not None for view in views)
+            data = manager.get_scene_data_backend()
+            torso = data.transforms.transforms.numpy()[data.transform_paths.index("/World/envs/env_3/robot/torso")]  # type: ignore[union-attr]
+            assert torso == pytest.approx(rig.data.root_link_pose_w.numpy()[3], abs=1e-6)
+        for view in (*views, manager.get_physics_sim_view):
+            with pytest.raises(LifecycleError, match="closed"):
+                view()
+
     def test_two_simulations_live_side_by_side(self) -> None:
         with self.rig(CARTPOLE_CFG) as first:
             with self.rig(CARTPOLE_CFG) as second:

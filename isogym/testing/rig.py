@@ -8,7 +8,7 @@ import gymnasium as gym
 import pytest
 
 from isogym.assets import ArticulationCfg
-from isogym.errors import UnsupportedError
+from isogym.errors import UnavailableError, UnsupportedError
 from isogym.scene import InteractiveScene, InteractiveSceneCfg
 from isogym.sensors import ContactSensorCfg, JointWrenchSensorCfg
 from isogym.sim import PhysicsCfg, SimulationCfg, SimulationContext
@@ -41,9 +41,13 @@ class Contract:
     physics: ClassVar[PhysicsCfg]
     device: ClassVar[str] = "cpu"
 
+    def setup_method(self) -> None:
+        if obstacle := self.physics.licence_obstacle():
+            pytest.skip(obstacle)
+
     @contextlib.contextmanager
     def rig(
-        self, robot: ArticulationCfg, dt: float = 1 / 240, ground: bool = False, wrenches: bool = False
+        self, robot: ArticulationCfg, dt: float = 1 / 240, ground: bool = False, wrenches: bool = False, **others: Any
     ) -> Iterator[Rig]:
         """With `ground`, the sensor "contact" reads every body. With `wrenches`, so does the one of that name."""
         path = "{ENV_REGEX_NS}/robot"
@@ -54,13 +58,13 @@ class Contract:
             "wrenches": JointWrenchSensorCfg(prim_path=path) if wrenches else None,
         }
         with _skipping_unsupported(), SimulationContext(SimulationCfg(dt, self.device, physics=self.physics)) as sim:
-            scene = InteractiveScene(InteractiveSceneCfg(num_envs=NUM_ENVS, entities=entities))
+            scene = InteractiveScene(InteractiveSceneCfg(num_envs=NUM_ENVS, entities=entities | others))
             sim.reset()
             yield Rig(scene)
 
     @contextlib.contextmanager
     def env(self, task: str, **options: Any) -> Iterator[Any]:
-        options.update(physics=self.physics, device=self.device, num_envs=NUM_ENVS, seed=0)
+        options.update(physics=self.physics, device=self.device, num_envs=options.get("num_envs", NUM_ENVS), seed=0)
         with _skipping_unsupported(), gym.make(task, **options) as env:
             yield env
 
@@ -69,5 +73,5 @@ class Contract:
 def _skipping_unsupported() -> Iterator[None]:
     try:
         yield
-    except UnsupportedError as error:
+    except (UnavailableError, UnsupportedError) as error:
         pytest.skip(str(error))

@@ -1,6 +1,6 @@
 """The USD stage: spawners that write it, and the engine-neutral model parsed from it."""
 
-from isogym.usd.model import ArticulationModel, Body, Compliance, Ground, Joint, SceneModel, Shape
+from isogym.usd.model import ArticulationModel, Body, Compliance, Feature, Ground, Joint, SceneModel, Shape
 from isogym.usd.parser import parse_stage
 from isogym.usd.schemas import (
     ArticulationRootPropertiesCfg,
@@ -31,6 +31,7 @@ __all__ = [
     "CuboidCfg",
     "CylinderCfg",
     "DomeLightCfg",
+    "Feature",
     "FileCfg",
     "Ground",
     "GroundPlaneCfg",

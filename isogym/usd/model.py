@@ -9,6 +9,9 @@ import numpy as np
 from isogym.configs.base import configclass, require_positive
 from isogym.errors import ConfigError
 
+Feature = Literal["restitution", "self-collision", "contact between articulations"]
+"""What only some backends simulate."""
+
 
 @configclass
 class Compliance:
@@ -110,3 +113,22 @@ class SceneModel:
     ground: Ground | None
     contact_compliance: Compliance
     limit_compliance: Compliance
+
+    def features(self) -> dict[Feature, str]:
+        """Those that this scene needs, each with how to do without it."""
+        needed: dict[Feature, str] = {}
+        colliding = [model for model in self.articulations.values() if model.shapes]
+        for model in colliding:
+            if model.self_collision and len({shape.body for shape in model.shapes}) > 1:
+                needed["self-collision"] = (
+                    f"Or spawn {model.path} with "
+                    "articulation_props=ArticulationRootPropertiesCfg(enabled_self_collisions=False)."
+                )
+            if any(shape.restitution for shape in model.shapes) or (self.ground and self.ground.restitution):
+                needed["restitution"] = f"Or give {model.path} and the ground materials with restitution=0."
+        if len(colliding) > 1:
+            needed["contact between articulations"] = (
+                f"Or spawn all but one of {', '.join(model.path for model in colliding)} with "
+                "collision_props=CollisionPropertiesCfg(collision_enabled=False)."
+            )
+        return needed

@@ -21,3 +21,8 @@ def test_a_mistyped_name_is_refused_before_anything_is_timed(capsys):
     assert main(["benchmark", "--physics", "fused", "fsued"]) == 2
     assert main(["benchmark", "--plot", "speed.txt"]) == 2
     assert capsys.readouterr().err.count("Unknown") == 2
+
+
+def test_a_backend_that_is_not_here_is_reported_and_is_no_failure(capsys):
+    assert main(["benchmark", "--task", "Cartpole-Direct-v0", "--physics", "isaacsim_physx"]) == 0
+    assert "unavailable" in capsys.readouterr().out

@@ -8,6 +8,7 @@ from isogym.sim import PhysicsCfg
 @configclass
 class FusedCfg(PhysicsCfg):
     name = "fused"
+    features = frozenset({"restitution"})
     class_type = "isogym.backends.fused.manager:FusedManager"
 
     num_substeps: int = 1

@@ -1,8 +1,10 @@
 """Compiling kernels side by side, with a progress line. Warp caches the results on disk."""
 
+import contextlib
 import os
+import sys
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import warp as wp
 from tqdm import tqdm
@@ -15,23 +17,28 @@ def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def load_kernels(kernels: Iterable[wp.Kernel], device: str) -> None:
-    modules = list(dict.fromkeys(kernel.module for kernel in kernels))
+@contextlib.contextmanager
+def progress_line(text: str, after_seconds: float = 1.0) -> Iterator[None]:
+    """Shows the text and a clock while the block runs, unless it ends sooner, as it does with cached kernels."""
     done = threading.Event()
 
-    def show_progress() -> None:
-        if done.wait(1.0):  # cached kernels load sooner, in silence
-            return
-        text = f"Compiling {len(modules)} kernel(s) for {device}, once"
-        with tqdm(desc=text, bar_format="{desc} [{elapsed}]", leave=False) as line:
-            while not done.wait(1.0):
-                line.refresh()
+    def show() -> None:
+        if not done.wait(after_seconds):
+            with tqdm(desc=text, bar_format="{desc} [{elapsed}]", leave=False) as line:
+                while not done.wait(1.0 if sys.stderr.isatty() else 30.0):
+                    line.refresh()
 
-    progress = threading.Thread(target=show_progress, daemon=True)
-    progress.start()
+    thread = threading.Thread(target=show, daemon=True)
+    thread.start()
     try:
-        block_dim = 1 if device == "cpu" else BLOCK_DIM
-        wp.force_load(device, modules, block_dim=block_dim, max_workers=min(len(modules), core_count()))
+        yield
     finally:
         done.set()
-        progress.join()
+        thread.join()
+
+
+def load_kernels(kernels: Iterable[wp.Kernel], device: str) -> None:
+    if modules := list(dict.fromkeys(kernel.module for kernel in kernels)):
+        with progress_line(f"Compiling {len(modules)} kernel(s) for {device}, once"):
+            block_dim = 1 if device == "cpu" else BLOCK_DIM
+            wp.force_load(device, modules, block_dim=block_dim, max_workers=min(len(modules), core_count()))

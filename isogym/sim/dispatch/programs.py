@@ -1,9 +1,11 @@
-"""A fixed sequence of kernels, ready to launch on a device."""
+"""A fixed sequence of kernels and engine calls, ready to launch on a device."""
 
+import contextlib
 import functools
 import itertools
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -13,54 +15,82 @@ from isogym.sim.dispatch.compiler import BLOCK_DIM
 from isogym.sim.dispatch.fusion import FusedKernel
 
 
-def _bind(kernels: Sequence[FusedKernel], envs: range, device: str, **options: Any) -> list[wp.Launch]:
+@dataclass(frozen=True)
+class EngineCall:
+    """Python that works on all envs at once."""
+
+    function: Callable[[], object]
+    capturable: bool
+    """It only launches Warp work, the same each time."""
+
+
+Stage = FusedKernel | EngineCall
+
+
+def _bind(stages: Sequence[Stage], envs: range, device: str, **options: Any) -> list[Any]:
     return [
         wp.launch(each.kernel, len(envs), [envs.start, *each.arguments], device=device, record_cmd=True, **options)
-        for each in kernels
+        if isinstance(each, FusedKernel)
+        else each
+        for each in stages
     ]
 
 
-def _launch_all(launches: Sequence[wp.Launch], stream: wp.Stream | None = None) -> None:
+def _launch_all(launches: Sequence[Any], stream: wp.Stream | None = None) -> None:
     for launch in launches:
-        launch.launch(stream)
+        if isinstance(launch, EngineCall):
+            with wp.ScopedStream(stream, sync_enter=False) if stream else wp.ScopedDevice("cpu"):
+                launch.function()
+        else:
+            launch.launch(stream)
 
 
 class CudaProgram:
     """Runs on torch's current stream, so that it is ordered with torch's work and joins torch's captures."""
 
-    def __init__(self, kernels: Sequence[FusedKernel], num_envs: int, device: str, capture: bool) -> None:
-        self._launches = _bind(kernels, range(num_envs), device, block_dim=BLOCK_DIM)
+    def __init__(self, stages: Sequence[Stage], num_envs: int, device: str, capture: bool) -> None:
+        self._launches = _bind(stages, range(num_envs), device, block_dim=BLOCK_DIM)
+        self._has_engine = any(isinstance(stage, EngineCall) for stage in stages)
         self._device = torch.device(device)
         self._streams: dict[int, wp.Stream] = {}
         self._capture = capture
         self._graph: wp.Graph | None = None
+        self._outer_graphs: list[wp.Graph] = []
 
     def __call__(self) -> None:
         current = torch.cuda.current_stream(self._device)
         stream = self._streams.get(current.cuda_stream)
         if stream is None:
             stream = self._streams[current.cuda_stream] = wp.stream_from_torch(current)
-        if not self._capture or torch.cuda.is_current_stream_capturing():
+        if torch.cuda.is_current_stream_capturing():
+            self._join_outer_capture(stream)
+        elif not self._capture:
             _launch_all(self._launches, stream)
-            return
-        if self._graph is None:
-            side = wp.Stream(stream.device)  # the default stream cannot be captured
-            with wp.ScopedCapture(stream=side, force_module_load=False) as capture:
-                _launch_all(self._launches, side)
-            self._graph = capture.graph
-        wp.capture_launch(self._graph, stream)
+        else:
+            if self._graph is None:
+                side = wp.Stream(stream.device)  # the default stream cannot be captured
+                with wp.ScopedCapture(stream=side, force_module_load=False) as capture:
+                    _launch_all(self._launches, side)
+                self._graph = capture.graph
+            wp.capture_launch(self._graph, stream)
+
+    def _join_outer_capture(self, stream: wp.Stream) -> None:
+        # An engine's loops and scratch arrays need Warp to know of the capture.
+        joined = wp.ScopedCapture(stream=stream, external=True, force_module_load=False)
+        with joined if self._has_engine else contextlib.nullcontext():
+            _launch_all(self._launches, stream)
+        if self._has_engine:
+            self._outer_graphs.append(joined.graph)
 
 
 class CpuProgram:
     """Gives each thread a range of envs, which it takes through all the kernels. Warp releases the GIL meanwhile."""
 
-    def __init__(
-        self, kernels: Sequence[FusedKernel], num_envs: int, threads: int, pool: Executor, capture: bool
-    ) -> None:
+    def __init__(self, stages: Sequence[Stage], num_envs: int, threads: int, pool: Executor, capture: bool) -> None:
         self._pool = pool
         self._parts: list[Callable[[], None]] = []
         for first, last in itertools.pairwise(num_envs * index // threads for index in range(threads + 1)):
-            part = functools.partial(_launch_all, _bind(kernels, range(first, last), "cpu"))
+            part = functools.partial(_launch_all, _bind(stages, range(first, last), "cpu"))
             if capture:
                 with wp.ScopedCapture("cpu", force_module_load=False) as recording:
                     part()

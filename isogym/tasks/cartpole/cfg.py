@@ -4,6 +4,8 @@ import math
 
 from isogym.assets import ArticulationCfg
 from isogym.backends.fused import FusedCfg
+from isogym.backends.newton import MJWarpSolverCfg, NewtonCfg
+from isogym.backends.physx import OvPhysxCfg
 from isogym.configs import PresetCfg, configclass
 from isogym.envs import DirectRLEnvCfg
 from isogym.scene import InteractiveSceneCfg
@@ -13,6 +15,8 @@ from isogym.tasks.robots import CARTPOLE_CFG
 
 class CartpolePhysicsCfg(PresetCfg):
     default = FusedCfg()
+    newton_mjwarp = NewtonCfg(MJWarpSolverCfg(njmax=5, nconmax=3))
+    ovphysx = OvPhysxCfg()
 
 
 @configclass

@@ -2,6 +2,8 @@
 
 from isogym.assets import ArticulationCfg
 from isogym.backends.fused import FusedCfg
+from isogym.backends.newton import NewtonCfg
+from isogym.backends.physx import OvPhysxCfg
 from isogym.configs import MISSING, PresetCfg, configclass
 from isogym.envs import DirectRLEnvCfg
 from isogym.scene import InteractiveSceneCfg
@@ -50,6 +52,8 @@ class LocomotionEnvCfg(DirectRLEnvCfg):
 
 class AntPhysicsCfg(PresetCfg):
     default = FusedCfg()
+    newton_mjwarp = NewtonCfg()
+    ovphysx = OvPhysxCfg()
 
 
 @configclass
@@ -77,6 +81,8 @@ class AntEnvCfg(LocomotionEnvCfg):
 
 class HumanoidPhysicsCfg(PresetCfg):
     default = FusedCfg(num_substeps=2)
+    newton_mjwarp = NewtonCfg(num_substeps=2)
+    ovphysx = OvPhysxCfg()
 
 
 @configclass

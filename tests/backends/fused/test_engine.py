@@ -75,7 +75,9 @@ def build(**entities):
 def test_self_collision_is_refused():
     robot = ANT_CFG.replace()
     robot.spawn.articulation_props = ArticulationRootPropertiesCfg(enabled_self_collisions=True)
-    with pytest.raises(UnsupportedError, match=r"self-collision.*'fused'"):
+    with pytest.raises(
+        UnsupportedError, match="self-collision, which 'fused' lacks and these have: newton_mjwarp, ovphysx"
+    ):
         build(robot=robot)
 
 

@@ -1,14 +1,12 @@
 """An articulation that owns its generated step and its solver's memory."""
 
-import torch
-import warp as wp
-
 from isogym import assets
 from isogym.backends.fused.cfg import FusedCfg
 from isogym.backends.fused.engine.solver_state import SolverState, clear_warm_start, row_coefficients
 from isogym.backends.fused.engine.step import GeneratedStep, generate_step
 from isogym.backends.fused.engine.weights import contact_weights
 from isogym.sim import ProxyArray
+from isogym.sim.arrays import table
 
 
 class Articulation(assets.Articulation):
@@ -27,10 +25,9 @@ class Articulation(assets.Articulation):
         if scene.ground is not None:
             solver.ground_height = scene.ground.height
             solver.ground_friction, solver.ground_restitution = scene.ground.friction, scene.ground.restitution
-        solver.contact_weights = wp.from_torch(torch.tensor(weights, dtype=torch.float32, device=self.device))
+        solver.contact_weights = table(weights, float, self.device)
         solver.warm_start = self.sim.zeros(self._step.warm_start_size).warp
         self._solver = solver
-        self.sim.dispatcher.invalidate()
 
     def release_engine(self) -> None:
         self._solver = SolverState()

@@ -1,10 +1,12 @@
-"""Writing a command's results to the files that the user named."""
+"""What the commands share: checks of their arguments, and writing their results."""
 
 import json
 import os
 from pathlib import Path
 
-from isogym.errors import ConfigError
+from isogym.errors import ConfigError, unknown_name
+
+_PICTURES = (".png", ".jpg", ".pdf", ".svg")
 
 
 def require_writable(*paths: Path | None) -> None:
@@ -18,7 +20,18 @@ def require_writable(*paths: Path | None) -> None:
             raise ConfigError(f"Cannot write a file at {path}.")
 
 
+def require_picture(path: Path | None) -> None:
+    if path is not None and path.suffix.lower() not in _PICTURES:
+        raise unknown_name("picture format", path.suffix, _PICTURES)
+    require_writable(path)
+
+
 def write_json(path: Path | None, value: object) -> None:
     if path is not None:
         strict = json.loads(json.dumps(value), parse_constant=lambda _: None)  # JSON has no NaN
         path.write_text(json.dumps(strict, indent=2) + "\n", encoding="utf-8")
+
+
+def refuse_tokens(command: str, tokens: list[str]) -> None:
+    if tokens:
+        raise ConfigError(f"`{command}` takes no overrides, got {' '.join(tokens)}.")

@@ -4,19 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 from tabulate import tabulate
 
-from isogym.errors import unknown_name
 from isogym.measure.results import Rate, Speed
-
-
-def require_picture_format(path: Path | None) -> None:
-    formats = [f".{each}" for each in FigureCanvasBase.get_supported_filetypes()]
-    if path is not None and path.suffix.lower() not in formats:
-        raise unknown_name("picture format", path.suffix, formats)
 
 
 def _rate_text(rate: Rate | None) -> str | None:

@@ -1,0 +1,101 @@
+"""An articulation that knows its place in Newton's arrays."""
+
+from collections import Counter
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import warp as wp
+from newton import JointType
+from newton.selection import ArticulationView
+
+from isogym import assets
+from isogym.backends.newton import exchange
+from isogym.sim import ProxyArray
+from isogym.sim.arrays import struct_fields, table
+from isogym.usd.frames import pose_vector
+from isogym.usd.links import body_links, single_joint_links
+
+if TYPE_CHECKING:
+    from isogym.backends.newton.manager import NewtonManager
+    from isogym.backends.newton.solver import Solver
+
+_JOINT_PARAMETERS = ("joint_armature", "joint_damping", "joint_friction", "joint_limit_lower", "joint_limit_upper")
+
+
+class Articulation(assets.Articulation):
+    arrays: Any = None
+    _view: ArticulationView | None = None
+
+    def bind(self, solver: "Solver", starts: Counter[str]) -> None:
+        """`starts` says where this robot begins within a world, and is moved on to the next."""
+        model, state, links = solver.model, solver.state, single_joint_links(self.model)
+        arrays, kinds = exchange.NewtonArrays(), struct_fields(exchange.NewtonArrays)
+
+        def take(axis: str, count: int, **sources: Any) -> None:
+            for name, source in sources.items():
+                if source is not None and count:
+                    rows = solver.by_world(source, axis)[:, starts[axis] : starts[axis] + count]
+                    setattr(arrays, name, wp.from_torch(rows[:, 0] if axis == "joint" else rows, kinds[name].dtype))
+            starts[axis] += count
+
+        take("joint", len(links), root_q=model.joint_X_p if self.is_fixed_base else None)
+        if not self.is_fixed_base:
+            take("coord", 7, root_q=state.joint_q)
+            take("dof", 6, root_qd=state.joint_qd)
+        take("coord", self.num_joints, joint_q=state.joint_q)
+        parameters = {name: getattr(model, name) for name in _JOINT_PARAMETERS}
+        take("dof", self.num_joints, joint_qd=state.joint_qd, joint_f=solver.control.joint_f, **parameters)
+        take("shape", self.num_shapes, shape_material_mu=model.shape_material_mu)
+        arrays.mujoco_body = table(solver.mujoco_bodies[starts["body"] :][: len(links)], int, self.device)
+        bodies = {name: getattr(model, name) for name in ("body_mass", "body_com", "body_inertia")}
+        reports = {"body_parent_f": solver.observables.body_parent_f, "contact_force": solver.contact_forces}
+        take("body", len(links), body_f=state.body_f, **bodies, **reports)
+
+        arrays.gravity, arrays.mujoco_xquat = model.gravity, solver.native.mjw_data.xquat
+        arrays.link = table(body_links(links), int, self.device)
+        frames = np.array([pose_vector(body.joint_frame) for body in self.model.bodies])
+        arrays.joint_frame = table(frames, wp.transform, self.device)
+        self._wrench_bodies = table(
+            sorted(self.wrench_bodies - (set() if self.is_fixed_base else {0})), int, self.device
+        )
+        self.arrays = arrays
+
+    def unbind(self) -> None:
+        self.arrays = self._view = None
+
+    def _native_view(self) -> ArticulationView:
+        model = self.sim.physics_manager.backend.model
+        self._view = self._view or ArticulationView(model, self.prim_path, exclude_joint_types=[JointType.FREE])
+        return self._view
+
+    def watched(self) -> dict[str, list[ProxyArray]]:
+        data = self.data
+        joints = [data.implicit_damping, data.joint_viscous_friction, data.joint_friction, data.joint_pos_limits]
+        mount = [data.root_pose] if self.is_fixed_base else []
+        return {
+            "inertias": [data.body_mass, data.body_com_pos_b, data.body_inertia, data.joint_armature],
+            "forces": [*joints, *mount, data.gravity, data.shape_friction, data.shape_restitution],
+        }
+
+    def issue_push(self, changed: dict[str, ProxyArray]) -> None:
+        run, both = self.sim.dispatcher.run, (self.state, self.arrays)
+        run(exchange.push_inertias, *both, where=changed["inertias"])
+        run(exchange.push_forces, *both, where=changed["forces"])
+        run(exchange.push_state, *both)
+        if self.data.has_external_wrenches:
+            poses = self.data.body_link_pose_w
+            self.data.refresh()
+            run(exchange.push_wrenches, *both, poses)
+
+    def issue_pull(self, dt: float, with_reports: bool) -> None:
+        run, both = self.sim.dispatcher.run, (self.state, self.arrays)
+        run(exchange.pull_state, *both, dt)
+        if with_reports and self.contact_bodies:
+            run(exchange.pull_contacts, *both)
+        if with_reports and self.wrench_bodies:
+            run(exchange.pull_wrenches, *both, self._wrench_bodies)
+
+    def issue_reset(self, envs: ProxyArray) -> None:
+        super().issue_reset(envs)
+        manager: NewtonManager = self.sim.physics_manager  # type: ignore[assignment]
+        manager.issue_reset(envs)

@@ -1,0 +1,149 @@
+"""From the `SceneModel` to Newton's builder."""
+
+import itertools
+from typing import Any
+
+import newton
+import numpy as np
+import warp as wp
+from newton.solvers import SolverMuJoCo
+
+from isogym.backends.newton.cfg import MJWarpSolverCfg, NewtonBuilderCfg
+from isogym.sim import ClonePlan, SimulationContext
+from isogym.usd import ArticulationModel, Compliance, SceneModel, Shape
+from isogym.usd.frames import pose_matrix, pose_vector
+from isogym.usd.links import Link, body_links, single_joint_links
+
+NO_LIMIT = 1e9
+"""Newton cannot give limits later to a joint that began with none, so every joint has some."""
+
+_RAW_SOLREF = 1
+_LEAST_FRICTION = 2e-5  # MuJoCo warns below 1e-5
+_RIGID = Compliance(time_constant=1e-4, impedance=0.9999)
+_GROUND_CONTACTS = {"sphere": 1, "capsule": 2, "cylinder": 4, "box": 4}
+_SIZE_NAMES = {"sphere": ["radius"], "box": ["hx", "hy", "hz"]}
+
+
+def new_builder(_: NewtonBuilderCfg | None = None) -> newton.ModelBuilder:
+    builder = newton.ModelBuilder()
+    SolverMuJoCo.register_custom_attributes(builder)
+    return builder
+
+
+class NewtonCloneContext:
+    """Fills the simulation's builder with one world for each env, all at the origin."""
+
+    def __init__(self, sim: SimulationContext) -> None:
+        self._sim = sim
+
+    def replicate(self, plan: ClonePlan) -> None:
+        builder, scene = self._sim.get_or_create_backend(NewtonBuilderCfg()), self._sim.model
+        if builder.world_count:
+            return
+        builder.replicate(_prototype(scene), plan.num_envs)
+        if scene.ground is not None:
+            surface = _surface(scene.ground.friction, scene.contact_compliance)
+            builder.add_shape_plane((0.0, 0.0, 1.0, -scene.ground.height), width=0.0, length=0.0, **surface)
+
+
+def capacities(scene: SceneModel, cfg: MJWarpSolverCfg) -> dict[str, int]:
+    """The cfg's `nconmax` and `njmax`, or what the scene can need."""
+    models = scene.articulations.values()
+    against_ground = sum(_GROUND_CONTACTS[shape.kind] for model in models for shape in model.shapes)
+    bodies_touch = bool(scene.features().keys() & {"self-collision", "contact between articulations"})
+    nconmax = cfg.nconmax or max(against_ground * ((scene.ground is not None) + 2 * bodies_touch), 1)
+    joint_rows = 2 * sum(len(model.joints) for model in models)  # a limit, and dry friction
+    return {"nconmax": nconmax, "njmax": cfg.njmax or joint_rows + nconmax * (3 if cfg.cone == "elliptic" else 4)}
+
+
+def _prototype(scene: SceneModel) -> newton.ModelBuilder:
+    builder = new_builder()
+    for model in scene.articulations.values():
+        _add_articulation(builder, model, scene)
+    return builder
+
+
+def _add_articulation(builder: newton.ModelBuilder, model: ArticulationModel, scene: SceneModel) -> None:
+    links, first = single_joint_links(model), builder.body_count
+    # Until the first step places them, robots wait high up, where they take no room for contacts.
+    joints, poses = [], {-1: pose_matrix((0, 0, 100.0 * (builder.articulation_count + 1)))}
+    for index, link in enumerate(links):
+        body = None if link.body is None else model.bodies[link.body]
+        poses[index] = poses[link.parent] @ link.pose
+        builder.add_link(
+            xform=_transform(poses[index]),
+            mass=link.mass,
+            com=wp.vec3(*link.com),
+            inertia=wp.mat33(*link.inertia.ravel()),
+            lock_inertia=True,
+            label=body.path if body else f"{model.path}/carrier_{index}",
+            custom_attributes={"mujoco:gravcomp": float(body is not None and not body.has_gravity)},
+        )
+        if index:
+            joints.append(_add_joint(builder, link, first + link.parent, first + index, scene.limit_compliance))
+        elif model.fixed_base:
+            joints.append(builder.add_joint_fixed(-1, first, parent_xform=_transform(poses[0])))
+        else:
+            joints.append(builder.add_joint_free(first))
+    builder.add_articulation(joints, label=model.path)
+
+    own = body_links(links)
+    shapes = [(_add_shape(builder, each, first + own[each.body], scene), each.body) for each in model.shapes]
+    for (shape, upper), (other, lower) in itertools.combinations(shapes, 2):
+        if upper != lower and (not model.self_collision or model.bodies[lower].parent == upper):
+            builder.add_shape_collision_filter_pair(shape, other)
+
+
+def _add_joint(builder: newton.ModelBuilder, link: Link, parent: int, child: int, limit: Compliance) -> int:
+    frames = {"parent_xform": _transform(link.pose @ link.frame), "child_xform": _transform(link.frame)}
+    if (joint := link.joint) is None:
+        return builder.add_joint_fixed(parent, child, **frames)
+    return getattr(builder, f"add_joint_{joint.kind}")(
+        parent,
+        child,
+        axis=wp.vec3(*np.eye(3)[joint.axis]),
+        limit_lower=max(joint.limits[0], -NO_LIMIT),
+        limit_upper=min(joint.limits[1], NO_LIMIT),
+        armature=joint.armature,
+        actuator_mode=newton.JointTargetMode.NONE,  # the core computes the drives
+        label=joint.name,
+        custom_attributes={
+            "mujoco:solreflimit": _solref(limit),
+            "mujoco:solreflimit_mode": _RAW_SOLREF,
+            "mujoco:solimplimit": _solimp(limit),
+            "mujoco:solreffriction": _solref(_RIGID),
+            "mujoco:solimpfriction": _solimp(_RIGID),
+        },
+        **frames,
+    )
+
+
+def _add_shape(builder: newton.ModelBuilder, shape: Shape, body: int, scene: SceneModel) -> int:
+    size = dict(zip(_SIZE_NAMES.get(shape.kind, ["radius", "half_height"]), shape.size, strict=True))
+    surface = _surface(shape.friction, scene.contact_compliance)
+    add = getattr(builder, f"add_shape_{shape.kind}")
+    return add(body, xform=_transform(shape.pose), label=shape.path, **size, **surface)
+
+
+def _surface(friction: float, compliance: Compliance) -> dict[str, Any]:
+    return {
+        "cfg": newton.ModelBuilder.ShapeConfig(density=0.0, mu=max(friction, _LEAST_FRICTION), gap=0.0),
+        "custom_attributes": {
+            "mujoco:solref": _solref(compliance),
+            "mujoco:solref_mode": _RAW_SOLREF,
+            "mujoco:geom_solimp": _solimp(compliance),
+        },
+    }
+
+
+def _solref(compliance: Compliance) -> wp.vec2:
+    return wp.vec2(compliance.time_constant, compliance.damping_ratio)
+
+
+def _solimp(compliance: Compliance) -> Any:
+    """The same impedance at every depth."""
+    return wp.types.vector(5, float)(compliance.impedance, compliance.impedance, 0.001, 0.5, 2.0)
+
+
+def _transform(pose: np.ndarray) -> wp.transform:
+    return wp.transform(*pose_vector(pose))

@@ -1,0 +1,63 @@
+"""Settings of the Newton backend, and the cfgs of its resources."""
+
+from typing import Any, Literal
+
+from isogym.configs import configclass
+from isogym.configs.base import require_count, require_positive
+from isogym.sim import BackendCfg, PhysicsCfg
+
+
+@configclass
+class MJWarpSolverCfg:
+    """The arguments of Newton's `SolverMuJoCo`."""
+
+    njmax: int | None = None
+    """Constraint rows in one env. None takes what `nconmax` contacts and all the joints can need."""
+    nconmax: int | None = None
+    """Contacts in one env. None takes all that the ground can make, and more where bodies can touch each other."""
+    cone: Literal["elliptic", "pyramidal"] = "elliptic"
+    """The pyramidal cone is faster, and lets a body slide up to 41% too far along a diagonal."""
+    impratio: float = 10.0
+    """How much stiffer friction is than the normal force. At 1, a body that should stick creeps."""
+    integrator: Literal["implicitfast", "implicit", "euler"] = "implicitfast"
+    solver: Literal["newton", "cg"] = "newton"
+    iterations: int = 100
+    ls_iterations: int = 50
+    tolerance: float = 1e-6
+
+    def check(self) -> None:
+        capacities = {name: value for name in ("njmax", "nconmax") if (value := getattr(self, name)) is not None}
+        require_count(iterations=self.iterations, ls_iterations=self.ls_iterations, **capacities)
+        require_positive(impratio=self.impratio, tolerance=self.tolerance)
+
+
+@configclass
+class NewtonCfg(PhysicsCfg):
+    name = "newton_mjwarp"
+    features = frozenset({"self-collision", "contact between articulations"})
+    requirements = dict.fromkeys(("newton", "mujoco_warp", "mujoco"), "newton[sim]==1.9.0")
+    class_type = "isogym.backends.newton.manager:NewtonManager"
+
+    solver_cfg: MJWarpSolverCfg = MJWarpSolverCfg()
+    num_substeps: int = 1
+    """Engine steps in one `SimulationCfg.dt`."""
+    use_cuda_graph: bool = True
+    """False runs the solver from Python, between the graphs."""
+
+    def check(self) -> None:
+        require_count(num_substeps=self.num_substeps)
+
+
+@configclass
+class NewtonBuilderCfg:
+    """Names the simulation's `newton.ModelBuilder`: plain construction data, which a hard reset keeps."""
+
+    class_type: Any = "isogym.backends.newton.builder:new_builder"
+
+
+@configclass
+class NewtonBackendCfg(BackendCfg):
+    """Names the `NewtonBackend`, which owns the model that it finalizes from the builder."""
+
+    class_type = "isogym.backends.newton.backend:NewtonBackend"
+    builder: NewtonBuilderCfg = NewtonBuilderCfg()

@@ -1,0 +1,121 @@
+"""Moving one articulation's values between the canonical buffers and Newton's arrays."""
+
+import warp as wp
+
+from isogym.assets import ArticulationState
+from isogym.assets.wrenches import external_wrench
+from isogym.backends.newton.builder import NO_LIMIT
+from isogym.usd.links import LEAST_INERTIA, LEAST_MASS
+
+
+@wp.struct
+class NewtonArrays:
+    """This robot's part of each of Newton's arrays, indexed by env first. Bodies go through `link`."""
+
+    link: wp.array[int]
+    joint_frame: wp.array[wp.transform]
+    root_q: wp.array[wp.transform]
+    """A floating root's pose, or a fixed one's mount."""
+    root_qd: wp.array[wp.spatial_vector]
+    joint_q: wp.array2d[float]
+    joint_qd: wp.array2d[float]
+    joint_f: wp.array2d[float]
+    joint_armature: wp.array2d[float]
+    joint_damping: wp.array2d[float]
+    joint_friction: wp.array2d[float]
+    joint_limit_lower: wp.array2d[float]
+    joint_limit_upper: wp.array2d[float]
+    body_mass: wp.array2d[float]
+    body_com: wp.array2d[wp.vec3]
+    body_inertia: wp.array2d[wp.mat33]
+    body_f: wp.array2d[wp.spatial_vector]
+    body_parent_f: wp.array2d[wp.spatial_vector]
+    contact_force: wp.array2d[wp.spatial_vector]
+    """The whole force, then its normal part."""
+    shape_material_mu: wp.array2d[float]
+    gravity: wp.array[wp.vec3]
+    mujoco_body: wp.array[int]
+    mujoco_xquat: wp.array2d[wp.quat]
+    """wxyz, at the start of the last step, which is when the forces were computed."""
+
+
+@wp.func(inline=True)
+def push_state(env: int, robot: ArticulationState, newton: NewtonArrays) -> None:
+    newton.root_q[env] = robot.root_pose[env]
+    if newton.root_qd.shape[0] > 0:
+        newton.root_qd[env] = robot.root_velocity[env]
+    for joint in range(robot.joint_pos.shape[1]):
+        speed = robot.joint_vel[env, joint]
+        newton.joint_q[env, joint] = robot.joint_pos[env, joint]
+        newton.joint_qd[env, joint] = speed
+        # Newton applies the drive's damping itself, implicitly, so it is taken back out of the effort.
+        newton.joint_f[env, joint] = robot.applied_effort[env, joint] + robot.implicit_damping[env, joint] * speed
+
+
+@wp.func(inline=True)
+def push_wrenches(env: int, robot: ArticulationState, newton: NewtonArrays, poses: wp.array2d[wp.transform]) -> None:
+    for body in range(newton.link.shape[0]):
+        newton.body_f[env, newton.link[body]] = external_wrench(env, robot, body, poses[env, body].q)
+
+
+@wp.func(inline=True)
+def push_inertias(env: int, robot: ArticulationState, newton: NewtonArrays) -> None:
+    for body in range(newton.link.shape[0]):
+        link, inertia = newton.link[body], wp.identity(3, float) * LEAST_INERTIA
+        for entry in range(9):
+            inertia[entry // 3, entry % 3] += robot.body_inertia[env, body, entry]
+        newton.body_mass[env, link] = wp.max(robot.body_mass[env, body], LEAST_MASS)
+        newton.body_com[env, link] = robot.body_com_pos_b[env, body]
+        newton.body_inertia[env, link] = inertia
+    for joint in range(robot.joint_pos.shape[1]):
+        newton.joint_armature[env, joint] = robot.joint_armature[env, joint]
+
+
+@wp.func(inline=True)
+def push_forces(env: int, robot: ArticulationState, newton: NewtonArrays) -> None:
+    """The parameters that are cheap to change."""
+    newton.gravity[env] = robot.gravity[env]
+    for joint in range(robot.joint_pos.shape[1]):
+        limits = robot.joint_pos_limits[env, joint]
+        newton.joint_damping[env, joint] = robot.implicit_damping[env, joint] + robot.joint_viscous_friction[env, joint]
+        newton.joint_friction[env, joint] = robot.joint_friction[env, joint]
+        newton.joint_limit_lower[env, joint] = wp.max(limits[0], -NO_LIMIT)
+        newton.joint_limit_upper[env, joint] = wp.min(limits[1], NO_LIMIT)
+    for shape in range(robot.shape_friction.shape[1]):
+        newton.shape_material_mu[env, shape] = robot.shape_friction[env, shape]
+
+
+@wp.func(inline=True)
+def pull_state(env: int, robot: ArticulationState, newton: NewtonArrays, dt: float) -> None:
+    if newton.root_qd.shape[0] > 0:
+        robot.root_pose[env] = newton.root_q[env]
+        robot.root_velocity[env] = newton.root_qd[env]
+    for joint in range(robot.joint_pos.shape[1]):
+        speed = newton.joint_qd[env, joint]
+        robot.joint_acc[env, joint] = (speed - robot.joint_vel[env, joint]) / dt
+        robot.joint_vel[env, joint] = speed
+        robot.joint_pos[env, joint] = newton.joint_q[env, joint]
+
+
+@wp.func(inline=True)
+def pull_contacts(env: int, robot: ArticulationState, newton: NewtonArrays) -> None:
+    for body in range(newton.link.shape[0]):
+        forces = newton.contact_force[env, newton.link[body]]
+        robot.contact_force[env, body] = wp.spatial_top(forces)
+        robot.contact_normal_force[env, body] = wp.spatial_bottom(forces)
+
+
+@wp.func(inline=True)
+def pull_wrenches(env: int, robot: ArticulationState, newton: NewtonArrays, bodies: wp.array[int]) -> None:
+    """Newton gives them in world axes, about the centre of mass."""
+    for index in range(bodies.shape[0]):
+        body = bodies[index]
+        link, frame = newton.link[body], newton.joint_frame[body]
+        wxyz, wrench = newton.mujoco_xquat[env, newton.mujoco_body[link]], newton.body_parent_f[env, link]
+        orientation = wp.quat(wxyz[1], wxyz[2], wxyz[3], wxyz[0])
+        force = wp.quat_rotate_inv(orientation, wp.spatial_top(wrench))
+        torque = wp.quat_rotate_inv(orientation, wp.spatial_bottom(wrench))
+        torque += wp.cross(robot.body_com_pos_b[env, body] - frame.p, force)
+        robot.joint_wrench[env, body] = wp.spatial_vector(
+            wp.quat_rotate_inv(frame.q, force), wp.quat_rotate_inv(frame.q, torque)
+        )

@@ -1,0 +1,131 @@
+"""Steps Newton's solver between a push of the canonical buffers and a pull."""
+
+import contextlib
+import functools
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+import warp as wp
+
+from isogym.backends.newton.cfg import NewtonBackendCfg, NewtonCfg
+from isogym.configs import to_dict
+from isogym.errors import CapacityError, UnsupportedError
+from isogym.sim import ChangeWatch, PhysicsManager, ProxyArray, SimulationContext
+from isogym.sim.dispatch.compiler import progress_line
+
+
+@contextlib.contextmanager
+def _without_gradients() -> Iterator[None]:
+    """Kernels that are defined meanwhile have no backward pass, which halves the time that they take to compile."""
+    before, wp.config.enable_backward = wp.config.enable_backward, False
+    try:
+        yield
+    finally:
+        wp.config.enable_backward = before
+
+
+with _without_gradients():
+    from isogym.backends.newton import builder, faults
+    from isogym.backends.newton.solver import NOTIFY, Solver
+
+
+@wp.func(inline=True)
+def _copy_flag(env: int, source: wp.array[wp.bool]) -> bool:
+    return source[env]
+
+
+class NewtonManager(PhysicsManager):
+    package = "isogym.backends.newton"
+    cfg: NewtonCfg
+    solver: Solver
+
+    def initialize(self, sim: SimulationContext) -> None:
+        super().initialize(sim)
+        sim.clone_contexts[builder.NewtonCloneContext] = builder.NewtonCloneContext(sim)
+
+    def build(self) -> None:
+        sim, robots = self.sim, self.sim.articulations
+        if all(robot.is_fixed_base and not robot.num_joints for robot in robots):
+            raise UnsupportedError("'newton_mjwarp' needs something that can move. 'fused' takes a scene without.")
+        self._capacities = builder.capacities(sim.model, self.cfg.solver_cfg)
+        self._dt = sim.cfg.dt / self.cfg.num_substeps
+        options = to_dict(self.cfg.solver_cfg) | self._capacities
+        if sim.cfg.deterministic and sim.device != "cpu":
+            options["deterministic"] = wp.DeterministicMode.RUN_TO_RUN
+        reports = [any(getattr(robot, f"{kind}_bodies") for robot in robots) for kind in ("contact", "wrench")]
+        stream = None if sim.device == "cpu" else wp.stream_from_torch(torch.cuda.current_stream(sim.device))
+        with (
+            progress_line(f"Compiling Newton's kernels for {sim.device}, once; this takes minutes", after_seconds=5),
+            _without_gradients(),
+            wp.ScopedDevice(sim.device),
+            wp.ScopedStream(stream),
+        ):
+            self._backend = sim.get_or_create_backend(NewtonBackendCfg())
+            self.solver = Solver(self._backend, options, *reports)
+            self._warm_up()
+        starts: Counter[str] = Counter()
+        for robot in robots:
+            robot.bind(self.solver, starts)
+        self._watch = ChangeWatch(sim, *(robot.watched() for robot in robots))
+        self._faults = faults.Faults(sim.device)
+
+    def _warm_up(self) -> None:
+        """Compile all that a step can launch, before any of it is captured."""
+        for group in NOTIFY:
+            self.solver.notify(group)
+        self.solver.step(self._dt, with_reports=True)
+        self.solver.reset()
+
+    def step(self) -> None:
+        robots, run, counts = self.sim.articulations, self.sim.dispatcher.run, self._faults.counts
+        for substep in range(self.cfg.num_substeps):
+            is_last = substep == self.cfg.num_substeps - 1
+            for robot in robots:
+                robot.issue_drives()
+            for group in NOTIFY:
+                self._watch.issue_check(group)
+            for robot in robots:
+                robot.issue_push(self._watch.envs)
+                run(faults.count_restitution, robot.state, counts, where=self._watch.envs["forces"])
+            self.sim.dispatcher.run_engine(functools.partial(self._step_solver, is_last), self.cfg.use_cuda_graph)
+            run(faults.count_overflows, self.solver.observables.overflow, counts)
+            for robot in robots:
+                robot.issue_pull(self._dt, with_reports=is_last)
+
+    def _step_solver(self, with_reports: bool) -> None:
+        for group, changed in self._watch.flag.items():
+            wp.capture_if(changed, functools.partial(self._notify, group))
+        self.solver.step(self._dt, with_reports)
+        self._faults.send()
+
+    def _notify(self, group: str) -> None:
+        self.solver.notify(group)
+        self._watch.flag[group].zero_()
+
+    def issue_reset(self, envs: ProxyArray) -> None:
+        if self.is_built:
+            self.sim.dispatcher.run(_copy_flag, envs, outputs=[self.solver.reset_mask])
+            self.sim.dispatcher.run_engine(self.solver.reset, self.cfg.use_cuda_graph)
+
+    def raise_faults(self) -> None:
+        found = self._faults.take()
+        if found.pop("restitution", 0):
+            raise self.unsupported("restitution", "Or leave each shape's restitution at 0.")
+        if found:
+            settings = " and ".join(f"sim.physics.solver_cfg.{name} above {self._capacities[name]}" for name in found)
+            raise CapacityError(
+                f"Newton dropped contacts or constraints {max(found.values())} time(s). Raise {settings}."
+            )
+
+    def get_physics_sim_view(self) -> Any:
+        """Newton's `SolverMuJoCo`."""
+        self.sim.require_built()
+        return self.solver.native
+
+    def release(self) -> None:
+        for robot in self.sim.articulations:
+            robot.unbind()
+        vars(self).pop("solver", None)
+        super().release()

@@ -1,0 +1,83 @@
+"""Newton's MuJoCo-Warp solver, with what it reports."""
+
+from typing import Any
+
+import newton
+import numpy as np
+import torch
+import warp as wp
+from newton.solvers import SolverMuJoCo
+
+from isogym.backends.newton.backend import NewtonBackend
+
+NOTIFY = {
+    "inertias": newton.ModelFlags.BODY_INERTIAL_PROPERTIES | newton.ModelFlags.JOINT_DOF_INERTIAL_PROPERTIES,
+    "forces": newton.ModelFlags.JOINT_DOF_FORCE_PROPERTIES
+    | newton.ModelFlags.JOINT_PROPERTIES
+    | newton.ModelFlags.SHAPE_PROPERTIES
+    | newton.ModelFlags.MODEL_PROPERTIES,
+}
+"""What to tell the solver when a group of parameters changes."""
+
+
+@wp.kernel(enable_backward=False)
+def _sum_contact_forces(
+    count: wp.array[int],
+    first_shape: wp.array[int],
+    second_shape: wp.array[int],
+    normals: wp.array[wp.vec3],
+    wrenches: wp.array[wp.spatial_vector],
+    shape_body: wp.array[int],
+    sums: wp.array[wp.spatial_vector],
+) -> None:
+    contact = wp.tid()
+    if contact < count[0]:
+        force, normal = wp.spatial_top(wrenches[contact]), normals[contact]
+        on_first = wp.spatial_vector(force, normal * wp.dot(force, normal))
+        first, second = shape_body[first_shape[contact]], shape_body[second_shape[contact]]
+        if first >= 0:
+            wp.atomic_add(sums, first, on_first)
+        if second >= 0:
+            wp.atomic_sub(sums, second, on_first)
+
+
+class Solver:
+    def __init__(self, backend: NewtonBackend, options: dict[str, Any], contacts: bool, wrenches: bool) -> None:
+        self.model, self.state, self.control = backend.model, backend.state, backend.control
+        self.native = SolverMuJoCo(self.model, disable_sensors=True, strict_capacity=True, **options)
+        self.native.mjw_model.opt.warn_overflow = False  # it would print at every step
+        kinds = SolverMuJoCo.ObservableKind
+        wanted = {kinds.OVERFLOW: True, kinds.CONTACT_F: contacts, kinds.BODY_PARENT_F: wrenches}
+        self.contacts = newton.Contacts(self.native.get_max_contact_count(), 0) if contacts else None
+        self.contact_forces = wp.zeros(self.model.body_count, wp.spatial_vector) if contacts else None
+        self.observables = self.native.observables({kind for kind in wanted if wanted[kind]}, contacts=self.contacts)
+        self._overflow_only = self.observables.select({kinds.OVERFLOW})
+        self.reset_mask = wp.zeros(self.model.world_count + 1, wp.bool)
+        newton_bodies = self.native.mjc_body_to_newton.numpy()[0]
+        self.mujoco_bodies = np.argsort(newton_bodies)[np.count_nonzero(newton_bodies < 0) :]
+        """MuJoCo's index for each of a world's bodies."""
+
+    def by_world(self, array: wp.array, axis: str) -> torch.Tensor:
+        """A view of one of Newton's flat arrays as `[N, M, ...]`, without what the worlds share."""
+        worlds, values = self.model.world_count, wp.to_torch(array)
+        count = int((self.model.shape_world.numpy() >= 0).sum()) if axis == "shape" else len(values)
+        first = int(np.argmax(self.model.shape_world.numpy() >= 0)) if axis == "shape" else 0
+        return values[first : first + count].unflatten(0, (worlds, -1))
+
+    def notify(self, group: str) -> None:
+        self.native.notify_model_changed(NOTIFY[group])
+
+    def step(self, dt: float, with_reports: bool) -> None:
+        observables = self.observables if with_reports else self._overflow_only
+        self.native.step(self.state, self.state, self.control, self.contacts, dt, observables=observables)
+        if with_reports and (contacts := self.contacts) is not None:
+            self.contact_forces.zero_()  # type: ignore[union-attr]
+            geometry = [contacts.rigid_contact_shape0, contacts.rigid_contact_shape1, contacts.rigid_contact_normal]
+            forces = [self.observables.contact_f, self.model.shape_body, self.contact_forces]
+            wp.launch(
+                _sum_contact_forces, contacts.rigid_contact_max, [contacts.rigid_contact_count, *geometry, *forces]
+            )
+
+    def reset(self) -> None:
+        """Clear the warm start of the worlds in `reset_mask`."""
+        self.native.reset(self.state, self.reset_mask, flags=0)

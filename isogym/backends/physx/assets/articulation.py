@@ -1,0 +1,73 @@
+"""An articulation that sends PhysX what changed, and reads its state back."""
+
+from collections.abc import Collection
+from typing import Any
+
+import torch
+import warp as wp
+
+from isogym import assets
+from isogym.backends.physx import exchange
+from isogym.backends.physx.parameters import GROUPS, ParameterWriter
+from isogym.backends.physx.runtime import OvPhysxBackend
+from isogym.backends.physx.view import ArticulationView
+from isogym.sim import ChangeWatch, ProxyArray
+
+
+class Articulation(assets.Articulation):
+    view: Any = None
+
+    def bind(self, backend: OvPhysxBackend, index: int) -> None:
+        with torch.inference_mode(False):
+            self.view = ArticulationView(backend, self, index)
+        self._parameters = ParameterWriter(self.view, self.data)
+        self._written_rows = self.sim.zeros(dtype=wp.bool)
+        self._has_own_gravity = False
+        self._moving = ("root_pose", "root_velocity") * (not self.is_fixed_base) + ("dof_position", "dof_velocity")
+
+    def unbind(self) -> None:
+        self.view = None
+
+    def _native_view(self) -> ArticulationView:
+        return self.view
+
+    def watched(self) -> dict[str, list[ProxyArray]]:
+        state = ["root_pose", "root_velocity", "joint_pos", "joint_vel"]
+        groups = {"state": state, "gravity": ["gravity"]} | {group: fields for group, (fields, _) in GROUPS.items()}
+        return {group: [getattr(self.data, field) for field in fields] for group, fields in groups.items()}
+
+    def issue_push(self, watch: ChangeWatch) -> None:
+        run, arrays = self.sim.dispatcher.run, self.view.arrays
+        run(exchange.push_mask, arrays, watch.envs["state"], self._written_rows)
+        run(exchange.push_state, self.state, arrays, where=watch.envs["state"])
+        run(exchange.push_efforts, self.state, arrays)
+
+    def send(self, changed: Collection[str], watch: ChangeWatch) -> None:
+        for group in GROUPS:
+            if group in changed:
+                self._parameters.send(group, watch.envs[group].torch)
+        if "state" in changed:
+            self.view.write(*dict.fromkeys(("root_pose", *self._moving)), mask=self._written_rows.torch)
+        if "gravity" in changed:
+            gravity = self.data.gravity.torch
+            self._has_own_gravity = bool((gravity != gravity.new_tensor(self.sim.cfg.gravity)).any())
+        if self._has_own_gravity or self.data.has_external_wrenches:
+            self.sim.dispatcher.replay(self._issue_wrenches)
+            self.view.write("link_wrench")
+        self.view.write("dof_actuation_force", "dof_velocity_target")
+
+    def _issue_wrenches(self) -> None:
+        poses, gravity = self.data.body_link_pose_w, wp.vec3(*self.sim.cfg.gravity)
+        self.data.refresh()
+        self.sim.dispatcher.run(exchange.push_wrenches, self.state, self.view.arrays, poses, gravity)
+
+    def receive(self, with_reports: bool) -> None:
+        self.view.read(*self._moving)
+        if with_reports:
+            self.view.read("link_incoming_joint_force")
+            self.view.read_contacts()
+
+    def issue_pull(self, dt: float, with_reports: bool) -> None:
+        self.sim.dispatcher.run(exchange.pull_state, self.state, self.view.arrays, dt)
+        if with_reports:
+            self.sim.dispatcher.run(exchange.pull_reports, self.state, self.view.arrays)

@@ -1,0 +1,224 @@
+"""The stage that PhysX loads, written from the `SceneModel`. This needs no engine.
+
+Links and joints are named by index, so that no name from a user's file can act as a path pattern.
+"""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from pxr import Gf, Sdf, Usd, UsdGeom, UsdPhysics, UsdShade
+
+from isogym.backends.physx import schemas
+from isogym.backends.physx.schemas import set_attributes
+from isogym.sim import ClonePlan, usd_replicate
+from isogym.usd import ArticulationModel, Ground, Joint, SceneModel, Shape
+from isogym.usd.frames import pose_matrix, pose_vector
+from isogym.usd.links import LEAST_INERTIA, LEAST_MASS, Link, body_links, single_joint_links
+from isogym.usd.schemas import authored, prims_under
+from isogym.usd.spawners import new_stage
+
+NO_LIMIT = 1e6
+"""Every joint has limits: PhysX cannot add them later, and wraps a hinge that has none."""
+GROUND_PATH = "/World/ground"
+
+
+def physx_links(model: ArticulationModel) -> list[Link]:
+    """PhysX reports no wrench on a root link, and a lone body is no articulation, so these gain a welded link."""
+    links = single_joint_links(model)
+    root = links[0]
+    extra = Link(None, 0, None, np.eye(4), np.eye(4), LEAST_MASS, root.com, LEAST_INERTIA * np.eye(3))
+    if model.fixed_base:
+        mount = dataclasses.replace(extra, parent=-1, pose=root.pose, mass=1.0, inertia=np.eye(3))
+        root.pose = np.eye(4)
+        return [mount, *(dataclasses.replace(link, parent=link.parent + 1) for link in links)]
+    return links if len(links) > 1 else [root, extra]
+
+
+def physx_frame(link: Link) -> np.ndarray:
+    """The joint's frame, turned so that its axis is X, as it is inside PhysX."""
+    frame = link.frame.copy()
+    frame[:3, :3] = np.roll(frame[:3, :3], -link.joint.axis if link.joint else 0, axis=1)
+    return frame
+
+
+def robot_path(env_path: str, index: int) -> str:
+    return f"{env_path}/robot_{index}"
+
+
+def shape_of_friction(friction: np.ndarray) -> np.ndarray:
+    """PhysX does not say which shape is which, so until the first step each has its index as its friction."""
+    return np.rint(friction * 1024).astype(int) - 1
+
+
+def author_prototype(scene: SceneModel, source: Usd.Stage, env_path: str, starts: Sequence[np.ndarray]) -> Usd.Stage:
+    """`source` is the simulation's stage, for its PhysX settings. `starts` has each robot's first joint positions."""
+    stage = new_stage()
+    (source_scene,) = [prim for prim in prims_under(source.GetPseudoRoot()) if prim.IsA(UsdPhysics.Scene)][:1]
+    Sdf.CopySpec(source.GetRootLayer(), source_scene.GetPath(), stage.GetRootLayer(), "/physicsScene")
+    for path in Sdf.Path(env_path).GetPrefixes():
+        UsdGeom.Xform.Define(stage, path)
+    if scene.ground is not None:
+        _add_ground(stage, scene.ground)
+    for index, (model, start) in enumerate(zip(scene.articulations.values(), starts, strict=True)):
+        _add_robot(stage, robot_path(env_path, index), model, source, start)
+    return stage
+
+
+def isolated_copies(prototype: Usd.Stage, plan: ClonePlan) -> Usd.Stage:
+    """Every env written out, each in a collision group of its own. On the CPU, PhysX's own clones would collide."""
+    stage = usd_replicate(prototype, plan)
+    set_attributes(stage.GetPrimAtPath("/physicsScene"), {"physxScene:invertCollisionGroupFilter": True})
+
+    def group(name: str, member: str, touches: list[str]) -> None:
+        added = UsdPhysics.CollisionGroup.Define(stage, f"/World/groups/{name}")
+        added.GetCollidersCollectionAPI().CreateIncludesRel().SetTargets([member])
+        added.CreateFilteredGroupsRel().SetTargets([f"/World/groups/{each}" for each in touches])
+
+    names, shared = [f"env_{env}" for env in range(plan.num_envs)], ["ground"] * bool(stage.GetPrimAtPath(GROUND_PATH))
+    for env, name in enumerate(names):
+        group(name, plan.env_path(env), [name, *shared])
+    if shared:
+        group("ground", GROUND_PATH, names)
+    return stage
+
+
+def _apply(prim: Usd.Prim, schema: str, namespace: str, **values: Any) -> None:
+    prim.AddAppliedSchema(schema)
+    set_attributes(prim, {f"{namespace}:{name}": value for name, value in values.items()})
+
+
+def _copy_tuning(cfg: Any, sources: Sequence[Usd.Prim], target: Usd.Prim) -> None:
+    for name in cfg.attribute_names().values():
+        values = (authored(source, name) for source in sources)
+        set_attributes(target, {name: next((value for value in values if value is not None), None)})
+
+
+def _bind_material(prim: Usd.Prim, friction: float, restitution: float) -> None:
+    stage = prim.GetStage()
+    count = len(stage.DefinePrim("/World/materials", "Scope").GetChildren())
+    material = UsdShade.Material.Define(stage, f"/World/materials/material_{count}")
+    physics = UsdPhysics.MaterialAPI.Apply(material.GetPrim())
+    physics.CreateStaticFrictionAttr(friction)
+    physics.CreateDynamicFrictionAttr(friction)
+    physics.CreateRestitutionAttr(restitution)
+    _apply(
+        material.GetPrim(), "PhysxMaterialAPI", "physxMaterial", frictionCombineMode="max", restitutionCombineMode="max"
+    )
+    UsdShade.MaterialBindingAPI.Apply(prim).Bind(material, materialPurpose="physics")
+
+
+def _place(prim: Usd.Prim, pose: np.ndarray) -> None:
+    position, orientation = _gf_pose(pose)
+    UsdGeom.Xformable(prim).AddTranslateOp().Set(Gf.Vec3d(position))
+    UsdGeom.Xformable(prim).AddOrientOp().Set(orientation)
+
+
+def _gf_pose(pose: np.ndarray) -> tuple[Gf.Vec3f, Gf.Quatf]:
+    x, y, z, *imaginary, real = pose_vector(pose).tolist()
+    return Gf.Vec3f(x, y, z), Gf.Quatf(real, *imaginary)
+
+
+def _add_ground(stage: Usd.Stage, ground: Ground) -> None:
+    plane = UsdGeom.Plane.Define(stage, GROUND_PATH)
+    plane.CreateAxisAttr("Z")
+    plane.AddTranslateOp().Set((0.0, 0.0, ground.height))
+    UsdPhysics.CollisionAPI.Apply(plane.GetPrim())
+    _bind_material(plane.GetPrim(), ground.friction, ground.restitution)
+
+
+def _add_robot(stage: Usd.Stage, path: str, model: ArticulationModel, source: Usd.Stage, start: np.ndarray) -> None:
+    UsdGeom.Xform.Define(stage, path)
+    links, positions = physx_links(model), iter(enumerate(start))
+    # High up, because the engine's warm-up step turns any overlap into a huge velocity.
+    poses, prims = {-1: pose_matrix((0, 0, 20.0 * len(stage.GetPrimAtPath(path).GetParent().GetChildren())))}, []
+    for index, link in enumerate(links):
+        poses[index] = poses[link.parent] @ link.pose
+        prims.append(_add_link(stage, f"{path}/link_{index}", link, poses[index]))
+        if link.body is not None:
+            body = model.bodies[link.body]
+            set_attributes(prims[-1], {"physxRigidBody:disableGravity": not body.has_gravity})
+            _copy_tuning(schemas.PhysxRigidBodyPropertiesCfg, [source.GetPrimAtPath(body.path)], prims[-1])
+        if index:
+            number, position = next(positions) if link.joint else (index, 0.0)
+            name = f"{'joint' if link.joint else 'weld'}_{number}"
+            _add_joint(stage, f"{path}/{name}", link, prims[link.parent], prims[-1], position)
+    root = prims[0]
+    if model.fixed_base:
+        mount = UsdPhysics.FixedJoint.Define(stage, f"{path}/mount")
+        mount.CreateBody1Rel().SetTargets([root.GetPath()])
+        root = stage.GetPrimAtPath(path)
+    UsdPhysics.ArticulationRootAPI.Apply(root)
+    iterations = {"solverPositionIterationCount": 4, "solverVelocityIterationCount": 0}
+    _apply(root, "PhysxArticulationAPI", "physxArticulation", enabledSelfCollisions=model.self_collision, **iterations)
+    _copy_tuning(schemas.PhysxArticulationRootPropertiesCfg, list(prims_under(source.GetPrimAtPath(model.path))), root)
+
+    own = [prims[index] for index in body_links(links)]
+    for index, shape in enumerate(model.shapes):
+        prim = _add_shape(stage, f"{own[shape.body].GetPath()}/shape_{index}", shape)
+        _bind_material(prim, (index + 1) / 1024, 0.0)
+        _copy_tuning(schemas.PhysxCollisionPropertiesCfg, [source.GetPrimAtPath(shape.path)], prim)
+    for prim, body in zip(own[1:], model.bodies[1:], strict=True) if model.self_collision else ():
+        # Links that only carry a joint hide from PhysX that these two are neighbours.
+        UsdPhysics.FilteredPairsAPI.Apply(prim).CreateFilteredPairsRel().SetTargets([own[body.parent].GetPath()])
+
+
+def _add_link(stage: Usd.Stage, path: str, link: Link, pose: np.ndarray) -> Usd.Prim:
+    prim = UsdGeom.Xform.Define(stage, path).GetPrim()
+    _place(prim, pose)
+    UsdPhysics.RigidBodyAPI.Apply(prim)
+    # PhysX's defaults damp a link's spin, and cap it.
+    _apply(prim, "PhysxRigidBodyAPI", "physxRigidBody", angularDamping=0.0, maxAngularVelocity=1e7)
+    _apply(prim, "PhysxContactReportAPI", "physxContactReport", threshold=0.0)
+    moments, principal = np.linalg.eigh(link.inertia)
+    axes = np.eye(4)
+    axes[:3, :3] = principal * np.linalg.det(principal)
+    mass = UsdPhysics.MassAPI.Apply(prim)
+    mass.CreateMassAttr(link.mass)
+    mass.CreateCenterOfMassAttr(Gf.Vec3f(*link.com))
+    mass.CreateDiagonalInertiaAttr(Gf.Vec3f(*moments))
+    mass.CreatePrincipalAxesAttr(_gf_pose(axes)[1])
+    return prim
+
+
+def _add_joint(stage: Usd.Stage, path: str, link: Link, parent: Usd.Prim, child: Usd.Prim, position: float) -> None:
+    kind = link.joint.kind.title() if link.joint else "Fixed"
+    joint = getattr(UsdPhysics, f"{kind}Joint").Define(stage, path)
+    for side, (prim, frame) in enumerate([(parent, link.pose @ physx_frame(link)), (child, physx_frame(link))]):
+        getattr(joint, f"CreateBody{side}Rel")().SetTargets([prim.GetPath()])
+        for part, value in zip(("Pos", "Rot"), _gf_pose(frame), strict=True):
+            getattr(joint, f"CreateLocal{part}{side}Attr")(value)
+    if link.joint:
+        _describe_axis(joint, link.joint, position)
+
+
+def _describe_axis(usd_joint: Any, joint: Joint, position: float) -> None:
+    instance, unit = ("angular", math.degrees(1)) if joint.kind == "revolute" else ("linear", 1.0)
+    lower, upper = np.clip(joint.limits, -NO_LIMIT, NO_LIMIT).tolist()
+    usd_joint.CreateAxisAttr("X")
+    usd_joint.CreateLowerLimitAttr(lower * unit)
+    usd_joint.CreateUpperLimitAttr(upper * unit)
+    prim = usd_joint.GetPrim()
+    UsdPhysics.DriveAPI.Apply(prim, instance).CreateTypeAttr("force")  # without one, gains cannot be written
+    _apply(
+        prim, f"PhysxJointAxisAPI:{instance}", f"physxJointAxis:{instance}", armature=max(float(joint.armature), 1e-3)
+    )
+    within = float(np.clip(position, lower, upper))
+    _apply(prim, f"PhysicsJointStateAPI:{instance}", f"state:{instance}:physics", position=within * unit)
+
+
+def _add_shape(stage: Usd.Stage, path: str, shape: Shape) -> Usd.Prim:
+    prim = stage.DefinePrim(path, "Cube" if shape.kind == "box" else shape.kind.title())
+    _place(prim, shape.pose)
+    if shape.kind == "box":
+        prim.GetAttribute("size").Set(2.0)
+        UsdGeom.Xformable(prim).AddScaleOp().Set(Gf.Vec3f(*shape.size))
+    else:
+        prim.GetAttribute("radius").Set(shape.size[0])
+    if len(shape.size) == 2:
+        prim.GetAttribute("height").Set(2 * shape.size[1])
+    UsdPhysics.CollisionAPI.Apply(prim)
+    prim.AddAppliedSchema("PhysxCollisionAPI")
+    return prim

@@ -1,0 +1,160 @@
+"""PhysX's scene settings, and the choice of what runs it."""
+
+import ctypes
+import dataclasses
+import sys
+from pathlib import Path
+from typing import Any, Literal
+
+import torch
+
+from isogym.configs import configclass
+from isogym.configs.base import require_count, require_non_negative
+from isogym.errors import UnavailableError, unknown_name
+from isogym.sim import BackendCfg, PhysicsCfg, physics_cfg
+
+_SOLVERS: dict[Any, str] = {"TGS": "TGS", "PGS": "PGS", 1: "TGS", 0: "PGS"}
+_DEBIAN_PACKAGES = {
+    "libGL.so.1": "libgl1",
+    "libGLX.so.0": "libglx0",
+    "libOpenGL.so.0": "libopengl0",
+    "libX11.so.6": "libx11-6",
+    "libXt.so.6": "libxt6",
+    "libgomp.so.1": "libgomp1",
+}
+_NVIDIA_PCI_ID = "0x10de"
+
+
+@configclass
+class PhysxCfg(PhysicsCfg):
+    """The scene's settings. By itself, it runs in Kit if something else in the run needs Kit, and else in ovphysx."""
+
+    name = "physx"
+    is_automatic = True
+    features = frozenset({"restitution", "self-collision", "contact between articulations"})
+    class_type = "isogym.backends.physx.manager:OvPhysxManager"
+
+    solver_type: Literal["TGS", "PGS", 1, 0] = "TGS"
+    """Isaac Lab writes 1 for TGS and 0 for PGS."""
+    num_substeps: int = 1
+    """Engine steps in one `SimulationCfg.dt`."""
+    min_position_iteration_count: int = 1
+    """An articulation takes 4, unless its schema cfg or this bound says otherwise."""
+    max_position_iteration_count: int = 255
+    min_velocity_iteration_count: int = 0
+    max_velocity_iteration_count: int = 255
+    bounce_threshold_velocity: float = 0.5
+    """Slower impacts do not bounce, m/s."""
+    friction_offset_threshold: float = 0.04
+    friction_correlation_distance: float = 0.025
+    enable_ccd: bool = False
+    """Continuous collision detection, on the CPU only."""
+    enable_stabilization: bool = False
+    enable_enhanced_determinism: bool = False
+    """`SimulationCfg.deterministic` turns it on too."""
+    enable_external_forces_every_iteration: bool = True
+    enable_scene_query_support: bool = False
+
+    # None scales a buffer with the envs and their colliders.
+    gpu_max_rigid_contact_count: int | None = None
+    gpu_max_rigid_patch_count: int | None = None
+    gpu_found_lost_pairs_capacity: int | None = None
+    gpu_found_lost_aggregate_pairs_capacity: int | None = None
+    gpu_total_aggregate_pairs_capacity: int | None = None
+    gpu_collision_stack_size: int | None = None
+    gpu_heap_capacity: int | None = None
+    gpu_temp_buffer_capacity: int | None = None
+
+    @property
+    def solver_name(self) -> str:
+        return _SOLVERS[self.solver_type]
+
+    def settings(self) -> dict[str, Any]:
+        """The fields that every PhysX runtime shares."""
+        own = {field.name for field in dataclasses.fields(PhysxCfg)} - {"class_type", "launcher_type"}
+        return {name: value for name, value in vars(self).items() if name in own}
+
+    def check(self) -> None:
+        if self.solver_type not in _SOLVERS:
+            raise unknown_name("solver_type", self.solver_type, ["TGS", "PGS"])
+        sizes = {name: value for name, value in vars(self).items() if name.startswith("gpu_") and value is not None}
+        require_count(num_substeps=self.num_substeps, **sizes)
+        require_non_negative(**{name: value for name, value in vars(self).items() if isinstance(value, int | float)})
+
+    def resolve(self, needs_kit: bool) -> PhysicsCfg:
+        if not self.is_automatic:
+            return self
+        runtime = physics_cfg("isaacsim_physx" if needs_kit else "ovphysx")
+        vars(runtime).update({name: value for name, value in self.settings().items() if name in vars(runtime)})
+        return runtime
+
+
+@configclass
+class OvPhysxCfg(PhysxCfg):
+    """PhysX without Kit. NVIDIA's licence limits it to machines with NVIDIA hardware."""
+
+    name = "ovphysx"
+    is_automatic = False
+    requirements = {
+        "ovphysx": "ovphysx==0.7.*",
+        "physx_usd_schemas": "physx-usd-schemas",
+        "newton_usd_schemas": "newton-usd-schemas==0.6.0",
+    }
+
+    def require_available(self) -> None:
+        super().require_available()
+        require_system_libraries(_DEBIAN_PACKAGES if sys.platform == "linux" else {})
+
+    def licence_obstacle(self) -> str | None:
+        vendors = (path.read_text().strip() for path in Path("/sys/bus/pci/devices").glob("*/vendor"))
+        if torch.cuda.is_available() or Path("/dev/nvidiactl").exists() or _NVIDIA_PCI_ID in vendors:
+            return None
+        return "ovphysx is licensed for machines with NVIDIA hardware, and none was found here."
+
+
+def require_system_libraries(packages: dict[str, str]) -> None:
+    """ovphysx links against graphics libraries even when it draws nothing, and its own error names none of them."""
+    missing = {}
+    for library, package in packages.items():
+        try:
+            ctypes.CDLL(library)
+        except OSError:
+            missing[library] = package
+    if missing:
+        raise UnavailableError(
+            f"physics=ovphysx needs {', '.join(missing)}. On Debian or Ubuntu, install them with: "
+            f"sudo apt-get install {' '.join(missing.values())}"
+        )
+
+
+@configclass
+class PhysxAutoCfg(PhysxCfg):
+    """`physics=physx`. It may hold separate settings for each runtime."""
+
+    ovphysx: OvPhysxCfg | None = None
+    isaacsim_physx: PhysicsCfg | None = None
+
+    def resolve(self, needs_kit: bool) -> PhysicsCfg:
+        return (self.isaacsim_physx if needs_kit else self.ovphysx) or super().resolve(needs_kit)
+
+
+@configclass
+class IsaacSimPlaceholderCfg(PhysxCfg):
+    """Stands for `isaacsim_physx` until a package registers a backend of that name."""
+
+    name = "isaacsim_physx"
+    is_automatic = False
+    features = frozenset()
+
+    def require_available(self) -> None:
+        raise UnavailableError("physics=isaacsim_physx is not built yet. For PhysX without Kit, use physics=ovphysx.")
+
+
+@configclass
+class OvPhysxBackendCfg(BackendCfg):
+    """Names a simulation's PhysX instance."""
+
+    class_type = "isogym.backends.physx.runtime:OvPhysxBackend"
+    device: str = "cpu"
+    num_threads: int = 0
+    """Workers, besides the calling thread. The first instance in a process sets it for all."""

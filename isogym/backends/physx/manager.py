@@ -1,0 +1,93 @@
+"""Steps ovphysx. No graph can hold that step, so the graphs go around it."""
+
+import functools
+import itertools
+from typing import Any
+
+from isogym.backends.physx import authoring
+from isogym.backends.physx.cfg import OvPhysxBackendCfg, PhysxCfg
+from isogym.backends.physx.scene_settings import gpu_buffer_sizes, write_scene_settings
+from isogym.errors import CapacityError
+from isogym.sim import ChangeWatch, ClonePlan, PhysicsManager, SimulationContext
+from isogym.sim.dispatch.compiler import core_count
+
+_MIN_ENVS_FOR_THREADS = 64
+
+
+class OvPhysxCloneContext:
+    """Loads the scene with one copy for each env."""
+
+    def __init__(self, sim: SimulationContext, backend_cfg: OvPhysxBackendCfg) -> None:
+        self._sim, self._backend_cfg = sim, backend_cfg
+
+    def replicate(self, plan: ClonePlan) -> None:
+        sim, backend = self._sim, self._sim.get_or_create_backend(self._backend_cfg)
+        starts = [robot.data.default_joint_pos.torch[0].cpu().numpy() for robot in sim.articulations]
+        prototype = authoring.author_prototype(sim.model, sim.stage, plan.source, starts)
+        if sim.device == "cpu":
+            backend.load(authoring.isolated_copies(prototype, plan))
+        else:
+            backend.load(prototype)
+            backend.clone(plan)
+
+
+class OvPhysxManager(PhysicsManager):
+    package = "isogym.backends.physx"
+    cfg: PhysxCfg
+
+    def load_prototype(self) -> None:
+        sim = self.sim
+        self._shapes = sum(robot.num_shapes for robot in sim.articulations)
+        scene = sim.stage.GetPrimAtPath(sim.cfg.physics_prim_path)
+        write_scene_settings(scene, self.cfg, sim.cfg, sim.num_envs, self._shapes)
+        threads = sim.cfg.num_threads or core_count()
+        backend_cfg = OvPhysxBackendCfg(sim.device, threads if sim.num_envs >= _MIN_ENVS_FOR_THREADS else 0)
+        self._backend = sim.get_or_create_backend(backend_cfg)
+        sim.clone_contexts[OvPhysxCloneContext] = OvPhysxCloneContext(sim, backend_cfg)
+
+    def build(self) -> None:
+        self._backend.warm_up()
+        robots, self._dt = self.sim.articulations, self.sim.cfg.dt / self.cfg.num_substeps
+        for index, robot in enumerate(robots):
+            robot.bind(self._backend, index)
+        self._watch = ChangeWatch(self.sim, *(robot.watched() for robot in robots))
+
+    def step(self) -> None:
+        robots, watch = self.sim.articulations, self._watch
+        for substep in range(self.cfg.num_substeps):
+            is_last = substep == self.cfg.num_substeps - 1
+            for group in watch.envs:
+                watch.issue_check(group)
+            for robot in robots:
+                robot.issue_drives()
+                robot.issue_push(watch)
+            self.sim.dispatcher.run_engine(functools.partial(self._step_engine, is_last), capturable=False)
+            for robot in robots:
+                robot.issue_pull(self._dt, is_last)
+            watch.issue_accept("state")
+
+    def _step_engine(self, with_reports: bool) -> None:
+        flags = self._watch.flags.torch
+        if changed := list(itertools.compress(self._watch.envs, flags.tolist())):
+            flags.zero_()
+        for robot in self.sim.articulations:
+            robot.send(changed, self._watch)
+        self._backend.physx.step_sync(self._dt)
+        for robot in self.sim.articulations:
+            robot.receive(with_reports)
+
+    def raise_faults(self) -> None:
+        if counts := self._backend.overflows.counts:
+            sizes, times = gpu_buffer_sizes(self.cfg, self.sim.num_envs, self._shapes), counts.total()
+            settings = " and ".join(f"sim.physics.{name} above {sizes[name]}" for name in counts)
+            counts.clear()
+            raise CapacityError(f"PhysX dropped contacts {times} time(s). Raise {settings}.")
+
+    def get_physics_sim_view(self) -> Any:
+        """The `ovphysx.PhysX` instance."""
+        return self.backend.physx
+
+    def release(self) -> None:
+        for robot in self.sim.articulations:
+            robot.unbind()
+        super().release()

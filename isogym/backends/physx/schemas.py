@@ -1,0 +1,93 @@
+"""PhysX's solver settings for single prims. Other backends have no use for them. None keeps the file's value."""
+
+import dataclasses
+from typing import Any
+
+from pxr import Sdf, Usd, UsdPhysics
+
+from isogym.configs import configclass
+from isogym.configs.base import require_non_negative
+from isogym.usd import ArticulationRootPropertiesCfg, CollisionPropertiesCfg, RigidBodyPropertiesCfg
+from isogym.usd.schemas import prims_under
+
+
+def camel_case(name: str) -> str:
+    first, *rest = name.split("_")
+    return first + "".join(word.upper() if word in ("ccd", "gpu") else word.title() for word in rest)
+
+
+def set_attributes(prim: Usd.Prim, values: dict[str, Any], integer: Any = Sdf.ValueTypeNames.Int) -> None:
+    """By name, as usd-core does not know PhysX's schemas."""
+    types = {
+        bool: Sdf.ValueTypeNames.Bool,
+        int: integer,
+        float: Sdf.ValueTypeNames.Float,
+        str: Sdf.ValueTypeNames.Token,
+    }
+    for name, value in values.items():
+        if value is not None:
+            prim.CreateAttribute(name, types[type(value)], custom=False).Set(value)
+
+
+class _Tuning:
+    """The fields that a subclass adds to its core cfg, as attributes in one namespace."""
+
+    _namespace: str
+
+    @classmethod
+    def attribute_names(cls) -> dict[str, str]:
+        return {name: f"{cls._namespace}:{camel_case(name)}" for name in cls._fields()}
+
+    @classmethod
+    def _fields(cls) -> dict[str, Any]:
+        own: Any = cls
+        core = {field.name for field in dataclasses.fields(own.__bases__[-1])}
+        return {field.name: field.type for field in dataclasses.fields(own) if field.name not in core}
+
+    def check(self) -> None:
+        require_non_negative(**{name: getattr(self, name) for name in self._fields() if name != "rest_offset"})
+
+    def _write(self, prim: Usd.Prim) -> None:
+        for name, attribute in self.attribute_names().items():
+            if (value := getattr(self, name)) is not None:
+                set_attributes(prim, {attribute: self._fields()[name].__args__[0](value)})
+
+
+@configclass
+class PhysxArticulationRootPropertiesCfg(_Tuning, ArticulationRootPropertiesCfg):
+    _namespace = "physxArticulation"
+    solver_position_iteration_count: int | None = None
+    solver_velocity_iteration_count: int | None = None
+    stabilization_threshold: float | None = None
+
+    def apply(self, root: Usd.Prim) -> None:
+        super().apply(root)
+        self._write(root)
+
+
+@configclass
+class PhysxRigidBodyPropertiesCfg(_Tuning, RigidBodyPropertiesCfg):
+    _namespace = "physxRigidBody"
+    max_depenetration_velocity: float | None = None
+    max_contact_impulse: float | None = None
+    cfm_scale: float | None = None
+    enable_ccd: bool | None = None
+
+    def apply(self, root: Usd.Prim) -> None:
+        super().apply(root)
+        for prim in prims_under(root):
+            if prim.HasAPI(UsdPhysics.RigidBodyAPI):
+                self._write(prim)
+
+
+@configclass
+class PhysxCollisionPropertiesCfg(_Tuning, CollisionPropertiesCfg):
+    _namespace = "physxCollision"
+    contact_offset: float | None = None
+    rest_offset: float | None = None
+
+    def apply(self, root: Usd.Prim) -> None:
+        super().apply(root)
+        for prim in prims_under(root):
+            if prim.HasAPI(UsdPhysics.CollisionAPI):
+                self._write(prim)

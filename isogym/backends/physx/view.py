@@ -1,0 +1,102 @@
+"""One robot's tensor bindings, in every env."""
+
+from typing import Any
+
+import numpy as np
+import torch
+import warp as wp
+
+from isogym.assets import BaseArticulation
+from isogym.backends.physx import authoring
+from isogym.backends.physx.exchange import PhysxArrays
+from isogym.backends.physx.ordering import number_in, places
+from isogym.backends.physx.runtime import OvPhysxBackend, is_on_gpu
+from isogym.errors import UnavailableError
+from isogym.sim.arrays import struct_fields, table
+from isogym.sim.cloner import ENVS_PATH
+from isogym.usd.frames import pose_vector
+from isogym.usd.links import body_links
+
+
+class ArticulationView:
+    """`binding("DOF_POSITION")` is ovphysx's own, in its order: `rows`, `dofs`, `links` and `shapes` index into it."""
+
+    def __init__(self, backend: OvPhysxBackend, robot: BaseArticulation, index: int) -> None:
+        self._backend, self._bindings = backend, dict[str, Any]()
+        self._path = authoring.robot_path(f"{ENVS_PATH}/env_*", index)
+        self._pattern = self._path if robot.is_fixed_base else f"{self._path}/link_0"
+        root, links = self.binding("ROOT_POSE"), authoring.physx_links(robot.model)
+        if robot.device != "cpu" and not is_on_gpu(root):
+            raise UnavailableError(f"ovphysx could not start on {robot.device}. It needs a driver for CUDA 12.8.")
+        self._own_links = body_links(links)
+        self.rows = places(root.prim_paths, "env")
+        self.dofs = places(root.dof_names if robot.num_joints else [], "joint")
+        self.links = np.take(places(root.body_names, "link"), self._own_links).tolist()
+        self.shapes: list[int] = []
+        if robot.num_shapes:
+            marks = self.read_host("SHAPE_FRICTION_AND_RESTITUTION")[0, :, 0].numpy()
+            self.shapes = places([f"shape_{each}" for each in authoring.shape_of_friction(marks)], "shape")
+        self.contacts: Any = None
+        self._buffers: dict[str, torch.Tensor] = {}
+        self.arrays = self._describe(robot, links)
+
+    def binding(self, tensor: str) -> Any:
+        if tensor not in self._bindings:
+            self._bindings[tensor] = self._backend.bind(self._pattern, tensor)
+        return self._bindings[tensor]
+
+    def read_host(self, tensor: str) -> torch.Tensor:
+        values = torch.zeros(self.binding(tensor).shape)
+        self.binding(tensor).read(values)
+        return values
+
+    def _describe(self, robot: BaseArticulation, links: list[Any]) -> Any:
+        arrays, device, bodies = PhysxArrays(), robot.device, robot.model.bodies
+        arrays.row, arrays.dof, arrays.link = (table(each, int, device) for each in (self.rows, self.dofs, self.links))
+        arrays.origin, arrays.is_floating = wp.from_torch(robot.sim.env_origins, wp.vec3), not robot.is_fixed_base
+        arrays.has_gravity = table([body.has_gravity for body in bodies], bool, device)
+        frames = [authoring.physx_frame(links[index]) for index in self._own_links]
+        turns = [
+            pose_vector(np.linalg.inv(body.joint_frame) @ frame)[3:] for body, frame in zip(bodies, frames, strict=True)
+        ]
+        arrays.to_joint_frame = table(turns, wp.quat, device)
+
+        of_dofs = ("position", "velocity", "actuation_force", "velocity_target")
+        names = ["root_pose", "root_velocity", "link_wrench", *(f"dof_{each}" for each in of_dofs if self.dofs)]
+        shapes = {
+            name: self.binding(name.upper()).shape
+            for name in names + ["link_incoming_joint_force"] * bool(robot.wrench_bodies)
+        }
+        if sensed := sorted(robot.contact_bodies):
+            self.contacts = self._backend.bind_contacts(
+                [f"{self._path}/link_{self._own_links[body]}" for body in sensed]
+            )
+            rows = {
+                (number_in(path, "env"), number_in(path, "link")): row
+                for row, path in enumerate(self.contacts.sensor_paths)
+            }
+            order = [[rows[env, self._own_links[body]] for body in sensed] for env in range(len(self.rows))]
+            arrays.contact_bodies = table(sensed, int, device)
+            arrays.contact_row = table(order, int, device).reshape((len(self.rows), len(sensed)))
+            shapes |= dict.fromkeys(("normal_forces", "friction_forces"), (len(rows), 3))
+        for name, shape in shapes.items():
+            self._buffers[name] = buffer = torch.zeros(shape, device=device)
+            values = buffer.unflatten(-1, (3, 3)) if name == "link_wrench" else buffer
+            setattr(arrays, name, wp.from_torch(values, struct_fields(PhysxArrays)[name].dtype))
+        return arrays
+
+    def write(self, *names: str, mask: torch.Tensor | None = None) -> None:
+        """Send these of `arrays` to the engine, where the robot has them."""
+        for name in names:
+            if name in self._buffers:
+                self._bindings[name.upper()].write(self._buffers[name], mask=mask)
+
+    def read(self, *names: str) -> None:
+        for name in names:
+            if name in self._buffers:
+                self._bindings[name.upper()].read(self._buffers[name])
+
+    def read_contacts(self) -> None:
+        if self.contacts is not None:
+            self.contacts.read_net_normal_forces(self._buffers["normal_forces"])
+            self.contacts.read_net_friction_forces(self._buffers["friction_forces"])

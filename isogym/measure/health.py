@@ -1,0 +1,54 @@
+"""Which backends work on which devices here."""
+
+from dataclasses import dataclass
+
+import torch
+
+from isogym.errors import UnavailableError
+from isogym.measure.processes import describe_failure, in_new_process
+from isogym.sim import physics_cfg
+from isogym.tasks.launch import Launch
+
+
+@dataclass(frozen=True)
+class Health:
+    physics: str
+    device: str
+    status: str
+    """"ok", "failed", "unavailable", or "installed" where it was not run."""
+    advice: str = ""
+
+
+def devices() -> dict[str, str]:
+    """Each with its description."""
+    gpus = {f"cuda:{index}": torch.cuda.get_device_name(index) for index in range(torch.cuda.device_count())}
+    return {"cpu": "the CPU"} | gpus
+
+
+def cuda_advice() -> str | None:
+    if torch.cuda.is_available():
+        return None
+    if torch.version.cuda is None:
+        return "This torch has no CUDA. With an NVIDIA GPU, install a CUDA build: https://pytorch.org/get-started"
+    return f"torch finds no GPU. It needs an NVIDIA driver for CUDA {torch.version.cuda}; check with nvidia-smi."
+
+
+def check_backend(name: str, device: str, run: bool) -> Health:
+    try:
+        cfg = physics_cfg(name).resolve(needs_kit=False)
+        cfg.require_available()
+        if obstacle := cfg.licence_obstacle():
+            raise UnavailableError(obstacle)
+        if run:
+            in_new_process(_push_a_cart, name, device)
+    except Exception as error:
+        return Health(name, device, *describe_failure(error))
+    return Health(name, device, "ok" if run else "installed")
+
+
+def _push_a_cart(name: str, device: str) -> None:
+    with Launch("Cartpole-Direct-v0", name, num_envs=8, device=device, seed=0).make_env() as env:
+        before = env.reset()[0]["policy"][:, 2]
+        gained = env.step(torch.ones_like(env.actions))[0]["policy"][:, 2] - before
+        if not ((gained > 0.5) & (gained < 2)).all():
+            raise RuntimeError(f"A pushed cart gained {gained.tolist()} m/s, where about 1.2 is right.")

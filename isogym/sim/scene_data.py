@@ -1,0 +1,106 @@
+"""Every body's world pose, for renderers and visualizers, whatever the engine."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import torch
+import warp as wp
+
+from isogym.errors import ConfigError, unknown_name
+from isogym.math import matrix_from_quat
+
+if TYPE_CHECKING:
+    from isogym.sim.context import SimulationContext
+
+
+class SceneDataFormat:
+    """The layouts that a consumer can ask for. Each array has one row a body."""
+
+    @dataclass
+    class Transform:
+        transforms: wp.array | None = None
+
+    @dataclass
+    class Vec3_Quat:
+        positions: wp.array | None = None
+        orientations: wp.array | None = None
+
+    @dataclass
+    class Matrix44:
+        matrices: wp.array | None = None
+
+
+class SceneDataBackend:
+    """Rows go env by env, and within one in the order of the assets and their bodies."""
+
+    def __init__(self, sim: "SimulationContext") -> None:
+        self._sim = sim
+        self._paths = [body.path for asset in sim.articulations for body in asset.model.bodies]
+        self.transform_count = sim.num_envs * len(self._paths)
+        self._poses = sim.zeros(len(self._paths), dtype=wp.transform, contiguous=True)
+
+    @cached_property
+    def transform_paths(self) -> list[str]:
+        plan = self._sim.clone_plan
+        return [
+            path.replace(plan.source, plan.env_path(env), 1) for env in range(plan.num_envs) for path in self._paths
+        ]
+
+    @property
+    def transforms(self) -> SceneDataFormat.Transform:
+        """The present poses, always at the same address."""
+        self._sim.require_built()
+        self._sim.forward()
+        if poses := [asset.data.body_link_pose_w.torch for asset in self._sim.articulations]:
+            torch.cat(poses, dim=1, out=self._poses.torch)
+        return SceneDataFormat.Transform(self._poses.warp.flatten())
+
+
+class SceneDataProvider:
+    def __init__(self, sim: "SimulationContext") -> None:
+        self._sim = sim
+
+    @property
+    def backend(self) -> SceneDataBackend:
+        return self._sim.physics_manager.get_scene_data_backend()
+
+    @property
+    def transform_count(self) -> int:
+        return self.backend.transform_count
+
+    def create_mapping(self, paths: Sequence[str]) -> wp.array:
+        """For each of a consumer's paths, in its own order, the backend's row."""
+        known = self.backend.transform_paths
+        rows = {path: row for row, path in enumerate(known)}
+        for path in paths:
+            if path not in rows:
+                raise unknown_name("body path", path, known[: len(known) // self._sim.num_envs])
+        return wp.from_torch(torch.tensor([rows[path] for path in paths], dtype=torch.int32, device=self._sim.device))
+
+    def get_transforms(self, output: Any, mapping: wp.array | None = None) -> Any:
+        """Fill in and return `output`, one of `SceneDataFormat`. Arrays that it already has are written in place."""
+        poses = wp.to_torch(self.backend.transforms.transforms)
+        poses = poses if mapping is None else poses[wp.to_torch(mapping)]
+        for name, (values, dtype) in _converted(poses, output).items():
+            if (array := getattr(output, name)) is None:
+                setattr(output, name, wp.from_torch(values.clone(memory_format=torch.contiguous_format), dtype))
+            elif len(array) != len(values):
+                raise ConfigError(f"{name} has {len(array)} rows, and {len(values)} are needed.")
+            else:
+                wp.to_torch(array).copy_(values)
+        return output
+
+
+def _converted(poses: torch.Tensor, output: Any) -> dict[str, tuple[torch.Tensor, Any]]:
+    match output:
+        case SceneDataFormat.Transform():
+            return {"transforms": (poses, wp.transform)}
+        case SceneDataFormat.Vec3_Quat():
+            return {"positions": (poses[:, :3], wp.vec3), "orientations": (poses[:, 3:], wp.quat)}
+        case SceneDataFormat.Matrix44():
+            matrices = torch.eye(4, device=poses.device).repeat(len(poses), 1, 1)
+            matrices[:, :3, :3], matrices[:, :3, 3] = matrix_from_quat(poses[:, 3:]), poses[:, :3]
+            return {"matrices": (matrices, wp.mat44)}
+    raise unknown_name("scene data format", type(output).__name__, ["Transform", "Vec3_Quat", "Matrix44"])

@@ -1,0 +1,41 @@
+"""ovphysx takes one device in a process, so the classes for a second device are skipped. Select one with -m."""
+
+import gymnasium as gym
+import pytest
+import torch
+
+from isogym.backends.physx import OvPhysxCfg
+from isogym.errors import CapacityError
+from isogym.testing import BackendContract
+
+
+class TestOnCpu(BackendContract):
+    physics = OvPhysxCfg()
+    step_tolerance = 1e-2
+    tree_seeds = (0, 1)
+
+    def test_many_envs_keep_their_order_and_the_terminal_stays_quiet(self, capfd):
+        with self.env("Cartpole-Direct-v0", num_envs=70) as env:
+            env.reset()
+            robot, force = env.scene["robot"], torch.linspace(-1, 1, 70)[:, None]
+            robot.write_joint_state_to_sim_index(position=0.0, velocity=0.0)
+            robot.set_masses_index(masses=1 + force.abs(), body_ids=[1])
+            speed = env.step(force)[0]["policy"][:, 2].cpu()
+            assert (speed.diff() > 0).all() and speed[-1] == pytest.approx(0.7, abs=0.1)
+            assert env.sim.physics_manager.get_physics_sim_view() is env.sim.physics_manager.backend.physx
+        out, err = capfd.readouterr()
+        assert not out and all("Compiling" in line for line in err.split("\r") if line.strip())
+
+
+@pytest.mark.cuda
+class TestOnCuda(TestOnCpu):
+    device = "cuda"
+
+    def test_an_overflow_names_its_setting(self):
+        with self.env("Cartpole-Direct-v0"):  # skips where ovphysx cannot run
+            cramped = OvPhysxCfg(gpu_max_rigid_patch_count=16)
+        with gym.make("Ant-Direct-v0", physics=cramped, num_envs=256, device="cuda") as env:
+            env.reset()
+            with pytest.raises(CapacityError, match="gpu_max_rigid_patch_count above 16"):
+                for _ in range(60):
+                    env.step(env.actions.clone())

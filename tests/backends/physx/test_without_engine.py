@@ -1,0 +1,136 @@
+"""What the PhysX backend does before it reaches ovphysx."""
+
+import logging
+import tomllib
+from pathlib import Path
+
+import mujoco
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pxr import UsdPhysics
+
+from isogym.backends.fused import FusedCfg
+from isogym.backends.newton import NewtonCfg
+from isogym.backends.physx import (
+    OvPhysxCfg,
+    PhysxArticulationRootPropertiesCfg,
+    PhysxCfg,
+    PhysxCollisionPropertiesCfg,
+    PhysxRigidBodyPropertiesCfg,
+    authoring,
+)
+from isogym.backends.physx.cfg import require_system_libraries
+from isogym.backends.physx.ordering import places
+from isogym.backends.physx.overflow import OverflowLog
+from isogym.backends.physx.scene_settings import write_scene_settings
+from isogym.errors import UnavailableError
+from isogym.sim import SimulationCfg
+from isogym.tasks.robots import ANT_CFG
+from isogym.testing.reference import mujoco_spec
+from isogym.testing.rig import Contract
+from isogym.testing.trees import random_tree
+from isogym.usd import Compliance, RigidBodyMaterialCfg, parse_stage
+from isogym.usd.spawners import new_stage
+
+
+def scene_attributes(cfg, num_envs=1, **sim):
+    stage = new_stage()
+    prim = UsdPhysics.Scene.Define(stage, "/physicsScene").GetPrim()
+    write_scene_settings(prim, cfg, SimulationCfg(**sim), num_envs, shapes=13)
+    return {each.GetBaseName(): each.Get() for each in prim.GetAttributes() if each.GetNamespace() == "physxScene"}
+
+
+def test_scene_settings_take_physxs_names():
+    cfg = PhysxCfg(solver_type=0, bounce_threshold_velocity=2, enable_ccd=True, enable_scene_query_support=True)
+    written = scene_attributes(cfg, device="cpu", dt=0.005, deterministic=True)
+    expected = {"solverType": "PGS", "bounceThreshold": 2, "timeStepsPerSecond": 200, "broadphaseType": "MBP"}
+    expected |= dict.fromkeys(["enableCCD", "enableEnhancedDeterminism", "enableSceneQuerySupport"], True)
+    assert written.items() >= (expected | {"enableGPUDynamics": False}).items()
+
+
+def test_gpu_buffers_scale_with_the_envs_unless_set_and_ccd_is_off():
+    cfg = PhysxCfg(enable_ccd=True, gpu_max_rigid_patch_count=1000)
+    with pytest.warns(UserWarning, match="only on the CPU"):
+        few, many = (scene_attributes(cfg, count, device="cuda:0") for count in (4096, 16384))
+    assert (few["enableCCD"], few["enableGPUDynamics"], few["broadphaseType"]) == (False, True, "GPU")
+    assert many["gpuMaxRigidContactCount"] == 4 * few["gpuMaxRigidContactCount"]
+    assert many["gpuMaxRigidPatchCount"] == 1000
+
+
+class Fused(Contract):
+    physics = FusedCfg()
+
+
+def authored(robot):
+    with Fused().rig(robot, ground=True) as rig:
+        starts = [rig.data.default_joint_pos.numpy()[0]]
+        return authoring.author_prototype(rig.sim.model, rig.sim.stage, "/World/envs/env_0", starts), rig.sim.clone_plan
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_stage_for_physx_is_the_same_machine(seed, tmp_path):
+    cfg, spec = random_tree(seed, tmp_path)
+    stage, _ = authored(cfg)
+    path = "/World/envs/env_0/robot_0"
+    model = parse_stage(stage, [path], RigidBodyMaterialCfg(), Compliance(), Compliance()).articulations[path]
+    assert len({joint.body for joint in model.joints}) == len(model.joints)
+    matrices = []
+    for each in (spec.compile(), mujoco_spec(model).compile()):
+        data = mujoco.MjData(each)
+        data.qpos[-len(model.joints) :] = np.linspace(-0.3, 0.3, len(model.joints))
+        mujoco.mj_forward(each, data)
+        matrices.append(np.zeros((each.nv, each.nv)))
+        for column, unit in zip(matrices[-1], np.eye(each.nv), strict=True):
+            mujoco.mj_mulM(each, data, column, unit)
+    assert matrices[1] == pytest.approx(matrices[0], abs=1e-4)
+    marks = np.array([shape.friction for shape in model.shapes])
+    assert authoring.shape_of_friction(marks).tolist() == list(range(len(model.shapes)))
+
+
+def test_schema_cfgs_reach_their_prims_and_cpu_envs_are_isolated():
+    spawn = ANT_CFG.spawn.replace(
+        articulation_props=PhysxArticulationRootPropertiesCfg(solver_position_iteration_count=9),
+        rigid_props=PhysxRigidBodyPropertiesCfg(max_depenetration_velocity=7, disable_gravity=True),
+        collision_props=PhysxCollisionPropertiesCfg(contact_offset=0.25),
+    )
+    stage = authoring.isolated_copies(*authored(ANT_CFG.replace(spawn=spawn)))
+    torso = "/World/envs/env_5/robot_0/link_0"
+    expected = {
+        ".physxArticulation:solverPositionIterationCount": 9,
+        ".physxRigidBody:maxDepenetrationVelocity": 7,
+        ".physxRigidBody:disableGravity": True,
+        "/shape_0.physxCollision:contactOffset": 0.25,
+    }
+    assert {name: stage.GetAttributeAtPath(torso + name).Get() for name in expected} == expected
+    group = UsdPhysics.CollisionGroup.Get(stage, "/World/groups/env_5")
+    assert [each.name for each in group.GetFilteredGroupsRel().GetTargets()] == ["env_5", "ground"]
+
+
+@given(st.integers(0, 30).flatmap(lambda count: st.permutations(range(count))))
+def test_any_order_maps_back(order):
+    paths = [f"/World/envs/env_{env}/robot_7/link_0" for env in order]
+    assert [order[place] for place in places(paths, "env")] == sorted(order)
+
+
+def test_an_overflow_line_is_counted_under_its_setting():
+    log = OverflowLog()
+    for line in (
+        "Patch buffer overflow detected",
+        "increase PxGpuDynamicsMemoryConfig::foundLostPairsCapacity",
+        "hello",
+    ):
+        log.handle(logging.makeLogRecord({"msg": line}))
+    assert log.counts == {"gpu_max_rigid_patch_count": 1, "gpu_found_lost_pairs_capacity": 1}
+
+
+def test_a_missing_library_names_its_package():
+    with pytest.raises(UnavailableError, match=r"needs libabsent.so.1. .*sudo apt-get install libabsent1$"):
+        require_system_libraries({"libc.so.6": "libc6", "libabsent.so.1": "libabsent1"})
+
+
+@pytest.mark.parametrize(("cfg", "extra"), [(NewtonCfg, "newton"), (OvPhysxCfg, "ovphysx")])
+def test_the_install_command_names_what_the_extra_installs(cfg, extra):
+    project = tomllib.loads((Path(__file__).parents[3] / "pyproject.toml").read_text())["project"]
+    assert set(cfg.requirements.values()) == set(project["optional-dependencies"][extra])
