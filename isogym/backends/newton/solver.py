@@ -9,6 +9,7 @@ import warp as wp
 from newton.solvers import SolverMuJoCo
 
 from isogym.backends.newton.backend import NewtonBackend
+from isogym.backends.newton.scratch import KeptScratch
 
 NOTIFY = {
     "inertias": newton.ModelFlags.BODY_INERTIAL_PROPERTIES | newton.ModelFlags.JOINT_DOF_INERTIAL_PROPERTIES,
@@ -52,6 +53,7 @@ class Solver:
         self.contact_forces = wp.zeros(self.model.body_count, wp.spatial_vector) if contacts else None
         self.observables = self.native.observables({kind for kind in wanted if wanted[kind]}, contacts=self.contacts)
         self._overflow_only = self.observables.select({kinds.OVERFLOW})
+        self._scratch = KeptScratch(self.model.device)
         self.reset_mask = wp.zeros(self.model.world_count + 1, wp.bool)
         newton_bodies = self.native.mjc_body_to_newton.numpy()[0]
         self.mujoco_bodies = np.argsort(newton_bodies)[np.count_nonzero(newton_bodies < 0) :]
@@ -65,7 +67,8 @@ class Solver:
         return values[first : first + count].unflatten(0, (worlds, -1))
 
     def notify(self, group: str) -> None:
-        self.native.notify_model_changed(NOTIFY[group])
+        with self._scratch.scope():
+            self.native.notify_model_changed(NOTIFY[group])
 
     def step(self, dt: float, with_reports: bool) -> None:
         observables = self.observables if with_reports else self._overflow_only
