@@ -1,6 +1,6 @@
 """C MuJoCo on one core, with isogym's Ant, as the CPU baseline. It times physics alone: two steps for each env step.
 
-    python benchmarks/mujoco_ant.py
+python benchmarks/mujoco_ant.py
 """
 
 import statistics

@@ -6,7 +6,6 @@ from isogym.testing import BackendContract
 
 class TestMujoco(BackendContract):
     physics = pytest.importorskip("isogym_mujoco").MujocoCfg()
-    slip_tolerance = 0.15  # in MuJoCo a sliding contact also pushes apart, so the body hops
 
 
 def test_the_command_line_finds_the_backend_and_its_settings(capsys):

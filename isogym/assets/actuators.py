@@ -77,16 +77,19 @@ def drive_joint(env: int, robot: ArticulationState, joint: int) -> wp.vec3:
         + robot.joint_effort_target[env, joint]
     )
     applied = wp.clamp(computed, -limit, limit)
-    forward_speed = speed * wp.sign(applied)
-    if forward_speed > (1.0 - _FADE) * top_speed:
-        applied *= wp.max((1.0 - forward_speed / top_speed) / _FADE, -1.0)
+    share_of_top = wp.div_approx(speed * wp.sign(applied), wp.max(top_speed, 1e-9))
+    applied *= wp.clamp((1.0 - share_of_top) * (1.0 / _FADE), -1.0, 1.0)
     return wp.vec3(computed, applied, wp.where(wp.abs(computed) < limit, damping, 0.0))
+
+
+@wp.func(inline=True)
+def store_drive(env: int, robot: ArticulationState, joint: int, drive: wp.vec3) -> None:
+    robot.computed_effort[env, joint] = drive[0]
+    robot.applied_effort[env, joint] = drive[1]
+    robot.implicit_damping[env, joint] = drive[2]
 
 
 @wp.func(inline=True)
 def update_drives(env: int, robot: ArticulationState) -> None:
     for joint in range(robot.joint_pos.shape[1]):
-        drive = drive_joint(env, robot, joint)
-        robot.computed_effort[env, joint] = drive[0]
-        robot.applied_effort[env, joint] = drive[1]
-        robot.implicit_damping[env, joint] = drive[2]
+        store_drive(env, robot, joint, drive_joint(env, robot, joint))

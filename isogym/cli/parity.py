@@ -29,7 +29,7 @@ class Parity:
     """For the policy's return."""
     device: str | None = None
     seed: int = 0
-    max_step_error: float = 0.25
+    max_step_error: float = 0.1
     """For any joint, contacts and limits included, as a share of the change in its velocity."""
     min_return_share: float = 0.9
     """Of the reference's return."""

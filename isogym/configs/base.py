@@ -7,8 +7,9 @@ import inspect
 import math
 import numbers
 import pkgutil
+import typing
 from collections.abc import Iterator
-from typing import Any, TypeVar, dataclass_transform
+from typing import Any, Literal, TypeVar, dataclass_transform
 
 from isogym.configs.frozen import set_unless_frozen
 from isogym.errors import ConfigError, unknown_name
@@ -104,11 +105,19 @@ def validate(cfg: object) -> None:
     if unset := [path for path, node in nodes if isinstance(node, type(MISSING))]:
         raise ConfigError(f"{type(cfg).__name__} needs a value for: {', '.join(unset)}.")
     for path, node in nodes:
-        if is_cfg(node) and hasattr(node, "check"):
+        if is_cfg(node):
             try:
-                node.check()
+                _require_choices(node)
+                getattr(node, "check", lambda: None)()
             except ConfigError as error:
                 raise ConfigError(f"{path or type(cfg).__name__}: {error}") from None
+
+
+def _require_choices(cfg: Any) -> None:
+    for field in dataclasses.fields(cfg):
+        value, choices = getattr(cfg, field.name), typing.get_args(field.type)
+        if typing.get_origin(field.type) is Literal and not is_cfg(value) and value not in choices:
+            raise unknown_name(field.name, value, map(str, choices))
 
 
 def require_count(**values: object) -> None:

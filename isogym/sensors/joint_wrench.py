@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import warp as wp
 
 from isogym.assets import ArticulationState
@@ -48,14 +49,22 @@ def _clear(env: int, sensor: JointWrenchSensorState) -> None:
 class JointWrenchSensor(FactoryBase, SensorBase):
     def _allocate(self, body_ids: wp.array) -> JointWrenchSensorData:
         self.asset.wrench_bodies.update(self.body_ids)
-        self.asset.data.allocate("joint_wrench")
-        wrench = self.sim.zeros(self.num_bodies, dtype=wp.spatial_vector)
+        reported = self.asset.data.allocate("joint_wrench")
+        # Evenly spaced bodies, as feet usually are, need no copy.
+        spacings = set(np.diff(self.body_ids).tolist()) or {1}
+        self._is_view = len(spacings) == 1
+        if self._is_view:
+            columns = slice(self.body_ids[0], self.body_ids[-1] + 1, spacings.pop())
+            wrench = ProxyArray.from_torch(reported.torch[:, columns], wp.spatial_vector)
+        else:
+            wrench = self.sim.zeros(self.num_bodies, dtype=wp.spatial_vector)
         self.state = JointWrenchSensorState()
         self.state.body_ids, self.state.wrench = body_ids, wrench.warp
         return JointWrenchSensorData(wrench.components(0, wp.vec3), wrench.components(3, wp.vec3))
 
     def issue_update(self, dt: float) -> None:
-        self.sim.dispatcher.run(_read, self.asset.state, self.state)
+        if not self._is_view:
+            self.sim.dispatcher.run(_read, self.asset.state, self.state)
 
     def issue_reset(self, envs: ProxyArray) -> None:
         self.sim.dispatcher.run(_clear, self.state, where=envs)

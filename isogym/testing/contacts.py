@@ -26,8 +26,8 @@ def body_at(shape: SpawnerCfg, height: float) -> ArticulationCfg:
 
 
 class ContactContract(Contract):
-    slip_tolerance: ClassVar[float] = 0.03
-    """Of the distance slid down a slope just past the friction angle."""
+    friction_tolerance: ClassVar[float] = 0.02
+    """Of the coefficient that a body shows when it slides down a slope."""
 
     @contextlib.contextmanager
     def _resting_slab(self) -> Iterator[Rig]:
@@ -67,9 +67,9 @@ class ContactContract(Contract):
             rig.sim.set_gravity(GRAVITY * (np.sin(slope)[:, None] * _DIRECTIONS - np.outer(np.cos(slope), [0, 0, 1])))
             rig.run(1)
             distance = np.linalg.norm(rig.data.root_pose.numpy()[:, :2], axis=1)
-            acceleration = GRAVITY * (np.sin(slope) - friction * np.cos(slope))
+            shown = np.tan(slope) - 2 * distance / (GRAVITY * np.cos(slope))
             assert distance[::2].max() < 0.005
-            assert distance[1::2] == pytest.approx(acceleration[1::2] / 2, rel=self.slip_tolerance)
+            assert shown[1::2] == pytest.approx(friction[1::2], rel=self.friction_tolerance)
 
     def test_a_body_slides_as_far_in_any_direction(self) -> None:
         with self._resting_slab() as rig:

@@ -7,6 +7,7 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from isogym.cli import main
+from isogym.sim import physics_cfg
 
 CARTPOLE = "Cartpole-Direct-v0"
 
@@ -32,11 +33,26 @@ def test_cartpole_learns_to_balance(task, tmp_path):
     assert returns[-1].value > 4.5 > returns[0].value
 
 
+def has_learned(results):
+    if results["task"] == CARTPOLE:
+        return results["mean_return"] >= 4.8
+    return results["mean_episode_length"] > 700 and results["reward_rates"]["progress"] > 3
+
+
 @pytest.mark.learning
-@pytest.mark.parametrize("task", ["Ant-Direct-v0", "Humanoid-Direct-v0"])
-def test_a_robot_learns_to_run(task, tmp_path):
-    results = play(train(tmp_path, task, "--seed", "0"))
-    assert results["mean_episode_length"] > 700 and results["reward_rates"]["progress"] > 3
+@pytest.mark.parametrize("physics", ["fused", "newton_mjwarp", "ovphysx"])
+@pytest.mark.parametrize(
+    ("task", "iterations", "kept"),
+    [(CARTPOLE, 150, 0.9), ("Ant-Direct-v0", 150, 0.9), ("Humanoid-Direct-v0", 300, 0.75)],
+)
+def test_a_task_is_learned_on_every_engine_and_fused_policies_hold_on_newton(task, iterations, kept, physics, tmp_path):
+    if obstacle := physics_cfg(physics).licence_obstacle():
+        pytest.skip(obstacle)
+    checkpoint = train(tmp_path, task, "--seed", "0", "--max_iterations", str(iterations), f"physics={physics}")
+    assert has_learned(own := play(checkpoint))
+    if physics == "fused":
+        moved = play(checkpoint, "physics=newton_mjwarp")
+        assert has_learned(moved) and moved["mean_return"] >= kept * own["mean_return"]
 
 
 QUICK = ["--device", "cpu", "--num_envs", "16", "--max_iterations", "2", "--seed", "1"]

@@ -21,6 +21,12 @@ def test_newton_follows_fused_and_keeps_a_policys_return(tmp_path, capsys):
     assert "mean return" in capsys.readouterr().out and "Divergence" in (tmp_path / "parity.svg").read_text()
 
 
+@pytest.mark.parametrize("task", ["Ant-Direct-v0", "Humanoid-Direct-v0"])
+def test_fused_steps_as_newton_does_with_contacts_and_limits(task):
+    pytest.importorskip("newton")
+    assert main(["parity", "--task", task, *QUICK, "--steps", "120"]) == 0
+
+
 def test_a_backend_out_of_bounds_fails_the_command(capsys):
     pytest.importorskip("newton")
     assert main(["parity", "--task", "Ant-Direct-v0", *QUICK, "--max_step_error", "0.001"]) == 1

@@ -1,7 +1,9 @@
-"""Settings of the `fused` backend. Changing one compiles no physics."""
+"""Settings of the `fused` backend."""
+
+from typing import Literal
 
 from isogym.configs import configclass
-from isogym.configs.base import require_count, require_non_negative
+from isogym.configs.base import require_count, require_non_negative, require_positive
 from isogym.sim import PhysicsCfg
 
 
@@ -15,11 +17,17 @@ class FusedCfg(PhysicsCfg):
     """Engine steps in one `SimulationCfg.dt`."""
     iterations: int = 12
     """The most Gauss-Seidel sweeps over contacts, limits and dry friction."""
-    tolerance: float = 1e-4
+    tolerance: float = 3e-3
     """An env stops sweeping once a sweep changes its velocity by less than this share of the unconstrained change."""
+    friction_model: Literal["convex", "coulomb"] = "convex"
+    """The "convex" one is MuJoCo's elliptic cone, in which slip also pushes a contact apart: policies then hold on
+    `newton_mjwarp`. Under "coulomb", a sliding body stays on the ground."""
+    impratio: float = 10.0
+    """How much stiffer friction is than the normal force. At 1, a body that should stick creeps."""
     bounce_threshold_velocity: float = 0.5
     """Slower impacts do not bounce, m/s."""
 
     def check(self) -> None:
         require_count(num_substeps=self.num_substeps, iterations=self.iterations)
+        require_positive(impratio=self.impratio)
         require_non_negative(tolerance=self.tolerance, bounce_threshold_velocity=self.bounce_threshold_velocity)

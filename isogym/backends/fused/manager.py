@@ -25,7 +25,6 @@ class FusedManager(PhysicsManager):
     def step(self) -> None:
         for _ in range(self.cfg.num_substeps):
             for articulation in self.sim.articulations:
-                articulation.issue_drives()
                 articulation.issue_step()
 
     def release(self) -> None:

@@ -10,7 +10,7 @@ import torch
 
 from isogym.configs import configclass
 from isogym.configs.base import require_count, require_non_negative
-from isogym.errors import UnavailableError, unknown_name
+from isogym.errors import UnavailableError
 from isogym.sim import BackendCfg, PhysicsCfg, physics_cfg
 
 _SOLVERS: dict[Any, str] = {"TGS": "TGS", "PGS": "PGS", 1: "TGS", 0: "PGS"}
@@ -75,8 +75,6 @@ class PhysxCfg(PhysicsCfg):
         return {name: value for name, value in vars(self).items() if name in own}
 
     def check(self) -> None:
-        if self.solver_type not in _SOLVERS:
-            raise unknown_name("solver_type", self.solver_type, ["TGS", "PGS"])
         sizes = {name: value for name, value in vars(self).items() if name.startswith("gpu_") and value is not None}
         require_count(num_substeps=self.num_substeps, **sizes)
         require_non_negative(**{name: value for name, value in vars(self).items() if isinstance(value, int | float)})

@@ -58,10 +58,10 @@ class CudaProgram:
         self._outer_graphs: list[wp.Graph] = []
 
     def __call__(self) -> None:
-        current = torch.cuda.current_stream(self._device)
-        stream = self._streams.get(current.cuda_stream)
+        handle = torch._C._cuda_getCurrentRawStream(self._device.index)  # the public call is much slower
+        stream = self._streams.get(handle)
         if stream is None:
-            stream = self._streams[current.cuda_stream] = wp.stream_from_torch(current)
+            stream = self._streams[handle] = wp.stream_from_torch(torch.cuda.current_stream(self._device))
         if torch.cuda.is_current_stream_capturing():
             self._join_outer_capture(stream)
         elif not self._capture:

@@ -10,9 +10,11 @@ from isogym.assets import ArticulationCfg
 from isogym.backends.fused import FusedCfg
 from isogym.errors import ConfigError, UnsupportedError
 from isogym.scene import InteractiveScene, InteractiveSceneCfg
+from isogym.sensors import JointWrenchSensorCfg
 from isogym.sim import SimulationCfg, SimulationContext
 from isogym.tasks.robots import ANT_CFG, HUMANOID_CFG
 from isogym.testing.contacts import body_at
+from isogym.testing.reference import scramble
 from isogym.testing.rig import GRAVITY, NUM_ENVS, Contract
 from isogym.usd import ArticulationRootPropertiesCfg, CapsuleCfg, CuboidCfg, CylinderCfg, MassPropertiesCfg, SphereCfg
 
@@ -54,7 +56,7 @@ class TestShapes(Contract):
             weight = rig.data.body_mass.numpy()[:, 0] * GRAVITY
             assert rig.scene["contact"].data.net_forces_w.numpy()[:, 0, 2] == pytest.approx(weight, rel=0.01)
 
-    def test_a_collapsing_humanoid_never_gains_energy(self):
+    def test_a_collapsing_humanoid_comes_to_rest_on_its_weight(self):
         limp = HUMANOID_CFG.replace()
         limp.actuators["body"].stiffness = 0.0
         with self.rig(limp, ground=True) as rig:
@@ -63,7 +65,32 @@ class TestShapes(Contract):
             assert rig.data.root_pose.torch[:, 2].max() < 0.6
             assert rig.data.body_lin_vel_w.torch.norm(dim=-1).mean() < 0.05
             weight = rig.data.body_mass.numpy().sum(1) * GRAVITY
-            assert rig.scene["contact"].data.net_forces_w.numpy()[..., 2].sum(1) == pytest.approx(weight, rel=0.02)
+            carried = np.zeros(NUM_ENVS)
+            for _ in range(240):  # a limb may still be settling
+                rig.step()
+                carried += rig.scene["contact"].data.net_forces_w.numpy()[..., 2].sum(1) / 240
+            assert carried == pytest.approx(weight, rel=0.01)
+
+
+def test_inlined_drives_equal_the_ones_that_other_backends_launch():
+    with TestShapes().rig(HUMANOID_CFG) as rig:
+        scramble(rig, seed=0)
+        rig.robot.write_joint_velocity_limit_to_sim_index(limits=1.5)
+        fields = [rig.data.computed_effort.torch, rig.data.applied_effort.torch, rig.data.implicit_damping.torch]
+        rig.robot.issue_drives()
+        launched = [each.clone() for each in fields]
+        for each in fields:
+            each.fill_(math.nan)
+        rig.step()
+        torch.testing.assert_close(fields, launched, rtol=1e-4, atol=1e-4)
+
+
+def test_a_sensor_of_unevenly_spaced_bodies_reads_the_same():
+    some = JointWrenchSensorCfg(prim_path="{ENV_REGEX_NS}/robot/(front_left_.*|right_back_leg)")
+    with TestShapes().rig(ANT_CFG, wrenches=True, some=some) as rig:
+        scramble(rig, seed=0)
+        rig.step()
+        assert torch.equal(rig.scene["some"].data.torque.torch, rig.scene["wrenches"].data.torque.torch[:, [1, 2, 7]])
 
 
 def build(**entities):

@@ -16,9 +16,12 @@ class Articulation(assets.Articulation):
     def build_engine(self, cfg: FusedCfg) -> None:
         scene, solver = self.sim.model, SolverState()
         weights = contact_weights(self.model, self.data.joint_armature.torch[0].tolist())
-        self._step = generate_step(self.model, scene.ground is not None, self.contact_bodies, self.wrench_bodies)
+        self._step = generate_step(
+            self.model, scene.ground is not None, cfg.friction_model, self.contact_bodies, self.wrench_bodies
+        )
         solver.dt = self.sim.cfg.dt / cfg.num_substeps
         solver.iterations, solver.tolerance = cfg.iterations, cfg.tolerance
+        solver.inverse_impratio = 1 / cfg.impratio
         solver.bounce_threshold = cfg.bounce_threshold_velocity
         solver.contact_row = row_coefficients(scene.contact_compliance, solver.dt)
         solver.limit_row = row_coefficients(scene.limit_compliance, solver.dt)

@@ -1,4 +1,4 @@
-"""One link's contacts with the ground: compliant along the normal, with Coulomb friction in a round cone.
+"""One link's contacts with the ground: compliant, with friction in a round cone.
 
 Impulses are (x, y, z) in world axes, so z is the normal.
 """
@@ -7,6 +7,7 @@ import numpy as np
 
 from isogym.backends.fused.engine.algebra import AXES, TINY, Wrench, cross, symmetric
 from isogym.backends.fused.engine.collision import POINTS_IN_SHAPE, candidates
+from isogym.backends.fused.engine.friction import SlidingLaw
 from isogym.backends.fused.engine.kinematics import Tree
 from isogym.backends.fused.engine.solver import Solver
 from isogym.backends.fused.engine.tracer import (
@@ -24,12 +25,14 @@ from isogym.backends.fused.engine.tracer import (
 
 _REGULARIZATION = 1e-4
 """Keeps a contact's 3x3 matrix invertible where the link cannot move in some direction."""
+_UPPER = np.triu_indices(3)
 
 
 class LinkContacts:
     """There is room for every candidate point, so nothing can overflow."""
 
-    def __init__(self, solver: Solver, tree: Tree, body: int) -> None:
+    def __init__(self, solver: Solver, tree: Tree, body: int, slide: SlidingLaw) -> None:
+        self._slide = slide
         self._solver, self._body, self._link = solver, body, tree.links[body]
         self._chain = self._link.frame.chain
         self._velocity = solver.velocity(self._chain)
@@ -37,8 +40,9 @@ class LinkContacts:
         capacity = sum(POINTS_IN_SHAPE[shape.kind] for shape in shapes.values())
         first = solver.reserve_warm_start(3 * capacity)
         self._slots = range(first, first + 3 * capacity, 3)
-        fields = {"arm": 3, "gap": 1, "slot": 1, "shape": 1, "impulse": 3, "bias": 3, "factor": 6, "slide": 4, "law": 2}
-        self._contacts = Records(solver.code, capacity, rows=3 * len(self._chain), **fields)
+        # A sweep reads the fields up to "law", which therefore lie together.
+        swept = {"rows": 3 * len(self._chain), "impulse": 3, "bias": 3, "factor": 6, "response": 6, "law": 3}
+        self._contacts = Records(solver.code, capacity, **swept, arm=3, gap=1, slot=1, shape=1)
 
         height = tree.root_pose[2] - solver.state.setting("ground_height") + self._link.frame.position[2]
         points = ((index, point) for index, shape in shapes.items() for point in candidates(self._link, shape))
@@ -73,15 +77,16 @@ class LinkContacts:
             with solver.code.when((restitution > 0.0) & (velocity[2] < -state.setting("bounce_threshold"))):
                 normal.set([velocity[2] - self._rebound_speed(-velocity[2], -gap, restitution), floor])
             bias, give = normal.get()
-            response = response + np.diag([floor, floor, give])
+            creep = maximum(give * state.setting("inverse_impratio"), floor)
+            response = response + np.diag([creep, creep, give])
 
             last = self._warm_start(item).get()
             impulse = vector([*_within_disc(last[:2], friction * last[2]), last[2]])
             item["rows"].set(rows.ravel())
-            item["bias"].set([velocity[0], velocity[1], bias])
+            item["bias"].set([*(velocity[:2] * damping), bias])
             item["factor"].set(_factor(response))
-            item["slide"].set([*response[2], reciprocal(response[0, 0] + response[1, 1])])
-            item["law"].set([friction, give])
+            item["response"].set(response[_UPPER])
+            item["law"].set([friction, creep, give])
             item["impulse"].set(impulse)
             self._velocity.add(impulse @ rows)
 
@@ -96,27 +101,20 @@ class LinkContacts:
     def sweep(self, change: Cell) -> None:
         with self._contacts.each() as item:
             rows, old = item["rows"].get().reshape(3, -1), item["impulse"].get()
-            friction, give = item["law"].get()
-            residual = item["bias"].get() + AXES[2] * (give * old[2]) + rows @ self._velocity.get()
+            friction, creep, give = item["law"].get()
+            response = np.empty((3, 3), dtype=object)
+            response[_UPPER] = response.T[_UPPER] = item["response"].get()
+            residual = item["bias"].get() + old * [creep, creep, give] + rows @ self._velocity.get()
 
             stuck = old - _solve(item["factor"].get(), residual)
             grip = friction * stuck[2]
             sticks = (stuck[2] > 0.0) & (stuck[:2] @ stuck[:2] < grip * grip)
-
-            # One step length for both tangents makes friction settle exactly opposite to the slip.
-            *coupling, normal_response, step = item["slide"].get()
-            drag = old[:2] - residual[:2] * step
-            per_length = rsqrt(drag @ drag + TINY)
-            # Where friction lifts the point too, a full normal step would overshoot and never settle.
-            lift = maximum(friction * per_length * (drag @ vector(coupling)), 0.0)
-            pressing = maximum(old[2] - residual[2] * reciprocal(normal_response + lift), 0.0)
-            sliding = [*(drag * minimum(friction * pressing * per_length, 1.0)), pressing]
-
+            sliding = self._slide(old, residual, response, friction)
             new = vector(select(sticks, *pair) for pair in zip(stuck, sliding, strict=True))
             added = new - old
             item["impulse"].set(new)
             self._velocity.add(added @ rows)
-            change.add(normal_response * added[2] * added[2] + (added[:2] @ added[:2]) * reciprocal(step))
+            change.add(response.diagonal() @ (added * added))
 
     def finish(self) -> Wrench:
         """Keep the impulses for the next step, and return their sum about the point of the link's frame."""

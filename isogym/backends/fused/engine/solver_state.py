@@ -11,6 +11,7 @@ class SolverState:
     iterations: int
     tolerance: float
     bounce_threshold: float
+    inverse_impratio: float
     contact_row: wp.vec3
     limit_row: wp.vec3
     ground_height: float

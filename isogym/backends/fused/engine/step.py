@@ -12,9 +12,11 @@ import numpy as np
 import warp as wp
 
 from isogym.assets import ArticulationState
+from isogym.assets.actuators import drive_joint, store_drive
 from isogym.backends.fused.engine.algebra import Wrench, cross, rotation_from_quat, turn_quat
 from isogym.backends.fused.engine.contacts import LinkContacts
 from isogym.backends.fused.engine.dynamics import MassFactor, bias_wrenches, generalized_forces
+from isogym.backends.fused.engine.friction import LAWS
 from isogym.backends.fused.engine.joint_rows import JointRow
 from isogym.backends.fused.engine.joint_wrenches import joint_wrenches
 from isogym.backends.fused.engine.kinematics import Tree
@@ -35,26 +37,31 @@ class GeneratedStep:
 
 
 def generate_step(
-    model: ArticulationModel, has_ground: bool, contact_bodies: Collection[int], wrench_bodies: Collection[int]
+    model: ArticulationModel,
+    has_ground: bool,
+    friction_model: str,
+    contact_bodies: Collection[int],
+    wrench_bodies: Collection[int],
 ) -> GeneratedStep:
     """The step also reports the contact force on `contact_bodies` and the joint wrench of `wrench_bodies`."""
     code = Code()
     robot = Buffers(code, "robot")
     dt = Buffers(code, "solver").setting("dt")
     tree = Tree(model, robot)
+    drives = [[code.let(f"drives.data[{joint}][{part}]") for part in range(3)] for joint in range(len(model.joints))]
     touching = sorted({shape.body for shape in model.shapes if has_ground and tree.links[shape.body].frame.chain})
 
     bias = _less_external_wrenches(tree, robot, bias_wrenches(tree, robot.vector("gravity", 3)))
     forces, added_diagonal = -generalized_forces(tree, bias), []
     for joint, dof in enumerate(tree.joint_dofs):
         viscous = robot.value("joint_viscous_friction", joint)
-        forces[dof.index] += robot.value("applied_effort", joint) - viscous * dof.rate
-        damping = viscous + robot.value("implicit_damping", joint)
-        added_diagonal.append(robot.value("joint_armature", joint) + dt * damping)
+        _, effort, damping = drives[joint]
+        forces[dof.index] += effort - viscous * dof.rate
+        added_diagonal.append(robot.value("joint_armature", joint) + dt * (viscous + damping))
     factor = MassFactor(tree, added_diagonal)
 
     solver = Solver(code, robot, factor, factor.whiten(forces * dt, tree.dofs))
-    contacts = {body: LinkContacts(solver, tree, body) for body in touching}
+    contacts = {body: LinkContacts(solver, tree, body, LAWS[friction_model]) for body in touching}
     inverse_total_mass = reciprocal(sum(link.inertia.mass for link in tree.links))
     for link_contacts in contacts.values():
         link_contacts.prepare(inverse_total_mass)
@@ -73,7 +80,7 @@ def generate_step(
         robot.vector_at("joint_wrench", 6, body).set([*wrench.force, *wrench.torque])
     _integrate(tree, robot, change, dt)
     is_large = bool(touching) or len(tree.dofs) > _MOST_JOINTS_INLINED
-    return GeneratedStep(_native_function(code.text()), solver.warm_start_size, is_large)
+    return GeneratedStep(_native_function(code.text(), len(model.joints)), solver.warm_start_size, is_large)
 
 
 def _less_external_wrenches(tree: Tree, robot: Buffers, bias: list[Wrench]) -> list[Wrench]:
@@ -101,8 +108,21 @@ def _integrate(tree: Tree, robot: Buffers, change: np.ndarray, dt: Value) -> Non
 
 
 @functools.cache
-def _native_function(text: str) -> wp.Function:
+def _native_function(text: str, num_joints: int) -> wp.Function:
+    """The core's drives are inlined, and all are computed before any is stored, so that their loads overlap."""
+    drive_table = wp.types.matrix((max(num_joints, 1), 3), float)
+
     @wp.func_native(text)
-    def physics_step(env: int, robot: ArticulationState, solver: SolverState) -> None: ...
+    def advance(env: int, robot: ArticulationState, solver: SolverState, drives: drive_table) -> None:  # type: ignore[valid-type]
+        ...
+
+    @wp.func(inline=True)
+    def physics_step(env: int, robot: ArticulationState, solver: SolverState) -> None:
+        drives = drive_table()
+        for joint in range(wp.static(num_joints)):
+            drives[joint] = drive_joint(env, robot, joint)
+        for joint in range(wp.static(num_joints)):
+            store_drive(env, robot, joint, drives[joint])
+        advance(env, robot, solver, drives)
 
     return physics_step

@@ -196,7 +196,7 @@ class Records:
         self.code, self.capacity, self.name = code, capacity, code.name()
         starts = [0, *itertools.accumulate(lengths.values())]
         self._fields = {name: range(*ends) for name, ends in zip(lengths, itertools.pairwise(starts), strict=True)}
-        code.emit(f"float {self.name}[{capacity}][{starts[-1]}];")
+        code.emit(f"alignas(16) float {self.name}[{capacity}][{4 * math.ceil(starts[-1] / 4)}];")  # for 16-byte loads
         self.count = code.variable(0, "int")
 
     def _item(self, index: Value) -> dict[str, Any]:
