@@ -57,11 +57,16 @@ class ArticulationState:
 
 @wp.func(inline=True)
 def restore_default_state(env: int, robot: ArticulationState) -> None:
-    robot.root_pose[env] = robot.default_root_pose[env]
-    robot.root_velocity[env] = robot.default_root_vel[env]
+    # Reading both values before writing either lets a GPU fetch them together.
+    pose = robot.default_root_pose[env]
+    velocity = robot.default_root_vel[env]
+    robot.root_pose[env] = pose
+    robot.root_velocity[env] = velocity
     for joint in range(robot.joint_pos.shape[1]):
-        robot.joint_pos[env, joint] = robot.default_joint_pos[env, joint]
-        robot.joint_vel[env, joint] = robot.default_joint_vel[env, joint]
+        position = robot.default_joint_pos[env, joint]
+        speed = robot.default_joint_vel[env, joint]
+        robot.joint_pos[env, joint] = position
+        robot.joint_vel[env, joint] = speed
 
 
 @wp.func(inline=True)

@@ -60,14 +60,9 @@ def sum_terms(env: int, episode: EpisodeState) -> float:
     total = float(0.0)
     for term in range(episode.terms.shape[1]):
         value = episode.terms[env, term]
-        episode.running_terms[env, term] = episode.running_terms[env, term] + value
+        wp.atomic_add(episode.running_terms, env, term, value)
         total += value
     return total
-
-
-@wp.func(inline=True)
-def _add_ended(env: int, episode: EpisodeState, column: int, value: float) -> None:
-    episode.ended[env, column] = episode.ended[env, column] + value
 
 
 @wp.func(inline=True)
@@ -77,12 +72,12 @@ def close_step(env: int, episode: EpisodeState) -> None:
     if episode.done[env]:
         episode.last_return[env] = total
         episode.last_length[env] = episode.length[env]
-        _add_ended(env, episode, 0, 1.0)
-        _add_ended(env, episode, 1, total)
-        _add_ended(env, episode, 2, float(episode.length[env]))
-        _add_ended(env, episode, 3, wp.where(episode.success[env], 1.0, 0.0))
+        wp.atomic_add(episode.ended, env, 0, 1.0)
+        wp.atomic_add(episode.ended, env, 1, total)
+        wp.atomic_add(episode.ended, env, 2, float(episode.length[env]))
+        wp.atomic_add(episode.ended, env, 3, wp.where(episode.success[env], 1.0, 0.0))
         for term in range(episode.terms.shape[1]):
-            _add_ended(env, episode, 4 + term, episode.running_terms[env, term])
+            wp.atomic_add(episode.ended, env, 4 + term, episode.running_terms[env, term])
 
 
 @wp.func(inline=True)
@@ -108,7 +103,10 @@ class EpisodeStatistics:
 
 
 class Episodes:
-    """Sums stay apart for each env until they are collected, so a step needs no atomics and repeats bit for bit."""
+    """Sums stay apart for each env until they are collected, so they repeat bit for bit.
+
+    They are added atomically only because a GPU thread then need not wait for the old value.
+    """
 
     def __init__(self, sim: SimulationContext, term_names: Sequence[str]) -> None:
         self.term_names = list(term_names)

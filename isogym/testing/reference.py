@@ -103,11 +103,12 @@ class Twin:
 
 
 def scramble(rig: Rig, seed: int) -> None:
-    """A random state within the limits, with random targets. In every other env the drives saturate."""
+    """A random state within the limits, which are then lifted, and random targets. Every other env saturates."""
     rng, robot, count = np.random.default_rng(seed), rig.robot, rig.scene.num_envs
     limits = np.nan_to_num(rig.data.joint_pos_limits.numpy(), posinf=2.0, neginf=-2.0)
     shape = limits.shape[:2]
     position = limits[..., 0] + rng.uniform(0.25, 0.75, shape) * (limits[..., 1] - limits[..., 0])
+    robot.write_joint_position_limit_to_sim_index(limits=[-100.0, 100.0])  # some engines brake ahead of a limit
     robot.write_joint_state_to_sim_index(position=position, velocity=rng.uniform(-2, 2, shape))
     place = rig.scene.env_origins.cpu().numpy() + rng.uniform(-1, 1, (count, 3))
     robot.write_root_pose_to_sim_index(root_pose=np.hstack([place, Rotation.random(count, rng).as_quat()]))

@@ -15,7 +15,7 @@ class FusedCfg(PhysicsCfg):
 
     num_substeps: int = 1
     """Engine steps in one `SimulationCfg.dt`."""
-    iterations: int = 12
+    iterations: int = 10
     """The most Gauss-Seidel sweeps over contacts, limits and dry friction."""
     tolerance: float = 3e-3
     """An env stops sweeping once a sweep changes its velocity by less than this share of the unconstrained change."""

@@ -35,7 +35,7 @@ class PhysxCfg(PhysicsCfg):
     class_type = "isogym.backends.physx.manager:OvPhysxManager"
 
     solver_type: Literal["TGS", "PGS", 1, 0] = "TGS"
-    """Isaac Lab writes 1 for TGS and 0 for PGS."""
+    """Isaac Lab writes 1 for TGS and 0 for PGS. TGS divides a step among its iterations; PGS steps as MuJoCo does."""
     num_substeps: int = 1
     """Engine steps in one `SimulationCfg.dt`."""
     min_position_iteration_count: int = 1
@@ -52,7 +52,8 @@ class PhysxCfg(PhysicsCfg):
     enable_stabilization: bool = False
     enable_enhanced_determinism: bool = False
     """`SimulationCfg.deterministic` turns it on too."""
-    enable_external_forces_every_iteration: bool = True
+    enable_external_forces_every_iteration: bool = False
+    """Under TGS, True makes a pendulum gain energy, and misreports the joint wrenches of a moving robot."""
     enable_scene_query_support: bool = False
 
     # None scales a buffer with the envs and their colliders.

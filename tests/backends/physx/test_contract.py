@@ -6,11 +6,26 @@ import torch
 
 from isogym.backends.physx import OvPhysxCfg
 from isogym.errors import CapacityError
-from isogym.testing import BackendContract
+from isogym.testing import BackendContract, ContactContract, JointContract, LifeCycleContract, TaskContract
+
+
+class TestTgsOnCpu(JointContract, ContactContract, LifeCycleContract, TaskContract):
+    """The default solver takes several short steps in one, so its step is not the one that MuJoCo takes."""
+
+    physics = OvPhysxCfg()
+
+    @pytest.mark.xfail(strict=True, reason="TGS bounces up to 10% too high; PGS does not")
+    def test_a_ball_bounces_to_the_square_of_its_restitution(self):
+        super().test_a_ball_bounces_to_the_square_of_its_restitution()
+
+
+@pytest.mark.cuda
+class TestTgsOnCuda(TestTgsOnCpu):
+    device = "cuda"
 
 
 class TestOnCpu(BackendContract):
-    physics = OvPhysxCfg()
+    physics = OvPhysxCfg(solver_type="PGS")
     step_tolerance = 1e-2
     tree_seeds = (0, 1)
 
