@@ -26,8 +26,6 @@ class PhysxArrays:
     dof_velocity_target: wp.array2d[float]
     link_wrench: wp.array3d[wp.vec3]
     """A force, a torque, and the point at which the force acts."""
-    known_com: wp.array2d[wp.vec3]
-    """By env and body: the centre of mass from which PhysX measures that point."""
     has_gravity: wp.array[wp.bool]
     link_incoming_joint_force: wp.array2d[wp.spatial_vector]
     to_joint_frame: wp.array[wp.quat]
@@ -85,7 +83,7 @@ def push_wrenches(
         row, link = physx.row[env], physx.link[body]
         physx.link_wrench[row, link, 0] = wp.spatial_top(wrench) + weight
         physx.link_wrench[row, link, 1] = wp.spatial_bottom(wrench)
-        physx.link_wrench[row, link, 2] = wp.transform_point(poses[env, body], physx.known_com[env, body])
+        physx.link_wrench[row, link, 2] = wp.transform_point(poses[env, body], robot.body_com_pos_b[env, body])
 
 
 @wp.func(inline=True)

@@ -6,7 +6,9 @@ import torch
 
 from isogym.backends.physx import OvPhysxCfg
 from isogym.errors import CapacityError
+from isogym.tasks.robots import HUMANOID_CFG
 from isogym.testing import BackendContract, ContactContract, JointContract, LifeCycleContract, TaskContract
+from isogym.testing.reference import mujoco_spec, scramble
 
 
 class TestTgsOnCpu(JointContract, ContactContract, LifeCycleContract, TaskContract):
@@ -28,6 +30,29 @@ class TestOnCpu(BackendContract):
     physics = OvPhysxCfg(solver_type="PGS")
     step_tolerance = 1e-2
     tree_seeds = (0, 1)
+
+    @pytest.mark.parametrize(
+        "robot",
+        ["cartpole", "ant", pytest.param("humanoid", marks=pytest.mark.xfail(strict=True, reason="see the next test"))],
+    )
+    def test_a_shipped_robot_steps_as_in_mujoco(self, robot):
+        super().test_a_shipped_robot_steps_as_in_mujoco(robot)
+
+    def test_the_humanoid_differs_from_mujoco_only_at_the_root_and_less_with_a_shorter_step(self):
+        """PhysX corrects a floating root's velocity to conserve momentum while the limbs move. MuJoCo does not."""
+        errors = {}
+        for dt in (1 / 120, 1 / 480):
+            with self.rig(HUMANOID_CFG, dt=dt) as rig:
+                scramble(rig, seed=0)
+                twins = self._twins(mujoco_spec(rig.robot.model), rig)
+                rig.step()
+                whole = max(twin.step_error() for twin in twins)
+                joints = max(
+                    abs(twin.rig_velocity() - twin.data.qvel)[6:].max() / abs(twin.data.qvel).max() for twin in twins
+                )
+                errors[dt] = whole, joints
+        print(errors)
+        assert errors[1 / 120][1] < self.step_tolerance and errors[1 / 480][0] < self.step_tolerance
 
     def test_many_envs_keep_their_order_and_the_terminal_stays_quiet(self, capfd):
         with self.env("Cartpole-Direct-v0", num_envs=70) as env:

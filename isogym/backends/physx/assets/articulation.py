@@ -3,7 +3,6 @@
 from collections.abc import Collection
 from typing import Any
 
-import numpy as np
 import torch
 import warp as wp
 
@@ -24,12 +23,6 @@ class Articulation(assets.Articulation):
         self._parameters = ParameterWriter(self.view, self.data)
         self._written_rows = self.sim.zeros(dtype=wp.bool)
         self._has_own_gravity = False
-        # On the GPU, a new centre of mass arrives only as the step begins, after the wrenches are written.
-        self._known_com = self.data.body_com_pos_b
-        if self.device != "cpu":
-            self._known_com = self.sim.zeros(self.num_bodies, dtype=wp.vec3)
-            self._known_com.torch.copy_(torch.tensor(np.array([body.com for body in self.model.bodies])))
-        self.view.arrays.known_com = self._known_com.warp
         self._moving = ("root_pose", "root_velocity") * (not self.is_fixed_base) + ("dof_position", "dof_velocity")
 
     def unbind(self) -> None:
@@ -63,8 +56,6 @@ class Articulation(assets.Articulation):
                 self.sim.physics_manager.get_physics_sim_view().update_articulations_kinematic()
             self.sim.dispatcher.replay(self._issue_wrenches)
             self.view.write("link_wrench")
-        if "links" in changed:
-            self._known_com.torch.copy_(self.data.body_com_pos_b.torch)
         self.view.write("dof_actuation_force", "dof_velocity_target")
 
     def _issue_wrenches(self) -> None:
