@@ -33,7 +33,7 @@ def evaluate(env: DirectRLEnv, policy: Policy, seed: int | None = None) -> Evalu
     ended = env.episodes.ended.torch
     first = torch.zeros_like(ended)
     for step in range(env.max_episode_length):
-        observations, *_ = env.step(policy(observations).reshape(env.action_space.shape or ()))
+        observations, *_ = env.step(policy(observations).reshape(env.action_shape))
         first = torch.where(first[:, :1] > 0, first, ended)
         if step % _STEPS_BETWEEN_CHECKS == 0 and first[:, 0].all():
             break

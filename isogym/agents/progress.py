@@ -1,23 +1,39 @@
-"""What training reports: a progress bar, and TensorBoard scalars."""
+"""What training reports: a progress bar, and scalars for TensorBoard or Weights & Biases."""
 
+import importlib.util
 import sys
 import time
 from collections.abc import Mapping
-from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import torch
 from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
+from isogym.agents.runs import Run
 from isogym.envs import DirectRLEnv
+from isogym.errors import UnavailableError
+
+RETURN, LENGTH = "Episode/return", "Episode/length"
+
+
+def require_wandb() -> None:
+    if importlib.util.find_spec("wandb") is None:
+        raise UnavailableError(f"--logger wandb needs wandb. Install it with: {sys.executable} -m pip install wandb")
 
 
 class Progress:
-    def __init__(self, env: DirectRLEnv, folder: Path, iterations: int, steps_per_iteration: int) -> None:
-        self._env, self._steps = env, steps_per_iteration
-        self._writer = SummaryWriter(str(folder))
-        self._bar = tqdm(total=iterations, desc="Training", unit="it", mininterval=0.1 if sys.stderr.isatty() else 10)
+    def __init__(self, env: DirectRLEnv, run: Run, first_iteration: int, wandb_project: str | None) -> None:
+        self._env, self._steps = env, run.description["steps_per_iteration"]
+        self._wandb = _start_wandb(run, wandb_project) if wandb_project else None
+        # A killed run has logged past its last checkpoint.
+        self._writer = SummaryWriter(str(run.folder), purge_step=first_iteration, flush_secs=5)
+        self._bar = tqdm(
+            initial=first_iteration,
+            total=run.description["agent"]["max_iterations"],
+            desc="Training",
+            mininterval=0.1 if sys.stderr.isatty() else 10,
+        )
         self._last_time = time.perf_counter()
 
     def report(self, iteration: int, scalars: Mapping[str, float]) -> None:
@@ -29,14 +45,30 @@ class Progress:
         values["Performance/steps_per_second"], self._last_time = self._steps / (now - self._last_time), now
         for key, value in values.items():
             self._writer.add_scalar(key, value, iteration)
-        if "Episode/return" in values:
-            summary = f"return {values['Episode/return']:.2f}, length {values['Episode/length']:.0f}"
-            self._bar.set_postfix_str(summary, refresh=False)
+        if self._wandb:
+            self._wandb.log(values, step=iteration)
+        if RETURN in values:
+            self._bar.set_postfix_str(f"return {values[RETURN]:.2f}, length {values[LENGTH]:.0f}", refresh=False)
         self._bar.update()
+
+    def flush(self) -> None:
+        self._writer.flush()
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, error: object, *_: object) -> None:
         self._bar.close()
         self._writer.close()
+        if self._wandb:
+            self._wandb.finish(exit_code=int(error is not None))
+
+
+def _start_wandb(run: Run, project: str) -> Any:
+    import wandb
+
+    task = run.description["launch"]["task"]
+    try:
+        return wandb.init(project=project, group=task, name=run.folder.name, dir=run.folder, config=run.description)
+    except wandb.Error as error:
+        raise UnavailableError(f"wandb could not start: {error} To log without it, set WANDB_MODE=offline.") from None

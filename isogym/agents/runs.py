@@ -1,11 +1,11 @@
-"""A run's folder and its checkpoints. docs/formats.md describes both."""
+"""A run's folder. docs/formats.md describes it."""
 
-import dataclasses
 import datetime
 import importlib.metadata
+import io
 import itertools
 import json
-import pickle
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,42 +18,86 @@ from isogym.errors import ConfigError
 from isogym.tasks.launch import Launch
 
 FORMAT_VERSION = 1
+DESCRIPTION, LATEST = "run.json", "model.pt"
 
 
 def versions() -> dict[str, str]:
     import isogym
 
-    packages = ("torch", "warp-lang", "rsl-rl-lib", "gymnasium")
+    packages = ("torch", "warp-lang", "rsl-rl-lib", "skrl", "gymnasium")
     return {"isogym": isogym.__version__} | {name: importlib.metadata.version(name) for name in packages}
 
 
-class Run:
-    """A new folder, `<log_dir>/<task>/<time>`, with the run's description in `run.json`."""
+def describe(launch: Launch, **facts: Any) -> dict[str, Any]:
+    """The cfgs are as the launch resolves them, before an env's own code can change them."""
+    cfgs = {"launch": launch, "env": launch.env_cfg(), "agent": launch.agent_cfg()}
+    return {"format_version": FORMAT_VERSION, **to_dict(cfgs | facts), "versions": versions()}
 
-    def __init__(self, log_dir: Path, launch: Launch, rl_library: str, env_cfg: Any, agent_cfg: Any) -> None:
-        self.folder = _new_folder(log_dir / re.sub(r"[^\w-]", "_", launch.task))
-        self.description = {
-            "format_version": FORMAT_VERSION,
-            "rl_library": rl_library,
-            "launch": to_dict(launch),
-            "env": to_dict(env_cfg),
-            "agent": to_dict(agent_cfg),
-            "versions": versions(),
+
+def launch_in(description: Any, path: Path) -> Launch:
+    try:
+        if description["format_version"] > FORMAT_VERSION:
+            raise ConfigError(f"{path} has format {description['format_version']}, which needs a newer isogym.")
+        fields: Any = {
+            name: tuple(each) if isinstance(each, list) else each for name, each in description["launch"].items()
         }
-        (self.folder / "run.json").write_text(json.dumps(self.description, indent=2), encoding="utf-8")
-
-    def save(self, name: str, state: dict[str, Any], **infos: Any) -> Path:
-        """A reader sees the whole checkpoint or none of it."""
-        path = self.folder / name
-        partial = path.with_suffix(".partial")
-        torch.save(state | {"infos": {"isogym": self.description | infos}}, partial)
-        return partial.replace(path)
+        description["env"].keys(), description["agent"].keys()
+        return Launch(**fields)
+    except (LookupError, TypeError, AttributeError):
+        raise ConfigError(f"{path} is damaged, or does not describe a run.") from None
 
 
-def _new_folder(parent: Path) -> Path:
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    description: dict[str, Any]
+
+    @classmethod
+    def open(cls, path: Path) -> "Run":
+        """`path` is a run's folder, or a file like its `run.json`."""
+        path = path / DESCRIPTION if path.is_dir() else path
+        if not path.is_file():
+            raise ConfigError(f"No such run: {path}")
+        try:
+            description = json.loads(path.read_bytes())
+        except ValueError as error:
+            raise ConfigError(f"{path} is damaged, or does not describe a run: {error}.") from None
+        launch_in(description, path)
+        return cls(path.parent, description)
+
+    def write_description(self) -> None:
+        write_whole(self.folder / DESCRIPTION, json.dumps(self.description, indent=2).encode())
+
+    def save(self, state: dict[str, Any], iterations: int, curriculum: dict[str, Any]) -> None:
+        """Writes `model_<iterations>.pt`, and the same as the latest checkpoint."""
+        infos = self.description | {"iterations": iterations, "curriculum": curriculum}
+        torch.save(state | {"infos": {"isogym": infos}}, contents := io.BytesIO())
+        for name in (LATEST, f"model_{iterations}.pt"):
+            write_whole(self.folder / name, contents.getvalue())
+
+
+def write_whole(path: Path, contents: bytes) -> None:
+    """A reader sees the old file or the new one, whenever this process dies."""
+    partial = path.with_name(f"{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(contents)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise ConfigError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def _task_folder(log_dir: Path, task: str) -> Path:
+    return log_dir / re.sub(r"[^\w-]", "_", task)
+
+
+def new_folder(log_dir: Path, task: str, label: str = "") -> Path:
+    """`<log_dir>/<task>/<time><label>`."""
     stamp = datetime.datetime.now().strftime("%Y-%m-%d_%H-%M-%S")
     for suffix in itertools.chain([""], (f"_{count}" for count in itertools.count(2))):
-        folder = parent / f"{stamp}{suffix}"
+        folder = _task_folder(log_dir, task) / f"{stamp}{label}{suffix}"
         try:
             folder.mkdir(parents=True)
         except OSError as error:
@@ -64,35 +108,8 @@ def _new_folder(parent: Path) -> Path:
     return folder
 
 
-@dataclass(frozen=True)
-class Checkpoint:
-    path: Path
-    launch: Launch
-    infos: dict[str, Any]
-    """The run's description, and what its trainer added."""
-    state: dict[str, Any]
-    """In the trainer's own layout."""
-
-    def launch_of(self, task: str | None) -> Launch:
-        """How it was trained, unless another task is asked for."""
-        return self.launch if task is None or task == self.launch.task else Launch(task)
-
-    @classmethod
-    def load(cls, path: Path) -> "Checkpoint":
-        """`path` may be a run's folder. No code in the file is run."""
-        path = path / "model.pt" if path.is_dir() else path
-        if not path.is_file():
-            raise ConfigError(f"No such checkpoint: {path}")
-        try:
-            state = torch.load(path, map_location="cpu", weights_only=True)
-        except (RuntimeError, OSError, EOFError, LookupError, ValueError, pickle.UnpicklingError):
-            raise ConfigError(f"{path} is damaged, or is not a checkpoint.") from None
-        try:
-            infos = state["infos"]["isogym"]
-        except (LookupError, TypeError):
-            raise ConfigError(f"{path} was not written by `isogym train`, so it does not name its task.") from None
-        if infos["format_version"] > FORMAT_VERSION:
-            raise ConfigError(f"{path} has format {infos['format_version']}, which needs a newer isogym.")
-        fields = {field.name: infos["launch"][field.name] for field in dataclasses.fields(Launch)}
-        launch = Launch(**{name: tuple(each) if isinstance(each, list) else each for name, each in fields.items()})  # type: ignore[arg-type]
-        return cls(path, launch, infos, state)
+def newest_run(log_dir: Path, task: str) -> Path:
+    found = sorted(path.parent for path in _task_folder(log_dir, task).glob(f"*/{DESCRIPTION}"))
+    if not found:
+        raise ConfigError(f"{log_dir} holds no run of {task} to resume.")
+    return found[-1]

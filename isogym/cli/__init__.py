@@ -7,9 +7,11 @@ import tyro
 
 from isogym.cli.benchmark import Benchmark
 from isogym.cli.doctor import Doctor
-from isogym.cli.learn import Play, Train
+from isogym.cli.export import Export
 from isogym.cli.listing import List
 from isogym.cli.parity import Parity
+from isogym.cli.play import Play
+from isogym.cli.train import Train
 from isogym.errors import IsogymError
 
 __all__ = ["main"]
@@ -21,7 +23,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # tyro would take these for values of the flag before them.
     tokens = [each for each in arguments if each.startswith(("physics=", "presets=", "env.", "agent.")) and "=" in each]
     command = tyro.cli(
-        Train | Play | List | Benchmark | Parity | Doctor,
+        Train | Play | Export | List | Benchmark | Parity | Doctor,
         prog="isogym",
         description="GPU-vectorized robot RL environments.",
         args=[each for each in arguments if each not in tokens],

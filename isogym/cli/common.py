@@ -35,3 +35,8 @@ def write_json(path: Path | None, value: object) -> None:
 def refuse_tokens(command: str, tokens: list[str]) -> None:
     if tokens:
         raise ConfigError(f"`{command}` takes no overrides, got {' '.join(tokens)}.")
+
+
+def refuse_agent_tokens(command: str, tokens: list[str]) -> None:
+    if any(token.startswith("agent.") for token in tokens):
+        raise ConfigError(f"`{command}` takes the agent's settings from the checkpoint. Only env.PATH=VALUE applies.")

@@ -47,7 +47,7 @@ class Parity:
             raise ConfigError("Give a --task, or a --checkpoint.")
         require_writable(self.json)
         require_picture(self.plot)
-        from isogym.agents.runs import Checkpoint
+        from isogym.agents.checkpoints import Checkpoint
         from isogym.measure.parity import compare, failures
         from isogym.measure.parity_report import parity_table, plot_parity
 

@@ -1,4 +1,4 @@
-"""A direct task's settings, and how a launch's choices are folded into them."""
+"""A task's settings, and how a launch's choices are folded into them."""
 
 import math
 import numbers
@@ -21,17 +21,14 @@ SpaceLike = int | tuple[int, ...] | list[int] | gym.spaces.Box
 
 
 @configclass
-class DirectRLEnvCfg:
+class BaseEnvCfg:
+    """What every kind of env has."""
+
     sim: SimulationCfg = SimulationCfg()
     scene: InteractiveSceneCfg = InteractiveSceneCfg()
     decimation: int = MISSING
     """Physics steps in one env step."""
     episode_length_s: float = MISSING
-    action_space: SpaceLike = MISSING
-    observation_space: SpaceLike = MISSING
-    """The "policy" group."""
-    state_space: SpaceLike | None = None
-    """The "critic" group. None or 0 means that there is none."""
     seed: int | None = None
     is_finite_horizon: bool = False
     """Whether the time limit is part of the task, so that trainers do not bootstrap past it."""
@@ -51,9 +48,14 @@ class DirectRLEnvCfg:
     def max_episode_length(self) -> int:
         return max(math.ceil(round(self.episode_length_s / (self.sim.dt * self.decimation), 6)), 1)
 
-    def observation_spaces(self) -> dict[str, gym.spaces.Box]:
-        spaces = {"policy": as_box(self.observation_space, "observation_space")}
-        return spaces | ({"critic": as_box(self.state_space, "state_space")} if self.state_space else {})
+
+@configclass
+class DirectRLEnvCfg(BaseEnvCfg):
+    action_space: SpaceLike = MISSING
+    observation_space: SpaceLike = MISSING
+    """The "policy" group."""
+    state_space: SpaceLike | None = None
+    """The "critic" group. None or 0 means that there is none."""
 
 
 def require_seed(seed: object) -> None:
@@ -72,7 +74,7 @@ def as_box(space: Any, name: str) -> gym.spaces.Box:
     return gym.spaces.Box(-np.inf, np.inf, shape, np.float32)
 
 
-Cfg = TypeVar("Cfg", bound=DirectRLEnvCfg)
+Cfg = TypeVar("Cfg", bound=BaseEnvCfg)
 
 
 def resolve_env_cfg(
@@ -87,8 +89,8 @@ def resolve_env_cfg(
     overrides: Sequence[str] = (),
 ) -> Cfg:
     """A copy with no presets left. They are chosen first, then the arguments apply, and last the overrides."""
-    if not isinstance(cfg, DirectRLEnvCfg):
-        raise ConfigError(f"cfg must be a DirectRLEnvCfg, such as load_task_cfg() returns; got {cfg!r}.")
+    if not isinstance(cfg, BaseEnvCfg):
+        raise ConfigError(f"cfg must be a DirectRLEnvCfg or another env cfg, as load_task_cfg() gives; got {cfg!r}.")
     names = presets.split(",") if isinstance(presets, str) else list(presets)
     for name in names:
         if name not in (offered := preset_names(cfg)):

@@ -1,10 +1,11 @@
 """The direct env: Gymnasium's vector contract over a task's hooks."""
 
 import contextlib
+import math
 import secrets
 from collections import ChainMap
-from collections.abc import Sequence
-from typing import Any, Self
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Self
 
 import gymnasium as gym
 import numpy as np
@@ -14,9 +15,11 @@ from gymnasium.vector.utils import batch_space
 from torch import Tensor
 
 from isogym.configs import validate
-from isogym.envs.cfg import DirectRLEnvCfg, as_box, require_seed, resolve_env_cfg
+from isogym.envs.cfg import BaseEnvCfg, as_box, require_seed, resolve_env_cfg
+from isogym.envs.curriculum import load_attributes, save_attributes
 from isogym.envs.episodes import Episodes
 from isogym.envs.hooks import WarpHooks
+from isogym.envs.layout import ActionLayout, ObservationLayout
 from isogym.envs.stepper import Stepper
 from isogym.envs.warp_task import WarpTask
 from isogym.errors import ConfigError, LifecycleError, unknown_name
@@ -60,6 +63,9 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
     metadata = {"autoreset_mode": AutoresetMode.SAME_STEP, "render_modes": []}
     cfg: Any
     warp_task = WarpTask()
+    curriculum_attributes: ClassVar[tuple[str, ...]] = ()
+    """The names of the task's own arrays and numbers that a checkpoint keeps, and `--resume` restores."""
+    _stepper_type: ClassVar[Any] = Stepper
 
     episode_length_buf = _episode_field("length", "Steps taken in each env's episode.")
     reset_terminated = _episode_field("terminated", "The envs that the task ended in this step.")
@@ -69,7 +75,7 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
 
     def __init__(
         self,
-        cfg: DirectRLEnvCfg,
+        cfg: BaseEnvCfg,
         render_mode: str | None = None,
         *,
         physics: str | PhysicsCfg | None = None,
@@ -104,29 +110,41 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
         self.max_episode_length_s: float = cfg.episode_length_s
         self.extras: dict[str, Any] = {"log": {}}
         """Passed on in `info`."""
-        if cfg.seed is not None and self.__torch_hooks():
+        if cfg.seed is not None and self._torch_hooks():
             torch.manual_seed(cfg.seed)
         self.scene = InteractiveScene(cfg.scene)
         self.num_envs = cfg.scene.num_envs = self.scene.num_envs
         self._setup_scene()
         self.sim.reset()
 
-        self.single_action_space = as_box(cfg.action_space, "action_space")
-        self.single_observation_space = gym.spaces.Dict(cfg.observation_spaces())
-        self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        action_box, groups = self._make_spaces()
+        self.action_shape = (self.num_envs, *action_box.shape)
+        self._set_spaces(action_box, gym.spaces.Dict([*groups.items()]))
         self.__hooks = WarpHooks(self, self._make_warp_task())
-        self.__stepper = Stepper(self, self.__hooks)
-        self.actions = self.__stepper.actions
+        self.__stepper = self._stepper_type(self, self.__hooks, groups)
+        self.actions: Any = self.__stepper.actions
         """The last actions; zero in an env that has just reset."""
         if cfg.compute_final_obs:
             self.extras["final_obs"] = self.__stepper.final_observations
         self.__seed(secrets.randbits(32) if cfg.seed is None else cfg.seed)
 
-    def __torch_hooks(self) -> list[str]:
-        return [
-            name for name in _HOOKS if getattr(getattr(self, name), "__func__", None) is not getattr(DirectRLEnv, name)
-        ]
+    def _make_spaces(self) -> tuple[gym.spaces.Box, dict[str, gym.spaces.Box]]:
+        """One env's actions, and its observation groups."""
+        cfg = self.cfg
+        groups = {"policy": as_box(cfg.observation_space, "observation_space")}
+        if cfg.state_space:
+            groups["critic"] = as_box(cfg.state_space, "state_space")
+        return as_box(cfg.action_space, "action_space"), groups
+
+    def _set_spaces(self, actions: gym.Space, observations: gym.Space) -> None:
+        self.single_action_space, self.single_observation_space = actions, observations
+        self.action_space = batch_space(actions, self.num_envs)
+        self.observation_space = batch_space(observations, self.num_envs)
+
+    def _torch_hooks(self) -> list[str]:
+        """The hooks that a task overrides."""
+        origins = {name: getattr(getattr(self, name), "__globals__", {}).get("__package__") for name in _HOOKS}
+        return [name for name, package in origins.items() if package != __package__]
 
     def __seed(self, seed: int) -> None:
         self._np_random, self._np_random_seed = np.random.default_rng(seed), int(seed)
@@ -146,6 +164,27 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
     def common_step_counter(self, value: int) -> None:
         self.episodes.total_steps.torch.fill_(value)
 
+    @property
+    def stepper(self) -> Stepper:
+        """For a trainer that records steps into a graph of its own: see `capture_obstacle` and `sync` there."""
+        return self.__stepper
+
+    def curriculum_state(self) -> dict[str, Any]:
+        """How far training has moved the task: the step counter and the `curriculum_attributes`, on the host."""
+        return save_attributes(self, ("common_step_counter", *self.curriculum_attributes))
+
+    def load_curriculum_state(self, state: Mapping[str, Any]) -> None:
+        """Arrays from another number of envs are cut short or repeated."""
+        load_attributes(self, ("common_step_counter", *self.curriculum_attributes), state)
+
+    def observation_layout(self, group: str) -> list[ObservationLayout]:
+        """The parts of a group, in order, for an exported policy's metadata."""
+        return [ObservationLayout(group, gym.spaces.flatdim(self.single_observation_space[group]))]  # type: ignore[index]
+
+    def action_layout(self) -> list[ActionLayout]:
+        """The parts of the action, in order, for an exported policy's metadata."""
+        return [ActionLayout("action", math.prod(self.action_shape[1:]))]
+
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         """Begin new episodes: in all envs, or in those of `options={"reset_mask": bools}`."""
         require_seed(seed)
@@ -157,7 +196,7 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
             if not self.__has_reset or self.sim.is_stopped():
                 raise LifecycleError("Reset all envs before resetting some.")
             mask = as_mask(options["reset_mask"], self.num_envs, mask.device).clone()
-        self.__stepper.torch_hooks = torch_hooks = self.__torch_hooks()
+        self.__stepper.torch_hooks = torch_hooks = self._torch_hooks()
         self.__check_hooks(torch_hooks)
         self.sim.play()
         if seed is not None:
@@ -166,8 +205,10 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
                 torch.manual_seed(seed)
         self.__stepper.reset(mask)
         self.__has_reset = True
-        observations = self.__stepper.observations()
-        return _cloned(observations) if self.__copies else observations, {}
+        return self._handed_out(self.__stepper.observations()), {}
+
+    def _handed_out(self, views: Any) -> Any:
+        return _cloned(views) if self.__copies else views
 
     def __check_hooks(self, torch_hooks: list[str]) -> None:
         for part in ("rewards", "observations"):
@@ -204,7 +245,7 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
             episodes.truncated.torch,
             info,
         )
-        return _cloned(result) if self.__copies else result
+        return self._handed_out(result)
 
     def close_extras(self, **_: Any) -> None:
         self.sim.close()  # raises for as long as a resource fails to close

@@ -26,7 +26,7 @@ class WarpHooks:
     def __init__(self, env: "DirectRLEnv", task: WarpTask) -> None:
         self._env, self.task, self._run = env, task, env.sim.dispatcher.run
         self.episodes = episodes.Episodes(env.sim, task.reward_terms())
-        self.actions = env.sim.zeros(math.prod(env.single_action_space.shape or ()), contiguous=True)
+        self.actions = env.sim.zeros(math.prod(env.action_shape[1:]), contiguous=True)
         self.settings: DeviceSettings | None = None
         self._rng_key = torch.zeros(1, dtype=torch.int64, device=env.device)
         self._rng_draws = env.sim.zeros(dtype=wp.int64)

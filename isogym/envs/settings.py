@@ -9,7 +9,7 @@ import numpy as np
 import torch
 import warp as wp
 
-from isogym.envs.cfg import DirectRLEnvCfg
+from isogym.envs.cfg import BaseEnvCfg
 from isogym.errors import ConfigError
 from isogym.sim.dispatch import Shared
 
@@ -32,14 +32,14 @@ def _struct(fields: tuple[tuple[str, Any], ...]) -> Any:
 
 
 class DeviceSettings:
-    """The fields that a task adds to `DirectRLEnvCfg`: bools, numbers, and tuples of two to four as vectors.
+    """The fields that a task adds to its env cfg: bools, numbers, and tuples of two to four as vectors.
 
     A number is a float unless its field is annotated `int`.
     """
 
     def __init__(self, cfg: Any, device: str) -> None:
         declared = {name: field.type for name, field in cfg.__dataclass_fields__.items()}
-        own = [name for name in declared if name not in DirectRLEnvCfg.__dataclass_fields__]
+        own = [name for name in declared if name not in BaseEnvCfg.__dataclass_fields__ and not name.endswith("_space")]
         fields = {name: kind for name in own if (kind := _device_type(getattr(cfg, name), declared[name]))}
         if not fields:
             raise ConfigError(f"A Warp function takes `cfg`, but {type(cfg).__name__} adds no numbers of its own.")

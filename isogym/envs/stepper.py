@@ -2,8 +2,9 @@
 
 import logging
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import gymnasium as gym
 import torch
 
 from isogym.envs import episodes
@@ -26,10 +27,9 @@ class Stepper:
     between them replay. With `capture_hooks`, torch records that Python run.
     """
 
-    def __init__(self, env: "DirectRLEnv", hooks: WarpHooks) -> None:
+    def __init__(self, env: "DirectRLEnv", hooks: WarpHooks, spaces: Mapping[str, gym.spaces.Box]) -> None:
         self._env, self._hooks, self._replay = env, hooks, env.sim.dispatcher.replay
-        self.actions = hooks.actions.torch.view(env.action_space.shape or ())
-        spaces = env.cfg.observation_spaces()
+        self.actions = hooks.actions.torch.view(env.action_shape)
 
         def new_observations() -> dict[str, ProxyArray]:
             return {group: env.sim.zeros(*space.shape, contiguous=True) for group, space in spaces.items()}
@@ -51,6 +51,23 @@ class Stepper:
         self._slot ^= 1
         if self._hooks.settings:
             self._hooks.settings.sync()
+
+    def capture_obstacle(self) -> str | None:
+        """Why a step cannot be recorded into a graph around it. Ask after a first step."""
+        env = self._env
+        python = [] if env.cfg.capture_hooks else list(self.torch_hooks)
+        if python := python + [handle.name for handle in env.sim.physics_manager.step_callbacks()]:
+            return f"these run in Python: {', '.join(python)}"
+        if not env.sim.dispatcher.is_capturable:
+            return f"no graph can hold a step of {env.cfg.sim.physics.name}"
+        return None if env.cfg.sim.capture else "sim.capture is off"
+
+    def sync(self) -> int:
+        """What `step` does on the host. Call it before each replay of such a graph, which is stale if this changes."""
+        if self._hooks.settings:
+            self._hooks.settings.sync()
+        self._env.sim.physics_manager.raise_faults()
+        return self._env.sim.dispatcher.revision
 
     def step(self) -> None:
         self._begin()
@@ -88,19 +105,16 @@ class Stepper:
 
     def _step(self, slot: int) -> None:
         env, record, bookkeep = self._env, self._hooks.episodes, self._hooks.issue_bookkeeping
-        # A torch hook may keep the tensor that it is given.
-        env._pre_physics_step(self.actions.clone() if "_pre_physics_step" in self.torch_hooks else self.actions)
+        env._pre_physics_step(self._actions_for_hook() if "_pre_physics_step" in self.torch_hooks else self.actions)
         for _ in range(env.cfg.decimation):
             env._apply_action()
             env.scene.write_data_to_sim()
             env.sim.step()
             env.scene.update(env.physics_dt)
         self._replay(bookkeep, episodes.count_step)
-        terminated, truncated = env._get_dones()
-        store(record.terminated.torch, terminated, "The first result of _get_dones")
-        store(record.truncated.torch, truncated, "The second result of _get_dones")
+        self._store_dones(*env._get_dones())
         self._replay(bookkeep, episodes.mark_done)
-        store(record.reward.torch, env._get_rewards(), "The result of _get_rewards")
+        self._store_rewards(env._get_rewards())
         store(record.success.torch, env._get_success(), "The result of _get_success")
         self._replay(bookkeep, episodes.close_step)
         if "_get_observations" in self.torch_hooks:
@@ -109,6 +123,19 @@ class Stepper:
             self._replay(self._issue_observations_of_all, slot)
             self._reset(record.done.torch)
             self._replay(self._issue_observations, slot, record.done)
+
+    def _actions_for_hook(self) -> Any:
+        return self.actions.clone()  # the hook may keep it
+
+    def _store_dones(self, terminated: Any, truncated: Any) -> None:
+        store(self._hooks.episodes.terminated.torch, terminated, "The first result of _get_dones")
+        store(self._hooks.episodes.truncated.torch, truncated, "The second result of _get_dones")
+
+    def _store_rewards(self, rewards: Any) -> None:
+        store(self._hooks.episodes.reward.torch, rewards, "The result of _get_rewards")
+
+    def _observe(self) -> Mapping[str, torch.Tensor]:
+        return self._env._get_observations()
 
     def _issue_observations_of_all(self, slot: int) -> None:
         self._hooks.issue_observations(self._buffers[slot], *([self._final] if self._env.cfg.compute_final_obs else []))
@@ -123,10 +150,10 @@ class Stepper:
             if env.cfg.compute_final_obs:
                 with preserved(env, skip=("cfg",)):
                     # Kept aside, as the undo reaches `final_obs` too, through `extras`.
-                    final = {group: tensor.clone() for group, tensor in env._get_observations().items()}
+                    final = {group: tensor.clone() for group, tensor in self._observe().items()}
                 _store_groups(self.final_observations, final)
             self._reset(done.torch)
-        _store_groups(self._tensors[slot], env._get_observations())
+        _store_groups(self._tensors[slot], self._observe())
         if env.cfg.compute_final_obs and not any_done:
             _store_groups(self.final_observations, self._tensors[slot])
 
@@ -143,7 +170,7 @@ class Stepper:
         current = self._tensors[self._slot]
         self._reset(mask)
         if "_get_observations" in self.torch_hooks:
-            _store_groups(current, self._env._get_observations())
+            _store_groups(current, self._observe())
         else:
             self._replay(self._issue_observations, self._slot, self._env.sim.select_envs(env_mask=mask))
         for group, tensor in current.items():

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from isogym.agents import Evaluation, evaluate
-from isogym.agents.rsl_rl.training import load_policy
-from isogym.agents.runs import Checkpoint
+from isogym.agents.checkpoints import Checkpoint
+from isogym.agents.policy import load_policy
 from isogym.assets import ArticulationCfg
 from isogym.envs import DirectRLEnv
 from isogym.errors import ConfigError
@@ -115,7 +115,7 @@ def _roll_out(env: DirectRLEnv, steps: int, checkpoint: Checkpoint | None) -> _T
         policy = load_policy(checkpoint, env)
         return _trace(env, steps, lambda _, observations: policy(observations))
     generator = torch.Generator().manual_seed(env.cfg.seed)
-    actions = 2 * torch.rand(steps, *env.actions.shape, generator=generator) - 1
+    actions = 2 * torch.rand(steps, *env.action_shape, generator=generator) - 1
     return _trace(env, steps, lambda step, _: actions[step])
 
 

@@ -11,6 +11,7 @@ from collections.abc import Callable
 
 import torch
 
+from isogym.agents.learner import learner_type, tensor_cores
 from isogym.envs import DirectRLEnv
 from isogym.measure.results import Rate, Speed
 from isogym.sim.device import resolve_device
@@ -19,6 +20,7 @@ from isogym.tasks.launch import Launch
 
 _RUNS = 5
 _ACTION_BATCHES = 61
+_ITERATIONS_TO_CAPTURE = 2
 _PHYSICS_BURST = 8
 """Env steps of physics alone between ordinary ones, which keep the robots in the states that a task meets."""
 
@@ -29,7 +31,7 @@ def measure_speed(launch: Launch, started: float, seconds: float, training: bool
     empty = _gpu_memory_mb(device)
     with launch.make_env() as env:
         env.reset()
-        env.step(env.actions.clone())
+        env.step(torch.zeros(env.action_shape))
         _synchronize(device)
         result = Speed(launch.task, env.cfg.sim.physics.name, env.num_envs, device, first_step_s=time.time() - started)
         on_cpu = f"{platform.machine()} CPU, {env.cfg.sim.num_threads or core_count()} thread(s)"
@@ -44,7 +46,7 @@ def measure_speed(launch: Launch, started: float, seconds: float, training: bool
 
 
 def _stepping_rates(env: DirectRLEnv, seconds: float) -> tuple[Rate, Rate]:
-    actions = itertools.cycle(2 * torch.rand(_ACTION_BATCHES, *env.actions.shape, device=env.device) - 1)
+    actions = itertools.cycle(2 * torch.rand(_ACTION_BATCHES, *env.action_shape, device=env.device) - 1)
 
     def step(count: int) -> None:
         for _ in range(count):
@@ -73,13 +75,15 @@ def _stepping_rates(env: DirectRLEnv, seconds: float) -> tuple[Rate, Rate]:
 
 
 def _training_rate(env: DirectRLEnv, launch: Launch, seconds: float) -> Rate:
-    from isogym.agents.rsl_rl.training import make_runner, tensor_cores
-
     cfg = launch.agent_cfg()
-    runner = make_runner(env, cfg)
-    with tensor_cores(env):
-        steps = cfg.num_steps_per_env * env.num_envs
-        return _rate(lambda count: _time(env.device, lambda: runner.learn(count)), steps, seconds)
+    learner = learner_type(launch.with_agent().rl_library)(env, cfg)
+
+    def learn(count: int) -> float:
+        return _time(env.device, lambda: learner.learn(count, lambda _: None))
+
+    with tensor_cores(env.device):
+        learn(_ITERATIONS_TO_CAPTURE)
+        return _rate(learn, cfg.num_steps_per_env * env.num_envs, seconds)
 
 
 def _rate(timed: Callable[[int], float], steps_a_unit: int, seconds: float) -> Rate:

@@ -1,17 +1,19 @@
 """What a command asks for: a task, its presets and its overrides."""
 
 import dataclasses
+import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import gymnasium as gym
 
-from isogym.configs import apply_overrides, resolve_presets, validate
+from isogym.configs import apply_overrides, resolve_presets, to_dict, validate
+from isogym.configs.drift import overrides_toward
 from isogym.errors import ConfigError
-from isogym.tasks.registry import load_agent_cfg, load_task_cfg
+from isogym.tasks.registry import choose_agent, load_agent_cfg, load_task_cfg
 
-_OWN_TO_ONE_RUN = ("seed=", "scene.num_envs=", "sim.device=")
+_OWN_TO_ONE_RUN = {"seed": "seed=", "num_envs": "scene.num_envs=", "device": "sim.device="}
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,37 @@ class Launch:
     seed: int | None = None
     env_overrides: tuple[str, ...] = ()
     agent_overrides: tuple[str, ...] = ()
+    rl_library: str | None = None
+    algorithm: str | None = None
+
+    def is_of(self, task: str) -> bool:
+        return task.rpartition(":")[2] == self.task.rpartition(":")[2]
+
+    def changed(self, **choices: Any) -> "Launch":
+        """With those that are not None, which replace any earlier override of the same setting."""
+        given = {name: value for name, value in choices.items() if value is not None}
+        stale = tuple(path for name, path in _OWN_TO_ONE_RUN.items() if name in given)
+        kept = tuple(each for each in self.env_overrides if not each.startswith(stale))
+        return dataclasses.replace(self, env_overrides=kept, **given)
+
+    def with_agent(self) -> "Launch":
+        """With the library and the algorithm spelled out."""
+        rl_library, algorithm = choose_agent(self.task, self.rl_library, self.algorithm)
+        return dataclasses.replace(self, rl_library=rl_library, algorithm=algorithm)
+
+    def naming_physics(self) -> "Launch":
+        """With the task's default backend spelled out, unless that name would select other presets."""
+        named = self.on(self.physics or self.env_cfg().sim.physics.name)
+        before, after = (to_dict([each.env_cfg(), each.agent_cfg()]) for each in (self, named))
+        return named if before == after else self
+
+    def pinned(self, env: dict[str, Any], agent: dict[str, Any] | None = None) -> "Launch":
+        """With overrides that bring back the cfgs which a run recorded, where the task's own have changed since."""
+        tokens = [f"env.{each}" for each in overrides_toward(env, self.env_cfg())]
+        tokens += [f"agent.{each}" for each in overrides_toward(agent, self.agent_cfg())] if agent else []
+        if tokens:
+            logging.getLogger("isogym").warning("Keeping the run's own values, not the task's: %s", " ".join(tokens))
+        return self.with_tokens(tokens)
 
     def with_tokens(self, tokens: Iterable[str]) -> "Launch":
         """After `physics=NAME`, `presets=A,B`, `env.PATH=VALUE` and `agent.PATH=VALUE`, in any order."""
@@ -59,7 +92,7 @@ class Launch:
 
     def again(self, num_envs: int | None, device: str | None, seed: int | None) -> "Launch":
         """The same task, with another batch."""
-        kept = tuple(each for each in self.env_overrides if not each.startswith(_OWN_TO_ONE_RUN))
+        kept = tuple(each for each in self.env_overrides if not each.startswith(tuple(_OWN_TO_ONE_RUN.values())))
         return dataclasses.replace(self, num_envs=num_envs, device=device, seed=seed, env_overrides=kept)
 
     def env_cfg(self, play: bool = False) -> Any:
@@ -71,9 +104,9 @@ class Launch:
         validate(cfg)
         return cfg
 
-    def agent_cfg(self, rl_library: str = "rsl_rl") -> Any:
+    def agent_cfg(self) -> Any:
         names = [*self.presets, *([self.physics] if self.physics else [])]
-        cfg = resolve_presets(load_agent_cfg(self.task, rl_library), names)
+        cfg = resolve_presets(load_agent_cfg(self.task, self.rl_library, self.algorithm), names)
         apply_overrides(cfg, self.agent_overrides)
         validate(cfg)
         return cfg

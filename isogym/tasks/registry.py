@@ -1,23 +1,36 @@
 """Task ids in Gymnasium's registry."""
 
 import pkgutil
+import re
 from collections.abc import Callable
 from typing import Any
 
 import gymnasium as gym
 
-from isogym.configs import clone
+from isogym.configs import clone, resolve_presets
 from isogym.configs.base import resolve_type
 from isogym.errors import ConfigError, unknown_name
+from isogym.tasks.rsl_rl_cfg import RslRlDistillationCfg
+from isogym.tasks.skrl_cfg import SkrlPpoCfg
 
 EntryPoint = str | Callable[..., Any]
 """An object, or its `"module:name"`, which is imported when it is needed."""
 
+_AGENT_KEY = re.compile(r"(rsl_rl|skrl)(?:_(\w+))?_cfg(?:_entry_point)?")
+_LIKE_RSL_RL_PPO = {("rsl_rl", "distillation"): RslRlDistillationCfg.like, ("skrl", "ppo"): SkrlPpoCfg.like}
 
-def register_task(task: str, *, env: EntryPoint, cfg: EntryPoint, rsl_rl_cfg: EntryPoint | None = None) -> None:
-    """Make `task` known to `gym.make`, `gym.make_vec` and the command line."""
+
+def register_task(task: str, *, env: EntryPoint, cfg: EntryPoint, **agent_cfgs: EntryPoint) -> None:
+    """Make `task` known to `gym.make`, `gym.make_vec` and the command line.
+
+    Trainer settings go in `rsl_rl_cfg` and `skrl_cfg` for PPO, and `<library>_<algorithm>_cfg` for the rest. The first
+    is the default. Those of skrl's PPO and of distillation, where they are missing, follow `rsl_rl_cfg`.
+    """
+    for name in agent_cfgs:
+        if not _AGENT_KEY.fullmatch(name):
+            raise unknown_name("argument", name, ["rsl_rl_cfg", "skrl_cfg", "<library>_<algorithm>_cfg"])
     factory = f"{__name__}:make_env"
-    kwargs = {"env_entry_point": env, "env_cfg_entry_point": cfg, "rsl_rl_cfg_entry_point": rsl_rl_cfg}
+    kwargs = {f"{name}_entry_point": each for name, each in {"env": env, "env_cfg": cfg, **agent_cfgs}.items()}
     # Gymnasium's default wrappers are for single envs.
     gym.register(
         task, factory, vector_entry_point=factory, disable_env_checker=True, order_enforce=False, kwargs=kwargs
@@ -34,12 +47,29 @@ def load_task_cfg(task: str) -> Any:
     return _fresh(_registration(task)["env_cfg_entry_point"])
 
 
-def load_agent_cfg(task: str, rl_library: str = "rsl_rl") -> Any:
-    """A fresh copy of a task's trainer settings."""
-    entry_point = _registration(task).get(f"{rl_library}_cfg_entry_point")
-    if entry_point is None:
-        raise ConfigError(f"{task} has no settings for {rl_library}. Register it with {rl_library}_cfg=...")
-    return _fresh(entry_point)
+def load_agent_cfg(task: str, rl_library: str | None = None, algorithm: str | None = None) -> Any:
+    """A fresh copy of a task's trainer settings. By default, its first."""
+    return _fresh(agents_of(task)[choose_agent(task, rl_library, algorithm)])
+
+
+def agents_of(task: str) -> dict[tuple[str, str], EntryPoint]:
+    """The trainer settings that a task has, by library and algorithm."""
+    matches = [(_AGENT_KEY.fullmatch(name), each) for name, each in _registration(task).items()]
+    agents = {(match[1], match[2] or "ppo"): each for match, each in matches if match and each}
+    if ppo := agents.get(("rsl_rl", "ppo")):
+        for key, like in _LIKE_RSL_RL_PPO.items():
+            agents.setdefault(key, lambda like=like: like(resolve_presets(_fresh(ppo))))
+    return agents
+
+
+def choose_agent(task: str, rl_library: str | None, algorithm: str | None) -> tuple[str, str]:
+    agents = agents_of(task)
+    for library, name in sorted(agents, key=lambda key: key[1] != "ppo"):
+        if rl_library in (None, library) and (algorithm or name).lower() == name:
+            return library, name
+    asked = " ".join(filter(None, (rl_library, algorithm))) or "any trainer"
+    have = ", ".join(map(" ".join, agents)) or "none; register it with rsl_rl_cfg=..."
+    raise ConfigError(f"{task} has no settings for {asked}. Valid choices: {have}.")
 
 
 def make_env(env_entry_point: EntryPoint, env_cfg_entry_point: EntryPoint, cfg: Any = None, **options: Any) -> Any:
@@ -63,10 +93,15 @@ def _fresh(entry_point: EntryPoint) -> Any:
     return source() if callable(source) else clone(source)
 
 
-for _name, _family in (("Cartpole", "cartpole"), ("Ant", "locomotion"), ("Humanoid", "locomotion")):
-    register_task(
-        f"{_name}-Direct-v0",
-        env=f"isogym.tasks.{_family}.env:{_family.title()}Env",
-        cfg=f"isogym.tasks.{_family}.cfg:{_name}EnvCfg",
-        rsl_rl_cfg=f"isogym.tasks.{_family}.agents:{_name.lower()}_ppo",
-    )
+def _register_shipped(task: str, family: str, cfg: str, **agents: str) -> None:
+    package = f"isogym.tasks.{family}"
+    entry_points = {f"{key}_cfg": f"{package}.agents:{name}" for key, name in agents.items()}
+    register_task(task, env=f"{package}.env:{family.title()}Env", cfg=f"{package}.cfg:{cfg}", **entry_points)
+
+
+_register_shipped("Cartpole-Direct-v0", "cartpole", "CartpoleEnvCfg", rsl_rl="cartpole_ppo", skrl_sac="cartpole_sac")
+_register_shipped("Ant-Direct-v0", "locomotion", "AntEnvCfg", rsl_rl="ant_ppo")
+_register_shipped("Humanoid-Direct-v0", "locomotion", "HumanoidEnvCfg", rsl_rl="humanoid_ppo")
+_register_shipped(
+    "Pendulum-MARL-Direct-v0", "pendulum", "PendulumEnvCfg", skrl_mappo="pendulum_mappo", skrl_ippo="pendulum_ippo"
+)

@@ -8,20 +8,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from isogym.cli import main
 from isogym.sim import physics_cfg
-
-CARTPOLE = "Cartpole-Direct-v0"
-
-
-def train(folder, task, *arguments):
-    assert main(["train", "--rl_library", "rsl_rl", "--task", task, "--log_dir", str(folder), *arguments]) == 0
-    (checkpoint,) = folder.glob("*/*/model.pt")
-    return checkpoint
-
-
-def play(checkpoint, *arguments):
-    results = checkpoint.with_name("results.json")
-    assert main(["play", "--checkpoint", str(checkpoint), "--json", str(results), *arguments]) == 0
-    return json.loads(results.read_text())
+from tests.cli.commands import CARTPOLE, QUICK, play, train
 
 
 @pytest.mark.parametrize("task", [CARTPOLE, "examples.cartpole_torch:Cartpole-Torch-v0"])
@@ -53,9 +40,6 @@ def test_a_task_is_learned_on_every_engine_and_fused_policies_hold_on_newton(tas
     if physics == "fused":
         moved = play(checkpoint, "physics=newton_mjwarp")
         assert has_learned(moved) and moved["mean_return"] >= kept * own["mean_return"]
-
-
-QUICK = ["--device", "cpu", "--num_envs", "16", "--max_iterations", "2", "--seed", "1"]
 
 
 @pytest.fixture(scope="module")

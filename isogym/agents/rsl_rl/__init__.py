@@ -1,1 +1,1 @@
-"""PPO with rsl_rl."""
+"""PPO and distillation with rsl_rl."""

@@ -9,20 +9,14 @@ from rsl_rl.env import VecEnv
 from tensordict import TensorDict
 from torch import Tensor
 
-from isogym.envs import DirectRLEnv
-from isogym.errors import ConfigError
+from isogym.envs.numpy_env import unwrap
 
 
 class RslRlVecEnvWrapper(VecEnv):
     """Resets the env, and hands its observations over without a copy."""
 
     def __init__(self, env: Any, clip_actions: float | None = None) -> None:
-        if not isinstance(env, gym.vector.VectorEnv) or not isinstance(env.unwrapped, DirectRLEnv):
-            raise ConfigError(
-                f"Expected an isogym env, got {env}. Gymnasium's single-env wrappers, such as the one that "
-                "max_episode_steps adds, do not apply: set cfg.episode_length_s."
-            )
-        self.env, self.unwrapped, self.clip_actions = env, env.unwrapped, clip_actions
+        self.env, self.unwrapped, self.clip_actions = env, unwrap(env), clip_actions
         self.num_envs, self.device, self.cfg = env.num_envs, self.unwrapped.device, self.unwrapped.cfg
         self.num_actions = gym.spaces.flatdim(env.single_action_space)
         self.max_episode_length = self.unwrapped.max_episode_length
@@ -42,6 +36,15 @@ class RslRlVecEnvWrapper(VecEnv):
 
     def get_observations(self) -> TensorDict:
         return self._batch(self._observations)
+
+    def keep_observations(self, observations: TensorDict) -> None:
+        """After steps that a graph took, of which this wrapper saw nothing."""
+        self._observations = dict(observations.clone().items())
+
+    def capture_obstacle(self) -> str | None:
+        if self.env is not self.unwrapped:
+            return f"the wrapper {type(self.env).__name__} runs in Python"
+        return self.unwrapped.stepper.capture_obstacle()
 
     def reset(self) -> tuple[TensorDict, dict[str, Any]]:
         self._observations, info = self.env.reset()

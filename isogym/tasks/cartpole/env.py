@@ -5,7 +5,7 @@ from typing import Any
 import warp as wp
 
 from isogym.assets import ArticulationState
-from isogym.envs import DirectRLEnv, WarpTask
+from isogym.envs import ActionLayout, DirectRLEnv, ObservationLayout, WarpTask
 from isogym.math.device import RandomStream, uniform, wrap_to_pi
 
 CART, POLE = 0, 1
@@ -60,3 +60,10 @@ class CartpoleEnv(DirectRLEnv):
     warp_task = WarpTask(
         pre_physics_step=push_cart, terminated=out_of_bounds, rewards=rewards, reset=reset, observations=observe
     )
+
+    def observation_layout(self, group: str) -> list[ObservationLayout]:
+        joints = self.scene["robot"].joint_names
+        return [ObservationLayout(name, 2, "joint", names=joints) for name in ("joint_pos", "joint_vel")]
+
+    def action_layout(self) -> list[ActionLayout]:
+        return [ActionLayout("cart", 1, "effort", self.cfg.action_scale, names=["slider_to_cart"])]

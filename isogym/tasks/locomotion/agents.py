@@ -1,6 +1,6 @@
 """Trainer settings."""
 
-from isogym.tasks.ppo_cfg import PpoAlgorithmCfg, RslRlPpoCfg, mlp_models
+from isogym.tasks.rsl_rl_cfg import PpoAlgorithmCfg, RslRlPpoCfg, mlp_models
 
 
 def ant_ppo() -> RslRlPpoCfg:

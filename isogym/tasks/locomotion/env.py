@@ -8,7 +8,7 @@ import warp as wp
 
 from isogym.assets import ArticulationState, restore_default_state
 from isogym.configs import resolve_matching_names_values
-from isogym.envs import DirectRLEnv, WarpTask
+from isogym.envs import ActionLayout, DirectRLEnv, ObservationLayout, WarpTask
 from isogym.errors import ConfigError
 from isogym.math.device import RandomStream, scale_transform, uniform, wrap_to_pi
 from isogym.sensors import JointWrenchSensorState
@@ -148,3 +148,23 @@ class LocomotionEnv(DirectRLEnv):
         self.last_position = self.sim.zeros(dtype=wp.vec3)
         observe = observer(robot.num_joints, self.scene["feet"].num_bodies)
         return WarpTask(set_torques, terminated=has_fallen, rewards=rewards, reset=reset, observations=observe)
+
+    def observation_layout(self, group: str) -> list[ObservationLayout]:
+        cfg, robot, feet = self.cfg, self.scene["robot"], self.scene["feet"].body_names
+        joints, (lower, upper) = robot.joint_names, robot.data.joint_pos_limits.numpy()[0].T
+        to_unit = {"scale": (2 / (upper - lower)).tolist(), "offset": ((lower + upper) / 2).tolist()}
+        angles = ("yaw", "roll", "bearing_to_target", "up_projection", "heading_projection")
+        return [
+            ObservationLayout("base_height", 1, "world"),
+            ObservationLayout("base_lin_vel", 3, "base"),
+            ObservationLayout("base_ang_vel", 3, "base", cfg.angular_velocity_scale),
+            *(ObservationLayout(name, 1, "world") for name in angles),
+            ObservationLayout("joint_pos", len(joints), "joint", names=joints, **to_unit),
+            ObservationLayout("joint_vel", len(joints), "joint", cfg.dof_vel_scale, names=joints),
+            ObservationLayout("joint_wrench", 6 * len(feet), "sensor", cfg.contact_force_scale, names=feet),
+            ObservationLayout("last_action", len(joints), names=joints),
+        ]
+
+    def action_layout(self) -> list[ActionLayout]:
+        joints, scale = self.scene["robot"].joint_names, (self.cfg.action_scale * self.gears).tolist()
+        return [ActionLayout("joint_effort", len(joints), "effort", scale, clip=(-1.0, 1.0), names=joints)]

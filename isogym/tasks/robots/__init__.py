@@ -6,7 +6,7 @@ from pathlib import Path
 from isogym.assets import ArticulationCfg, ImplicitActuatorCfg
 from isogym.usd import FileCfg
 
-__all__ = ["ANT_CFG", "CARTPOLE_CFG", "HUMANOID_CFG"]
+__all__ = ["ANT_CFG", "CARTPOLE_CFG", "CART_DOUBLE_PENDULUM_CFG", "HUMANOID_CFG"]
 
 _FOLDER = Path(__file__).parent
 
@@ -17,6 +17,13 @@ CARTPOLE_CFG = ArticulationCfg(
         "cart": ImplicitActuatorCfg(["slider_to_cart"], stiffness=0.0, damping=10.0, joint_effort_limit=400.0),
         "pole": ImplicitActuatorCfg(["cart_to_pole"], stiffness=0.0, damping=0.0, joint_effort_limit=400.0),
     },
+)
+
+CART_DOUBLE_PENDULUM_CFG = ArticulationCfg(
+    spawn=FileCfg(_FOLDER / "cart_double_pendulum.usda"),
+    init_state=CARTPOLE_CFG.init_state,
+    actuators=CARTPOLE_CFG.actuators
+    | {"pendulum": ImplicitActuatorCfg(["pole_to_pendulum"], armature=0.05, joint_effort_limit=400.0)},
 )
 
 ANT_CFG = ArticulationCfg(

@@ -1,0 +1,62 @@
+"""What a robot must know to run a policy. docs/formats.md describes it."""
+
+import dataclasses
+import itertools
+import json
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from isogym.agents.actor import Actor
+from isogym.agents.checkpoints import Checkpoint
+from isogym.assets import BaseArticulation
+from isogym.assets.actuators import configure_joints
+from isogym.envs import ActionLayout, DirectMARLEnv, DirectRLEnv
+from isogym.errors import ConfigError
+
+FORMAT_VERSION = 1
+_JOINT_FIELDS = ("stiffness", "damping", "armature", "friction", "viscous_friction", "effort_limit", "velocity_limit")
+
+
+def policy_metadata(checkpoint: Checkpoint, env: DirectRLEnv, group: str, actor: Actor) -> dict[str, Any]:
+    observations = _placed(env.observation_layout(group), env.single_observation_space[group].shape, "observation")  # type: ignore[index]
+    actions = _placed(env.action_layout(), env.action_shape[1:], "action")
+    if isinstance(env, DirectMARLEnv):
+        actions = _own_actions(env, group, actions)
+    metadata = {
+        "format_version": FORMAT_VERSION,
+        "task": checkpoint.launch.task,
+        "control_period": env.step_dt,
+        "physics_dt": env.physics_dt,
+        "observations": observations,
+        "actions": actions,
+        "memory": dict(zip(actor.memory_names, (list(each.shape) for each in actor.new_memory(1)), strict=True)),
+        "robots": {name: _robot(robot) for name, robot in env.scene.articulations.items()},
+    }
+    return json.loads(json.dumps(metadata), parse_constant=lambda _: None)  # JSON has no infinity
+
+
+def _placed(layout: Sequence[Any], shape: Sequence[int], what: str) -> list[dict[str, Any]]:
+    starts = [0, *itertools.accumulate(part.size * getattr(part, "history", 1) for part in layout)]
+    if starts[-1] != math.prod(shape):
+        raise ConfigError(f"The task's {what}_layout describes {starts[-1]} numbers, but it has {math.prod(shape)}.")
+    return [dataclasses.asdict(part) | {"start": start} for part, start in zip(layout, starts, strict=False)]
+
+
+def _own_actions(env: DirectMARLEnv, agent: str, parts: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    sizes = [math.prod(space.shape) for space in env.action_spaces.values()]
+    first, size = sum(sizes[: (index := env.agents.index(agent))]), sizes[index]
+    own = [part | {"start": part["start"] - first} for part in parts if first <= part["start"] < first + size]
+    return own if sum(part["size"] for part in own) == size else _placed([ActionLayout(agent, size)], [size], "action")
+
+
+def _robot(robot: BaseArticulation) -> dict[str, Any]:
+    """The nominal values, whatever was drawn for any env."""
+    joints = configure_joints(robot.model.joints, robot.cfg.actuators)
+    return {
+        "joint_names": robot.joint_names,
+        "default_joint_pos": robot.data.default_joint_pos.torch[0].tolist(),
+        "default_root_pose": robot.data.default_root_pose.torch[0].tolist(),
+        "joint_pos_limits": [joint.limits for joint in joints],
+        **{f"joint_{field}": [getattr(joint, field) for joint in joints] for field in _JOINT_FIELDS},
+    }

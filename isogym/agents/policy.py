@@ -1,0 +1,30 @@
+"""A checkpoint's policy, acting in an env."""
+
+import torch
+from torch import Tensor
+
+from isogym.agents.actor import Actor
+from isogym.agents.checkpoints import Checkpoint
+from isogym.agents.evaluation import Policy
+from isogym.agents.learner import learner_type
+from isogym.envs import DirectRLEnv
+
+
+def load_actors(checkpoint: Checkpoint, env: DirectRLEnv) -> dict[str, Actor]:
+    with checkpoint.fitting(env):
+        return learner_type(checkpoint.launch.rl_library).actors(checkpoint, env)
+
+
+def load_policy(checkpoint: Checkpoint, env: DirectRLEnv) -> Policy:
+    """The mean actions, of all agents side by side. A recurrent policy forgets when its env's episode ends."""
+    actors = {group: actor.to(env.device) for group, actor in load_actors(checkpoint, env).items()}
+    memories = {group: actor.new_memory(env.num_envs) for group, actor in actors.items()}
+
+    def act(group: str, observations: Tensor) -> Tensor:
+        if not memories[group]:
+            return actors[group](observations)
+        running = (env.episode_length_buf > 0)[:, None]
+        actions, *memories[group] = actors[group](observations, *(each * running for each in memories[group]))
+        return actions
+
+    return lambda observations: torch.cat([act(group, observations[group]) for group in actors], dim=1)

@@ -1,0 +1,174 @@
+"""rsl_rl's PPO, in a form that never reads a value on the host, so that CUDA graphs can hold it."""
+
+import itertools
+from typing import Any
+
+import torch
+from rsl_rl.algorithms import PPO
+from rsl_rl.env import VecEnv
+from rsl_rl.modules import GaussianDistribution
+from tensordict import TensorDict
+from torch import Tensor, nn
+
+from isogym.agents.learner import require_samples
+from isogym.agents.ranks import average
+from isogym.errors import ConfigError
+
+LOSSES = ("value", "surrogate", "entropy")
+STATISTICS = ("Optimizer/learning_rate", "Model/mean_policy_std")
+_RATES, _RATE_FACTOR = (1e-5, 1e-2), 1.5
+
+
+class CapturedPPO(PPO):
+    """From the same weights and seed, an iteration has the same rollout and the same update as one of `PPO`."""
+
+    def __init__(self, *arguments: Any, device: str = "cpu", **options: Any) -> None:
+        self._rate = torch.zeros((), device=device)
+        super().__init__(*arguments, device=device, **options)
+        obstacles = {
+            "a recurrent model": self.actor.is_recurrent or self.critic.is_recurrent,
+            "symmetry": self.symmetry,
+            "RND": self.rnd,
+            "mixed precision": self.use_mixed_precision,
+            "a distribution other than GaussianDistribution": type(self.actor.distribution) is not GaussianDistribution,
+            "an optimizer other than Adam": type(self.optimizer) is not torch.optim.Adam,
+        }
+        if found := [name for name, present in obstacles.items() if present]:
+            raise ConfigError(f"The captured runner cannot train with {' or '.join(found)}. Use the stock one.")
+        self._on_device: dict[str, Any] = {"lr": self._rate, "fused": True, "capturable": self._rate.is_cuda}
+        self.optimizer: Any = torch.optim.Adam(self.optimizer.param_groups[0]["params"], **self._on_device)
+        storage = self.storage
+        require_samples(self.num_mini_batches, storage.values.numel())
+        storage.distribution_params = (torch.zeros_like(storage.actions), torch.zeros_like(storage.actions))
+        self.env_rewards = torch.zeros_like(storage.rewards)
+        """The last rollout's, before time-outs were bootstrapped."""
+        self._time_outs = torch.zeros_like(storage.rewards)
+
+    @property
+    def learning_rate(self) -> float:
+        return self._rate.item()
+
+    @learning_rate.setter
+    def learning_rate(self, rate: float | Tensor) -> None:
+        self._rate.fill_(float(rate))
+
+    @torch.no_grad()
+    def collect(self, env: VecEnv, observations: TensorDict) -> dict[str, Tensor]:
+        """Fill the storage, and move `observations` on in place. Returns which of the env's results were not finite."""
+        storage, distribution = self.storage, self.actor.distribution
+        means, deviations = storage.distribution_params
+        distribution.update(means[0])
+        deviations.copy_(distribution.std)
+        latest = observations
+        for step in range(storage.num_transitions_per_env):
+            storage.observations[step].copy_(latest)
+            mean = means[step].copy_(self.actor(latest))
+            actions = torch.addcmul(mean, deviations[step], torch.randn_like(mean), out=storage.actions[step])
+            latest, rewards, dones, extras = env.step(actions)
+            self.env_rewards[step, :, 0] = rewards
+            storage.dones[step, :, 0] = dones
+            if "time_outs" in extras:
+                self._time_outs[step, :, 0] = extras["time_outs"]
+        observations.copy_(latest)
+
+        # No weight changed meanwhile, so one large batch gives what a call at each step would.
+        storage.values.copy_(self.critic(storage.observations.flatten(0, 1)).view_as(storage.values))
+        distribution.update(means)
+        storage.actions_log_prob.copy_(distribution.log_prob(storage.actions)[..., None])
+        torch.addcmul(self.env_rewards, storage.values, self._time_outs, value=self.gamma, out=storage.rewards)
+        advantages = storage.advantages
+        self.compute_returns(observations)
+        storage.advantages = advantages.copy_(storage.advantages)  # the update's graph reads this address
+
+        groups = {
+            f"observation group {name!r}": (storage.observations[name], last) for name, last in observations.items()
+        }
+        results = groups | {"rewards": (self.env_rewards,)}
+        return {name: ~torch.stack([each.isfinite().all() for each in parts]).all() for name, parts in results.items()}
+
+    def draw_order(self) -> Tensor:
+        return torch.randperm(self.storage.values.numel(), device=self.device)
+
+    def optimize(self, order: Tensor) -> dict[str, Tensor]:
+        """Every epoch over the storage. Returns `LOSSES` and `STATISTICS` as one row."""
+        storage, count = self.storage, self.num_mini_batches
+        columns = (storage.actions, storage.values, storage.returns, storage.advantages, storage.actions_log_prob)
+        # Each epoch has the same mini-batches, so they are gathered once.
+        shuffled = [
+            each.flatten(0, 1)[order] for each in (storage.observations, *columns, *storage.distribution_params)
+        ]
+        edges = itertools.pairwise(len(order) * index // count for index in range(count + 1))
+        batches = [[each[first:last] for each in shuffled] for first, last in edges]
+        losses = [self._descend(*batch) for batch in batches * self.num_learning_epochs]
+        with torch.no_grad():
+            for model in (self.actor, self.critic):
+                model.update_normalization(storage.observations.flatten(0, 1))
+            means = torch.stack([*itertools.chain(*losses)]).view(-1, len(LOSSES)).mean(0)
+            return {"report": torch.cat([means, torch.stack([self._rate, self.actor.output_std.mean()])])}
+
+    def _descend(
+        self,
+        observations: TensorDict,
+        actions: Tensor,
+        old_values: Tensor,
+        returns: Tensor,
+        advantages: Tensor,
+        old_log_prob: Tensor,
+        *old_distribution: Tensor,
+    ) -> list[Tensor]:
+        distribution, bound = self.actor.distribution, self.clip_param
+        distribution.update(self.actor(observations))  # sampling would check the deviations on the host
+        if self.desired_kl is not None and self.schedule == "adaptive":
+            self._adapt_rate(old_distribution)
+        if self.normalize_advantage_per_mini_batch and len(advantages) > 1:
+            advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+
+        ratio = (distribution.log_prob(actions)[:, None] - old_log_prob).exp()
+        surrogate = -torch.minimum(advantages * ratio, advantages * ratio.clamp(1 - bound, 1 + bound)).mean()
+        values = self.critic(observations)
+        errors = (values - returns).square()
+        if self.use_clipped_value_loss:
+            errors = errors.maximum((old_values + (values - old_values).clamp(-bound, bound) - returns).square())
+        value = errors.mean()
+        with torch.set_grad_enabled(bool(self.entropy_coef)):
+            entropy = -distribution.entropy.mean()
+
+        self.optimizer.zero_grad()
+        surrogate.add(value, alpha=self.value_loss_coef).add(entropy, alpha=self.entropy_coef).backward()
+        if self.is_multi_gpu:
+            self.reduce_parameters()
+        for model in (self.actor, self.critic):
+            nn.utils.clip_grad_norm_(model.parameters(), self.max_grad_norm)
+        self.optimizer.step()
+        return [value.detach(), surrogate.detach(), entropy.detach()]
+
+    @torch.no_grad()
+    def _adapt_rate(self, old_distribution: tuple[Tensor, ...]) -> None:
+        divergence = average(
+            self.actor.get_kl_divergence(old_distribution, self.actor.output_distribution_params).mean()
+        )
+        slower, faster = (
+            (self._rate / _RATE_FACTOR).clamp(min=_RATES[0]),
+            (self._rate * _RATE_FACTOR).clamp(max=_RATES[1]),
+        )
+        too_small = (divergence > 0) & (divergence < self.desired_kl / 2)
+        self._rate.copy_(
+            torch.where(divergence > 2 * self.desired_kl, slower, torch.where(too_small, faster, self._rate))
+        )
+
+    def save(self) -> dict[str, Any]:
+        """As the stock `PPO` would have saved it."""
+        return _with_optimizer(super().save(), lr=self.learning_rate, fused=None, capturable=False)
+
+    def load(self, loaded_dict: dict[str, Any], load_cfg: dict[str, Any] | None, strict: bool) -> bool:
+        if "optimizer_state_dict" in loaded_dict:  # these decide where the step counts go
+            loaded_dict = _with_optimizer(loaded_dict, fused=True, capturable=self._rate.is_cuda)
+        resumes = super().load(loaded_dict, load_cfg, strict)
+        self.optimizer.param_groups[0].update(self._on_device)
+        return resumes
+
+
+def _with_optimizer(state: dict[str, Any], **settings: Any) -> dict[str, Any]:
+    optimizer = state["optimizer_state_dict"]
+    groups = [group | settings for group in optimizer["param_groups"]]
+    return state | {"optimizer_state_dict": optimizer | {"param_groups": groups}}

@@ -1,0 +1,130 @@
+"""rsl_rl's on-policy runner, with each iteration replayed as two CUDA graphs."""
+
+import logging
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+from rsl_rl.algorithms import PPO
+from rsl_rl.utils import CudaGraphCallable, raise_if_nonfinite, resolve_callable
+from torch import Tensor
+
+from isogym.agents.rsl_rl.captured_ppo import LOSSES, STATISTICS, CapturedPPO
+from isogym.agents.rsl_rl.runners import StockRunner
+from isogym.agents.rsl_rl.wrapper import RslRlVecEnvWrapper
+from isogym.errors import ConfigError
+
+logger = logging.getLogger("isogym")
+
+Stage = Callable[..., dict[str, Tensor]]
+
+
+class CapturedRunner(StockRunner):
+    """Takes the place of `OnPolicyRunner`, with the same settings, logs and checkpoints.
+
+    One graph holds the rollout, policy and env together, and one the update. An env that cannot be captured steps
+    from Python. On the CPU, the same code runs without graphs.
+    """
+
+    alg: CapturedPPO
+    env: RslRlVecEnvWrapper
+
+    def __init__(
+        self, env: RslRlVecEnvWrapper, train_cfg: dict[str, Any], log_dir: str | None = None, device: str | None = None
+    ) -> None:
+        if not isinstance(env, RslRlVecEnvWrapper) or str(device or env.device) not in (env.device, env.device[:4]):
+            raise ConfigError("CapturedRunner takes an RslRlVecEnvWrapper, and learns on that env's device.")
+        if resolve_callable(train_cfg["algorithm"]["class_name"]) is not PPO:
+            raise ConfigError(
+                "CapturedRunner trains with rsl_rl's own PPO. Use OnPolicyRunner for any other algorithm."
+            )
+        algorithm = train_cfg["algorithm"] | {"class_name": f"{CapturedPPO.__module__}:CapturedPPO"}
+        super().__init__(env, train_cfg | {"algorithm": algorithm}, log_dir, env.device)
+        self._observations = env.get_observations().clone()
+        self._stages: dict[str, tuple[object, Stage]] = {}
+        self._reported_obstacle: str | None = None
+
+    def _graph(self, stage: Stage) -> Stage:
+        """Its first call runs in Python, to compile and allocate; its second records."""
+        return stage if self.device == "cpu" else CudaGraphCallable(stage, self.device, num_warmup=1)
+
+    def _run(self, name: str, frozen: object, stage: Stage, *arguments: Tensor) -> dict[str, Tensor]:
+        """Records `stage` again whenever `frozen`, the host's values that its graph holds, has changed."""
+        if name not in self._stages or self._stages[name][0] != frozen:
+            self._stages[name] = frozen, self._graph(stage)
+        return self._stages[name][1](*arguments)
+
+    def _settings(self) -> list[object]:
+        return [value for value in vars(self.alg).values() if isinstance(value, int | float | str | None)]
+
+    def _collect(self) -> dict[str, Tensor]:
+        return self.alg.collect(self.env, self._observations)
+
+    def _roll_out(self) -> dict[str, Tensor]:
+        if not (obstacle := self.env.capture_obstacle()):
+            frozen = self.env.unwrapped.stepper.sync(), self.env.clip_actions, self._settings()
+            return self._run("rollout", frozen, self._collect)
+        if obstacle != self._reported_obstacle and self.device != "cpu":
+            logger.warning("Only the update is captured, not the rollout, because %s.", obstacle)
+        self._reported_obstacle = obstacle
+        return self._collect()
+
+    def learn(self, num_learning_iterations: int, init_at_random_ep_len: bool = False) -> None:
+        if init_at_random_ep_len:
+            self.env.episode_length_buf = torch.randint_like(self.env.episode_length_buf, self.env.max_episode_length)
+        self._observations.copy_(self.env.get_observations())
+        self.alg.train_mode()
+        if self.is_distributed:
+            self.alg.broadcast_parameters()
+        self.logger.init_logging_writer()
+        last: int | None = self.current_learning_iteration
+        first = 0 if last is None else last + 1
+        iterations = range(first, first + num_learning_iterations)
+        try:
+            for iteration in iterations:
+                self._iterate(iteration, iterations)
+        except BaseException:
+            self.logger.abort_logging_writer()
+            raise
+        finally:
+            self.env.keep_observations(self._observations)
+            if self.is_distributed:
+                self._stages.clear()  # a process group cannot end while a graph holds its collectives
+        self.logger.stop_logging_writer()
+
+    def _iterate(self, iteration: int, iterations: range) -> None:
+        began = time.perf_counter()
+        nonfinite = self._roll_out()
+        if self.logger.writer is not None:
+            self._log_rollout()
+            raise_if_nonfinite(nonfinite)  # it waits for the device, so that the two times are true
+        collected = time.perf_counter()
+        report = self._run("update", self._settings(), self.alg.optimize, self.alg.draw_order())["report"].tolist()
+        raise_if_nonfinite(nonfinite)
+        times = collected - began, time.perf_counter() - collected
+
+        losses, statistics = (
+            dict(zip(LOSSES, report, strict=False)),
+            dict(zip(STATISTICS, report[len(LOSSES) :], strict=True)),
+        )
+        self.current_learning_iteration = iteration
+        for callback in self.iteration_callbacks:
+            callback(self, iteration, losses, statistics)
+        self.logger.log(iteration, iterations.start, iterations.stop, *times, losses, statistics)
+        if self.logger.writer is not None and (
+            iteration % self.cfg["save_interval"] == 0 or iteration == iterations[-1]
+        ):
+            self.save(str(Path(self.logger.log_dir, f"model_{iteration}.pt")))
+
+    def _log_rollout(self) -> None:
+        env = self.env.unwrapped
+        extras = {"log": {**env.extras.get("log", {}), **env.episodes.log}}
+        for dones, rewards in zip(self.alg.storage.dones, self.alg.env_rewards, strict=True):
+            self.logger.process_env_step(dones, extras, {"Training/mean_reward": rewards})
+            extras = {}
+
+    def load(self, *arguments: Any, **options: Any) -> Any:
+        self._stages.clear()  # loading replaces the optimiser's tensors
+        return super().load(*arguments, **options)

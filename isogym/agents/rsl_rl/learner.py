@@ -1,0 +1,92 @@
+"""Training with rsl_rl, and reading its policies."""
+
+import contextlib
+import io
+import math
+from typing import Any
+
+import torch
+from rsl_rl.utils import resolve_class
+from tensordict import TensorDict
+
+from isogym.agents.actor import Actor
+from isogym.agents.checkpoints import Checkpoint
+from isogym.agents.learner import Learner, Report, require_samples
+from isogym.agents.rsl_rl.captured_runner import CapturedRunner
+from isogym.agents.rsl_rl.runners import StockDistillationRunner, StockRunner
+from isogym.agents.rsl_rl.wrapper import RslRlVecEnvWrapper
+from isogym.configs import to_dict
+from isogym.envs import DirectRLEnv
+from isogym.errors import ConfigError, unknown_name
+from isogym.tasks.rsl_rl_cfg import MlpCfg, RslRlDistillationCfg, RslRlPpoCfg
+
+
+class LibraryLearner(Learner):
+    def __init__(
+        self,
+        env: DirectRLEnv,
+        cfg: RslRlPpoCfg | RslRlDistillationCfg,
+        source: Checkpoint | None = None,
+        resume: bool = False,
+    ) -> None:
+        wrapped, self._extra_state = RslRlVecEnvWrapper(env, cfg.clip_actions), dict[str, Any]()
+        groups = list(wrapped.get_observations().keys())
+        with contextlib.redirect_stdout(io.StringIO()):  # it prints its networks
+            if isinstance(cfg, RslRlPpoCfg):
+                self.runner, models = self._ppo_runner(wrapped, cfg, groups), ["actor", "critic"]
+            else:
+                self.runner, models = self._distillation_runner(wrapped, cfg, groups, source), ["teacher"]
+        if source is not None:
+            state = source.state
+            if models == ["teacher"] and "student_state_dict" in state:
+                models.append("student")
+            with source.fitting(env):
+                self.runner.alg.load(state, dict.fromkeys(models + ["optimizer"] * resume, True), strict=True)
+            self.runner.current_learning_iteration = state["iter"] if resume else None
+
+    def _ppo_runner(self, env: RslRlVecEnvWrapper, cfg: RslRlPpoCfg, groups: list[str]) -> StockRunner:
+        require_samples(
+            cfg.algorithm.num_mini_batches, env.num_envs * (1 if cfg.is_recurrent else cfg.num_steps_per_env)
+        )
+        is_captured = cfg.runner == "captured"
+        runner = (
+            "the captured runner" + ", without graphs" * (env.device == "cpu") if is_captured else "the stock runner"
+        )
+        self.description = f"rsl_rl's PPO, {runner}"
+        return (CapturedRunner if is_captured else StockRunner)(
+            env, cfg.runner_dict("critic" in groups), None, env.device
+        )
+
+    def _distillation_runner(
+        self, env: RslRlVecEnvWrapper, cfg: RslRlDistillationCfg, groups: list[str], source: Checkpoint | None
+    ) -> StockRunner:
+        if source is None:
+            raise ConfigError("Distillation needs a teacher. Name its run or checkpoint with --checkpoint.")
+        group = cfg.teacher_group or ("teacher" if "teacher" in groups else "policy")
+        if group not in groups:
+            raise unknown_name("teacher_group", group, groups)
+        teacher = MlpCfg(**source.state.get("teacher_cfg") or source.infos["agent"]["actor"])
+        self._extra_state["teacher_cfg"] = to_dict(teacher)
+        self.description = "rsl_rl's distillation, the stock runner"
+        return StockDistillationRunner(env, cfg.runner_dict(teacher, group), None, env.device)
+
+    def learn(self, iterations: int, report: Report) -> None:
+        def after_iteration(_: object, __: int, losses: dict[str, float], statistics: dict[str, float]) -> None:
+            report(statistics | {f"Loss/{name}": value for name, value in losses.items()})
+
+        self.runner.iteration_callbacks[:] = [after_iteration]
+        self.runner.learn(iterations)
+
+    def state(self) -> dict[str, Any]:
+        return self.runner.alg.save() | {"iter": self.runner.current_learning_iteration} | self._extra_state
+
+    @staticmethod
+    def actors(checkpoint: Checkpoint, env: DirectRLEnv) -> dict[str, Actor]:
+        agent = checkpoint.infos["agent"]
+        role = "student" if "student" in agent else "actor"
+        model_type, settings = resolve_class(MlpCfg(**agent[role]).model_dict(agent["init_std"]))
+        example = TensorDict(policy=torch.zeros(1, *env.single_observation_space["policy"].shape), batch_size=[1])  # type: ignore[index]
+        model = model_type(example, {role: ["policy"]}, role, math.prod(env.action_shape[1:]), **settings)
+        model.load_state_dict(checkpoint.state[f"{role}_state_dict"])
+        rnn = model.rnn.rnn if model.is_recurrent else None
+        return {"policy": Actor(model.obs_normalizer, model.mlp, agent["clip_actions"], rnn)}

@@ -1,0 +1,1 @@
+"""Two agents balance a double pendulum on a cart."""

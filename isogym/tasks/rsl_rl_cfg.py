@@ -1,0 +1,164 @@
+"""Settings for rsl_rl, under that library's own names."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+from isogym.configs import MISSING, clone, configclass, to_dict
+from isogym.configs.base import require_count, require_non_negative, require_positive
+from isogym.errors import ConfigError
+from isogym.tasks.agent_cfg import Activation, AgentCfg, require_layers
+
+__all__ = [
+    "DistillationAlgorithmCfg",
+    "MlpCfg",
+    "PpoAlgorithmCfg",
+    "RslRlDistillationCfg",
+    "RslRlPpoCfg",
+    "SymmetryCfg",
+    "mlp_models",
+]
+
+
+@configclass
+class MlpCfg:
+    hidden_dims: list[int] = MISSING
+    activation: Activation = "elu"
+    obs_normalization: bool = False
+    rnn_type: Literal["lstm", "gru", None] = None
+    """Puts a recurrent layer before the others."""
+    rnn_hidden_dim: int = 64
+    rnn_num_layers: int = 1
+
+    def check(self) -> None:
+        require_layers(self.hidden_dims)
+        require_count(rnn_hidden_dim=self.rnn_hidden_dim, rnn_num_layers=self.rnn_num_layers)
+
+    def model_dict(self, init_std: float | None = None) -> dict[str, Any]:
+        """With `init_std`, the model is a Gaussian policy."""
+        settings = {name: value for name, value in to_dict(self).items() if self.rnn_type or "rnn_" not in name}
+        if init_std is not None:
+            settings["distribution_cfg"] = {"class_name": "GaussianDistribution", "init_std": init_std}
+        return {"class_name": "RNNModel" if self.rnn_type else "MLPModel", **settings}
+
+
+@configclass
+class SymmetryCfg:
+    data_augmentation_func: str | Callable[..., Any] | None = None
+    """`(env, obs, actions)` to both with their mirror images appended, or its `"module:name"`. Either may be None."""
+    use_data_augmentation: bool = False
+    use_mirror_loss: bool = False
+    mirror_loss_coeff: float = 1.0
+
+    @property
+    def is_used(self) -> bool:
+        return self.use_data_augmentation or self.use_mirror_loss
+
+    def check(self) -> None:
+        require_non_negative(mirror_loss_coeff=self.mirror_loss_coeff)
+        if self.is_used and self.data_augmentation_func is None:
+            raise ConfigError("This task declares no symmetry. Set data_augmentation_func=module:name.")
+
+
+@configclass
+class PpoAlgorithmCfg:
+    learning_rate: float = 1e-3
+    schedule: Literal["adaptive", "fixed"] = "adaptive"
+    desired_kl: float = 0.01
+    num_learning_epochs: int = 5
+    num_mini_batches: int = 4
+    gamma: float = 0.99
+    lam: float = 0.95
+    clip_param: float = 0.2
+    entropy_coef: float = 0.0
+    value_loss_coef: float = 1.0
+    use_clipped_value_loss: bool = True
+    normalize_advantage_per_mini_batch: bool = False
+    max_grad_norm: float = 1.0
+    symmetry_cfg: SymmetryCfg = SymmetryCfg()
+
+    def check(self) -> None:
+        require_count(num_learning_epochs=self.num_learning_epochs, num_mini_batches=self.num_mini_batches)
+        require_positive(learning_rate=self.learning_rate, desired_kl=self.desired_kl, clip_param=self.clip_param)
+        require_non_negative(gamma=self.gamma, lam=self.lam, max_grad_norm=self.max_grad_norm)
+
+
+@configclass
+class RslRlPpoCfg(AgentCfg):
+    runner: Literal["captured", "stock"] = "stock"
+    """The captured one replays each iteration as CUDA graphs. It takes neither recurrent models nor symmetry."""
+    init_std: float = 1.0
+    actor: MlpCfg = MlpCfg()
+    critic: MlpCfg = MlpCfg()
+    algorithm: PpoAlgorithmCfg = PpoAlgorithmCfg()
+
+    @property
+    def is_recurrent(self) -> bool:
+        return bool(self.actor.rnn_type or self.critic.rnn_type)
+
+    def check(self) -> None:
+        super().check()
+        require_positive(init_std=self.init_std)
+        if self.is_recurrent and self.algorithm.symmetry_cfg.is_used:
+            raise ConfigError("rsl_rl cannot use symmetry with a recurrent model.")
+
+    def runner_dict(self, has_critic_group: bool = False) -> dict[str, Any]:
+        """What `OnPolicyRunner` takes. The actor sees only the "policy" group."""
+        symmetry = self.algorithm.symmetry_cfg
+        extensions = {"rnd_cfg": None, "symmetry_cfg": dict(vars(symmetry)) if symmetry.is_used else None}
+        return {
+            "num_steps_per_env": self.num_steps_per_env,
+            "save_interval": self.save_interval,
+            "obs_groups": {"actor": ["policy"], "critic": ["critic" if has_critic_group else "policy"]},
+            "actor": self.actor.model_dict(self.init_std),
+            "critic": self.critic.model_dict(),
+            "algorithm": {"class_name": "PPO", **to_dict(self.algorithm), **extensions},
+        }
+
+
+@configclass
+class DistillationAlgorithmCfg:
+    learning_rate: float = 1e-3
+    num_learning_epochs: int = 2
+    gradient_length: int = 1
+    """Steps whose losses make one gradient. A recurrent student learns to remember no further back."""
+    loss_type: Literal["mse", "huber"] = "mse"
+    max_grad_norm: float = 1.0
+
+    def check(self) -> None:
+        require_count(num_learning_epochs=self.num_learning_epochs, gradient_length=self.gradient_length)
+        require_positive(learning_rate=self.learning_rate, max_grad_norm=self.max_grad_norm)
+
+
+@configclass
+class RslRlDistillationCfg(AgentCfg):
+    """A student learns to act as a trained policy does."""
+
+    init_std: float = 0.1
+    student: MlpCfg = MlpCfg()
+    teacher_group: str | None = None
+    """The observation group that the teacher reads. None takes "teacher" if the env has it, and else "policy"."""
+    algorithm: DistillationAlgorithmCfg = DistillationAlgorithmCfg()
+
+    def check(self) -> None:
+        super().check()
+        require_positive(init_std=self.init_std)
+
+    @classmethod
+    def like(cls, ppo: RslRlPpoCfg) -> "RslRlDistillationCfg":
+        return cls(ppo.num_steps_per_env, ppo.max_iterations, clip_actions=ppo.clip_actions, student=clone(ppo.actor))
+
+    def runner_dict(self, teacher: MlpCfg, teacher_group: str) -> dict[str, Any]:
+        """What `DistillationRunner` takes."""
+        return {
+            "num_steps_per_env": self.num_steps_per_env,
+            "save_interval": self.save_interval,
+            "obs_groups": {"student": ["policy"], "teacher": [teacher_group]},
+            "student": self.student.model_dict(self.init_std),
+            "teacher": teacher.model_dict(self.init_std),
+            "algorithm": {"class_name": "Distillation", **to_dict(self.algorithm)},
+        }
+
+
+def mlp_models(hidden_dims: list[int], obs_normalization: bool = False) -> dict[str, Any]:
+    """An `actor` and a `critic` of one size, as arguments of `RslRlPpoCfg`."""
+    return {name: MlpCfg(list(hidden_dims), obs_normalization=obs_normalization) for name in ("actor", "critic")}

@@ -1,0 +1,27 @@
+"""Run under torchrun: trains with each trainer, and saves what every rank ends with."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+import torch
+
+from isogym.agents import training
+from isogym.agents.ranks import joined
+from isogym.cli import main
+
+folder, loop = Path(sys.argv[1]), training._loop
+
+
+def loop_and_keep(env, learner, *arguments):
+    outcome = loop(env, learner, *arguments)
+    kept = {"state": learner.state(), "seed": env.np_random_seed, "pose": env.scene["robot"].data.joint_pos.torch}
+    torch.save(kept, folder / f"{name}_{os.environ['RANK']}.pt")
+    return outcome
+
+
+training._loop = loop_and_keep
+with joined("cpu"):
+    for name, arguments in json.loads(sys.argv[2]).items():
+        assert main(["train", "--log_dir", str(folder / name), *arguments]) == 0
