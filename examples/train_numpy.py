@@ -19,18 +19,19 @@ def network() -> nn.Module:
     return nn.Sequential(nn.Linear(4, 32), nn.ELU(), nn.Linear(32, 32), nn.ELU(), nn.Linear(32, 1))
 
 
-def main(iterations: int = 100, num_envs: int = 1024) -> float:
-    envs = NumpyVectorEnv(gym.make("Cartpole-Direct-v0", num_envs=num_envs), autoreset_mode="next_step")
-    statistics = vector.RecordEpisodeStatistics(envs, buffer_length=num_envs)
+def main(iterations: int = 150, num_envs: int = 1024) -> float:
+    env = gym.make("Cartpole-Direct-v0", num_envs=num_envs)
+    statistics = vector.RecordEpisodeStatistics(NumpyVectorEnv(env, "next_step"), buffer_length=num_envs)
     envs = vector.NormalizeReward(vector.DtypeObservation(statistics, np.float32), gamma=GAMMA)
     torch.manual_seed(0)
-    actor, critic, log_std = network(), network(), nn.Parameter(torch.tensor(-1.0))
+    actor, critic, log_std = network(), network(), nn.Parameter(torch.tensor(0.0))
     optimizer = torch.optim.Adam([*actor.parameters(), *critic.parameters(), log_std], lr=3e-3)
 
     def policy(observations: Tensor) -> torch.distributions.Normal:
         return torch.distributions.Normal(actor(observations), log_std.exp())
 
     latest, ended = torch.from_numpy(envs.reset(seed=0)[0]), torch.zeros(num_envs, dtype=torch.bool)
+    env.episode_length_buf = torch.randint(env.max_episode_length, [num_envs])  # so each rollout has episodes that end
     for _ in range(iterations):
         rows = []
         with torch.no_grad():

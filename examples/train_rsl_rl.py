@@ -11,7 +11,7 @@ import isogym
 from isogym.agents import RslRlVecEnvWrapper, evaluate
 
 
-def main(iterations: int = 100, num_envs: int = 1024, log_dir: str = "logs/rsl_rl") -> float:
+def main(iterations: int = 150, num_envs: int = 1024, log_dir: str = "logs/rsl_rl") -> float:
     with gym.make("Cartpole-Direct-v0", num_envs=num_envs, seed=0) as env:
         settings = isogym.load_agent_cfg("Cartpole-Direct-v0").runner_dict()
         # isogym.agents.CapturedRunner takes the same arguments.

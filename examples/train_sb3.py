@@ -11,7 +11,7 @@ from stable_baselines3.common.evaluation import evaluate_policy
 from isogym.agents import Sb3VecEnvWrapper
 
 
-def main(iterations: int = 100, num_envs: int = 1024, log_dir: str = "logs/sb3") -> float:
+def main(iterations: int = 150, num_envs: int = 1024, log_dir: str = "logs/sb3") -> float:
     with gym.make("isogym:Cartpole-Direct-v0", num_envs=num_envs) as env:
         wrapped = Sb3VecEnvWrapper(env)
         settings = {"n_steps": 16, "batch_size": 4 * num_envs, "n_epochs": 5, "learning_rate": 3e-3}

@@ -11,7 +11,7 @@ from torch import Tensor
 from isogym.agents import SkrlVecEnvWrapper, evaluate
 
 
-def main(iterations: int = 100, num_envs: int = 1024, log_dir: str = "logs/skrl") -> float:
+def main(iterations: int = 150, num_envs: int = 1024, log_dir: str = "logs/skrl") -> float:
     layers = [{"name": "net", "input": "OBSERVATIONS", "layers": [32, 32], "activations": "elu"}]
     settings = {
         "seed": 0,

@@ -11,4 +11,4 @@ def test_a_training_script_learns_cartpole(trainer, tmp_path, monkeypatch):
     main = importlib.import_module(f"examples.train_{trainer}").main
     monkeypatch.chdir(tmp_path)
     torch.manual_seed(0)
-    assert main(iterations=80, num_envs=256) > 4
+    assert main(num_envs=512) > 4.5

@@ -1,0 +1,41 @@
+"""The manual's code runs, and its links and tables are true."""
+
+import re
+import runpy
+from pathlib import Path
+
+import gymnasium as gym
+import pytest
+
+import isogym
+from isogym.sim import physics_cfg
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_pages_code_runs_and_its_links_lead_somewhere(page, tmp_path, monkeypatch):
+    text = page.read_text(encoding="utf-8")
+    assert all((page.parent / link).exists() for link in re.findall(r"\]\((?!https?:)([^)#]+)", text))
+    monkeypatch.chdir(tmp_path)
+    known = set(gym.registry)
+    for index, code in enumerate(re.findall(r"```python\n(.*?)```", text, re.DOTALL)):
+        (script := tmp_path / f"block_{index}.py").write_text(code, encoding="utf-8")  # Warp reads its source there
+        runpy.run_path(str(script), run_name=f"{page.stem}_{index}".replace("-", "_"))
+    for task in set(gym.registry) - known:
+        del gym.registry[task]
+
+
+def test_every_shipped_task_is_listed():
+    text = (ROOT / "docs/tasks.md").read_text(encoding="utf-8")
+    shipped = [task for task in isogym.list_tasks() if str(gym.spec(task).kwargs.get("env_entry_point")).startswith("isogym.")]
+    assert sorted(re.findall(r"^\| `(.*-v\d+)`", text, re.MULTILINE)) == shipped
+
+
+def test_the_support_table_is_true():
+    header, _, *rows = re.search(r"(\|.*\n)+", (ROOT / "docs/backends.md").read_text(encoding="utf-8"))[0].splitlines()
+    features = [cell.strip().lower() for cell in header.split("|")[4:-1]]
+    for row in rows:
+        name, _, _, *answers = (cell.strip(" `") for cell in row.split("|")[1:-1])
+        assert {each for each, answer in zip(features, answers, strict=True) if answer == "yes"} == physics_cfg(name).features
