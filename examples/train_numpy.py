@@ -16,13 +16,13 @@ STEPS, GAMMA, LAMBDA, CLIP = 16, 0.99, 0.95, 0.2
 
 
 def network() -> nn.Module:
-    return nn.Sequential(nn.Linear(4, 32), nn.ELU(), nn.Linear(32, 32), nn.ELU(), nn.Linear(32, 1))
+    return nn.Sequential(nn.Linear(4, 32), nn.Tanh(), nn.Linear(32, 32), nn.Tanh(), nn.Linear(32, 1))
 
 
 def main(iterations: int = 150, num_envs: int = 1024) -> float:
     env = gym.make("Cartpole-Direct-v0", num_envs=num_envs)
     statistics = vector.RecordEpisodeStatistics(NumpyVectorEnv(env, "next_step"), buffer_length=num_envs)
-    envs = vector.NormalizeReward(vector.DtypeObservation(statistics, np.float32), gamma=GAMMA)
+    envs = vector.TransformObservation(statistics, lambda observations: observations.clip(-10, 10))
     torch.manual_seed(0)
     actor, critic, log_std = network(), network(), nn.Parameter(torch.tensor(0.0))
     optimizer = torch.optim.Adam([*actor.parameters(), *critic.parameters(), log_std], lr=3e-3)

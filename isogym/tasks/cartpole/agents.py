@@ -12,7 +12,8 @@ def cartpole_ppo() -> RslRlPpoCfg:
 
 
 def cartpole_sac() -> SkrlSacCfg:
-    return SkrlSacCfg(num_steps_per_env=16, max_iterations=200, hidden_dims=[64, 64], learning_rate=3e-3, polyak=0.02)
+    rates: dict[str, Any] = {"learning_rate": 1e-3, "polyak": 0.1, "batch_size": 512}
+    return SkrlSacCfg(num_steps_per_env=16, max_iterations=500, hidden_dims=[64, 64], obs_normalization=False, **rates)
 
 
 def mirror(env: Any, obs: Any = None, actions: Any = None) -> tuple[Any, Any]:
