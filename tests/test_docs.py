@@ -29,7 +29,9 @@ def test_a_pages_code_runs_and_its_links_lead_somewhere(page, tmp_path, monkeypa
 
 def test_every_shipped_task_is_listed():
     text = (ROOT / "docs/tasks.md").read_text(encoding="utf-8")
-    shipped = [task for task in isogym.list_tasks() if str(gym.spec(task).kwargs.get("env_entry_point")).startswith("isogym.")]
+    shipped = [
+        task for task in isogym.list_tasks() if str(gym.spec(task).kwargs.get("env_entry_point")).startswith("isogym.")
+    ]
     assert sorted(re.findall(r"^\| `(.*-v\d+)`", text, re.MULTILINE)) == shipped
 
 
@@ -38,4 +40,6 @@ def test_the_support_table_is_true():
     features = [cell.strip().lower() for cell in header.split("|")[4:-1]]
     for row in rows:
         name, _, _, *answers = (cell.strip(" `") for cell in row.split("|")[1:-1])
-        assert {each for each, answer in zip(features, answers, strict=True) if answer == "yes"} == physics_cfg(name).features
+        assert {each for each, answer in zip(features, answers, strict=True) if answer == "yes"} == physics_cfg(
+            name
+        ).features

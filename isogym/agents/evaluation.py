@@ -23,6 +23,7 @@ class Evaluation:
     success_rate: float
     reward_rates: dict[str, float]
     """Each reward term's mean for a second. The locomotion tasks' `progress` is the speed toward the target, m/s."""
+    metrics: dict[str, float]
 
 
 @torch.no_grad()
@@ -40,4 +41,6 @@ def evaluate(env: DirectRLEnv, policy: Policy, seed: int | None = None) -> Evalu
     means = env.episodes.statistics(first)
     seconds = means.mean_episode_length * env.step_dt
     rates = {name: total / seconds for name, total in means.reward_terms.items()}
-    return Evaluation(means.episodes, means.mean_return, means.mean_episode_length, means.success_rate, rates)
+    return Evaluation(
+        means.episodes, means.mean_return, means.mean_episode_length, means.success_rate, rates, means.metrics
+    )

@@ -1,6 +1,6 @@
 """What a scene holds."""
 
-from isogym.assets.actuators import ImplicitActuatorCfg
+from isogym.assets.actuators import DCMotorCfg, DelayedPDActuatorCfg, IdealPDActuatorCfg, ImplicitActuatorCfg
 from isogym.assets.articulation import Articulation, BaseArticulation
 from isogym.assets.articulation_data import ArticulationData
 from isogym.assets.cfg import ArticulationCfg, AssetBaseCfg
@@ -13,6 +13,9 @@ __all__ = [
     "ArticulationState",
     "AssetBaseCfg",
     "BaseArticulation",
+    "DCMotorCfg",
+    "DelayedPDActuatorCfg",
+    "IdealPDActuatorCfg",
     "ImplicitActuatorCfg",
     "restore_default_state",
 ]

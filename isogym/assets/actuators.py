@@ -1,24 +1,20 @@
-"""Implicit PD drives."""
+"""The kinds of actuator, and the values that they give their joints."""
 
 import dataclasses
+from collections.abc import Iterator
 
-import warp as wp
-
-from isogym.assets.state import ArticulationState
 from isogym.configs import MISSING, configclass, resolve_matching_names, resolve_matching_names_values
 from isogym.configs.base import require_non_negative
 from isogym.errors import ConfigError
 from isogym.usd import Joint
 
 PerJoint = float | dict[str, float] | None
-
-_FADE = 0.1
-"""The share of the velocity limit over which a drive's effort fades to zero."""
+MAX_DELAY = 256
 
 
 @configclass
-class ImplicitActuatorCfg:
-    """`effort = stiffness (q* - q) + damping (v* - v) + effort*`, within the limits.
+class ActuatorBaseCfg:
+    """`effort = stiffness (q* - q) + damping (v* - v) + effort*`, within the limits, at every physics step.
 
     Each value is a number, a dict by joint regex, or None to keep the file's.
     """
@@ -39,57 +35,76 @@ class ImplicitActuatorCfg:
     actuator_velocity_limit: PerJoint = None
 
     def values(self) -> dict[str, PerJoint]:
-        return {field.name: getattr(self, field.name) for field in dataclasses.fields(ImplicitActuatorCfg)[1:]}
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(ActuatorBaseCfg)[1:]}
 
     def check(self) -> None:
         require_non_negative(**self.values())
 
 
-def configure_joints(joints: list[Joint], actuators: dict[str, ImplicitActuatorCfg]) -> list[Joint]:
-    """Copies of the file's joints with the actuators' values in place."""
-    joints = [dataclasses.replace(joint) for joint in joints]
+@configclass
+class ImplicitActuatorCfg(ActuatorBaseCfg):
+    """The engine integrates the damping implicitly, so any gain is stable."""
+
+
+@configclass
+class IdealPDActuatorCfg(ActuatorBaseCfg):
+    """The effort holds through each step, as a motor controller's does. It needs `damping * dt < inertia`."""
+
+
+@configclass
+class DCMotorCfg(IdealPDActuatorCfg):
+    """Its effort falls in a line, from `saturation_effort` at rest to zero at `actuator_velocity_limit`."""
+
+    saturation_effort: PerJoint = None
+    """By default, the effort limit."""
+
+    def check(self) -> None:
+        super().check()
+        require_non_negative(saturation_effort=self.saturation_effort)
+
+
+@configclass
+class DelayedPDActuatorCfg(IdealPDActuatorCfg):
+    """Its targets arrive some physics steps late. Each env draws that number at each reset."""
+
+    min_delay: int = 0
+    max_delay: int = 0
+
+    def check(self) -> None:
+        super().check()
+        if not all(isinstance(each, int) for each in (self.min_delay, self.max_delay)) or not (
+            0 <= self.min_delay <= self.max_delay <= MAX_DELAY
+        ):
+            raise ConfigError(f"Delays are whole physics steps, with 0 <= min_delay <= max_delay <= {MAX_DELAY}.")
+
+
+def actuator_groups(
+    joints: list[Joint], actuators: dict[str, ActuatorBaseCfg]
+) -> Iterator[tuple[str, ActuatorBaseCfg, list[int]]]:
+    """Each actuator's name, cfg and joints."""
     owners: dict[int, str] = {}
     for group, cfg in actuators.items():
-        ids, names = resolve_matching_names(cfg.joint_names_expr, [joint.name for joint in joints], kind="joint")
+        ids, _ = resolve_matching_names(cfg.joint_names_expr, [joint.name for joint in joints], kind="joint")
         for index in ids:
             if owners.setdefault(index, group) != group:
                 raise ConfigError(f"Actuators {owners[index]!r} and {group!r} both select {joints[index].name!r}.")
+        yield group, cfg, ids
+
+
+def by_joint(value: PerJoint, joints: list[Joint], ids: list[int], group: str) -> dict[int, float]:
+    by_pattern = value if isinstance(value, dict) else {} if value is None else {".*": value}
+    names = [joints[index].name for index in ids]
+    members, _, numbers = resolve_matching_names_values(by_pattern, names, kind=f"joint of actuator {group!r}")
+    return {ids[member]: number for member, number in zip(members, numbers, strict=True)}
+
+
+def configure_joints(joints: list[Joint], actuators: dict[str, ActuatorBaseCfg]) -> list[Joint]:
+    """Copies of the file's joints with the actuators' values in place."""
+    joints = [dataclasses.replace(joint) for joint in joints]
+    for group, cfg, ids in actuator_groups(joints, actuators):
         for name, value in cfg.values().items():
-            by_pattern = value if isinstance(value, dict) else {} if value is None else {".*": value}
-            members, _, numbers = resolve_matching_names_values(by_pattern, names, kind=f"joint of actuator {group!r}")
             field = name.removeprefix("joint_").removeprefix("actuator_")
-            for member, number in zip(members, numbers, strict=True):
-                joint = joints[ids[member]]
+            for index, number in by_joint(value, joints, ids, group).items():
+                joint = joints[index]
                 setattr(joint, field, min(number, getattr(joint, field)) if name.startswith("actuator_") else number)
     return joints
-
-
-@wp.func(inline=True)
-def drive_joint(env: int, robot: ArticulationState, joint: int) -> wp.vec3:
-    """A drive's computed effort, applied effort and implicit damping."""
-    speed = robot.joint_vel[env, joint]
-    damping = robot.joint_damping[env, joint]
-    limit = robot.joint_effort_limits[env, joint]
-    top_speed = robot.joint_vel_limits[env, joint]
-    computed = (
-        robot.joint_stiffness[env, joint] * (robot.joint_pos_target[env, joint] - robot.joint_pos[env, joint])
-        + damping * (robot.joint_vel_target[env, joint] - speed)
-        + robot.joint_effort_target[env, joint]
-    )
-    applied = wp.clamp(computed, -limit, limit)
-    share_of_top = wp.div_approx(speed * wp.sign(applied), wp.max(top_speed, 1e-9))
-    applied *= wp.clamp((1.0 - share_of_top) * (1.0 / _FADE), -1.0, 1.0)
-    return wp.vec3(computed, applied, wp.where(wp.abs(computed) < limit, damping, 0.0))
-
-
-@wp.func(inline=True)
-def store_drive(env: int, robot: ArticulationState, joint: int, drive: wp.vec3) -> None:
-    robot.computed_effort[env, joint] = drive[0]
-    robot.applied_effort[env, joint] = drive[1]
-    robot.implicit_damping[env, joint] = drive[2]
-
-
-@wp.func(inline=True)
-def update_drives(env: int, robot: ArticulationState) -> None:
-    for joint in range(robot.joint_pos.shape[1]):
-        store_drive(env, robot, joint, drive_joint(env, robot, joint))

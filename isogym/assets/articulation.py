@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import torch
+import warp as wp
 
-from isogym.assets.actuators import update_drives
 from isogym.assets.articulation_data import ArticulationData
 from isogym.assets.cfg import ArticulationCfg
+from isogym.assets.drives import draw_delays, record_targets, update_drives
 from isogym.assets.state import ArticulationState, clear_last_step, restore_default_state
 from isogym.assets.wrenches import WrenchComposer
 from isogym.assets.writers import ArticulationWriters, TargetCommand
@@ -48,6 +50,8 @@ class BaseArticulation(ArticulationWriters):
             self.cfg.spawn.spawn(sim.stage, self.prim_path)
         self.contact_bodies: set[int] = set()
         """The bodies whose contact force a sensor needs."""
+        self.contact_partners: list[str] = []
+        """The paths of the bodies, or the ground, whose contacts with this robot a sensor tells apart."""
         self.wrench_bodies: set[int] = set()
         """The bodies whose joint wrench a sensor needs."""
         self._data: ArticulationData | None = None
@@ -57,6 +61,8 @@ class BaseArticulation(ArticulationWriters):
 
     def _on_model_init(self, scene: SceneModel) -> None:
         self._data = ArticulationData(self.sim, scene.articulations[self.prim_path], self.cfg)
+        if (motors := self._data.motors).steps is not None:
+            self.sim.before_step.append(lambda: self.sim.dispatcher.run(record_targets, self.state, motors))
 
     def _on_physics_ready(self, _: None) -> None:
         self.sim.dispatcher.replay(self._restart, self.sim.select_envs())
@@ -80,6 +86,11 @@ class BaseArticulation(ArticulationWriters):
     def model(self) -> ArticulationModel:
         """As the file describes it, before the cfg's actuators."""
         return self.sim.model.articulations[self.prim_path]
+
+    @cached_property
+    def pair_forces(self) -> ProxyArray:
+        """`[N, B, P]` vec3: the normal force on each body from each of `contact_partners`. The backend fills it."""
+        return self.sim.zeros(self.num_bodies, len(self.contact_partners), dtype=wp.vec3)
 
     @property
     def actuators(self) -> Actuators:
@@ -159,10 +170,12 @@ class BaseArticulation(ArticulationWriters):
     def issue_reset(self, envs: ProxyArray) -> None:
         """A backend adds the clearing of its solver's memory."""
         self.sim.dispatcher.run(clear_last_step, self.state, where=envs)
+        if self.data.motors.steps is not None:
+            self.sim.dispatcher.run(draw_delays, self.data.motors, self.sim.rng, where=envs)
 
     def issue_drives(self) -> None:
         """Turn targets into `applied_effort` and `implicit_damping`. A backend calls this before each of its steps."""
-        self.sim.dispatcher.run(update_drives, self.state)
+        self.sim.dispatcher.run(update_drives, self.state, self.data.motors)
 
     def write_data_to_sim(self) -> None:
         """Nothing is buffered: every step reads the targets where the writers put them."""

@@ -10,8 +10,9 @@ import warp as wp
 
 from isogym.assets.actuators import configure_joints
 from isogym.assets.cfg import ArticulationCfg
+from isogym.assets.drives import make_motors
 from isogym.assets.kinematics import BodyMotion, RootMotion, tree_tables, update_body_motion, update_root_motion
-from isogym.assets.state import ArticulationState
+from isogym.assets.state import ArticulationState, NominalValues
 from isogym.configs import resolve_matching_names_values
 from isogym.errors import ConfigError
 from isogym.sim import FactoryBase, ProxyArray, SimulationContext
@@ -70,8 +71,13 @@ class ArticulationData(FactoryBase):
         self._updates: list[tuple[Any, ...]] = []
         self.state = ArticulationState()
         self.gravity, self.state.gravity = sim.gravity, sim.gravity.warp
+        self.state.spawn_origin, self._origins = sim.spawn_origins.warp, wp.from_torch(sim.env_origins, wp.vec3)
+        self.tree, self.motors = tree_tables(model, sim.device), make_motors(sim, model.joints, cfg.actuators)
         for name, values in _initial_values(model, cfg).items():
             self.allocate(name, values)
+        self.nominal = NominalValues()
+        for name, kind in struct_fields(NominalValues).items():
+            setattr(self.nominal, name, wp.from_torch(getattr(self, name).torch[0].clone(), kind.dtype))
 
     def __getattr__(self, name: str) -> ProxyArray:
         raise AttributeError(f"ArticulationData has no field {name!r}.")
@@ -92,21 +98,25 @@ class ArticulationData(FactoryBase):
     def has_external_wrenches(self) -> bool:
         return "external_wrench_b" in vars(self)
 
-    def refresh(self) -> None:
-        """Recompute the derived fields that have been read."""
-        self._sim.dispatcher.replay(self._issue_updates)
+    def refresh(self, envs: ProxyArray | None = None) -> None:
+        """Recompute the derived fields that have been read, and the sensors that follow from poses."""
+        self._sim.dispatcher.replay(self._issue_updates, envs)
 
-    def _issue_updates(self) -> None:
+    def _issue_updates(self, envs: ProxyArray | None) -> None:
         for update in self._updates:
-            self._sim.dispatcher.run(*update)
+            self._sim.dispatcher.run(*update, where=envs)
+
+    def keep_fresh(self, function: Callable, *arguments: Any) -> None:
+        """Call `function(env, state, env_origins, *arguments)` at every refresh."""
+        self._updates.append((function, self.state, self._origins, *arguments))
+        self._sim.dispatcher.invalidate()
 
     def _derive(self, function: Callable, struct: Any, columns: tuple[int, ...], *tables: Any) -> dict[str, ProxyArray]:
         out = struct()
         arrays = {name: self._sim.zeros(*columns, dtype=kind.dtype) for name, kind in struct_fields(struct).items()}
         for name, array in arrays.items():
             setattr(out, name, array.warp)
-        self._updates.append((function, self.state, wp.from_torch(self._sim.env_origins, wp.vec3), *tables, out))
-        self._sim.dispatcher.invalidate()
+        self.keep_fresh(function, *tables, out)
         self.refresh()
         return arrays
 
@@ -116,8 +126,7 @@ class ArticulationData(FactoryBase):
 
     @cached_property
     def _body_motion(self) -> dict[str, ProxyArray]:
-        tree = tree_tables(self._model, self._sim.device)
-        return self._derive(update_body_motion, BodyMotion, (len(self._model.bodies),), tree)
+        return self._derive(update_body_motion, BodyMotion, (len(self._model.bodies),), self.tree)
 
     @cached_property
     def soft_joint_pos_limits(self) -> ProxyArray:
@@ -151,22 +160,26 @@ def _initial_values(model: ArticulationModel, cfg: ArticulationCfg) -> dict[str,
     if model.fixed_base and velocity.any():
         raise ConfigError(f"{model.path} has a fixed base, so its init_state can have no velocity.")
 
-    def by_name(values: dict[str, float]) -> np.ndarray:
+    def by_name(values: dict[str, float], defaults: Any) -> np.ndarray:
         ids, _, numbers = resolve_matching_names_values(values, [joint.name for joint in joints], kind="joint")
-        row = np.zeros(len(joints))
+        row = np.zeros(len(joints)) + defaults
         row[ids] = numbers
         return row
 
     def of_joints(field: str) -> list[Any]:
         return [getattr(joint, field) for joint in joints]
 
+    positions = by_name(start.joint_pos, of_joints("reference"))
+    for index, joint in enumerate(joints):
+        if mimic := joint.mimic:
+            positions[index] = mimic.offset + mimic.multiplier * positions[mimic.leader]
     outputs = ("joint_acc", "joint_effort_target", "computed_effort", "applied_effort", "implicit_damping")
     gains = ("stiffness", "damping", "armature", "friction", "viscous_friction")
     return {
         **dict.fromkeys(("root_pose", "default_root_pose"), pose),
         **dict.fromkeys(("root_velocity", "default_root_vel"), velocity),
-        **dict.fromkeys(("joint_pos", "default_joint_pos"), by_name(start.joint_pos)),
-        **dict.fromkeys(("joint_vel", "default_joint_vel"), by_name(start.joint_vel)),
+        **dict.fromkeys(("joint_pos", "default_joint_pos"), positions),
+        **dict.fromkeys(("joint_vel", "default_joint_vel"), by_name(start.joint_vel, 0.0)),
         **dict.fromkeys(outputs, np.zeros(len(joints))),
         **{f"joint_{gain}": of_joints(gain) for gain in gains},
         "joint_pos_target": of_joints("position_target"),

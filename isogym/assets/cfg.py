@@ -1,6 +1,6 @@
 """Where an asset comes from and how it starts."""
 
-from isogym.assets.actuators import ImplicitActuatorCfg
+from isogym.assets.actuators import ActuatorBaseCfg
 from isogym.configs import configclass
 from isogym.configs.base import require_vector
 from isogym.errors import ConfigError
@@ -40,7 +40,7 @@ class ArticulationCfg(AssetBaseCfg):
         lin_vel: tuple[float, float, float] = (0.0, 0.0, 0.0)
         ang_vel: tuple[float, float, float] = (0.0, 0.0, 0.0)
         joint_pos: dict[str, float] = {}
-        """By joint name or regex; zero elsewhere."""
+        """By joint name or regex. The rest start as in the file, and a mimic joint follows its leader."""
         joint_vel: dict[str, float] = {}
 
         def check(self) -> None:
@@ -48,7 +48,7 @@ class ArticulationCfg(AssetBaseCfg):
             require_vector(3, lin_vel=self.lin_vel, ang_vel=self.ang_vel)
 
     init_state: InitialStateCfg = InitialStateCfg()
-    actuators: dict[str, ImplicitActuatorCfg] = {}
+    actuators: dict[str, ActuatorBaseCfg] = {}
     """Joints that none selects keep the file's drive."""
     soft_joint_pos_limit_factor: float = 1.0
     """The share of each joint's range that `data.soft_joint_pos_limits` spans."""

@@ -4,6 +4,7 @@ import numpy as np
 import warp as wp
 
 from isogym.assets.state import ArticulationState
+from isogym.math.device import quat_from_rotation_vector, yaw_of
 from isogym.sim.arrays import table
 from isogym.usd import ArticulationModel
 from isogym.usd.frames import pose_vector
@@ -19,17 +20,26 @@ class RootMotion:
 
 
 @wp.func(inline=True)
+def projected_gravity(env: int, robot: ArticulationState) -> wp.vec3:
+    """Gravity's direction in the root's frame."""
+    down = wp.vec3(0.0, 0.0, -1.0)  # kept in free fall, where gravity has no direction
+    if wp.length_sq(robot.gravity[env]) > 0.0:
+        down = wp.normalize(robot.gravity[env])
+    return wp.quat_rotate_inv(robot.root_pose[env].q, down)
+
+
+@wp.func(inline=True)
 def update_root_motion(env: int, robot: ArticulationState, origins: wp.array[wp.vec3], out: RootMotion) -> None:
     pose, velocity = robot.root_pose[env], robot.root_velocity[env]
     out.root_link_pose_w[env] = wp.transform(pose.p + origins[env], pose.q)
     out.root_lin_vel_b[env] = wp.quat_rotate_inv(pose.q, wp.spatial_top(velocity))
     out.root_ang_vel_b[env] = wp.quat_rotate_inv(pose.q, wp.spatial_bottom(velocity))
-    down = wp.vec3(0.0, 0.0, -1.0)  # kept in free fall, where gravity has no direction
-    if wp.length_sq(robot.gravity[env]) > 0.0:
-        down = wp.normalize(robot.gravity[env])
-    out.projected_gravity_b[env] = wp.quat_rotate_inv(pose.q, down)
-    forward = wp.quat_rotate(pose.q, wp.vec3(1.0, 0.0, 0.0))
-    out.heading_w[env] = wp.atan2(forward[1], forward[0])
+    out.projected_gravity_b[env] = projected_gravity(env, robot)
+    out.heading_w[env] = yaw_of(pose.q)
+
+
+_KINDS = ("revolute", "prismatic", "ball")
+_REVOLUTE, _PRISMATIC, _BALL = range(3)
 
 
 @wp.struct
@@ -40,7 +50,7 @@ class Tree:
     rest_pose: wp.array[wp.transform]
     joint_anchor: wp.array[wp.vec3]
     joint_axis: wp.array[wp.vec3]
-    is_revolute: wp.array[wp.bool]
+    joint_kind: wp.array[int]
 
 
 def tree_tables(model: ArticulationModel, device: str) -> Tree:
@@ -50,8 +60,113 @@ def tree_tables(model: ArticulationModel, device: str) -> Tree:
     tree.rest_pose = table([pose_vector(body.pose) for body in model.bodies], wp.transform, device)
     tree.joint_anchor = table([joint.frame[:3, 3] for joint in joints], wp.vec3, device)
     tree.joint_axis = table([joint.frame[:3, joint.axis] for joint in joints], wp.vec3, device)
-    tree.is_revolute = table([joint.kind == "revolute" for joint in joints], bool, device)
+    # A ball acts at the first of its three joints.
+    kinds = [-1 if joint.kind == "ball" and joint.axis else _KINDS.index(joint.kind) for joint in joints]
+    tree.joint_kind = table(kinds, int, device)
     return tree
+
+
+@wp.func(inline=True)
+def _along_ball(env: int, values: wp.array2d[float], tree: Tree, joint: int) -> wp.vec3:
+    total = wp.vec3()
+    for offset in range(3):
+        total += tree.joint_axis[joint + offset] * values[env, joint + offset]
+    return total
+
+
+@wp.func(inline=True)
+def _joint_pose(env: int, robot: ArticulationState, tree: Tree, joint: int) -> wp.transform:
+    kind, anchor, turn = tree.joint_kind[joint], tree.joint_anchor[joint], wp.quat_identity()
+    if kind == _PRISMATIC:
+        return wp.transform(tree.joint_axis[joint] * robot.joint_pos[env, joint], turn)
+    if kind == _REVOLUTE:
+        turn = wp.quat_from_axis_angle(tree.joint_axis[joint], robot.joint_pos[env, joint])
+    elif kind == _BALL:
+        turn = quat_from_rotation_vector(_along_ball(env, robot.joint_pos, tree, joint))
+    return wp.transform(anchor - wp.quat_rotate(turn, anchor), turn)
+
+
+@wp.func(inline=True)
+def pose_in_parent(env: int, robot: ArticulationState, tree: Tree, body: int) -> wp.transform:
+    pose = tree.rest_pose[body]
+    for joint in range(tree.first_joint[body], tree.first_joint[body + 1]):
+        pose = pose * _joint_pose(env, robot, tree, joint)
+    return pose
+
+
+@wp.struct
+class Motion:
+    """A frame within another, with the velocity of its origin and its spin in the other's axes."""
+
+    pose: wp.transform
+    velocity: wp.vec3
+    spin: wp.vec3
+
+
+@wp.func(inline=True)
+def _motion(pose: wp.transform, velocity: wp.vec3, spin: wp.vec3) -> Motion:
+    return Motion(pose, velocity, spin)  # type: ignore[call-arg]
+
+
+@wp.func(inline=True)
+def _within(outer: Motion, inner: Motion) -> Motion:
+    arm = wp.quat_rotate(outer.pose.q, inner.pose.p)
+    velocity = outer.velocity + wp.cross(outer.spin, arm) + wp.quat_rotate(outer.pose.q, inner.velocity)
+    return _motion(outer.pose * inner.pose, velocity, outer.spin + wp.quat_rotate(outer.pose.q, inner.spin))
+
+
+@wp.func(inline=True)
+def _motion_in_parent(env: int, robot: ArticulationState, tree: Tree, body: int, only: int = -1) -> Motion:
+    """With `only`, that joint alone moves, at a unit rate."""
+    motion = _motion(tree.rest_pose[body], wp.vec3(), wp.vec3())
+    for joint in range(tree.first_joint[body], tree.first_joint[body + 1]):
+        kind, pose, rate = tree.joint_kind[joint], _joint_pose(env, robot, tree, joint), wp.vec3()
+        for each in range(joint, joint + wp.where(kind == _BALL, 3, 1)):
+            rate += tree.joint_axis[each] * wp.where(
+                only < 0, robot.joint_vel[env, each], wp.where(only == each, 1.0, 0.0)
+            )
+        if kind == _BALL:
+            rate = wp.quat_rotate(pose.q, rate)
+        if kind == _PRISMATIC:
+            motion = _within(motion, _motion(pose, rate, wp.vec3()))
+        elif kind >= 0:
+            motion = _within(motion, _motion(pose, wp.cross(rate, pose.p - tree.joint_anchor[joint]), rate))
+    return motion
+
+
+@wp.func(inline=True)
+def _root_motion(env: int, robot: ArticulationState, origin: wp.vec3) -> Motion:
+    orientation, velocity = robot.root_pose[env].q, robot.root_velocity[env]
+    spin, com = wp.spatial_bottom(velocity), wp.quat_rotate(orientation, robot.body_com_pos_b[env, 0])
+    return _motion(wp.transform(origin, orientation), wp.spatial_top(velocity) - wp.cross(spin, com), spin)
+
+
+@wp.func(inline=True)
+def _motion_in_root(
+    env: int, robot: ArticulationState, tree: Tree, body: int, offset: wp.transform, only: int
+) -> Motion:
+    motion, link = _motion(offset, wp.vec3(), wp.vec3()), int(body)
+    while link > 0:
+        motion = _within(_motion_in_parent(env, robot, tree, link, only), motion)
+        link = tree.parent[link]
+    return motion
+
+
+@wp.func(inline=True)
+def frame_motion(env: int, robot: ArticulationState, tree: Tree, body: int, offset: wp.transform) -> Motion:
+    """Of one frame that is fixed to a body, in the env's frame. It costs only that body's chain of joints."""
+    return _within(
+        _root_motion(env, robot, robot.root_pose[env].p), _motion_in_root(env, robot, tree, body, offset, -1)
+    )
+
+
+@wp.func(inline=True)
+def frame_motion_by(
+    env: int, robot: ArticulationState, tree: Tree, body: int, offset: wp.transform, joint: int
+) -> Motion:
+    """The same for a unit rate of one joint: a column of the Jacobian."""
+    root = _motion(robot.root_pose[env], wp.vec3(), wp.vec3())
+    return _within(root, _motion_in_root(env, robot, tree, body, offset, joint))
 
 
 @wp.struct
@@ -64,31 +179,18 @@ class BodyMotion:
 def update_body_motion(
     env: int, robot: ArticulationState, origins: wp.array[wp.vec3], tree: Tree, out: BodyMotion
 ) -> None:
-    # Positions stay relative to the root until the end, so that precision does not fall with distance.
-    root = robot.root_pose[env]
-    out.body_link_pose_w[env, 0] = wp.transform(wp.vec3(), root.q)
-    out.body_vel_w[env, 0] = robot.root_velocity[env]
-    for body in range(1, tree.parent.shape[0]):
-        parent = tree.parent[body]
-        parent_pose = out.body_link_pose_w[env, parent]
-        spin = wp.spatial_bottom(out.body_vel_w[env, parent])
-        parent_com = wp.transform_point(parent_pose, robot.body_com_pos_b[env, parent])
-        velocity_at_root = wp.spatial_top(out.body_vel_w[env, parent]) - wp.cross(spin, parent_com)
-        pose = parent_pose * tree.rest_pose[body]
-        for joint in range(tree.first_joint[body], tree.first_joint[body + 1]):
-            axis, anchor = tree.joint_axis[joint], tree.joint_anchor[joint]
-            motion = wp.transform_vector(pose, axis) * robot.joint_vel[env, joint]
-            if tree.is_revolute[joint]:
-                spin += motion
-                velocity_at_root += wp.cross(wp.transform_point(pose, anchor), motion)
-                turn = wp.quat_from_axis_angle(axis, robot.joint_pos[env, joint])
-                pose = pose * wp.transform(anchor - wp.quat_rotate(turn, anchor), turn)
-            else:
-                velocity_at_root += motion
-                pose = pose * wp.transform(axis * robot.joint_pos[env, joint], wp.quat_identity())
-        com = wp.transform_point(pose, robot.body_com_pos_b[env, body])
-        out.body_link_pose_w[env, body] = pose
-        out.body_vel_w[env, body] = wp.spatial_vector(velocity_at_root + wp.cross(spin, com), spin)
+    # Until the end, velocities are those of link origins, and positions are from the root, which keeps their precision.
     for body in range(tree.parent.shape[0]):
-        relative = out.body_link_pose_w[env, body]
-        out.body_link_pose_w[env, body] = wp.transform(relative.p + root.p + origins[env], relative.q)
+        motion, parent = _root_motion(env, robot, wp.vec3()), tree.parent[body]
+        if parent >= 0:
+            moving = out.body_vel_w[env, parent]
+            outer = _motion(out.body_link_pose_w[env, parent], wp.spatial_top(moving), wp.spatial_bottom(moving))
+            motion = _within(outer, _motion_in_parent(env, robot, tree, body))
+        out.body_link_pose_w[env, body] = motion.pose
+        out.body_vel_w[env, body] = wp.spatial_vector(motion.velocity, motion.spin)
+    for body in range(tree.parent.shape[0]):
+        pose = out.body_link_pose_w[env, body]
+        moving = out.body_vel_w[env, body]
+        spin, com = wp.spatial_bottom(moving), wp.quat_rotate(pose.q, robot.body_com_pos_b[env, body])
+        out.body_link_pose_w[env, body] = wp.transform(pose.p + robot.root_pose[env].p + origins[env], pose.q)
+        out.body_vel_w[env, body] = wp.spatial_vector(wp.spatial_top(moving) + wp.cross(spin, com), spin)

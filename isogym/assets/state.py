@@ -24,7 +24,9 @@ class ArticulationState:
     implicit_damping: wp.array2d[float]
     """How `applied_effort` falls with speed, for the engine's implicit step: the drive's damping unless saturated."""
 
+    spawn_origin: wp.array[wp.vec3]
     default_root_pose: wp.array[wp.transform]
+    """From `spawn_origin`."""
     default_root_vel: wp.array[wp.spatial_vector]
     default_joint_pos: wp.array2d[float]
     default_joint_vel: wp.array2d[float]
@@ -55,12 +57,25 @@ class ArticulationState:
     """From each body's parent, in the child-side joint frame."""
 
 
+@wp.struct
+class NominalValues:
+    """The parameters that the file and the cfg give, by `[joint]` or `[body]`."""
+
+    joint_stiffness: wp.array[float]
+    joint_damping: wp.array[float]
+    joint_armature: wp.array[float]
+    joint_friction: wp.array[float]
+    body_mass: wp.array[float]
+    body_com_pos_b: wp.array[wp.vec3]
+    body_inertia: wp.array2d[float]
+
+
 @wp.func(inline=True)
 def restore_default_state(env: int, robot: ArticulationState) -> None:
     # Reading both values before writing either lets a GPU fetch them together.
     pose = robot.default_root_pose[env]
     velocity = robot.default_root_vel[env]
-    robot.root_pose[env] = pose
+    robot.root_pose[env] = wp.transform(pose.p + robot.spawn_origin[env], pose.q)
     robot.root_velocity[env] = velocity
     for joint in range(robot.joint_pos.shape[1]):
         position = robot.default_joint_pos[env, joint]

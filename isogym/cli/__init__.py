@@ -11,6 +11,7 @@ from isogym.cli.export import Export
 from isogym.cli.listing import List
 from isogym.cli.parity import Parity
 from isogym.cli.play import Play
+from isogym.cli.robots import Convert, Inspect
 from isogym.cli.train import Train
 from isogym.errors import IsogymError
 
@@ -23,7 +24,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # tyro would take these for values of the flag before them.
     tokens = [each for each in arguments if each.startswith(("physics=", "presets=", "env.", "agent.")) and "=" in each]
     command = tyro.cli(
-        Train | Play | Export | List | Benchmark | Parity | Doctor,
+        Train | Play | Export | List | Inspect | Convert | Benchmark | Parity | Doctor,
         prog="isogym",
         description="GPU-vectorized robot RL environments.",
         args=[each for each in arguments if each not in tokens],

@@ -96,6 +96,9 @@ def to_dict(cfg: object) -> Any:
         return [to_dict(item) for item in cfg]
     if is_cfg(cfg) or isinstance(cfg, dict):
         return {str(key): to_dict(value) for key, value in children(cfg).items()}
+    function = getattr(cfg, "func", cfg)  # a Warp function wraps a Python one
+    if hasattr(function, "__qualname__"):
+        return f"{function.__module__}:{function.__qualname__}"
     return cfg if isinstance(cfg, bool | int | float | str | None) else str(cfg)
 
 
@@ -148,3 +151,10 @@ def require_vector(length: int, **values: Any) -> None:
         sized = hasattr(value, "__len__") and len(value) == length
         if not sized or not all(isinstance(x, numbers.Real) and math.isfinite(x) for x in value):
             raise ConfigError(f"{name} must be {length} finite numbers, got {value!r}.")
+
+
+def require_range(**values: Any) -> None:
+    require_vector(2, **values)
+    for name, value in values.items():
+        if value is None or value[0] > value[1]:
+            raise ConfigError(f"{name} must be (lower, upper), got {value!r}.")

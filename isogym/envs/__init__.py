@@ -1,8 +1,9 @@
-"""Vector envs. A task's hooks are per-env Warp functions, or methods on torch tensors."""
+"""Vector envs. A task's hooks are per-env Warp functions, methods on torch tensors, or terms."""
 
 from isogym.envs.cfg import DirectRLEnvCfg
 from isogym.envs.direct import DirectRLEnv
 from isogym.envs.layout import ActionLayout, ObservationLayout
+from isogym.envs.manager_based import ManagerBasedRLEnv, ManagerBasedRLEnvCfg
 from isogym.envs.marl import DirectMARLEnv, DirectMARLEnvCfg
 from isogym.envs.numpy_env import NumpyVectorEnv
 from isogym.envs.warp_task import WarpTask
@@ -13,6 +14,8 @@ __all__ = [
     "DirectMARLEnvCfg",
     "DirectRLEnv",
     "DirectRLEnvCfg",
+    "ManagerBasedRLEnv",
+    "ManagerBasedRLEnvCfg",
     "NumpyVectorEnv",
     "ObservationLayout",
     "WarpTask",

@@ -24,7 +24,7 @@ from isogym.envs.stepper import Stepper
 from isogym.envs.warp_task import WarpTask
 from isogym.errors import ConfigError, LifecycleError, unknown_name
 from isogym.scene import InteractiveScene
-from isogym.sim import PhysicsCfg, SimulationContext, launch_simulation
+from isogym.sim import PhysicsCfg, ProxyArray, SimulationContext, launch_simulation
 from isogym.sim.arrays import ArrayLike, store
 from isogym.sim.selection import Ids, as_mask
 
@@ -120,13 +120,13 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
         action_box, groups = self._make_spaces()
         self.action_shape = (self.num_envs, *action_box.shape)
         self._set_spaces(action_box, gym.spaces.Dict([*groups.items()]))
-        self.__hooks = WarpHooks(self, self._make_warp_task())
+        self.__hooks = self._make_hooks()
         self.__stepper = self._stepper_type(self, self.__hooks, groups)
         self.actions: Any = self.__stepper.actions
         """The last actions; zero in an env that has just reset."""
         if cfg.compute_final_obs:
             self.extras["final_obs"] = self.__stepper.final_observations
-        self.__seed(secrets.randbits(32) if cfg.seed is None else cfg.seed)
+        self.__seed(secrets.randbits(32) if cfg.seed is None else cfg.seed, self.sim.select_envs())
 
     def _make_spaces(self) -> tuple[gym.spaces.Box, dict[str, gym.spaces.Box]]:
         """One env's actions, and its observation groups."""
@@ -135,6 +135,9 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
         if cfg.state_space:
             groups["critic"] = as_box(cfg.state_space, "state_space")
         return as_box(cfg.action_space, "action_space"), groups
+
+    def _make_hooks(self) -> WarpHooks:
+        return WarpHooks(self, self._make_warp_task(), math.prod(self.action_shape[1:]))
 
     def _set_spaces(self, actions: gym.Space, observations: gym.Space) -> None:
         self.single_action_space, self.single_observation_space = actions, observations
@@ -146,9 +149,12 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
         origins = {name: getattr(getattr(self, name), "__globals__", {}).get("__package__") for name in _HOOKS}
         return [name for name, package in origins.items() if package != __package__]
 
-    def __seed(self, seed: int) -> None:
+    def __seed(self, seed: int, envs: ProxyArray) -> None:
         self._np_random, self._np_random_seed = np.random.default_rng(seed), int(seed)
-        self.__hooks.seed(seed)
+        self.sim.seed(seed)
+        if self.__hooks.python_names():
+            torch.manual_seed(seed)
+        self.__hooks.start_up(envs)
 
     @property
     def episodes(self) -> Episodes:
@@ -163,6 +169,7 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
     @common_step_counter.setter
     def common_step_counter(self, value: int) -> None:
         self.episodes.total_steps.torch.fill_(value)
+        self.__hooks.steps = value
 
     @property
     def stepper(self) -> Stepper:
@@ -200,7 +207,7 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
         self.__check_hooks(torch_hooks)
         self.sim.play()
         if seed is not None:
-            self.__seed(seed)
+            self.__seed(seed, self.sim.select_envs(env_mask=mask))
             if torch_hooks:
                 torch.manual_seed(seed)
         self.__stepper.reset(mask)
@@ -212,7 +219,7 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
 
     def __check_hooks(self, torch_hooks: list[str]) -> None:
         for part in ("rewards", "observations"):
-            if not getattr(self.__hooks.task, part) and f"_get_{part}" not in torch_hooks:
+            if not self.__hooks.provides(part) and f"_get_{part}" not in torch_hooks:
                 raise ConfigError(f"{type(self).__name__} needs _get_{part}, or a warp_task with `{part}`.")
         if self.cfg.capture_hooks and "_reset_idx" in torch_hooks:
             raise ConfigError("capture_hooks needs _reset_mask in place of _reset_idx, whose ids wait for the device.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 import warp as wp
@@ -25,8 +26,10 @@ class EpisodeState:
     terms: wp.array2d[float]
     """This step's reward terms."""
     running_terms: wp.array2d[float]
+    metrics: wp.array2d[float]
+    """Values that are logged as they stand when an episode ends."""
     ended: wp.array2d[float]
-    """Sums over the episodes that ended since the last collection: count, return, length, success, then the terms."""
+    """Sums over the episodes that ended since the last collection: count, return, length, success, terms, metrics."""
 
 
 @wp.func(inline=True)
@@ -78,6 +81,8 @@ def close_step(env: int, episode: EpisodeState) -> None:
         wp.atomic_add(episode.ended, env, 3, wp.where(episode.success[env], 1.0, 0.0))
         for term in range(episode.terms.shape[1]):
             wp.atomic_add(episode.ended, env, 4 + term, episode.running_terms[env, term])
+        for metric in range(episode.metrics.shape[1]):
+            wp.atomic_add(episode.ended, env, 4 + episode.terms.shape[1] + metric, episode.metrics[env, metric])
 
 
 @wp.func(inline=True)
@@ -100,6 +105,7 @@ class EpisodeStatistics:
     success_rate: float
     reward_terms: dict[str, float]
     """Each term's sum over an episode."""
+    metrics: dict[str, float]
 
 
 class Episodes:
@@ -109,15 +115,24 @@ class Episodes:
     """
 
     def __init__(self, sim: SimulationContext, term_names: Sequence[str]) -> None:
-        self.term_names = list(term_names)
-        self.state = EpisodeState()
-        columns = {"terms": [len(term_names)], "running_terms": [len(term_names)], "ended": [4 + len(term_names)]}
+        self._sim, self.state, self.log = sim, EpisodeState(), EpisodeLog(self)
         for name, kind in struct_fields(EpisodeState).items():
-            # A task's reward struct is laid over the rows of `terms`.
-            array = sim.zeros(*columns.get(name, []), dtype=kind.dtype, contiguous=name == "terms")
-            setattr(self, name, array)
-            setattr(self.state, name, array.warp)
-        self.log = EpisodeLog(self)
+            if kind.ndim == 1:
+                self._allocate(name, dtype=kind.dtype)
+        self.name_columns(term_names, [])
+
+    def name_columns(self, term_names: Sequence[str], metric_names: Sequence[str]) -> None:
+        """Before the first step."""
+        self.term_names, self.metric_names = list(term_names), list(metric_names)
+        self._allocate("terms", len(term_names), contiguous=True)  # a task's reward struct is laid over its rows
+        self._allocate("running_terms", len(term_names))
+        self._allocate("metrics", len(metric_names))
+        self._allocate("ended", 4 + len(term_names) + len(metric_names))
+
+    def _allocate(self, name: str, *columns: int, **options: Any) -> None:
+        array = self._sim.zeros(*columns, **options)
+        setattr(self, name, array)
+        setattr(self.state, name, array.warp)
 
     def __getattr__(self, name: str) -> ProxyArray:
         raise AttributeError(f"Episodes has no field {name!r}.")
@@ -126,8 +141,9 @@ class Episodes:
         """From rows of `ended`."""
         totals = sums.sum(0, dtype=torch.float64)
         count, mean_return, length, success, *terms = torch.cat([totals[:1], totals[1:] / totals[0]]).tolist()
+        metrics = dict(zip(self.metric_names, terms[len(self.term_names) :], strict=True))
         return EpisodeStatistics(
-            int(count), mean_return, length, success, dict(zip(self.term_names, terms, strict=True))
+            int(count), mean_return, length, success, dict(zip(self.term_names, terms, strict=False)), metrics
         )
 
     def collect(self) -> EpisodeStatistics:
@@ -154,6 +170,7 @@ class EpisodeLog(Mapping[str, float]):
             "Episode/length": statistics.mean_episode_length,
             "Metrics/success_rate": statistics.success_rate,
             **{f"Episode_Reward/{name}": value for name, value in statistics.reward_terms.items()},
+            **statistics.metrics,
         }
 
     def __getitem__(self, key: str) -> float:

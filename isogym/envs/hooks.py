@@ -5,15 +5,10 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-import torch
-import warp as wp
-
 from isogym.envs import episodes
 from isogym.envs.settings import DeviceSettings
 from isogym.envs.warp_task import WarpTask, bind_arguments, result_type, rows_as
 from isogym.errors import ConfigError, unknown_name
-from isogym.math.device import RandomStream
 from isogym.sim import ProxyArray
 
 if TYPE_CHECKING:
@@ -23,34 +18,45 @@ if TYPE_CHECKING:
 class WarpHooks:
     """Each `issue_` method only sends calls to the dispatcher, so it can be recorded."""
 
-    def __init__(self, env: "DirectRLEnv", task: WarpTask) -> None:
-        self._env, self.task, self._run = env, task, env.sim.dispatcher.run
+    def __init__(self, env: "DirectRLEnv", task: WarpTask, action_size: int) -> None:
+        self.env, self.task, self._run = env, task, env.sim.dispatcher.run
         self.episodes = episodes.Episodes(env.sim, task.reward_terms())
-        self.actions = env.sim.zeros(math.prod(env.action_shape[1:]), contiguous=True)
+        self.actions = env.sim.zeros(action_size, contiguous=True)
         self.settings: DeviceSettings | None = None
-        self._rng_key = torch.zeros(1, dtype=torch.int64, device=env.device)
-        self._rng_draws = env.sim.zeros(dtype=wp.int64)
-        self._rng = RandomStream()
-        self._rng.key, self._rng.draws = wp.from_torch(self._rng_key), self._rng_draws.warp
+        self.steps = 0
+        """The host's copy of the step counter."""
 
-    def seed(self, seed: int) -> None:
-        self._rng_key.fill_(int(np.random.SeedSequence(seed).generate_state(1, np.uint64).view(np.int64)[0]))
-        self._rng_draws.torch.zero_()
+    def provides(self, hook: str) -> bool:
+        return bool(getattr(self.task, hook))
 
-    def _lookup(self, name: str) -> Any:
-        env = self._env
+    def python_names(self) -> list[str]:
+        """Of what it calls in Python, between graphs."""
+        return []
+
+    def sync(self, is_replay: bool = False) -> None:
+        """Bring the device up to date with the cfg. With `is_replay`, steps may have run that Python did not count."""
+        if self.settings:
+            self.settings.sync()
+
+    def start_up(self, envs: ProxyArray) -> None:
+        """These envs have just been seeded."""
+
+    def lookup(self, name: str) -> Any:
+        env = self.env
         if name == "cfg":
             self.settings = self.settings or DeviceSettings(env.cfg, env.device)
             return self.settings.shared
         provided = {
             "actions": self.actions,
-            "rng": self._rng,
+            "rng": env.sim.rng,
             "terminated": self.episodes.terminated,
             "truncated": self.episodes.truncated,
             "episode_length": self.episodes.length,
         }
         if name in provided:
             return provided[name]
+        if name == "ground" and not hasattr(env, name):
+            return env.sim.ground
         if hasattr(env, name):
             return getattr(env, name)
         if name in env.scene:
@@ -60,7 +66,7 @@ class WarpHooks:
 
     def _issue(self, function: Any, *outputs: Any, where: ProxyArray | None = None) -> None:
         if function is not None:
-            self._run(function, *bind_arguments(function, self._lookup), outputs=outputs, where=where)
+            self._run(function, *bind_arguments(function, self.lookup), outputs=outputs, where=where)
 
     def issue_pre_physics_step(self) -> None:
         self._issue(self.task.pre_physics_step)
@@ -71,7 +77,7 @@ class WarpHooks:
     def issue_dones(self) -> None:
         record = self.episodes
         self._issue(self.task.terminated or episodes.never, record.terminated)
-        self._run(episodes.timed_out, record.state, self._env.max_episode_length, outputs=[record.truncated])
+        self._run(episodes.timed_out, record.state, self.env.max_episode_length, outputs=[record.truncated])
 
     def issue_rewards(self) -> None:
         record = self.episodes
@@ -87,15 +93,18 @@ class WarpHooks:
         else:
             self._run(episodes.survived, self.episodes.state, outputs=[self.episodes.success])
 
+    def issue_between_steps(self) -> None:
+        """After the rewards, and before the observations."""
+
     def issue_bookkeeping(self, function: Any) -> None:
         self._run(function, self.episodes.state)
 
     def issue_reset(self, envs: ProxyArray) -> None:
-        self._env.scene.reset(env_mask=envs)
+        self.env.scene.reset(env_mask=envs)
         self._run(episodes.begin_episode, self.episodes.state, self.actions, where=envs)
         if self.task.reset:
             self._issue(self.task.reset, where=envs)
-            self._env.sim.forward()
+            self.env.scene.refresh(envs)
 
     def issue_observations(self, *targets: Mapping[str, ProxyArray], where: ProxyArray | None = None) -> None:
         """Write each group to its array in every one of `targets`."""
@@ -112,7 +121,7 @@ class WarpHooks:
         """Where the Warp observations go when a torch hook builds on them."""
         functions = self.task.observation_functions()
         return {
-            group: self._env.sim.zeros(result_type(each)._length_, contiguous=True) for group, each in functions.items()
+            group: self.env.sim.zeros(result_type(each)._length_, contiguous=True) for group, each in functions.items()
         }
 
     def issue_own_observations(self) -> None:

@@ -22,6 +22,8 @@ class ObservationLayout:
     history: int = 1
     names: Sequence[str] = ()
     """The joints or bodies, in order."""
+    function: str | None = None
+    """Of the term that gives the value."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class ActionLayout:
 
     name: str
     size: int
-    target: Literal["position", "velocity", "effort"] | None = None
+    target: Literal["position", "relative_position", "velocity", "effort"] | None = None
     scale: PerElement = 1.0
     offset: PerElement = 0.0
     clip: tuple[float, float] | None = None

@@ -49,14 +49,17 @@ class Stepper:
 
     def _begin(self) -> None:
         self._slot ^= 1
-        if self._hooks.settings:
-            self._hooks.settings.sync()
+        self._hooks.sync()
 
     def capture_obstacle(self) -> str | None:
         """Why a step cannot be recorded into a graph around it. Ask after a first step."""
         env = self._env
         python = [] if env.cfg.capture_hooks else list(self.torch_hooks)
-        if python := python + [handle.name for handle in env.sim.physics_manager.step_callbacks()]:
+        if (
+            python := python
+            + self._hooks.python_names()
+            + [handle.name for handle in env.sim.physics_manager.step_callbacks()]
+        ):
             return f"these run in Python: {', '.join(python)}"
         if not env.sim.dispatcher.is_capturable:
             return f"no graph can hold a step of {env.cfg.sim.physics.name}"
@@ -64,8 +67,7 @@ class Stepper:
 
     def sync(self) -> int:
         """What `step` does on the host. Call it before each replay of such a graph, which is stale if this changes."""
-        if self._hooks.settings:
-            self._hooks.settings.sync()
+        self._hooks.sync(is_replay=True)
         self._env.sim.physics_manager.raise_faults()
         return self._env.sim.dispatcher.revision
 
@@ -73,16 +75,19 @@ class Stepper:
         self._begin()
         manager = self._env.sim.physics_manager
         callbacks = manager.step_callbacks()
+        if (
+            python := self.torch_hooks + self._hooks.python_names() + [each.name for each in callbacks]
+        ) != self._logged:
+            self._logged = python
+            if python and not self._captures_torch():
+                logger.info("The step is not one graph, because these run in Python: %s", ", ".join(python))
         if not (self.torch_hooks or callbacks):
             self._replay(self._step, self._slot)
         elif self._captures_torch() and not callbacks and not torch.cuda.is_current_stream_capturing():
             self._step_in_torch_graph()
         else:
-            python = self.torch_hooks + [handle.name for handle in callbacks]
-            if python != self._logged:
-                logger.info("The step is not one graph, because these run in Python: %s", ", ".join(python))
-                self._logged = python
             self._step(self._slot)
+        self._hooks.steps += 1
         manager.raise_faults()
 
     def _captures_torch(self) -> bool:
@@ -106,16 +111,20 @@ class Stepper:
     def _step(self, slot: int) -> None:
         env, record, bookkeep = self._env, self._hooks.episodes, self._hooks.issue_bookkeeping
         env._pre_physics_step(self._actions_for_hook() if "_pre_physics_step" in self.torch_hooks else self.actions)
-        for _ in range(env.cfg.decimation):
+        reads_between = bool(
+            self.torch_hooks or self._hooks.provides("apply_action") or env.sim.physics_manager.step_callbacks()
+        )
+        for left in reversed(range(env.cfg.decimation)):
             env._apply_action()
             env.scene.write_data_to_sim()
             env.sim.step()
-            env.scene.update(env.physics_dt)
+            env.scene.update(env.physics_dt, refresh=reads_between or not left)
         self._replay(bookkeep, episodes.count_step)
         self._store_dones(*env._get_dones())
         self._replay(bookkeep, episodes.mark_done)
         self._store_rewards(env._get_rewards())
         store(record.success.torch, env._get_success(), "The result of _get_success")
+        self._replay(self._hooks.issue_between_steps)
         self._replay(bookkeep, episodes.close_step)
         if "_get_observations" in self.torch_hooks:
             self._observe_and_reset_in_torch(slot)

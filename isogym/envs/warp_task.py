@@ -57,10 +57,10 @@ def bind_arguments(function: Any, lookup: Callable[[str], Any]) -> list[Any]:
     """The values of a function's parameters after `env`, in the form that it declares."""
     if not isinstance(function, wp.Function):
         raise ConfigError(f"{function!r} is not a Warp function. Decorate it with @wp.func.")
-    return [_convert(lookup(name), declared) for name, declared in list(function.input_types.items())[1:]]
+    return [convert_argument(lookup(name), declared) for name, declared in list(function.input_types.items())[1:]]
 
 
-def _convert(value: Any, declared: Any) -> Any:
+def convert_argument(value: Any, declared: Any) -> Any:
     if isinstance(value, torch.Tensor):
         return wp.from_torch(value, dtype=getattr(declared, "dtype", None))
     if isinstance(value, int) and declared in (float, wp.float32):

@@ -2,7 +2,17 @@
 
 import warp as wp
 
-__all__ = ["RandomStream", "scale_transform", "uniform", "wrap_to_pi"]
+__all__ = [
+    "RandomStream",
+    "normal",
+    "quat_from_rotation_vector",
+    "rotation_vector_from_quat",
+    "scale_transform",
+    "uniform",
+    "wrap_to_pi",
+    "yaw_of",
+    "yaw_quat",
+]
 
 
 @wp.struct
@@ -23,13 +33,60 @@ def _scramble(x: wp.uint64) -> wp.uint64:
 
 
 @wp.func(inline=True)
+def reserve_draws(env: int, rng: RandomStream, count: int) -> wp.uint64:
+    """The env's next `count` numbers, for `reserved_uniform`. This is quicker than drawing each."""
+    drawn = rng.draws[env]
+    rng.draws[env] = drawn + wp.int64(count)
+    return _scramble(wp.uint64(rng.key[0]) + wp.uint64(env)) + wp.uint64(drawn) * wp.uint64(0x9E3779B97F4A7C15)
+
+
+@wp.func(inline=True)
+def reserved_uniform(reserved: wp.uint64, index: int, bounds: wp.vec2) -> float:
+    bits = _scramble(reserved + wp.uint64(index + 1) * wp.uint64(0x9E3779B97F4A7C15))
+    return wp.lerp(bounds[0], bounds[1], float(wp.int32(bits >> wp.uint64(40))) / 16777216.0)
+
+
+@wp.func(inline=True)
+def reserved_normal(reserved: wp.uint64, index: int, mean_and_std: wp.vec2) -> float:
+    """Each takes two draws."""
+    radius = wp.sqrt(-2.0 * wp.log(reserved_uniform(reserved, 2 * index, wp.vec2(1.0, 0.0))))
+    angle = reserved_uniform(reserved, 2 * index + 1, wp.vec2(0.0, wp.tau))
+    return mean_and_std[0] + mean_and_std[1] * radius * wp.cos(angle)
+
+
+@wp.func(inline=True)
 def uniform(env: int, rng: RandomStream, bounds: wp.vec2) -> float:
     """The env's next number, between two bounds."""
-    draw = rng.draws[env] + wp.int64(1)
-    rng.draws[env] = draw
-    stream = _scramble(wp.uint64(rng.key[0]) + wp.uint64(env))
-    bits = _scramble(stream + wp.uint64(draw) * wp.uint64(0x9E3779B97F4A7C15))
-    return wp.lerp(bounds[0], bounds[1], float(wp.int32(bits >> wp.uint64(40))) / 16777216.0)
+    return reserved_uniform(reserve_draws(env, rng, 1), 0, bounds)
+
+
+@wp.func(inline=True)
+def normal(env: int, rng: RandomStream, mean: float, std: float) -> float:
+    return reserved_normal(reserve_draws(env, rng, 2), 0, wp.vec2(mean, std))
+
+
+@wp.func
+def yaw_of(orientation: wp.quat) -> float:
+    """The heading of its X axis."""
+    forward = wp.quat_rotate(orientation, wp.vec3(1.0, 0.0, 0.0))
+    return wp.atan2(forward[1], forward[0])
+
+
+@wp.func
+def yaw_quat(orientation: wp.quat) -> wp.quat:
+    return wp.quat_from_axis_angle(wp.vec3(0.0, 0.0, 1.0), yaw_of(orientation))
+
+
+@wp.func
+def quat_from_rotation_vector(rotation: wp.vec3) -> wp.quat:
+    return wp.quat_from_axis_angle(wp.normalize(rotation), wp.length(rotation))
+
+
+@wp.func
+def rotation_vector_from_quat(quat: wp.quat) -> wp.vec3:
+    """The shorter way round."""
+    axis = wp.vec3(quat[0], quat[1], quat[2]) * wp.sign(quat[3])
+    return wp.normalize(axis) * 2.0 * wp.atan2(wp.length(axis), wp.abs(quat[3]))
 
 
 @wp.func

@@ -10,6 +10,7 @@ from isogym.assets import Articulation, ArticulationCfg, AssetBaseCfg, BaseArtic
 from isogym.configs import configclass, replace, resolve_presets, validate
 from isogym.configs.base import is_cfg, require_count, require_non_negative, resolve_type
 from isogym.errors import ConfigError, unknown_name
+from isogym.scene.terrain import TerrainImporter, TerrainImporterCfg
 from isogym.sensors import SensorBase, SensorBaseCfg
 from isogym.sim import ClonePlan, ProxyArray, SimulationContext
 from isogym.sim.arrays import ArrayLike
@@ -51,6 +52,7 @@ class InteractiveScene:
     def __init__(self, cfg: InteractiveSceneCfg) -> None:
         self.articulations: dict[str, BaseArticulation] = {}
         self.sensors: dict[str, SensorBase] = {}
+        self.terrains: dict[str, TerrainImporter] = {}
         self.extras: dict[str, Usd.Prim] = {}
         """The prims of entities that have no state."""
         self.cfg: InteractiveSceneCfg = resolve_presets(cfg)
@@ -59,8 +61,12 @@ class InteractiveScene:
         self.device = self.sim.device
         self.num_envs = int(self.cfg.num_envs or (CPU_NUM_ENVS if self.device == "cpu" else CUDA_NUM_ENVS))
         self.cfg.num_envs = self.num_envs
-        self.sim.set_clone_plan(ClonePlan.grid(self.num_envs, self.cfg.env_spacing))
-        for name, entity in self.cfg.all_entities().items():
+        entities = self.cfg.all_entities()
+        self._is_shared = any(
+            isinstance(each, TerrainImporterCfg) and each.terrain_generator for each in entities.values()
+        )
+        self.sim.set_clone_plan(ClonePlan.grid(self.num_envs, 0.0 if self._is_shared else self.cfg.env_spacing))
+        for name, entity in entities.items():
             self._add(name, entity)
 
     def _add(self, name: str, cfg: Any) -> None:
@@ -71,6 +77,8 @@ class InteractiveScene:
             self.articulations[name] = Articulation(
                 replace(cfg, prim_path=cfg.prim_path or f"{{ENV_REGEX_NS}}/{prim_name}")
             )
+        elif isinstance(cfg, TerrainImporterCfg):
+            self.terrains[name] = TerrainImporter(cfg)
         elif isinstance(cfg, SensorBaseCfg):
             self.sensors[name] = resolve_type(cfg.class_type)(cfg)
         elif isinstance(cfg, AssetBaseCfg) and cfg.spawn is not None:
@@ -78,23 +86,23 @@ class InteractiveScene:
             self.extras[name] = cfg.spawn.spawn(self.sim.stage, path, cfg.init_state.pos, cfg.init_state.rot)
         else:
             raise ConfigError(
-                f"Entity {name!r} must be an ArticulationCfg, a sensor cfg, a spawner, or an AssetBaseCfg with one; "
-                f"got {type(cfg).__name__}."
+                f"Entity {name!r} must be an ArticulationCfg, a sensor or terrain cfg, a spawner, "
+                f"or an AssetBaseCfg with one; got {type(cfg).__name__}."
             )
 
     @property
     def env_origins(self) -> torch.Tensor:
-        """`[N, 3]`, m."""
-        return self.sim.env_origins
+        """`[N, 3]`, m. On a generated terrain, they move with each env's level."""
+        return self.sim.spawn_origins.torch if self._is_shared else self.sim.env_origins
 
     def keys(self) -> list[str]:
-        return [*self.articulations, *self.sensors, *self.extras]
+        return [*self.articulations, *self.sensors, *self.terrains, *self.extras]
 
     def __contains__(self, name: str) -> bool:
         return name in self.keys()
 
     def __getitem__(self, name: str) -> Any:
-        for group in (self.articulations, self.sensors, self.extras):
+        for group in (self.articulations, self.sensors, self.terrains, self.extras):
             if name in group:
                 return group[name]
         raise KeyError(str(unknown_name("entity", name, self.keys())))
@@ -125,12 +133,18 @@ class InteractiveScene:
         for articulation in self.sim.articulations:
             articulation.write_data_to_sim()
 
-    def update(self, dt: float) -> None:
-        """Bring derived fields and sensors up to date after a physics step of `dt` seconds."""
+    def update(self, dt: float, refresh: bool = True) -> None:
+        """Read the physics step of `dt` seconds that just ran. Without `refresh`, what follows from poses waits."""
         self.sim.require_built()
-        self.sim.dispatcher.replay(self._issue_update, dt)
+        self.sim.dispatcher.replay(self._issue_update, dt, refresh)
 
-    def _issue_update(self, dt: float) -> None:
-        self.sim.forward()
+    def _issue_update(self, dt: float, refresh: bool) -> None:
+        if refresh:
+            self.sim.forward()
         for sensor in self.sensors.values():
             sensor.update(dt)
+
+    def refresh(self, envs: ProxyArray) -> None:
+        """Recompute what follows from the poses of these envs."""
+        for articulation in self.sim.articulations:
+            articulation.data.refresh(envs)

@@ -2,15 +2,33 @@
 
 from isogym.sensors.base import SensorBase, SensorBaseCfg
 from isogym.sensors.contact import ContactSensor, ContactSensorCfg, ContactSensorState
+from isogym.sensors.frame_transformer import FrameTransformer, FrameTransformerCfg, FrameTransformerState
+from isogym.sensors.imu import Imu, ImuCfg, ImuState
 from isogym.sensors.joint_wrench import JointWrenchSensor, JointWrenchSensorCfg, JointWrenchSensorState
+from isogym.sensors.mounted import OffsetCfg
+from isogym.sensors.ray_caster import RayCaster, RayCasterCfg, RayCasterState
+from isogym.sensors.ray_patterns import GridPatternCfg, LidarPatternCfg, PatternBaseCfg
 
 __all__ = [
     "ContactSensor",
     "ContactSensorCfg",
     "ContactSensorState",
+    "FrameTransformer",
+    "FrameTransformerCfg",
+    "FrameTransformerState",
+    "GridPatternCfg",
+    "Imu",
+    "ImuCfg",
+    "ImuState",
     "JointWrenchSensor",
     "JointWrenchSensorCfg",
     "JointWrenchSensorState",
+    "LidarPatternCfg",
+    "OffsetCfg",
+    "PatternBaseCfg",
+    "RayCaster",
+    "RayCasterCfg",
+    "RayCasterState",
     "SensorBase",
     "SensorBaseCfg",
 ]

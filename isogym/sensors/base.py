@@ -12,7 +12,7 @@ from isogym.assets.articulation import ASSET_ORDER
 from isogym.configs import MISSING, configclass, resolve_matching_names, resolve_presets, validate
 from isogym.errors import ConfigError, LifecycleError
 from isogym.sim import PhysicsEvent, ProxyArray, SimulationContext
-from isogym.sim.arrays import ArrayLike, table
+from isogym.sim.arrays import ArrayLike, struct_fields, table
 from isogym.sim.cloner import prototype_path
 from isogym.sim.selection import Ids
 
@@ -26,8 +26,20 @@ class SensorBaseCfg:
     """An articulation, for all its bodies, or a regex for some: `{ENV_REGEX_NS}/Robot/.*_foot`."""
 
 
+def match_bodies(sim: SimulationContext, prim_path: str) -> list[tuple[BaseArticulation, int]]:
+    """A body answers to its prim's path and, however deep that lies, to its name under the robot."""
+    paths = [
+        (asset, index, (f"{asset.prim_path}/{body.name}", body.path, asset.prim_path))
+        for asset in sim.articulations
+        for index, body in enumerate(asset.model.bodies)
+    ]
+    known = list(dict.fromkeys(path for _, _, names in paths for path in names))
+    matched = set(resolve_matching_names(prototype_path(prim_path), known, kind="body")[1])
+    return [(asset, index) for asset, index, names in paths if matched.intersection(names)]
+
+
 class SensorBase(abc.ABC):
-    """Reports the last physics step for some bodies of one articulation, and zero after a reset."""
+    """On some bodies of one articulation. Forces report the last physics step, and zero after a reset."""
 
     asset: BaseArticulation
     body_ids: list[int]
@@ -36,7 +48,7 @@ class SensorBase(abc.ABC):
     """The sensor's arrays, as Warp functions take them."""
 
     def __init__(self, cfg: SensorBaseCfg) -> None:
-        self.cfg = resolve_presets(cfg)
+        self.cfg: Any = resolve_presets(cfg)
         validate(self.cfg)
         self.sim = SimulationContext.current()
         self.sim.require_editable()
@@ -45,18 +57,9 @@ class SensorBase(abc.ABC):
         self.sim.physics_manager.register_callback(lambda _: self.reset(), PhysicsEvent.PHYSICS_READY, SENSOR_ORDER)
 
     def _on_model_init(self, _: object) -> None:
-        pattern = prototype_path(self.cfg.prim_path)
-        # A body answers to its prim's path and, however deep that lies, to its name under the robot.
-        paths = [
-            (asset, index, (f"{asset.prim_path}/{body.name}", body.path, asset.prim_path))
-            for asset in self.sim.articulations
-            for index, body in enumerate(asset.model.bodies)
-        ]
-        known = list(dict.fromkeys(path for _, _, names in paths for path in names))
-        matched = set(resolve_matching_names(pattern, known, kind="body")[1])
-        found = [(asset, index) for asset, index, names in paths if matched.intersection(names)]
+        found = match_bodies(self.sim, self.cfg.prim_path)
         if len({asset for asset, _ in found}) > 1:
-            raise ConfigError(f"{pattern!r} matches bodies of several articulations. Use one sensor for each.")
+            raise ConfigError(f"{self.cfg.prim_path!r} matches bodies of several articulations. Use a sensor for each.")
         self.asset, self.body_ids = found[0][0], [index for _, index in found]
         self._data = self._allocate(table(self.body_ids, int, self.sim.device))
 
@@ -89,8 +92,16 @@ class SensorBase(abc.ABC):
     def _allocate(self, body_ids: wp.array) -> Any:
         """Ask the asset for the engine's reports, fill in `state`, and return `data`."""
 
-    @abc.abstractmethod
-    def issue_update(self, dt: float) -> None: ...
+    def _zeros(self, **shapes: tuple[int, ...]) -> dict[str, ProxyArray]:
+        """Give these fields of `state` their memory."""
+        kinds = struct_fields(self.state._cls)
+        arrays = {name: self.sim.zeros(*shape, dtype=kinds[name].dtype) for name, shape in shapes.items()}
+        for name, array in arrays.items():
+            setattr(self.state, name, array.warp)
+        return arrays
 
-    @abc.abstractmethod
-    def issue_reset(self, envs: ProxyArray) -> None: ...
+    def issue_update(self, dt: float) -> None:  # noqa: B027
+        """A sensor that follows from poses alone needs none: see `ArticulationData.keep_fresh`."""
+
+    def issue_reset(self, envs: ProxyArray) -> None:  # noqa: B027
+        """Forget these envs' past."""

@@ -10,9 +10,9 @@ from isogym.assets import ArticulationState
 from isogym.configs import configclass
 from isogym.configs.base import require_non_negative
 from isogym.errors import ConfigError
-from isogym.sensors.base import SensorBase, SensorBaseCfg
+from isogym.sensors.base import SensorBase, SensorBaseCfg, match_bodies
 from isogym.sim import FactoryBase, ProxyArray
-from isogym.sim.arrays import struct_fields
+from isogym.sim.arrays import struct_fields, table
 
 
 @configclass
@@ -23,6 +23,8 @@ class ContactSensorCfg(SensorBaseCfg):
     track_air_time: bool = False
     force_threshold: float = 1.0
     """The normal force above which a body counts as touching, N."""
+    filter_prim_paths_expr: list[str] = []
+    """The bodies, or the ground, whose forces `normal_force_matrix_w` tells apart. A regex gives a column for each."""
 
     def check(self) -> None:
         require_non_negative(history_length=self.history_length, force_threshold=self.force_threshold)
@@ -30,7 +32,7 @@ class ContactSensorCfg(SensorBaseCfg):
 
 @wp.struct
 class ContactSensorState:
-    """The arrays of `ContactSensorData`. The times are empty unless tracked."""
+    """The arrays of `ContactSensorData`. The times and the matrix are empty unless asked for."""
 
     body_ids: wp.array[int]
     force_threshold: float
@@ -40,6 +42,8 @@ class ContactSensorState:
     last_air_time: wp.array2d[float]
     current_contact_time: wp.array2d[float]
     last_contact_time: wp.array2d[float]
+    partners: wp.array[int]
+    normal_force_matrix_w: wp.array3d[wp.vec3]
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,8 @@ class ContactSensorData:
     """The length of the last flight that has ended."""
     current_contact_time: ProxyArray | None = None
     last_contact_time: ProxyArray | None = None
+    normal_force_matrix_w: ProxyArray | None = None
+    """`[N, B, F]`, from each of the sensor's `filter_paths`."""
 
 
 @wp.func(inline=True)
@@ -84,8 +90,19 @@ def _read(env: int, robot: ArticulationState, sensor: ContactSensorState, dt: fl
 
 
 @wp.func(inline=True)
+def _read_pairs(env: int, forces: wp.array3d[wp.vec3], sensor: ContactSensorState) -> None:
+    for index in range(sensor.body_ids.shape[0]):
+        for column in range(sensor.partners.shape[0]):
+            sensor.normal_force_matrix_w[env, index, column] = forces[
+                env, sensor.body_ids[index], sensor.partners[column]
+            ]
+
+
+@wp.func(inline=True)
 def _clear(env: int, sensor: ContactSensorState) -> None:
     for index in range(sensor.body_ids.shape[0]):
+        for column in range(sensor.partners.shape[0]):
+            sensor.normal_force_matrix_w[env, index, column] = wp.vec3()
         sensor.net_forces_w[env, index] = wp.vec3()
         for age in range(sensor.net_normal_forces_w_history.shape[1]):
             sensor.net_normal_forces_w_history[env, age, index] = wp.vec3()
@@ -101,22 +118,26 @@ class ContactSensor(FactoryBase, SensorBase):
         self.asset.contact_bodies.update(self.body_ids)
         self.asset.data.allocate("contact_force")
         self.asset.data.allocate("contact_normal_force")
-        history = self.sim.zeros(max(self.cfg.history_length, 1), self.num_bodies, dtype=wp.vec3)
-        arrays = {
-            "net_forces_w": self.sim.zeros(self.num_bodies, dtype=wp.vec3),
-            "net_normal_forces_w_history": history,
-        }
-        if self.cfg.track_air_time:
-            arrays |= {
-                name: self.sim.zeros(self.num_bodies)
-                for name in struct_fields(ContactSensorState)
-                if name.endswith("_time")
-            }
-        self.state = ContactSensorState()
+        self.state, bodies = ContactSensorState(), self.num_bodies
         self.state.body_ids, self.state.force_threshold = body_ids, self.cfg.force_threshold
-        for name, array in arrays.items():
-            setattr(self.state, name, array.warp)
-        return ContactSensorData(net_normal_forces_w=ProxyArray.from_torch(history.torch[:, 0], wp.vec3), **arrays)
+        arrays = self._zeros(
+            net_forces_w=(bodies,), net_normal_forces_w_history=(max(self.cfg.history_length, 1), bodies)
+        )
+        if self.cfg.track_air_time:
+            arrays |= self._zeros(**{name: (bodies,) for name in struct_fields(ContactSensorState) if "_time" in name})
+        self.filter_paths = [path for each in self.cfg.filter_prim_paths_expr for path in self._partners(each)]
+        if self.filter_paths:
+            partners = self.asset.contact_partners
+            partners += [path for path in dict.fromkeys(self.filter_paths) if path not in partners]
+            self.state.partners = table(list(map(partners.index, self.filter_paths)), int, self.sim.device)
+            arrays |= self._zeros(normal_force_matrix_w=(bodies, len(self.filter_paths)))
+        newest = ProxyArray.from_torch(arrays["net_normal_forces_w_history"].torch[:, 0], wp.vec3)
+        return ContactSensorData(net_normal_forces_w=newest, **arrays)
+
+    def _partners(self, pattern: str) -> list[str]:
+        if (ground := self.sim.model.ground) and f"{ground.path}/".startswith(f"{pattern}/"):
+            return [ground.path]
+        return [asset.model.bodies[body].path for asset, body in match_bodies(self.sim, pattern)]
 
     @property
     def contact_view(self) -> Any:
@@ -129,6 +150,8 @@ class ContactSensor(FactoryBase, SensorBase):
 
     def issue_update(self, dt: float) -> None:
         self.sim.dispatcher.run(_read, self.asset.state, self.state, dt)
+        if self.filter_paths:
+            self.sim.dispatcher.run(_read_pairs, self.asset.pair_forces, self.state)
 
     def issue_reset(self, envs: ProxyArray) -> None:
         self.sim.dispatcher.run(_clear, self.state, where=envs)

@@ -2,10 +2,12 @@
 
 import contextlib
 import contextvars
+import functools
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Self
 
+import numpy as np
 import torch
 import warp as wp
 from pxr import Gf, Usd, UsdGeom, UsdPhysics
@@ -13,12 +15,14 @@ from pxr import Gf, Usd, UsdGeom, UsdPhysics
 from isogym.configs import resolve_presets, validate
 from isogym.configs.base import resolve_type
 from isogym.errors import ConfigError, LifecycleError
+from isogym.math.device import RandomStream
 from isogym.sim.arrays import ArrayLike, ProxyArray, zeros
 from isogym.sim.cfg import PhysicsCfg, SimulationCfg
 from isogym.sim.cloner import PROTOTYPE_PATH, CloneContext, ClonePlan
 from isogym.sim.device import resolve_device
 from isogym.sim.dispatch import Dispatcher
 from isogym.sim.events import PhysicsEvent
+from isogym.sim.ground import GroundField, ground_field
 from isogym.sim.launchers import launch_simulation
 from isogym.sim.manager import PhysicsManager
 from isogym.sim.resources import Resources
@@ -34,9 +38,12 @@ class SimulationContext:
     """Owns a stage and a physics manager. Scenes and assets join the context that was made or entered last."""
 
     env_origins: torch.Tensor
-    """`[N, 3]`, m."""
+    """`[N, 3]`: where each env's frame lies in the world, m."""
     gravity: ProxyArray
     """`[N]` vec3, m/s²."""
+    spawn_origins: ProxyArray
+    """`[N]` vec3: where each env's default state lies in its frame. It is zero, except on a terrain."""
+    rng: RandomStream
 
     def __init__(self, cfg: SimulationCfg | None = None) -> None:
         self.cfg: SimulationCfg = resolve_presets(cfg or SimulationCfg())
@@ -47,6 +54,8 @@ class SimulationContext:
             )
         self.device = self.cfg.device = resolve_device(self.cfg.device)
         self.articulations: list[Any] = []
+        self.before_step: list[Callable[[], None]] = []
+        """Each issues the core's work that goes ahead of a physics step."""
         self.clone_contexts: dict[type, CloneContext] = {}
         """Each applies the clone plan to an engine when it is built, and owns nothing."""
         self._scene_data_provider = SceneDataProvider(self)
@@ -122,12 +131,27 @@ class SimulationContext:
         self.gravity = self.zeros(dtype=wp.vec3)
         self.set_gravity(self.cfg.gravity)
         self._selected = self.zeros(dtype=wp.bool)
+        self.spawn_origins, self.rng = self.zeros(dtype=wp.vec3), RandomStream()
+        self.rng.key = wp.from_torch(self.zeros(dtype=wp.int64).torch[:1])
+        self.rng.draws = self.zeros(dtype=wp.int64).warp
+
+    def seed(self, seed: int) -> None:
+        """Restart `rng`."""
+        wp.to_torch(self.rng.key).fill_(
+            int(np.random.SeedSequence(seed).generate_state(1, np.uint64).view(np.int64)[0])
+        )
+        wp.to_torch(self.rng.draws).zero_()
 
     @property
     def model(self) -> SceneModel:
         if self._model is None:
             raise LifecycleError("The stage is parsed at the first sim.reset(). Call that first.")
         return self._model
+
+    @functools.cached_property
+    def ground(self) -> GroundField:
+        """For Warp functions. Without a ground, it lies far below."""
+        return ground_field(self.model.ground, self.device)
 
     def zeros(self, *shape: int, dtype: Any = wp.float32, contiguous: bool = False) -> ProxyArray:
         """A new `[N, *shape]` array on this simulation's device."""
@@ -207,9 +231,14 @@ class SimulationContext:
         if self._playing:
             manager = self.physics_manager
             manager.dispatch_event(PhysicsEvent.PRE_PHYSICS_STEP, self.cfg.dt)
-            self.dispatcher.replay(manager.step)
+            self.dispatcher.replay(self._issue_step)
             manager.raise_faults()
             manager.dispatch_event(PhysicsEvent.POST_PHYSICS_STEP, self.cfg.dt)
+
+    def _issue_step(self) -> None:
+        for issue in self.before_step:
+            issue()
+        self.physics_manager.step()
 
     def close(self) -> None:
         """Physics, then the resources, then the stage. A second call retries any resource that failed to close."""

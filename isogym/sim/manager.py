@@ -36,7 +36,10 @@ class PhysicsManager(EventSource, abc.ABC):
         """Build the engine from `sim.model`. A soft reset keeps an engine that is built, and its views."""
         if not (soft and self.is_built):
             self.stop()
-            for feature, advice in self.sim.model.features().items():
+            needed = self.sim.model.features()
+            if any(articulation.contact_partners for articulation in self.sim.articulations):
+                needed["filtered contacts"] = "Or leave out the contact sensor's filter_prim_paths_expr."
+            for feature, advice in needed.items():
                 if feature not in self.cfg.features:
                     raise self.unsupported(feature, advice)
             try:

@@ -1,5 +1,6 @@
 """Task ids in Gymnasium's registry."""
 
+import itertools
 import pkgutil
 import re
 from collections.abc import Callable
@@ -17,10 +18,11 @@ EntryPoint = str | Callable[..., Any]
 """An object, or its `"module:name"`, which is imported when it is needed."""
 
 _AGENT_KEY = re.compile(r"(rsl_rl|skrl)(?:_(\w+))?_cfg(?:_entry_point)?")
+_MANAGER_BASED = "isogym.envs:ManagerBasedRLEnv"
 _LIKE_RSL_RL_PPO = {("rsl_rl", "distillation"): RslRlDistillationCfg.like, ("skrl", "ppo"): SkrlPpoCfg.like}
 
 
-def register_task(task: str, *, env: EntryPoint, cfg: EntryPoint, **agent_cfgs: EntryPoint) -> None:
+def register_task(task: str, *, env: EntryPoint = _MANAGER_BASED, cfg: EntryPoint, **agent_cfgs: EntryPoint) -> None:
     """Make `task` known to `gym.make`, `gym.make_vec` and the command line.
 
     Trainer settings go in `rsl_rl_cfg` and `skrl_cfg` for PPO, and `<library>_<algorithm>_cfg` for the rest. The first
@@ -105,3 +107,10 @@ _register_shipped("Humanoid-Direct-v0", "locomotion", "HumanoidEnvCfg", rsl_rl="
 _register_shipped(
     "Pendulum-MARL-Direct-v0", "pendulum", "PendulumEnvCfg", skrl_mappo="pendulum_mappo", skrl_ippo="pendulum_ippo"
 )
+for _robot, _ground in itertools.product(("Go1", "G1"), ("Flat", "Rough")):
+    _module = f"isogym.tasks.velocity.{_robot.lower()}"
+    register_task(
+        f"Velocity-{_ground}-{_robot}-v0",
+        cfg=f"{_module}:{_ground.lower()}_env_cfg",
+        rsl_rl_cfg=f"isogym.tasks.velocity.agents:{_robot.lower()}_{_ground.lower()}_ppo",
+    )

@@ -10,21 +10,39 @@ import pytest
 
 pytest.register_assert_rewrite(*(f"{__name__}.{module.name}" for module in pkgutil.iter_modules(__path__)))
 
+from isogym.testing.actuators import ActuatorContract  # noqa: E402
 from isogym.testing.contacts import ContactContract  # noqa: E402
 from isogym.testing.dynamics import DynamicsContract  # noqa: E402
 from isogym.testing.joints import JointContract  # noqa: E402
 from isogym.testing.life_cycle import LifeCycleContract  # noqa: E402
+from isogym.testing.mechanisms import MechanismContract  # noqa: E402
 from isogym.testing.tasks import TaskContract  # noqa: E402
+from isogym.testing.terms import TermContract  # noqa: E402
+from isogym.testing.terrain import TerrainContract  # noqa: E402
 
 __all__ = [
+    "ActuatorContract",
     "BackendContract",
     "ContactContract",
     "DynamicsContract",
     "JointContract",
     "LifeCycleContract",
+    "MechanismContract",
     "TaskContract",
+    "TermContract",
+    "TerrainContract",
 ]
 
 
-class BackendContract(DynamicsContract, JointContract, ContactContract, LifeCycleContract, TaskContract):
+class BackendContract(
+    DynamicsContract,
+    JointContract,
+    ActuatorContract,
+    MechanismContract,
+    ContactContract,
+    TerrainContract,
+    LifeCycleContract,
+    TaskContract,
+    TermContract,
+):
     """A test that needs a feature which the backend lacks checks that it is refused, and is then skipped."""

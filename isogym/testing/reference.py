@@ -9,10 +9,17 @@ from scipy.spatial.transform import Rotation
 from isogym.testing.rig import Rig
 from isogym.usd import ArticulationModel
 
+_JOINT_TYPES = {
+    "revolute": mujoco.mjtJoint.mjJNT_HINGE,
+    "prismatic": mujoco.mjtJoint.mjJNT_SLIDE,
+    "ball": mujoco.mjtJoint.mjJNT_BALL,
+}
+
 
 def mujoco_spec(model: ArticulationModel) -> Any:
     """The robot's bodies and joints, with no limits, drives or colliders."""
     spec = mujoco.MjSpec()
+    spec.compiler.degree = False
     bodies: list[Any] = []
     for index, body in enumerate(model.bodies):
         moments, axes = np.linalg.eigh(body.inertia)
@@ -29,9 +36,15 @@ def mujoco_spec(model: ArticulationModel) -> Any:
         if not index and not model.fixed_base:
             added.add_freejoint()
         for joint in model.joints:
-            if joint.body == index:
-                kind = mujoco.mjtJoint.mjJNT_HINGE if joint.kind == "revolute" else mujoco.mjtJoint.mjJNT_SLIDE
-                added.add_joint(name=joint.name, type=kind, pos=joint.frame[:3, 3], axis=joint.frame[:3, joint.axis])
+            if joint.body == index and not (joint.kind == "ball" and joint.axis):
+                added.add_joint(
+                    name=joint.name,
+                    type=_JOINT_TYPES[joint.kind],
+                    pos=joint.frame[:3, 3],
+                    axis=joint.frame[:3, 2 if joint.kind == "ball" else joint.axis],
+                    stiffness=joint.spring_stiffness,
+                    springref=joint.spring_rest,
+                )
         bodies.append(added)
     return spec
 
@@ -46,11 +59,19 @@ class Twin:
     def __init__(self, spec: Any, rig: Rig, env: int) -> None:
         self._rig, self._env = rig, env
         spec, read = spec.copy(), self._read
-        for index, name in enumerate(rig.robot.joint_names):
+        joints = rig.robot.model.joints
+        self._balls = [index for index, joint in enumerate(joints) if joint.kind == "ball"][::3]
+        self._to_dofs = np.eye(len(joints))
+        """MuJoCo has a ball's motion in its body's axes."""
+        for first in self._balls:
+            self._to_dofs[first : first + 3, first : first + 3] = joints[first].frame[:3, :3]
+        names = [each.name for each in spec.joints if each.type != mujoco.mjtJoint.mjJNT_FREE]
+        for index, joint in enumerate(joints):
             limit = min(read("joint_effort_limits")[index], 1e9)
             bias = [0.0, -read("joint_stiffness")[index], -read("joint_damping")[index], *[0.0] * 7]
             spec.add_actuator(
-                target=name,
+                target=names[index - sum(min(max(index - first, 0), 2) for first in self._balls)],
+                gear=[*(joint.frame[:3, joint.axis] if joint.kind == "ball" else (1, 0, 0)), 0, 0, 0],
                 trntype=mujoco.mjtTrn.mjTRN_JOINT,
                 biastype=mujoco.mjtBias.mjBIAS_AFFINE,
                 biasprm=bias,
@@ -61,15 +82,18 @@ class Twin:
         model.opt.timestep, model.opt.gravity = rig.dt, read("gravity")
         model.opt.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
         model.opt.disableflags = mujoco.mjtDisableBit.mjDSBL_CONSTRAINT
-        joints = slice(model.nv - rig.robot.num_joints, None)
-        model.dof_armature[joints], model.dof_damping[joints] = read("joint_armature"), read("joint_viscous_friction")
+        dofs = slice(model.nv - len(joints), None)
+        model.dof_armature[dofs], model.dof_damping[dofs] = read("joint_armature"), read("joint_viscous_friction")
         springs = read("joint_stiffness") * read("joint_pos_target") + read("joint_damping") * read("joint_vel_target")
         data.ctrl = springs + read("joint_effort_target")
         root = [*read("root_pose")[:3], *np.roll(read("root_pose")[3:], 1)]
         if rig.robot.is_fixed_base:
             model.body_pos[1], model.body_quat[1], root = root[:3], root[3:], []
             model.body_sameframe[1] = 0
-        data.qpos, data.qvel = [*root, *read("joint_pos")], self.rig_velocity()
+        positions = list(self._to_dofs @ read("joint_pos"))
+        for first in reversed(self._balls):
+            positions[first : first + 3] = Rotation.from_rotvec(positions[first : first + 3]).as_quat(scalar_first=True)
+        data.qpos, data.qvel = [*root, *positions], self.rig_velocity()
         self._velocity_before = data.qvel.copy()
         mujoco.mj_forward(model, data)
 
@@ -78,11 +102,12 @@ class Twin:
 
     def rig_velocity(self) -> np.ndarray:
         """The rig's, as MuJoCo's `qvel`: the root origin's velocity, then its spin in its own axes."""
+        rates = self._to_dofs @ self._read("joint_vel")
         if self._rig.robot.is_fixed_base:
-            return self._read("joint_vel")
+            return rates
         rotation, velocity = Rotation.from_quat(self._read("root_pose")[3:]), self._read("root_velocity")
         at_origin = velocity[:3] - np.cross(velocity[3:], rotation.apply(self._read("body_com_pos_b")[0]))
-        return np.concatenate([at_origin, rotation.inv().apply(velocity[3:]), self._read("joint_vel")])
+        return np.concatenate([at_origin, rotation.inv().apply(velocity[3:]), rates])
 
     def step_error(self) -> float:
         """Take the step that the rig took. The largest difference in Δv, relative to the largest Δv."""

@@ -57,7 +57,7 @@ class Contract:
             "contact": ContactSensorCfg(prim_path=path, history_length=2, track_air_time=True) if ground else None,
             "wrenches": JointWrenchSensorCfg(prim_path=path) if wrenches else None,
         }
-        with _skipping_unsupported(), SimulationContext(SimulationCfg(dt, self.device, physics=self.physics)) as sim:
+        with skipping_unsupported(), SimulationContext(SimulationCfg(dt, self.device, physics=self.physics)) as sim:
             scene = InteractiveScene(InteractiveSceneCfg(num_envs=NUM_ENVS, entities=entities | others))
             sim.reset()
             yield Rig(scene)
@@ -65,12 +65,12 @@ class Contract:
     @contextlib.contextmanager
     def env(self, task: str, **options: Any) -> Iterator[Any]:
         options.update(physics=self.physics, device=self.device, num_envs=options.get("num_envs", NUM_ENVS), seed=0)
-        with _skipping_unsupported(), gym.make(task, **options) as env:
+        with skipping_unsupported(), gym.make(task, **options) as env:
             yield env
 
 
 @contextlib.contextmanager
-def _skipping_unsupported() -> Iterator[None]:
+def skipping_unsupported() -> Iterator[None]:
     try:
         yield
     except (UnavailableError, UnsupportedError) as error:

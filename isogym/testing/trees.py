@@ -36,7 +36,7 @@ def random_tree(seed: int, folder: Path, num_bodies: int = 6) -> tuple[Articulat
         ancestors.append((body, prim, parent_pose * pose))
     stage.Save()
     gains = {"stiffness": 20.0, "damping": 1.5, "armature": 0.02, "viscous_friction": 0.3, "joint_effort_limit": 12.0}
-    actuators = {"all": ImplicitActuatorCfg([".*"], **gains)}
+    actuators: Any = {"all": ImplicitActuatorCfg([".*"], **gains)}
     return ArticulationCfg(spawn=FileCfg(path, fix_base=bool(seed % 2)), actuators=actuators), spec
 
 

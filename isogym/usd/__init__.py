@@ -1,6 +1,18 @@
 """The USD stage: spawners that write it, and the engine-neutral model parsed from it."""
 
-from isogym.usd.model import ArticulationModel, Body, Compliance, Feature, Ground, Joint, SceneModel, Shape
+from isogym.usd.files import FileCfg, UsdFileCfg
+from isogym.usd.model import (
+    ArticulationModel,
+    Body,
+    Compliance,
+    Feature,
+    Ground,
+    HeightField,
+    Joint,
+    Mimic,
+    SceneModel,
+    Shape,
+)
 from isogym.usd.parser import parse_stage
 from isogym.usd.schemas import (
     ArticulationRootPropertiesCfg,
@@ -14,11 +26,9 @@ from isogym.usd.spawners import (
     CuboidCfg,
     CylinderCfg,
     DomeLightCfg,
-    FileCfg,
     GroundPlaneCfg,
     SpawnerCfg,
     SphereCfg,
-    UsdFileCfg,
 )
 
 __all__ = [
@@ -35,8 +45,10 @@ __all__ = [
     "FileCfg",
     "Ground",
     "GroundPlaneCfg",
+    "HeightField",
     "Joint",
     "MassPropertiesCfg",
+    "Mimic",
     "RigidBodyMaterialCfg",
     "RigidBodyPropertiesCfg",
     "SceneModel",

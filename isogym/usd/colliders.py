@@ -3,12 +3,14 @@
 from typing import Any
 
 import numpy as np
-from pxr import Usd, UsdPhysics, UsdShade
+from pxr import Usd, UsdGeom, UsdPhysics, UsdShade
 
 from isogym.errors import ConfigError, UnsupportedError
-from isogym.usd.frames import world_pose
+from isogym.usd.frames import pose_matrix, world_pose
+from isogym.usd.hulls import hull_vertices
 from isogym.usd.model import Ground, Shape
-from isogym.usd.schemas import RigidBodyMaterialCfg, authored, axis_index
+from isogym.usd.schemas import RigidBodyMaterialCfg, authored, axis_index, prims_under
+from isogym.usd.terrain import read_height_field
 
 
 def is_enabled(collider: Usd.Prim) -> bool:
@@ -30,6 +32,8 @@ def _surface(collider: Usd.Prim, default: RigidBodyMaterialCfg) -> tuple[float, 
 
 def parse_shape(prim: Usd.Prim, body: int, body_pose: np.ndarray, material: RigidBodyMaterialCfg) -> Shape:
     """`body_pose` is the body's pose in the world."""
+    if meshes := [each for each in prims_under(prim) if each.IsA(UsdGeom.Mesh)]:
+        return _hull(prim, meshes, body, body_pose, material)
     pose, scale = world_pose(prim)
     scale = np.abs(scale)
     kind: Any = prim.GetTypeName().lower().removesuffix("_1")
@@ -46,12 +50,28 @@ def parse_shape(prim: Usd.Prim, body: int, body_pose: np.ndarray, material: Rigi
     else:
         raise UnsupportedError(
             f"{prim.GetPath()}: no backend has {prim.GetTypeName() or 'untyped'} colliders. "
-            "Use Sphere, Capsule, Cylinder or Cube."
+            "Use Sphere, Capsule, Cylinder, Cube or Mesh."
         )
     if not np.isfinite(size).all() or size[0] <= 0 or min(size) < 0:
         raise ConfigError(f"{prim.GetPath()}: a collider's size must be positive.")
     local = np.linalg.inv(body_pose) @ pose
     return Shape(str(prim.GetPath()), kind, body, local, tuple(map(float, size)), *_surface(prim, material))
+
+
+def _hull(
+    prim: Usd.Prim, meshes: list[Usd.Prim], body: int, body_pose: np.ndarray, material: RigidBodyMaterialCfg
+) -> Shape:
+    clouds = []
+    for mesh in meshes:
+        pose, scale = world_pose(mesh)
+        local = np.linalg.inv(body_pose) @ pose
+        points = np.array(mesh.GetAttribute("points").Get() or [], dtype=float).reshape(-1, 3)
+        clouds.append((points * scale) @ local[:3, :3].T + local[:3, 3])
+    vertices = hull_vertices(np.concatenate(clouds), str(prim.GetPath()))
+    centre = vertices.mean(0)
+    return Shape(
+        str(prim.GetPath()), "hull", body, pose_matrix(centre), (), *_surface(prim, material), vertices - centre
+    )
 
 
 def _round_scale(prim: Usd.Prim, scale: np.ndarray) -> float:
@@ -62,9 +82,11 @@ def _round_scale(prim: Usd.Prim, scale: np.ndarray) -> float:
 
 def parse_ground(prim: Usd.Prim, material: RigidBodyMaterialCfg) -> Ground:
     pose, _ = world_pose(prim)
+    if terrain := read_height_field(prim):
+        return Ground(str(prim.GetPath()), 0.0, *_surface(prim, material), terrain)
     if prim.GetTypeName() != "Plane" or pose[2, axis_index(prim, "axis")] < 1 - 1e-6:
         raise UnsupportedError(
-            f"{prim.GetPath()}: no backend has static colliders other than a horizontal ground plane. "
-            "For a slope, tilt gravity."
+            f"{prim.GetPath()}: no backend has static colliders other than a horizontal ground plane "
+            "or a generated terrain."
         )
-    return Ground(float(pose[2, 3]), *_surface(prim, material))
+    return Ground(str(prim.GetPath()), float(pose[2, 3]), *_surface(prim, material))

@@ -1,5 +1,6 @@
 """Joint prims as connections between bodies, and as degrees of freedom."""
 
+import dataclasses
 import math
 from dataclasses import dataclass
 
@@ -8,11 +9,11 @@ from pxr import Sdf, Usd, UsdPhysics
 
 from isogym.errors import ConfigError, UnsupportedError
 from isogym.usd.frames import pose_matrix, quat_xyzw, world_pose
-from isogym.usd.model import Joint
-from isogym.usd.schemas import authored, axis_index
+from isogym.usd.ignoring import refuse_unless_ignored
+from isogym.usd.model import Joint, Mimic
+from isogym.usd.schemas import IGNORED, RADIANS, authored, axis_index, inherited, name_of, unit_of
 
 _GENERIC_AXES = ("transX", "transY", "transZ", "rotX", "rotY", "rotZ")
-_SPRINGS_AND_COUPLINGS = ("mjc:stiffness", "mjc:ref", "physxJoint:jointFriction")
 
 
 @dataclass
@@ -49,39 +50,49 @@ def parse_connection(prim: Usd.Prim, root: Usd.Prim) -> Connection:
     return Connection(prim, tuple(bodies), tuple(frames))
 
 
+def refuse(prim: Usd.Prim, what: str) -> None:
+    refuse_unless_ignored(what, str(prim.GetPath()), inherited(prim, IGNORED, []))
+
+
 def parse_joints(prim: Usd.Prim, body: int, frame: np.ndarray) -> list[Joint]:
-    """One joint for a hinge or slider, none for a weld, and one for each free axis of a generic (D6) joint."""
-    coupled = [
-        schema for schema in prim.GetPrimTypeInfo().GetAppliedAPISchemas() if "Mimic" in schema or "Tendon" in schema
-    ]
-    if lacking := coupled + [name for name in _SPRINGS_AND_COUPLINGS if authored(prim, name)]:
-        raise UnsupportedError(f"{prim.GetPath()}: no backend simulates {lacking[0]}.")
+    """One for a hinge or slider, none for a weld, and one for each free axis of a ball or a generic (D6) joint."""
+    if any("Tendon" in schema for schema in prim.GetPrimTypeInfo().GetAppliedAPISchemas()):
+        refuse(prim, "tendons")
+    if authored(prim, "physxJoint:jointFriction"):
+        refuse(prim, "load_friction")
     if prim.IsA(UsdPhysics.FixedJoint):
         return []
     if prim.IsA(UsdPhysics.RevoluteJoint) or prim.IsA(UsdPhysics.PrismaticJoint):
         instance = "angular" if prim.IsA(UsdPhysics.RevoluteJoint) else "linear"
         limits = (prim.GetAttribute("physics:lowerLimit").Get(), prim.GetAttribute("physics:upperLimit").Get())
         axis = axis_index(prim, "physics:axis")
-        return [_joint(prim, prim.GetName(), instance, body, frame, axis, limits)]
-    if prim.GetTypeName() != "PhysicsJoint":
+        return [_joint(prim, name_of(prim), instance, body, frame, axis, limits)]
+    is_ball = prim.IsA(UsdPhysics.SphericalJoint)
+    if is_ball and max(prim.GetAttribute(f"physics:coneAngle{side}Limit").Get() for side in "01") >= 0:
+        refuse(prim, "ball_limits")
+    if prim.GetTypeName() != "PhysicsJoint" and not is_ball:
         raise UnsupportedError(
-            f"{prim.GetPath()}: no backend has {prim.GetTypeName()}. Use revolute, prismatic, fixed or D6 joints."
+            f"{prim.GetPath()}: no backend has {prim.GetTypeName()}. "
+            "Use revolute, prismatic, spherical, fixed or D6 joints."
         )
     joints: list[Joint] = []
-    for index, instance in enumerate(_GENERIC_AXES):
+    for index, instance in enumerate(_GENERIC_AXES[3 * is_ball :]):
         low = authored(prim, f"limit:{instance}:physics:low", default=-math.inf)
         high = authored(prim, f"limit:{instance}:physics:high", default=math.inf)
         if low < high:
-            name = f"{prim.GetName()}:{len(joints)}"
+            name = f"{name_of(prim)}:{len(joints)}"
             joints.append(_joint(prim, name, instance, body, frame, index % 3, (low, high)))
-    return joints
+    return [dataclasses.replace(joint, kind="ball") for joint in joints] if is_ball else joints
 
 
 def _joint(
     prim: Usd.Prim, name: str, instance: str, body: int, frame: np.ndarray, axis: int, limits: tuple[float, float]
 ) -> Joint:
     angular = instance == "angular" or instance.startswith("rot")
-    unit = math.radians(1) if angular else 1.0  # USD states angles, and gains on them, in degrees
+    # USD states angles, and gains on them, in degrees. MuJoCo's attributes have their gains for a radian.
+    unit = math.radians(1) if angular else unit_of(prim, length=1)
+    mujoco_unit = 1.0 if angular and inherited(prim, RADIANS, False) else unit
+    effort, inertia = unit_of(prim, mass=1, length=1 + angular), unit_of(prim, mass=1, length=2 * angular)
 
     def read(*names: str, default: float = 0.0) -> float:
         value = float(authored(prim, *names, default=default))
@@ -92,10 +103,12 @@ def _joint(
     if not limits[0] <= limits[1]:
         raise ConfigError(f"{prim.GetPath()}: the lower limit {limits[0]} is above the upper, {limits[1]}.")
     drive, physx = f"drive:{instance}:physics", f"physxJointAxis:{instance}"
-    stiffness, damping = read(f"{drive}:stiffness") / unit, read(f"{drive}:damping") / unit
+    stiffness, damping = (read(f"{drive}:{gain}") * effort / unit for gain in ("stiffness", "damping"))
     if authored(prim, f"{drive}:type") == "acceleration" and (stiffness or damping):
-        raise UnsupportedError(f"{prim.GetPath()}: no backend has acceleration drives. Use a force drive.")
+        refuse(prim, "acceleration_drives")
+        stiffness = damping = 0.0
     speed_names = ("newton:velocityLimit", f"{physx}:maxJointVelocity", "physxJoint:maxJointVelocity")
+    viscous = read("newton:damping", f"{physx}:viscousFrictionCoefficient") * effort / unit
     return Joint(
         name=name,
         kind="revolute" if angular else "prismatic",
@@ -103,13 +116,57 @@ def _joint(
         frame=frame,
         axis=axis,
         limits=(limits[0] * unit, limits[1] * unit),
-        armature=read("newton:armature", f"{physx}:armature", "physxJoint:armature", "mjc:armature"),
-        viscous_friction=read("newton:damping", f"{physx}:viscousFrictionCoefficient") / unit or read("mjc:damping"),
-        friction=read("newton:friction", f"{physx}:dynamicFrictionEffort", "mjc:frictionloss"),
+        armature=read("newton:armature", f"{physx}:armature", "physxJoint:armature", "mjc:armature") * inertia,
+        viscous_friction=viscous or read("mjc:damping") * inertia,
+        friction=read("newton:friction", f"{physx}:dynamicFrictionEffort", "mjc:frictionloss") * effort,
         stiffness=stiffness,
         damping=damping,
         position_target=authored(prim, f"{drive}:targetPosition", default=0.0) * unit,
         velocity_target=authored(prim, f"{drive}:targetVelocity", default=0.0) * unit,
-        effort_limit=read(f"{drive}:maxForce", default=math.inf),
+        effort_limit=read(f"{drive}:maxForce", default=math.inf) * effort,
         velocity_limit=read(*speed_names, default=math.inf) * unit,
+        spring_stiffness=read("mjc:stiffness") * inertia,
+        spring_rest=authored(prim, "mjc:springref", default=0.0) * mujoco_unit,
+        reference=authored(prim, "mjc:ref", default=0.0) * mujoco_unit,
     )
+
+
+def parse_mimics(joints: list[Joint], prims: list[Usd.Prim]) -> None:
+    """`prims` has each joint's. A chain of followers is resolved, so that each follows a joint that is free."""
+    paths = [prim.GetPath() for prim in prims]
+    for joint, prim in zip(joints, prims, strict=True):
+        if (found := _coupling(prim)) is None or "mimic_joints" in inherited(prim, IGNORED, []):
+            continue
+        leader, multiplier, offset = found
+        if paths.count(leader) != 1 or paths.count(prim.GetPath()) != 1:
+            raise ConfigError(
+                f"{prim.GetPath()} and {leader}, which it mimics, must be hinges or sliders of one robot."
+            )
+        unit = math.radians(1) if joint.kind == "revolute" else unit_of(prim, length=1)
+        joint.mimic = Mimic(paths.index(leader), multiplier, offset * unit)
+    for index, joint in enumerate(joints):
+        seen = {index}
+        while (own := joint.mimic) and (next_up := joints[own.leader].mimic):
+            if own.leader in seen:
+                raise ConfigError(f"{paths[index]}: its mimic joints form a loop.")
+            seen.add(own.leader)
+            joint.mimic = Mimic(
+                next_up.leader, own.multiplier * next_up.multiplier, own.offset + own.multiplier * next_up.offset
+            )
+
+
+def _coupling(prim: Usd.Prim) -> tuple[Sdf.Path, float, float] | None:
+    """The leader, multiplier and offset, by Newton's schema or PhysX's."""
+    for relationship in prim.GetAuthoredRelationships():
+        name, targets = relationship.GetName(), relationship.GetTargets()
+        if targets and name == "newton:mimicJoint" and authored(prim, "newton:mimicEnabled", default=True):
+            if any(authored(prim, f"mjc:coef{power}") for power in "234"):
+                refuse(prim, "curved_couplings")
+                return None
+            slope, offset = authored(prim, "newton:mimicCoef1", default=1.0), authored(prim, "newton:mimicCoef0")
+            return targets[0], slope, offset or 0.0
+        if targets and name.startswith("physxMimicJoint:") and name.endswith(":referenceJoint"):
+            prefix = name.removesuffix("referenceJoint")
+            gearing, offset = authored(prim, f"{prefix}gearing", default=1.0), authored(prim, f"{prefix}offset")
+            return targets[0], -gearing, -(offset or 0.0)
+    return None

@@ -18,7 +18,7 @@ class Link:
     body: int | None
     parent: int
     joint: Joint | None
-    """None for the root, and for a weld."""
+    """None for the root, and for a weld. Of a ball, the first of the three."""
     pose: np.ndarray
     """In the parent link, with the joint at zero."""
     frame: np.ndarray
@@ -34,7 +34,9 @@ def single_joint_links(model: ArticulationModel) -> list[Link]:
     last_link = {-1: -1}
     for index, body in enumerate(model.bodies):
         parent, pose = last_link[body.parent], body.pose
-        joints: list[Joint | None] = [joint for joint in model.joints if joint.body == index]
+        joints: list[Joint | None] = [
+            joint for joint in model.joints if joint.body == index and (joint.kind != "ball" or joint.axis == 0)
+        ]
         for joint in joints or [None]:
             frame = joint.frame if joint else body.joint_frame
             links.append(Link(None, parent, joint, pose, frame, LEAST_MASS, frame[:3, 3], LEAST_INERTIA * np.eye(3)))

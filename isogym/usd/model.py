@@ -1,5 +1,6 @@
 """The parsed scene, free of USD and of any engine. SI units and radians; a pose is a 4x4 matrix."""
 
+import itertools
 import math
 from dataclasses import dataclass, field
 from typing import Literal
@@ -9,8 +10,21 @@ import numpy as np
 from isogym.configs.base import configclass, require_positive
 from isogym.errors import ConfigError
 
-Feature = Literal["restitution", "self-collision", "contact between articulations"]
-"""What only some backends simulate."""
+Feature = Literal[
+    "restitution",
+    "self-collision",
+    "self-collision of any shapes",
+    "contact between articulations",
+    "convex hulls",
+    "terrain",
+    "ball joints",
+    "mimic joints",
+    "joint springs",
+    "filtered contacts",
+]
+"""What only some backends simulate. Plain self-collision is between spheres and capsules."""
+
+ROUND = ("sphere", "capsule")
 
 
 @configclass
@@ -34,7 +48,7 @@ class Shape:
     """A collider. Capsules and cylinders lie along their own Z axis."""
 
     path: str
-    kind: Literal["sphere", "capsule", "cylinder", "box"]
+    kind: Literal["sphere", "capsule", "cylinder", "box", "hull"]
     body: int
     pose: np.ndarray
     """In the body's frame."""
@@ -42,14 +56,40 @@ class Shape:
     """(radius,) for a sphere, (radius, half length) for a capsule or cylinder, half extents for a box."""
     friction: float
     restitution: float
+    vertices: np.ndarray | None = None
+    """Of a convex hull, in the shape's frame. Its `size` is empty."""
+
+    @property
+    def reach(self) -> float:
+        """The radius of a sphere about its origin that holds it."""
+        if self.vertices is not None:
+            return float(np.linalg.norm(self.vertices, axis=1).max())
+        return sum(self.size) if self.kind in ROUND else math.hypot(*self.size)
+
+
+@dataclass(frozen=True)
+class Mimic:
+    """`position = offset + multiplier * leader's position`."""
+
+    leader: int
+    multiplier: float = 1.0
+    offset: float = 0.0
+
+
+RIGID = Compliance(time_constant=1e-4, impedance=0.9999)
+"""Of mimic joints and dry friction."""
 
 
 @dataclass
 class Joint:
-    """One degree of freedom. It moves its body along or about `axis` of `frame`."""
+    """One degree of freedom. It moves its body along or about `axis` of `frame`.
+
+    A ball is three in a row. Their positions form a rotation vector, and their velocities the body's spin relative to
+    its parent, in `frame`.
+    """
 
     name: str
-    kind: Literal["revolute", "prismatic"]
+    kind: Literal["revolute", "prismatic", "ball"]
     body: int
     frame: np.ndarray
     """In the body's frame. Several joints of one body apply in order, each carried by those before it."""
@@ -64,6 +104,12 @@ class Joint:
     velocity_target: float = 0.0
     effort_limit: float = math.inf
     velocity_limit: float = math.inf
+    spring_stiffness: float = 0.0
+    """A passive spring, which no effort limit bounds."""
+    spring_rest: float = 0.0
+    reference: float = 0.0
+    """The position in which the file shows the joint. It is the default."""
+    mimic: Mimic | None = None
 
 
 @dataclass
@@ -93,15 +139,45 @@ class ArticulationModel:
     bodies: list[Body] = field(default_factory=list)
     joints: list[Joint] = field(default_factory=list)
     shapes: list[Shape] = field(default_factory=list)
+    excluded_pairs: set[tuple[int, int]] = field(default_factory=set)
+    """Shapes that the file keeps from touching, the lower index first."""
+
+    def collision_pairs(self) -> list[tuple[int, int]]:
+        """The shapes that can touch each other. Welded links count as one, which never touches its parent."""
+        moving, units = {joint.body for joint in self.joints}, [0]
+        for index, body in enumerate(self.bodies[1:], start=1):
+            units.append(index if index in moving else units[body.parent])
+
+        def can_touch(pair: tuple[int, int]) -> bool:
+            upper, lower = sorted(units[self.shapes[each].body] for each in pair)
+            return upper not in (lower, units[self.bodies[lower].parent]) and pair not in self.excluded_pairs
+
+        return list(filter(can_touch, itertools.combinations(range(len(self.shapes) * self.self_collision), 2)))
+
+
+@dataclass
+class HeightField:
+    """Square cells, each with its own four corners, so that neighbours may meet in a vertical face.
+
+    A cell is two triangles, split from its least corner to its greatest. The outermost cells are level, and go on.
+    """
+
+    corners: np.ndarray
+    """`[x, y, 4]` heights, at the cell's (0, 0), (1, 0), (0, 1) and (1, 1)."""
+    origin: tuple[float, float]
+    """The least corner of the first cell."""
+    cell_size: float
 
 
 @dataclass
 class Ground:
-    """The horizontal plane that all envs share."""
+    """What all envs share: a horizontal plane, or else a terrain."""
 
+    path: str
     height: float
     friction: float
     restitution: float
+    terrain: HeightField | None = None
 
 
 @dataclass
@@ -119,13 +195,23 @@ class SceneModel:
         needed: dict[Feature, str] = {}
         colliding = [model for model in self.articulations.values() if model.shapes]
         for model in colliding:
-            if model.self_collision and len({shape.body for shape in model.shapes}) > 1:
-                needed["self-collision"] = (
-                    f"Or spawn {model.path} with "
-                    "articulation_props=ArticulationRootPropertiesCfg(enabled_self_collisions=False)."
-                )
+            if kinds := {model.shapes[each].kind for pair in model.collision_pairs() for each in pair}:
+                needed["self-collision"] = f"Or spawn {model.path} with self_collision=False."
+                if not kinds <= set(ROUND):
+                    needed["self-collision of any shapes"] = needed["self-collision"]
+            if any(shape.kind == "hull" for shape in model.shapes):
+                needed["convex hulls"] = f"Or give {model.path} primitive colliders."
             if any(shape.restitution for shape in model.shapes) or (self.ground and self.ground.restitution):
                 needed["restitution"] = f"Or give {model.path} and the ground materials with restitution=0."
+        for model in self.articulations.values():
+            if any(joint.kind == "ball" for joint in model.joints):
+                needed["ball joints"] = f"Or give {model.path} three hinges in place of each."
+            if any(joint.spring_stiffness for joint in model.joints):
+                needed["joint springs"] = f"Or give {model.path} drives in their place."
+            if any(joint.mimic for joint in model.joints):
+                needed["mimic joints"] = f"Or spawn {model.path} with ignore=['mimic_joints']."
+        if self.ground and self.ground.terrain:
+            needed["terrain"] = "Or use a ground plane."
         if len(colliding) > 1:
             needed["contact between articulations"] = (
                 f"Or spawn all but one of {', '.join(model.path for model in colliding)} with "

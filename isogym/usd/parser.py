@@ -1,18 +1,30 @@
 """From the stage to a `SceneModel`."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 from pxr import Sdf, Usd, UsdPhysics
 
-from isogym.errors import ConfigError, UnsupportedError
+from isogym.errors import ConfigError, IsogymError, UnsupportedError
 from isogym.usd.colliders import is_enabled, parse_ground, parse_shape
 from isogym.usd.frames import world_pose
-from isogym.usd.joints import Connection, owning_body, parse_connection, parse_joints
+from isogym.usd.joints import Connection, owning_body, parse_connection, parse_joints, parse_mimics, refuse
 from isogym.usd.mass import mass_properties
 from isogym.usd.model import ArticulationModel, Body, Compliance, SceneModel
-from isogym.usd.schemas import DISABLE_GRAVITY, FIX_BASE, SELF_COLLISION, RigidBodyMaterialCfg, authored, prims_under
+from isogym.usd.reshaping import bake_references, merge_fixed_joints, turn_y_up_to_z_up
+from isogym.usd.schemas import (
+    DISABLE_GRAVITY,
+    FIX_BASE,
+    MERGE_FIXED,
+    SELF_COLLISION,
+    Y_UP,
+    RigidBodyMaterialCfg,
+    authored,
+    name_of,
+    prims_under,
+)
 
 MAX_BODIES = 256
 
@@ -31,11 +43,22 @@ def parse_stage(
             if not any(prim.GetPath().HasPrefix(path) for path in articulation_paths):
                 raise UnsupportedError(f"{prim.GetPath()} is a rigid body outside any ArticulationCfg.")
         elif prim.HasAPI(UsdPhysics.CollisionAPI) and is_enabled(prim) and not owning_body(prim):
+            if any(prim.GetPath().HasPrefix(path) for path in articulation_paths):
+                continue  # the floor of the robot's own file
             grounds.append(parse_ground(prim, material))
     if len(grounds) > 1:
         raise ConfigError(f"The scene has {len(grounds)} ground planes; it can have one.")
-    articulations = {path: _TreeParser(stage, path, material).model for path in articulation_paths}
+    articulations = {path: _parse_tree(stage, path, material) for path in articulation_paths}
     return SceneModel(articulations, grounds[0] if grounds else None, contact_compliance, limit_compliance)
+
+
+def _parse_tree(stage: Usd.Stage, path: str, material: RigidBodyMaterialCfg) -> ArticulationModel:
+    try:
+        return _TreeParser(stage, path, material).model
+    except IsogymError as error:
+        if (root := stage.GetPrimAtPath(path)) and (file := root.GetAssetInfoByKey("name")):
+            raise type(error)(f"{file}: {error}") from None
+        raise
 
 
 class _TreeParser:
@@ -55,8 +78,14 @@ class _TreeParser:
         for prim in prims:
             if prim.HasAPI(UsdPhysics.CollisionAPI) and (body := owning_body(prim)):
                 self.colliders[body.GetPath()].append(prim)
+            if prim.GetTypeName() == "MjcTendon":
+                refuse(prim, "tendons")
             if prim.IsA(UsdPhysics.Joint) and authored(prim, "physics:jointEnabled", default=True):
-                self._connect(parse_connection(prim, root))
+                if authored(prim, "physics:excludeFromArticulation"):
+                    refuse(prim, "closed_loops")
+                else:
+                    self._connect(parse_connection(prim, root))
+        self.joint_prims: list[Usd.Prim] = []
 
         flags = (authored(prim, SELF_COLLISION, "newton:selfCollisionEnabled") for prim in prims)
         self.model = ArticulationModel(path, False, next((flag for flag in flags if flag is not None), False))
@@ -64,6 +93,25 @@ class _TreeParser:
         if len(self.model.bodies) < len(self.bodies):
             raise UnsupportedError(f"{path}: its joints form a closed loop, which no backend simulates.")
         self.model.fixed_base = authored(root, FIX_BASE, default=self.model.fixed_base)
+        parse_mimics(self.model.joints, self.joint_prims)
+        self._exclude_pairs(prims)
+        bake_references(self.model)
+        if authored(root, Y_UP):
+            turn_y_up_to_z_up(self.model)
+        if authored(root, MERGE_FIXED):
+            merge_fixed_joints(self.model)
+
+    def _exclude_pairs(self, prims: list[Usd.Prim]) -> None:
+        shapes, bodies = self.model.shapes, self.model.bodies
+
+        def shapes_of(path: Sdf.Path) -> list[int]:
+            return [index for index, shape in enumerate(shapes) if str(path) in (shape.path, bodies[shape.body].path)]
+
+        for prim in prims:
+            filtered = prim.GetRelationship("physics:filteredPairs")
+            for target in filtered.GetTargets() if filtered else ():
+                pairs = itertools.product(shapes_of(prim.GetPath()), shapes_of(target))
+                self.model.excluded_pairs.update((min(pair), max(pair)) for pair in pairs)
 
     def _connect(self, connection: Connection) -> None:
         path = connection.prim.GetPath()
@@ -76,7 +124,8 @@ class _TreeParser:
         if others and others[0].bodies[0] != parent:
             raise UnsupportedError(
                 f"{path} gives {child.name} a second parent. No backend simulates closed loops; "
-                "if this is a tree, make body0 the parent in every joint."
+                "if this is a tree, make body0 the parent in every joint. To leave a loop open, set "
+                "physics:excludeFromArticulation on one of its joints, and pass ignore=['closed_loops']."
             )
         if others and not np.allclose(_rest_pose(others[0]), _rest_pose(connection), atol=1e-4):
             raise ConfigError(f"{path} and {others[0].prim.GetPath()} place {child.name} differently at zero.")
@@ -113,10 +162,14 @@ class _TreeParser:
         joint_frame = connections[-1].frames[1] if connections else np.eye(4)
         has_gravity = not authored(prim, DISABLE_GRAVITY)
         mass, com, inertia = mass_properties(prim, colliders)
-        self.model.bodies.append(Body(path.name, str(path), parent, pose, joint_frame, mass, com, inertia, has_gravity))
+        self.model.bodies.append(
+            Body(name_of(prim), str(path), parent, pose, joint_frame, mass, com, inertia, has_gravity)
+        )
         self.model.shapes += [shape for collider, shape in colliders if is_enabled(collider)]
         for connection in connections:
-            self.model.joints += parse_joints(connection.prim, index, connection.frames[1])
+            joints = parse_joints(connection.prim, index, connection.frames[1])
+            self.model.joints += joints
+            self.joint_prims += [connection.prim] * len(joints)
         for child in self._children(path):
             self._add_body(child, index, _rest_pose(self.incoming[child][0]))
 

@@ -11,6 +11,16 @@ from isogym.errors import ConfigError, unknown_name
 DISABLE_GRAVITY = "physxRigidBody:disableGravity"
 SELF_COLLISION = "physxArticulation:enabledSelfCollisions"
 FIX_BASE = "isogym:fixBase"
+MERGE_FIXED = "isogym:mergeFixedJoints"
+IGNORED = "isogym:ignore"
+NAME = "isogym:name"
+"""A link's or joint's own, where a prim cannot have it."""
+STATED_MASS = "isogym:statedMass"
+"""A zero mass or inertia means zero, and not "from the colliders"."""
+LENGTH_UNIT, MASS_UNIT, Y_UP, RADIANS = (
+    f"isogym:{each}" for each in ("metersPerUnit", "kilogramsPerUnit", "yUp", "mjcRadians")
+)
+"""What a referenced file's own stage says, kept on its root."""
 _AXES = ("X", "Y", "Z")
 
 
@@ -25,16 +35,34 @@ def authored(prim: Usd.Prim, *names: str, default: Any = None) -> Any:
     return next((each.Get() for each in attributes if each and each.HasAuthoredValue()), default)
 
 
+def inherited(prim: Usd.Prim, name: str, default: Any) -> Any:
+    """The value on this prim or its nearest ancestor that has one."""
+    while prim and (value := authored(prim, name)) is None:
+        prim = prim.GetParent()
+    return value if prim else default
+
+
+def unit_of(prim: Usd.Prim, mass: int = 0, length: int = 0) -> float:
+    """The SI value of one of the file's units, for a quantity with these powers."""
+    return inherited(prim, MASS_UNIT, 1.0) ** mass * inherited(prim, LENGTH_UNIT, 1.0) ** length
+
+
+def name_of(prim: Usd.Prim) -> str:
+    return authored(prim, NAME, default=prim.GetName())
+
+
+def set_attribute(prim: Usd.Prim, name: str, value: bool | float | str | list[str] | None) -> None:
+    kinds = Sdf.ValueTypeNames
+    kind = {bool: kinds.Bool, str: kinds.String, list: kinds.StringArray}.get(type(value), kinds.Float)
+    if value is not None:
+        prim.CreateAttribute(name, kind).Set(value)
+
+
 def axis_index(prim: Usd.Prim, name: str) -> int:
     axis = prim.GetAttribute(name).Get()
     if axis not in _AXES:
         raise unknown_name(f"{name} of {prim.GetPath()},", axis, _AXES)
     return _AXES.index(axis)
-
-
-def _set_flag(prim: Usd.Prim, name: str, value: bool | None) -> None:
-    if value is not None:
-        prim.CreateAttribute(name, Sdf.ValueTypeNames.Bool).Set(value)
 
 
 @configclass
@@ -80,9 +108,9 @@ class MassPropertiesCfg:
         for prim in prims_under(root):
             if prim.HasAPI(UsdPhysics.RigidBodyAPI):
                 if self.mass is not None:
-                    UsdPhysics.MassAPI.Apply(prim).CreateMassAttr(self.mass)
+                    UsdPhysics.MassAPI.Apply(prim).CreateMassAttr(self.mass / unit_of(prim, mass=1))
                 if self.density is not None:
-                    UsdPhysics.MassAPI.Apply(prim).CreateDensityAttr(self.density)
+                    UsdPhysics.MassAPI.Apply(prim).CreateDensityAttr(self.density / unit_of(prim, mass=1, length=-3))
 
 
 @configclass
@@ -94,7 +122,7 @@ class RigidBodyPropertiesCfg:
     def apply(self, root: Usd.Prim) -> None:
         for prim in prims_under(root):
             if prim.HasAPI(UsdPhysics.RigidBodyAPI):
-                _set_flag(prim, DISABLE_GRAVITY, self.disable_gravity)
+                set_attribute(prim, DISABLE_GRAVITY, self.disable_gravity)
 
 
 @configclass
@@ -106,7 +134,7 @@ class CollisionPropertiesCfg:
     def apply(self, root: Usd.Prim) -> None:
         for prim in prims_under(root):
             if prim.HasAPI(UsdPhysics.CollisionAPI):
-                _set_flag(prim, "physics:collisionEnabled", self.collision_enabled)
+                set_attribute(prim, "physics:collisionEnabled", self.collision_enabled)
 
 
 @configclass
@@ -115,5 +143,5 @@ class ArticulationRootPropertiesCfg:
     fix_root_link: bool | None = None
 
     def apply(self, root: Usd.Prim) -> None:
-        _set_flag(root, SELF_COLLISION, self.enabled_self_collisions)
-        _set_flag(root, FIX_BASE, self.fix_root_link)
+        set_attribute(root, SELF_COLLISION, self.enabled_self_collisions)
+        set_attribute(root, FIX_BASE, self.fix_root_link)

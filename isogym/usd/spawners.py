@@ -1,13 +1,12 @@
 """Spawners: cfgs that write a prim to the stage."""
 
 import dataclasses
-from pathlib import Path
 from typing import Any, Literal
 
-from pxr import Gf, Sdf, Tf, Usd, UsdGeom, UsdLux, UsdPhysics
+from pxr import Gf, Sdf, Usd, UsdGeom, UsdLux, UsdPhysics
 
 from isogym.configs.base import MISSING, configclass, require_positive, require_vector
-from isogym.errors import ConfigError, UnsupportedError
+from isogym.errors import ConfigError
 from isogym.usd.schemas import (
     ArticulationRootPropertiesCfg,
     CollisionPropertiesCfg,
@@ -60,6 +59,8 @@ class BodySpawnerCfg(SpawnerCfg):
     """The properties that every spawner of rigid bodies can override."""
 
     fix_base: bool | None = dataclasses.field(default=None, kw_only=True)
+    self_collision: bool | None = dataclasses.field(default=None, kw_only=True)
+    """None keeps a USD file's own setting, and is off for the other formats."""
     mass_props: MassPropertiesCfg | None = dataclasses.field(default=None, kw_only=True)
     rigid_props: RigidBodyPropertiesCfg | None = dataclasses.field(default=None, kw_only=True)
     collision_props: CollisionPropertiesCfg | None = dataclasses.field(default=None, kw_only=True)
@@ -67,63 +68,12 @@ class BodySpawnerCfg(SpawnerCfg):
     physics_material: RigidBodyMaterialCfg | None = dataclasses.field(default=None, kw_only=True)
 
     def apply_properties(self, prim: Usd.Prim) -> Usd.Prim:
-        fix_base = ArticulationRootPropertiesCfg(fix_root_link=self.fix_base)
+        flags = ArticulationRootPropertiesCfg(self.self_collision, self.fix_base)
         schemas = (self.mass_props, self.rigid_props, self.collision_props, self.articulation_props)
-        for schema in (*schemas, self.physics_material, fix_base):
+        for schema in (*schemas, self.physics_material, flags):
             if schema is not None:
                 schema.apply(prim)
         return prim
-
-
-@configclass
-class FileCfg(BodySpawnerCfg):
-    """A robot from a USD file, in metres and Z up."""
-
-    path: str | Path = MISSING
-
-    def define(self, stage: Usd.Stage, path: Sdf.Path) -> Usd.Prim:
-        return self.apply_properties(_reference(stage, path, Path(self.path)))
-
-
-@configclass
-class UsdFileCfg(BodySpawnerCfg):
-    """`FileCfg` under Isaac Lab's name."""
-
-    usd_path: str | Path = MISSING
-    activate_contact_sensors: bool = False
-    """Accepted for ported tasks. A `ContactSensor` turns its own reports on."""
-
-    def define(self, stage: Usd.Stage, path: Sdf.Path) -> Usd.Prim:
-        return self.apply_properties(_reference(stage, path, Path(self.usd_path)))
-
-
-def _reference(stage: Usd.Stage, path: Sdf.Path, file: Path) -> Usd.Prim:
-    file = file.expanduser().resolve()
-    if not file.is_file():
-        raise ConfigError(f"No such robot file: {file}")
-    if file.suffix.lower() not in (".usd", ".usda", ".usdc", ".usdz"):
-        raise UnsupportedError(f"{file}: only USD files (.usd, .usda, .usdc, .usdz) can be loaded.")
-    try:
-        source = Usd.Stage.Open(str(file))
-        source.Reload()  # USD keeps open layers, so an edited file would read as it was
-    except Tf.ErrorException as error:
-        rule = "USD's text form is UTF-8 with no byte-order mark, and begins with '#usda 1.0'."
-        raise ConfigError(f"{file} is not valid USD: {error.args[0].commentary.strip()}\n{rule}") from None
-    if errors := source.GetCompositionErrors():
-        raise ConfigError(f"{file}: {errors[0]}")
-    for key, expected in (("metersPerUnit", 1), ("kilogramsPerUnit", 1), ("upAxis", "Z")):
-        if source.HasAuthoredMetadata(key) and source.GetMetadata(key) != expected:
-            raise UnsupportedError(f"{file} has {key} = {source.GetMetadata(key)}; save it with {key} = {expected}.")
-    roots = [source.GetDefaultPrim()] if source.GetDefaultPrim() else source.GetPseudoRoot().GetChildren()
-    if len(roots) != 1:
-        raise ConfigError(f"{file} has {len(roots)} root prims. Name the robot's as its defaultPrim.")
-    prim = stage.DefinePrim(path, roots[0].GetTypeName() or "Xform")
-    prim.GetReferences().AddReference(str(file), roots[0].GetPath())
-    # Overrides cannot be written inside instances, and the stage holds only one env anyway.
-    while instances := [each for each in Usd.PrimRange(prim) if each.IsInstance()]:
-        for instance in instances:
-            instance.SetInstanceable(False)
-    return prim
 
 
 @configclass

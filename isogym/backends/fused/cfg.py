@@ -1,16 +1,17 @@
 """Settings of the `fused` backend."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from isogym.configs import configclass
 from isogym.configs.base import require_count, require_non_negative, require_positive
 from isogym.sim import PhysicsCfg
+from isogym.usd import Feature
 
 
 @configclass
 class FusedCfg(PhysicsCfg):
     name = "fused"
-    features = frozenset({"restitution"})
+    features = frozenset(get_args(Feature)) - {"self-collision of any shapes", "contact between articulations"}
     class_type = "isogym.backends.fused.manager:FusedManager"
 
     num_substeps: int = 1
@@ -27,7 +28,11 @@ class FusedCfg(PhysicsCfg):
     bounce_threshold_velocity: float = 0.5
     """Slower impacts do not bounce, m/s."""
 
+    max_contacts: int | None = None
+    """Of one robot, where it has a terrain, hulls or self-collision. None takes 16, and 4 for each collider."""
+
     def check(self) -> None:
         require_count(num_substeps=self.num_substeps, iterations=self.iterations)
+        require_count(max_contacts=1 if self.max_contacts is None else self.max_contacts)
         require_positive(impratio=self.impratio)
         require_non_negative(tolerance=self.tolerance, bounce_threshold_velocity=self.bounce_threshold_velocity)

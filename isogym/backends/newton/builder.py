@@ -12,15 +12,19 @@ from isogym.backends.newton.cfg import MJWarpSolverCfg, NewtonBuilderCfg
 from isogym.sim import ClonePlan, SimulationContext
 from isogym.usd import ArticulationModel, Compliance, SceneModel, Shape
 from isogym.usd.frames import pose_matrix, pose_vector
+from isogym.usd.hulls import hull_faces
 from isogym.usd.links import Link, body_links, single_joint_links
+from isogym.usd.model import RIGID
+from isogym.usd.terrain import terrain_mesh
 
 NO_LIMIT = 1e9
 """Newton cannot give limits later to a joint that began with none, so every joint has some."""
 
 _RAW_SOLREF = 1
 _LEAST_FRICTION = 2e-5  # MuJoCo warns below 1e-5
-_RIGID = Compliance(time_constant=1e-4, impedance=0.9999)
-_GROUND_CONTACTS = {"sphere": 1, "capsule": 2, "cylinder": 4, "box": 4}
+_GROUND_CONTACTS = {"sphere": 1, "capsule": 2, "cylinder": 4, "box": 4, "hull": 4}
+_ON_TERRAIN = 3
+"""How many times more contacts a shape may have there."""
 _SIZE_NAMES = {"sphere": ["radius"], "box": ["hx", "hy", "hz"]}
 
 
@@ -41,18 +45,26 @@ class NewtonCloneContext:
         if builder.world_count:
             return
         builder.replicate(_prototype(scene), plan.num_envs)
-        if scene.ground is not None:
-            surface = _surface(scene.ground.friction, scene.contact_compliance)
-            builder.add_shape_plane((0.0, 0.0, 1.0, -scene.ground.height), width=0.0, length=0.0, **surface)
+        if (ground := scene.ground) is not None:
+            surface = _surface(ground.friction, scene.contact_compliance) | {"label": ground.path}
+            if ground.terrain:
+                points, triangles = terrain_mesh(ground.terrain)
+                builder.add_shape_mesh(
+                    -1, mesh=newton.Mesh(points, triangles.ravel(), compute_inertia=False), **surface
+                )
+            else:
+                builder.add_shape_plane((0.0, 0.0, 1.0, -ground.height), width=0.0, length=0.0, **surface)
 
 
 def capacities(scene: SceneModel, cfg: MJWarpSolverCfg) -> dict[str, int]:
     """The cfg's `nconmax` and `njmax`, or what the scene can need."""
     models = scene.articulations.values()
     against_ground = sum(_GROUND_CONTACTS[shape.kind] for model in models for shape in model.shapes)
+    against_ground *= _ON_TERRAIN if "terrain" in scene.features() else 1
     bodies_touch = bool(scene.features().keys() & {"self-collision", "contact between articulations"})
     nconmax = cfg.nconmax or max(against_ground * ((scene.ground is not None) + 2 * bodies_touch), 1)
     joint_rows = 2 * sum(len(model.joints) for model in models)  # a limit, and dry friction
+    joint_rows += sum(joint.mimic is not None for model in models for joint in model.joints)
     return {"nconmax": nconmax, "njmax": cfg.njmax or joint_rows + nconmax * (3 if cfg.cone == "elliptic" else 4)}
 
 
@@ -87,17 +99,27 @@ def _add_articulation(builder: newton.ModelBuilder, model: ArticulationModel, sc
             joints.append(builder.add_joint_free(first))
     builder.add_articulation(joints, label=model.path)
 
-    own = body_links(links)
-    shapes = [(_add_shape(builder, each, first + own[each.body], scene), each.body) for each in model.shapes]
-    for (shape, upper), (other, lower) in itertools.combinations(shapes, 2):
-        if upper != lower and (not model.self_collision or model.bodies[lower].parent == upper):
-            builder.add_shape_collision_filter_pair(shape, other)
+    moved = {id(link.joint): joint for link, joint in zip(links, joints, strict=True)}
+    for joint in model.joints:
+        if mimic := joint.mimic:
+            leader = moved[id(model.joints[mimic.leader])]
+            builder.set_joint_mimic(moved[id(joint)], leader, coeffs=(mimic.offset, mimic.multiplier))
+    own, can_touch = body_links(links), set(model.collision_pairs())
+    shapes = [_add_shape(builder, each, first + own[each.body], scene) for each in model.shapes]
+    for a, b in itertools.combinations(range(len(shapes)), 2):
+        if (a, b) not in can_touch and model.shapes[a].body != model.shapes[b].body:
+            builder.add_shape_collision_filter_pair(shapes[a], shapes[b])
 
 
 def _add_joint(builder: newton.ModelBuilder, link: Link, parent: int, child: int, limit: Compliance) -> int:
     frames = {"parent_xform": _transform(link.pose @ link.frame), "child_xform": _transform(link.frame)}
     if (joint := link.joint) is None:
         return builder.add_joint_fixed(parent, child, **frames)
+    dry = {"mujoco:solreffriction": _solref(RIGID), "mujoco:solimpfriction": _solimp(RIGID)}
+    if joint.kind == "ball":
+        return builder.add_joint_ball(
+            parent, child, armature=joint.armature, label=joint.name, custom_attributes=dry, **frames
+        )
     return getattr(builder, f"add_joint_{joint.kind}")(
         parent,
         child,
@@ -111,18 +133,19 @@ def _add_joint(builder: newton.ModelBuilder, link: Link, parent: int, child: int
             "mujoco:solreflimit": _solref(limit),
             "mujoco:solreflimit_mode": _RAW_SOLREF,
             "mujoco:solimplimit": _solimp(limit),
-            "mujoco:solreffriction": _solref(_RIGID),
-            "mujoco:solimpfriction": _solimp(_RIGID),
+            **dry,
         },
         **frames,
     )
 
 
 def _add_shape(builder: newton.ModelBuilder, shape: Shape, body: int, scene: SceneModel) -> int:
+    common = _surface(shape.friction, scene.contact_compliance) | {"xform": _transform(shape.pose), "label": shape.path}
+    if shape.vertices is not None:
+        mesh = newton.Mesh(shape.vertices, hull_faces(shape.vertices).ravel(), compute_inertia=False)
+        return builder.add_shape_convex_hull(body, mesh=mesh, **common)
     size = dict(zip(_SIZE_NAMES.get(shape.kind, ["radius", "half_height"]), shape.size, strict=True))
-    surface = _surface(shape.friction, scene.contact_compliance)
-    add = getattr(builder, f"add_shape_{shape.kind}")
-    return add(body, xform=_transform(shape.pose), label=shape.path, **size, **surface)
+    return getattr(builder, f"add_shape_{shape.kind}")(body, **size, **common)
 
 
 def _surface(friction: float, compliance: Compliance) -> dict[str, Any]:

@@ -1,10 +1,11 @@
 """Settings of the Newton backend, and the cfgs of its resources."""
 
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from isogym.configs import configclass
 from isogym.configs.base import require_count, require_positive
 from isogym.sim import BackendCfg, PhysicsCfg
+from isogym.usd import Feature
 
 
 @configclass
@@ -34,7 +35,7 @@ class MJWarpSolverCfg:
 @configclass
 class NewtonCfg(PhysicsCfg):
     name = "newton_mjwarp"
-    features = frozenset({"self-collision", "contact between articulations"})
+    features = frozenset(get_args(Feature)) - {"restitution"}
     requirements = dict.fromkeys(("newton", "mujoco_warp", "mujoco"), "newton[sim]==1.9.0")
     class_type = "isogym.backends.newton.manager:NewtonManager"
 

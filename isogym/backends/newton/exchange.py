@@ -3,8 +3,10 @@
 import warp as wp
 
 from isogym.assets import ArticulationState
+from isogym.assets.drives import Motors, joint_effort
 from isogym.assets.wrenches import external_wrench
 from isogym.backends.newton.builder import NO_LIMIT
+from isogym.math.device import quat_from_rotation_vector, rotation_vector_from_quat
 from isogym.usd.links import LEAST_INERTIA, LEAST_MASS
 
 
@@ -13,6 +15,10 @@ class NewtonArrays:
     """This robot's part of each of Newton's arrays, indexed by env first. Bodies go through `link`."""
 
     link: wp.array[int]
+    coordinate: wp.array[int]
+    """Each joint's place in `joint_q`, where a ball has a quaternion."""
+    balls: wp.array[int]
+    """The first joint of each."""
     joint_frame: wp.array[wp.transform]
     root_q: wp.array[wp.transform]
     """A floating root's pose, or a fixed one's mount."""
@@ -32,6 +38,7 @@ class NewtonArrays:
     body_parent_f: wp.array2d[wp.spatial_vector]
     contact_force: wp.array2d[wp.spatial_vector]
     """The whole force, then its normal part."""
+    pair_force: wp.array3d[wp.vec3]
     shape_material_mu: wp.array2d[float]
     gravity: wp.array[wp.vec3]
     mujoco_body: wp.array[int]
@@ -40,16 +47,36 @@ class NewtonArrays:
 
 
 @wp.func(inline=True)
-def push_state(env: int, robot: ArticulationState, newton: NewtonArrays) -> None:
+def _triple(env: int, values: wp.array2d[float], first: int) -> wp.vec3:
+    return wp.vec3(values[env, first], values[env, first + 1], values[env, first + 2])
+
+
+@wp.func(inline=True)
+def _set_triple(env: int, values: wp.array2d[float], first: int, triple: wp.vec3) -> None:
+    for axis in range(3):
+        values[env, first + axis] = triple[axis]
+
+
+@wp.func(inline=True)
+def push_state(env: int, robot: ArticulationState, newton: NewtonArrays, motors: Motors) -> None:
     newton.root_q[env] = robot.root_pose[env]
     if newton.root_qd.shape[0] > 0:
         newton.root_qd[env] = robot.root_velocity[env]
     for joint in range(robot.joint_pos.shape[1]):
         speed = robot.joint_vel[env, joint]
-        newton.joint_q[env, joint] = robot.joint_pos[env, joint]
+        newton.joint_q[env, newton.coordinate[joint]] = robot.joint_pos[env, joint]
         newton.joint_qd[env, joint] = speed
         # Newton applies the drive's damping itself, implicitly, so it is taken back out of the effort.
-        newton.joint_f[env, joint] = robot.applied_effort[env, joint] + robot.implicit_damping[env, joint] * speed
+        newton.joint_f[env, joint] = (
+            joint_effort(env, robot, motors, joint) + robot.implicit_damping[env, joint] * speed
+        )
+    for ball in range(newton.balls.shape[0]):  # Newton has its spin and torque in the parent's axes
+        first = newton.balls[ball]
+        turn = quat_from_rotation_vector(_triple(env, robot.joint_pos, first))
+        for part in range(4):
+            newton.joint_q[env, newton.coordinate[first] + part] = turn[part]
+        _set_triple(env, newton.joint_qd, first, wp.quat_rotate(turn, _triple(env, newton.joint_qd, first)))
+        _set_triple(env, newton.joint_f, first, wp.quat_rotate(turn, _triple(env, newton.joint_f, first)))
 
 
 @wp.func(inline=True)
@@ -90,11 +117,17 @@ def pull_state(env: int, robot: ArticulationState, newton: NewtonArrays, dt: flo
     if newton.root_qd.shape[0] > 0:
         robot.root_pose[env] = newton.root_q[env]
         robot.root_velocity[env] = newton.root_qd[env]
+    for ball in range(newton.balls.shape[0]):
+        first = newton.balls[ball]
+        place = newton.coordinate[first]
+        turn = wp.quat(_triple(env, newton.joint_q, place), newton.joint_q[env, place + 3])
+        _set_triple(env, newton.joint_q, place, rotation_vector_from_quat(turn))
+        _set_triple(env, newton.joint_qd, first, wp.quat_rotate_inv(turn, _triple(env, newton.joint_qd, first)))
     for joint in range(robot.joint_pos.shape[1]):
         speed = newton.joint_qd[env, joint]
         robot.joint_acc[env, joint] = (speed - robot.joint_vel[env, joint]) / dt
         robot.joint_vel[env, joint] = speed
-        robot.joint_pos[env, joint] = newton.joint_q[env, joint]
+        robot.joint_pos[env, joint] = newton.joint_q[env, newton.coordinate[joint]]
 
 
 @wp.func(inline=True)
@@ -103,6 +136,13 @@ def pull_contacts(env: int, robot: ArticulationState, newton: NewtonArrays) -> N
         forces = newton.contact_force[env, newton.link[body]]
         robot.contact_force[env, body] = wp.spatial_top(forces)
         robot.contact_normal_force[env, body] = wp.spatial_bottom(forces)
+
+
+@wp.func(inline=True)
+def pull_pairs(env: int, newton: NewtonArrays, partners: wp.array[int], forces: wp.array3d[wp.vec3]) -> None:
+    for body in range(forces.shape[1]):
+        for partner in range(forces.shape[2]):
+            forces[env, body, partner] = newton.pair_force[env, newton.link[body], partners[partner]]
 
 
 @wp.func(inline=True)

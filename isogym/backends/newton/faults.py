@@ -1,6 +1,5 @@
-"""What went wrong on the device, brought to Python without waiting for it."""
+"""Counting what Newton dropped or cannot do."""
 
-import torch
 import warp as wp
 from mujoco_warp import OverflowType
 
@@ -24,21 +23,3 @@ def count_restitution(env: int, robot: ArticulationState, counts: wp.array[int])
     for shape in range(robot.shape_restitution.shape[1]):
         if robot.shape_restitution[env, shape] != 0.0:
             wp.atomic_add(counts, 2, 1)
-
-
-class Faults:
-    """On CUDA, the counts reach the host behind the step that made them, so a later step raises."""
-
-    def __init__(self, device: str) -> None:
-        self.counts = wp.from_torch(torch.zeros(len(NAMES), dtype=torch.int32, device=device))
-        self._host = self.counts if device == "cpu" else wp.zeros(len(NAMES), int, "cpu", pinned=True)
-        self._arrived, self._taken = self._host.numpy(), [0] * len(NAMES)
-
-    def send(self) -> None:
-        if self._host is not self.counts:
-            wp.copy(self._host, self.counts)
-
-    def take(self) -> dict[str, int]:
-        """Those that have arrived since the last call."""
-        before, self._taken = self._taken, self._arrived.tolist()
-        return {name: new - old for name, old, new in zip(NAMES, before, self._taken, strict=True) if new != old}

@@ -14,6 +14,7 @@ from isogym.configs import to_dict
 from isogym.errors import CapacityError, UnsupportedError
 from isogym.sim import ChangeWatch, PhysicsManager, ProxyArray, SimulationContext
 from isogym.sim.dispatch.compiler import progress_line
+from isogym.sim.faults import Faults
 
 
 @contextlib.contextmanager
@@ -54,7 +55,9 @@ class NewtonManager(PhysicsManager):
         options = to_dict(self.cfg.solver_cfg) | self._capacities
         if sim.cfg.deterministic and sim.device != "cpu":
             options["deterministic"] = wp.DeterministicMode.RUN_TO_RUN
-        reports = [any(getattr(robot, f"{kind}_bodies") for robot in robots) for kind in ("contact", "wrench")]
+        options["use_mujoco_contacts"] = "terrain" not in sim.model.features()
+        contacts, wrenches = any(each.contact_bodies for each in robots), any(each.wrench_bodies for each in robots)
+        partners = {path for robot in robots for path in robot.contact_partners}
         stream = None if sim.device == "cpu" else wp.stream_from_torch(torch.cuda.current_stream(sim.device))
         with (
             progress_line(f"Compiling Newton's kernels for {sim.device}, once; this takes minutes", after_seconds=5),
@@ -63,13 +66,13 @@ class NewtonManager(PhysicsManager):
             wp.ScopedStream(stream),
         ):
             self._backend = sim.get_or_create_backend(NewtonBackendCfg())
-            self.solver = Solver(self._backend, options, *reports)
+            self.solver = Solver(self._backend, options, contacts, wrenches, sorted(partners))
             self._warm_up()
         starts: Counter[str] = Counter()
         for robot in robots:
             robot.bind(self.solver, starts)
         self._watch = ChangeWatch(sim, *(robot.watched() for robot in robots))
-        self._faults = faults.Faults(sim.device)
+        self._faults = Faults(faults.NAMES, sim.device)
 
     def _warm_up(self) -> None:
         """Compile all that a step can launch, before any of it is captured."""

@@ -10,6 +10,7 @@ from newton.solvers import SolverMuJoCo
 
 from isogym.backends.newton.backend import NewtonBackend
 from isogym.backends.newton.scratch import KeptScratch
+from isogym.usd.model import RIGID
 
 NOTIFY = {
     "inertias": newton.ModelFlags.BODY_INERTIAL_PROPERTIES | newton.ModelFlags.JOINT_DOF_INERTIAL_PROPERTIES,
@@ -29,7 +30,9 @@ def _sum_contact_forces(
     normals: wp.array[wp.vec3],
     wrenches: wp.array[wp.spatial_vector],
     shape_body: wp.array[int],
+    shape_partner: wp.array[int],
     sums: wp.array[wp.spatial_vector],
+    pair_sums: wp.array2d[wp.vec3],
 ) -> None:
     contact = wp.tid()
     if contact < count[0]:
@@ -38,18 +41,38 @@ def _sum_contact_forces(
         first, second = shape_body[first_shape[contact]], shape_body[second_shape[contact]]
         if first >= 0:
             wp.atomic_add(sums, first, on_first)
+            if shape_partner[second_shape[contact]] >= 0:
+                wp.atomic_add(pair_sums, first, shape_partner[second_shape[contact]], wp.spatial_bottom(on_first))
         if second >= 0:
             wp.atomic_sub(sums, second, on_first)
+            if shape_partner[first_shape[contact]] >= 0:
+                wp.atomic_sub(pair_sums, second, shape_partner[first_shape[contact]], wp.spatial_bottom(on_first))
 
 
 class Solver:
-    def __init__(self, backend: NewtonBackend, options: dict[str, Any], contacts: bool, wrenches: bool) -> None:
+    def __init__(
+        self, backend: NewtonBackend, options: dict[str, Any], contacts: bool, wrenches: bool, partners: list[str]
+    ) -> None:
+        """`partners` are the paths of the bodies, or the ground, whose contacts are summed apart."""
         self.model, self.state, self.control = backend.model, backend.state, backend.control
         self.native = SolverMuJoCo(self.model, disable_sensors=True, strict_capacity=True, **options)
         self.native.mjw_model.opt.warn_overflow = False  # it would print at every step
+        if (equalities := self.native.mjw_model).neq:  # mimic joints, for which Newton takes no compliance
+            wp.to_torch(equalities.eq_solref)[..., 0] = RIGID.time_constant
+            wp.to_torch(equalities.eq_solimp)[..., :2] = RIGID.impedance
         kinds = SolverMuJoCo.ObservableKind
         wanted = {kinds.OVERFLOW: True, kinds.CONTACT_F: contacts, kinds.BODY_PARENT_F: wrenches}
         self.contacts = newton.Contacts(self.native.get_max_contact_count(), 0) if contacts else None
+        self._pipeline = None
+        if not options["use_mujoco_contacts"]:  # MuJoCo's own would take a terrain for its convex hull
+            self._pipeline = newton.CollisionPipeline(self.model, rigid_contact_max=self.native.get_max_contact_count())
+            self.contacts = self._pipeline.contacts()
+        self.partners = partners
+        self.pair_forces = wp.zeros((self.model.body_count, len(partners)), wp.vec3) if partners else None
+        bodies, numbers = self.model.shape_body.numpy(), {path: index for index, path in enumerate(partners)}
+        of_bodies = np.array([numbers.get(label, -1) for label in self.model.body_label])
+        ground = numbers.get(self.model.shape_label[int(bodies.argmin())], -1) if partners else -1
+        self._shape_partner = wp.array(np.where(bodies < 0, ground, of_bodies[bodies]), int)
         self.contact_forces = wp.zeros(self.model.body_count, wp.spatial_vector) if contacts else None
         self.observables = self.native.observables({kind for kind in wanted if wanted[kind]}, contacts=self.contacts)
         self._overflow_only = self.observables.select({kinds.OVERFLOW})
@@ -72,13 +95,21 @@ class Solver:
 
     def step(self, dt: float, with_reports: bool) -> None:
         observables = self.observables if with_reports else self._overflow_only
+        if self._pipeline is not None:
+            newton.eval_fk(self.model, self.state.joint_q, self.state.joint_qd, self.state)
+            self._pipeline.collide(self.state, self.contacts)
         self.native.step(self.state, self.state, self.control, self.contacts, dt, observables=observables)
-        if with_reports and (contacts := self.contacts) is not None:
-            self.contact_forces.zero_()  # type: ignore[union-attr]
+        if with_reports and self.contact_forces is not None and (contacts := self.contacts) is not None:
+            self.contact_forces.zero_()
+            if self.pair_forces is not None:
+                self.pair_forces.zero_()
             geometry = [contacts.rigid_contact_shape0, contacts.rigid_contact_shape1, contacts.rigid_contact_normal]
-            forces = [self.observables.contact_f, self.model.shape_body, self.contact_forces]
+            forces = [self.observables.contact_f, self.model.shape_body, self._shape_partner]
+            sums = [self.contact_forces, self.pair_forces]
             wp.launch(
-                _sum_contact_forces, contacts.rigid_contact_max, [contacts.rigid_contact_count, *geometry, *forces]
+                _sum_contact_forces,
+                contacts.rigid_contact_max,
+                [contacts.rigid_contact_count, *geometry, *forces, *sums],
             )
 
     def reset(self) -> None:

@@ -4,21 +4,25 @@ Links and joints are named by index, so that no name from a user's file can act 
 """
 
 import dataclasses
+import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from pxr import Gf, Sdf, Usd, UsdGeom, UsdPhysics, UsdShade
+from pxr import Sdf, Usd, UsdGeom, UsdPhysics, UsdShade
 
 from isogym.backends.physx import schemas
 from isogym.backends.physx.schemas import set_attributes
 from isogym.sim import ClonePlan, usd_replicate
 from isogym.usd import ArticulationModel, Ground, Joint, SceneModel, Shape
-from isogym.usd.frames import pose_matrix, pose_vector
+from isogym.usd.authoring import connect, define_mesh, define_primitive, write_mass
+from isogym.usd.frames import place, pose_matrix
+from isogym.usd.hulls import hull_faces
 from isogym.usd.links import LEAST_INERTIA, LEAST_MASS, Link, body_links, single_joint_links
 from isogym.usd.schemas import authored, prims_under
 from isogym.usd.spawners import new_stage
+from isogym.usd.terrain import terrain_mesh
 
 NO_LIMIT = 1e6
 """Every joint has limits: PhysX cannot add them later, and wraps a hinge that has none."""
@@ -42,6 +46,15 @@ def physx_frame(link: Link) -> np.ndarray:
     frame = link.frame.copy()
     frame[:3, :3] = np.roll(frame[:3, :3], -link.joint.axis if link.joint else 0, axis=1)
     return frame
+
+
+def partner_pattern(scene: SceneModel, env_path: str, path: str) -> str:
+    """Where PhysX has the body, or the ground, that has this path on the simulation's stage."""
+    for index, model in enumerate(scene.articulations.values()):
+        for body, link in zip(model.bodies, body_links(physx_links(model)), strict=True):
+            if body.path == path:
+                return f"{robot_path(env_path, index)}/link_{link}"
+    return GROUND_PATH
 
 
 def robot_path(env_path: str, index: int) -> str:
@@ -110,28 +123,20 @@ def _bind_material(prim: Usd.Prim, friction: float, restitution: float) -> None:
     UsdShade.MaterialBindingAPI.Apply(prim).Bind(material, materialPurpose="physics")
 
 
-def _place(prim: Usd.Prim, pose: np.ndarray) -> None:
-    position, orientation = _gf_pose(pose)
-    UsdGeom.Xformable(prim).AddTranslateOp().Set(Gf.Vec3d(position))
-    UsdGeom.Xformable(prim).AddOrientOp().Set(orientation)
-
-
-def _gf_pose(pose: np.ndarray) -> tuple[Gf.Vec3f, Gf.Quatf]:
-    x, y, z, *imaginary, real = pose_vector(pose).tolist()
-    return Gf.Vec3f(x, y, z), Gf.Quatf(real, *imaginary)
-
-
 def _add_ground(stage: Usd.Stage, ground: Ground) -> None:
-    plane = UsdGeom.Plane.Define(stage, GROUND_PATH)
-    plane.CreateAxisAttr("Z")
-    plane.AddTranslateOp().Set((0.0, 0.0, ground.height))
-    UsdPhysics.CollisionAPI.Apply(plane.GetPrim())
-    _bind_material(plane.GetPrim(), ground.friction, ground.restitution)
+    prim = stage.DefinePrim(GROUND_PATH, "Plane")
+    if ground.terrain:
+        define_mesh(prim, *terrain_mesh(ground.terrain))
+    else:
+        prim.GetAttribute("axis").Set("Z")
+        place(prim, pose_matrix((0.0, 0.0, ground.height)))
+    UsdPhysics.CollisionAPI.Apply(prim)
+    _bind_material(prim, ground.friction, ground.restitution)
 
 
 def _add_robot(stage: Usd.Stage, path: str, model: ArticulationModel, source: Usd.Stage, start: np.ndarray) -> None:
     UsdGeom.Xform.Define(stage, path)
-    links, positions = physx_links(model), iter(enumerate(start))
+    links, numbers = physx_links(model), {id(joint): number for number, joint in enumerate(model.joints)}
     # High up, because the engine's warm-up step turns any overlap into a huge velocity.
     poses, prims = {-1: pose_matrix((0, 0, 20.0 * len(stage.GetPrimAtPath(path).GetParent().GetChildren())))}, []
     for index, link in enumerate(links):
@@ -142,9 +147,14 @@ def _add_robot(stage: Usd.Stage, path: str, model: ArticulationModel, source: Us
             set_attributes(prims[-1], {"physxRigidBody:disableGravity": not body.has_gravity})
             _copy_tuning(schemas.PhysxRigidBodyPropertiesCfg, [source.GetPrimAtPath(body.path)], prims[-1])
         if index:
-            number, position = next(positions) if link.joint else (index, 0.0)
+            number = numbers[id(link.joint)] if link.joint else index
             name = f"{'joint' if link.joint else 'weld'}_{number}"
-            _add_joint(stage, f"{path}/{name}", link, prims[link.parent], prims[-1], position)
+            _add_joint(
+                stage, f"{path}/{name}", link, prims[link.parent], prims[-1], start[number] if link.joint else 0.0
+            )
+    for number, joint in enumerate(model.joints):
+        if joint.mimic:
+            _add_mimic(stage.GetPrimAtPath(f"{path}/joint_{number}"), joint, model.joints[joint.mimic.leader])
     root = prims[0]
     if model.fixed_base:
         mount = UsdPhysics.FixedJoint.Define(stage, f"{path}/mount")
@@ -155,43 +165,55 @@ def _add_robot(stage: Usd.Stage, path: str, model: ArticulationModel, source: Us
     _apply(root, "PhysxArticulationAPI", "physxArticulation", enabledSelfCollisions=model.self_collision, **iterations)
     _copy_tuning(schemas.PhysxArticulationRootPropertiesCfg, list(prims_under(source.GetPrimAtPath(model.path))), root)
 
-    own = [prims[index] for index in body_links(links)]
+    own, shapes = [prims[index] for index in body_links(links)], []
     for index, shape in enumerate(model.shapes):
-        prim = _add_shape(stage, f"{own[shape.body].GetPath()}/shape_{index}", shape)
+        shapes.append(prim := _add_shape(stage, f"{own[shape.body].GetPath()}/shape_{index}", shape))
         _bind_material(prim, (index + 1) / 1024, 0.0)
         _copy_tuning(schemas.PhysxCollisionPropertiesCfg, [source.GetPrimAtPath(shape.path)], prim)
-    for prim, body in zip(own[1:], model.bodies[1:], strict=True) if model.self_collision else ():
-        # Links that only carry a joint hide from PhysX that these two are neighbours.
-        UsdPhysics.FilteredPairsAPI.Apply(prim).CreateFilteredPairsRel().SetTargets([own[body.parent].GetPath()])
+    can_touch = set(model.collision_pairs())
+    for a, b in itertools.combinations(range(len(shapes)), 2) if model.self_collision else ():
+        if (a, b) not in can_touch and model.shapes[a].body != model.shapes[b].body:
+            UsdPhysics.FilteredPairsAPI.Apply(shapes[a]).CreateFilteredPairsRel().AddTarget(shapes[b].GetPath())
 
 
 def _add_link(stage: Usd.Stage, path: str, link: Link, pose: np.ndarray) -> Usd.Prim:
     prim = UsdGeom.Xform.Define(stage, path).GetPrim()
-    _place(prim, pose)
-    UsdPhysics.RigidBodyAPI.Apply(prim)
+    place(prim, pose)
+    write_mass(prim, link.mass, link.com, link.inertia)
     # PhysX's defaults damp a link's spin, and cap it.
     _apply(prim, "PhysxRigidBodyAPI", "physxRigidBody", angularDamping=0.0, maxAngularVelocity=1e7)
     _apply(prim, "PhysxContactReportAPI", "physxContactReport", threshold=0.0)
-    moments, principal = np.linalg.eigh(link.inertia)
-    axes = np.eye(4)
-    axes[:3, :3] = principal * np.linalg.det(principal)
-    mass = UsdPhysics.MassAPI.Apply(prim)
-    mass.CreateMassAttr(link.mass)
-    mass.CreateCenterOfMassAttr(Gf.Vec3f(*link.com))
-    mass.CreateDiagonalInertiaAttr(Gf.Vec3f(*moments))
-    mass.CreatePrincipalAxesAttr(_gf_pose(axes)[1])
     return prim
 
 
 def _add_joint(stage: Usd.Stage, path: str, link: Link, parent: Usd.Prim, child: Usd.Prim, position: float) -> None:
-    kind = link.joint.kind.title() if link.joint else "Fixed"
-    joint = getattr(UsdPhysics, f"{kind}Joint").Define(stage, path)
-    for side, (prim, frame) in enumerate([(parent, link.pose @ physx_frame(link)), (child, physx_frame(link))]):
-        getattr(joint, f"CreateBody{side}Rel")().SetTargets([prim.GetPath()])
-        for part, value in zip(("Pos", "Rot"), _gf_pose(frame), strict=True):
-            getattr(joint, f"CreateLocal{part}{side}Attr")(value)
-    if link.joint:
+    kind = link.joint.kind if link.joint else "fixed"
+    joint = getattr(UsdPhysics, "Joint" if kind == "ball" else f"{kind.title()}Joint").Define(stage, path)
+    connect(joint.GetPrim(), parent, child, link.pose, physx_frame(link))
+    if kind == "ball":
+        _free_rotations(joint.GetPrim())
+    elif link.joint:
         _describe_axis(joint, link.joint, position)
+
+
+def _free_rotations(prim: Usd.Prim) -> None:
+    """A generic joint serves as a ball, because PhysX reads no drive on a spherical one."""
+    for axis in "XYZ":
+        locked = UsdPhysics.LimitAPI.Apply(prim, f"trans{axis}")
+        locked.CreateLowAttr(1.0)
+        locked.CreateHighAttr(-1.0)
+        UsdPhysics.DriveAPI.Apply(prim, f"rot{axis}").CreateTypeAttr("force")
+        _apply(prim, f"PhysxJointAxisAPI:rot{axis}", f"physxJointAxis:rot{axis}", armature=1e-3)
+
+
+def _add_mimic(prim: Usd.Prim, joint: Joint, leader: Joint) -> None:
+    """PhysX holds `position + gearing * leader's + offset` at zero, with angles in degrees."""
+    mimic: Any = joint.mimic
+    own, leaders = (math.degrees(1) if each.kind == "revolute" else 1.0 for each in (joint, leader))
+    values = {"gearing": float(-mimic.multiplier * own / leaders), "offset": float(-mimic.offset * own)}
+    _apply(prim, "PhysxMimicJointAPI:rotX", "physxMimicJoint:rotX", referenceJointAxis="rotX", **values)
+    target = prim.GetPath().ReplaceName(f"joint_{mimic.leader}")
+    prim.CreateRelationship("physxMimicJoint:rotX:referenceJoint", custom=False).SetTargets([target])
 
 
 def _describe_axis(usd_joint: Any, joint: Joint, position: float) -> None:
@@ -210,15 +232,12 @@ def _describe_axis(usd_joint: Any, joint: Joint, position: float) -> None:
 
 
 def _add_shape(stage: Usd.Stage, path: str, shape: Shape) -> Usd.Prim:
-    prim = stage.DefinePrim(path, "Cube" if shape.kind == "box" else shape.kind.title())
-    _place(prim, shape.pose)
-    if shape.kind == "box":
-        prim.GetAttribute("size").Set(2.0)
-        UsdGeom.Xformable(prim).AddScaleOp().Set(Gf.Vec3f(*shape.size))
+    prim = stage.DefinePrim(path)
+    if shape.vertices is None:
+        define_primitive(prim, shape.kind, shape.size, shape.pose)
     else:
-        prim.GetAttribute("radius").Set(shape.size[0])
-    if len(shape.size) == 2:
-        prim.GetAttribute("height").Set(2 * shape.size[1])
+        define_mesh(prim, shape.vertices, hull_faces(shape.vertices), is_hull=True)
+        place(prim, shape.pose)
     UsdPhysics.CollisionAPI.Apply(prim)
     prim.AddAppliedSchema("PhysxCollisionAPI")
     return prim

@@ -4,7 +4,7 @@ import ctypes
 import dataclasses
 import sys
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import torch
 
@@ -12,6 +12,7 @@ from isogym.configs import configclass
 from isogym.configs.base import require_count, require_non_negative
 from isogym.errors import UnavailableError
 from isogym.sim import BackendCfg, PhysicsCfg, physics_cfg
+from isogym.usd import Feature
 
 _SOLVERS: dict[Any, str] = {"TGS": "TGS", "PGS": "PGS", 1: "TGS", 0: "PGS"}
 _DEBIAN_PACKAGES = {
@@ -31,7 +32,7 @@ class PhysxCfg(PhysicsCfg):
 
     name = "physx"
     is_automatic = True
-    features = frozenset({"restitution", "self-collision", "contact between articulations"})
+    features = frozenset(get_args(Feature))
     class_type = "isogym.backends.physx.manager:OvPhysxManager"
 
     solver_type: Literal["TGS", "PGS", 1, 0] = "TGS"

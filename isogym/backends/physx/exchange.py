@@ -3,6 +3,7 @@
 import warp as wp
 
 from isogym.assets import ArticulationState
+from isogym.assets.drives import Motors, joint_effort
 from isogym.assets.wrenches import external_wrench
 
 _FAR_BEYOND = 1000.0
@@ -33,6 +34,7 @@ class PhysxArrays:
     contact_row: wp.array2d[int]
     normal_forces: wp.array[wp.vec3]
     friction_forces: wp.array[wp.vec3]
+    pair_forces: wp.array2d[wp.vec3]
 
 
 @wp.func(inline=True)
@@ -51,7 +53,7 @@ def push_mask(env: int, physx: PhysxArrays, changed: wp.array[wp.bool], rows: wp
 
 
 @wp.func(inline=True)
-def push_efforts(env: int, robot: ArticulationState, physx: PhysxArrays) -> None:
+def push_efforts(env: int, robot: ArticulationState, physx: PhysxArrays, motors: Motors) -> None:
     """PhysX's own drive is a damper toward the present speed, which adds only the implicit part of the damping.
 
     Its gain cannot change at each step. So while the core's drive saturates, the damper is made to saturate too, and
@@ -59,10 +61,10 @@ def push_efforts(env: int, robot: ArticulationState, physx: PhysxArrays) -> None
     """
     row = physx.row[env]
     for joint in range(physx.dof.shape[0]):
-        effort = robot.applied_effort[env, joint]
+        effort = joint_effort(env, robot, motors, joint)
         target = robot.joint_vel[env, joint]
         damping, limit = robot.joint_damping[env, joint], robot.joint_effort_limits[env, joint]
-        if robot.implicit_damping[env, joint] != damping:
+        if motors.is_implicit[joint] and robot.implicit_damping[env, joint] != damping:
             side = wp.sign(robot.computed_effort[env, joint])
             effort -= side * limit
             target += side * (limit / damping + _FAR_BEYOND)
@@ -111,3 +113,12 @@ def pull_reports(env: int, robot: ArticulationState, physx: PhysxArrays) -> None
         robot.joint_wrench[env, body] = wp.spatial_vector(
             wp.quat_rotate(turn, wp.spatial_top(wrench)), wp.quat_rotate(turn, wp.spatial_bottom(wrench))
         )
+
+
+@wp.func(inline=True)
+def pull_pairs(env: int, physx: PhysxArrays, forces: wp.array3d[wp.vec3]) -> None:
+    for index in range(physx.contact_bodies.shape[0]):
+        for partner in range(forces.shape[2]):
+            forces[env, physx.contact_bodies[index], partner] = physx.pair_forces[
+                physx.contact_row[env, index], partner
+            ]

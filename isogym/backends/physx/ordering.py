@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 
 def number_in(name: str, prefix: str) -> int:
-    """The index in a generated name or path: 12 for "env" in `/World/envs/env_12/robot_0`."""
-    (number,) = re.findall(rf"\b{prefix}_(\d+)", name)
-    return int(number)
+    """The index in a generated name or path: 12 for "env" in `/World/envs/env_12/robot_0`, 5 for `joint_3:2`."""
+    ((number, axis),) = re.findall(rf"\b{prefix}_(\d+)(?::(\d))?", name)
+    return int(number) + int(axis or 0)
 
 
 def places(names: Sequence[str], prefix: str) -> list[int]:

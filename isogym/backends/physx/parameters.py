@@ -56,6 +56,7 @@ GROUPS: dict[str, tuple[list[str], Callable[..., dict[str, Tensor]]]] = {
 class ParameterWriter:
     def __init__(self, view: "ArticulationView", data: ArticulationData) -> None:
         self._view, self._data = view, data
+        self._is_implicit = torch.from_numpy(data.motors.is_implicit.numpy())
         self._host: dict[str, Any] = {}
 
     def send(self, group: str, changed: Tensor) -> None:
@@ -66,6 +67,8 @@ class ParameterWriter:
         envs = changed.nonzero()[:, 0]
         rows = torch.tensor(self._view.rows)[envs.cpu()]
         for tensor, values in convert(*(getattr(self._data, field).torch[envs].cpu() for field in fields)).items():
+            if tensor == "DOF_DAMPING":  # the core applies an explicit actuator's
+                values = values * self._is_implicit
             if tensor not in self._host:  # it also holds the links that are no body
                 with torch.inference_mode(False):
                     self._host[tensor] = self._view.read_host(tensor)

@@ -98,9 +98,9 @@ class OvPhysxBackend:
         self._teardown.callback(binding.destroy)
         return binding
 
-    def bind_contacts(self, patterns: list[str]) -> Any:
+    def bind_contacts(self, patterns: list[str], partners: list[str]) -> Any:
         with _quietly():
-            binding = self.physx.create_contact_binding(patterns)
+            binding = self.physx.create_contact_binding(patterns, partners * len(patterns) or None, len(partners))
         self._teardown.callback(binding.destroy)
         return binding
 

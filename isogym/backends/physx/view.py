@@ -68,8 +68,12 @@ class ArticulationView:
             for name in names + ["link_incoming_joint_force"] * bool(robot.wrench_bodies)
         }
         if sensed := sorted(robot.contact_bodies):
+            partners = [
+                authoring.partner_pattern(robot.sim.model, f"{ENVS_PATH}/env_*", path)
+                for path in robot.contact_partners
+            ]
             self.contacts = self._backend.bind_contacts(
-                [f"{self._path}/link_{self._own_links[body]}" for body in sensed]
+                [f"{self._path}/link_{self._own_links[body]}" for body in sensed], partners
             )
             rows = {
                 (number_in(path, "env"), number_in(path, "link")): row
@@ -79,6 +83,7 @@ class ArticulationView:
             arrays.contact_bodies = table(sensed, int, device)
             arrays.contact_row = table(order, int, device).reshape((len(self.rows), len(sensed)))
             shapes |= dict.fromkeys(("normal_forces", "friction_forces"), (len(rows), 3))
+            shapes |= {"pair_forces": (len(rows), len(partners), 3)} if partners else {}
         for name, shape in shapes.items():
             self._buffers[name] = buffer = torch.zeros(shape, device=device)
             values = buffer.unflatten(-1, (3, 3)) if name == "link_wrench" else buffer
@@ -100,3 +105,5 @@ class ArticulationView:
         if self.contacts is not None:
             self.contacts.read_net_normal_forces(self._buffers["normal_forces"])
             self.contacts.read_net_friction_forces(self._buffers["friction_forces"])
+        if "pair_forces" in self._buffers:
+            self.contacts.read_normal_force_matrix(self._buffers["pair_forces"])

@@ -69,32 +69,40 @@ def _fuse_run(calls: list[Call]) -> FusedKernel:
         if call.where is not None:
             statements = [f"if {parameter(call.where)}[env]:", *(f"    {each}" for each in statements)]
         lines += statements
-    kernel = _define(tuple(lines), tuple(functions), tuple(map(_type_of, arguments)), calls[0].standalone)
+    kernel = _define(tuple(lines), tuple(functions), tuple(map(type_of, arguments)), calls[0].standalone)
     return FusedKernel(kernel, arguments)
 
 
-def _type_of(value: Any) -> Any:
+def type_of(value: Any) -> Any:
     """A kernel parameter's type; for an array, its dtype and rank."""
     if isinstance(value, wp.array):
         return value.dtype, value.ndim
     return getattr(value, "_cls", type(value))
 
 
-@functools.cache
-def _define(
-    lines: tuple[str, ...], functions: tuple[wp.Function, ...], types: tuple[Any, ...], standalone: bool
+def compile_source(
+    name: str, first: str, lines: Sequence[str], functions: Sequence[wp.Function], types: Sequence[Any], **known: Any
 ) -> Any:
-    namespace: dict[str, Any] = {"wp": wp, "__name__": __name__}
+    """A Python function for Warp to read. It takes the int `first`, then an `argument_<i>` of each of `types`."""
+    namespace: dict[str, Any] = {"wp": wp, "__name__": __name__, **known}
     namespace |= {f"function_{index}": function for index, function in enumerate(functions)}
     for index, each in enumerate(types):
         namespace[f"Type{index}"] = wp.array(dtype=each[0], ndim=each[1]) if isinstance(each, tuple) else each
     parameters = "".join(f", argument_{index}: Type{index}" for index in range(len(types)))
-    source = f"def fused(first_env: int{parameters}):\n" + "".join(f"    {line}\n" for line in lines)
-    filename = f"<isogym kernel {hashlib.sha256(source.encode()).hexdigest()[:16]}>"
+    rest = f"({first}: int{parameters}):\n" + "".join(f"    {line}\n" for line in lines)
+    # Warp would take two functions of one name for overloads.
+    digest = hashlib.sha256(f"{rest}{[each.key for each in functions]}".encode()).hexdigest()[:16]
+    source, filename = f"def {name}_{digest}{rest}", f"<isogym {name} {digest}>"
     linecache.cache[filename] = (len(source), None, source.splitlines(keepends=True), filename)  # Warp reads it there
     exec(compile(source, filename, "exec"), namespace)
+    return namespace[f"{name}_{digest}"]
+
+
+@functools.cache
+def _define(
+    lines: tuple[str, ...], functions: tuple[wp.Function, ...], types: tuple[Any, ...], standalone: bool
+) -> Any:
+    function = compile_source("fused", "first_env", lines, functions, types)
     # Fused multiply-adds could form across calls, and then a function's bits would depend on its neighbours.
     options = {"enable_backward": False, "fuse_fp": standalone}
-    return wp.kernel(
-        namespace["fused"], name=functions[0].key, module="unique", module_options=options, grid_stride=False
-    )
+    return wp.kernel(function, name=functions[0].key, module="unique", module_options=options, grid_stride=False)

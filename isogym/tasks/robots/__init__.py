@@ -3,10 +3,10 @@
 import math
 from pathlib import Path
 
-from isogym.assets import ArticulationCfg, ImplicitActuatorCfg
+from isogym.assets import ArticulationCfg, DCMotorCfg, ImplicitActuatorCfg
 from isogym.usd import FileCfg
 
-__all__ = ["ANT_CFG", "CARTPOLE_CFG", "CART_DOUBLE_PENDULUM_CFG", "HUMANOID_CFG"]
+__all__ = ["ANT_CFG", "CARTPOLE_CFG", "CART_DOUBLE_PENDULUM_CFG", "G1_CFG", "GO1_CFG", "HUMANOID_CFG"]
 
 _FOLDER = Path(__file__).parent
 
@@ -52,4 +52,43 @@ HUMANOID_CFG = ArticulationCfg(
             joint_effort_limit=150.0,
         )
     },
+)
+
+GO1_CFG = ArticulationCfg(
+    spawn=FileCfg(_FOLDER / "go1.usda"),
+    init_state=ArticulationCfg.InitialStateCfg(
+        pos=(0.0, 0.0, 0.36),
+        joint_pos={
+            ".L_hip_joint": 0.1,
+            ".R_hip_joint": -0.1,
+            "F._thigh_joint": 0.8,
+            "R._thigh_joint": 1.0,
+            ".*_calf_joint": -1.5,
+        },
+    ),
+    actuators={"legs": DCMotorCfg([".*"], stiffness=25.0, damping=0.5)},
+    soft_joint_pos_limit_factor=0.9,
+)
+
+G1_CFG = ArticulationCfg(
+    spawn=FileCfg(_FOLDER / "g1.usda"),
+    init_state=ArticulationCfg.InitialStateCfg(
+        pos=(0.0, 0.0, 0.8),
+        joint_pos={
+            ".*_hip_pitch_joint": -0.2,
+            ".*_knee_joint": 0.42,
+            ".*_ankle_pitch_joint": -0.23,
+            ".*_elbow_joint": 0.87,
+            ".*_shoulder_pitch_joint": 0.35,
+            "left_shoulder_roll_joint": 0.16,
+            "right_shoulder_roll_joint": -0.16,
+        },
+    ),
+    actuators={
+        "hips": ImplicitActuatorCfg([".*_hip_(yaw|roll)_joint"], stiffness=150.0, damping=5.0),
+        "legs": ImplicitActuatorCfg([".*_(hip_pitch|knee)_joint", "waist_.*"], stiffness=200.0, damping=5.0),
+        "feet": ImplicitActuatorCfg([".*_ankle_.*"], stiffness=20.0, damping=2.0),
+        "arms": ImplicitActuatorCfg([".*_(shoulder|elbow|wrist)_.*"], stiffness=40.0, damping=2.0),
+    },
+    soft_joint_pos_limit_factor=0.9,
 )

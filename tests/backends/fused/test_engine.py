@@ -14,6 +14,7 @@ from isogym.sensors import JointWrenchSensorCfg
 from isogym.sim import SimulationCfg, SimulationContext
 from isogym.tasks.robots import ANT_CFG, HUMANOID_CFG
 from isogym.testing.contacts import body_at
+from isogym.testing.mechanisms import GRIPPER, robot_from
 from isogym.testing.reference import scramble
 from isogym.testing.rig import GRAVITY, NUM_ENVS, Contract
 from isogym.usd import ArticulationRootPropertiesCfg, CapsuleCfg, CuboidCfg, CylinderCfg, MassPropertiesCfg, SphereCfg
@@ -99,13 +100,10 @@ def build(**entities):
         sim.reset()
 
 
-def test_self_collision_is_refused():
-    robot = ANT_CFG.replace()
-    robot.spawn.articulation_props = ArticulationRootPropertiesCfg(enabled_self_collisions=True)
-    with pytest.raises(
-        UnsupportedError, match="self-collision, which 'fused' lacks and these have: newton_mjwarp, ovphysx"
-    ):
-        build(robot=robot)
+def test_self_collision_of_boxes_is_refused(tmp_path):
+    boxes = GRIPPER.replace('type="capsule"', 'type="box"').replace('size=".0', 'size=".01 .0')
+    with pytest.raises(UnsupportedError, match="any shapes, which 'fused' lacks and these have: newton_mjwarp, ovphysx"):
+        build(robot=robot_from(boxes, tmp_path, self_collision=True))
 
 
 def test_two_bodies_that_could_touch_are_refused():

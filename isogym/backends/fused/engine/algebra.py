@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from isogym.backends.fused.engine.tracer import Value, nearest_integer, rsqrt, vector
+from isogym.backends.fused.engine.tracer import Value, arctan2, nearest_integer, rsqrt, select, vector
 
 ZERO = vector([0.0] * 3)
 AXES = np.eye(3).astype(object)
@@ -74,6 +74,16 @@ def turn_quat(quat: np.ndarray, rotation_vector: np.ndarray) -> np.ndarray:
     axis = rotation_vector * (sine * per_angle)
     turned = vector([*(quat[:3] * cosine + axis * quat[3] + cross(axis, quat[:3])), quat[3] * cosine - axis @ quat[:3]])
     return turned * rsqrt(turned @ turned)
+
+
+def quat_from_vector(rotation_vector: np.ndarray) -> np.ndarray:
+    return turn_quat(vector([0.0, 0.0, 0.0, 1.0]), rotation_vector)
+
+
+def vector_from_quat(quat: np.ndarray) -> np.ndarray:
+    """The shorter way round."""
+    side, square = select(quat[3] < 0.0, -1.0, 1.0), quat[:3] @ quat[:3] + TINY
+    return quat[:3] * (2.0 * side * rsqrt(square) * arctan2(square * rsqrt(square), side * quat[3]))
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
-"""A joint's limits and dry friction, which share one row."""
+"""Constraints on joints: limits, dry friction and mimicking."""
 
 from isogym.backends.fused.engine.dynamics import chain_to
-from isogym.backends.fused.engine.kinematics import Dof
+from isogym.backends.fused.engine.kinematics import Dof, Tree
 from isogym.backends.fused.engine.solver import Solver
 from isogym.backends.fused.engine.tracer import (
     Cell,
@@ -14,6 +14,7 @@ from isogym.backends.fused.engine.tracer import (
     select,
     vector,
 )
+from isogym.usd import Mimic
 
 
 def _clamp(value: Value, bound: Value) -> Value:
@@ -21,7 +22,7 @@ def _clamp(value: Value, bound: Value) -> Value:
 
 
 class JointRow:
-    """The row points away from the nearer limit. A limit is compliant, and friction is rigid."""
+    """A compliant limit and rigid friction share one row, which points away from the nearer limit."""
 
     def __init__(self, solver: Solver, joint: int, dof: Dof, position: Value) -> None:
         chain = chain_to(dof)
@@ -72,3 +73,30 @@ class JointRow:
         self._warm_start.set([0.0, 0.0])
         with self._rows.each() as item:
             self._warm_start.set(item["impulses"].get() * item["side"].get()[0])
+
+
+class MimicRow:
+    """It pushes on the follower and the leader alike, as a gear would."""
+
+    def __init__(self, solver: Solver, tree: Tree, joint: int, mimic: Mimic) -> None:
+        follower, leader, ratio = tree.joint_dofs[joint], tree.joint_dofs[mimic.leader], float(mimic.multiplier)
+        dofs = sorted({*chain_to(follower), *chain_to(leader)}, key=lambda dof: dof.index)
+        self._velocity = solver.velocity(dofs)
+        self._row = solver.factor.whiten([{follower: 1.0, leader: -ratio}.get(dof, 0.0) for dof in dofs], dofs)
+        error = tree.joint_pos[joint] - ratio * tree.joint_pos[mimic.leader] - float(mimic.offset)
+        damping, stiffness, _ = solver.row_coefficients("rigid_row")
+        self._bias = damping * (follower.rate - ratio * leader.rate) + stiffness * error
+        self._mass = reciprocal(self._row @ self._row)
+        self._warm_start = solver.state.at("warm_start", solver.reserve_warm_start(1))
+        self._impulse = solver.code.variable(self._warm_start.get())
+        self._velocity.add(self._row * self._impulse.get())
+
+    def sweep(self, change: Cell) -> None:
+        residual = self._row @ self._velocity.get() + self._bias
+        added = -residual * self._mass
+        self._impulse.add(added)
+        self._velocity.add(self._row * added)
+        change.add(-residual * added)
+
+    def finish(self) -> None:
+        self._warm_start.set(self._impulse.get())

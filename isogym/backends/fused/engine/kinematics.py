@@ -16,6 +16,7 @@ from isogym.backends.fused.engine.algebra import (
     Wrench,
     constant,
     cross,
+    quat_from_vector,
     rotation_about,
     rotation_from_quat,
     symmetric,
@@ -57,9 +58,12 @@ class Frame:
 
     def jacobian(self, arm: np.ndarray) -> np.ndarray:
         """`[3, len(chain)]`: the velocity of the point at `arm`, for a unit rate of each degree of freedom."""
-        from_root = self.position + arm
-        columns = [cross(dof.axis, from_root - dof.frame.position) if dof.turns else dof.axis for dof in self.chain]
-        return np.array(columns, dtype=object).reshape(-1, 3).T
+        return point_jacobian(self.chain, self.position + arm)
+
+
+def point_jacobian(dofs: list["Dof"], from_root: np.ndarray) -> np.ndarray:
+    columns = [cross(dof.axis, from_root - dof.frame.position) if dof.turns else dof.axis for dof in dofs]
+    return np.array(columns, dtype=object).reshape(-1, 3).T
 
 
 @dataclass(eq=False)
@@ -106,7 +110,7 @@ class Tree:
             parent = self.links[body.parent]
             frame, placement = parent.frame, parent.placement @ body.pose
             for joint_index, joint in enumerate(model.joints):
-                if joint.body == index:
+                if joint.body == index and (joint.kind != "ball" or joint.axis == 0):
                     frame = self._add_joint(joint, joint_index, frame, placement)
                     placement = np.eye(4)
                     placement[:3, 3] = -joint.frame[:3, 3]
@@ -127,23 +131,31 @@ class Tree:
         frame.chain.append(self.dofs[-1])
 
     def _add_joint(self, joint: Joint, index: int, parent: Frame, placement: np.ndarray) -> Frame:
-        rate, local_axis = self._source.value("joint_vel", index), constant(joint.frame[:3, joint.axis])
+        own = range(index, index + (3 if joint.kind == "ball" else 1))
+        rates = vector(self._source.value("joint_vel", each) for each in own)
+        local_axes = constant(joint.frame[:3, joint.axis : joint.axis + len(own)])
         rotation = parent.rotation @ constant(placement[:3, :3])
         offset = parent.rotation @ constant((placement @ joint.frame)[:3, 3])
-        axis = rotation @ local_axis
-        motion = axis * rate
+        if joint.kind == "ball":  # its axes turn with the link
+            rotation = rotation @ rotation_from_quat(
+                quat_from_vector(local_axes @ vector(self.joint_pos[i] for i in own))
+            )
+        axes = (rotation @ local_axes).T
+        motion = rates @ axes
         spin, spin_rate, coriolis = parent.spin, parent.spin_rate, ZERO
-        if joint.kind == "revolute":
-            rotation = rotation @ rotation_about(local_axis, self.joint_pos[index])
-            spin, spin_rate = spin + motion, spin_rate + cross(spin, motion)
+        if joint.kind == "prismatic":
+            offset, coriolis = offset + axes[0] * self.joint_pos[index], cross(spin, motion) * 2.0
         else:
-            offset, coriolis = offset + axis * self.joint_pos[index], cross(spin, motion) * 2.0
+            spin, spin_rate = spin + motion, spin_rate + cross(spin, motion)
+        if joint.kind == "revolute":
+            rotation = rotation @ rotation_about(local_axes[:, 0], self.joint_pos[index])
         acceleration = parent.acceleration_at(offset) + coriolis
         frame = Frame(
             parent, rotation, offset, parent.position + offset, spin, spin_rate, acceleration, [*parent.chain]
         )
         self.frames.append(frame)
-        self._add_dof(frame, axis, joint.kind == "revolute", rate)
+        for axis, rate in zip(axes, rates, strict=True):
+            self._add_dof(frame, axis, joint.kind != "prismatic", rate)
         return frame
 
     def _add_link(self, frame: Frame, placement: np.ndarray) -> None:

@@ -14,6 +14,7 @@ class SolverState:
     inverse_impratio: float
     contact_row: wp.vec3
     limit_row: wp.vec3
+    rigid_row: wp.vec3
     ground_height: float
     ground_friction: float
     ground_restitution: float

@@ -7,19 +7,29 @@ name or other text from the robot's file reaches the generated code.
 import functools
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import warp as wp
 
 from isogym.assets import ArticulationState
-from isogym.assets.actuators import drive_joint, store_drive
-from isogym.backends.fused.engine.algebra import Wrench, cross, rotation_from_quat, turn_quat
-from isogym.backends.fused.engine.contacts import LinkContacts
+from isogym.assets.drives import Motors, any_drive, implicit_drive, store_drive
+from isogym.backends.fused.collision.contact_list import ContactList
+from isogym.backends.fused.engine.algebra import (
+    Wrench,
+    cross,
+    quat_from_vector,
+    rotation_from_quat,
+    turn_quat,
+    vector_from_quat,
+)
 from isogym.backends.fused.engine.dynamics import MassFactor, bias_wrenches, generalized_forces
 from isogym.backends.fused.engine.friction import LAWS
-from isogym.backends.fused.engine.joint_rows import JointRow
+from isogym.backends.fused.engine.joint_rows import JointRow, MimicRow
 from isogym.backends.fused.engine.joint_wrenches import joint_wrenches
 from isogym.backends.fused.engine.kinematics import Tree
+from isogym.backends.fused.engine.listed_contacts import ListedContacts
+from isogym.backends.fused.engine.plane_contacts import PlaneContacts
 from isogym.backends.fused.engine.solver import Solver
 from isogym.backends.fused.engine.solver_state import SolverState
 from isogym.backends.fused.engine.tracer import Buffers, Code, Value, reciprocal, vector
@@ -29,58 +39,64 @@ _MOST_JOINTS_INLINED = 3
 
 
 @dataclass(frozen=True)
+class StepOptions:
+    contacts: Literal["none", "plane", "listed"]
+    """Against a plane, the step finds its own contacts. Else it reads the list that `collide` made."""
+    friction_model: str
+    contact_bodies: Collection[int]
+    """Those whose contact force to report."""
+    wrench_bodies: Collection[int]
+    has_only_implicit_drives: bool
+
+
+@dataclass(frozen=True)
 class GeneratedStep:
     function: wp.Function
     warm_start_size: int
+    scratch_width: int
+    """Floats for each listed contact."""
     is_large: bool
     """A small step shares the task's kernel, where a launch of its own would cost more than its arithmetic."""
 
 
-def generate_step(
-    model: ArticulationModel,
-    has_ground: bool,
-    friction_model: str,
-    contact_bodies: Collection[int],
-    wrench_bodies: Collection[int],
-) -> GeneratedStep:
-    """The step also reports the contact force on `contact_bodies` and the joint wrench of `wrench_bodies`."""
+def generate_step(model: ArticulationModel, options: StepOptions) -> GeneratedStep:
     code = Code()
     robot = Buffers(code, "robot")
     dt = Buffers(code, "solver").setting("dt")
     tree = Tree(model, robot)
-    drives = [[code.let(f"drives.data[{joint}][{part}]") for part in range(3)] for joint in range(len(model.joints))]
-    touching = sorted({shape.body for shape in model.shapes if has_ground and tree.links[shape.body].frame.chain})
 
     bias = _less_external_wrenches(tree, robot, bias_wrenches(tree, robot.vector("gravity", 3)))
     forces, added_diagonal = -generalized_forces(tree, bias), []
-    for joint, dof in enumerate(tree.joint_dofs):
-        viscous = robot.value("joint_viscous_friction", joint)
-        _, effort, damping = drives[joint]
-        forces[dof.index] += effort - viscous * dof.rate
-        added_diagonal.append(robot.value("joint_armature", joint) + dt * (viscous + damping))
+    for index, (joint, dof) in enumerate(zip(model.joints, tree.joint_dofs, strict=True)):
+        viscous = robot.value("joint_viscous_friction", index)
+        effort, damping = (code.let(f"drives.data[{index}][{part}]") for part in (1, 2))
+        spring = (float(joint.spring_rest) - tree.joint_pos[index]) * float(joint.spring_stiffness)
+        forces[dof.index] += effort + spring - viscous * dof.rate
+        added_diagonal.append(robot.value("joint_armature", index) + dt * (viscous + damping))
     factor = MassFactor(tree, added_diagonal)
 
     solver = Solver(code, robot, factor, factor.whiten(forces * dt, tree.dofs))
-    contacts = {body: LinkContacts(solver, tree, body, LAWS[friction_model]) for body in touching}
-    inverse_total_mass = reciprocal(sum(link.inertia.mass for link in tree.links))
-    for link_contacts in contacts.values():
-        link_contacts.prepare(inverse_total_mass)
-    rows = [JointRow(solver, joint, dof, tree.joint_pos[joint]) for joint, dof in enumerate(tree.joint_dofs)]
-    change = solver.solve([*rows, *contacts.values()])
+    slide = LAWS[options.friction_model]
+    contacts = (
+        ListedContacts(solver, tree, slide)
+        if options.contacts == "listed"
+        else PlaneContacts(solver, tree, slide, has_ground=options.contacts == "plane")
+    )
+    rows: list[JointRow | MimicRow] = [
+        *(JointRow(solver, joint, dof, tree.joint_pos[joint]) for joint, dof in enumerate(tree.joint_dofs)),
+        *(MimicRow(solver, tree, index, joint.mimic) for index, joint in enumerate(model.joints) if joint.mimic),
+    ]
+    change = solver.solve([*rows, contacts])
     for row in rows:
         row.finish()
-    impulses = {body: link_contacts.finish() for body, link_contacts in contacts.items()}
 
-    per_dt = reciprocal(dt)
-    contact = {body: Wrench(each.force * per_dt, each.torque * per_dt) for body, each in impulses.items()}
-    for body in sorted(contact.keys() & set(contact_bodies)):
-        robot.vector_at("contact_force", 3, body).set(contact[body].force)
-        robot.vector_at("contact_normal_force", 3, body).set([0.0, 0.0, contact[body].force[2]])
-    for body, wrench in joint_wrenches(tree, wrench_bodies, change * per_dt, bias, contact).items():
+    contact = contacts.finish(options.contact_bodies, bool(options.wrench_bodies))
+    for body, wrench in joint_wrenches(tree, options.wrench_bodies, change * reciprocal(dt), bias, contact).items():
         robot.vector_at("joint_wrench", 6, body).set([*wrench.force, *wrench.torque])
     _integrate(tree, robot, change, dt)
-    is_large = bool(touching) or len(tree.dofs) > _MOST_JOINTS_INLINED
-    return GeneratedStep(_native_function(code.text(), len(model.joints)), solver.warm_start_size, is_large)
+    function = _native_function(code.text(), len(model.joints), options.has_only_implicit_drives)
+    is_large = options.contacts != "none" or len(tree.dofs) > _MOST_JOINTS_INLINED
+    return GeneratedStep(function, solver.warm_start_size, contacts.scratch_width, is_large)
 
 
 def _less_external_wrenches(tree: Tree, robot: Buffers, bias: list[Wrench]) -> list[Wrench]:
@@ -100,29 +116,45 @@ def _integrate(tree: Tree, robot: Buffers, change: np.ndarray, dt: Value) -> Non
         com = rotation_from_quat(orientation) @ robot.vector("body_com_pos_b", 3, 0)
         robot.vector_at("root_pose", 7).set([*(tree.root_pose[:3] + velocity * dt), *orientation])
         robot.vector_at("root_velocity", 6).set([*(velocity + cross(spin, com)), *spin])
-    per_dt = reciprocal(dt)
+    per_dt, positions = reciprocal(dt), vector(tree.joint_pos)
+    moves = vector(rates[dof.index] * dt for dof in tree.joint_dofs)
+    for index, each in enumerate(tree.model.joints):
+        if each.kind != "ball":
+            positions[index] += moves[index]
+        elif each.axis == 0:
+            turn = quat_from_vector(positions[index : index + 3])
+            turned = turn_quat(turn, rotation_from_quat(turn) @ moves[index : index + 3])
+            positions[index : index + 3] = vector_from_quat(turned)
     for joint, dof in enumerate(tree.joint_dofs):
         robot.at("joint_acc", joint).set(change[dof.index] * per_dt)
         robot.at("joint_vel", joint).set(rates[dof.index])
-        robot.at("joint_pos", joint).set(tree.joint_pos[joint] + rates[dof.index] * dt)
+        robot.at("joint_pos", joint).set(positions[joint])
 
 
 @functools.cache
-def _native_function(text: str, num_joints: int) -> wp.Function:
+def _native_function(text: str, num_joints: int, has_only_implicit_drives: bool) -> wp.Function:
     """The core's drives are inlined, and all are computed before any is stored, so that their loads overlap."""
+    drive_joint = implicit_drive if has_only_implicit_drives else any_drive
     drive_table = wp.types.matrix((max(num_joints, 1), 3), float)
 
     @wp.func_native(text)
-    def advance(env: int, robot: ArticulationState, solver: SolverState, drives: drive_table) -> None:  # type: ignore[valid-type]
-        ...
+    def advance(
+        env: int,
+        robot: ArticulationState,
+        solver: SolverState,
+        contacts: ContactList,
+        drives: drive_table,  # type: ignore[valid-type]
+    ) -> None: ...
 
     @wp.func(inline=True)
-    def physics_step(env: int, robot: ArticulationState, solver: SolverState) -> None:
+    def physics_step(
+        env: int, robot: ArticulationState, motors: Motors, solver: SolverState, contacts: ContactList
+    ) -> None:
         drives = drive_table()
         for joint in range(wp.static(num_joints)):
-            drives[joint] = drive_joint(env, robot, joint)
+            drives[joint] = drive_joint(env, robot, motors, joint)
         for joint in range(wp.static(num_joints)):
             store_drive(env, robot, joint, drives[joint])
-        advance(env, robot, solver, drives)
+        advance(env, robot, solver, contacts, drives)
 
     return physics_step

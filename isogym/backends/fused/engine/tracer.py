@@ -20,9 +20,11 @@ _PRELUDE = """
 #ifdef __CUDA_ARCH__
 #define ISOGYM_RSQRT(x) rsqrtf(x)
 #define ISOGYM_RECIPROCAL(x) __fdividef(1.0f, x)
+#define ISOGYM_LAST_STRIDE(array) (array.strides[2] / 4)
 #else
 #define ISOGYM_RSQRT(x) (1.0f / __builtin_sqrtf(x))
 #define ISOGYM_RECIPROCAL(x) (1.0f / (x))
+#define ISOGYM_LAST_STRIDE(array) 1
 #endif
 """
 
@@ -72,10 +74,10 @@ class Code:
         return self._block("if ({})", condition)
 
     @contextlib.contextmanager
-    def repeat(self, count: "Scalar") -> Iterator["Scalar"]:
+    def repeat(self, count: "Scalar", start: Value = 0) -> Iterator["Scalar"]:
         index = Scalar(self, self.name())
         self.emit("#pragma unroll 1")
-        with self._block("for (int {0} = 0; {0} < {1}; ++{0})", index, count):
+        with self._block("for (int {0} = {2}; {0} < {1}; ++{0})", index, count, start):
             yield index
 
     def stop_when(self, condition: "Scalar") -> None:
@@ -174,19 +176,30 @@ class Buffers:
     def at(self, field: str, *indices: int | Scalar) -> Cell:
         return Cell(self.code, f"wp::index({', '.join([f'{self.struct}.{field}', 'env', *map(_text, indices)])})")
 
-    def vector_at(self, field: str, length: int, *indices: int) -> Cells:
+    def vector_at(self, field: str, length: int, *indices: int | Scalar) -> Cells:
         place = self.at(field, *indices).place
         return Cells(Cell(self.code, f"((float*)&{place})[{component}]") for component in range(length))
 
     def value(self, field: str, *indices: int | Scalar) -> Value:
         return self.at(field, *indices).get()
 
-    def vector(self, field: str, length: int, *indices: int) -> np.ndarray:
+    def vector(self, field: str, length: int, *indices: int | Scalar) -> np.ndarray:
         return self.vector_at(field, length, *indices).get()
+
+    def record(self, field: str, index: Scalar, **lengths: int) -> dict[str, Cells]:
+        """Named runs of the floats at `[env, index]` of a 3D array."""
+        first = self.code.let(f"&{self.at(field, index, 0).place}", ctype="auto").name
+        place = f"{first}[%d * ISOGYM_LAST_STRIDE({self.struct}.{field})]"
+        return {name: Cells(Cell(self.code, place % each) for each in run) for name, run in _runs(lengths).items()}
 
     def setting(self, field: str, ctype: str = "float") -> Scalar:
         """A value that all envs share."""
         return self.code.let(f"{self.struct}.{field}", ctype=ctype)
+
+
+def _runs(lengths: dict[str, int]) -> dict[str, range]:
+    starts = [0, *itertools.accumulate(lengths.values())]
+    return {name: range(*ends) for name, ends in zip(lengths, itertools.pairwise(starts), strict=True)}
 
 
 class Records:
@@ -194,9 +207,8 @@ class Records:
 
     def __init__(self, code: Code, capacity: int, **lengths: int) -> None:
         self.code, self.capacity, self.name = code, capacity, code.name()
-        starts = [0, *itertools.accumulate(lengths.values())]
-        self._fields = {name: range(*ends) for name, ends in zip(lengths, itertools.pairwise(starts), strict=True)}
-        code.emit(f"alignas(16) float {self.name}[{capacity}][{4 * math.ceil(starts[-1] / 4)}];")  # for 16-byte loads
+        self._fields, width = _runs(lengths), 4 * math.ceil(sum(lengths.values()) / 4)  # for 16-byte loads
+        code.emit(f"alignas(16) float {self.name}[{capacity}][{width}];")
         self.count = code.variable(0, "int")
 
     def _item(self, index: Value) -> dict[str, Any]:
@@ -251,3 +263,7 @@ def reciprocal(x: Value) -> Value:
 
 def nearest_integer(x: Value) -> Value:
     return _apply("rintf({})", round, x)
+
+
+def arctan2(y: Value, x: Value) -> Value:
+    return _apply("wp::atan2({}, {})", math.atan2, y, x)

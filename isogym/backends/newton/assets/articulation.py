@@ -42,14 +42,18 @@ class Articulation(assets.Articulation):
         if not self.is_fixed_base:
             take("coord", 7, root_q=state.joint_q)
             take("dof", 6, root_qd=state.joint_qd)
-        take("coord", self.num_joints, joint_q=state.joint_q)
+        balls = [index for index, joint in enumerate(self.model.joints) if joint.kind == "ball"][::3]
+        places = [joint + sum(first + 2 < joint for first in balls) for joint in range(self.num_joints)]
+        arrays.balls, arrays.coordinate = table(balls, int, self.device), table(places, int, self.device)
+        take("coord", self.num_joints + len(balls), joint_q=state.joint_q)
         parameters = {name: getattr(model, name) for name in _JOINT_PARAMETERS}
         take("dof", self.num_joints, joint_qd=state.joint_qd, joint_f=solver.control.joint_f, **parameters)
         take("shape", self.num_shapes, shape_material_mu=model.shape_material_mu)
         arrays.mujoco_body = table(solver.mujoco_bodies[starts["body"] :][: len(links)], int, self.device)
         bodies = {name: getattr(model, name) for name in ("body_mass", "body_com", "body_inertia")}
         reports = {"body_parent_f": solver.observables.body_parent_f, "contact_force": solver.contact_forces}
-        take("body", len(links), body_f=state.body_f, **bodies, **reports)
+        take("body", len(links), body_f=state.body_f, pair_force=solver.pair_forces, **bodies, **reports)
+        self._partners = table([solver.partners.index(path) for path in self.contact_partners], int, self.device)
 
         arrays.gravity, arrays.mujoco_xquat = model.gravity, solver.native.mjw_data.xquat
         arrays.link = table(body_links(links), int, self.device)
@@ -81,7 +85,7 @@ class Articulation(assets.Articulation):
         run, both = self.sim.dispatcher.run, (self.state, self.arrays)
         run(exchange.push_inertias, *both, where=changed["inertias"])
         run(exchange.push_forces, *both, where=changed["forces"])
-        run(exchange.push_state, *both)
+        run(exchange.push_state, *both, self.data.motors)
         if self.data.has_external_wrenches:
             poses = self.data.body_link_pose_w
             self.data.refresh()
@@ -92,6 +96,8 @@ class Articulation(assets.Articulation):
         run(exchange.pull_state, *both, dt)
         if with_reports and self.contact_bodies:
             run(exchange.pull_contacts, *both)
+        if with_reports and self.contact_partners:
+            run(exchange.pull_pairs, self.arrays, self._partners, self.pair_forces)
         if with_reports and self.wrench_bodies:
             run(exchange.pull_wrenches, *both, self._wrench_bodies)
 

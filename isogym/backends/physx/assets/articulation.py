@@ -40,7 +40,7 @@ class Articulation(assets.Articulation):
         run, arrays = self.sim.dispatcher.run, self.view.arrays
         run(exchange.push_mask, arrays, watch.envs["state"], self._written_rows)
         run(exchange.push_state, self.state, arrays, where=watch.envs["state"])
-        run(exchange.push_efforts, self.state, arrays)
+        run(exchange.push_efforts, self.state, arrays, self.data.motors)
 
     def send(self, changed: Collection[str], watch: ChangeWatch) -> None:
         for group in GROUPS:
@@ -73,3 +73,5 @@ class Articulation(assets.Articulation):
         self.sim.dispatcher.run(exchange.pull_state, self.state, self.view.arrays, dt)
         if with_reports:
             self.sim.dispatcher.run(exchange.pull_reports, self.state, self.view.arrays)
+        if with_reports and self.contact_partners:
+            self.sim.dispatcher.run(exchange.pull_pairs, self.view.arrays, self.pair_forces)

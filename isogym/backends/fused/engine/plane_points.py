@@ -1,4 +1,4 @@
-"""The points at which a link's shapes may touch the ground."""
+"""The points at which a link's shapes may touch a ground plane."""
 
 import itertools
 from collections.abc import Iterator

@@ -1,0 +1,177 @@
+"""Each env's contacts: written by `collide`, solved by the step, and then reported."""
+
+import numpy as np
+import warp as wp
+
+from isogym.assets import ArticulationState
+from isogym.backends.fused.collision.groups import contact_groups, joint_chains
+from isogym.sim import SimulationContext
+from isogym.sim.arrays import struct_fields, table
+from isogym.usd import ArticulationModel
+
+_MOST_ON_A_FACE = 4
+
+
+@wp.struct
+class ContactList:
+    """Arrays are `[env, contact]`. Points are from the root link's origin, and all is in world axes."""
+
+    count: wp.array[int]
+    group_end: wp.array2d[int]
+    key: wp.array2d[int]
+    """The same from step to step, for as long as the same features touch."""
+    body: wp.array2d[int]
+    other_body: wp.array2d[int]
+    point: wp.array2d[wp.vec3]
+    normal: wp.array2d[wp.vec3]
+    gap: wp.array2d[float]
+    material: wp.array2d[wp.vec2]
+    """Friction and restitution."""
+    impulse: wp.array2d[wp.vec3]
+    last_count: wp.array[int]
+    last_key: wp.array2d[int]
+    last_impulse: wp.array2d[wp.vec3]
+    scratch: wp.array3d[float]
+    moves: wp.array2d[float]
+    """`[body, degree of freedom]`: 1 or 0. The ground is the last body."""
+    overflows: wp.array[int]
+
+
+def new_contact_list(
+    sim: SimulationContext, model: ArticulationModel, capacity: int, scratch_width: int, overflows: wp.array
+) -> ContactList:
+    contacts, root = ContactList(), 0 if model.fixed_base else 6
+    columns = {"group_end": [len(contact_groups(model)[0])], "scratch": [capacity, scratch_width]}
+    for name, kind in list(struct_fields(ContactList).items())[:-2]:
+        setattr(contacts, name, sim.zeros(*columns.get(name, [capacity] * (kind.ndim - 1)), dtype=kind.dtype).warp)
+    moves = np.zeros((len(model.bodies) + 1, root + len(model.joints)))
+    for row, chain in zip(moves, joint_chains(model), strict=False):
+        row[[*range(root), *(root + joint for joint in chain)]] = 1
+    contacts.moves, contacts.overflows = table(moves, float, sim.device).reshape(moves.shape), overflows
+    return contacts
+
+
+@wp.struct
+class Hit:
+    point: wp.vec3
+    """Midway between the two surfaces."""
+    normal: wp.vec3
+    gap: float
+
+
+@wp.func(inline=True)
+def _write(env: int, contacts: ContactList, index: int, key: int, hit: Hit) -> None:
+    contacts.key[env, index] = key
+    contacts.point[env, index] = hit.point
+    contacts.normal[env, index] = hit.normal
+    contacts.gap[env, index] = hit.gap
+
+
+@wp.func(inline=True)
+def add_contact(env: int, contacts: ContactList, key: int, hit: Hit) -> None:
+    count = contacts.count[env]
+    if count == contacts.key.shape[1]:
+        wp.atomic_add(contacts.overflows, 0, 1)
+        return
+    _write(env, contacts, count, key, hit)
+    contacts.count[env] = count + 1
+
+
+@wp.func(inline=True)
+def add_to_face(env: int, contacts: ContactList, first: int, key: int, hit: Hit) -> None:
+    """Of one shape's contacts (from `first` on) with much the same normal, the deepest and the farthest apart stay."""
+    places, found = wp.vec4i(), int(0)
+    for index in range(first, contacts.count[env]):
+        if found < _MOST_ON_A_FACE and wp.dot(contacts.normal[env, index], hit.normal) > 0.9:
+            places[found] = index
+            found += 1
+    if found < _MOST_ON_A_FACE:
+        add_contact(env, contacts, key, hit)
+        return
+    corners, gaps = wp.matrix(shape=(4, 3), dtype=float), wp.vec4()
+    for corner in range(_MOST_ON_A_FACE):
+        corners[corner] = contacts.point[env, places[corner]]
+        gaps[corner] = contacts.gap[env, places[corner]]
+    deepest = wp.where(hit.gap < wp.min(gaps), -1, int(wp.argmin(gaps)))
+    dropped = int(-1)
+    best = wp.where(deepest < 0, -1.0, _area(corners[0], corners[1], corners[2], corners[3]))
+    for corner in range(_MOST_ON_A_FACE):
+        area = _area(hit.point, corners[(corner + 1) % 4], corners[(corner + 2) % 4], corners[(corner + 3) % 4])
+        if corner != deepest and area > best:
+            dropped = places[corner]
+            best = area
+    if dropped >= 0:
+        _write(env, contacts, dropped, key, hit)
+
+
+@wp.func(inline=True)
+def _area(a: wp.vec3, b: wp.vec3, c: wp.vec3, d: wp.vec3) -> float:
+    """It grows with the area of four points in any order, and with their spread where they lie in a line."""
+    products = wp.vec3(
+        wp.length(wp.cross(a - b, c - d)), wp.length(wp.cross(a - c, b - d)), wp.length(wp.cross(a - d, b - c))
+    )
+    centre = 0.25 * (a + b + c + d)
+    spread = wp.length_sq(a - centre) + wp.length_sq(b - centre) + wp.length_sq(c - centre) + wp.length_sq(d - centre)
+    return wp.max(products) + 0.01 * spread
+
+
+@wp.func(inline=True)
+def complete(env: int, contacts: ContactList, first: int, bodies: wp.vec2i, material: wp.vec2) -> None:
+    """Fill in what the contacts from `first` on share, and find their last impulses."""
+    for index in range(first, contacts.count[env]):
+        key, impulse = contacts.key[env, index], wp.vec3()
+        for last in range(contacts.last_count[env]):
+            if contacts.last_key[env, last] == key:
+                impulse = contacts.last_impulse[env, last]
+                break
+        contacts.impulse[env, index] = impulse
+        contacts.body[env, index] = bodies[0]
+        contacts.other_body[env, index] = bodies[1]
+        contacts.material[env, index] = material
+
+
+@wp.func(inline=True)
+def restart(env: int, contacts: ContactList) -> None:
+    for index in range(contacts.count[env]):
+        contacts.last_key[env, index] = contacts.key[env, index]
+        contacts.last_impulse[env, index] = contacts.impulse[env, index]
+    contacts.last_count[env] = contacts.count[env]
+    contacts.count[env] = 0
+
+
+@wp.func(inline=True)
+def forget_contacts(env: int, contacts: ContactList) -> None:
+    contacts.count[env] = 0
+
+
+@wp.func(inline=True)
+def report_forces(env: int, robot: ArticulationState, contacts: ContactList, dt: float) -> None:
+    for body in range(robot.contact_force.shape[1]):
+        robot.contact_force[env, body] = wp.vec3()
+        robot.contact_normal_force[env, body] = wp.vec3()
+    for index in range(contacts.count[env]):
+        force, normal = contacts.impulse[env, index] / dt, contacts.normal[env, index]
+        for side in range(2):
+            body = wp.where(side == 0, contacts.body[env, index], contacts.other_body[env, index])
+            own = force * wp.where(side == 0, 1.0, -1.0)
+            if body < robot.contact_force.shape[1]:
+                robot.contact_force[env, body] = robot.contact_force[env, body] + own
+                pressing = normal * wp.dot(own, normal)
+                robot.contact_normal_force[env, body] = robot.contact_normal_force[env, body] + pressing
+
+
+@wp.func(inline=True)
+def report_pairs(
+    env: int, contacts: ContactList, partner_of: wp.array[int], forces: wp.array3d[wp.vec3], dt: float
+) -> None:
+    """`partner_of` has each body's column in `forces`, or -1."""
+    for body in range(forces.shape[1]):
+        for partner in range(forces.shape[2]):
+            forces[env, body, partner] = wp.vec3()
+    for index in range(contacts.count[env]):
+        body, other, normal = contacts.body[env, index], contacts.other_body[env, index], contacts.normal[env, index]
+        force = normal * wp.dot(contacts.impulse[env, index], normal) / dt
+        if partner_of[other] >= 0:
+            forces[env, body, partner_of[other]] = forces[env, body, partner_of[other]] + force
+        if partner_of[body] >= 0 and other < forces.shape[1]:
+            forces[env, other, partner_of[body]] = forces[env, other, partner_of[body]] - force

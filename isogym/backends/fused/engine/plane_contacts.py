@@ -1,0 +1,92 @@
+"""Contacts of primitives with a ground plane, found inside the step. Their axes are the world's."""
+
+from collections.abc import Collection
+
+from isogym.backends.fused.engine.algebra import AXES, Wrench, cross
+from isogym.backends.fused.engine.contact_law import ContactLaw, Touch, swept_fields
+from isogym.backends.fused.engine.friction import SlidingLaw
+from isogym.backends.fused.engine.kinematics import Tree
+from isogym.backends.fused.engine.plane_points import POINTS_IN_SHAPE, candidates
+from isogym.backends.fused.engine.solver import Solver
+from isogym.backends.fused.engine.tracer import Cell, Cells, Records, Value, maximum, reciprocal
+
+
+class PlaneContacts:
+    """There is room for every candidate point, so nothing can overflow."""
+
+    scratch_width = 0
+
+    def __init__(self, solver: Solver, tree: Tree, slide: SlidingLaw, has_ground: bool) -> None:
+        bodies = sorted({each.body for each in tree.model.shapes if has_ground and tree.links[each.body].frame.chain})
+        self._solver, self._links = solver, {body: _LinkContacts(solver, tree, body, slide) for body in bodies}
+        inverse_total_mass = reciprocal(sum(link.inertia.mass for link in tree.links))
+        for link in self._links.values():
+            link.prepare(inverse_total_mass)
+
+    def sweep(self, change: Cell) -> None:
+        for link in self._links.values():
+            link.sweep(change)
+
+    def finish(self, reported: Collection[int], with_wrenches: bool) -> dict[int, Wrench]:
+        """Report the force on some bodies. Returns each body's wrench, about the point of its frame."""
+        robot, per_dt = self._solver.robot, reciprocal(self._solver.dt)
+        wrenches = {body: link.finish(per_dt) for body, link in self._links.items()}
+        for body in sorted(wrenches.keys() & set(reported)):
+            robot.vector_at("contact_force", 3, body).set(wrenches[body].force)
+            robot.vector_at("contact_normal_force", 3, body).set([0.0, 0.0, wrenches[body].force[2]])
+        return wrenches if with_wrenches else {}
+
+
+class _LinkContacts:
+    def __init__(self, solver: Solver, tree: Tree, body: int, slide: SlidingLaw) -> None:
+        self._solver, self._body, self._link = solver, body, tree.links[body]
+        chain = self._link.frame.chain
+        self._law = ContactLaw(solver, chain, slide)
+        shapes = {index: shape for index, shape in enumerate(tree.model.shapes) if shape.body == body}
+        capacity = sum(POINTS_IN_SHAPE[shape.kind] for shape in shapes.values())
+        first = solver.reserve_warm_start(3 * capacity)
+        self._slots = range(first, first + 3 * capacity, 3)
+        self._contacts = Records(solver.code, capacity, **swept_fields(chain), arm=3, gap=1, slot=1, shape=1)
+        height = tree.root_pose[2] - solver.state.setting("ground_height") + self._link.frame.position[2]
+        points = ((index, point) for index, shape in shapes.items() for point in candidates(self._link, shape))
+        for slot, (shape_index, point) in zip(self._slots, points, strict=True):
+            gap = height + point.arm[2] - point.radius
+            with solver.code.when(gap < 0.0 if point.applies is None else (gap < 0.0) & point.applies):
+                item = self._contacts.append()
+                item["arm"].set(point.arm - AXES[2] * (point.radius + 0.5 * gap))
+                for name, value in (("gap", gap), ("slot", slot), ("shape", shape_index)):
+                    item[name].set([value])
+
+    def _warm_start(self, item: dict[str, Cells]) -> Cells:
+        let, slot = self._solver.code.let, item["slot"].get()[0]
+        return Cells(self._solver.state.at("warm_start", let("(int){} + {}", slot, k, ctype="int")) for k in range(3))
+
+    def prepare(self, inverse_total_mass: Value) -> None:
+        code, robot, state = self._solver.code, self._solver.robot, self._solver.state
+        with self._contacts.each() as item:
+            shape = code.let("(int){}", item["shape"].get()[0], ctype="int")
+            touch = Touch(
+                jacobian=self._link.frame.jacobian(item["arm"].get()),
+                gap=item["gap"].get()[0],
+                friction=maximum(robot.value("shape_friction", shape), state.setting("ground_friction")),
+                restitution=maximum(robot.value("shape_restitution", shape), state.setting("ground_restitution")),
+                weight=code.let(f"wp::index(solver.contact_weights, {self._body})") * inverse_total_mass,
+                gravity=-robot.vector("gravity", 3)[2],
+                last_impulse=self._warm_start(item).get(),
+            )
+            self._law.prepare(item, touch)
+
+    def sweep(self, change: Cell) -> None:
+        with self._contacts.each() as item:
+            self._law.sweep(item, change)
+
+    def finish(self, per_dt: Value) -> Wrench:
+        """Keep the impulses for the next step."""
+        for slot in self._slots:
+            self._solver.state.at("warm_start", slot + 2).set(0.0)  # which empties the friction disc too
+        total = self._solver.code.variables([0.0] * 6)
+        with self._contacts.each() as item:
+            impulse = item["impulse"].get()
+            self._warm_start(item).set(impulse)
+            total.add([*impulse, *cross(item["arm"].get(), impulse)])
+        return Wrench(*(total.get() * per_dt).reshape(2, 3))

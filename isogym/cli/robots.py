@@ -1,0 +1,65 @@
+"""`isogym inspect` and `isogym convert`."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from tyro.conf import Positional
+
+from isogym.cli.common import refuse_tokens, require_writable
+from isogym.errors import ConfigError, unknown_name
+
+_WRITTEN = (".usda", ".usd", ".usdc")
+
+
+@dataclass
+class _RobotFile:
+    file: Positional[Path]
+    """A USD, URDF or MJCF file."""
+    fix_base: bool | None = field(default=None, kw_only=True)
+    """By default, as the file has it."""
+    self_collision: bool | None = field(default=None, kw_only=True)
+    merge_fixed_joints: bool = field(default=False, kw_only=True)
+    ignore: tuple[str, ...] = field(default=(), kw_only=True)
+    """What to leave out, such as tendons."""
+    packages: dict[str, Path] = field(default_factory=dict, kw_only=True)
+    """Pairs of a package:// name and its folder."""
+
+    def load(self) -> tuple[Any, Any]:
+        from isogym.usd import FileCfg
+        from isogym.usd.inspection import load_robot
+
+        flags = {name: getattr(self, name) for name in ("fix_base", "self_collision", "merge_fixed_joints")}
+        return load_robot(FileCfg(self.file, list(self.ignore), packages=dict(self.packages), **flags))
+
+
+@dataclass
+class Inspect(_RobotFile):
+    """Print a robot's tree, masses and limits, and the values that look wrong."""
+
+    def run(self, tokens: list[str]) -> None:
+        refuse_tokens("inspect", tokens)
+        from isogym.usd.inspection import describe_robot
+
+        print(describe_robot(self.load()[1]))
+
+
+@dataclass
+class Convert(_RobotFile):
+    """Write a robot as one USD file, with its meshes inside."""
+
+    output: Positional[Path | None] = None
+    """By default, a .usda file beside it."""
+    overwrite: bool = False
+
+    def run(self, tokens: list[str]) -> None:
+        refuse_tokens("convert", tokens)
+        output = self.output or self.file.with_suffix(".usda")
+        if output.suffix not in _WRITTEN:
+            raise unknown_name("USD format", output.suffix, _WRITTEN)
+        if output.exists() and not self.overwrite:
+            raise ConfigError(f"{output} exists. Name another file, or pass --overwrite.")
+        stage, model = self.load()
+        require_writable(output)
+        stage.Flatten(addSourceFileComment=False).Export(str(output))
+        print(f"Wrote {output}: {len(model.bodies)} links and {len(model.joints)} joints.")

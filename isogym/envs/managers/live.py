@@ -1,0 +1,65 @@
+"""The terms' numbers, in one device array that follows their cfgs."""
+
+import copy
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+import warp as wp
+
+from isogym.errors import ConfigError
+
+_CAPACITY = 2**14
+
+
+class LiveValues:
+    def __init__(self, device: str) -> None:
+        self._host = np.zeros(_CAPACITY, np.float32)
+        self._memory = torch.zeros(_CAPACITY, device=device)
+        self.array = wp.from_torch(self._memory)
+        self._getters: list[Callable[[], Any]] = []
+        self._places: list[tuple[str, slice, Callable[[Any], Any]]] = []
+        self._uploaded: list[Any] = []
+
+    def add(self, what: str, size: int, get: Callable[[], Any], convert: Callable[[Any], Any] = np.asarray) -> int:
+        """The first of `size` floats that hold `convert(get())`. One number fills them all."""
+        first = self._places[-1][1].stop if self._places else 0
+        if first + size > _CAPACITY:
+            raise ConfigError(f"{what}: the terms have more than {_CAPACITY} numbers.")
+        self._getters.append(get)
+        self._places.append((what, slice(first, first + size), convert))
+        self._store(len(self._places) - 1, get())
+        return first
+
+    def view(
+        self, what: str, size: int, get: Callable[[], Any], convert: Callable[[Any], Any] = np.asarray
+    ) -> wp.array:
+        """The same, as an array of its own."""
+        first = self.add(what, size, get, convert)
+        return self.array[first : first + size]
+
+    def _store(self, index: int, value: Any) -> None:
+        what, place, convert = self._places[index]
+        try:
+            numbers = np.ravel(convert(value))
+            if numbers.dtype.kind not in "biuf" or np.isnan(numbers).any():
+                raise TypeError
+            self._host[place] = numbers
+        except ConfigError as error:
+            raise ConfigError(f"{what}: {error}") from None
+        except (TypeError, ValueError, AttributeError):
+            raise ConfigError(f"{what} must be {place.stop - place.start} number(s), got {value!r}.") from None
+
+    def sync(self) -> None:
+        """Upload the values, if one was set since the last call."""
+        values = [get() for get in self._getters]
+        try:
+            if values == self._uploaded:
+                return
+        except (ValueError, RuntimeError):  # an array among them, which `==` does not sum up
+            pass
+        for index, value in enumerate(values):
+            self._store(index, value)
+        self._memory.copy_(torch.from_numpy(self._host))
+        self._uploaded = copy.deepcopy(values)  # a list or a dict may be edited in place

@@ -1,0 +1,30 @@
+"""The library of terms. Their names and parameters are Isaac Lab's."""
+
+from isogym.envs.mdp import (
+    commands,
+    curricula,
+    events,
+    inverse_kinematics,
+    joint_actions,
+    observations,
+    rewards,
+    terminations,
+)
+from isogym.envs.mdp.commands import *
+from isogym.envs.mdp.curricula import *
+from isogym.envs.mdp.events import *
+from isogym.envs.mdp.inverse_kinematics import *
+from isogym.envs.mdp.joint_actions import *
+from isogym.envs.mdp.observations import *
+from isogym.envs.mdp.rewards import *
+from isogym.envs.mdp.terminations import *
+
+__all__: list[str] = []
+__all__ += commands.__all__
+__all__ += curricula.__all__
+__all__ += events.__all__
+__all__ += inverse_kinematics.__all__
+__all__ += joint_actions.__all__
+__all__ += observations.__all__
+__all__ += rewards.__all__
+__all__ += terminations.__all__

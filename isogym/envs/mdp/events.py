@@ -1,0 +1,217 @@
+"""Event terms. Parameters are drawn around the robot's nominal values, so that nothing accumulates."""
+
+import warp as wp
+
+from isogym.assets import ArticulationState, restore_default_state
+from isogym.assets.state import NominalValues
+from isogym.envs.managers.parameters import CHOICES, AxisRanges
+from isogym.math.device import RandomStream, normal, uniform
+
+__all__ = [
+    "push_by_setting_velocity",
+    "randomize_actuator_gains",
+    "randomize_joint_parameters",
+    "randomize_rigid_body_com",
+    "randomize_rigid_body_mass",
+    "randomize_rigid_body_material",
+    "reset_joints_by_offset",
+    "reset_joints_by_scale",
+    "reset_root_state_uniform",
+    "reset_scene_to_default",
+]
+
+ADD, SCALE, ABS = range(len(CHOICES["operation"]))
+UNIFORM, LOG_UNIFORM, GAUSSIAN = range(len(CHOICES["distribution"]))
+UNSET = wp.vec2(wp.inf, -wp.inf)
+"""A range that is None."""
+_LEAST_MASS_SHARE = 1e-3
+
+
+@wp.func(inline=True)
+def _draw_axes(env: int, rng: RandomStream, ranges: AxisRanges) -> wp.spatial_vector:
+    draws = wp.spatial_vector()
+    for axis in range(6):
+        draws[axis] = uniform(env, rng, ranges[axis])
+    return draws
+
+
+@wp.func
+def _around(env: int, rng: RandomStream, nominal: float, bounds: wp.vec2, operation: int, distribution: int) -> float:
+    """A Gaussian takes its mean and deviation for `bounds`. The result is never negative."""
+    if distribution == LOG_UNIFORM:
+        draw = wp.exp(uniform(env, rng, wp.vec2(wp.log(bounds[0]), wp.log(bounds[1]))))
+    elif distribution == GAUSSIAN:
+        draw = normal(env, rng, bounds[0], bounds[1])
+    else:
+        draw = uniform(env, rng, bounds)
+    return wp.max(wp.where(operation == ADD, nominal + draw, wp.where(operation == SCALE, nominal * draw, draw)), 0.0)
+
+
+@wp.func(inline=True)
+def reset_scene_to_default(env: int, robot: ArticulationState) -> None:
+    """Every reset begins with this, so it matters only at an interval, or after another event."""
+    restore_default_state(env, robot)
+
+
+@wp.func(inline=True)
+def reset_root_state_uniform(
+    env: int,
+    robot: ArticulationState,
+    rng: RandomStream,
+    pose_range: AxisRanges,
+    velocity_range: AxisRanges,
+) -> None:
+    """About the default state, at the env's origin."""
+    pose = robot.default_root_pose[env]
+    offset = _draw_axes(env, rng, pose_range)
+    position = pose.p + robot.spawn_origin[env] + wp.spatial_top(offset)
+    robot.root_pose[env] = wp.transform(position, pose.q * wp.quat_rpy(offset[3], offset[4], offset[5]))
+    robot.root_velocity[env] = robot.default_root_vel[env] + _draw_axes(env, rng, velocity_range)
+
+
+@wp.func(inline=True)
+def _set_joint(env: int, joint: int, robot: ArticulationState, state: wp.vec2, limits: wp.vec2) -> None:
+    robot.joint_pos[env, joint] = wp.clamp(state[0], limits[0], limits[1])
+    robot.joint_vel[env, joint] = wp.clamp(
+        state[1], -robot.joint_vel_limits[env, joint], robot.joint_vel_limits[env, joint]
+    )
+
+
+@wp.func(inline=True)
+def reset_joints_by_offset(
+    env: int,
+    joint: int,
+    robot: ArticulationState,
+    soft_joint_pos_limits: wp.array2d[wp.vec2],
+    rng: RandomStream,
+    position_range: wp.vec2,
+    velocity_range: wp.vec2,
+) -> None:
+    position = robot.default_joint_pos[env, joint] + uniform(env, rng, position_range)
+    velocity = robot.default_joint_vel[env, joint] + uniform(env, rng, velocity_range)
+    _set_joint(env, joint, robot, wp.vec2(position, velocity), soft_joint_pos_limits[env, joint])
+
+
+@wp.func(inline=True)
+def reset_joints_by_scale(
+    env: int,
+    joint: int,
+    robot: ArticulationState,
+    soft_joint_pos_limits: wp.array2d[wp.vec2],
+    rng: RandomStream,
+    position_range: wp.vec2,
+    velocity_range: wp.vec2,
+) -> None:
+    position = robot.default_joint_pos[env, joint] * uniform(env, rng, position_range)
+    velocity = robot.default_joint_vel[env, joint] * uniform(env, rng, velocity_range)
+    _set_joint(env, joint, robot, wp.vec2(position, velocity), soft_joint_pos_limits[env, joint])
+
+
+@wp.func(inline=True)
+def push_by_setting_velocity(
+    env: int,
+    robot: ArticulationState,
+    rng: RandomStream,
+    velocity_range: AxisRanges,
+) -> None:
+    """Adds to the root's velocity, in world axes."""
+    robot.root_velocity[env] = robot.root_velocity[env] + _draw_axes(env, rng, velocity_range)
+
+
+@wp.func(inline=True)
+def randomize_rigid_body_material(
+    env: int,
+    robot: ArticulationState,
+    shape_ids: wp.array[int],
+    rng: RandomStream,
+    static_friction_range: wp.vec2 = UNSET,
+    dynamic_friction_range: wp.vec2 = UNSET,
+    restitution_range: wp.vec2 = UNSET,
+    num_buckets: int = 0,
+) -> None:
+    """One draw for all the selected bodies. The dynamic range, or else the static one, gives their friction.
+
+    `num_buckets` is accepted for ported tasks: every env has its own value.
+    """
+    bounds = wp.where(dynamic_friction_range[0] < wp.inf, dynamic_friction_range, static_friction_range)
+    friction, restitution = uniform(env, rng, bounds), uniform(env, rng, restitution_range)
+    for index in range(shape_ids.shape[0]):
+        if bounds[0] < wp.inf:
+            robot.shape_friction[env, shape_ids[index]] = wp.max(friction, 0.0)
+        if restitution_range[0] < wp.inf:
+            robot.shape_restitution[env, shape_ids[index]] = wp.clamp(restitution, 0.0, 1.0)
+
+
+@wp.func(inline=True)
+def randomize_rigid_body_mass(
+    env: int,
+    body: int,
+    robot: ArticulationState,
+    nominal: NominalValues,
+    rng: RandomStream,
+    mass_distribution_params: wp.vec2,
+    operation: int = SCALE,
+    distribution: int = UNIFORM,
+    recompute_inertia: bool = True,
+) -> None:
+    """The inertia scales with the mass. A body keeps a thousandth of its mass at least."""
+    own = nominal.body_mass[body]
+    mass = wp.max(_around(env, rng, own, mass_distribution_params, operation, distribution), _LEAST_MASS_SHARE * own)
+    robot.body_mass[env, body] = mass
+    if recompute_inertia and own > 0.0:
+        for entry in range(9):
+            robot.body_inertia[env, body, entry] = nominal.body_inertia[body, entry] * mass / own
+
+
+@wp.func(inline=True)
+def randomize_rigid_body_com(
+    env: int,
+    body: int,
+    robot: ArticulationState,
+    nominal: NominalValues,
+    rng: RandomStream,
+    com_range: AxisRanges,
+) -> None:
+    robot.body_com_pos_b[env, body] = nominal.body_com_pos_b[body] + wp.spatial_top(_draw_axes(env, rng, com_range))
+
+
+@wp.func(inline=True)
+def randomize_actuator_gains(
+    env: int,
+    joint: int,
+    robot: ArticulationState,
+    nominal: NominalValues,
+    rng: RandomStream,
+    stiffness_distribution_params: wp.vec2 = UNSET,
+    damping_distribution_params: wp.vec2 = UNSET,
+    operation: int = SCALE,
+    distribution: int = UNIFORM,
+) -> None:
+    if stiffness_distribution_params[0] < wp.inf:
+        own = nominal.joint_stiffness[joint]
+        robot.joint_stiffness[env, joint] = _around(
+            env, rng, own, stiffness_distribution_params, operation, distribution
+        )
+    if damping_distribution_params[0] < wp.inf:
+        own = nominal.joint_damping[joint]
+        robot.joint_damping[env, joint] = _around(env, rng, own, damping_distribution_params, operation, distribution)
+
+
+@wp.func(inline=True)
+def randomize_joint_parameters(
+    env: int,
+    joint: int,
+    robot: ArticulationState,
+    nominal: NominalValues,
+    rng: RandomStream,
+    friction_distribution_params: wp.vec2 = UNSET,
+    armature_distribution_params: wp.vec2 = UNSET,
+    operation: int = SCALE,
+    distribution: int = UNIFORM,
+) -> None:
+    if friction_distribution_params[0] < wp.inf:
+        own = nominal.joint_friction[joint]
+        robot.joint_friction[env, joint] = _around(env, rng, own, friction_distribution_params, operation, distribution)
+    if armature_distribution_params[0] < wp.inf:
+        own = nominal.joint_armature[joint]
+        robot.joint_armature[env, joint] = _around(env, rng, own, armature_distribution_params, operation, distribution)

@@ -1,0 +1,53 @@
+"""Termination terms, and tests of success."""
+
+import warp as wp
+
+from isogym.assets import ArticulationState
+from isogym.envs.mdp.observations import base_pos_z, projected_gravity
+from isogym.sensors import ContactSensorState
+
+__all__ = [
+    "bad_orientation",
+    "illegal_contact",
+    "joint_pos_out_of_manual_limit",
+    "root_height_below_minimum",
+    "time_out",
+    "tracked_command",
+]
+
+
+@wp.func(inline=True)
+def time_out(env: int, episode_length: wp.array[int], max_episode_length: int) -> bool:
+    return episode_length[env] >= max_episode_length
+
+
+@wp.func(inline=True)
+def illegal_contact(env: int, body: int, sensor: ContactSensorState, threshold: float = 1.0) -> bool:
+    """At any time in the sensor's history, N."""
+    most = float(0.0)
+    for age in range(sensor.net_normal_forces_w_history.shape[1]):
+        most = wp.max(most, wp.length_sq(sensor.net_normal_forces_w_history[env, age, body]))
+    return most > threshold * threshold
+
+
+@wp.func(inline=True)
+def root_height_below_minimum(env: int, robot: ArticulationState, minimum_height: float) -> bool:
+    return base_pos_z(env, robot) < minimum_height
+
+
+@wp.func(inline=True)
+def bad_orientation(env: int, robot: ArticulationState, limit_angle: float) -> bool:
+    return -projected_gravity(env, robot)[2] < wp.cos(limit_angle)
+
+
+@wp.func(inline=True)
+def joint_pos_out_of_manual_limit(env: int, joint: int, robot: ArticulationState, bounds: wp.vec2) -> bool:
+    return not bounds[0] <= robot.joint_pos[env, joint] <= bounds[1]
+
+
+@wp.func(inline=True)
+def tracked_command(
+    env: int, command_errors: wp.array2d[float], terminated: wp.array[wp.bool], max_errors: wp.vec2
+) -> bool:
+    """For `success`: the episode was not cut short, and the command's linear and angular errors are small."""
+    return not terminated[env] and command_errors[env, 0] < max_errors[0] and command_errors[env, 1] < max_errors[1]

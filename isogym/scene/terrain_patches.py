@@ -1,0 +1,138 @@
+"""The kinds of ground that a terrain is made of. Each is harder at a higher difficulty, from 0 to 1."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from isogym.configs import configclass
+from isogym.configs.base import require_non_negative, require_positive, require_range
+
+Range = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Patch:
+    """The grid of one patch, about its centre."""
+
+    cells: tuple[int, int]
+    cell_size: float
+
+    def inset(self, at_corners: bool) -> np.ndarray:
+        """The distance to the patch's edge, m: of each cell's centre, or of each grid point."""
+        x, y = (np.arange(count + 1) if at_corners else np.arange(count) + 0.5 for count in self.cells)
+        return self.cell_size * np.minimum.outer(np.minimum(x, x[::-1]), np.minimum(y, y[::-1]))
+
+    @property
+    def half_width(self) -> float:
+        return self.cell_size * min(self.cells) / 2
+
+
+def level_cells(heights: np.ndarray) -> np.ndarray:
+    """From a height for each cell to its four corners, which leaves vertical faces between cells."""
+    return np.repeat(heights[..., None], 4, axis=-1)
+
+
+def joined_cells(heights: np.ndarray) -> np.ndarray:
+    """From a height for each grid point to each cell's four corners."""
+    return np.stack([heights[:-1, :-1], heights[1:, :-1], heights[:-1, 1:], heights[1:, 1:]], axis=-1)
+
+
+@configclass
+class SubTerrainBaseCfg:
+    """A subclass gives `corners`. By itself, it is flat."""
+
+    proportion: float = 1.0
+    """Its share of the terrain's columns, against the others'."""
+    border_width: float = 0.25
+    """The flat margin, m."""
+    platform_width: float = 2.0
+    """The flat square in the middle, where robots start, m."""
+
+    def check(self) -> None:
+        require_non_negative(
+            proportion=self.proportion, border_width=self.border_width, platform_width=self.platform_width
+        )
+
+    def corners(self, patch: Patch, difficulty: float, rng: np.random.Generator) -> np.ndarray:
+        """`[x, y, 4]` heights, as a `HeightField` has them."""
+        return np.zeros((*patch.cells, 4))
+
+    def _climbed(self, patch: Patch, at_corners: bool) -> np.ndarray:
+        """The distance from the border toward the platform."""
+        longest = max(patch.half_width - self.platform_width / 2 - self.border_width, 0)
+        return np.clip(patch.inset(at_corners) - self.border_width, 0, longest)
+
+
+@configclass
+class StairsTerrainCfg(SubTerrainBaseCfg):
+    """A stepped pyramid, or a stepped pit."""
+
+    border_width = 1.0
+    platform_width = 3.0
+    step_height_range: Range = (0.05, 0.23)
+    step_width: float = 0.3
+    inverted: bool = False
+
+    def check(self) -> None:
+        super().check()
+        require_range(step_height_range=self.step_height_range)
+        require_positive(step_width=self.step_width)
+
+    def corners(self, patch: Patch, difficulty: float, rng: np.random.Generator) -> np.ndarray:
+        rise = np.interp(difficulty, (0, 1), self.step_height_range) * (-1 if self.inverted else 1)
+        return level_cells(rise * np.ceil(np.round(self._climbed(patch, False) / self.step_width, 6)))
+
+
+@configclass
+class SlopeTerrainCfg(SubTerrainBaseCfg):
+    """A pyramid, or a pit."""
+
+    slope_range: Range = (0.0, 0.4)
+    """Rise over run."""
+    inverted: bool = False
+
+    def check(self) -> None:
+        super().check()
+        require_range(slope_range=self.slope_range)
+
+    def corners(self, patch: Patch, difficulty: float, rng: np.random.Generator) -> np.ndarray:
+        slope = np.interp(difficulty, (0, 1), self.slope_range) * (-1 if self.inverted else 1)
+        return joined_cells(slope * self._climbed(patch, True))
+
+
+@configclass
+class BoxesTerrainCfg(SubTerrainBaseCfg):
+    """A grid of boxes, each raised or sunk by up to the height. The platform is raised by all of it."""
+
+    grid_width: float = 0.45
+    grid_height_range: Range = (0.05, 0.2)
+
+    def check(self) -> None:
+        super().check()
+        require_range(grid_height_range=self.grid_height_range)
+        require_positive(grid_width=self.grid_width)
+
+    def corners(self, patch: Patch, difficulty: float, rng: np.random.Generator) -> np.ndarray:
+        height, inset = np.interp(difficulty, (0, 1), self.grid_height_range), patch.inset(False)
+        x, y = (((np.arange(count) + 0.5) * patch.cell_size // self.grid_width).astype(int) for count in patch.cells)
+        heights = rng.uniform(-height, height, (x[-1] + 1, y[-1] + 1))[np.ix_(x, y)]
+        heights[inset > patch.half_width - self.platform_width / 2] = height
+        return level_cells(np.where(inset > self.border_width, heights, 0.0))
+
+
+@configclass
+class NoiseTerrainCfg(SubTerrainBaseCfg):
+    """Each grid point has its own height, whatever the difficulty."""
+
+    platform_width = 0.0
+    noise_range: Range = (0.02, 0.1)
+
+    def check(self) -> None:
+        super().check()
+        require_range(noise_range=self.noise_range)
+
+    def corners(self, patch: Patch, difficulty: float, rng: np.random.Generator) -> np.ndarray:
+        inset = patch.inset(True)
+        heights = rng.uniform(*self.noise_range, inset.shape)
+        heights[inset > patch.half_width - self.platform_width / 2] = np.mean(self.noise_range)
+        return joined_cells(np.where(inset > self.border_width, heights, 0.0))

@@ -1,0 +1,109 @@
+"""The poses of some frames, in the world and in another frame."""
+
+from dataclasses import dataclass
+
+import warp as wp
+
+from isogym.assets import ArticulationState
+from isogym.assets.kinematics import Tree, frame_motion
+from isogym.configs import MISSING, configclass
+from isogym.errors import ConfigError
+from isogym.sensors.base import SensorBaseCfg, match_bodies
+from isogym.sensors.mounted import MountedSensor, OffsetCfg
+from isogym.sim import FactoryBase, ProxyArray
+from isogym.sim.arrays import table
+
+
+@configclass
+class FrameTransformerCfg(SensorBaseCfg):
+    """`prim_path` names the source's body."""
+
+    @configclass
+    class FrameCfg:
+        prim_path: str = MISSING
+        """A regex gives a frame for each body, of any articulation."""
+        name: str | None = None
+        """By default, the body's."""
+        offset: OffsetCfg = OffsetCfg()
+
+    class_type = "isogym.sensors:FrameTransformer"
+    source_frame_offset: OffsetCfg = OffsetCfg()
+    target_frames: list[FrameCfg] = MISSING
+
+    def check(self) -> None:
+        if not self.target_frames:
+            raise ConfigError("target_frames is empty.")
+
+
+@wp.struct
+class FrameTransformerState:
+    """Frame 0 is the source, and the targets follow."""
+
+    bodies: wp.array[int]
+    offsets: wp.array[wp.transform]
+    pose: wp.array2d[wp.transform]
+    """In the env's frame."""
+    pose_w: wp.array2d[wp.transform]
+    pose_source: wp.array2d[wp.transform]
+
+
+@dataclass(frozen=True)
+class FrameTransformerData:
+    """The source's are `[N]`, and the targets' `[N, T]`."""
+
+    target_frame_names: list[str]
+    source_pos_w: ProxyArray
+    source_quat_w: ProxyArray
+    target_pos_w: ProxyArray
+    target_quat_w: ProxyArray
+    target_pos_source: ProxyArray
+    target_quat_source: ProxyArray
+
+
+@wp.func(inline=True)
+def _refresh(
+    env: int,
+    robot: ArticulationState,
+    origins: wp.array[wp.vec3],
+    tree: Tree,
+    own_frames: wp.array[int],
+    sensor: FrameTransformerState,
+) -> None:
+    for index in range(own_frames.shape[0]):
+        frame = own_frames[index]
+        pose = frame_motion(env, robot, tree, sensor.bodies[frame], sensor.offsets[frame]).pose
+        sensor.pose[env, frame] = pose
+        sensor.pose_w[env, frame] = wp.transform(pose.p + origins[env], pose.q)
+    for frame in range(sensor.bodies.shape[0]):
+        sensor.pose_source[env, frame] = wp.transform_inverse(sensor.pose[env, 0]) * sensor.pose[env, frame]
+
+
+class FrameTransformer(FactoryBase, MountedSensor):
+    def _allocate(self, body_ids: wp.array) -> FrameTransformerData:
+        frames, names = [(self.asset, self.body, self.cfg.source_frame_offset)], list[str]()
+        for target in self.cfg.target_frames:
+            found = match_bodies(self.sim, target.prim_path)
+            frames += [(asset, body, target.offset) for asset, body in found]
+            own = [asset.body_names[body] for asset, body in found]
+            names += (
+                own
+                if target.name is None
+                else [target.name]
+                if len(own) == 1
+                else [f"{target.name}/{each}" for each in own]
+            )
+        self.state, device, count = FrameTransformerState(), self.sim.device, (len(frames),)
+        self.state.bodies = table([body for _, body, _ in frames], int, device)
+        self.state.offsets = table([list(offset.transform()) for _, _, offset in frames], wp.transform, device)
+        _, in_world, in_source = (
+            each.torch for each in self._zeros(pose=count, pose_w=count, pose_source=count).values()
+        )
+        for asset in dict.fromkeys(asset for asset, _, _ in frames):
+            own_frames = table([index for index, frame in enumerate(frames) if frame[0] is asset], int, device)
+            asset.data.keep_fresh(_refresh, asset.data.tree, own_frames, self.state)
+        poses = (
+            ProxyArray.from_torch(each, wp.transform) for each in (in_world[:, 0], in_world[:, 1:], in_source[:, 1:])
+        )
+        return FrameTransformerData(
+            names, *(part for pose in poses for part in (pose.components(0, wp.vec3), pose.components(3, wp.quat)))
+        )

@@ -1,0 +1,108 @@
+"""Rays against the ground: a height scan, or a lidar."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import warp as wp
+
+from isogym.assets import ArticulationState
+from isogym.assets.kinematics import Tree, frame_motion
+from isogym.configs import MISSING, configclass
+from isogym.configs.base import require_positive
+from isogym.errors import ConfigError, UnsupportedError
+from isogym.math.device import yaw_quat
+from isogym.sensors.mounted import MountedSensor, MountedSensorCfg
+from isogym.sensors.ray_patterns import PatternBaseCfg
+from isogym.sim import FactoryBase, ProxyArray
+from isogym.sim.arrays import table
+from isogym.sim.ground import GroundField, cast_ray, ground_height
+
+_ALIGNMENTS = ("base", "yaw", "world")
+
+
+@configclass
+class RayCasterCfg(MountedSensorCfg):
+    """`offset` moves the rays, and not `pos_w`: a height scan starts far above its body, and measures from the body."""
+
+    class_type = "isogym.sensors:RayCaster"
+    pattern_cfg: PatternBaseCfg = MISSING
+    ray_alignment: Literal["base", "yaw", "world"] = "base"
+    """How much of the body's orientation the rays follow."""
+    max_distance: float = 1e6
+    mesh_prim_paths: list[str] = []
+    """Accepted for ported tasks. It can name only the ground, which is all that rays hit."""
+
+    def check(self) -> None:
+        require_positive(max_distance=self.max_distance)
+
+
+@wp.struct
+class RayCasterState:
+    body: int
+    alignment: int
+    max_distance: float
+    starts: wp.array[wp.vec3]
+    directions: wp.array[wp.vec3]
+    pos_w: wp.array[wp.vec3]
+    quat_w: wp.array[wp.quat]
+    ray_hits_w: wp.array2d[wp.vec3]
+    ray_distances: wp.array2d[float]
+
+
+@dataclass(frozen=True)
+class RayCasterData:
+    pos_w: ProxyArray
+    """`[N]`, of the body."""
+    quat_w: ProxyArray
+    ray_hits_w: ProxyArray
+    """`[N, R]`. A ray that hits nothing has inf here, and as its distance."""
+    ray_distances: ProxyArray
+
+
+@wp.func(inline=True)
+def _refresh(
+    env: int,
+    robot: ArticulationState,
+    origins: wp.array[wp.vec3],
+    tree: Tree,
+    ground: GroundField,
+    sensor: RayCasterState,
+) -> None:
+    pose = frame_motion(env, robot, tree, sensor.body, wp.transform_identity()).pose
+    origin = origins[env]
+    sensor.pos_w[env] = pose.p + origin
+    sensor.quat_w[env] = pose.q
+    turn = wp.where(
+        sensor.alignment == 0, pose.q, wp.where(sensor.alignment == 1, yaw_quat(pose.q), wp.quat_identity())
+    )
+    axes = wp.quat_to_matrix(turn)
+    for ray in range(sensor.starts.shape[0]):
+        start, direction = pose.p + axes * sensor.starts[ray], axes * sensor.directions[ray]
+        if direction[2] < 0.0 and wp.abs(direction[0]) + wp.abs(direction[1]) < 1e-7:
+            distance = wp.max(start[2] - ground_height(ground, start[0], start[1]), 0.0)
+        else:
+            distance = cast_ray(ground, start, direction, sensor.max_distance)
+        is_hit = distance <= sensor.max_distance
+        sensor.ray_distances[env, ray] = wp.where(is_hit, distance, wp.inf)
+        sensor.ray_hits_w[env, ray] = wp.where(is_hit, start + direction * distance + origin, wp.vec3(wp.inf))
+
+
+class RayCaster(FactoryBase, MountedSensor):
+    def _allocate(self, body_ids: wp.array) -> RayCasterData:
+        cfg, self.state, device = self.cfg, RayCasterState(), self.sim.device
+        if (ground := self.sim.model.ground) is None:
+            raise ConfigError(f"The ray caster on {cfg.prim_path} needs a ground to hit.")
+        if others := [path for path in cfg.mesh_prim_paths if not f"{ground.path}/".startswith(f"{path}/")]:
+            raise UnsupportedError(f"Rays hit only the ground, {ground.path}, and not {others[0]}.")
+        starts, directions = cfg.pattern_cfg.rays()
+        rotation = np.reshape(wp.quat_to_matrix(cfg.offset.transform().q), (3, 3))
+        self.state.starts = table(starts @ rotation.T + cfg.offset.pos, wp.vec3, device)
+        self.state.directions = table(
+            directions / np.linalg.norm(directions, axis=1)[:, None] @ rotation.T, wp.vec3, device
+        )
+        self.state.body, self.state.alignment = self.body, _ALIGNMENTS.index(cfg.ray_alignment)
+        self.state.max_distance, self.num_rays = cfg.max_distance, len(starts)
+        arrays = self._zeros(pos_w=(), quat_w=(), ray_hits_w=(self.num_rays,), ray_distances=(self.num_rays,))
+        self.asset.data.keep_fresh(_refresh, self.asset.data.tree, self.sim.ground, self.state)
+        return RayCasterData(**arrays)

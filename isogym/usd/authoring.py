@@ -1,0 +1,58 @@
+"""Writing links, joints and shapes as UsdPhysics prims."""
+
+from typing import Any
+
+import numpy as np
+from pxr import Gf, Usd, UsdGeom, UsdPhysics, Vt
+
+from isogym.usd.frames import gf_pose, place
+
+ROUNDING = 1e-12
+"""A principal inertia that is negative by less is zero."""
+
+
+def write_mass(link: Usd.Prim, mass: float, com: np.ndarray, inertia: np.ndarray) -> None:
+    moments, axes = inertia.diagonal(), np.eye(4)
+    if (inertia != np.diag(moments)).any():
+        moments, principal = np.linalg.eigh(inertia)
+        axes[:3, :3] = principal * np.linalg.det(principal)
+    UsdPhysics.RigidBodyAPI.Apply(link)
+    properties = UsdPhysics.MassAPI.Apply(link)
+    properties.CreateMassAttr(float(mass))
+    properties.CreateCenterOfMassAttr(Gf.Vec3f(*map(float, com)))
+    properties.CreateDiagonalInertiaAttr(Gf.Vec3f(*map(float, np.where(moments > -ROUNDING, moments.clip(0), moments))))
+    properties.CreatePrincipalAxesAttr(gf_pose(axes)[1])
+
+
+def connect(joint: Usd.Prim, parent: Usd.Prim | None, child: Usd.Prim, pose: np.ndarray, frame: np.ndarray) -> None:
+    """`pose` is the child's in its parent, and `frame` the joint's in the child. With no parent, it joins the world."""
+    for side, (link, local) in enumerate([(parent, pose @ frame), (child, frame)]):
+        if link is not None:
+            joint.GetRelationship(f"physics:body{side}").SetTargets([link.GetPath()])
+        for part, value in zip(("Pos", "Rot"), gf_pose(local), strict=True):
+            if (attribute := joint.GetAttribute(f"physics:local{part}{side}")).Get() != value:
+                attribute.Set(value)
+
+
+def define_primitive(prim: Usd.Prim, kind: str, size: Any, pose: np.ndarray) -> None:
+    """`kind` and `size` are those of a `Shape`."""
+    prim.SetTypeName("Cube" if kind == "box" else kind.title())
+    place(prim, pose)
+    if kind == "box":
+        prim.GetAttribute("size").Set(2.0)
+        UsdGeom.Xformable(prim).AddScaleOp().Set(Gf.Vec3f(*map(float, size)))
+    else:
+        prim.GetAttribute("radius").Set(float(size[0]))
+        if kind != "sphere":
+            prim.GetAttribute("height").Set(2 * float(size[1]))
+
+
+def define_mesh(prim: Usd.Prim, points: np.ndarray, triangles: np.ndarray, is_hull: bool = False) -> None:
+    prim.SetTypeName("Mesh")
+    mesh = UsdGeom.Mesh(prim)
+    mesh.CreatePointsAttr(Vt.Vec3fArray.FromNumpy(points.astype(np.float32)))
+    mesh.CreateFaceVertexIndicesAttr(Vt.IntArray.FromNumpy(triangles.astype(np.int32).ravel()))
+    mesh.CreateFaceVertexCountsAttr(Vt.IntArray.FromNumpy(np.full(len(triangles), 3, np.int32)))
+    mesh.CreateSubdivisionSchemeAttr(UsdGeom.Tokens.none)
+    if is_hull:
+        UsdPhysics.MeshCollisionAPI.Apply(prim).CreateApproximationAttr(UsdPhysics.Tokens.convexHull)

@@ -1,0 +1,104 @@
+"""Spawners of robots from files."""
+
+from pathlib import Path
+from typing import Any
+
+from pxr import Gf, Sdf, Tf, Usd, UsdGeom
+
+from isogym.configs.base import MISSING, configclass
+from isogym.errors import ConfigError, UnsupportedError, unknown_name
+from isogym.usd.ignoring import IGNORABLE
+from isogym.usd.schemas import IGNORED, LENGTH_UNIT, MASS_UNIT, MERGE_FIXED, RADIANS, Y_UP, authored, set_attribute
+from isogym.usd.spawners import BodySpawnerCfg
+
+USD_SUFFIXES = (".usd", ".usda", ".usdc", ".usdz")
+
+
+@configclass
+class FileCfg(BodySpawnerCfg):
+    """A robot from a USD, URDF or MJCF file."""
+
+    path: str | Path = MISSING
+    ignore: list[str] = []
+    """What to leave out, where the file has physics that no backend simulates. The error names it."""
+    merge_fixed_joints: bool = False
+    packages: dict[str, str | Path] = {}
+    """The folder of each `package://` name that is neither around the URDF nor in ROS's search paths."""
+
+    def check(self) -> None:
+        for name in self.ignore:
+            if name not in IGNORABLE:
+                raise unknown_name("thing to ignore", name, IGNORABLE)
+
+    def file(self) -> Path:
+        return Path(self.path).expanduser().absolute()
+
+    def define(self, stage: Usd.Stage, path: Sdf.Path) -> Usd.Prim:
+        file = self.file()
+        if not file.is_file():
+            raise ConfigError(f"No such robot file: {file}")
+        if file.suffix.lower() in USD_SUFFIXES:
+            prim = _reference(stage, path, file.resolve())
+        else:
+            from isogym.usd.importers import import_robot  # its readers are slow to import
+
+            prim = import_robot(stage, path, file, self.ignore, self.packages)
+        set_attribute(prim, IGNORED, list(self.ignore) or None)
+        set_attribute(prim, MERGE_FIXED, self.merge_fixed_joints or None)
+        prim.SetAssetInfoByKey("name", file.name)
+        return self.apply_properties(prim)
+
+
+@configclass
+class UsdFileCfg(FileCfg):
+    """`FileCfg` under Isaac Lab's names."""
+
+    path = ""
+    usd_path: str | Path = ""
+    activate_contact_sensors: bool = False
+    """Accepted for ported tasks. A `ContactSensor` turns its own reports on."""
+
+    def file(self) -> Path:
+        return Path(self.usd_path or self.path).expanduser().absolute()
+
+
+def _reference(stage: Usd.Stage, path: Sdf.Path, file: Path) -> Usd.Prim:
+    try:
+        source = Usd.Stage.Open(str(file))
+        source.Reload()  # USD keeps open layers, so an edited file would read as it was
+    except Tf.ErrorException as error:
+        rule = "USD's text form is UTF-8 with no byte-order mark, and begins with '#usda 1.0'."
+        raise ConfigError(f"{file} is not valid USD: {error.args[0].commentary.strip()}\n{rule}") from None
+    if errors := source.GetCompositionErrors():
+        raise ConfigError(f"{file}: {errors[0]}")
+    roots = [source.GetDefaultPrim()] if source.GetDefaultPrim() else source.GetPseudoRoot().GetChildren()
+    if len(roots) != 1:
+        raise ConfigError(f"{file} has {len(roots)} root prims. Name the robot's as its defaultPrim.")
+    prim = stage.DefinePrim(path, roots[0].GetTypeName() if roots[0].IsA(UsdGeom.Xformable) else "Xform")
+    prim.GetReferences().AddReference(str(file), roots[0].GetPath())
+    # Overrides cannot be written inside instances, and the stage holds only one env anyway.
+    while instances := [each for each in Usd.PrimRange(prim) if each.IsInstance()]:
+        for instance in instances:
+            instance.SetInstanceable(False)
+    _convert_units(source, prim, file)
+    return prim
+
+
+def _convert_units(source: Usd.Stage, prim: Usd.Prim, file: Path) -> None:
+    """A file that states no units is taken to be in metres and kilograms, with Z up."""
+    defaults: dict[str, Any] = {"metersPerUnit": 1.0, "kilogramsPerUnit": 1.0, "upAxis": "Z"}
+    length, mass, up = (
+        source.GetMetadata(key) if source.HasAuthoredMetadata(key) else each for key, each in defaults.items()
+    )
+    if not (length > 0 and mass > 0 and up in ("Y", "Z")):
+        raise UnsupportedError(f"{file}: its units must be positive, and its upAxis Y or Z.")
+    angles = (
+        authored(each, "mjc:compiler:angle") for each in source.Traverse() if each.GetTypeName() == "PhysicsScene"
+    )
+    set_attribute(prim, RADIANS, "radian" in angles or None)
+    if (length, mass, up) != tuple(defaults.values()):
+        for name, value in ((LENGTH_UNIT, length), (MASS_UNIT, mass), (Y_UP, up == "Y")):
+            set_attribute(prim, name, value)
+        to_stage = Gf.Matrix4d().SetScale(length) * Gf.Matrix4d().SetRotate(Gf.Rotation((1, 0, 0), 90 * (up == "Y")))
+        pose = UsdGeom.Xformable(prim).GetLocalTransformation() * to_stage
+        UsdGeom.Xformable(prim).MakeMatrixXform().Set(pose)

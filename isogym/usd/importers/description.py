@@ -1,0 +1,42 @@
+"""A robot as its file states it, between a reader and the writer."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from isogym.errors import UnsupportedError
+from isogym.usd.model import Body, Joint
+from isogym.usd.parser import MAX_BODIES
+
+
+@dataclass
+class Geometry:
+    name: str
+    body: int
+    pose: np.ndarray
+    kind: str
+    """A `Shape`'s primitives, or "mesh"."""
+    size: Any = ()
+    points: Any = None
+    triangles: Any = None
+    collides: bool = False
+    friction: float | None = None
+    color: Any = None
+
+
+@dataclass
+class Description:
+    """Bodies are in depth-first order, and posed with each joint at its reference."""
+
+    fixed_base: bool
+    bodies: list[Body] = field(default_factory=list)
+    joints: list[Joint] = field(default_factory=list)
+    geometries: list[Geometry] = field(default_factory=list)
+    excluded_pairs: list[tuple[int, int]] = field(default_factory=list)
+    """Geometries that never touch."""
+
+
+def require_few_bodies(count: int) -> None:
+    if count > MAX_BODIES:
+        raise UnsupportedError(f"it has {count} links; the limit is {MAX_BODIES}.")

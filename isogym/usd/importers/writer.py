@@ -1,0 +1,138 @@
+"""From a description to UsdPhysics prims."""
+
+import math
+from typing import Any
+
+import numpy as np
+from pxr import Gf, Sdf, Tf, Usd, UsdGeom, UsdPhysics, UsdShade
+
+from isogym.usd.authoring import connect, define_mesh, define_primitive, write_mass
+from isogym.usd.frames import place
+from isogym.usd.hulls import hull_faces, hull_vertices
+from isogym.usd.importers.description import Description, Geometry
+from isogym.usd.model import Joint
+from isogym.usd.schemas import DISABLE_GRAVITY, NAME, STATED_MASS, set_attribute
+
+_JOINT_TYPES = {
+    "revolute": "PhysicsRevoluteJoint",
+    "prismatic": "PhysicsPrismaticJoint",
+    "ball": "PhysicsSphericalJoint",
+}
+
+
+def write_robot(stage: Usd.Stage, path: Sdf.Path, robot: Description) -> Usd.Prim:
+    root = UsdGeom.Xform.Define(stage, path).GetPrim()
+    UsdPhysics.ArticulationRootAPI.Apply(root)
+    links, poses = [], {-1: np.eye(4)}
+    for index, body in enumerate(robot.bodies):
+        links.append(link := _child(root, body.name, "Xform", keeps_name=True))
+        poses[index] = poses[body.parent] @ body.pose
+        place(link, poses[index])
+        write_mass(link, body.mass, body.com, body.inertia)
+        set_attribute(link, STATED_MASS, not (body.mass and body.inertia.any()) or None)
+        set_attribute(link, DISABLE_GRAVITY, not body.has_gravity or None)
+    drawn = {each.body for each in robot.geometries if not each.collides}
+    geometries = [_geometry(links[each.body], each, each.body in drawn) for each in robot.geometries]
+    _bind_frictions(root, robot.geometries, geometries)
+    for first, second in robot.excluded_pairs:
+        UsdPhysics.FilteredPairsAPI.Apply(geometries[first]).CreateFilteredPairsRel().AddTarget(
+            geometries[second].GetPath()
+        )
+    _write_joints(_child(root, "joints", "Scope"), robot, links)
+    return root
+
+
+def _child(parent: Usd.Prim, name: str, kind: str, keeps_name: bool = False) -> Usd.Prim:
+    """A name from a file may hold any text, or be there twice."""
+    valid = Tf.MakeValidIdentifier(name)
+    while parent.GetChild(valid):
+        valid += "_"
+    prim = parent.GetStage().DefinePrim(parent.GetPath().AppendChild(valid), kind)
+    set_attribute(prim, NAME, name if keeps_name and valid != name else None)
+    return prim
+
+
+def _geometry(link: Usd.Prim, geometry: Geometry, has_visuals: bool) -> Usd.Prim:
+    prim, points, triangles = _child(link, geometry.name, ""), geometry.points, geometry.triangles
+    if geometry.kind != "mesh":
+        define_primitive(prim, geometry.kind, geometry.size, geometry.pose)
+    else:
+        if geometry.collides:
+            points = hull_vertices(points, f"link {link.GetName()!r}, collider {geometry.name!r}")
+            triangles = hull_faces(points)
+        define_mesh(prim, points, triangles, is_hull=geometry.collides)
+        place(prim, geometry.pose)
+    if geometry.color is not None:
+        UsdGeom.Gprim(prim).CreateDisplayColorAttr([Gf.Vec3f(*map(float, geometry.color[:3]))])
+    if geometry.collides:
+        UsdPhysics.CollisionAPI.Apply(prim)
+        if has_visuals:
+            UsdGeom.Imageable(prim).CreatePurposeAttr(UsdGeom.Tokens.guide)
+    return prim
+
+
+def _bind_frictions(root: Usd.Prim, geometries: list[Geometry], prims: list[Usd.Prim]) -> None:
+    materials: dict[float, Any] = {}
+    for geometry, prim in zip(geometries, prims, strict=True):
+        if geometry.collides and (friction := geometry.friction) is not None:
+            if friction not in materials:
+                materials[friction] = UsdShade.Material(_child(root, f"material_{len(materials)}", "Material"))
+                physics = UsdPhysics.MaterialAPI.Apply(materials[friction].GetPrim())
+                physics.CreateStaticFrictionAttr(friction)
+                physics.CreateDynamicFrictionAttr(friction)
+            UsdShade.MaterialBindingAPI.Apply(prim).Bind(materials[friction], materialPurpose="physics")
+
+
+def _write_joints(scope: Usd.Prim, robot: Description, links: list[Usd.Prim]) -> None:
+    prims: list[Usd.Prim] = []
+    for joint in robot.joints:
+        if joint.kind != "ball" or joint.axis == 0:
+            body, name = robot.bodies[joint.body], joint.name.removesuffix(":0") if joint.kind == "ball" else joint.name
+            prim = _child(scope, name, _JOINT_TYPES[joint.kind], keeps_name=True)
+            connect(prim, links[body.parent], links[joint.body], body.pose, joint.frame)
+        prims.append(prim)
+        _describe_axis(prim, joint)
+    for joint, prim in zip(robot.joints, prims, strict=True):
+        if joint.mimic:
+            prim.AddAppliedSchema("NewtonMimicAPI")
+            prim.CreateRelationship("newton:mimicJoint").SetTargets([prims[joint.mimic.leader].GetPath()])
+            set_attribute(prim, "newton:mimicCoef0", joint.mimic.offset * _unit(joint))
+            set_attribute(prim, "newton:mimicCoef1", joint.mimic.multiplier)
+    moving = {joint.body for joint in robot.joints}
+    for index, body in enumerate(robot.bodies):
+        if index not in moving and (index or robot.fixed_base):
+            weld = _child(scope, f"{body.name}_weld", "PhysicsFixedJoint")
+            connect(weld, links[body.parent] if index else None, links[index], body.pose, np.eye(4))
+
+
+def _unit(joint: Joint) -> float:
+    return 1.0 if joint.kind == "prismatic" else math.degrees(1)
+
+
+def _describe_axis(prim: Usd.Prim, joint: Joint) -> None:
+    unit, axis = _unit(joint), "XYZ"[joint.axis]
+    instance = {"revolute": "angular", "prismatic": "linear", "ball": f"rot{axis}"}[joint.kind]
+    if joint.kind != "ball":
+        prim.GetAttribute("physics:axis").Set(axis)
+    drive = {
+        "stiffness": joint.stiffness / unit,
+        "damping": joint.damping / unit,
+        "maxForce": joint.effort_limit,
+        "targetPosition": joint.position_target * unit,
+    }
+    values = {
+        **{f"drive:{instance}:physics:{name}": value for name, value in drive.items()},
+        "physxJoint:maxJointVelocity": joint.velocity_limit * unit,
+        "mjc:armature": joint.armature,
+        "mjc:damping": joint.viscous_friction,
+        "mjc:frictionloss": joint.friction,
+        "mjc:stiffness": joint.spring_stiffness,
+        "mjc:springref": joint.spring_rest * unit,
+        "mjc:ref": joint.reference * unit,
+    }
+    stated = {name: value for name, value in values.items() if value not in (0, math.inf)}
+    if any(name.startswith("drive:") for name in stated):
+        UsdPhysics.DriveAPI.Apply(prim, instance)
+    limits = zip(("physics:lowerLimit", "physics:upperLimit"), joint.limits, strict=True)
+    for name, value in (stated | {name: each * unit for name, each in limits if not math.isinf(each)}).items():
+        set_attribute(prim, name, float(value))

@@ -1,0 +1,106 @@
+"""A robot's file as text for a reader: its tree, masses and limits, and the values that look wrong."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+from pxr import Usd
+from tabulate import tabulate
+
+from isogym.configs import validate
+from isogym.usd.files import FileCfg
+from isogym.usd.model import ArticulationModel, Body, Compliance, Joint
+from isogym.usd.parser import parse_stage
+from isogym.usd.schemas import RigidBodyMaterialCfg
+from isogym.usd.spawners import new_stage
+
+ROBOT_PATH = "/robot"
+
+
+def load_robot(cfg: FileCfg) -> tuple[Usd.Stage, ArticulationModel]:
+    """On a stage of its own."""
+    validate(cfg)
+    stage = new_stage()
+    stage.RemovePrim("/World")
+    stage.SetDefaultPrim(cfg.spawn(stage, ROBOT_PATH))
+    scene = parse_stage(stage, [ROBOT_PATH], RigidBodyMaterialCfg(), Compliance(), Compliance())
+    return stage, scene.articulations[ROBOT_PATH]
+
+
+def describe_robot(model: ArticulationModel) -> str:
+    depths, links = {-1: -1}, []
+    for index, body in enumerate(model.bodies):
+        depths[index] = depths[body.parent] + 1
+        kinds = Counter(shape.kind for shape in model.shapes if shape.body == index)
+        moments = " ".join(f"{each:.3g}" for each in np.linalg.eigvalsh(body.inertia))
+        colliders = ", ".join(f"{count} {kind}" for kind, count in kinds.items())
+        links.append(("· " * depths[index] + body.name, f"{body.mass:.4g}", moments, colliders))
+    fields = ("effort_limit", "velocity_limit", "stiffness", "damping", "armature", "viscous_friction", "friction")
+    joints = [
+        (
+            joint.name,
+            joint.kind,
+            *(f"{value:.4g}" for value in (*joint.limits, *(getattr(joint, each) for each in fields))),
+            _extras(model, joint),
+        )
+        for joint in model.joints
+    ]
+    summary = (
+        f"{'Fixed' if model.fixed_base else 'Floating'} base, {len(model.bodies)} links, {len(model.joints)} joints, "
+        f"{len(model.shapes)} colliders, {sum(body.mass for body in model.bodies):.4g} kg. "
+        f"Self-collision is {'on' if model.self_collision else 'off'}."
+    )
+    parts = [
+        summary,
+        tabulate(links, ("link", "kg", "principal inertias", "colliders"), disable_numparse=True),
+        tabulate(
+            joints,
+            ("joint", "kind", "lower", "upper", "effort", "speed", *fields[2:5], "viscous", "dry", ""),
+            disable_numparse=True,
+        ),
+        "\n".join(f"Suspicious: {each}" for each in suspicions(model)) or "Nothing looks suspicious.",
+    ]
+    return "\n\n".join(parts)
+
+
+def _extras(model: ArticulationModel, joint: Joint) -> str:
+    notes = [f"spring {joint.spring_stiffness:.4g} toward {joint.spring_rest:.4g}"] if joint.spring_stiffness else []
+    if mimic := joint.mimic:
+        notes.append(f"= {mimic.multiplier:.4g} {model.joints[mimic.leader].name} {mimic.offset:+.4g}")
+    return "; ".join(notes)
+
+
+def suspicions(model: ArticulationModel) -> Iterator[str]:
+    carried = [body.mass for body in model.bodies]
+    for index in reversed(range(1, len(carried))):
+        carried[model.bodies[index].parent] += carried[index]
+    if not model.shapes:
+        yield "it has no colliders, so it falls through the ground."
+    size = max([0.2, *(math.hypot(*body.pose[:3, 3]) for body in model.bodies[1:])])
+    for shape in model.shapes:
+        if shape.reach > 10 * size:
+            link = model.bodies[shape.body].name
+            yield f"a collider of {link} reaches {shape.reach:.3g} m. Is its mesh in millimetres?"
+    for body in model.bodies:
+        yield from (f"{body.name} {each}" for each in _of_inertia(body, size))
+    for joint in model.joints:
+        lower, upper = joint.limits
+        if not (carried[joint.body] or joint.armature):
+            yield f"{joint.name} moves no mass, so it cannot be simulated."
+        if lower == upper:
+            yield f"{joint.name} is locked by its limits."
+        elif not lower <= joint.reference <= upper:
+            yield f"{joint.name} starts outside its limits, unless init_state.joint_pos sets it."
+        if joint.kind == "revolute" and 4 * math.tau < upper - lower < 1e3:
+            yield f"{joint.name} turns from {lower:.4g} to {upper:.4g} rad. Are those degrees?"
+
+
+def _of_inertia(body: Body, size: float) -> Iterator[str]:
+    least, middle, most = np.linalg.eigvalsh(body.inertia)
+    if least + middle < 0.999 * most:
+        yield "has inertias that no real body has: the two smaller must sum to the largest or more."
+    if body.mass > 0.01 and most < 1e-8 * body.mass:
+        yield "has a mass, but next to no inertia."
+    if body.mass > 0.01 and math.sqrt(max(most, 0) / body.mass) > 3 * size:
+        yield f"has the inertia of a body {2 * math.sqrt(most / body.mass):.3g} m across."

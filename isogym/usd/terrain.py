@@ -1,0 +1,74 @@
+"""A height field on the stage, and as triangles for the engines that want them."""
+
+import numpy as np
+from pxr import Gf, Sdf, Usd, UsdPhysics, Vt
+
+from isogym.usd.model import HeightField
+from isogym.usd.schemas import authored
+
+_CORNERS, _CELLS, _PLACE = (f"isogym:terrain:{each}" for each in ("corners", "cells", "originAndCellSize"))
+_BEYOND = 1000.0
+"""How far a mesh carries the outermost cells on, m."""
+
+
+def write_height_field(prim: Usd.Prim, field: HeightField) -> None:
+    UsdPhysics.CollisionAPI.Apply(prim)
+    kinds = Sdf.ValueTypeNames
+    prim.CreateAttribute(_CORNERS, kinds.FloatArray).Set(Vt.FloatArray.FromNumpy(field.corners.ravel()))
+    prim.CreateAttribute(_CELLS, kinds.Int2).Set(Gf.Vec2i(*field.corners.shape[:2]))
+    prim.CreateAttribute(_PLACE, kinds.Double3).Set((*field.origin, field.cell_size))
+
+
+def read_height_field(prim: Usd.Prim) -> HeightField | None:
+    if (corners := authored(prim, _CORNERS)) is None:
+        return None
+    x, y, cell_size = authored(prim, _PLACE)
+    return HeightField(np.array(corners).reshape(*authored(prim, _CELLS), 4), (x, y), cell_size)
+
+
+def terrain_mesh(field: HeightField) -> tuple[np.ndarray, np.ndarray]:
+    """Points and triangles, facing up and out. Level cells are merged into rectangles, and so are even walls."""
+    corners, size = field.corners, field.cell_size
+    edges = [
+        origin + size * np.arange(count + 1) for origin, count in zip(field.origin, corners.shape[:2], strict=True)
+    ]
+    for each in edges:
+        each[[0, -1]] += (-_BEYOND, _BEYOND)
+    quads = [_tops(corners, *edges), _walls(corners, *edges)]
+    across = _walls(corners.transpose(1, 0, 2)[..., [0, 2, 1, 3]], *edges[::-1])
+    quads.append(across[:, ::-1][..., [1, 0, 2]])
+    triangles = np.concatenate(quads)[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3, 3).astype(np.float32)
+    a, b, c = triangles.transpose(1, 0, 2)
+    points, indices = np.unique(triangles[np.cross(b - a, c - a).any(1)].reshape(-1, 3), axis=0, return_inverse=True)
+    return points, indices.reshape(-1, 3).astype(np.int32)
+
+
+def _runs(is_even: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The row, first column and end of each run of even cells with the same values. Any other cell is a run alone."""
+    starts = np.ones_like(is_even)
+    starts[:, 1:] = ~(is_even[:, 1:] & is_even[:, :-1] & (values[:, 1:] == values[:, :-1]).all(-1))
+    rows, firsts = np.nonzero(starts)
+    return rows, firsts, np.where(np.append(firsts[1:], 0) == 0, is_even.shape[1], np.append(firsts[1:], 0))
+
+
+def _tops(corners: np.ndarray, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
+    is_level = np.ptp(corners, axis=-1) == 0
+    rows, firsts, ends = _runs(is_level, corners)
+    # Runs that are alike in consecutive rows join too.
+    order = np.lexsort((rows, ends, firsts))
+    rows, firsts, ends = rows[order], firsts[order], ends[order]
+    heights, level = corners[rows, firsts], is_level[rows, firsts]
+    alike = (np.diff(rows) == 1) & (np.diff(firsts) == 0) & (np.diff(ends) == 0) & (np.diff(heights[:, 0]) == 0)
+    begins = np.flatnonzero(np.append(True, ~(alike & level[1:] & level[:-1])))
+    x0, x1 = xs[rows[begins]], xs[rows[np.append(begins[1:], len(rows)) - 1] + 1]
+    y0, y1, z = ys[firsts[begins]], ys[ends[begins]], heights[begins].T
+    return np.array([[x0, y0, z[0]], [x1, y0, z[1]], [x1, y1, z[3]], [x0, y1, z[2]]]).transpose(2, 0, 1)
+
+
+def _walls(corners: np.ndarray, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
+    """Between cells that follow each other along X."""
+    sides = np.concatenate([corners[:-1][..., [1, 3]], corners[1:][..., [0, 2]]], axis=-1)
+    rows, firsts, ends = _runs((sides[..., 0] == sides[..., 1]) & (sides[..., 2] == sides[..., 3]), sides)
+    x, y0, y1, z = xs[rows + 1], ys[firsts], ys[ends], sides[rows, firsts].T
+    quads = np.array([[x, y0, z[0]], [x, y0, z[2]], [x, y1, z[3]], [x, y1, z[1]]]).transpose(2, 0, 1)
+    return quads[(z[0] != z[2]) | (z[1] != z[3])]

@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+import trimesh
+from hypothesis import given
+from hypothesis import strategies as st
+
+from isogym.configs import validate
+from isogym.errors import ConfigError
+from isogym.scene import StairsTerrainCfg, TerrainGeneratorCfg
+from isogym.tasks.velocity.cfg import rough_terrain
+from isogym.usd import HeightField
+from isogym.usd.terrain import terrain_mesh
+
+
+def test_the_seed_alone_decides_the_ground():
+    small = rough_terrain().replace(num_rows=2, num_cols=10)
+    first, again, other = (small.replace(seed=seed).generate()[0].corners for seed in (1, 1, 2))
+    assert np.array_equal(first, again) and not np.array_equal(first, other)
+
+
+def test_columns_share_out_the_kinds_and_stairs_rise_with_the_level():
+    cfg = rough_terrain()
+    assert [cfg.column_names().count(name) for name in cfg.sub_terrains] == [4, 4, 4, 4, 2, 2]
+    rises = cfg.generate()[1][:, 0, 2] / 5
+    bounds = np.linspace(0.05, 0.23, 11)
+    assert (bounds[:-1] <= rises).all() and (rises <= bounds[1:]).all()
+
+
+@given(st.integers(0, 1000))
+def test_the_mesh_bounds_the_volume_of_the_cells(seed):
+    rng = np.random.default_rng(seed)
+    cells = np.repeat(rng.integers(0, 3, (4, 5, 1)), 4, axis=-1) + rng.random((4, 5, 4)) * (rng.random((4, 5, 1)) < 0.3)
+    mesh = trimesh.Trimesh(*terrain_mesh(HeightField(np.pad(cells, [(1, 1), (1, 1), (0, 0)]), (-1.0, 2.0), 0.5)))
+    volume = 0.25 * (cells @ [2, 1, 1, 2]).sum() / 6
+    # By the divergence theorem along each axis, which X and Y meet only if every wall is there and faces out.
+    assert (mesh.triangles_center * mesh.triangles_cross / 2).sum(0) == pytest.approx([volume] * 3, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"horizontal_scale": 1e-4}, "Change horizontal_scale"),
+        ({"num_rows": 0}, "num_rows"),
+        ({"sub_terrains": {}}, "positive proportion"),
+        ({"sub_terrains": {"stairs": StairsTerrainCfg(step_height_range=(0.2, 0.1))}}, "step_height_range"),
+    ],
+)
+def test_a_bad_terrain_is_refused_before_it_is_made(options, message):
+    with pytest.raises(ConfigError, match=message):
+        validate(TerrainGeneratorCfg(**{"sub_terrains": {"stairs": StairsTerrainCfg()}} | options))
