@@ -10,7 +10,7 @@ from typing import Any
 from isogym.agents.actor import Actor
 from isogym.agents.checkpoints import Checkpoint
 from isogym.assets import BaseArticulation
-from isogym.assets.actuators import configure_joints
+from isogym.assets.actuators import configure_joints, saturation_efforts
 from isogym.envs import ActionLayout, DirectMARLEnv, DirectRLEnv
 from isogym.errors import ConfigError
 
@@ -57,6 +57,7 @@ def _robot(robot: BaseArticulation) -> dict[str, Any]:
         "joint_names": robot.joint_names,
         "default_joint_pos": robot.data.default_joint_pos.torch[0].tolist(),
         "default_root_pose": robot.data.default_root_pose.torch[0].tolist(),
+        "joint_saturation_effort": saturation_efforts(joints, robot.cfg.actuators),
         "joint_pos_limits": [joint.limits for joint in joints],
         **{f"joint_{field}": [getattr(joint, field) for joint in joints] for field in _JOINT_FIELDS},
     }

@@ -1,6 +1,7 @@
 """The kinds of actuator, and the values that they give their joints."""
 
 import dataclasses
+import math
 from collections.abc import Iterator
 
 from isogym.configs import MISSING, configclass, resolve_matching_names, resolve_matching_names_values
@@ -108,3 +109,18 @@ def configure_joints(joints: list[Joint], actuators: dict[str, ActuatorBaseCfg])
                 joint = joints[index]
                 setattr(joint, field, min(number, getattr(joint, field)) if name.startswith("actuator_") else number)
     return joints
+
+
+def saturation_efforts(joints: list[Joint], actuators: dict[str, ActuatorBaseCfg]) -> list[float | None]:
+    """For each of the configured joints that has a DC motor."""
+    efforts: list[float | None] = [None] * len(joints)
+    for name, cfg, ids in actuator_groups(joints, actuators):
+        if isinstance(cfg, DCMotorCfg):
+            stated = by_joint(cfg.saturation_effort, joints, ids, name)
+            for index in ids:
+                efforts[index] = effort = stated.get(index, joints[index].effort_limit)
+                if not 0 < effort * joints[index].velocity_limit < math.inf:
+                    raise ConfigError(
+                        f"The DC motor {name!r} needs a saturation_effort and an actuator_velocity_limit."
+                    )
+    return efforts

@@ -1,21 +1,18 @@
 """From joint targets to efforts, before each of an engine's steps."""
 
-import math
 
 import numpy as np
 import warp as wp
 
 from isogym.assets.actuators import (
     ActuatorBaseCfg,
-    DCMotorCfg,
     DelayedPDActuatorCfg,
     IdealPDActuatorCfg,
     actuator_groups,
-    by_joint,
     configure_joints,
+    saturation_efforts,
 )
 from isogym.assets.state import ArticulationState
-from isogym.errors import ConfigError
 from isogym.math.device import RandomStream, uniform
 from isogym.sim import SimulationContext
 from isogym.sim.arrays import table
@@ -46,15 +43,11 @@ class Motors:
 
 def make_motors(sim: SimulationContext, joints: list[Joint], actuators: dict[str, ActuatorBaseCfg]) -> Motors:
     joints, motors = configure_joints(joints, actuators), Motors()
-    is_implicit, stall, groups = np.ones(len(joints), bool), np.zeros(len(joints)), np.zeros(len(joints), int)
+    is_implicit, groups = np.ones(len(joints), bool), np.zeros(len(joints), int)
+    stall = [effort or 0.0 for effort in saturation_efforts(joints, actuators)]
     delays = [(0, 0)]
-    for name, cfg, ids in actuator_groups(joints, actuators):
+    for _, cfg, ids in actuator_groups(joints, actuators):
         is_implicit[ids] = not isinstance(cfg, IdealPDActuatorCfg)
-        if isinstance(cfg, DCMotorCfg):
-            stated = by_joint(cfg.saturation_effort, joints, ids, name)
-            stall[ids] = [stated.get(index, joints[index].effort_limit) for index in ids]
-            if not all(0 < stall[index] * joints[index].velocity_limit < math.inf for index in ids):
-                raise ConfigError(f"The DC motor {name!r} needs a saturation_effort and an actuator_velocity_limit.")
         if isinstance(cfg, DelayedPDActuatorCfg):
             groups[ids] = len(delays)
             delays.append((cfg.min_delay, cfg.max_delay))

@@ -46,7 +46,8 @@ class Play:
             f"{launch.task} on {physics}, {result.episodes} episodes: mean return {result.mean_return:.3f}, "
             f"length {result.mean_episode_length:.1f}, success rate {result.success_rate:.3f}"
         )
-        if result.reward_rates:
-            print("Rewards a second:", ", ".join(f"{name} {rate:.3f}" for name, rate in result.reward_rates.items()))
+        for title, values in (("Rewards a second:", result.reward_rates), ("Metrics:", result.metrics)):
+            if values:
+                print(title, ", ".join(f"{name} {value:.3f}" for name, value in values.items()))
         write_json(self.json, {"task": launch.task, "physics": physics} | dataclasses.asdict(result))
         return result

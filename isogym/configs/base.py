@@ -34,7 +34,7 @@ def configclass(cls: type[T]) -> type[T]:
             continue
         fields[name] = annotations.get(name, inherited[name].type if name in inherited else Any)
         if "ClassVar" not in str(fields[name]) and not isinstance(value, dataclasses.Field):
-            factory, by_keyword = functools.partial(copy.deepcopy, value), name in inherited and inherited[name].kw_only
+            factory, by_keyword = functools.partial(clone, value), name in inherited and inherited[name].kw_only
             setattr(cls, name, dataclasses.field(default_factory=factory, kw_only=by_keyword))
     cls.__annotations__ = fields
     for method in (replace, clone, to_dict, validate):
@@ -60,8 +60,8 @@ def resolve_type(named: Any) -> Any:
 
 
 def clone(cfg: T) -> T:
-    """A deep copy."""
-    return copy.deepcopy(cfg)
+    """A deep copy. It shares Warp's functions and arrays, which cannot be copied."""
+    return copy.deepcopy(cfg, {id(each): each for _, each in walk(cfg) if type(each).__module__.startswith("warp.")})
 
 
 def replace(cfg: T, **changes: Any) -> T:

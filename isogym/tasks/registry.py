@@ -1,8 +1,10 @@
 """Task ids in Gymnasium's registry."""
 
+import importlib.metadata
 import itertools
 import pkgutil
 import re
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -37,6 +39,15 @@ def register_task(task: str, *, env: EntryPoint = _MANAGER_BASED, cfg: EntryPoin
     gym.register(
         task, factory, vector_entry_point=factory, disable_env_checker=True, order_enforce=False, kwargs=kwargs
     )
+
+
+def register_installed_tasks() -> None:
+    """Import each module in the entry-point group `isogym.tasks`. A broken one costs only its own tasks."""
+    for entry_point in importlib.metadata.entry_points(group="isogym.tasks"):
+        try:
+            entry_point.load()
+        except Exception as error:
+            warnings.warn(f"The tasks of {entry_point.value!r} could not be loaded: {error!r}", stacklevel=2)
 
 
 def list_tasks() -> list[str]:

@@ -21,7 +21,9 @@ class ActuatorContract(Contract):
             yield rig
 
     def test_an_ideal_pd_holds_its_effort_through_each_physics_step(self) -> None:
-        with self._cart(IdealPDActuatorCfg(["slider.*"], stiffness=900.0, damping=200.0, joint_effort_limit=90.0)) as rig:
+        with self._cart(
+            IdealPDActuatorCfg(["slider.*"], stiffness=900.0, damping=200.0, joint_effort_limit=90.0)
+        ) as rig:
             target, position, speed = np.linspace(-0.2, 0.2, NUM_ENVS), np.zeros(NUM_ENVS), np.zeros(NUM_ENVS)
             rig.robot.set_joint_position_target_index(target=target[:, None], joint_ids=CART)
             for _ in range(20):

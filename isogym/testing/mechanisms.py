@@ -39,7 +39,8 @@ GRIPPER = """
         <joint name="left" type="slide" axis="1 0 0"/><geom type="capsule" fromto="0 -.1 0 0 .2 0" size=".03" mass="1"/>
       </body>
       <body name="right" pos=".2 0 0">
-        <joint name="right" type="slide" axis="1 0 0"/><geom type="capsule" fromto="0 0 -.2 0 0 .1" size=".02" mass="2"/>
+        <joint name="right" type="slide" axis="1 0 0"/>
+        <geom type="capsule" fromto="0 0 -.2 0 0 .1" size=".02" mass="2"/>
       </body>
     </body>
   </worldbody>

@@ -94,7 +94,8 @@ class TermContract(Contract):
             contact, feet = env.scene["contact"].data, env.scene["feet"].data
             at_the_start = feet.target_pos_source.numpy().copy()
             env.cfg.events["push"].params["velocity_range"] = {"yaw": (1.0, 1.0)}
-            _episode(env)
+            for _ in range(_STEPS):
+                env.step(torch.full((NUM_ENVS, 8), 0.2))
             assert contact.net_forces_w.torch.any() and contact.last_air_time.torch.any()
             assert feet.target_pos_source.numpy() != pytest.approx(at_the_start, abs=1e-3)
             observations, _, _, truncated, info = env.step(torch.zeros(NUM_ENVS, 8))

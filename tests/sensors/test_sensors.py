@@ -37,7 +37,9 @@ class TestSensors(Contract):
     def test_an_imu_on_a_limb_reads_as_mujocos_gyro_and_accelerometer(self):
         with self.rig(ANT_CFG, dt=1e-4, imu=ImuCfg(f"{ROBOT}/{FOOT}", OFFSET)) as rig:
             scramble(rig, seed=0)
-            gyro, accelerometer = np.split(np.array([each.data.sensordata for each in self.twins_with_a_site(rig)]), 2, 1)
+            gyro, accelerometer = np.split(
+                np.array([each.data.sensordata for each in self.twins_with_a_site(rig)]), 2, 1
+            )
             imu = rig.scene["imu"].data
             assert imu.ang_vel_b.numpy() == pytest.approx(gyro, abs=1e-4)
             rig.step()
@@ -53,7 +55,10 @@ class TestSensors(Contract):
             assert acceleration.numpy() == pytest.approx(0, abs=0.01)
 
     def test_a_frame_transformer_gives_mujocos_poses(self):
-        targets = [FrameTransformerCfg.FrameCfg(f"{ROBOT}/.*_back_foot"), FrameTransformerCfg.FrameCfg(f"{ROBOT}/{FOOT}", "tip", OFFSET)]
+        targets = [
+            FrameTransformerCfg.FrameCfg(f"{ROBOT}/.*_back_foot"),
+            FrameTransformerCfg.FrameCfg(f"{ROBOT}/{FOOT}", "tip", OFFSET),
+        ]
         with self.rig(ANT_CFG, frames=FrameTransformerCfg(f"{ROBOT}/{FOOT}", OFFSET, targets)) as rig:
             scramble(rig, seed=0)
             frames = rig.scene["frames"].data
@@ -69,7 +74,9 @@ class TestSensors(Contract):
                 assert frames.target_pos_w.numpy()[env, 1] == pytest.approx(body.xpos + origin, abs=1e-5)
                 expected = np.array([relative.translation, [0, 0, 0]])
                 assert frames.target_pos_source.numpy()[env, 1:] == pytest.approx(expected, abs=1e-5)
-                assert relative.rotation.approx_equal(Rotation.from_quat(frames.target_quat_source.numpy()[env, 1]), 1e-5)
+                assert relative.rotation.approx_equal(
+                    Rotation.from_quat(frames.target_quat_source.numpy()[env, 1]), 1e-5
+                )
 
     def test_a_height_scan_follows_the_yaw_alone(self):
         scan = RayCasterCfg(ROBOT, OffsetCfg((0, 0, 20.0)), GridPatternCfg(0.3, (1.2, 0.0)), "yaw")
@@ -80,7 +87,9 @@ class TestSensors(Contract):
             assert steps == pytest.approx(np.array([[0, 1, 2, 3, 4], [2] * 5, [4, 3, 2, 1, 0]]), abs=1e-5)
 
     def test_a_lidar_hits_what_trimesh_finds_on_the_mesh_that_other_engines_get(self):
-        terrain = TerrainImporterCfg(terrain_generator=rough_terrain().replace(num_rows=1, num_cols=10, size=(6.0, 6.0)))
+        terrain = TerrainImporterCfg(
+            terrain_generator=rough_terrain().replace(num_rows=1, num_cols=10, size=(6.0, 6.0))
+        )
         lidar = RayCasterCfg(ROBOT, OFFSET, LidarPatternCfg(4, (-60.0, 10.0), (0.0, 360.0), 15.0), max_distance=9.0)
         with self.rig(body_at(BALL, 1), terrain=terrain, lidar=lidar) as rig:
             rng = np.random.default_rng(0)

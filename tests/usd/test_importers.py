@@ -1,6 +1,5 @@
 """URDF, MJCF and USD as people have them, against MuJoCo's own readers and closed forms."""
 
-
 import mujoco
 import numpy as np
 import pytest
@@ -84,12 +83,14 @@ def physics_of(model):
         numbers += [joint.viscous_friction, joint.armature, joint.spring_stiffness, joint.spring_rest, joint.reference]
         numbers += vars(joint.mimic).values() if joint.mimic else []
     for shape in model.shapes:
-        numbers += [shape.body, *shape.size, *shape.pose.flat]
+        numbers += [shape.body, *shape.size, *shape.pose[:, 3 * (shape.kind == "sphere") :].flat]
     return np.array(numbers, float)
 
 
 def assert_same(model, other):
-    assert [each.name for each in (*model.bodies, *model.joints)] == [each.name for each in (*other.bodies, *other.joints)]
+    assert [each.name for each in (*model.bodies, *model.joints)] == [
+        each.name for each in (*other.bodies, *other.joints)
+    ]
     assert physics_of(model) == pytest.approx(physics_of(other), rel=1e-5, abs=1e-6)
 
 

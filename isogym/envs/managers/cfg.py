@@ -46,11 +46,6 @@ class TermCfg:
     """A `wp.func`; or, on torch tensors, `func(env, **params)` or a `ManagerTermBase`. Or its `"module:name"`."""
     params: dict[str, Any] = dataclasses.field(default_factory=dict, kw_only=True)
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        result = copy.copy(self)  # a Warp function is shared, as its copy would take its whole module along
-        vars(result).update({name: copy.deepcopy(each, memo) for name, each in vars(self).items() if name != "func"})
-        return result
-
 
 class ManagerTermBase:
     """A torch term with a state of its own. Calls get `env` and the cfg's `params`."""

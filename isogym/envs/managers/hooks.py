@@ -139,7 +139,8 @@ class TermHooks(WarpHooks):
             self._run(restore_default_state, robot.state, where=envs)
         self.events.issue("reset", envs)
         self.env.scene.refresh(envs)
-        for part in (*self.action_manager.terms.values(), self.commands, self.observations, *self.python_terms):
+        parts: list[Any] = [*self.action_manager.terms.values(), self.commands, self.observations, *self.python_terms]
+        for part in parts:
             part.issue_reset(envs)
 
     def issue_observations(self, *targets: Mapping[str, ProxyArray], where: ProxyArray | None = None) -> None:

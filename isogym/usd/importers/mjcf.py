@@ -29,7 +29,7 @@ _SIZES = {"sphere": 1, "capsule": 2, "cylinder": 2, "box": 3}
 def read_mjcf(file: Path, ignored: Collection[str]) -> Description:
     """Of the world's own geoms, its options and its contact softness, nothing is taken: those are the scene's."""
     try:
-        spec = mujoco.MjSpec.from_file(str(file)) if file.suffix == ".xml" else _from_text(file)
+        spec = _parse(file)
         require_few_bodies(len(spec.bodies) - 1)
         _drop_missing_visuals(spec, file.parent)
         spec.compiler.fusestatic = False
@@ -44,11 +44,10 @@ def read_mjcf(file: Path, ignored: Collection[str]) -> Description:
     return _Reader(model, ignored).robot
 
 
-def _from_text(file: Path) -> Any:
-    """MuJoCo chooses its reader by the suffix."""
-    spec = mujoco.MjSpec.from_string(file.read_text(encoding="utf-8-sig"))
-    spec.modelfiledir = f"{file.parent}/"
-    return spec
+def _parse(file: Path) -> Any:
+    """MuJoCo chooses its reader by the suffix, so it gets the text under another name, in the same folder."""
+    alias = f"{file}.xml"
+    return mujoco.MjSpec.from_file(alias, include={alias: file.read_bytes()})
 
 
 def _drop_missing_visuals(spec: Any, folder: Path) -> None:
@@ -112,7 +111,7 @@ class _Reader:
     def _add_body(self, index: int) -> None:
         model, body = self._model, self._model.body(index)
         self._bodies[index] = len(self.robot.bodies)
-        solid = moved((body.mass[0], np.zeros(3), np.diag(body.inertia)), _pose(body.ipos, body.iquat))
+        solid = moved((body.mass[0], np.zeros(3), np.diag(body.inertia)), _pose(body.ipos * bool(body.mass[0]), body.iquat))
         if model.body_gravcomp[index] not in (0, 1):
             self._refuse("passive_forces", "body", index)
         parent, has_gravity = self._bodies[body.parentid[0]], bool(model.body_gravcomp[index] != 1)

@@ -17,7 +17,7 @@ from isogym.testing.contacts import body_at
 from isogym.testing.mechanisms import GRIPPER, robot_from
 from isogym.testing.reference import scramble
 from isogym.testing.rig import GRAVITY, NUM_ENVS, Contract
-from isogym.usd import ArticulationRootPropertiesCfg, CapsuleCfg, CuboidCfg, CylinderCfg, MassPropertiesCfg, SphereCfg
+from isogym.usd import CapsuleCfg, CuboidCfg, CylinderCfg, MassPropertiesCfg, SphereCfg
 
 
 class TestShapes(Contract):
@@ -102,7 +102,9 @@ def build(**entities):
 
 def test_self_collision_of_boxes_is_refused(tmp_path):
     boxes = GRIPPER.replace('type="capsule"', 'type="box"').replace('size=".0', 'size=".01 .0')
-    with pytest.raises(UnsupportedError, match="any shapes, which 'fused' lacks and these have: newton_mjwarp, ovphysx"):
+    with pytest.raises(
+        UnsupportedError, match="any shapes, which 'fused' lacks and these have: newton_mjwarp, ovphysx"
+    ):
         build(robot=robot_from(boxes, tmp_path, self_collision=True))
 
 

@@ -169,7 +169,9 @@ def report_pairs(
         for partner in range(forces.shape[2]):
             forces[env, body, partner] = wp.vec3()
     for index in range(contacts.count[env]):
-        body, other, normal = contacts.body[env, index], contacts.other_body[env, index], contacts.normal[env, index]
+        body = contacts.body[env, index]
+        other = contacts.other_body[env, index]
+        normal = contacts.normal[env, index]
         force = normal * wp.dot(contacts.impulse[env, index], normal) / dt
         if partner_of[other] >= 0:
             forces[env, body, partner_of[other]] = forces[env, body, partner_of[other]] + force

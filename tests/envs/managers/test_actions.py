@@ -1,0 +1,116 @@
+"""Action terms and pose commands, on an arm that C MuJoCo also reads."""
+
+import mujoco
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+from isogym.assets import ArticulationCfg, ImplicitActuatorCfg
+from isogym.envs import ManagerBasedRLEnv, ManagerBasedRLEnvCfg, mdp
+from isogym.envs.managers import ObservationGroupCfg, ObservationTermCfg
+from isogym.scene import InteractiveSceneCfg
+from isogym.sim import SimulationCfg
+from isogym.usd import FileCfg
+
+AXES = ["0 0 1", "0 1 0", "0 1 0", "0 0 1", "0 1 0", "0 0 1"]
+LINKS = "".join(
+    f'<body name="link{index}" pos="0 0 .2"><joint name="j{index}" axis="{axis}" range="-2.5 2"/><geom size=".03"/>'
+    for index, axis in enumerate(AXES)
+)
+ARM = f"""<mujoco><compiler angle="radian"/><worldbody>
+  <body name="stand"><geom size=".05"/>{LINKS}{"</body>" * len(AXES)}</body>
+</worldbody></mujoco>"""
+HOME, COUNT = np.array([0.1, 0.5, 1.0, 0.2, 0.8, 0.0]), 8
+
+
+def arm_env(folder, actions, **commands):
+    (folder / "arm.xml").write_text(ARM)
+    start = ArticulationCfg.InitialStateCfg(
+        pos=(1.0, 2.0, 3.0), rot=(0.0, 0.6, 0.0, 0.8), joint_pos={f"j{index}": each for index, each in enumerate(HOME)}
+    )
+    drives = {"all": ImplicitActuatorCfg([".*"], stiffness=400.0, damping=20.0, armature=0.05)}
+    cfg = ManagerBasedRLEnvCfg(
+        sim=SimulationCfg(dt=0.01, gravity=(0.0, 0.0, 0.0)),
+        decimation=2,
+        episode_length_s=10.0,
+        scene=InteractiveSceneCfg(
+            entities={"arm": ArticulationCfg(spawn=FileCfg(folder / "arm.xml"), init_state=start, actuators=drives)}
+        ),
+        actions=actions,
+        observations={"policy": ObservationGroupCfg(terms={"joints": ObservationTermCfg(mdp.joint_pos)})},
+        rewards={},
+        commands=commands,
+    )
+    return ManagerBasedRLEnv(cfg, num_envs=COUNT, device="cpu", seed=0)
+
+
+def hand_poses(joint_positions):
+    model = mujoco.MjModel.from_xml_string(ARM)
+    data, poses = mujoco.MjData(model), []
+    for data.qpos in np.asarray(joint_positions):
+        mujoco.mj_kinematics(model, data)
+        poses.append([*data.xpos[-1], *np.roll(data.xquat[-1], -1)])
+    return np.array(poses)
+
+
+def angles_between(first, second):
+    return (Rotation.from_quat(first[:, 3:]).inv() * Rotation.from_quat(second[:, 3:])).magnitude()
+
+
+def test_each_joint_action_sets_its_target(tmp_path):
+    actions = {
+        "effort": mdp.JointEffortActionCfg("arm", "j0", scale=3.0, offset=1.0, clip=(-0.5, 0.5)),
+        "position": mdp.JointPositionActionCfg("arm", ["j1", "j0"], preserve_order=True, scale={"j1": 0.5}),
+        "velocity": mdp.JointVelocityActionCfg("arm", "j2", scale=2.0),
+        "eased": mdp.EMAJointPositionToLimitsActionCfg("arm", "j3", alpha=0.25),
+        "gripper": mdp.BinaryJointPositionActionCfg("arm", "j4", open_command_expr=0.3, close_command_expr=-0.2),
+        "relative": mdp.RelativeJointPositionActionCfg("arm", "j5", scale=0.1),
+    }
+    with arm_env(tmp_path, actions) as env:
+        env.reset()
+        data, a = env.scene["arm"].data, np.random.default_rng(0).uniform(-1, 1, (7, COUNT))
+        env.step(a.T)
+        eased = 0.75 * HOME[3] + 0.25 * (-0.25 + 2.25 * a[4])
+        expected = [HOME[0] + a[2], HOME[1] + 0.5 * a[1], eased, np.where(a[5] < 0, -0.2, 0.3)]
+        assert data.joint_pos_target.numpy().T[[0, 1, 3, 4]] == pytest.approx(np.array(expected), abs=1e-6)
+        assert data.joint_effort_target.numpy()[:, 0] == pytest.approx(1 + 3 * a[0].clip(-0.5, 0.5), abs=1e-6)
+        assert data.joint_vel_target.numpy()[:, 2] == pytest.approx(2 * a[3])
+        for _ in range(25):
+            env.step(a.T)
+        assert data.joint_vel.numpy()[:, 5] == pytest.approx(400 * 0.1 * a[6] / 20, abs=0.01)
+
+
+@pytest.mark.parametrize("kind", ["position", "pose"])
+def test_inverse_kinematics_reaches_a_goal(kind, tmp_path):
+    action = mdp.DifferentialInverseKinematicsActionCfg(
+        "arm", body_name="link5", controller=mdp.DifferentialIKControllerCfg(kind)
+    )
+    goals = hand_poses(HOME + np.random.default_rng(0).uniform(-0.4, 0.4, (COUNT, 6)))
+    with arm_env(tmp_path, {"reach": action}) as env:
+        env.reset()
+        for _ in range(50):
+            observations, *_ = env.step(goals[:, : env.action_shape[1]])
+        reached = hand_poses(observations["policy"])
+    assert reached[:, :3] == pytest.approx(goals[:, :3], abs=1e-4)
+    assert (angles_between(reached, goals).max() < 1e-3) == (kind == "pose")
+
+
+def test_relative_moves_and_pose_commands_are_in_the_roots_frame(tmp_path):
+    controller = mdp.DifferentialIKControllerCfg("pose", use_relative_mode=True)
+    action = mdp.DifferentialInverseKinematicsActionCfg("arm", body_name="link5", scale=0.01, controller=controller)
+    ranges = mdp.UniformPoseCommandCfg.Ranges((0.3, 0.5), (-0.1, 0.1), (0.6, 0.7), pitch=(1.0, 1.0), yaw=(0.5, 0.5))
+    command = mdp.UniformPoseCommandCfg("arm", (0.3, 0.3), "link5", ranges)
+    with arm_env(tmp_path, {"reach": action}, goal=command) as env:
+        start, moves = hand_poses(env.reset()[0]["policy"]), np.eye(6)[np.arange(COUNT) % 6]
+        goals = env.command_manager.get_command("goal").numpy().copy()
+        for _ in range(14):
+            now = hand_poses(env.step(moves)[0]["policy"])
+        turn = (Rotation.from_quat(now[:, 3:]) * Rotation.from_quat(start[:, 3:]).inv()).as_rotvec()
+        moved = np.hstack([now[:, :3] - start[:, :3], turn])
+        assert ((moved * moves).sum(1) / np.linalg.norm(moved, axis=1)).min() > 0.9
+        assert (np.abs(goals[:, :3] - [0.4, 0, 0.65]) <= [0.1, 0.1, 0.05]).all()
+        assert goals[0, 3:] == pytest.approx(Rotation.from_euler("xyz", [0, 1, 0.5]).as_quat(), abs=1e-6)
+        errors = np.stack([np.linalg.norm(now[:, :3] - goals[:, :3], axis=1), angles_between(now, goals)], 1)
+        assert env.command_manager.get_term("goal").errors.numpy() == pytest.approx(errors, abs=1e-5)
+        env.step(moves)
+        assert (env.command_manager.get_command("goal").numpy()[:, 0] != goals[:, 0]).all()
