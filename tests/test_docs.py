@@ -3,12 +3,15 @@
 import re
 import runpy
 from pathlib import Path
+from typing import get_args
 
 import gymnasium as gym
 import pytest
 
 import isogym
+from isogym.envs import mdp
 from isogym.sim import physics_cfg
+from isogym.usd import Feature
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -19,6 +22,7 @@ def test_a_pages_code_runs_and_its_links_lead_somewhere(page, tmp_path, monkeypa
     text = page.read_text(encoding="utf-8")
     assert all((page.parent / link).exists() for link in re.findall(r"\]\((?!https?:)([^)#]+)", text))
     monkeypatch.chdir(tmp_path)
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
     known = set(gym.registry)
     for index, code in enumerate(re.findall(r"```python\n(.*?)```", text, re.DOTALL)):
         (script := tmp_path / f"block_{index}.py").write_text(code, encoding="utf-8")  # Warp reads its source there
@@ -37,9 +41,12 @@ def test_every_shipped_task_is_listed():
 
 def test_the_support_table_is_true():
     header, _, *rows = re.search(r"(\|.*\n)+", (ROOT / "docs/backends.md").read_text(encoding="utf-8"))[0].splitlines()
-    features = [cell.strip().lower() for cell in header.split("|")[4:-1]]
-    for row in rows:
-        name, _, _, *answers = (cell.strip(" `") for cell in row.split("|")[1:-1])
-        assert {each for each, answer in zip(features, answers, strict=True) if answer == "yes"} == physics_cfg(
-            name
-        ).features
+    names, *cells = ([cell.strip(" `").lower() for cell in row.split("|")[1:-1]] for row in (header, *rows[2:]))
+    assert [row[0] for row in cells] == list(get_args(Feature))
+    for column, name in enumerate(names[1:], start=1):
+        assert {row[0] for row in cells if not row[column].startswith("no")} == physics_cfg(name).features
+
+
+def test_every_term_is_listed():
+    library = (ROOT / "docs/terms.md").read_text(encoding="utf-8").partition("## The library")[2]
+    assert set(re.findall(r"`(\w+)`", library)) - {"success"} == set(mdp.__all__)

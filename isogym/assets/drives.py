@@ -1,6 +1,5 @@
 """From joint targets to efforts, before each of an engine's steps."""
 
-
 import numpy as np
 import warp as wp
 

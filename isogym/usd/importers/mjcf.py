@@ -111,7 +111,9 @@ class _Reader:
     def _add_body(self, index: int) -> None:
         model, body = self._model, self._model.body(index)
         self._bodies[index] = len(self.robot.bodies)
-        solid = moved((body.mass[0], np.zeros(3), np.diag(body.inertia)), _pose(body.ipos * bool(body.mass[0]), body.iquat))
+        solid = moved(
+            (body.mass[0], np.zeros(3), np.diag(body.inertia)), _pose(body.ipos * bool(body.mass[0]), body.iquat)
+        )
         if model.body_gravcomp[index] not in (0, 1):
             self._refuse("passive_forces", "body", index)
         parent, has_gravity = self._bodies[body.parentid[0]], bool(model.body_gravcomp[index] != 1)
