@@ -4,8 +4,10 @@ import contextlib
 import secrets
 import sys
 import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -57,18 +59,29 @@ class Outcome:
     """The one that ended the run early."""
 
 
+OnSave = Callable[[Outcome], None]
+
+
 class _Interrupted(Exception):
     pass
 
 
-def train(start: Start, log_dir: Path, wandb_project: str | None = None) -> Outcome:
+def train(
+    start: Start,
+    log_dir: Path,
+    wandb_project: str | None = None,
+    visualizers: Sequence[Any] = (),
+    on_save: OnSave = lambda outcome: None,
+) -> Outcome:
+    """The first rank alone shows the `visualizers`, and calls `on_save` after each checkpoint."""
     launch, source = start.launch.with_agent(), start.source
     cfg, env_cfg = launch.agent_cfg(), launch.env_cfg()
     if source and source.launch.rl_library != launch.rl_library:
         raise ConfigError(f"{source.path} was trained with {source.launch.rl_library}, not {launch.rl_library}.")
     ranks = current_ranks(env_cfg.sim.device)
     seed = ranks.largest(secrets.randbits(31)) if env_cfg.seed is None else env_cfg.seed
-    with launch.again(env_cfg.scene.num_envs, ranks.device, ranks.seed(seed, start.iterations)).make_env() as env:
+    own = launch.again(env_cfg.scene.num_envs, ranks.device, ranks.seed(seed, start.iterations))
+    with own.make_env(visualizers=() if ranks.rank else visualizers) as env:
         torch.manual_seed(env.np_random_seed)
         if source and start.resume:
             env.load_curriculum_state(source.infos["curriculum"])
@@ -94,14 +107,20 @@ def train(start: Start, log_dir: Path, wandb_project: str | None = None) -> Outc
             )
             print(f"{launch.task}, {batch} and {env.device}: {learner.description}", file=sys.stderr)
         with Progress(env, run, start.iterations, wandb_project) if run else contextlib.nullcontext() as progress:
-            outcome = _loop(env, learner, cfg, ranks, Outcome(run, start.iterations), progress)
+            outcome = _loop(env, learner, cfg, ranks, Outcome(run, start.iterations), progress, on_save)
     if run:
         plot_curves([run], run.folder / "learning_curve.png")
     return outcome
 
 
 def _loop(
-    env: DirectRLEnv, learner: Learner, cfg: AgentCfg, ranks: Ranks, outcome: Outcome, progress: Progress | None
+    env: DirectRLEnv,
+    learner: Learner,
+    cfg: AgentCfg,
+    ranks: Ranks,
+    outcome: Outcome,
+    progress: Progress | None,
+    on_save: OnSave,
 ) -> Outcome:
     def after_iteration(scalars: dict[str, float]) -> None:
         outcome.iterations += 1
@@ -115,6 +134,7 @@ def _loop(
             ):
                 progress.flush()
                 outcome.run.save(learner.state(), outcome.iterations, env.curriculum_state())
+                on_save(outcome)
         if outcome.signal:
             raise _Interrupted
 

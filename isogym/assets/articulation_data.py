@@ -11,7 +11,14 @@ import warp as wp
 from isogym.assets.actuators import configure_joints
 from isogym.assets.cfg import ArticulationCfg
 from isogym.assets.drives import make_motors
-from isogym.assets.kinematics import BodyMotion, RootMotion, tree_tables, update_body_motion, update_root_motion
+from isogym.assets.kinematics import (
+    BodyMotion,
+    RootMotion,
+    tree_tables,
+    update_body_motion,
+    update_root_motion,
+    write_link_poses,
+)
 from isogym.assets.state import ArticulationState, NominalValues
 from isogym.configs import resolve_matching_names_values
 from isogym.errors import ConfigError
@@ -105,6 +112,10 @@ class ArticulationData(FactoryBase):
     def _issue_updates(self, envs: ProxyArray | None) -> None:
         for update in self._updates:
             self._sim.dispatcher.run(*update, where=envs)
+
+    def issue_link_poses(self, poses: wp.array, envs: ProxyArray | None) -> None:
+        """`body_link_pose_w` into another array, this once, so that later steps do not pay for it."""
+        self._sim.dispatcher.run(write_link_poses, self.state, self._origins, self.tree, poses, where=envs)
 
     def keep_fresh(self, function: Callable, *arguments: Any) -> None:
         """Call `function(env, state, env_origins, *arguments)` at every refresh."""

@@ -94,6 +94,18 @@ def pose_in_parent(env: int, robot: ArticulationState, tree: Tree, body: int) ->
     return pose
 
 
+@wp.func(inline=True)
+def write_link_poses(
+    env: int, robot: ArticulationState, origins: wp.array[wp.vec3], tree: Tree, poses: wp.array2d[wp.transform]
+) -> None:
+    """In the world's frame."""
+    poses[env, 0] = wp.transform(wp.vec3(), robot.root_pose[env].q)  # from the root, positions keep their precision
+    for body in range(1, tree.parent.shape[0]):
+        poses[env, body] = poses[env, tree.parent[body]] * pose_in_parent(env, robot, tree, body)
+    for body in range(tree.parent.shape[0]):
+        poses[env, body] = wp.transform(poses[env, body].p + robot.root_pose[env].p + origins[env], poses[env, body].q)
+
+
 @wp.struct
 class Motion:
     """A frame within another, with the velocity of its origin and its spin in the other's axes."""

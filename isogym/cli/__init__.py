@@ -17,12 +17,14 @@ from isogym.errors import IsogymError
 
 __all__ = ["main"]
 
+_TOKENS = ("physics=", "renderer=", "presets=", "env.", "agent.")
+
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     # tyro would take these for values of the flag before them.
-    tokens = [each for each in arguments if each.startswith(("physics=", "presets=", "env.", "agent.")) and "=" in each]
+    tokens = [each for each in arguments if each.startswith(_TOKENS) and "=" in each]
     command = tyro.cli(
         Train | Play | Export | List | Inspect | Convert | Benchmark | Parity | Doctor,
         prog="isogym",

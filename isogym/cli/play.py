@@ -1,47 +1,77 @@
 """`isogym play`."""
 
 import dataclasses
+import itertools
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Literal
 
 from isogym.cli.common import refuse_agent_tokens, require_writable, write_json
+from isogym.cli.showing import Showing, with_few_envs
+from isogym.errors import ConfigError
+from isogym.tasks.launch import Launch
 
 if TYPE_CHECKING:
     from isogym.agents import Evaluation
 
+MakePolicy = Callable[[Any], Any]
+_SCORED_ENVS = 1024
+
 
 @dataclass
-class Play:
-    """Evaluate a checkpoint's mean actions, over one fresh episode in each env.
+class Play(Showing):
+    """Evaluate a checkpoint's mean actions over one fresh episode in each env, or show them with --video or --viz.
 
-    Also takes physics=NAME, presets=NAME and env.PATH=VALUE, on top of those that it was trained with.
+    Also takes physics=NAME, renderer=NAME, presets=NAME and env.PATH=VALUE, on top of those that it was trained with.
     """
 
-    checkpoint: Path
-    """A checkpoint, or a run's folder."""
+    checkpoint: Path | None = None
+    """A checkpoint, or a run's folder. Without one, give a --task."""
     task: str | None = None
     """By default, the one that it was trained on."""
-    num_envs: int = 1024
+    actions: Literal["zero", "random"] = "zero"
+    """Without a checkpoint."""
+    num_envs: int | None = None
+    """By default, 1,024 to evaluate, and 16 to show."""
     device: str | None = None
     seed: int = 0
     json: Path | None = None
-    """Write the results here."""
+    """Write the evaluation here."""
+    video: Path | None = None
+    """Write an MP4 or a GIF here. env.viewer.* sets its camera."""
 
     def run(self, tokens: list[str]) -> None:
-        self.evaluate(tokens)
+        self.check_showing(self.video)
+        if self.json or not (self.video or self.viz):
+            self.evaluate(tokens)
+        if self.video or self.viz:
+            self.show(tokens)
 
-    def evaluate(self, tokens: list[str]) -> "Evaluation":
+    def _load(self, tokens: list[str]) -> tuple[Launch, MakePolicy]:
         refuse_agent_tokens("play", tokens)
-        require_writable(self.json)
-        from isogym.agents import evaluate
+        if self.checkpoint is None:
+            if self.task is None:
+                raise ConfigError("Give a --checkpoint, or a --task to look at.")
+            from isogym.agents.filming import idle_policy
+
+            launch = Launch(self.task, device=self.device, seed=self.seed).with_tokens(tokens)
+            return launch, lambda env: idle_policy(env, self.actions == "random")
         from isogym.agents.checkpoints import Checkpoint
         from isogym.agents.policy import load_policy
 
         checkpoint = Checkpoint.load(self.checkpoint)
-        launch = checkpoint.launch_of(self.task).again(self.num_envs, self.device, self.seed).with_tokens(tokens)
-        with launch.make_env(play=True) as env:
-            result, physics = evaluate(env, load_policy(checkpoint, env)), env.cfg.sim.physics.name
+        launch = checkpoint.launch_of(self.task).again(None, self.device, self.seed).with_tokens(tokens)
+        return launch, lambda env: load_policy(checkpoint, env)
+
+    def evaluate(self, tokens: list[str]) -> "Evaluation":
+        require_writable(self.json)
+        launch, make_policy = self._load(tokens)
+        from isogym.agents import evaluate
+
+        count = _SCORED_ENVS if self.num_envs is None else self.num_envs
+        with dataclasses.replace(launch, num_envs=count).make_env(play=True) as env:
+            result, physics = evaluate(env, make_policy(env)), env.cfg.sim.physics.name
         print(
             f"{launch.task} on {physics}, {result.episodes} episodes: mean return {result.mean_return:.3f}, "
             f"length {result.mean_episode_length:.1f}, success rate {result.success_rate:.3f}"
@@ -51,3 +81,23 @@ class Play:
                 print(title, ", ".join(f"{name} {value:.3f}" for name, value in values.items()))
         write_json(self.json, {"task": launch.task, "physics": physics} | dataclasses.asdict(result))
         return result
+
+    def show(self, tokens: list[str]) -> None:
+        """The browser view runs until it is interrupted."""
+        launch, make_policy = self._load(tokens)
+        from isogym.agents.filming import acting, film
+
+        launch = with_few_envs(launch, self.num_envs)
+        if self.video:
+            with launch.make_env(play=True, render_mode="rgb_array") as env:
+                film(env, make_policy(env), self.video, self.video_length)
+            print(f"Wrote {self.video}")
+        if self.viz:
+            shown = launch.env_cfg(play=True).viewer.env_index
+            cfgs = self.visualizer_cfgs(env_index=shown, real_time=True, max_frames=self.video_length)
+            with launch.make_env(play=True, visualizers=cfgs) as env:
+                steps = None if "viser" in self.viz else self.video_length + 1
+                for _ in itertools.islice(acting(env, make_policy(env)), steps):
+                    pass
+                paths = [each.path for each in env.sim.render_context.visualizers]
+            print("Wrote", ", ".join(map(str, paths)))

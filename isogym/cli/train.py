@@ -1,6 +1,7 @@
 """`isogym train`."""
 
 import dataclasses
+import functools
 import shlex
 import sys
 from dataclasses import dataclass
@@ -8,18 +9,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from isogym.cli.play import Play
+from isogym.cli.showing import Showing
+from isogym.configs.base import require_count
 from isogym.errors import ConfigError
 from isogym.tasks.launch import Launch
 
 if TYPE_CHECKING:
-    from isogym.agents.training import Start
+    from isogym.agents.training import Outcome, Start
 
 
 @dataclass
-class Train:
+class Train(Showing):
     """Train a policy, then evaluate it. Under torchrun, each rank steps its own envs.
 
-    Also takes physics=NAME, presets=NAME, env.PATH=VALUE and agent.PATH=VALUE.
+    Also takes physics=NAME, renderer=NAME, presets=NAME, env.PATH=VALUE and agent.PATH=VALUE.
     """
 
     task: str | None = None
@@ -51,6 +54,11 @@ class Train:
     """TensorBoard's logs are written either way."""
     log_project_name: str = "isogym"
     """The project in wandb."""
+    video: bool = False
+    """Film the trained policy, into the run's folder."""
+    video_interval: int | None = None
+    """Also film each checkpoint whose iteration is a multiple of this."""
+    video_format: Literal["mp4", "gif"] = "mp4"
 
     def run(self, tokens: list[str]) -> int:
         self._check()
@@ -73,6 +81,8 @@ class Train:
             return self._train_each_seed(start, device)
 
     def _check(self) -> None:
+        self.check_showing()
+        require_count(video_interval=1 if self.video_interval is None else self.video_interval)
         if self.resume is not None and (self.config or self.seeds or len(self.resume) + bool(self.checkpoint) > 1):
             raise ConfigError("--resume takes one run or checkpoint, and neither --config nor --seeds.")
         if (self.seeds and self.seed is not None) or len(set(self.seeds)) < len(self.seeds):
@@ -117,7 +127,9 @@ class Train:
         results = []
         for seed in self.seeds or [None]:
             own = dataclasses.replace(start, launch=start.launch.changed(seed=seed))
-            outcome = train(own, self.log_dir, self.log_project_name if self.logger == "wandb" else None)
+            project = self.log_project_name if self.logger == "wandb" else None
+            on_save = functools.partial(self._film, last=own.launch.agent_cfg().max_iterations, device=device)
+            outcome = train(own, self.log_dir, project, self.visualizer_cfgs(), on_save)
             if outcome.run:
                 folder = shlex.quote(str(outcome.run.folder))
                 print(f"Saved iteration {outcome.iterations}, after {outcome.seconds:.1f} s in the training loop.")
@@ -131,3 +143,13 @@ class Train:
         if self.seeds and results:
             print(summarize(results, self.log_dir))
         return 0
+
+    def _film(self, outcome: "Outcome", last: int, device: str | None) -> None:
+        """In an env of its own, so that the run goes on as it would have."""
+        import torch
+
+        is_between = self.video_interval and outcome.iterations % self.video_interval == 0
+        if outcome.run and not outcome.signal and (is_between or (self.video and outcome.iterations == last)):
+            path = outcome.run.folder / f"video_{outcome.iterations}.{self.video_format}"
+            with torch.random.fork_rng():
+                Play(outcome.run.folder, device=device, video=path, video_length=self.video_length).show([])

@@ -2,11 +2,13 @@
 
 from isogym.envs.cfg import DirectRLEnvCfg
 from isogym.envs.direct import DirectRLEnv
+from isogym.envs.images import StackedImages
 from isogym.envs.layout import ActionLayout, ObservationLayout
 from isogym.envs.manager_based import ManagerBasedRLEnv, ManagerBasedRLEnvCfg
 from isogym.envs.marl import DirectMARLEnv, DirectMARLEnvCfg
 from isogym.envs.numpy_env import NumpyVectorEnv
 from isogym.envs.warp_task import WarpTask
+from isogym.rendering import ViewerCfg
 
 __all__ = [
     "ActionLayout",
@@ -18,5 +20,7 @@ __all__ = [
     "ManagerBasedRLEnvCfg",
     "NumpyVectorEnv",
     "ObservationLayout",
+    "StackedImages",
+    "ViewerCfg",
     "WarpTask",
 ]

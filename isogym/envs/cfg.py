@@ -8,11 +8,13 @@ from typing import Any, TypeVar
 import gymnasium as gym
 import numpy as np
 
-from isogym.configs import MISSING, PresetCfg, apply_overrides, clone, configclass, resolve_presets
-from isogym.configs.base import require_count, require_positive
+from isogym.configs import MISSING, PresetCfg, apply_overrides, clone, configclass, replace, resolve_presets
+from isogym.configs.base import require_count, require_positive, walk
 from isogym.configs.presets import preset_names
 from isogym.errors import ConfigError, unknown_name
+from isogym.rendering import RendererCfg, ViewerCfg, renderer_cfg
 from isogym.scene import InteractiveSceneCfg
+from isogym.sensors import CameraCfg
 from isogym.sim import PhysicsCfg, SimulationCfg, physics_cfg, physics_names
 from isogym.sim.launchers import needs_kit
 
@@ -30,6 +32,7 @@ class BaseEnvCfg:
     """Physics steps in one env step."""
     episode_length_s: float = MISSING
     seed: int | None = None
+    viewer: ViewerCfg = ViewerCfg()
     is_finite_horizon: bool = False
     """Whether the time limit is part of the task, so that trainers do not bootstrap past it."""
     compute_final_obs: bool = True
@@ -81,6 +84,7 @@ def resolve_env_cfg(
     cfg: Cfg,
     *,
     physics: str | PhysicsCfg | None = None,
+    renderer: str | RendererCfg | None = None,
     presets: str | Sequence[str] = (),
     num_envs: int | None = None,
     device: Any = None,
@@ -102,7 +106,13 @@ def resolve_env_cfg(
         if isinstance(physics, str) and cfg.sim.physics.is_automatic and physics not in preset_names(declared):
             cfg.sim.physics = _choose_physics(declared, engine)
         names += [physics if isinstance(physics, str) else physics.name, engine]
+    is_by_name = isinstance(renderer, str)
+    if renderer is not None:
+        renderer = renderer if isinstance(renderer, RendererCfg) else renderer_cfg(renderer)
+        names.append(renderer.name)
     cfg = resolve_presets(cfg, names)
+    if renderer is not None:
+        _choose_renderer(cfg, renderer, is_by_name)
     if play:
         cfg.play_mode()
     if num_envs is not None:
@@ -126,3 +136,13 @@ def _choose_physics(declared: PhysicsCfg | PresetCfg, physics: str | PhysicsCfg)
     if physics not in physics_names():
         raise unknown_name("physics", physics, sorted({*physics_names(), *choices} - {"default"}))
     return physics_cfg(physics)
+
+
+def _choose_renderer(cfg: BaseEnvCfg, chosen: RendererCfg, is_by_name: bool) -> None:
+    """For every camera. One that is chosen by name takes over that camera's lighting and shadows."""
+    for camera in [node for _, node in walk(cfg) if isinstance(node, CameraCfg)]:
+        own: Any = camera.renderer_cfg
+        if not is_by_name:
+            camera.renderer_cfg = clone(chosen)
+        elif own.name != chosen.name:
+            camera.renderer_cfg = replace(chosen, lighting=own.lighting, shadows=own.shadows)

@@ -22,7 +22,10 @@ from isogym.envs.hooks import WarpHooks
 from isogym.envs.layout import ActionLayout, ObservationLayout
 from isogym.envs.stepper import Stepper
 from isogym.envs.warp_task import WarpTask
+from isogym.envs.watching import EnvSubject
 from isogym.errors import ConfigError, LifecycleError, unknown_name
+from isogym.rendering import RendererCfg
+from isogym.rendering.tracer.photographer import Photographer
 from isogym.scene import InteractiveScene
 from isogym.sim import PhysicsCfg, ProxyArray, SimulationContext, launch_simulation
 from isogym.sim.arrays import ArrayLike, store
@@ -40,7 +43,7 @@ _HOOKS = (
     "_reset_mask",
     "_get_observations",
 )
-_OPTIONS = ("cfg", "render_mode", "physics", "presets", "num_envs", "device", "seed", "copy")
+_OPTIONS = ("cfg", "render_mode", "physics", "renderer", "presets", "num_envs", "device", "seed", "copy")
 
 
 def _episode_field(name: str, doc: str) -> Any:
@@ -60,7 +63,7 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
     overwrites (observations, the second step after; all else, the next) unless `copy=True`.
     """
 
-    metadata = {"autoreset_mode": AutoresetMode.SAME_STEP, "render_modes": []}
+    metadata = {"autoreset_mode": AutoresetMode.SAME_STEP, "render_modes": ["rgb_array"]}
     cfg: Any
     warp_task = WarpTask()
     curriculum_attributes: ClassVar[tuple[str, ...]] = ()
@@ -79,6 +82,7 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
         render_mode: str | None = None,
         *,
         physics: str | PhysicsCfg | None = None,
+        renderer: str | RendererCfg | None = None,
         presets: str | Sequence[str] = (),
         num_envs: int | None = None,
         device: str | torch.device | None = None,
@@ -89,9 +93,13 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
         for name in registration:  # Gymnasium passes on whatever the task was registered with
             if not name.endswith("_entry_point") and name not in ("default_agent", "vectorization_mode"):
                 raise unknown_name("argument", name, _OPTIONS)
-        if render_mode is not None:
-            raise unknown_name("render_mode", render_mode, ["None"])
-        self.cfg = resolve_env_cfg(cfg, physics=physics, presets=presets, num_envs=num_envs, device=device, seed=seed)
+        if render_mode not in (None, "rgb_array"):
+            raise unknown_name("render_mode", render_mode, ["None", "rgb_array"])
+        self.render_mode = render_mode
+        self.__photographer: Photographer | None = None
+        self.cfg = resolve_env_cfg(
+            cfg, physics=physics, renderer=renderer, presets=presets, num_envs=num_envs, device=device, seed=seed
+        )
         validate(self.cfg)
         self.__copies, self.__has_reset = copy, False
         with contextlib.ExitStack() as stack:
@@ -115,6 +123,9 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
         self.scene = InteractiveScene(cfg.scene)
         self.num_envs = cfg.scene.num_envs = self.scene.num_envs
         self._setup_scene()
+        self.metadata = self.metadata | {"render_fps": 1 / self.step_dt}
+        if self.render_mode:
+            self.__photographer = Photographer(self.sim, cfg.viewer)
         self.sim.reset()
 
         action_box, groups = self._make_spaces()
@@ -127,6 +138,7 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
         if cfg.compute_final_obs:
             self.extras["final_obs"] = self.__stepper.final_observations
         self.__seed(secrets.randbits(32) if cfg.seed is None else cfg.seed, self.sim.select_envs())
+        self.sim.render_context.subject = EnvSubject(self)
 
     def _make_spaces(self) -> tuple[gym.spaces.Box, dict[str, gym.spaces.Box]]:
         """One env's actions, and its observation groups."""
@@ -232,6 +244,7 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
         stepper, episodes = self.__stepper, self.__hooks.episodes
         store(stepper.actions, actions, "actions")
         stepper.step()
+        self.sim.render(self.step_dt)
         done, own_log = episodes.done.torch, self.extras.get("log")
         info = self.extras | {
             "episode": {
@@ -254,7 +267,19 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
         )
         return self._handed_out(result)
 
+    def render(self) -> Any:
+        """A picture of the env that `cfg.viewer` names, in a tuple as from any vector env."""
+        if self.__photographer is None:
+            raise ConfigError('render() needs an env that was made with render_mode="rgb_array".')
+        robots, name = self.scene.articulations, self.cfg.viewer.asset_name
+        if name is not None and name not in robots:
+            raise unknown_name("viewer.asset_name", name, robots)
+        root = 0 if name is None else self.sim.model.body_paths().index(robots[name].model.bodies[0].path)
+        return (self.__photographer.take(root),)
+
     def close_extras(self, **_: Any) -> None:
+        if self.__photographer:
+            self.__photographer.close()
         self.sim.close()  # raises for as long as a resource fails to close
         self.__teardown.close()
 

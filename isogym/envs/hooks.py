@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from isogym.envs import episodes
+from isogym.envs.images import ImageStack, StackedImages
 from isogym.envs.settings import DeviceSettings
 from isogym.envs.warp_task import WarpTask, bind_arguments, result_type, rows_as
 from isogym.errors import ConfigError, unknown_name
@@ -23,6 +24,10 @@ class WarpHooks:
         self.episodes = episodes.Episodes(env.sim, task.reward_terms())
         self.actions = env.sim.zeros(action_size, contiguous=True)
         self.settings: DeviceSettings | None = None
+        observed = task.observation_functions().items()
+        self._stacks = {
+            group: ImageStack(each, env.scene) for group, each in observed if isinstance(each, StackedImages)
+        }
         self.steps = 0
         """The host's copy of the step counter."""
 
@@ -95,6 +100,8 @@ class WarpHooks:
 
     def issue_between_steps(self) -> None:
         """After the rewards, and before the observations."""
+        for stack in self._stacks.values():
+            stack.issue_step()
 
     def issue_bookkeeping(self, function: Any) -> None:
         self._run(function, self.episodes.state)
@@ -102,27 +109,35 @@ class WarpHooks:
     def issue_reset(self, envs: ProxyArray) -> None:
         self.env.scene.reset(env_mask=envs)
         self._run(episodes.begin_episode, self.episodes.state, self.actions, where=envs)
+        for stack in self._stacks.values():
+            stack.issue_reset(envs)
         if self.task.reset:
             self._issue(self.task.reset, where=envs)
             self.env.scene.refresh(envs)
 
     def issue_observations(self, *targets: Mapping[str, ProxyArray], where: ProxyArray | None = None) -> None:
         """Write each group to its array in every one of `targets`."""
-        functions = self.task.observation_functions()
-        sizes = {group: result_type(function)._length_ for group, function in functions.items()}
+        sizes = {group: math.prod(shape) for group, shape in self._observed_shapes().items()}
         expected = {group: math.prod(array.shape[1:]) for group, array in targets[0].items()}
         if sizes != expected:
             raise ConfigError(f"The task observes {sizes}, but observation_space and state_space say {expected}.")
-        for group, function in functions.items():
-            self._issue(function, *(rows_as(target[group], result_type(function)) for target in targets), where=where)
+        for group, function in self.task.observation_functions().items():
+            arrays = [target[group] for target in targets]
+            if group in self._stacks:
+                self._stacks[group].issue(arrays, where)
+            else:
+                self._issue(function, *(rows_as(each, result_type(function)) for each in arrays), where=where)
+
+    def _observed_shapes(self) -> dict[str, tuple[int, ...]]:
+        return {
+            group: self._stacks[group].shape if group in self._stacks else (result_type(function)._length_,)
+            for group, function in self.task.observation_functions().items()
+        }
 
     @cached_property
     def own_observations(self) -> dict[str, ProxyArray]:
         """Where the Warp observations go when a torch hook builds on them."""
-        functions = self.task.observation_functions()
-        return {
-            group: self.env.sim.zeros(result_type(each)._length_, contiguous=True) for group, each in functions.items()
-        }
+        return {group: self.env.sim.zeros(*shape, contiguous=True) for group, shape in self._observed_shapes().items()}
 
     def issue_own_observations(self) -> None:
         self.issue_observations(self.own_observations)

@@ -69,6 +69,7 @@ class Stepper:
         """What `step` does on the host. Call it before each replay of such a graph, which is stale if this changes."""
         self._hooks.sync(is_replay=True)
         self._env.sim.physics_manager.raise_faults()
+        self._env.sim.render(self._env.step_dt)
         return self._env.sim.dispatcher.revision
 
     def step(self) -> None:
@@ -118,7 +119,7 @@ class Stepper:
             env._apply_action()
             env.scene.write_data_to_sim()
             env.sim.step()
-            env.scene.update(env.physics_dt, refresh=reads_between or not left)
+            env.scene.update(env.physics_dt, refresh=reads_between or not left, render=not left)
         self._replay(bookkeep, episodes.count_step)
         self._store_dones(*env._get_dones())
         self._replay(bookkeep, episodes.mark_done)
@@ -171,6 +172,7 @@ class Stepper:
             self._env._reset_mask(mask)
         elif len(env_ids := mask.nonzero()[:, 0]):
             self._env._reset_idx(env_ids)
+        self._env.scene.render()
 
     def reset(self, mask: torch.Tensor) -> None:
         """Begin new episodes in these envs. The others keep their observations."""

@@ -32,7 +32,7 @@ class WarpTask:
     """Returns whether an episode that ends now succeeded. By default, one that reaches its time limit does."""
     reset: Any = None
     observations: Any = None
-    """Returns a vector, the "policy" group. For several groups, give a dict of functions."""
+    """Returns a vector, the "policy" group. For several groups, give a dict. `StackedImages` stands for one."""
 
     def observation_functions(self) -> Mapping[str, Any]:
         if isinstance(self.observations, Mapping):

@@ -133,16 +133,30 @@ class InteractiveScene:
         for articulation in self.sim.articulations:
             articulation.write_data_to_sim()
 
-    def update(self, dt: float, refresh: bool = True) -> None:
-        """Read the physics step of `dt` seconds that just ran. Without `refresh`, what follows from poses waits."""
-        self.sim.require_built()
-        self.sim.dispatcher.replay(self._issue_update, dt, refresh)
+    def update(self, dt: float, refresh: bool = True, render: bool = True) -> None:
+        """Read the physics step of `dt` seconds that just ran.
 
-    def _issue_update(self, dt: float, refresh: bool) -> None:
+        Without `refresh`, what follows from poses waits, and without `render`, the cameras' images.
+        """
+        self.sim.require_built()
+        self.sim.dispatcher.replay(self._issue_update, dt, refresh, render)
+
+    def _issue_update(self, dt: float, refresh: bool, render: bool) -> None:
         if refresh:
             self.sim.forward()
         for sensor in self.sensors.values():
             sensor.update(dt)
+        if render:
+            self._issue_render()
+
+    def render(self) -> None:
+        """Draw the cameras' images that are due, as they are after a reset."""
+        self.sim.require_built()
+        self.sim.dispatcher.replay(self._issue_render)
+
+    def _issue_render(self) -> None:
+        for sensor in self.sensors.values():
+            sensor.issue_render()
 
     def refresh(self, envs: ProxyArray) -> None:
         """Recompute what follows from the poses of these envs."""

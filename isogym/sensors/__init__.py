@@ -1,6 +1,8 @@
 """Sensors, written once for all backends."""
 
 from isogym.sensors.base import SensorBase, SensorBaseCfg
+from isogym.sensors.camera import Camera, CameraState
+from isogym.sensors.camera_cfg import CameraCfg, CameraRandomizationCfg, PinholeCameraCfg
 from isogym.sensors.contact import ContactSensor, ContactSensorCfg, ContactSensorState
 from isogym.sensors.frame_transformer import FrameTransformer, FrameTransformerCfg, FrameTransformerState
 from isogym.sensors.imu import Imu, ImuCfg, ImuState
@@ -10,6 +12,10 @@ from isogym.sensors.ray_caster import RayCaster, RayCasterCfg, RayCasterState
 from isogym.sensors.ray_patterns import GridPatternCfg, LidarPatternCfg, PatternBaseCfg
 
 __all__ = [
+    "Camera",
+    "CameraCfg",
+    "CameraRandomizationCfg",
+    "CameraState",
     "ContactSensor",
     "ContactSensorCfg",
     "ContactSensorState",
@@ -26,6 +32,7 @@ __all__ = [
     "LidarPatternCfg",
     "OffsetCfg",
     "PatternBaseCfg",
+    "PinholeCameraCfg",
     "RayCaster",
     "RayCasterCfg",
     "RayCasterState",

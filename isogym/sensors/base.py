@@ -56,11 +56,16 @@ class SensorBase(abc.ABC):
         self.sim.physics_manager.register_callback(self._on_model_init, PhysicsEvent.MODEL_INIT, SENSOR_ORDER)
         self.sim.physics_manager.register_callback(lambda _: self.reset(), PhysicsEvent.PHYSICS_READY, SENSOR_ORDER)
 
+    def _match_bodies(self) -> list[tuple[Any, int]]:
+        return match_bodies(self.sim, self.cfg.prim_path)
+
     def _on_model_init(self, _: object) -> None:
-        found = match_bodies(self.sim, self.cfg.prim_path)
+        found = self._match_bodies()
         if len({asset for asset, _ in found}) > 1:
             raise ConfigError(f"{self.cfg.prim_path!r} matches bodies of several articulations. Use a sensor for each.")
-        self.asset, self.body_ids = found[0][0], [index for _, index in found]
+        self.body_ids = [index for _, index in found]
+        if found:  # a camera may stand on its own
+            self.asset = found[0][0]
         self._data = self._allocate(table(self.body_ids, int, self.sim.device))
 
     @property
@@ -102,6 +107,9 @@ class SensorBase(abc.ABC):
 
     def issue_update(self, dt: float) -> None:  # noqa: B027
         """A sensor that follows from poses alone needs none: see `ArticulationData.keep_fresh`."""
+
+    def issue_render(self) -> None:  # noqa: B027
+        """Draw the images that are due."""
 
     def issue_reset(self, envs: ProxyArray) -> None:  # noqa: B027
         """Forget these envs' past."""

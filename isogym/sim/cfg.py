@@ -5,7 +5,7 @@ import importlib.metadata
 import importlib.util
 import shlex
 import sys
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from isogym.configs import MISSING, PresetCfg, configclass
 from isogym.configs.base import require_count, require_positive, require_vector, resolve_type
@@ -91,7 +91,9 @@ class SimulationCfg:
     deterministic: bool = False
     """Ask the engine for repeatable bits. `fused` always gives them."""
     render_interval: int = 1
-    """Accepted for ported tasks. Nothing renders."""
+    """Accepted for ported tasks. Each camera has its own period."""
+    visualizer_cfgs: list[Any] = []
+    """`VisualizerCfg`s. An env updates them at each step, and a bare scene at `sim.render()`."""
     capture: bool = True
     """Replay kernels as graphs. The results are the same without."""
     num_threads: int | None = None

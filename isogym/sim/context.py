@@ -25,7 +25,7 @@ from isogym.sim.events import PhysicsEvent
 from isogym.sim.ground import GroundField, ground_field
 from isogym.sim.launchers import launch_simulation
 from isogym.sim.manager import PhysicsManager
-from isogym.sim.resources import Resources
+from isogym.sim.resources import Resources, Role
 from isogym.sim.scene_data import SceneDataProvider
 from isogym.sim.selection import ByIndex, Ids, as_index, as_mask
 from isogym.usd import SceneModel, parse_stage
@@ -59,7 +59,7 @@ class SimulationContext:
         self.clone_contexts: dict[type, CloneContext] = {}
         """Each applies the clone plan to an engine when it is built, and owns nothing."""
         self._scene_data_provider = SceneDataProvider(self)
-        self._resources = Resources()
+        self._resources, self._waiting_visualizers = Resources(), list(self.cfg.visualizer_cfgs)
         self._model: SceneModel | None = None
         self._playing = self._closed = self._model_is_bound = False
         with contextlib.ExitStack() as stack:
@@ -115,12 +115,25 @@ class SimulationContext:
     def close_backend(self, resource: Any) -> None:
         """Close exactly this object. If that fails, it stays registered for a retry."""
         self._resources.close(resource)
+        self.dispatcher.invalidate()
+
+    def backends(self, role: Role) -> list[Any]:
+        """The open resources that have this role."""
+        return self._resources.with_role(role)
+
+    @functools.cached_property
+    def render_context(self) -> Any:
+        """The `RenderContext`. Its layer lies above this one, so it is reached by name."""
+        return resolve_type("isogym.rendering:RenderContext")(self)
 
     def get_scene_data_provider(self) -> SceneDataProvider:
         return self._scene_data_provider
 
+    def is_editable(self) -> bool:
+        return self._model is None and not self._closed
+
     def require_editable(self) -> None:
-        if self._model is not None or self._closed:
+        if not self.is_editable():
             raise LifecycleError("The scene is fixed at the first sim.reset(). Add entities before it.")
 
     def set_clone_plan(self, plan: ClonePlan) -> None:
@@ -187,6 +200,8 @@ class SimulationContext:
         self._playing = False
         self.physics_manager.reset(soft)
         self._playing = True
+        while self._waiting_visualizers:
+            self.render_context.get_visualizer(self._waiting_visualizers.pop(0))
 
     def _bind_model(self) -> None:
         cfg, paths = self.cfg, [articulation.prim_path for articulation in self.articulations]
@@ -226,7 +241,7 @@ class SimulationContext:
         self.physics_manager.forward()
 
     def step(self, render: bool = False) -> None:
-        """Advance by `cfg.dt`. `render` is accepted for ported scripts."""
+        """Advance by `cfg.dt`. With `render`, the visualizers show the result."""
         self.require_built()
         if self._playing:
             manager = self.physics_manager
@@ -234,6 +249,13 @@ class SimulationContext:
             self.dispatcher.replay(self._issue_step)
             manager.raise_faults()
             manager.dispatch_event(PhysicsEvent.POST_PHYSICS_STEP, self.cfg.dt)
+            if render:
+                self.render()
+
+    def render(self, dt: float | None = None) -> None:
+        """Update the visualizers. `dt`, by default one step's, is the time simulated since the last call."""
+        if self.backends("visualizer") and (self.device == "cpu" or not torch.cuda.is_current_stream_capturing()):
+            self.render_context.update_visualizers(self.cfg.dt if dt is None else dt)
 
     def _issue_step(self) -> None:
         for issue in self.before_step:

@@ -38,6 +38,9 @@ class Resources:
         self._entries.append((freeze(cfg), resource))
         return resource
 
+    def with_role(self, role: Role) -> list[Any]:
+        return [resource for cfg, resource in self._entries if getattr(cfg, "role", "other") == role]
+
     def close(self, resource: Any) -> None:
         cfg = next((cfg for cfg, known in self._entries if known is resource), None)
         if cfg is None:

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import torch
 import warp as wp
 
 from isogym.errors import ConfigError, unknown_name
 from isogym.math import matrix_from_quat
+from isogym.sim.arrays import ProxyArray
 
 if TYPE_CHECKING:
     from isogym.sim.context import SimulationContext
@@ -37,9 +39,10 @@ class SceneDataBackend:
 
     def __init__(self, sim: "SimulationContext") -> None:
         self._sim = sim
-        self._paths = [body.path for asset in sim.articulations for body in asset.model.bodies]
+        self._paths = sim.model.body_paths()
         self.transform_count = sim.num_envs * len(self._paths)
-        self._poses = sim.zeros(len(self._paths), dtype=wp.transform, contiguous=True)
+        self.poses = sim.zeros(len(self._paths), dtype=wp.transform, contiguous=True)
+        """`[N, bodies]`, as of the last update."""
 
     @cached_property
     def transform_paths(self) -> list[str]:
@@ -52,10 +55,14 @@ class SceneDataBackend:
     def transforms(self) -> SceneDataFormat.Transform:
         """The present poses, always at the same address."""
         self._sim.require_built()
-        self._sim.forward()
-        if poses := [asset.data.body_link_pose_w.torch for asset in self._sim.articulations]:
-            torch.cat(poses, dim=1, out=self._poses.torch)
-        return SceneDataFormat.Transform(self._poses.warp.flatten())
+        self._sim.dispatcher.replay(self.issue_update, None)
+        return SceneDataFormat.Transform(self.poses.warp.flatten())
+
+    def issue_update(self, envs: ProxyArray | None) -> None:
+        first = 0
+        for asset in self._sim.articulations:
+            asset.data.issue_link_poses(self.poses.warp[:, first : first + asset.num_bodies], envs)
+            first += asset.num_bodies
 
 
 class SceneDataProvider:
@@ -69,6 +76,18 @@ class SceneDataProvider:
     @property
     def transform_count(self) -> int:
         return self.backend.transform_count
+
+    def issue_update(self, envs: ProxyArray) -> ProxyArray:
+        """For a consumer inside a recorded step: refresh these envs, and return all poses as `[N, bodies]`."""
+        self.backend.issue_update(envs)
+        return self.backend.poses
+
+    def poses_in(self, env: int) -> np.ndarray:
+        """One env's, in its own frame, on the host: `[bodies, 7]`."""
+        self._sim.dispatcher.replay(self.backend.issue_update, self._sim.select_envs([env]))
+        poses = self.backend.poses.torch[env].cpu().numpy().astype(float)
+        poses[:, :3] -= self._sim.clone_plan.origins[env]
+        return poses
 
     def create_mapping(self, paths: Sequence[str]) -> wp.array:
         """For each of a consumer's paths, in its own order, the backend's row."""

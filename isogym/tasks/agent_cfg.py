@@ -1,9 +1,10 @@
 """What the settings of every trainer share."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from isogym.configs import MISSING, configclass
 from isogym.configs.base import require_count, require_non_negative
+from isogym.errors import ConfigError
 
 Activation = Literal["elu", "relu", "selu", "tanh", "gelu", "swish"]
 
@@ -28,3 +29,13 @@ class AgentCfg:
 
 def require_layers(hidden_dims: list[int]) -> None:
     require_count(layers=len(hidden_dims), hidden_dims=min(hidden_dims, default=1))
+
+
+def cnn_settings(cfg: Any) -> dict[str, Any]:
+    """The arguments of rsl_rl's `CNN`, from a cfg's `cnn_` fields."""
+    if len(cfg.cnn_channels) != len(cfg.cnn_kernel_sizes):
+        raise ConfigError("cnn_channels and cnn_kernel_sizes must each have one entry for each layer.")
+    for size in (*cfg.cnn_channels, *cfg.cnn_kernel_sizes, cfg.cnn_stride):
+        require_count(**{"each cnn_ setting": size})
+    layers = {"output_channels": list(cfg.cnn_channels), "kernel_size": list(cfg.cnn_kernel_sizes)}
+    return layers | {"stride": cfg.cnn_stride, "activation": cfg.activation}

@@ -30,6 +30,7 @@ class Launch:
     agent_overrides: tuple[str, ...] = ()
     rl_library: str | None = None
     algorithm: str | None = None
+    renderer: str | None = None
 
     def is_of(self, task: str) -> bool:
         return task.rpartition(":")[2] == self.task.rpartition(":")[2]
@@ -61,7 +62,7 @@ class Launch:
         return self.with_tokens(tokens)
 
     def with_tokens(self, tokens: Iterable[str]) -> "Launch":
-        """After `physics=NAME`, `presets=A,B`, `env.PATH=VALUE` and `agent.PATH=VALUE`, in any order."""
+        """After `physics=`, `renderer=`, `presets=A,B`, `env.PATH=VALUE` and `agent.PATH=VALUE`, in any order."""
         launch = self
         env: list[str] = []
         agent: list[str] = []
@@ -70,6 +71,8 @@ class Launch:
             group, _, override = token.partition(".")
             if key == "physics":
                 launch = launch.on(value)
+            elif key == "renderer":
+                launch = dataclasses.replace(launch, renderer=value)
             elif key == "presets":
                 launch = dataclasses.replace(launch, presets=(*value.split(","), *launch.presets))
             elif group in ("env", "agent"):
@@ -77,7 +80,7 @@ class Launch:
             else:
                 raise ConfigError(
                     f"Unknown argument {token!r}. Besides the flags in --help, valid choices are physics=NAME, "
-                    "presets=NAME, env.PATH=VALUE and agent.PATH=VALUE."
+                    "renderer=NAME, presets=NAME, env.PATH=VALUE and agent.PATH=VALUE."
                 )
         return dataclasses.replace(
             launch, env_overrides=(*launch.env_overrides, *env), agent_overrides=(*launch.agent_overrides, *agent)
@@ -99,7 +102,8 @@ class Launch:
         declared = load_task_cfg(self.task)
         from isogym.envs.cfg import resolve_env_cfg  # loads torch, which a mistyped task should not wait for
 
-        options = {name: getattr(self, name) for name in ("physics", "presets", "num_envs", "device", "seed")}
+        names = ("physics", "renderer", "presets", "num_envs", "device", "seed")
+        options = {name: getattr(self, name) for name in names}
         cfg = resolve_env_cfg(declared, play=play, overrides=self.env_overrides, **options)
         validate(cfg)
         return cfg
@@ -111,6 +115,7 @@ class Launch:
         validate(cfg)
         return cfg
 
-    def make_env(self, play: bool = False) -> Any:
+    def make_env(self, play: bool = False, render_mode: str | None = None, visualizers: Iterable[Any] = ()) -> Any:
         cfg = self.env_cfg(play)
-        return gym.make(self.task, cfg=cfg)
+        cfg.sim.visualizer_cfgs = [*cfg.sim.visualizer_cfgs, *visualizers]
+        return gym.make(self.task, cfg=cfg, render_mode=render_mode)

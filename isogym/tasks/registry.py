@@ -113,6 +113,12 @@ def _register_shipped(task: str, family: str, cfg: str, **agents: str) -> None:
 
 
 _register_shipped("Cartpole-Direct-v0", "cartpole", "CartpoleEnvCfg", rsl_rl="cartpole_ppo", skrl_sac="cartpole_sac")
+register_task(
+    "Cartpole-Camera-Direct-v0",
+    env="isogym.tasks.cartpole.camera:CartpoleCameraEnv",
+    cfg="isogym.tasks.cartpole.camera:CartpoleCameraEnvCfg",
+    rsl_rl_cfg="isogym.tasks.cartpole.agents:cartpole_camera_ppo",
+)
 _register_shipped("Ant-Direct-v0", "locomotion", "AntEnvCfg", rsl_rl="ant_ppo")
 _register_shipped("Humanoid-Direct-v0", "locomotion", "HumanoidEnvCfg", rsl_rl="humanoid_ppo")
 _register_shipped(

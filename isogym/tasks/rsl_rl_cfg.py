@@ -6,7 +6,7 @@ from typing import Any, Literal
 from isogym.configs import MISSING, clone, configclass, to_dict
 from isogym.configs.base import require_count, require_non_negative, require_positive
 from isogym.errors import ConfigError
-from isogym.tasks.agent_cfg import Activation, AgentCfg, require_layers
+from isogym.tasks.agent_cfg import Activation, AgentCfg, cnn_settings, require_layers
 
 __all__ = [
     "DistillationAlgorithmCfg",
@@ -28,16 +28,26 @@ class MlpCfg:
     """Puts a recurrent layer before the others."""
     rnn_hidden_dim: int = 64
     rnn_num_layers: int = 1
+    cnn_channels: list[int] = []
+    """Puts convolutions before the other layers, for observations that are `[C, H, W]`."""
+    cnn_kernel_sizes: list[int] = []
+    cnn_stride: int = 2
 
     def check(self) -> None:
         require_layers(self.hidden_dims)
         require_count(rnn_hidden_dim=self.rnn_hidden_dim, rnn_num_layers=self.rnn_num_layers)
+        cnn_settings(self)
+        if self.cnn_channels and (self.rnn_type or self.obs_normalization):
+            raise ConfigError("rsl_rl's CNN takes neither a recurrent layer nor obs_normalization.")
 
     def model_dict(self, init_std: float | None = None) -> dict[str, Any]:
         """With `init_std`, the model is a Gaussian policy."""
-        settings = {name: value for name, value in to_dict(self).items() if self.rnn_type or "rnn_" not in name}
+        left_out = ("cnn_",) if self.rnn_type else ("cnn_", "rnn_")
+        settings = {name: value for name, value in to_dict(self).items() if not name.startswith(left_out)}
         if init_std is not None:
             settings["distribution_cfg"] = {"class_name": "GaussianDistribution", "init_std": init_std}
+        if self.cnn_channels:
+            return {"class_name": "CNNModel", "cnn_cfg": cnn_settings(self), **settings}
         return {"class_name": "RNNModel" if self.rnn_type else "MLPModel", **settings}
 
 

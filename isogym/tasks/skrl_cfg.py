@@ -4,7 +4,7 @@ from typing import Literal
 
 from isogym.configs import MISSING, configclass
 from isogym.configs.base import require_count, require_non_negative, require_positive
-from isogym.tasks.agent_cfg import Activation, AgentCfg, require_layers
+from isogym.tasks.agent_cfg import Activation, AgentCfg, cnn_settings, require_layers
 from isogym.tasks.rsl_rl_cfg import RslRlPpoCfg
 
 __all__ = ["SkrlPpoCfg", "SkrlSacCfg"]
@@ -15,6 +15,10 @@ class SkrlCfg(AgentCfg):
     hidden_dims: list[int] = MISSING
     """Of the policy, and of each critic."""
     activation: Activation = "elu"
+    cnn_channels: list[int] = []
+    """Puts convolutions before the other layers, for observations that are `[C, H, W]`."""
+    cnn_kernel_sizes: list[int] = []
+    cnn_stride: int = 2
     obs_normalization: bool = True
     learning_rate: float = 1e-3
     discount_factor: float = 0.99
@@ -23,6 +27,7 @@ class SkrlCfg(AgentCfg):
     def check(self) -> None:
         super().check()
         require_layers(self.hidden_dims)
+        cnn_settings(self)
         require_positive(learning_rate=self.learning_rate)
         require_non_negative(discount_factor=self.discount_factor, grad_norm_clip=self.grad_norm_clip)
 
@@ -59,6 +64,9 @@ class SkrlPpoCfg(SkrlCfg):
             clip_actions=ppo.clip_actions,
             hidden_dims=list(ppo.actor.hidden_dims),
             activation=ppo.actor.activation,
+            cnn_channels=list(ppo.actor.cnn_channels),
+            cnn_kernel_sizes=list(ppo.actor.cnn_kernel_sizes),
+            cnn_stride=ppo.actor.cnn_stride,
             obs_normalization=ppo.actor.obs_normalization,
             init_std=ppo.init_std,
             learning_rate=algorithm.learning_rate,

@@ -24,7 +24,7 @@ def mujoco_spec(model: ArticulationModel) -> Any:
     for index, body in enumerate(model.bodies):
         moments, axes = np.linalg.eigh(body.inertia)
         added = (bodies[body.parent] if index else spec.worldbody).add_body(
-            name=body.name,
+            name=body.name.replace("world", "mount"),  # MuJoCo keeps that name for itself
             pos=body.pose[:3, 3],
             quat=_wxyz(body.pose[:3, :3]),
             explicitinertial=True,

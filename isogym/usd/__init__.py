@@ -18,6 +18,7 @@ from isogym.usd.schemas import (
     ArticulationRootPropertiesCfg,
     CollisionPropertiesCfg,
     MassPropertiesCfg,
+    PreviewSurfaceCfg,
     RigidBodyMaterialCfg,
     RigidBodyPropertiesCfg,
 )
@@ -49,6 +50,7 @@ __all__ = [
     "Joint",
     "MassPropertiesCfg",
     "Mimic",
+    "PreviewSurfaceCfg",
     "RigidBodyMaterialCfg",
     "RigidBodyPropertiesCfg",
     "SceneModel",

@@ -127,6 +127,8 @@ class Body:
     inertia: np.ndarray
     """3x3, about the centre of mass, in the body's axes."""
     has_gravity: bool = True
+    prim_poses: dict[str, np.ndarray] = field(default_factory=dict)
+    """By path, the frames of the rigid-body prims that make it up, in its own frame."""
 
 
 @dataclass
@@ -189,6 +191,10 @@ class SceneModel:
     ground: Ground | None
     contact_compliance: Compliance
     limit_compliance: Compliance
+
+    def body_paths(self) -> list[str]:
+        """In the order of one env's scene data."""
+        return [body.path for robot in self.articulations.values() for body in robot.bodies]
 
     def features(self) -> dict[Feature, str]:
         """Those that this scene needs, each with how to do without it."""

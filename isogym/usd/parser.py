@@ -163,7 +163,18 @@ class _TreeParser:
         has_gravity = not authored(prim, DISABLE_GRAVITY)
         mass, com, inertia = mass_properties(prim, colliders)
         self.model.bodies.append(
-            Body(name_of(prim), str(path), parent, pose, joint_frame, mass, com, inertia, has_gravity)
+            Body(
+                name_of(prim),
+                str(path),
+                parent,
+                pose,
+                joint_frame,
+                mass,
+                com,
+                inertia,
+                has_gravity,
+                {str(path): np.eye(4)},
+            )
         )
         self.model.shapes += [shape for collider, shape in colliders if is_enabled(collider)]
         for connection in connections:

@@ -34,6 +34,7 @@ def turn_y_up_to_z_up(model: ArticulationModel) -> None:
     for body in model.bodies:
         body.pose = (Y_TO_Z if body.parent >= 0 else np.eye(4)) @ body.pose @ Y_TO_Z.T
         body.joint_frame = Y_TO_Z @ body.joint_frame
+        body.prim_poses = {path: Y_TO_Z @ pose for path, pose in body.prim_poses.items()}
         _, body.com, body.inertia = moved((body.mass, body.com, body.inertia), Y_TO_Z)
     for joint in model.joints:
         joint.frame = Y_TO_Z @ joint.frame
@@ -55,6 +56,7 @@ def merge_fixed_joints(model: ArticulationModel) -> None:
             places[index], host = (parent, body.pose), kept[parent]
             parts = [(host.mass, host.com, host.inertia), moved((body.mass, body.com, body.inertia), body.pose)]
             host.mass, host.com, host.inertia = combined(parts)
+            host.prim_poses |= {path: body.pose @ pose for path, pose in body.prim_poses.items()}
     for joint in model.joints:
         joint.body = places[joint.body][0]
     for shape in model.shapes:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from pxr import Sdf, Usd, UsdPhysics, UsdShade
+from pxr import Gf, Sdf, Usd, UsdGeom, UsdPhysics, UsdShade
 
-from isogym.configs.base import configclass, require_non_negative
+from isogym.configs.base import configclass, require_non_negative, require_vector
 from isogym.errors import ConfigError, unknown_name
 
 DISABLE_GRAVITY = "physxRigidBody:disableGravity"
@@ -145,3 +145,18 @@ class ArticulationRootPropertiesCfg:
     def apply(self, root: Usd.Prim) -> None:
         set_attribute(root, SELF_COLLISION, self.enabled_self_collisions)
         set_attribute(root, FIX_BASE, self.fix_root_link)
+
+
+@configclass
+class PreviewSurfaceCfg:
+    """One colour for all that is seen."""
+
+    diffuse_color: tuple[float, float, float] = (0.18, 0.18, 0.18)
+
+    def check(self) -> None:
+        require_vector(3, diffuse_color=self.diffuse_color)
+
+    def apply(self, root: Usd.Prim) -> None:
+        for prim in prims_under(root):
+            if prim.IsA(UsdGeom.Gprim):
+                UsdGeom.Gprim(prim).CreateDisplayColorAttr([Gf.Vec3f(*self.diffuse_color)])

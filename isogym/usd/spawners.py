@@ -11,6 +11,7 @@ from isogym.usd.schemas import (
     ArticulationRootPropertiesCfg,
     CollisionPropertiesCfg,
     MassPropertiesCfg,
+    PreviewSurfaceCfg,
     RigidBodyMaterialCfg,
     RigidBodyPropertiesCfg,
 )
@@ -66,11 +67,12 @@ class BodySpawnerCfg(SpawnerCfg):
     collision_props: CollisionPropertiesCfg | None = dataclasses.field(default=None, kw_only=True)
     articulation_props: ArticulationRootPropertiesCfg | None = dataclasses.field(default=None, kw_only=True)
     physics_material: RigidBodyMaterialCfg | None = dataclasses.field(default=None, kw_only=True)
+    visual_material: PreviewSurfaceCfg | None = dataclasses.field(default=None, kw_only=True)
 
     def apply_properties(self, prim: Usd.Prim) -> Usd.Prim:
         flags = ArticulationRootPropertiesCfg(self.self_collision, self.fix_base)
         schemas = (self.mass_props, self.rigid_props, self.collision_props, self.articulation_props)
-        for schema in (*schemas, self.physics_material, flags):
+        for schema in (*schemas, self.physics_material, self.visual_material, flags):
             if schema is not None:
                 schema.apply(prim)
         return prim

@@ -7,8 +7,6 @@ from isogym.usd.model import HeightField
 from isogym.usd.schemas import authored
 
 _CORNERS, _CELLS, _PLACE = (f"isogym:terrain:{each}" for each in ("corners", "cells", "originAndCellSize"))
-_BEYOND = 1000.0
-"""How far a mesh carries the outermost cells on, m."""
 
 
 def write_height_field(prim: Usd.Prim, field: HeightField) -> None:
@@ -26,14 +24,17 @@ def read_height_field(prim: Usd.Prim) -> HeightField | None:
     return HeightField(np.array(corners).reshape(*authored(prim, _CELLS), 4), (x, y), cell_size)
 
 
-def terrain_mesh(field: HeightField) -> tuple[np.ndarray, np.ndarray]:
-    """Points and triangles, facing up and out. Level cells are merged into rectangles, and so are even walls."""
+def terrain_mesh(field: HeightField, beyond: float = 1000.0) -> tuple[np.ndarray, np.ndarray]:
+    """Points and triangles, facing up and out. Level cells are merged into rectangles, and so are even walls.
+
+    The outermost cells go on for `beyond` metres.
+    """
     corners, size = field.corners, field.cell_size
     edges = [
         origin + size * np.arange(count + 1) for origin, count in zip(field.origin, corners.shape[:2], strict=True)
     ]
     for each in edges:
-        each[[0, -1]] += (-_BEYOND, _BEYOND)
+        each[[0, -1]] += (-beyond, beyond)
     quads = [_tops(corners, *edges), _walls(corners, *edges)]
     across = _walls(corners.transpose(1, 0, 2)[..., [0, 2, 1, 3]], *edges[::-1])
     quads.append(across[:, ::-1][..., [1, 0, 2]])

@@ -109,4 +109,4 @@ def test_the_curriculum_moves_an_env_by_how_far_it_walked():
                 observations, *_ = env.step(torch.zeros(env.action_shape))
             assert torch.equal(terrain.terrain_levels, levels + change)
             assert (robot.data.root_pos_w.torch - env.scene.env_origins)[:, :2].abs().max() <= 0.5
-            assert observations["policy"][:, 48 + 93].median() == pytest.approx(0.36 - 0.5, abs=0.03)
+            assert observations["policy"][:, 48 + 93].median() == pytest.approx(0.4 - 0.5, abs=0.03)

@@ -48,6 +48,12 @@ class LibraryLearner(Learner):
         require_samples(
             cfg.algorithm.num_mini_batches, env.num_envs * (1 if cfg.is_recurrent else cfg.num_steps_per_env)
         )
+        for role, group in (("actor", "policy"), ("critic", "critic" if "critic" in groups else "policy")):
+            shape = tuple(env.get_observations()[group].shape[1:])
+            if len(shape) != (3 if getattr(cfg, role).cnn_channels else 1):
+                raise ConfigError(
+                    f"The {role} sees {shape}. Give agent.{role}.cnn_channels for an image, and only then."
+                )
         is_captured = cfg.runner == "captured"
         runner = (
             "the captured runner" + ", without graphs" * (env.device == "cpu") if is_captured else "the stock runner"
@@ -89,4 +95,7 @@ class LibraryLearner(Learner):
         model = model_type(example, {role: ["policy"]}, role, math.prod(env.action_shape[1:]), **settings)
         model.load_state_dict(checkpoint.state[f"{role}_state_dict"])
         rnn = model.rnn.rnn if model.is_recurrent else None
-        return {"policy": Actor(model.obs_normalizer, model.mlp, agent["clip_actions"], rnn)}
+        head = model.mlp
+        if hasattr(model, "cnns"):
+            head = torch.nn.Sequential(torch.nn.Unflatten(1, example["policy"].shape[1:]), model.cnns["policy"], head)
+        return {"policy": Actor(model.obs_normalizer, head, agent["clip_actions"], rnn)}

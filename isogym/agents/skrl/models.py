@@ -4,26 +4,33 @@ import math
 from typing import Any
 
 import torch
-from rsl_rl.modules import MLP
+from rsl_rl.modules import CNN, MLP
 from skrl.models.torch import DeterministicMixin, GaussianMixin, Model
 from skrl.resources.preprocessors.torch import RunningStandardScaler
 from torch import Tensor, nn
 
 from isogym.agents.ranks import average, rank_count
+from isogym.tasks.agent_cfg import cnn_settings
 from isogym.tasks.skrl_cfg import SkrlCfg, SkrlPpoCfg, SkrlSacCfg
 
 Outputs = tuple[Tensor, dict[str, Any]]
 
 
-def _mlp(inputs: int, outputs: int, cfg: SkrlCfg) -> nn.Module:
-    return MLP(inputs, outputs, cfg.hidden_dims, cfg.activation)
+def _network(space: Any, outputs: int, cfg: SkrlCfg, more_inputs: int = 0) -> nn.Module:
+    """skrl hands it flat rows. An image alone goes through the convolutions, where the cfg has any."""
+    if len(space.shape) != 3 or more_inputs or not cfg.cnn_channels:
+        return MLP(math.prod(space.shape) + more_inputs, outputs, cfg.hidden_dims, cfg.activation)
+    cnn = CNN(space.shape[1:], space.shape[0], **cnn_settings(cfg))
+    return nn.Sequential(
+        nn.Unflatten(1, space.shape), cnn, MLP(cnn.output_dim, outputs, cfg.hidden_dims, cfg.activation)
+    )
 
 
 class GaussianPolicy(GaussianMixin, Model):
     def __init__(self, cfg: SkrlPpoCfg, **spaces: Any) -> None:
         Model.__init__(self, **spaces)
         GaussianMixin.__init__(self)
-        self.mean = _mlp(self.num_observations, self.num_actions, cfg)
+        self.mean = _network(self.observation_space, self.num_actions, cfg)
         self.log_std = nn.Parameter(torch.full([self.num_actions], math.log(cfg.init_std)))
 
     def compute(self, inputs: dict[str, Any], role: str = "") -> Outputs:
@@ -47,7 +54,7 @@ class SquashedPolicy(Model):
 
     def __init__(self, cfg: SkrlSacCfg, **spaces: Any) -> None:
         super().__init__(**spaces)
-        self.network, self._bound = _mlp(self.num_observations, 2 * self.num_actions, cfg), cfg.clip_actions or 1.0
+        self.network, self._bound = _network(self.observation_space, 2 * self.num_actions, cfg), cfg.clip_actions or 1.0
 
     def compute(self, inputs: dict[str, Any], role: str = "") -> Outputs:
         mean, log_std = self.network(inputs["observations"]).chunk(2, dim=-1)
@@ -74,7 +81,8 @@ class Critic(DeterministicMixin, Model):
         Model.__init__(self, **spaces)
         DeterministicMixin.__init__(self)
         self._inputs = ["states" if self.num_states else "observations"] + ["taken_actions"] * reads_actions
-        self.network = _mlp((self.num_states or self.num_observations) + self.num_actions * reads_actions, 1, cfg)
+        space = self.state_space if self.num_states else self.observation_space
+        self.network = _network(space, 1, cfg, self.num_actions * reads_actions)
 
     def compute(self, inputs: dict[str, Any], role: str = "") -> Outputs:
         return self.network(torch.cat([inputs[name] for name in self._inputs], dim=-1)), {}

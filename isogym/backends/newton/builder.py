@@ -9,13 +9,14 @@ import warp as wp
 from newton.solvers import SolverMuJoCo
 
 from isogym.backends.newton.cfg import MJWarpSolverCfg, NewtonBuilderCfg
+from isogym.backends.newton.visuals import add_ground, add_primitive, add_visuals
+from isogym.rendering import NewtonWarpRendererCfg
 from isogym.sim import ClonePlan, SimulationContext
 from isogym.usd import ArticulationModel, Compliance, SceneModel, Shape
 from isogym.usd.frames import pose_matrix, pose_vector
 from isogym.usd.hulls import hull_faces
 from isogym.usd.links import Link, body_links, single_joint_links
 from isogym.usd.model import RIGID
-from isogym.usd.terrain import terrain_mesh
 
 NO_LIMIT = 1e9
 """Newton cannot give limits later to a joint that began with none, so every joint has some."""
@@ -25,7 +26,6 @@ _LEAST_FRICTION = 2e-5  # MuJoCo warns below 1e-5
 _GROUND_CONTACTS = {"sphere": 1, "capsule": 2, "cylinder": 4, "box": 4, "hull": 4}
 _ON_TERRAIN = 3
 """How many times more contacts a shape may have there."""
-_SIZE_NAMES = {"sphere": ["radius"], "box": ["hx", "hy", "hz"]}
 
 
 def new_builder(_: NewtonBuilderCfg | None = None) -> newton.ModelBuilder:
@@ -44,16 +44,12 @@ class NewtonCloneContext:
         builder, scene = self._sim.get_or_create_backend(NewtonBuilderCfg()), self._sim.model
         if builder.world_count:
             return
-        builder.replicate(_prototype(scene), plan.num_envs)
+        prototype = _prototype(scene)
+        if any(isinstance(each.cfg, NewtonWarpRendererCfg) for each in self._sim.backends("renderer")):
+            add_visuals(prototype, self._sim.render_context.visuals, scene.body_paths())
+        builder.replicate(prototype, plan.num_envs)
         if (ground := scene.ground) is not None:
-            surface = _surface(ground.friction, scene.contact_compliance) | {"label": ground.path}
-            if ground.terrain:
-                points, triangles = terrain_mesh(ground.terrain)
-                builder.add_shape_mesh(
-                    -1, mesh=newton.Mesh(points, triangles.ravel(), compute_inertia=False), **surface
-                )
-            else:
-                builder.add_shape_plane((0.0, 0.0, 1.0, -ground.height), width=0.0, length=0.0, **surface)
+            add_ground(builder, ground, **_surface(ground.friction, scene.contact_compliance, is_visible=True))
 
 
 def capacities(scene: SceneModel, cfg: MJWarpSolverCfg) -> dict[str, int]:
@@ -144,13 +140,13 @@ def _add_shape(builder: newton.ModelBuilder, shape: Shape, body: int, scene: Sce
     if shape.vertices is not None:
         mesh = newton.Mesh(shape.vertices, hull_faces(shape.vertices).ravel(), compute_inertia=False)
         return builder.add_shape_convex_hull(body, mesh=mesh, **common)
-    size = dict(zip(_SIZE_NAMES.get(shape.kind, ["radius", "half_height"]), shape.size, strict=True))
-    return getattr(builder, f"add_shape_{shape.kind}")(body, **size, **common)
+    return add_primitive(builder, body, shape.kind, shape.size, **common)
 
 
-def _surface(friction: float, compliance: Compliance) -> dict[str, Any]:
+def _surface(friction: float, compliance: Compliance, is_visible: bool = False) -> dict[str, Any]:
+    mu = max(friction, _LEAST_FRICTION)
     return {
-        "cfg": newton.ModelBuilder.ShapeConfig(density=0.0, mu=max(friction, _LEAST_FRICTION), gap=0.0),
+        "cfg": newton.ModelBuilder.ShapeConfig(density=0.0, mu=mu, gap=0.0, is_visible=is_visible),
         "custom_attributes": {
             "mujoco:solref": _solref(compliance),
             "mujoco:solref_mode": _RAW_SOLREF,

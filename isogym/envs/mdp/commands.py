@@ -1,8 +1,10 @@
 """Commands that are drawn uniformly."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
+import torch
 import warp as wp
 
 from isogym.assets import ArticulationState
@@ -123,6 +125,12 @@ class UniformVelocityCommand(CommandTerm):
         self._stiffness = view(f"{self.path}.heading_control_stiffness", 1, lambda: cfg.heading_control_stiffness)
         self.heading = self.sim.zeros()
         """It is inf in the envs that do not steer."""
+
+    def hold_velocity(self, env: int, command: Sequence[float] | None) -> None:
+        """Until that env's reset. None has it draw a new one."""
+        self.timer.time_left.torch[env] = 0.0 if command is None else math.inf
+        if command is not None:
+            self.command.torch[env], self.heading.torch[env] = torch.tensor(command), math.inf
 
     def issue_resample(self, envs: ProxyArray) -> None:
         self.run(_draw_velocity, self.sim.rng, self._ranges, self._shares, self.command, self.heading, where=envs)

@@ -9,8 +9,12 @@ from collections.abc import Iterable, Iterator
 import warp as wp
 from tqdm import tqdm
 
-BLOCK_DIM = 32
-"""One warp a block spreads a few thousand envs over every multiprocessor."""
+from isogym.sim.dispatch.fusion import FusedKernel
+
+
+def block_dim(kernel: FusedKernel, device: str) -> int:
+    """One warp a block spreads a few thousand envs over every multiprocessor. With lanes, there are threads enough."""
+    return 1 if device == "cpu" else 256 if kernel.lanes else 32
 
 
 def core_count() -> int:
@@ -37,8 +41,9 @@ def progress_line(text: str, after_seconds: float = 1.0) -> Iterator[None]:
         thread.join()
 
 
-def load_kernels(kernels: Iterable[wp.Kernel], device: str) -> None:
-    if modules := list(dict.fromkeys(kernel.module for kernel in kernels)):
-        with progress_line(f"Compiling {len(modules)} kernel(s) for {device}, once"):
-            block_dim = 1 if device == "cpu" else BLOCK_DIM
-            wp.force_load(device, modules, block_dim=block_dim, max_workers=min(len(modules), core_count()))
+def load_kernels(kernels: Iterable[FusedKernel], device: str) -> None:
+    sizes = {each.kernel.module: block_dim(each, device) for each in kernels}
+    with progress_line(f"Compiling {len(sizes)} kernel(s) for {device}, once") if sizes else contextlib.nullcontext():
+        for size in set(sizes.values()):
+            modules = [module for module in sizes if sizes[module] == size]
+            wp.force_load(device, modules, block_dim=size, max_workers=min(len(modules), core_count()))

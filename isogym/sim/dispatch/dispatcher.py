@@ -43,10 +43,11 @@ class Dispatcher:
         outputs: Sequence[ProxyArray | wp.array] = (),
         where: ProxyArray | None = None,
         standalone: bool = False,
+        lanes: int = 0,
     ) -> None:
         """Call `function(env, *arguments)` for each env, or for those in `where`, and keep its result in `outputs`."""
-        call = Call(function, tuple(map(_unwrap, arguments)), tuple(map(_unwrap, outputs)), _unwrap(where), standalone)
-        self._issue(call)
+        inputs, results = tuple(map(_unwrap, arguments)), tuple(map(_unwrap, outputs))
+        self._issue(Call(function, inputs, results, _unwrap(where), standalone or lanes > 0, lanes))
 
     def run_engine(self, function: Callable[[], object], capturable: bool) -> None:
         """Call `function()` at this point of the sequence. Graphs go around one that is not `capturable`."""
@@ -70,7 +71,7 @@ class Dispatcher:
 
     def kernels(self, issue: Callable[..., object], *arguments: Hashable) -> list[wp.Kernel]:
         """The kernels that `replay` would launch, in order, without compiling or running them."""
-        return _kernels(_stages(self._record(issue, arguments)))
+        return [each.kernel for each in _kernels(_stages(self._record(issue, arguments)))]
 
     def invalidate(self) -> None:
         """Drop the recorded programs, because what they would record has changed."""
@@ -97,6 +98,7 @@ class Dispatcher:
         stages = _stages(calls)
         load_kernels(_kernels(stages), self.device)
         is_large = any(isinstance(call, Call) and call.standalone for call in calls)
+        least = 1 if any(each.lanes for each in _kernels(stages)) else _MIN_ENVS_A_THREAD[is_large]
         parts: list[Callable[[], None]] = []
         for opaque, group in itertools.groupby(
             stages, lambda each: isinstance(each, EngineCall) and not each.capturable
@@ -107,7 +109,7 @@ class Dispatcher:
             if self.device != "cpu":
                 parts.append(CudaProgram(run, self.num_envs, self.device, capture and not opaque))
             else:
-                worthwhile = self.num_envs // _MIN_ENVS_A_THREAD[is_large] if len(_kernels(run)) == len(run) else 1
+                worthwhile = self.num_envs // least if len(_kernels(run)) == len(run) else 1
                 parts.append(
                     CpuProgram(
                         run, self.num_envs, max(min(self._threads, worthwhile), 1), self._pool, capture and not opaque
@@ -124,8 +126,8 @@ def _stages(calls: list[Call | EngineCall]) -> list[Stage]:
     return stages
 
 
-def _kernels(stages: list[Stage]) -> list[wp.Kernel]:
-    return [stage.kernel for stage in stages if isinstance(stage, FusedKernel)]
+def _kernels(stages: list[Stage]) -> list[FusedKernel]:
+    return [stage for stage in stages if isinstance(stage, FusedKernel)]
 
 
 def _call_each(parts: list[Callable[[], None]]) -> None:

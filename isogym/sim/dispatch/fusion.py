@@ -31,6 +31,8 @@ class Call:
     where: wp.array | None = None
     standalone: bool = False
     """A large function gets a kernel of its own, so that it compiles once whatever runs around it."""
+    lanes: int = 0
+    """Threads for each env, as for the pixels of an image. The function takes its lane second, and stands alone."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class FusedKernel:
     kernel: wp.Kernel
     """Takes the first env of its range, then `arguments`."""
     arguments: list[Any]
+    lanes: int = 0
 
 
 def fuse(calls: Sequence[Call]) -> Iterator[FusedKernel]:
@@ -61,16 +64,18 @@ def _fuse_run(calls: list[Call]) -> FusedKernel:
         return f"argument_{known[0] if known else len(arguments) - 1}"
 
     functions = list(dict.fromkeys(call.function for call in calls))
-    lines = ["env = first_env + wp.tid()"]
+    lanes = calls[0].lanes
+    lines = ["index, lane = wp.tid()", "env = first_env + index"] if lanes else ["env = first_env + wp.tid()"]
     for index, call in enumerate(calls):
-        expression = f"function_{functions.index(call.function)}({', '.join(['env', *map(parameter, call.arguments)])})"
+        given = ", ".join(["env, lane" if lanes else "env", *map(parameter, call.arguments)])
+        expression = f"function_{functions.index(call.function)}({given})"
         statements = [f"result_{index} = {expression}" if call.outputs else expression]
         statements += [f"{parameter(output)}[env] = result_{index}" for output in call.outputs]
         if call.where is not None:
             statements = [f"if {parameter(call.where)}[env]:", *(f"    {each}" for each in statements)]
         lines += statements
     kernel = _define(tuple(lines), tuple(functions), tuple(map(type_of, arguments)), calls[0].standalone)
-    return FusedKernel(kernel, arguments)
+    return FusedKernel(kernel, arguments, lanes)
 
 
 def type_of(value: Any) -> Any:

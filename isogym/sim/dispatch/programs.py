@@ -11,7 +11,7 @@ from typing import Any
 import torch
 import warp as wp
 
-from isogym.sim.dispatch.compiler import BLOCK_DIM
+from isogym.sim.dispatch.compiler import block_dim
 from isogym.sim.dispatch.fusion import FusedKernel
 
 
@@ -27,13 +27,14 @@ class EngineCall:
 Stage = FusedKernel | EngineCall
 
 
-def _bind(stages: Sequence[Stage], envs: range, device: str, **options: Any) -> list[Any]:
-    return [
-        wp.launch(each.kernel, len(envs), [envs.start, *each.arguments], device=device, record_cmd=True, **options)
-        if isinstance(each, FusedKernel)
-        else each
-        for each in stages
-    ]
+def _bind(stages: Sequence[Stage], envs: range, device: str) -> list[Any]:
+    def bound(each: FusedKernel) -> Any:
+        threads, arguments = (len(envs), each.lanes) if each.lanes else len(envs), [envs.start, *each.arguments]
+        return wp.launch(
+            each.kernel, threads, arguments, device=device, record_cmd=True, block_dim=block_dim(each, device)
+        )
+
+    return [bound(each) if isinstance(each, FusedKernel) else each for each in stages]
 
 
 def _launch_all(launches: Sequence[Any], stream: wp.Stream | None = None) -> None:
@@ -49,7 +50,7 @@ class CudaProgram:
     """Runs on torch's current stream, so that it is ordered with torch's work and joins torch's captures."""
 
     def __init__(self, stages: Sequence[Stage], num_envs: int, device: str, capture: bool) -> None:
-        self._launches = _bind(stages, range(num_envs), device, block_dim=BLOCK_DIM)
+        self._launches = _bind(stages, range(num_envs), device)
         self._has_engine = any(isinstance(stage, EngineCall) for stage in stages)
         self._device = torch.device(device)
         self._streams: dict[int, wp.Stream] = {}

@@ -2,13 +2,24 @@
 
 from typing import Any
 
-from isogym.tasks.rsl_rl_cfg import PpoAlgorithmCfg, RslRlPpoCfg, SymmetryCfg, mlp_models
+from isogym.tasks.rsl_rl_cfg import MlpCfg, PpoAlgorithmCfg, RslRlPpoCfg, SymmetryCfg, mlp_models
 from isogym.tasks.skrl_cfg import SkrlSacCfg
 
 
 def cartpole_ppo() -> RslRlPpoCfg:
     algorithm = PpoAlgorithmCfg(learning_rate=1e-3, entropy_coef=0.005, symmetry_cfg=SymmetryCfg(f"{__name__}:mirror"))
     return RslRlPpoCfg(num_steps_per_env=16, max_iterations=150, algorithm=algorithm, **mlp_models([32, 32]))
+
+
+def cartpole_camera_ppo() -> RslRlPpoCfg:
+    return RslRlPpoCfg(
+        num_steps_per_env=64,
+        max_iterations=200,
+        clip_actions=1.0,
+        actor=MlpCfg([64], "relu", cnn_channels=[8, 16, 16], cnn_kernel_sizes=[5, 3, 3]),
+        critic=MlpCfg([32, 32]),
+        algorithm=PpoAlgorithmCfg(3e-4, "fixed", num_learning_epochs=4, num_mini_batches=16, value_loss_coef=2.0),
+    )
 
 
 def cartpole_sac() -> SkrlSacCfg:

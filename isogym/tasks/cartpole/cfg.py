@@ -7,7 +7,7 @@ from isogym.backends.fused import FusedCfg
 from isogym.backends.newton import MJWarpSolverCfg, NewtonCfg
 from isogym.backends.physx import OvPhysxCfg
 from isogym.configs import PresetCfg, configclass
-from isogym.envs import DirectRLEnvCfg
+from isogym.envs import DirectRLEnvCfg, ViewerCfg
 from isogym.scene import InteractiveSceneCfg
 from isogym.sim import SimulationCfg
 from isogym.tasks.robots import CARTPOLE_CFG
@@ -28,6 +28,7 @@ class CartpoleSceneCfg(InteractiveSceneCfg):
 class CartpoleEnvCfg(DirectRLEnvCfg):
     sim: SimulationCfg = SimulationCfg(dt=1 / 120, physics=CartpolePhysicsCfg())
     scene: CartpoleSceneCfg = CartpoleSceneCfg()
+    viewer: ViewerCfg = ViewerCfg(eye=(-5.0, -2.0, 1.5), lookat=(0.0, 0.0, 0.4))
     decimation = 2
     episode_length_s = 5.0
     action_space = 1

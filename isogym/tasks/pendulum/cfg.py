@@ -3,7 +3,7 @@
 import math
 
 from isogym.configs import configclass
-from isogym.envs import DirectMARLEnvCfg
+from isogym.envs import DirectMARLEnvCfg, ViewerCfg
 from isogym.sim import SimulationCfg
 from isogym.tasks.cartpole.cfg import CartpolePhysicsCfg, CartpoleSceneCfg
 from isogym.tasks.robots import CART_DOUBLE_PENDULUM_CFG
@@ -13,6 +13,7 @@ from isogym.tasks.robots import CART_DOUBLE_PENDULUM_CFG
 class PendulumEnvCfg(DirectMARLEnvCfg):
     sim: SimulationCfg = SimulationCfg(dt=1 / 120, physics=CartpolePhysicsCfg())
     scene: CartpoleSceneCfg = CartpoleSceneCfg(robot=CART_DOUBLE_PENDULUM_CFG)
+    viewer: ViewerCfg = ViewerCfg(eye=(-7.0, -2.5, 2.0), lookat=(0.0, 0.0, 0.7))
     decimation = 2
     episode_length_s = 5.0
     possible_agents = ["cart", "pendulum"]

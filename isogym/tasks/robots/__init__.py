@@ -57,7 +57,7 @@ HUMANOID_CFG = ArticulationCfg(
 GO1_CFG = ArticulationCfg(
     spawn=FileCfg(_FOLDER / "go1.usda"),
     init_state=ArticulationCfg.InitialStateCfg(
-        pos=(0.0, 0.0, 0.36),
+        pos=(0.0, 0.0, 0.4),
         joint_pos={
             ".L_hip_joint": 0.1,
             ".R_hip_joint": -0.1,

@@ -1,0 +1,87 @@
+"""The renderers and visualizers among a simulation's resources."""
+
+from functools import cached_property
+from typing import Any
+
+from isogym.configs import clone, validate
+from isogym.errors import ConfigError, LifecycleError
+from isogym.rendering.cfg import RendererCfg, VisualizerCfg
+from isogym.rendering.materials import Colors, MaterialWriterCfg
+from isogym.rendering.renderer import BaseRenderer
+from isogym.rendering.visualizers.base import BaseVisualizer, Subject
+from isogym.sim import PhysicsEvent, ProxyArray, SimulationContext
+from isogym.usd.visuals import Visual, parse_visuals
+
+_ORDER = -15
+"""After the assets, and before the sensors."""
+
+
+class RenderContext:
+    """`sim.render_context`. It owns nothing: what it lists lives in the simulation's registry."""
+
+    def __init__(self, sim: SimulationContext) -> None:
+        self._sim, self.subject = sim, Subject()
+        sim.physics_manager.register_callback(self._start, PhysicsEvent.PHYSICS_READY, _ORDER)
+        sim.physics_manager.register_callback(self._stop, PhysicsEvent.STOP, _ORDER)
+
+    @property
+    def renderers(self) -> list[BaseRenderer]:
+        return self._sim.backends("renderer")
+
+    @property
+    def visualizers(self) -> list[BaseVisualizer]:
+        return self._sim.backends("visualizer")
+
+    @property
+    def colors(self) -> Colors:
+        return self._sim.get_or_create_backend(MaterialWriterCfg())
+
+    @cached_property
+    def visuals(self) -> list[Visual]:
+        return parse_visuals(self._sim.stage, self._sim.model)
+
+    @property
+    def paths(self) -> list[str]:
+        """Of the visuals, and then of the ground if there is one. A segmentation shows each as its index plus one."""
+        ground = self._sim.model.ground
+        return [each.path for each in self.visuals] + ([ground.path] if ground else [])
+
+    def get_renderer(self, cfg: RendererCfg) -> Any:
+        """The one that equal cfgs share. A new one must come before the first `sim.reset()`."""
+        if not isinstance(cfg, RendererCfg):
+            raise ConfigError(f"Expected a RendererCfg, such as WarpRendererCfg(); got {cfg!r}.")
+        validate(cfg)
+        for other in self.renderers:
+            if other.cfg == cfg:
+                return other
+            if other.cfg.lighting != cfg.lighting:
+                raise ConfigError(f"All renderers share one lighting, and {cfg.lighting} is not {other.cfg.lighting}.")
+        if not self._sim.is_editable():
+            raise LifecycleError("Renderers start at the first sim.reset(). Register them before it.")
+        return self._sim.get_or_create_backend(clone(cfg))
+
+    def get_visualizer(self, cfg: VisualizerCfg) -> Any:
+        """It may come at any time after the first `sim.reset()`."""
+        return self._sim.get_or_create_backend(clone(cfg))
+
+    def _start(self, _: None) -> None:
+        for renderer in self.renderers:
+            renderer.start()
+
+    def _stop(self, _: None) -> None:
+        for renderer in self.renderers:
+            renderer.stop()
+
+    def issue_update(self, renderer: BaseRenderer, envs: ProxyArray) -> None:
+        """Give a renderer the present poses and materials of these envs."""
+        if renderer not in self.renderers:
+            raise LifecycleError(f"The renderer {renderer.cfg.name!r} is closed.")
+        self.colors  # noqa: B018  (registers the one writer that every scene has)
+        renderer.issue_poses(self._sim.get_scene_data_provider().issue_update(envs), envs)
+        for writer in self._sim.backends("material_writer"):
+            writer.issue_write(renderer, envs)
+
+    def update_visualizers(self, dt: float) -> None:
+        """`dt` seconds have been simulated since the last call."""
+        for visualizer in self.visualizers:
+            visualizer.update(dt, self.subject)

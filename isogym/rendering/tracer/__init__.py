@@ -1,0 +1,1 @@
+"""isogym's own ray caster."""

@@ -1,0 +1,121 @@
+"""Rays against shapes, each in its own frame, and against the ground.
+
+A direction has unit length. A hit is the outward normal and then the distance, which is inf for a miss. Only the
+outside of a surface is hit, so a ray that starts inside a shape leaves it unseen.
+"""
+
+import warp as wp
+
+from isogym.sim.ground import GroundField, cast_ray, cell_at, cell_start, surface_in
+
+_MOST_BACK_FACES = 8
+_STEP_PAST = 1e-4
+
+
+@wp.func(inline=True)
+def _hit(normal: wp.vec3, distance: float) -> wp.vec4:
+    return wp.vec4(normal[0], normal[1], normal[2], wp.where(distance >= 0.0, distance, wp.inf))
+
+
+@wp.func(inline=True)
+def miss() -> wp.vec4:
+    return wp.vec4(0.0, 0.0, 1.0, wp.inf)
+
+
+@wp.func(inline=True)
+def _span_in_ball(start: wp.vec3, direction: wp.vec3, radius: float) -> wp.vec2:
+    """The direction may have any length. An empty span ends before it begins."""
+    square = wp.max(wp.length_sq(direction), 1e-18)
+    nearest = -wp.dot(start, direction) / square
+    room = radius * radius - wp.length_sq(start + direction * nearest)
+    half = wp.sqrt(wp.max(room, 0.0) / square)
+    return wp.where(room >= 0.0, wp.vec2(nearest - half, nearest + half), wp.vec2(wp.inf, -wp.inf))
+
+
+@wp.func(inline=True)
+def _span_in_slab(start: float, direction: float, half_width: float) -> wp.vec2:
+    rate = wp.max(wp.abs(direction), 1e-12)
+    middle = -start * wp.sign(direction)
+    return wp.vec2(middle - half_width, middle + half_width) / rate
+
+
+@wp.func(inline=True)
+def _across(vector: wp.vec3) -> wp.vec3:
+    return wp.vec3(vector[0], vector[1], 0.0)
+
+
+@wp.func(inline=True)
+def hit_sphere(start: wp.vec3, direction: wp.vec3, radius: float) -> wp.vec4:
+    distance = _span_in_ball(start, direction, radius)[0]
+    if distance == wp.inf:
+        return miss()
+    return _hit((start + direction * distance) / radius, distance)
+
+
+@wp.func(inline=True)
+def hit_cylinder(start: wp.vec3, direction: wp.vec3, radius: float, half_length: float) -> wp.vec4:
+    side = _span_in_ball(_across(start), _across(direction), radius)
+    ends = _span_in_slab(start[2], direction[2], half_length)
+    if wp.max(side[0], ends[0]) > wp.min(side[1], ends[1]):
+        return miss()
+    if ends[0] > side[0]:
+        return _hit(wp.vec3(0.0, 0.0, -wp.sign(direction[2])), ends[0])
+    return _hit(_across(start + direction * side[0]) / radius, side[0])
+
+
+@wp.func(inline=True)
+def hit_capsule(start: wp.vec3, direction: wp.vec3, radius: float, half_length: float) -> wp.vec4:
+    side = _span_in_ball(_across(start), _across(direction), radius)
+    if side[0] == wp.inf:
+        return miss()
+    point = start + direction * side[0]
+    if wp.abs(point[2]) <= half_length:
+        return _hit(_across(point) / radius, side[0])
+    return hit_sphere(start - wp.vec3(0.0, 0.0, wp.sign(point[2]) * half_length), direction, radius)
+
+
+@wp.func(inline=True)
+def hit_box(start: wp.vec3, direction: wp.vec3, half_extents: wp.vec3) -> wp.vec4:
+    entries, exits = wp.vec3(), wp.vec3()
+    for axis in range(3):
+        span = _span_in_slab(start[axis], direction[axis], half_extents[axis])
+        entries[axis] = span[0]
+        exits[axis] = span[1]
+    distance, normal = wp.max(entries), wp.vec3()
+    if distance > wp.min(exits):
+        return miss()
+    for axis in range(3):
+        normal[axis] = wp.where(entries[axis] == distance, -wp.sign(direction[axis]), 0.0)
+    return _hit(normal, distance)
+
+
+@wp.func(inline=True)
+def hit_mesh(start: wp.vec3, direction: wp.vec3, mesh: wp.uint64, is_two_sided: bool, reach: float) -> wp.vec4:
+    passed = float(0.0)
+    for _ in range(_MOST_BACK_FACES):
+        query = wp.mesh_query_ray(mesh, start + direction * passed, direction, reach - passed)
+        if not query.result:
+            break
+        if query.sign > 0.0 or is_two_sided:
+            return _hit(query.normal * wp.sign(query.sign), passed + query.t)
+        passed += query.t + _STEP_PAST
+    return miss()
+
+
+@wp.func(inline=True)
+def hit_ground(start: wp.vec3, direction: wp.vec3, ground: GroundField, reach: float) -> wp.vec4:
+    distance = cast_ray(ground, start, direction, reach)
+    if not 0.0 < distance < wp.inf:
+        return miss()
+    inside = start + direction * (distance + _STEP_PAST)
+    cell = cell_at(ground, inside[0], inside[1])
+    surface = surface_in(ground, cell, inside[0], inside[1])
+    if surface[2] - inside[2] < 10.0 * _STEP_PAST:
+        return _hit(wp.normalize(wp.vec3(-surface[0], -surface[1], 1.0)), distance)
+    # It went in through a vertical face: the one that it crossed last.
+    within = wp.vec2(inside[0], inside[1]) - cell_start(ground, cell)
+    for axis in range(2):
+        within[axis] = wp.where(direction[axis] > 0.0, within[axis], ground.cell_size - within[axis])
+    if within[0] * wp.abs(direction[1]) < within[1] * wp.abs(direction[0]):
+        return _hit(wp.vec3(-wp.sign(direction[0]), 0.0, 0.0), distance)
+    return _hit(wp.vec3(0.0, -wp.sign(direction[1]), 0.0), distance)

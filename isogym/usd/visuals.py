@@ -1,0 +1,118 @@
+"""What the stage looks like: its visible prims, as shapes that ride on the model's bodies."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from pxr import Usd, UsdGeom, UsdShade
+
+from isogym.errors import ConfigError
+from isogym.usd.frames import world_pose
+from isogym.usd.joints import owning_body
+from isogym.usd.model import SceneModel
+from isogym.usd.schemas import authored, axis_index, prims_under
+
+DEFAULT_COLOR = (0.72, 0.74, 0.78)
+STILL = -1
+"""The `body` of a visual that never moves."""
+_DRAWN = (UsdGeom.Tokens.default_, UsdGeom.Tokens.render)
+
+
+@dataclass
+class Visual:
+    """A primitive has the `size` of a `Shape`, and a mesh none."""
+
+    path: str
+    kind: Literal["sphere", "capsule", "cylinder", "box", "mesh"]
+    body: int
+    """Counted over all the articulations in turn, or STILL."""
+    pose: np.ndarray
+    """In the body's frame, or else the env's."""
+    size: tuple[float, ...]
+    color: tuple[float, ...]
+    """As displayed, from 0 to 1."""
+    points: Any = None
+    triangles: Any = None
+    is_two_sided: bool = False
+
+    def as_mesh(self) -> tuple[np.ndarray, np.ndarray]:
+        """Points in its own frame, and triangles."""
+        return (self.points, self.triangles) if self.kind == "mesh" else _tessellate(self.kind, self.size)
+
+
+def parse_visuals(stage: Usd.Stage, model: SceneModel) -> list[Visual]:
+    """Scenery outside the robots stands at the same place in every env."""
+    bodies = [body for robot in model.articulations.values() for body in robot.bodies]
+    places = {path: (index, pose) for index, body in enumerate(bodies) for path, pose in body.prim_poses.items()}
+    visuals = []
+    for prim in filter(_is_drawn, prims_under(stage.GetPseudoRoot())):
+        if owner := owning_body(prim):
+            body, pose = places[str(owner.GetPath())]
+            visuals.append(_visual(prim, body, pose @ np.linalg.inv(world_pose(owner)[0])))
+        elif not any(prim.GetPath().HasPrefix(path) for path in model.articulations):
+            visuals.append(_visual(prim, STILL, np.eye(4)))
+    return [each for each in visuals if (len(each.triangles) if each.kind == "mesh" else each.size[0] > 0)]
+
+
+def _is_drawn(prim: Usd.Prim) -> bool:
+    if prim.GetTypeName() not in ("Sphere", "Capsule", "Cylinder", "Cone", "Cube", "Mesh"):
+        return False
+    imageable = UsdGeom.Imageable(prim)
+    return imageable.ComputePurpose() in _DRAWN and imageable.ComputeVisibility() != UsdGeom.Tokens.invisible
+
+
+def _visual(prim: Usd.Prim, body: int, from_world: np.ndarray) -> Visual:
+    (pose, scale), kind = world_pose(prim), prim.GetTypeName().lower()
+    result = Visual(str(prim.GetPath()), "mesh", body, from_world @ pose, (), _color(prim))
+    if kind == "cube":
+        result.kind, result.size = "box", tuple(np.abs(scale) * prim.GetAttribute("size").Get() / 2)
+        return result
+    if kind == "mesh":
+        points, triangles = _read_mesh(UsdGeom.Mesh(prim))
+        result.is_two_sided = authored(prim, "doubleSided", default=False)
+    else:
+        size = [prim.GetAttribute("radius").Get()]
+        if kind != "sphere":
+            order = np.roll(np.arange(3), 2 - axis_index(prim, "axis"))
+            result.pose[:3, :3], scale = result.pose[:3, order], scale[order]
+            size.append(prim.GetAttribute("height").Get() / 2)
+        is_round = np.ptp(np.abs(scale[: 2 if kind == "cylinder" else 3])) < 1e-4 * abs(scale[0])
+        if is_round and kind != "cone":
+            result.kind, result.size = kind, tuple(np.abs(scale[[0, 2]][: len(size)]) * size)
+            return result
+        points, triangles = _tessellate(kind, tuple(size))
+    result.points, result.triangles = points * scale, triangles[:, :: 1 if scale.prod() > 0 else -1]
+    return result
+
+
+def _read_mesh(mesh: UsdGeom.Mesh) -> tuple[np.ndarray, np.ndarray]:
+    """Each face becomes a fan."""
+    points = np.array(mesh.GetPointsAttr().Get() or [], float).reshape(-1, 3)
+    counts = np.array(mesh.GetFaceVertexCountsAttr().Get() or [], int)
+    indices = np.array(mesh.GetFaceVertexIndicesAttr().Get() or [], int)
+    if counts.sum() != len(indices) or (counts < 0).any() or not np.isin(indices, range(len(points))).all():
+        raise ConfigError(f"{mesh.GetPath()}: its faces do not fit its points.")
+    firsts = np.repeat(np.cumsum(counts) - counts, counts)
+    corners = np.flatnonzero(np.arange(len(indices)) - firsts >= 2)
+    triangles = indices[np.stack([firsts[corners], corners - 1, corners], axis=1)]
+    return points, triangles[:, ::-1] if mesh.GetOrientationAttr().Get() == UsdGeom.Tokens.leftHanded else triangles
+
+
+def _tessellate(kind: str, size: tuple[float, ...]) -> tuple[np.ndarray, np.ndarray]:
+    from trimesh import creation  # slow to import
+
+    if kind == "box":
+        mesh = creation.box(2 * np.array(size))
+    elif kind == "sphere":
+        mesh = creation.icosphere(3, size[0])
+    else:
+        mesh = getattr(creation, kind)(radius=size[0], height=2 * size[1])
+    return mesh.vertices - mesh.bounds.mean(0), np.array(mesh.faces)
+
+
+def _color(prim: Usd.Prim) -> tuple[float, ...]:
+    if colors := UsdGeom.PrimvarsAPI(prim).FindPrimvarWithInheritance("displayColor").Get():
+        return tuple(np.mean(colors, axis=0, dtype=float))
+    material = UsdShade.MaterialBindingAPI(prim).ComputeBoundMaterial()[0]
+    shader = material and material.ComputeSurfaceSource()[0]
+    return tuple((shader and authored(shader.GetPrim(), "inputs:diffuseColor")) or DEFAULT_COLOR)
