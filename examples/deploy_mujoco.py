@@ -2,7 +2,7 @@
 
 isogym train --task Velocity-Flat-Go1-v0
 isogym export --checkpoint RUN
-python examples/deploy_mujoco.py RUN/policy.onnx unitree_go1/go1.xml --command 0.8 0 0
+python examples/deploy_mujoco.py RUN/exported/policy.onnx unitree_go1/go1.xml --command 0.8 0 0
 """
 
 import argparse

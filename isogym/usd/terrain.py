@@ -7,6 +7,7 @@ from isogym.usd.model import HeightField
 from isogym.usd.schemas import authored
 
 _CORNERS, _CELLS, _PLACE = (f"isogym:terrain:{each}" for each in ("corners", "cells", "originAndCellSize"))
+_ROUNDING = 1e-6
 
 
 def write_height_field(prim: Usd.Prim, field: HeightField) -> None:
@@ -25,9 +26,9 @@ def read_height_field(prim: Usd.Prim) -> HeightField | None:
 
 
 def terrain_mesh(field: HeightField, beyond: float = 1000.0) -> tuple[np.ndarray, np.ndarray]:
-    """Points and triangles, facing up and out. Level cells are merged into rectangles, and so are even walls.
+    """Points and triangles, facing up and out. Cells in one plane are merged, and so are even walls.
 
-    The outermost cells go on for `beyond` metres.
+    Engines catch on the seams otherwise. The outermost cells go on for `beyond` metres.
     """
     corners, size = field.corners, field.cell_size
     edges = [
@@ -44,32 +45,39 @@ def terrain_mesh(field: HeightField, beyond: float = 1000.0) -> tuple[np.ndarray
     return points, indices.reshape(-1, 3).astype(np.int32)
 
 
-def _runs(is_even: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The row, first column and end of each run of even cells with the same values. Any other cell is a run alone."""
-    starts = np.ones_like(is_even)
-    starts[:, 1:] = ~(is_even[:, 1:] & is_even[:, :-1] & (values[:, 1:] == values[:, :-1]).all(-1))
-    rows, firsts = np.nonzero(starts)
-    return rows, firsts, np.where(np.append(firsts[1:], 0) == 0, is_even.shape[1], np.append(firsts[1:], 0))
+def _runs(joins: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The row, first column and end of each run. `joins` says whether a cell goes on with the one before it."""
+    rows, firsts = np.nonzero(np.pad(~joins, [(0, 0), (1, 0)], constant_values=True))
+    ends = np.append(firsts[1:], 0)
+    return rows, firsts, np.where(ends == 0, joins.shape[1] + 1, ends)
+
+
+def _in_one_plane(cells: np.ndarray, following: np.ndarray, axis: int) -> np.ndarray:
+    """Whether each cell is flat, and the one after it along this axis goes on in its plane."""
+    rises = cells[..., 1:3] - cells[..., :1]
+    plane = cells[..., :1] + rises @ np.array([[0, 1, 0, 1], [0, 0, 1, 1]], rises.dtype)
+    return np.maximum(np.abs(cells - plane), np.abs(following - plane - rises[..., axis, None])).max(-1) < _ROUNDING
 
 
 def _tops(corners: np.ndarray, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
-    is_level = np.ptp(corners, axis=-1) == 0
-    rows, firsts, ends = _runs(is_level, corners)
+    rows, firsts, ends = _runs(_in_one_plane(corners[:, :-1], corners[:, 1:], axis=1))
     # Runs that are alike in consecutive rows join too.
     order = np.lexsort((rows, ends, firsts))
     rows, firsts, ends = rows[order], firsts[order], ends[order]
-    heights, level = corners[rows, firsts], is_level[rows, firsts]
-    alike = (np.diff(rows) == 1) & (np.diff(firsts) == 0) & (np.diff(ends) == 0) & (np.diff(heights[:, 0]) == 0)
-    begins = np.flatnonzero(np.append(True, ~(alike & level[1:] & level[:-1])))
-    x0, x1 = xs[rows[begins]], xs[rows[np.append(begins[1:], len(rows)) - 1] + 1]
-    y0, y1, z = ys[firsts[begins]], ys[ends[begins]], heights[begins].T
+    alike = (np.diff(rows) == 1) & (np.diff(firsts) == 0) & (np.diff(ends) == 0)
+    alike &= _in_one_plane(corners[rows, firsts][:-1], corners[rows, firsts][1:], axis=0)
+    begins = np.flatnonzero(np.append(True, ~alike))
+    first_x, last_x, first_y, last_y = rows[begins], rows[np.append(begins[1:], len(rows)) - 1], firsts[begins], ends[begins] - 1
+    x0, x1, y0, y1 = xs[first_x], xs[last_x + 1], ys[first_y], ys[last_y + 1]
+    z = corners[first_x, first_y, 0], corners[last_x, first_y, 1], corners[first_x, last_y, 2], corners[last_x, last_y, 3]
     return np.array([[x0, y0, z[0]], [x1, y0, z[1]], [x1, y1, z[3]], [x0, y1, z[2]]]).transpose(2, 0, 1)
 
 
 def _walls(corners: np.ndarray, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
     """Between cells that follow each other along X."""
     sides = np.concatenate([corners[:-1][..., [1, 3]], corners[1:][..., [0, 2]]], axis=-1)
-    rows, firsts, ends = _runs((sides[..., 0] == sides[..., 1]) & (sides[..., 2] == sides[..., 3]), sides)
+    is_even = (sides[..., 0] == sides[..., 1]) & (sides[..., 2] == sides[..., 3])
+    rows, firsts, ends = _runs(is_even[:, 1:] & (sides[:, 1:] == sides[:, :-1]).all(-1))
     x, y0, y1, z = xs[rows + 1], ys[firsts], ys[ends], sides[rows, firsts].T
     quads = np.array([[x, y0, z[0]], [x, y0, z[2]], [x, y1, z[3]], [x, y1, z[1]]]).transpose(2, 0, 1)
     return quads[(z[0] != z[2]) | (z[1] != z[3])]

@@ -54,7 +54,7 @@ def browsing(url):
         page = browser.new_page(viewport={"width": 1100, "height": 640})
         page.set_default_timeout(120_000)
         page.route(lambda address: not address.startswith((url, "blob:", "data:")), lambda route: route.abort())
-        page.goto(url)
+        page.goto(f"{url}/?fixedDpr=0.3")  # its WebGL runs in software
         yield page
         browser.close()
 
@@ -64,7 +64,7 @@ def trunk_pixels(page):
     return picture[..., 2] - picture[..., 0] > 60
 
 
-def test_the_robot_appears_and_moves_and_the_controls_act(tmp_path):
+def test_the_robot_appears_and_moves_and_the_controls_act():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     cfg = isogym.load_task_cfg(TASK)
@@ -75,16 +75,15 @@ def test_the_robot_appears_and_moves_and_the_controls_act(tmp_path):
         (viewer,) = env.sim.render_context.visualizers
         assert viewer.server.get_host() == "127.0.0.1"
         with stepping(env), browsing(viewer.url) as page:
-            wait_until(lambda: trunk_pixels(page).sum() > 300)
-            page.get_by_text("track_lin_vel_xy").wait_for()
             page.get_by_label("Pause").check()
+            page.get_by_text("track_lin_vel_xy").wait_for()
             page.get_by_label("Env", exact=True).fill("2")
             page.get_by_text("Env 2,").wait_for()
+            wait_until(lambda: trunk_pixels(page).sum() > 300)
             paused_at = env.common_step_counter
             page.get_by_role("button", name="Step").click()
             wait_until(lambda: env.common_step_counter > paused_at)
             before = trunk_pixels(page)
-            page.screenshot(path=tmp_path / "paused.png")
             assert env.common_step_counter == paused_at + 1
 
             page.get_by_role("button", name="Reset").click()

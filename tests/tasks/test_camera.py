@@ -68,7 +68,7 @@ def test_a_cnn_trains_plays_and_exports(trainer, tmp_path):
     with checkpoint.launch.again(3, "cpu", 0).make_env() as env:
         observations, _ = env.reset()
         expected = load_policy(checkpoint, env)(observations).numpy()
-    session = onnxruntime.InferenceSession(path.with_name("policy.onnx"))
+    session = onnxruntime.InferenceSession(path.parent / "exported/policy.onnx")
     assert session.run(None, {"obs": observations["policy"].numpy()})[0] == pytest.approx(expected, abs=1e-5)
     assert np.ptp(expected) > 0
 

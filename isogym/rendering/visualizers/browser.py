@@ -106,7 +106,7 @@ class ViserVisualizer(BaseVisualizer):
 
     def _follow(self, poses: np.ndarray, clients: dict[int, Any]) -> None:
         """A user's own orbit and zoom stay: the camera only moves as far as the robot did."""
-        self._follower = self._follower or Follower(self.sim, 0, self._env, _FIELD_OF_VIEW)
+        self._follower = self._follower or Follower(self.sim, 0, self._env, 0.7 * _FIELD_OF_VIEW)  # room for the panel
         eye, target = self._follower.aim(poses)
         for number, client in clients.items():
             if number not in self._targets:
