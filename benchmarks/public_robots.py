@@ -1,5 +1,6 @@
 """Check robot files against Newton's own importers, and one contact-free step against C MuJoCo.
 
+pip install newton-usd-schemas  # for USD files
 python benchmarks/public_robots.py FILE... --physics fused newton_mjwarp
 """
 

@@ -14,6 +14,7 @@ import isogym
 from isogym.sim import PhysicsEvent
 
 TASKS = ["Cartpole-Direct-v0", "Ant-Direct-v0", "Humanoid-Direct-v0"]
+ROUGH, CAMERA = "Velocity-Rough-Go1-v0", "Cartpole-Camera-Direct-v0"
 
 
 def rollout(task, device, steps=60, num_envs=96, seed=0, prepare=lambda env: None, **sim):
@@ -94,7 +95,7 @@ def test_ten_thousand_saturated_steps_stay_finite_and_above_ground(task, falls_e
         assert lowest_points(robot) > -0.01  # nothing stayed under
 
 
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", [*TASKS, ROUGH, CAMERA])
 def test_a_step_allocates_nothing_and_never_waits(task, device):
     with gym.make(task, num_envs=64, device=device) as env:
         actions = torch.ones_like(env.actions)
@@ -105,7 +106,7 @@ def test_a_step_allocates_nothing_and_never_waits(task, device):
         allocator = type(wp.get_device(device).get_allocator())
         with pytest.MonkeyPatch.context() as patch, torch.profiler.profile(profile_memory=True) as profile:
             patch.setattr(allocator, "allocate", lambda _, size: allocated.append(size))
-            for _ in range(2 * env.max_episode_length if "Cartpole" in task else 10):
+            for _ in range(2 * env.max_episode_length if task == TASKS[0] else 10):
                 env.step(actions)
         events = profile.events()
         assert not allocated
@@ -117,7 +118,21 @@ def test_a_step_allocates_nothing_and_never_waits(task, device):
             assert not torch.cuda.current_stream().query()
 
 
-@pytest.mark.parametrize("task", TASKS)
+def test_fallen_robots_on_the_roughest_ground_stay_finite_and_within_capacity(device):
+    cfg = isogym.load_task_cfg(ROUGH)
+    with gym.make(ROUGH, cfg=cfg, num_envs=40 if device == "cpu" else 4096, device=device, seed=0) as env:
+        env.cfg.terminations["base_contact"].params["threshold"] = np.inf
+        env.scene["terrain"].set_levels(torch.full([env.num_envs], 9))
+        env.cfg.events["reset_base"].params["pose_range"] = dict.fromkeys(("x", "y"), (-3, 3)) | {"z": (1, 1), "roll": (-3, 3)}
+        env.reset()
+        generator = torch.Generator(device).manual_seed(0)
+        for _ in range(500):
+            observations, reward, *_ = env.step(4 * torch.randn(env.action_shape, generator=generator, device=device))
+            assert observations["policy"].isfinite().all() and reward.isfinite().all()
+        assert observations["policy"][:, 48 + 93].min() > -0.5 - 0.1  # above the ground, within the scan's noise
+
+
+@pytest.mark.parametrize("task", [*TASKS, ROUGH, CAMERA])
 def test_the_step_compiles_for_cuda(task, tmp_path):
     with gym.make(task, num_envs=2, device="cpu") as env:
         env.reset()
