@@ -53,7 +53,11 @@ def test_the_deployed_controller_senses_and_drives_as_the_env_does(tmp_path):
         (tmp_path / "go1.xml").write_text(mujoco_spec(robot.model).to_xml())
         controller = Controller(str(path.parent / "exported/policy.onnx"), str(tmp_path / "go1.xml"))
         twin = Twin(mujoco_spec(robot.model), Rig(env.scene), 0)
-        controller.data.qpos, controller.data.qvel, controller.action = twin.data.qpos, twin.data.qvel, action[0].numpy()
+        controller.data.qpos, controller.data.qvel, controller.action = (
+            twin.data.qpos,
+            twin.data.qvel,
+            action[0].numpy(),
+        )
         mujoco.mj_forward(controller.model, controller.data)
         controller.act(controller.sense(env.command_manager.get_command("base_velocity")[0].numpy()))
         assert controller.action == pytest.approx(load_policy(checkpoint, env)(observations)[0].numpy(), abs=1e-4)

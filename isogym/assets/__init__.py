@@ -4,7 +4,10 @@ from isogym.assets.actuators import DCMotorCfg, DelayedPDActuatorCfg, IdealPDAct
 from isogym.assets.articulation import Articulation, BaseArticulation
 from isogym.assets.articulation_data import ArticulationData
 from isogym.assets.cfg import ArticulationCfg, AssetBaseCfg
+from isogym.assets.rigid_object import RigidObject, RigidObjectCfg
+from isogym.assets.rigid_object_collection import RigidObjectCollection, RigidObjectCollectionCfg
 from isogym.assets.state import ArticulationState, restore_default_state
+from isogym.assets.surface_gripper import SurfaceGripper, SurfaceGripperCfg, SurfaceGripperState
 
 __all__ = [
     "Articulation",
@@ -17,5 +20,12 @@ __all__ = [
     "DelayedPDActuatorCfg",
     "IdealPDActuatorCfg",
     "ImplicitActuatorCfg",
+    "RigidObject",
+    "RigidObjectCfg",
+    "RigidObjectCollection",
+    "RigidObjectCollectionCfg",
+    "SurfaceGripper",
+    "SurfaceGripperCfg",
+    "SurfaceGripperState",
     "restore_default_state",
 ]

@@ -186,3 +186,15 @@ class BaseArticulation(ArticulationWriters):
 
 class Articulation(FactoryBase, BaseArticulation):
     """`Articulation(cfg)` spawns the robot and returns the active backend's `BaseArticulation`."""
+
+
+def match_bodies(sim: SimulationContext, prim_path: str) -> list[tuple[BaseArticulation, int]]:
+    """A body answers to its prim's path and, however deep that lies, to its name under the robot."""
+    paths = [
+        (asset, index, (f"{asset.prim_path}/{body.name}", body.path, asset.prim_path))
+        for asset in sim.articulations
+        for index, body in enumerate(asset.model.bodies)
+    ]
+    known = list(dict.fromkeys(path for _, _, names in paths for path in names))
+    matched = set(resolve_matching_names(prototype_path(prim_path), known, kind="body")[1])
+    return [(asset, index) for asset, index, names in paths if matched.intersection(names)]

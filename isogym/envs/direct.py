@@ -271,7 +271,7 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
         """A picture of the env that `cfg.viewer` names, in a tuple as from any vector env."""
         if self.__photographer is None:
             raise ConfigError('render() needs an env that was made with render_mode="rgb_array".')
-        robots, name = self.scene.articulations, self.cfg.viewer.asset_name
+        robots, name = self.scene.articulations | self.scene.rigid_objects, self.cfg.viewer.asset_name
         if name is not None and name not in robots:
             raise unknown_name("viewer.asset_name", name, robots)
         root = 0 if name is None else self.sim.model.body_paths().index(robots[name].model.bodies[0].path)

@@ -65,6 +65,11 @@ def normal(env: int, rng: RandomStream, mean: float, std: float) -> float:
     return reserved_normal(reserve_draws(env, rng, 2), 0, wp.vec2(mean, std))
 
 
+@wp.func(inline=True)
+def xyz(vector: wp.vec4) -> wp.vec3:
+    return wp.vec3(vector[0], vector[1], vector[2])
+
+
 @wp.func
 def yaw_of(orientation: wp.quat) -> float:
     """The heading of its X axis."""

@@ -4,9 +4,20 @@ import dataclasses
 from typing import Any
 
 import torch
-from pxr import Tf, Usd
+from pxr import Tf, Usd, UsdPhysics
 
-from isogym.assets import Articulation, ArticulationCfg, AssetBaseCfg, BaseArticulation
+from isogym.assets import (
+    Articulation,
+    ArticulationCfg,
+    AssetBaseCfg,
+    BaseArticulation,
+    RigidObject,
+    RigidObjectCfg,
+    RigidObjectCollection,
+    RigidObjectCollectionCfg,
+    SurfaceGripper,
+    SurfaceGripperCfg,
+)
 from isogym.configs import configclass, replace, resolve_presets, validate
 from isogym.configs.base import is_cfg, require_count, require_non_negative, resolve_type
 from isogym.errors import ConfigError, unknown_name
@@ -32,11 +43,15 @@ class InteractiveSceneCfg:
     replicate_physics: bool = True
     """Accepted for ported tasks. Envs are always replicated in the engine."""
     entities: dict[str, Any] = {}
+    collision_filters: list[tuple[str, str]] = []
+    """Pairs of prim paths, in two entities, that pass through each other with all that lies under them."""
 
     def check(self) -> None:
         if self.num_envs is not None:
             require_count(num_envs=self.num_envs)
         require_non_negative(env_spacing=self.env_spacing)
+        if any(isinstance(both, str) or len(both) != 2 for both in self.collision_filters):
+            raise ConfigError(f"collision_filters must be a list of pairs of paths, got {self.collision_filters!r}.")
 
     def all_entities(self) -> dict[str, Any]:
         settings = {field.name for field in dataclasses.fields(InteractiveSceneCfg)}
@@ -51,6 +66,9 @@ class InteractiveScene:
 
     def __init__(self, cfg: InteractiveSceneCfg) -> None:
         self.articulations: dict[str, BaseArticulation] = {}
+        self.rigid_objects: dict[str, Any] = {}
+        self.rigid_object_collections: dict[str, RigidObjectCollection] = {}
+        self.surface_grippers: dict[str, SurfaceGripper] = {}
         self.sensors: dict[str, SensorBase] = {}
         self.terrains: dict[str, TerrainImporter] = {}
         self.extras: dict[str, Usd.Prim] = {}
@@ -68,15 +86,32 @@ class InteractiveScene:
         self.sim.set_clone_plan(ClonePlan.grid(self.num_envs, 0.0 if self._is_shared else self.cfg.env_spacing))
         for name, entity in entities.items():
             self._add(name, entity)
+        for both in self.cfg.collision_filters:
+            self._filter(*both)
+
+    def _filter(self, *paths: str) -> None:
+        known = {str(prim.GetPath()): prim for prim in self.sim.stage.Traverse()}
+        for path in map(prototype_path, paths):
+            if path not in known:
+                raise unknown_name(
+                    "prim in collision_filters,", path, [each.prim_path for each in self.sim.articulations]
+                )
+        first, second = (known[prototype_path(path)] for path in paths)
+        UsdPhysics.FilteredPairsAPI.Apply(first).CreateFilteredPairsRel().AddTarget(second.GetPath())
 
     def _add(self, name: str, cfg: Any) -> None:
         prim_name = Tf.MakeValidIdentifier(name)
         if isinstance(cfg, SpawnerCfg):
             cfg = AssetBaseCfg(spawn=cfg)
-        if isinstance(cfg, ArticulationCfg):
-            self.articulations[name] = Articulation(
-                replace(cfg, prim_path=cfg.prim_path or f"{{ENV_REGEX_NS}}/{prim_name}")
-            )
+        in_env = f"{{ENV_REGEX_NS}}/{prim_name}"
+        if isinstance(cfg, RigidObjectCfg):
+            self.rigid_objects[name] = RigidObject(replace(cfg, prim_path=cfg.prim_path or in_env))
+        elif isinstance(cfg, ArticulationCfg):
+            self.articulations[name] = Articulation(replace(cfg, prim_path=cfg.prim_path or in_env))
+        elif isinstance(cfg, RigidObjectCollectionCfg):
+            self.rigid_object_collections[name] = RigidObjectCollection(cfg, in_env)
+        elif isinstance(cfg, SurfaceGripperCfg):
+            self.surface_grippers[name] = SurfaceGripper(cfg)
         elif isinstance(cfg, TerrainImporterCfg):
             self.terrains[name] = TerrainImporter(cfg)
         elif isinstance(cfg, SensorBaseCfg):
@@ -86,7 +121,7 @@ class InteractiveScene:
             self.extras[name] = cfg.spawn.spawn(self.sim.stage, path, cfg.init_state.pos, cfg.init_state.rot)
         else:
             raise ConfigError(
-                f"Entity {name!r} must be an ArticulationCfg, a sensor or terrain cfg, a spawner, "
+                f"Entity {name!r} must be the cfg of an asset, a sensor or a terrain, a spawner, "
                 f"or an AssetBaseCfg with one; got {type(cfg).__name__}."
             )
 
@@ -95,14 +130,18 @@ class InteractiveScene:
         """`[N, 3]`, m. On a generated terrain, they move with each env's level."""
         return self.sim.spawn_origins.torch if self._is_shared else self.sim.env_origins
 
+    def _groups(self) -> tuple[dict[str, Any], ...]:
+        assets = self.articulations, self.rigid_objects, self.rigid_object_collections, self.surface_grippers
+        return *assets, self.sensors, self.terrains, self.extras
+
     def keys(self) -> list[str]:
-        return [*self.articulations, *self.sensors, *self.terrains, *self.extras]
+        return [name for group in self._groups() for name in group]
 
     def __contains__(self, name: str) -> bool:
         return name in self.keys()
 
     def __getitem__(self, name: str) -> Any:
-        for group in (self.articulations, self.sensors, self.terrains, self.extras):
+        for group in self._groups():
             if name in group:
                 return group[name]
         raise KeyError(str(unknown_name("entity", name, self.keys())))
@@ -126,6 +165,8 @@ class InteractiveScene:
     def _issue_reset(self, envs: ProxyArray) -> None:
         for articulation in self.sim.articulations:
             articulation.issue_reset(envs)
+        for gripper in self.surface_grippers.values():
+            gripper.issue_reset(envs)
         for sensor in self.sensors.values():
             sensor.issue_reset(envs)
 

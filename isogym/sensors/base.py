@@ -8,12 +8,11 @@ from typing import Any
 import warp as wp
 
 from isogym.assets import BaseArticulation
-from isogym.assets.articulation import ASSET_ORDER
+from isogym.assets.articulation import ASSET_ORDER, match_bodies
 from isogym.configs import MISSING, configclass, resolve_matching_names, resolve_presets, validate
 from isogym.errors import ConfigError, LifecycleError
 from isogym.sim import PhysicsEvent, ProxyArray, SimulationContext
 from isogym.sim.arrays import ArrayLike, struct_fields, table
-from isogym.sim.cloner import prototype_path
 from isogym.sim.selection import Ids
 
 SENSOR_ORDER = ASSET_ORDER + 10
@@ -24,18 +23,6 @@ class SensorBaseCfg:
     class_type: str | type = dataclasses.field(default_factory=lambda: MISSING, kw_only=True)
     prim_path: str = MISSING
     """An articulation, for all its bodies, or a regex for some: `{ENV_REGEX_NS}/Robot/.*_foot`."""
-
-
-def match_bodies(sim: SimulationContext, prim_path: str) -> list[tuple[BaseArticulation, int]]:
-    """A body answers to its prim's path and, however deep that lies, to its name under the robot."""
-    paths = [
-        (asset, index, (f"{asset.prim_path}/{body.name}", body.path, asset.prim_path))
-        for asset in sim.articulations
-        for index, body in enumerate(asset.model.bodies)
-    ]
-    known = list(dict.fromkeys(path for _, _, names in paths for path in names))
-    matched = set(resolve_matching_names(prototype_path(prim_path), known, kind="body")[1])
-    return [(asset, index) for asset, index, names in paths if matched.intersection(names)]
 
 
 class SensorBase(abc.ABC):

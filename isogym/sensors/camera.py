@@ -8,11 +8,11 @@ import torch
 import warp as wp
 
 from isogym.assets import ArticulationState
+from isogym.assets.articulation import match_bodies
 from isogym.assets.kinematics import Tree, frame_motion
 from isogym.errors import ConfigError
 from isogym.math.device import RandomStream, uniform
 from isogym.rendering import View
-from isogym.sensors.base import match_bodies
 from isogym.sensors.camera_cfg import IMAGES, OPENGL_IN, CameraCfg
 from isogym.sensors.mounted import MountedSensor
 from isogym.sim import FactoryBase, ProxyArray

@@ -7,10 +7,11 @@ import torch
 import warp as wp
 
 from isogym.assets import ArticulationState
+from isogym.assets.articulation import match_bodies
 from isogym.configs import configclass
 from isogym.configs.base import require_non_negative
 from isogym.errors import ConfigError
-from isogym.sensors.base import SensorBase, SensorBaseCfg, match_bodies
+from isogym.sensors.base import SensorBase, SensorBaseCfg
 from isogym.sim import FactoryBase, ProxyArray
 from isogym.sim.arrays import struct_fields, table
 

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import warp as wp
 
 from isogym.assets import ArticulationState
+from isogym.assets.articulation import match_bodies
 from isogym.assets.kinematics import Tree, frame_motion
 from isogym.configs import MISSING, configclass
 from isogym.errors import ConfigError
-from isogym.sensors.base import SensorBaseCfg, match_bodies
+from isogym.sensors.base import SensorBaseCfg
 from isogym.sensors.mounted import MountedSensor, OffsetCfg
 from isogym.sim import FactoryBase, ProxyArray
 from isogym.sim.arrays import table

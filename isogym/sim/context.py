@@ -56,6 +56,8 @@ class SimulationContext:
         self.articulations: list[Any] = []
         self.before_step: list[Callable[[], None]] = []
         """Each issues the core's work that goes ahead of a physics step."""
+        self.after_step: list[Callable[[], None]] = []
+        """The same for what follows it. They run in reverse, so that each can undo what it did before."""
         self.clone_contexts: dict[type, CloneContext] = {}
         """Each applies the clone plan to an engine when it is built, and owns nothing."""
         self._scene_data_provider = SceneDataProvider(self)
@@ -261,6 +263,8 @@ class SimulationContext:
         for issue in self.before_step:
             issue()
         self.physics_manager.step()
+        for issue in reversed(self.after_step):
+            issue()
 
     def close(self) -> None:
         """Physics, then the resources, then the stage. A second call retries any resource that failed to close."""

@@ -4,12 +4,43 @@ A direction has unit length. A hit is the outward normal and then the distance, 
 outside of a surface is hit, so a ray that starts inside a shape leaves it unseen.
 """
 
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
 import warp as wp
 
+from isogym.sim.arrays import table
 from isogym.sim.ground import GroundField, cast_ray, cell_at, cell_start, surface_in
+from isogym.usd.visuals import Visual
 
 _MOST_BACK_FACES = 8
 _STEP_PAST = 1e-4
+_KINDS = ("sphere", "capsule", "cylinder", "box", "mesh")
+_SPHERE, _CAPSULE, _CYLINDER, _BOX, _ = range(len(_KINDS))
+
+
+@wp.struct
+class RayShapes:
+    kind: wp.array[int]
+    size: wp.array[wp.vec3]
+    """For a mesh, the first number says whether it has two sides."""
+    mesh: wp.array[wp.uint64]
+
+
+def ray_shapes(visuals: Sequence[Visual], device: str) -> tuple[Any, list[Any]]:
+    """With the meshes, which must outlive them."""
+    shapes = RayShapes()
+    meshes = [
+        wp.Mesh(table(each.points, wp.vec3, device), table(each.triangles, int, device))
+        if each.kind == "mesh"
+        else None
+        for each in visuals
+    ]
+    shapes.kind = table([_KINDS.index(each.kind) for each in visuals], int, device)
+    shapes.size = table([np.resize(each.size or each.is_two_sided, 3) for each in visuals], wp.vec3, device)
+    shapes.mesh = wp.array([each.id if each else 0 for each in meshes], wp.uint64, device=device)
+    return shapes, meshes
 
 
 @wp.func(inline=True)
@@ -100,6 +131,21 @@ def hit_mesh(start: wp.vec3, direction: wp.vec3, mesh: wp.uint64, is_two_sided: 
             return _hit(query.normal * wp.sign(query.sign), passed + query.t)
         passed += query.t + _STEP_PAST
     return miss()
+
+
+@wp.func(inline=True)
+def hit_shape(shapes: RayShapes, index: int, start: wp.vec3, direction: wp.vec3, reach: float) -> wp.vec4:
+    kind = shapes.kind[index]
+    size = shapes.size[index]
+    if kind == _SPHERE:
+        return hit_sphere(start, direction, size[0])
+    if kind == _CAPSULE:
+        return hit_capsule(start, direction, size[0], size[1])
+    if kind == _CYLINDER:
+        return hit_cylinder(start, direction, size[0], size[1])
+    if kind == _BOX:
+        return hit_box(start, direction, size)
+    return hit_mesh(start, direction, shapes.mesh[index], size[0] > 0.0, reach)
 
 
 @wp.func(inline=True)

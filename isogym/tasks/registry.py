@@ -131,3 +131,11 @@ for _robot, _ground in itertools.product(("Go1", "G1"), ("Flat", "Rough")):
         cfg=f"{_module}:{_ground.lower()}_env_cfg",
         rsl_rl_cfg=f"isogym.tasks.velocity.agents:{_robot.lower()}_{_ground.lower()}_ppo",
     )
+for _task, _cfg, _agent in (
+    ("Reach", "reach:env_cfg", "reach"),
+    ("Lift-Cube", "lift:cube_env_cfg", "lift"),
+    ("Pick-Suction", "lift:suction_env_cfg", "lift"),
+    ("Open-Drawer", "drawer:env_cfg", "drawer"),
+):
+    _package = "isogym.tasks.manipulation"
+    register_task(f"{_task}-Franka-v0", cfg=f"{_package}.{_cfg}", rsl_rl_cfg=f"{_package}.agents:{_agent}_ppo")

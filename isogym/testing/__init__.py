@@ -16,6 +16,7 @@ from isogym.testing.dynamics import DynamicsContract  # noqa: E402
 from isogym.testing.joints import JointContract  # noqa: E402
 from isogym.testing.life_cycle import LifeCycleContract  # noqa: E402
 from isogym.testing.mechanisms import MechanismContract  # noqa: E402
+from isogym.testing.objects import ObjectContract  # noqa: E402
 from isogym.testing.tasks import TaskContract  # noqa: E402
 from isogym.testing.terms import TermContract  # noqa: E402
 from isogym.testing.terrain import TerrainContract  # noqa: E402
@@ -28,6 +29,7 @@ __all__ = [
     "JointContract",
     "LifeCycleContract",
     "MechanismContract",
+    "ObjectContract",
     "TaskContract",
     "TermContract",
     "TerrainContract",
@@ -41,6 +43,7 @@ class BackendContract(
     MechanismContract,
     ContactContract,
     TerrainContract,
+    ObjectContract,
     LifeCycleContract,
     TaskContract,
     TermContract,

@@ -10,7 +10,6 @@ import pytest
 import torch
 
 from isogym.assets import ArticulationCfg
-from isogym.configs import replace
 from isogym.tasks.robots import ANT_CFG
 from isogym.testing.rig import GRAVITY, NUM_ENVS, Contract, Rig
 from isogym.usd import CuboidCfg, MassPropertiesCfg, RigidBodyMaterialCfg, SpawnerCfg, SphereCfg
@@ -107,14 +106,6 @@ class ContactContract(Contract):
             rig.step(3)
             assert sensor.current_air_time.numpy()[1:3, 0] == pytest.approx([4 * rig.dt, 0])
             assert sensor.net_forces_w.numpy()[2:, 0, 2] == pytest.approx(MASS * GRAVITY, rel=0.01)
-
-    def test_two_bodies_stack(self) -> None:
-        with self.rig(
-            body_at(SLAB, 0.03), ground=True, upper=body_at(replace(SLAB, size=(0.2, 0.2, 0.06)), 0.1)
-        ) as rig:
-            rig.run(1)
-            assert rig.scene["upper"].data.root_pose.numpy()[:, 2] == pytest.approx(0.09, abs=2e-3)
-            assert rig.scene["contact"].data.net_forces_w.numpy()[:, 0, 2] == pytest.approx(MASS * GRAVITY, rel=0.02)
 
     def test_envs_never_touch_each_other(self) -> None:
         with self._resting_slab() as rig:

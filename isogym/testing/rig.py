@@ -12,7 +12,7 @@ from isogym.errors import UnavailableError, UnsupportedError
 from isogym.scene import InteractiveScene, InteractiveSceneCfg
 from isogym.sensors import ContactSensorCfg, JointWrenchSensorCfg
 from isogym.sim import PhysicsCfg, SimulationCfg, SimulationContext
-from isogym.usd import GroundPlaneCfg
+from isogym.usd import Compliance, GroundPlaneCfg
 
 GRAVITY = 9.81
 NUM_ENVS = 8
@@ -47,7 +47,14 @@ class Contract:
 
     @contextlib.contextmanager
     def rig(
-        self, robot: ArticulationCfg, dt: float = 1 / 240, ground: bool = False, wrenches: bool = False, **others: Any
+        self,
+        robot: ArticulationCfg,
+        dt: float = 1 / 240,
+        ground: bool = False,
+        wrenches: bool = False,
+        compliance: Compliance | None = None,
+        filters: Any = (),
+        **others: Any,
     ) -> Iterator[Rig]:
         """With `ground`, the sensor "contact" reads every body. With `wrenches`, so does the one of that name."""
         path = "{ENV_REGEX_NS}/robot"
@@ -57,8 +64,11 @@ class Contract:
             "contact": ContactSensorCfg(prim_path=path, history_length=2, track_air_time=True) if ground else None,
             "wrenches": JointWrenchSensorCfg(prim_path=path) if wrenches else None,
         }
-        with skipping_unsupported(), SimulationContext(SimulationCfg(dt, self.device, physics=self.physics)) as sim:
-            scene = InteractiveScene(InteractiveSceneCfg(num_envs=NUM_ENVS, entities=entities | others))
+        cfg = SimulationCfg(dt, self.device, physics=self.physics, contact_compliance=compliance or Compliance())
+        with skipping_unsupported(), SimulationContext(cfg) as sim:
+            scene = InteractiveScene(
+                InteractiveSceneCfg(num_envs=NUM_ENVS, entities=entities | others, collision_filters=list(filters))
+            )
             sim.reset()
             yield Rig(scene)
 

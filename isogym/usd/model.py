@@ -13,8 +13,8 @@ from isogym.errors import ConfigError
 Feature = Literal[
     "restitution",
     "self-collision",
-    "self-collision of any shapes",
     "contact between articulations",
+    "collision filters",
     "convex hulls",
     "terrain",
     "ball joints",
@@ -22,9 +22,12 @@ Feature = Literal[
     "joint springs",
     "filtered contacts",
 ]
-"""What only some backends simulate. Plain self-collision is between spheres and capsules."""
+"""What only some backends simulate."""
 
 ROUND = ("sphere", "capsule")
+
+ShapePairs = dict[tuple[int, int], list[tuple[int, int]]]
+"""For two articulations, or one twice, the pairs of their shapes. Each is given by its index."""
 
 
 @configclass
@@ -144,6 +147,14 @@ class ArticulationModel:
     excluded_pairs: set[tuple[int, int]] = field(default_factory=set)
     """Shapes that the file keeps from touching, the lower index first."""
 
+    def still_bodies(self) -> set[int]:
+        """Those that are welded to a fixed base."""
+        moving, still = {joint.body for joint in self.joints}, {0} if self.fixed_base else set()
+        for index, body in enumerate(self.bodies):
+            if body.parent in still and index not in moving:
+                still.add(index)
+        return still
+
     def collision_pairs(self) -> list[tuple[int, int]]:
         """The shapes that can touch each other. Welded links count as one, which never touches its parent."""
         moving, units = {joint.body for joint in self.joints}, [0]
@@ -192,6 +203,29 @@ class SceneModel:
     contact_compliance: Compliance
     limit_compliance: Compliance
 
+    collision_filters: list[tuple[str, str]] = field(default_factory=list)
+    """Pairs of prim paths in two articulations. What lies under the one never touches what lies under the other."""
+
+    def touching_pairs(self) -> ShapePairs:
+        """The shapes that can touch each other, of which one at least can move."""
+        models = list(self.articulations.values())
+        pairs = {(index, index): model.collision_pairs() for index, model in enumerate(models)}
+        for (a, first), (b, second) in itertools.combinations(enumerate(models), 2):
+            still = first.still_bodies(), second.still_bodies()
+            pairs[a, b] = [
+                (i, j)
+                for (i, ours), (j, theirs) in itertools.product(enumerate(first.shapes), enumerate(second.shapes))
+                if not (ours.body in still[0] and theirs.body in still[1]) and not self.is_filtered(ours, theirs)
+            ]
+        return {robots: shapes for robots, shapes in sorted(pairs.items()) if shapes}
+
+    def is_filtered(self, first: Shape, second: Shape) -> bool:
+        return any(
+            f"{first.path}/".startswith(f"{ours}/") and f"{second.path}/".startswith(f"{theirs}/")
+            for both in self.collision_filters
+            for ours, theirs in (both, both[::-1])
+        )
+
     def body_paths(self) -> list[str]:
         """In the order of one env's scene data."""
         return [body.path for robot in self.articulations.values() for body in robot.bodies]
@@ -201,10 +235,8 @@ class SceneModel:
         needed: dict[Feature, str] = {}
         colliding = [model for model in self.articulations.values() if model.shapes]
         for model in colliding:
-            if kinds := {model.shapes[each].kind for pair in model.collision_pairs() for each in pair}:
+            if model.collision_pairs():
                 needed["self-collision"] = f"Or spawn {model.path} with self_collision=False."
-                if not kinds <= set(ROUND):
-                    needed["self-collision of any shapes"] = needed["self-collision"]
             if any(shape.kind == "hull" for shape in model.shapes):
                 needed["convex hulls"] = f"Or give {model.path} primitive colliders."
             if any(shape.restitution for shape in model.shapes) or (self.ground and self.ground.restitution):
@@ -216,6 +248,8 @@ class SceneModel:
                 needed["joint springs"] = f"Or give {model.path} drives in their place."
             if any(joint.mimic for joint in model.joints):
                 needed["mimic joints"] = f"Or spawn {model.path} with ignore=['mimic_joints']."
+        if self.collision_filters:
+            needed["collision filters"] = "Or leave out the scene's collision_filters."
         if self.ground and self.ground.terrain:
             needed["terrain"] = "Or use a ground plane."
         if len(colliding) > 1:

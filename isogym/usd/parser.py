@@ -37,8 +37,12 @@ def parse_stage(
     limit_compliance: Compliance,
 ) -> SceneModel:
     """`material` serves the colliders that bind none."""
-    grounds = []
+    grounds, filters = [], []
     for prim in prims_under(stage.GetPseudoRoot()):
+        if filtered := prim.GetRelationship("physics:filteredPairs"):
+            own = [path for path in articulation_paths if prim.GetPath().HasPrefix(path)]
+            others = [each for each in filtered.GetTargets() if not any(map(each.HasPrefix, own))]
+            filters += [(str(prim.GetPath()), str(each)) for each in others]
         if prim.HasAPI(UsdPhysics.RigidBodyAPI):
             if not any(prim.GetPath().HasPrefix(path) for path in articulation_paths):
                 raise UnsupportedError(f"{prim.GetPath()} is a rigid body outside any ArticulationCfg.")
@@ -49,7 +53,7 @@ def parse_stage(
     if len(grounds) > 1:
         raise ConfigError(f"The scene has {len(grounds)} ground planes; it can have one.")
     articulations = {path: _parse_tree(stage, path, material) for path in articulation_paths}
-    return SceneModel(articulations, grounds[0] if grounds else None, contact_compliance, limit_compliance)
+    return SceneModel(articulations, grounds[0] if grounds else None, contact_compliance, limit_compliance, filters)
 
 
 def _parse_tree(stage: Usd.Stage, path: str, material: RigidBodyMaterialCfg) -> ArticulationModel:

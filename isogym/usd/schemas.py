@@ -118,11 +118,14 @@ class RigidBodyPropertiesCfg:
     """Applies to every body."""
 
     disable_gravity: bool | None = None
+    kinematic_enabled: bool | None = None
+    """For an object: it stays where it is put, and nothing pushes it."""
 
     def apply(self, root: Usd.Prim) -> None:
         for prim in prims_under(root):
             if prim.HasAPI(UsdPhysics.RigidBodyAPI):
                 set_attribute(prim, DISABLE_GRAVITY, self.disable_gravity)
+                set_attribute(prim, "physics:kinematicEnabled", self.kinematic_enabled)
 
 
 @configclass

@@ -67,9 +67,19 @@ def _tops(corners: np.ndarray, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
     alike = (np.diff(rows) == 1) & (np.diff(firsts) == 0) & (np.diff(ends) == 0)
     alike &= _in_one_plane(corners[rows, firsts][:-1], corners[rows, firsts][1:], axis=0)
     begins = np.flatnonzero(np.append(True, ~alike))
-    first_x, last_x, first_y, last_y = rows[begins], rows[np.append(begins[1:], len(rows)) - 1], firsts[begins], ends[begins] - 1
+    first_x, last_x, first_y, last_y = (
+        rows[begins],
+        rows[np.append(begins[1:], len(rows)) - 1],
+        firsts[begins],
+        ends[begins] - 1,
+    )
     x0, x1, y0, y1 = xs[first_x], xs[last_x + 1], ys[first_y], ys[last_y + 1]
-    z = corners[first_x, first_y, 0], corners[last_x, first_y, 1], corners[first_x, last_y, 2], corners[last_x, last_y, 3]
+    z = (
+        corners[first_x, first_y, 0],
+        corners[last_x, first_y, 1],
+        corners[first_x, last_y, 2],
+        corners[last_x, last_y, 3],
+    )
     return np.array([[x0, y0, z[0]], [x1, y0, z[1]], [x1, y1, z[3]], [x0, y1, z[2]]]).transpose(2, 0, 1)
 
 

@@ -1,11 +1,14 @@
 import json
+import re
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+import isogym
 from isogym.cli import main
 from isogym.sim import physics_cfg
 from tests.cli.commands import CARTPOLE, QUICK, play, train
@@ -40,6 +43,34 @@ def test_a_task_is_learned_on_every_engine_and_fused_policies_hold_on_newton(tas
     if physics == "fused":
         moved = play(checkpoint, "physics=newton_mjwarp")
         assert has_learned(moved) and moved["mean_return"] >= kept * own["mean_return"]
+
+
+def meets_its_threshold(results):
+    task, metrics = results["task"], results["metrics"]
+    if "Camera" in task:
+        return results["mean_return"] >= 4.5
+    if "Franka" in task:
+        return results["success_rate"] >= 0.9
+    ranges, rng = isogym.load_task_cfg(task).commands["base_velocity"].ranges, np.random.default_rng(0)
+    commands = np.stack([rng.uniform(*each, 100_000) for each in (ranges.lin_vel_x, ranges.lin_vel_y)], 1)
+    commands[:2000] = 0  # those that stand
+    constant_error = np.linalg.norm(commands - np.median(commands, 0), axis=1).mean()
+    standing = 1 - metrics["Episode_Termination/base_contact"]
+    return metrics["Metrics/base_velocity/error_vel_xy"] < constant_error / 2 and standing > (
+        0.9 if "Flat" in task else 0.8
+    )
+
+
+@pytest.mark.learning
+@pytest.mark.parametrize("task", [each for each in isogym.list_tasks() if re.search("Velocity|Franka|Camera", each)])
+def test_a_task_is_learned_at_its_default_settings_and_holds_on_newton(task, tmp_path):
+    checkpoint = train(tmp_path, task, "--seed", "0")
+    own, moved = play(checkpoint), play(checkpoint, "physics=newton_mjwarp")
+    assert meets_its_threshold(own)
+    if "Franka" in task:
+        assert moved["success_rate"] >= 0.8 * own["success_rate"]
+    else:
+        assert meets_its_threshold(moved) and moved["mean_return"] >= 0.85 * own["mean_return"]
 
 
 @pytest.fixture(scope="module")

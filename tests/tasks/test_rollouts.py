@@ -123,7 +123,10 @@ def test_fallen_robots_on_the_roughest_ground_stay_finite_and_within_capacity(de
     with gym.make(ROUGH, cfg=cfg, num_envs=40 if device == "cpu" else 4096, device=device, seed=0) as env:
         env.cfg.terminations["base_contact"].params["threshold"] = np.inf
         env.scene["terrain"].set_levels(torch.full([env.num_envs], 9))
-        env.cfg.events["reset_base"].params["pose_range"] = dict.fromkeys(("x", "y"), (-3, 3)) | {"z": (1, 1), "roll": (-3, 3)}
+        env.cfg.events["reset_base"].params["pose_range"] = dict.fromkeys(("x", "y"), (-3, 3)) | {
+            "z": (1, 1),
+            "roll": (-3, 3),
+        }
         env.reset()
         generator = torch.Generator(device).manual_seed(0)
         for _ in range(500):
@@ -132,7 +135,9 @@ def test_fallen_robots_on_the_roughest_ground_stay_finite_and_within_capacity(de
         assert observations["policy"][:, 48 + 93].min() > -0.5 - 0.1  # above the ground, within the scan's noise
 
 
-@pytest.mark.parametrize("task", [*TASKS, ROUGH, CAMERA])
+@pytest.mark.parametrize(
+    "task", [*TASKS, CAMERA, *(pytest.param(each, marks=pytest.mark.slow) for each in (ROUGH, "Lift-Cube-Franka-v0"))]
+)
 def test_the_step_compiles_for_cuda(task, tmp_path):
     with gym.make(task, num_envs=2, device="cpu") as env:
         env.reset()

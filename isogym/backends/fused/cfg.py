@@ -11,7 +11,7 @@ from isogym.usd import Feature
 @configclass
 class FusedCfg(PhysicsCfg):
     name = "fused"
-    features = frozenset(get_args(Feature)) - {"self-collision of any shapes", "contact between articulations"}
+    features = frozenset(get_args(Feature))
     class_type = "isogym.backends.fused.manager:FusedManager"
 
     num_substeps: int = 1
@@ -29,7 +29,7 @@ class FusedCfg(PhysicsCfg):
     """Slower impacts do not bounce, m/s."""
 
     max_contacts: int | None = None
-    """Of one robot, where it has a terrain, hulls or self-collision. None takes 16, and 4 for each collider."""
+    """Of one robot with a terrain or hulls, and of all bodies with each other. None takes 4 or more a collider."""
 
     def check(self) -> None:
         require_count(num_substeps=self.num_substeps, iterations=self.iterations)

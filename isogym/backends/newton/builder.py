@@ -68,6 +68,10 @@ def _prototype(scene: SceneModel) -> newton.ModelBuilder:
     builder = new_builder()
     for model in scene.articulations.values():
         _add_articulation(builder, model, scene)
+    shapes = [shape for model in scene.articulations.values() for shape in model.shapes]
+    for (a, first), (b, second) in itertools.combinations(enumerate(shapes if scene.collision_filters else []), 2):
+        if scene.is_filtered(first, second):
+            builder.add_shape_collision_filter_pair(a, b)
     return builder
 
 

@@ -35,11 +35,14 @@ class ActionTerm(abc.ABC):
 
     size: int
     applies_at_each_physics_step = False
+    needs_joints = True
 
     def __init__(self, cfg: Any, hooks: "TermHooks", path: str, first: int) -> None:
         self.cfg, self.path, self.first, self.live = cfg, path, first, hooks.live
         self.sim, self.run = hooks.env.sim, hooks.env.sim.dispatcher.run
-        self.asset = hooks.env.scene[SceneEntityCfg(cfg.asset_name, ".*").resolved(hooks.env.scene).name]
+        self.asset = hooks.env.scene[
+            SceneEntityCfg(cfg.asset_name, ".*" if self.needs_joints else None).resolved(hooks.env.scene).name
+        ]
         self.clip = hooks.live.view(f"{path}.clip", 2, lambda: cfg.clip or (-wp.inf, wp.inf))
 
     @abc.abstractmethod

@@ -8,6 +8,7 @@ from isogym.envs.mdp import (
     joint_actions,
     observations,
     rewards,
+    suction,
     terminations,
 )
 from isogym.envs.mdp.commands import *
@@ -17,6 +18,7 @@ from isogym.envs.mdp.inverse_kinematics import *
 from isogym.envs.mdp.joint_actions import *
 from isogym.envs.mdp.observations import *
 from isogym.envs.mdp.rewards import *
+from isogym.envs.mdp.suction import *
 from isogym.envs.mdp.terminations import *
 
 __all__: list[str] = []
@@ -27,4 +29,5 @@ __all__ += inverse_kinematics.__all__
 __all__ += joint_actions.__all__
 __all__ += observations.__all__
 __all__ += rewards.__all__
+__all__ += suction.__all__
 __all__ += terminations.__all__

@@ -5,27 +5,22 @@ from typing import Any
 import numpy as np
 import warp as wp
 
+from isogym.math.device import xyz
 from isogym.sim import SimulationContext
 from isogym.sim.arrays import table
 from isogym.sim.ground import GroundField
-from isogym.sim.rays import hit_box, hit_capsule, hit_cylinder, hit_ground, hit_mesh, hit_sphere, miss
+from isogym.sim.rays import RayShapes, hit_ground, hit_shape, miss, ray_shapes
 from isogym.usd.frames import pose_vector
 from isogym.usd.visuals import Visual
-
-_KINDS = ("sphere", "capsule", "cylinder", "box", "mesh")
-_SPHERE, _CAPSULE, _CYLINDER, _BOX, _ = range(len(_KINDS))
 
 
 @wp.struct
 class Scenery:
     """A ball, as a vec4, is its centre and its radius."""
 
-    kind: wp.array[int]
+    shapes: RayShapes
     body: wp.array[int]
     offset: wp.array[wp.transform]
-    size: wp.array[wp.vec3]
-    """For a mesh, the first number says whether it has two sides."""
-    mesh: wp.array[wp.uint64]
     own_ball: wp.array[wp.vec4]
     has_ground: bool
     ground: GroundField
@@ -40,17 +35,9 @@ class Scenery:
 def make_scenery(sim: SimulationContext) -> tuple[Any, list[Any]]:
     """With the meshes, which must outlive it."""
     visuals, scenery, device = sim.render_context.visuals, Scenery(), sim.device
-    meshes = [
-        wp.Mesh(table(each.points, wp.vec3, device), table(each.triangles, int, device))
-        if each.kind == "mesh"
-        else None
-        for each in visuals
-    ]
-    scenery.kind = table([_KINDS.index(each.kind) for each in visuals], int, device)
+    scenery.shapes, meshes = ray_shapes(visuals, device)
     scenery.body = table([each.body for each in visuals], int, device)
     scenery.offset = table([pose_vector(each.pose) for each in visuals], wp.transform, device)
-    scenery.size = table([np.resize(each.size or each.is_two_sided, 3) for each in visuals], wp.vec3, device)
-    scenery.mesh = wp.array([each.id if each else 0 for each in meshes], wp.uint64, device=device)
     scenery.own_ball = table([_ball_around(each) for each in visuals], wp.vec4, device)
     scenery.has_ground, scenery.ground = sim.model.ground is not None, sim.ground
     scenery.origin = wp.from_torch(sim.env_origins, wp.vec3)
@@ -67,13 +54,8 @@ def _ball_around(visual: Visual) -> list[float]:
 
 
 @wp.func(inline=True)
-def xyz(vector: wp.vec4) -> wp.vec3:
-    return wp.vec3(vector[0], vector[1], vector[2])
-
-
-@wp.func(inline=True)
 def place_visuals(env: int, scenery: Scenery, bodies: wp.array2d[wp.transform]) -> None:
-    count, lowest, highest = scenery.kind.shape[0], wp.vec3(wp.inf), wp.vec3(-wp.inf)
+    count, lowest, highest = scenery.body.shape[0], wp.vec3(wp.inf), wp.vec3(-wp.inf)
     for visual in range(count):
         pose = scenery.offset[visual]
         if scenery.body[visual] >= 0:
@@ -98,21 +80,6 @@ def _meets(ball: wp.vec4, start: wp.vec3, direction: wp.vec3, reach: float) -> b
     return wp.length_sq(toward - direction * along) <= ball[3] * ball[3]
 
 
-@wp.func(inline=True)
-def _hit_visual(scenery: Scenery, visual: int, start: wp.vec3, direction: wp.vec3, reach: float) -> wp.vec4:
-    kind = scenery.kind[visual]
-    size = scenery.size[visual]
-    if kind == _SPHERE:
-        return hit_sphere(start, direction, size[0])
-    if kind == _CAPSULE:
-        return hit_capsule(start, direction, size[0], size[1])
-    if kind == _CYLINDER:
-        return hit_cylinder(start, direction, size[0], size[1])
-    if kind == _BOX:
-        return hit_box(start, direction, size)
-    return hit_mesh(start, direction, scenery.mesh[visual], size[0] > 0.0, reach)
-
-
 @wp.struct
 class Hit:
     visual: int
@@ -124,7 +91,7 @@ class Hit:
 @wp.func(inline=True)
 def trace(env: int, scenery: Scenery, start: wp.vec3, direction: wp.vec3, reach: float) -> Hit:
     """Among this env's visuals alone."""
-    count, nearest = scenery.kind.shape[0], Hit()
+    count, nearest = scenery.body.shape[0], Hit()
     nearest.visual = -1
     nearest.distance = reach
     if _meets(scenery.ball[env, count], start, direction, reach):
@@ -132,7 +99,9 @@ def trace(env: int, scenery: Scenery, start: wp.vec3, direction: wp.vec3, reach:
             if _meets(scenery.ball[env, visual], start, direction, nearest.distance):
                 pose = scenery.pose[env, visual]
                 own_start = wp.quat_rotate_inv(pose.q, start - pose.p)
-                hit = _hit_visual(scenery, visual, own_start, wp.quat_rotate_inv(pose.q, direction), nearest.distance)
+                hit = hit_shape(
+                    scenery.shapes, visual, own_start, wp.quat_rotate_inv(pose.q, direction), nearest.distance
+                )
                 if hit[3] < nearest.distance:
                     nearest.visual = visual
                     nearest.distance = hit[3]

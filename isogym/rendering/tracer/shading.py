@@ -37,7 +37,7 @@ def shade(env: int, scenery: Scenery, light: Light, start: wp.vec3, direction: w
     if light.casts_shadows and sun > 0.0:  # noqa: SIM102  (Warp evaluates both sides of an `and`)
         if trace(env, scenery, point, light.toward_sun, _SHADOW_REACH).visual >= 0:
             sun = 0.0
-    if hit.visual == scenery.kind.shape[0]:
+    if hit.visual == scenery.body.shape[0]:
         is_dark = (int(wp.floor(point[0] / _TILE + 0.01)) + int(wp.floor(point[1] / _TILE + 0.01))) & 1
         color *= 1.0 - _TILE_CONTRAST * float(is_dark)
     else:

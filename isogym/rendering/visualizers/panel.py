@@ -51,6 +51,8 @@ class Panel:
             series = [{"label": name, "stroke": color} for name, color in zip(terms, colors, strict=True)]
             with self._gui.add_folder("Rewards a second"):
                 data = tuple(np.transpose(self._history))
-                self._plot = self._gui.add_uplot(data, ({"label": "s"}, *series), scales={"x": {"time": False}}, aspect=1.6)
+                self._plot = self._gui.add_uplot(
+                    data, ({"label": "s"}, *series), scales={"x": {"time": False}}, aspect=1.6
+                )
         elif redraw:
             self._plot.data = tuple(np.transpose(self._history))

@@ -4,9 +4,19 @@ import math
 from pathlib import Path
 
 from isogym.assets import ArticulationCfg, DCMotorCfg, ImplicitActuatorCfg
-from isogym.usd import FileCfg
+from isogym.usd import FileCfg, RigidBodyPropertiesCfg
 
-__all__ = ["ANT_CFG", "CARTPOLE_CFG", "CART_DOUBLE_PENDULUM_CFG", "G1_CFG", "GO1_CFG", "HUMANOID_CFG"]
+__all__ = [
+    "ANT_CFG",
+    "CABINET_CFG",
+    "CARTPOLE_CFG",
+    "CART_DOUBLE_PENDULUM_CFG",
+    "FRANKA_CFG",
+    "FRANKA_SUCTION_CFG",
+    "G1_CFG",
+    "GO1_CFG",
+    "HUMANOID_CFG",
+]
 
 _FOLDER = Path(__file__).parent
 
@@ -91,4 +101,38 @@ G1_CFG = ArticulationCfg(
         "arms": ImplicitActuatorCfg([".*_(shoulder|elbow|wrist)_.*"], stiffness=40.0, damping=2.0),
     },
     soft_joint_pos_limit_factor=0.9,
+)
+
+_BY_ARM_JOINT = [f"panda_joint{number}" for number in range(1, 8)]
+
+FRANKA_SUCTION_CFG = ArticulationCfg(
+    # The arm's own controller cancels gravity.
+    spawn=FileCfg(_FOLDER / "franka_suction.usda", rigid_props=RigidBodyPropertiesCfg(disable_gravity=True)),
+    init_state=ArticulationCfg.InitialStateCfg(
+        joint_pos=dict(zip(_BY_ARM_JOINT, (0.0, -0.569, 0.0, -2.81, 0.0, 3.037, 0.741), strict=True))
+    ),
+    actuators={
+        "arm": ImplicitActuatorCfg(
+            _BY_ARM_JOINT,
+            stiffness={"panda_joint[1-4]": 400.0, "panda_joint[5-7]": 120.0},
+            damping=dict(zip(_BY_ARM_JOINT, (40.0, 60.0, 35.0, 60.0, 15.0, 15.0, 12.0), strict=True)),
+            armature=0.1,
+            joint_velocity_limit={"panda_joint[1-4]": 2.175, "panda_joint[5-7]": 2.61},
+        )
+    },
+)
+
+FRANKA_CFG = ArticulationCfg(
+    spawn=FileCfg(_FOLDER / "franka.usda", rigid_props=RigidBodyPropertiesCfg(disable_gravity=True)),
+    init_state=ArticulationCfg.InitialStateCfg(
+        joint_pos=FRANKA_SUCTION_CFG.init_state.joint_pos | {"panda_finger.*": 0.04}
+    ),
+    actuators=FRANKA_SUCTION_CFG.actuators
+    | {"fingers": ImplicitActuatorCfg(["panda_finger.*"], 2000.0, 100.0, armature=0.5, joint_effort_limit=200.0)},
+)
+
+CABINET_CFG = ArticulationCfg(
+    spawn=FileCfg(_FOLDER / "cabinet.usda"),
+    init_state=ArticulationCfg.InitialStateCfg(pos=(0.9, 0.0, 0.4)),
+    actuators={"drawer": ImplicitActuatorCfg([".*"], stiffness=10.0, damping=1.0)},
 )

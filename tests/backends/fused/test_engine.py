@@ -14,7 +14,6 @@ from isogym.sensors import JointWrenchSensorCfg
 from isogym.sim import SimulationCfg, SimulationContext
 from isogym.tasks.robots import ANT_CFG, HUMANOID_CFG
 from isogym.testing.contacts import body_at
-from isogym.testing.mechanisms import GRIPPER, robot_from
 from isogym.testing.reference import scramble
 from isogym.testing.rig import GRAVITY, NUM_ENVS, Contract
 from isogym.usd import CapsuleCfg, CuboidCfg, CylinderCfg, MassPropertiesCfg, SphereCfg
@@ -100,17 +99,9 @@ def build(**entities):
         sim.reset()
 
 
-def test_self_collision_of_boxes_is_refused(tmp_path):
-    boxes = GRIPPER.replace('type="capsule"', 'type="box"').replace('size=".0', 'size=".01 .0')
-    with pytest.raises(
-        UnsupportedError, match="any shapes, which 'fused' lacks and these have: newton_mjwarp, ovphysx"
-    ):
-        build(robot=robot_from(boxes, tmp_path, self_collision=True))
-
-
-def test_two_bodies_that_could_touch_are_refused():
-    with pytest.raises(UnsupportedError, match="contact between"):
-        build(a=body_at(SphereCfg(0.1), 1), b=body_at(SphereCfg(0.1), 2))
+def test_a_crowd_of_bodies_is_pointed_to_newton():
+    with pytest.raises(UnsupportedError, match="up to 8 .* has 9. Use newton_mjwarp"):
+        build(**{f"ball_{index}": body_at(SphereCfg(0.1), index) for index in range(9)})
 
 
 def test_a_massless_body_is_named(tmp_path):

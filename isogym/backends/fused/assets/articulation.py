@@ -1,6 +1,6 @@
-"""An articulation that owns its generated step and its solver's memory."""
+"""An articulation that owns its solver's memory, and its contacts with the ground."""
 
-from typing import Any, Literal
+from typing import Any
 
 import warp as wp
 
@@ -10,7 +10,7 @@ from isogym.backends.fused.collision import contact_list
 from isogym.backends.fused.collision.colliders import collide, make_colliders
 from isogym.backends.fused.collision.groups import contact_groups
 from isogym.backends.fused.engine.solver_state import SolverState, clear_warm_start, row_coefficients
-from isogym.backends.fused.engine.step import GeneratedStep, StepOptions, generate_step
+from isogym.backends.fused.engine.step import Memory, StepOptions
 from isogym.backends.fused.engine.weights import contact_weights
 from isogym.sim import ProxyArray
 from isogym.sim.arrays import table
@@ -20,26 +20,24 @@ from isogym.usd.model import RIGID
 class Articulation(assets.Articulation):
     max_contacts = 0
     """Zero where the step finds its own, and has room for all."""
-    _step: GeneratedStep
-    _solver: SolverState
-    _contacts: Any
-    _colliders: Any
+    solver: Any = None
+    contacts: Any = None
+    _colliders: Any = None
 
-    def _source_of_contacts(self) -> Literal["none", "plane", "listed"]:
+    def step_options(self, cfg: FusedCfg) -> StepOptions:
         ground, model = self.sim.model.ground, self.model
-        if model.collision_pairs():
-            return "listed"
-        if ground is None or not contact_groups(model)[0]:
-            return "none"
-        has_hulls = any(shape.kind == "hull" for shape in model.shapes)
-        return "listed" if ground.terrain or has_hulls or self.contact_partners else "plane"
-
-    def build_engine(self, cfg: FusedCfg, overflows: wp.array) -> None:
-        scene, solver, source = self.sim.model, SolverState(), self._source_of_contacts()
-        weights = contact_weights(self.model, self.data.joint_armature.torch[0].tolist())
+        source: Any = "none"
+        if ground is not None and contact_groups(model)[0]:
+            has_hulls = any(shape.kind == "hull" for shape in model.shapes)
+            source = "listed" if ground.terrain or has_hulls or ground.path in self.contact_partners else "plane"
         is_implicit = all(isinstance(each, assets.ImplicitActuatorCfg) for each in self.cfg.actuators.values())
-        options = StepOptions(source, cfg.friction_model, self.contact_bodies, self.wrench_bodies, is_implicit)
-        self._step = generate_step(self.model, options)
+        return StepOptions(source, cfg.friction_model, self.contact_bodies, self.wrench_bodies, is_implicit)
+
+    def contact_weights(self) -> list[float]:
+        return contact_weights(self.model, self.data.joint_armature.torch[0].tolist())
+
+    def allocate(self, cfg: FusedCfg, weights: list[float], memory: Memory, overflows: wp.array) -> None:
+        scene, solver = self.sim.model, SolverState()
         solver.dt = self.sim.cfg.dt / cfg.num_substeps
         solver.iterations, solver.tolerance = cfg.iterations, cfg.tolerance
         solver.inverse_impratio = 1 / cfg.impratio
@@ -50,33 +48,44 @@ class Articulation(assets.Articulation):
         if scene.ground is not None:
             solver.ground_height = scene.ground.height
             solver.ground_friction, solver.ground_restitution = scene.ground.friction, scene.ground.restitution
-        solver.contact_weights = table([*weights, 0.0], float, self.device)  # the ground comes last
-        solver.warm_start = self.sim.zeros(self._step.warm_start_size).warp
-        self._solver, self._contacts = solver, contact_list.ContactList()
-        if source == "listed":
+        solver.contact_weights = table(weights, float, self.device)
+        solver.warm_start = self.sim.zeros(memory.warm_start_size).warp
+        self.solver, self.contacts = solver, contact_list.ContactList()
+        if scene.ground and self.step_options(cfg).contacts == "listed":
             self.max_contacts = cfg.max_contacts or 16 + 4 * self.num_shapes
-            sizes = self.max_contacts, self._step.scratch_width
-            self._contacts = contact_list.new_contact_list(self.sim, self.model, *sizes, overflows)
+            sizes = len(contact_groups(self.model)[0]), self.max_contacts, memory.scratch_width
+            self.contacts = contact_list.new_contact_list(self.sim, [self.model], *sizes, overflows)
             self._colliders = make_colliders(self.sim, self.model)
-            columns = {path: index for index, path in enumerate(self.contact_partners)}
-            paths = [*(body.path for body in self.model.bodies), scene.ground.path if scene.ground else ""]
-            self._partner_of = table([columns.get(path, -1) for path in paths], int, self.device)
+            self._partner_of = self.partner_columns([*(body.path for body in self.model.bodies), scene.ground.path])
+
+    def partner_columns(self, paths: list[str]) -> wp.array:
+        columns = {path: index for index, path in enumerate(self.contact_partners)}
+        return table([columns.get(path, -1) for path in paths], int, self.device)
 
     def release_engine(self) -> None:
-        self._solver, self._contacts, self._colliders, self.max_contacts = SolverState(), None, None, 0
+        self.solver, self.contacts, self._colliders, self.max_contacts = None, None, None, 0
 
-    def issue_step(self) -> None:
-        run, contacts, dt = self.sim.dispatcher.run, self._contacts, self._solver.dt
+    def issue_collide(self, touches_bodies: bool) -> None:
+        run = self.sim.dispatcher.run
+        if self.contact_bodies and (self.max_contacts or touches_bodies):
+            run(contact_list.clear_forces, self.state, self.pair_forces)
         if self.max_contacts:
-            run(collide, self.state, self.data.tree, self._colliders, self.sim.ground, contacts, standalone=True)
-        run(self._step.function, self.state, self.data.motors, self._solver, contacts, standalone=self._step.is_large)
-        if self.max_contacts and self.contact_bodies:
-            run(contact_list.report_forces, self.state, contacts, dt)
-        if self.max_contacts and self.contact_partners:
-            run(contact_list.report_pairs, contacts, self._partner_of, self.pair_forces, dt)
+            run(collide, self.state, self.data.tree, self._colliders, self.sim.ground, self.contacts, standalone=True)
+
+    def issue_report(self) -> None:
+        """Of the contacts with the ground."""
+        if self.max_contacts:
+            self.issue_add_forces(self.contacts, 0, self._partner_of)
+
+    def issue_add_forces(self, contacts: Any, first_body: int, partner_of: wp.array) -> None:
+        if self.contact_bodies:
+            arguments = (contacts, first_body, partner_of, self.pair_forces, self.solver.dt)
+            self.sim.dispatcher.run(contact_list.add_forces, self.state, *arguments)
 
     def issue_reset(self, envs: ProxyArray) -> None:
         super().issue_reset(envs)
-        self.sim.dispatcher.run(clear_warm_start, self._solver, where=envs)
-        if self.max_contacts:
-            self.sim.dispatcher.run(contact_list.forget_contacts, self._contacts, where=envs)
+        if self.solver is not None:
+            self.sim.dispatcher.run(clear_warm_start, self.solver, where=envs)
+            manager: Any = self.sim.physics_manager
+            for contacts in [self.contacts] * bool(self.max_contacts) + manager.shared_contacts(self):
+                self.sim.dispatcher.run(contact_list.forget_contacts, contacts, where=envs)

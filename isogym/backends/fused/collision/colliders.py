@@ -1,4 +1,4 @@
-"""A robot's shapes as tables, and the pass that lists their contacts."""
+"""A robot's shapes as tables, and the pass that lists their contacts with the ground."""
 
 import itertools
 
@@ -8,7 +8,7 @@ import warp as wp
 
 from isogym.assets import ArticulationState
 from isogym.assets.kinematics import Tree, pose_in_parent
-from isogym.backends.fused.collision.contact_list import ContactList, add_contact, add_to_face, complete, restart
+from isogym.backends.fused.collision.contact_list import ContactList, add_to_face, complete, restart
 from isogym.backends.fused.collision.groups import contact_groups
 from isogym.backends.fused.collision.terrain import FACES, collide_segment, collide_sphere, sphere_hit, surface_normal
 from isogym.sim import SimulationContext
@@ -39,14 +39,11 @@ class Colliders:
     points: wp.array[wp.vec3]
     first_edge: wp.array[int]
     edge_ends: wp.array[wp.vec3]
-    pairs: wp.array[int]
-    """Two shapes for each."""
     ceiling: wp.array2d[float]
     """The highest ground that a shape over each cell can reach."""
     ground_material: wp.vec2
     link_pose: wp.array2d[wp.transform]
     """From the root link's origin."""
-    centre: wp.array2d[wp.vec3]
 
 
 def _skeleton(shape: Shape) -> tuple[np.ndarray, np.ndarray]:
@@ -91,7 +88,6 @@ def make_colliders(sim: SimulationContext, model: ArticulationModel) -> Collider
         "points": (np.concatenate(points), wp.vec3),
         "first_edge": (np.cumsum([0, *map(len, edges)]), int),
         "edge_ends": (np.concatenate(edges), wp.vec3),
-        "pairs": (model.collision_pairs(), int),
     }
     for name, (values, dtype) in tables.items():
         setattr(colliders, name, table(values, dtype, sim.device))
@@ -102,7 +98,6 @@ def make_colliders(sim: SimulationContext, model: ArticulationModel) -> Collider
     colliders.ceiling = table(tops.numpy(), float, sim.device).reshape(tuple(tops.shape))
     colliders.ground_material = wp.vec2(ground.friction, ground.restitution) if ground else wp.vec2()
     colliders.link_pose = sim.zeros(len(model.bodies), dtype=wp.transform).warp
-    colliders.centre = sim.zeros(len(shapes), dtype=wp.vec3).warp
     return colliders
 
 
@@ -165,26 +160,6 @@ def _with_ground(
 
 
 @wp.func(inline=True)
-def _half_axis(env: int, colliders: Colliders, shape: int) -> wp.vec3:
-    orientation = colliders.link_pose[env, colliders.body[shape]].q * colliders.pose[shape].q
-    return wp.quat_rotate(orientation, wp.vec3(0.0, 0.0, colliders.size[shape][2]))
-
-
-@wp.func(inline=True)
-def _with_each_other(env: int, contacts: ContactList, colliders: Colliders, pair: int, a: int, b: int) -> None:
-    """Spheres and capsules."""
-    centre, other = colliders.centre[env, a], colliders.centre[env, b]
-    axis, other_axis = _half_axis(env, colliders, a), _half_axis(env, colliders, b)
-    shares = wp.closest_point_edge_edge(centre - axis, centre + axis, other - other_axis, other + other_axis, 1e-12)
-    nearest = centre + axis * (2.0 * shares[0] - 1.0)
-    apart = nearest - other - other_axis * (2.0 * shares[1] - 1.0)
-    distance = wp.length(apart) - colliders.size[b][0]
-    if distance < colliders.size[a][0]:
-        normal = wp.where(wp.length_sq(apart) > 1e-14, wp.normalize(apart), wp.vec3(0.0, 0.0, 1.0))
-        add_contact(env, contacts, -1 - pair, sphere_hit(nearest, colliders.size[a][0], normal, distance))
-
-
-@wp.func(inline=True)
 def collide(
     env: int, robot: ArticulationState, tree: Tree, colliders: Colliders, field: GroundField, contacts: ContactList
 ) -> None:
@@ -203,7 +178,6 @@ def collide(
         body = colliders.body[shape]
         first = contacts.count[env]
         pose = colliders.link_pose[env, body] * colliders.pose[shape]
-        colliders.centre[env, shape] = pose.p
         if colliders.group[shape] >= 0:
             cell = cell_at(ground, pose.p[0], pose.p[1])
             if pose.p[2] + lift[2] - colliders.size[shape][1] < colliders.ceiling[cell[0], cell[1]]:
@@ -213,12 +187,3 @@ def collide(
                 material = wp.max(_material(env, robot, shape), colliders.ground_material)
                 complete(env, contacts, first, wp.vec2i(body, tree.parent.shape[0]), material)
             contacts.group_end[env, colliders.group[shape]] = contacts.count[env]
-    for pair in range(colliders.pairs.shape[0] // 2):
-        a, b = colliders.pairs[2 * pair], colliders.pairs[2 * pair + 1]
-        reach = colliders.size[a][1] + colliders.size[b][1]
-        if wp.length_sq(colliders.centre[env, a] - colliders.centre[env, b]) < reach * reach:
-            first = contacts.count[env]
-            _with_each_other(env, contacts, colliders, pair, a, b)
-            material = wp.max(_material(env, robot, a), _material(env, robot, b))
-            complete(env, contacts, first, wp.vec2i(colliders.body[a], colliders.body[b]), material)
-    contacts.group_end[env, contacts.group_end.shape[1] - 1] = contacts.count[env]

@@ -4,7 +4,7 @@ import numpy as np
 import warp as wp
 
 from isogym.assets import ArticulationState
-from isogym.backends.fused.collision.groups import contact_groups, joint_chains
+from isogym.backends.fused.collision.groups import joint_chains
 from isogym.sim import SimulationContext
 from isogym.sim.arrays import struct_fields, table
 from isogym.usd import ArticulationModel
@@ -14,7 +14,7 @@ _MOST_ON_A_FACE = 4
 
 @wp.struct
 class ContactList:
-    """Arrays are `[env, contact]`. Points are from the root link's origin, and all is in world axes."""
+    """Arrays are `[env, contact]`. All is in world axes. Against the ground, points are from the root link's origin."""
 
     count: wp.array[int]
     group_end: wp.array2d[int]
@@ -38,15 +38,20 @@ class ContactList:
 
 
 def new_contact_list(
-    sim: SimulationContext, model: ArticulationModel, capacity: int, scratch_width: int, overflows: wp.array
+    sim: SimulationContext, models: list[ArticulationModel], groups: int, capacity: int, width: int, overflows: wp.array
 ) -> ContactList:
-    contacts, root = ContactList(), 0 if model.fixed_base else 6
-    columns = {"group_end": [len(contact_groups(model)[0])], "scratch": [capacity, scratch_width]}
+    """It numbers the bodies and the degrees of freedom of these robots in turn."""
+    contacts, columns = ContactList(), {"group_end": [groups], "scratch": [capacity, width]}
     for name, kind in list(struct_fields(ContactList).items())[:-2]:
         setattr(contacts, name, sim.zeros(*columns.get(name, [capacity] * (kind.ndim - 1)), dtype=kind.dtype).warp)
-    moves = np.zeros((len(model.bodies) + 1, root + len(model.joints)))
-    for row, chain in zip(moves, joint_chains(model), strict=False):
-        row[[*range(root), *(root + joint for joint in chain)]] = 1
+    roots = [0 if model.fixed_base else 6 for model in models]
+    firsts = np.cumsum([0, *(root + len(model.joints) for root, model in zip(roots, models, strict=True))])
+    chains = [
+        [*range(first, first + root), *(first + root + joint for joint in chain)]
+        for model, root, first in zip(models, roots, firsts, strict=False)
+        for chain in joint_chains(model)
+    ]
+    moves = np.array([np.isin(range(firsts[-1]), chain) for chain in [*chains, []]])
     contacts.moves, contacts.overflows = table(moves, float, sim.device).reshape(moves.shape), overflows
     return contacts
 
@@ -60,7 +65,7 @@ class Hit:
 
 
 @wp.func(inline=True)
-def _write(env: int, contacts: ContactList, index: int, key: int, hit: Hit) -> None:
+def write_contact(env: int, contacts: ContactList, index: int, key: int, hit: Hit) -> None:
     contacts.key[env, index] = key
     contacts.point[env, index] = hit.point
     contacts.normal[env, index] = hit.normal
@@ -73,7 +78,7 @@ def add_contact(env: int, contacts: ContactList, key: int, hit: Hit) -> None:
     if count == contacts.key.shape[1]:
         wp.atomic_add(contacts.overflows, 0, 1)
         return
-    _write(env, contacts, count, key, hit)
+    write_contact(env, contacts, count, key, hit)
     contacts.count[env] = count + 1
 
 
@@ -101,7 +106,7 @@ def add_to_face(env: int, contacts: ContactList, first: int, key: int, hit: Hit)
             dropped = places[corner]
             best = area
     if dropped >= 0:
-        _write(env, contacts, dropped, key, hit)
+        write_contact(env, contacts, dropped, key, hit)
 
 
 @wp.func(inline=True)
@@ -145,35 +150,33 @@ def forget_contacts(env: int, contacts: ContactList) -> None:
 
 
 @wp.func(inline=True)
-def report_forces(env: int, robot: ArticulationState, contacts: ContactList, dt: float) -> None:
+def clear_forces(env: int, robot: ArticulationState, by_partner: wp.array3d[wp.vec3]) -> None:
     for body in range(robot.contact_force.shape[1]):
         robot.contact_force[env, body] = wp.vec3()
         robot.contact_normal_force[env, body] = wp.vec3()
-    for index in range(contacts.count[env]):
-        force, normal = contacts.impulse[env, index] / dt, contacts.normal[env, index]
-        for side in range(2):
-            body = wp.where(side == 0, contacts.body[env, index], contacts.other_body[env, index])
-            own = force * wp.where(side == 0, 1.0, -1.0)
-            if body < robot.contact_force.shape[1]:
-                robot.contact_force[env, body] = robot.contact_force[env, body] + own
-                pressing = normal * wp.dot(own, normal)
-                robot.contact_normal_force[env, body] = robot.contact_normal_force[env, body] + pressing
+        for partner in range(by_partner.shape[2]):
+            by_partner[env, body, partner] = wp.vec3()
 
 
 @wp.func(inline=True)
-def report_pairs(
-    env: int, contacts: ContactList, partner_of: wp.array[int], forces: wp.array3d[wp.vec3], dt: float
+def add_forces(
+    env: int,
+    robot: ArticulationState,
+    contacts: ContactList,
+    first_body: int,
+    partner_of: wp.array[int],
+    by_partner: wp.array3d[wp.vec3],
+    dt: float,
 ) -> None:
-    """`partner_of` has each body's column in `forces`, or -1."""
-    for body in range(forces.shape[1]):
-        for partner in range(forces.shape[2]):
-            forces[env, body, partner] = wp.vec3()
+    """`partner_of` has the column in `by_partner` of each body that the list numbers, or -1."""
     for index in range(contacts.count[env]):
-        body = contacts.body[env, index]
-        other = contacts.other_body[env, index]
-        normal = contacts.normal[env, index]
-        force = normal * wp.dot(contacts.impulse[env, index], normal) / dt
-        if partner_of[other] >= 0:
-            forces[env, body, partner_of[other]] = forces[env, body, partner_of[other]] + force
-        if partner_of[body] >= 0 and other < forces.shape[1]:
-            forces[env, other, partner_of[body]] = forces[env, other, partner_of[body]] - force
+        bodies = wp.vec2i(contacts.body[env, index], contacts.other_body[env, index])
+        for side in range(2):
+            body, partner = bodies[side] - first_body, partner_of[bodies[1 - side]] + 0
+            if 0 <= body < robot.contact_force.shape[1]:
+                force = contacts.impulse[env, index] * (wp.where(side == 0, 1.0, -1.0) / dt)
+                pressing = contacts.normal[env, index] * wp.dot(force, contacts.normal[env, index])
+                robot.contact_force[env, body] = robot.contact_force[env, body] + force
+                robot.contact_normal_force[env, body] = robot.contact_normal_force[env, body] + pressing
+                if partner >= 0:
+                    by_partner[env, body, partner] = by_partner[env, body, partner] + pressing

@@ -15,7 +15,7 @@ def joint_chains(model: ArticulationModel) -> list[list[int]]:
 def contact_groups(model: ArticulationModel) -> tuple[list[list[int]], dict[int, int]]:
     """Each group's joints, and the group of each shape that can move.
 
-    Against the ground, a group is one path from the root to a tip. Self-collision has a last group of its own.
+    Against the ground, a group is one path from the root to a tip.
     """
     chains, groups, of_shapes = joint_chains(model), list[list[int]](), {}
     for index, shape in enumerate(model.shapes):
@@ -25,6 +25,4 @@ def contact_groups(model: ArticulationModel) -> tuple[list[list[int]], dict[int,
                 groups.append(chain)
             groups[-1] = max(groups[-1], chain, key=len)
             of_shapes[index] = len(groups) - 1
-    if pairs := model.collision_pairs():
-        groups.append(sorted({joint for pair in pairs for shape in pair for joint in chains[model.shapes[shape].body]}))
     return groups, of_shapes

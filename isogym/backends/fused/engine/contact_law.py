@@ -43,7 +43,7 @@ class ContactLaw:
         """Build the contact's rows, and apply its last impulse."""
         solver, state, last = self._solver, self._solver.state, touch.last_impulse
         velocity = touch.jacobian @ vector(dof.rate for dof in self._dofs)
-        rows = np.array([solver.factor.whiten(row, self._dofs) for row in touch.jacobian])
+        rows = np.array([solver.whiten(row, self._dofs) for row in touch.jacobian])
         response = symmetric(lambda i, j: rows[i] @ rows[j])
         damping, stiffness, softness = solver.row_coefficients("contact_row")
         floor = _REGULARIZATION * np.trace(response) + 1e-9

@@ -1,12 +1,13 @@
-"""Contacts that `collide` listed before the step: any point, any normal, on any body or pair of bodies."""
+"""Contacts that were listed before the step, with any point and any normal."""
 
+import abc
 import contextlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import numpy as np
 
 from isogym.backends.fused.collision.groups import contact_groups
-from isogym.backends.fused.engine.algebra import Wrench, cross
+from isogym.backends.fused.engine.algebra import TINY, Wrench, cross
 from isogym.backends.fused.engine.contact_law import ContactLaw, Touch, swept_fields
 from isogym.backends.fused.engine.friction import SlidingLaw
 from isogym.backends.fused.engine.kinematics import Dof, Tree, point_jacobian
@@ -14,48 +15,53 @@ from isogym.backends.fused.engine.solver import Solver
 from isogym.backends.fused.engine.tracer import Buffers, Cell, Cells, Scalar, Value, maximum, reciprocal, select, vector
 
 
-class ListedContacts:
+class ContactGroups(abc.ABC):
     """The list is in groups, and each has its own code, whose rows span only that group's degrees of freedom."""
 
-    def __init__(self, solver: Solver, tree: Tree, slide: SlidingLaw) -> None:
-        self._solver, self._tree, self._list = solver, tree, Buffers(solver.code, "contacts")
-        root = tree.dofs[: len(tree.dofs) - len(tree.joint_dofs)]
-        self._groups = [root + [tree.joint_dofs[joint] for joint in group] for group in contact_groups(tree.model)[0]]
-        self._laws = [ContactLaw(solver, dofs, slide) for dofs in self._groups]
-        self._ends = [0, *(self._integer("group_end", group) for group in range(len(self._groups)))]
-        self.scratch_width = max(sum(swept_fields(dofs).values()) for dofs in self._groups)
-        inverse_total_mass = reciprocal(sum(link.inertia.mass for link in tree.links))
-        for group, dofs in enumerate(self._groups):
+    def __init__(self, listed: Buffers, groups: Sequence[tuple[Solver, list[Dof]]], slide: SlidingLaw) -> None:
+        self._list, self._code, self._dt = listed, listed.code, groups[0][0].dt
+        self._dofs = [dofs for _, dofs in groups]
+        self._laws = [ContactLaw(solver, dofs, slide) for solver, dofs in groups]
+        self._ends = [0, *(self._integer("group_end", group) for group in range(len(groups)))]
+        self.scratch_width = max(sum(swept_fields(dofs).values()) for dofs in self._dofs)
+        for group, law in enumerate(self._laws):
             with self._each(group) as (index, item):
-                self._laws[group].prepare(item, self._touch(index, dofs, inverse_total_mass))
+                law.prepare(item, self._touch(group, index))
+
+    @abc.abstractmethod
+    def _respond(self, group: int, point: np.ndarray, bodies: list[Scalar]) -> tuple[np.ndarray, Value, np.ndarray]:
+        """The Jacobian of a point's velocity on one body less that on the other, their weight, and their gravity."""
 
     def _integer(self, field: str, *indices: int | Scalar) -> Scalar:
-        return self._solver.code.let(self._list.at(field, *indices).place, ctype="int")
+        return self._code.let(self._list.at(field, *indices).place, ctype="int")
 
     @contextlib.contextmanager
     def _each(self, group: int) -> Iterator[tuple[Scalar, dict[str, Cells]]]:
-        with self._solver.code.repeat(self._ends[group + 1], start=self._ends[group]) as index:  # type: ignore[arg-type]
-            yield index, self._list.record("scratch", index, **swept_fields(self._groups[group]))
+        with self._code.repeat(self._ends[group + 1], start=self._ends[group]) as index:  # type: ignore[arg-type]
+            yield index, self._list.record("scratch", index, **swept_fields(self._dofs[group]))
 
     def _bodies(self, index: Scalar) -> list[Scalar]:
-        """The one that the normal points into, then the other. The ground counts as one past the last body."""
+        """The one that the normal points into, then the other."""
         return [self._integer(field, index) for field in ("body", "other_body")]
 
-    def _touch(self, index: Scalar, dofs: list[Dof], inverse_total_mass: Value) -> Touch:
-        let, (body, other) = self._solver.code.let, self._bodies(index)
-        moves = "wp::index(contacts.moves, {0}, {2}) - wp::index(contacts.moves, {1}, {2})"
-        signs = vector(let(moves, body, other, dof.index) for dof in dofs)
+    def _signs(self, bodies: list[Scalar], columns: Iterable[int]) -> np.ndarray:
+        moves = (
+            f"wp::index({self._list.struct}.moves, {{0}}, {{2}}) - wp::index({self._list.struct}.moves, {{1}}, {{2}})"
+        )
+        return vector(self._code.let(moves, *bodies, column) for column in columns)
+
+    def _touch(self, group: int, index: Scalar) -> Touch:
+        jacobian, weight, gravity = self._respond(group, self._list.vector("point", 3, index), self._bodies(index))
         axes = _axes(self._list.vector("normal", 3, index))
-        weight = let("wp::index(solver.contact_weights, {}) + wp::index(solver.contact_weights, {})", body, other)
         last = axes @ self._list.vector("impulse", 3, index)
         friction, restitution = self._list.vector("material", 2, index)
         return Touch(
-            jacobian=axes @ (point_jacobian(dofs, self._list.vector("point", 3, index)) * signs),
+            jacobian=axes @ jacobian,
             gap=self._list.value("gap", index),
             friction=friction,
             restitution=restitution,
-            weight=weight * inverse_total_mass,
-            gravity=select(other < len(self._tree.links), 0.0, -axes[2] @ self._solver.robot.vector("gravity", 3)),
+            weight=weight,
+            gravity=-axes[2] @ gravity,
             last_impulse=vector([*last[:2], maximum(last[2], 0.0)]),
         )
 
@@ -64,24 +70,47 @@ class ListedContacts:
             with self._each(group) as (_, item):
                 law.sweep(item, change)
 
-    def finish(self, reported: Collection[int], with_wrenches: bool) -> dict[int, Wrench]:
-        """Write the impulses to the list, from which forces are reported. Returns each body's wrench."""
-        for group in range(len(self._groups)):
+    def store_impulses(self) -> None:
+        """In the list, from which forces are reported."""
+        for group in range(len(self._laws)):
             with self._each(group) as (index, item):
                 axes = _axes(self._list.vector("normal", 3, index))
                 self._list.vector_at("impulse", 3, index).set(item["impulse"].get() @ axes)
-        return {shape.body: self._wrench(shape.body) for shape in self._tree.model.shapes} if with_wrenches else {}
 
-    def _wrench(self, body: int) -> Wrench:
-        """About the point of the body's frame."""
-        code, total = self._solver.code, self._solver.code.variables([0.0] * 6)
-        with code.repeat(self._ends[-1]) as index:  # type: ignore[arg-type]
-            sign = code.let("({0} == {2}) - ({1} == {2})", *self._bodies(index), body) * reciprocal(self._solver.dt)
+    def wrench(self, body: int, about: np.ndarray) -> Wrench:
+        total = self._code.variables([0.0] * 6)
+        with self._code.repeat(self._ends[-1]) as index:  # type: ignore[arg-type]
+            sign = self._code.let("({0} == {2}) - ({1} == {2})", *self._bodies(index), body) * reciprocal(self._dt)
             force = self._list.vector("impulse", 3, index) * sign
-            total.add(
-                [*force, *cross(self._list.vector("point", 3, index) - self._tree.links[body].frame.position, force)]
-            )
+            total.add([*force, *cross(self._list.vector("point", 3, index) - about, force)])
         return Wrench(*total.get().reshape(2, 3))
+
+
+def body_weight(solver: Solver, tree: Tree, body: Value) -> Value:
+    """The inverse mass that scales the softness of a body's contacts."""
+    weight = solver.code.let(f"wp::index({solver.state.struct}.contact_weights, {{}})", body)
+    return weight * reciprocal(maximum(sum(link.inertia.mass for link in tree.links), TINY))
+
+
+class ListedContacts(ContactGroups):
+    """One robot's, against a terrain or with hulls."""
+
+    def __init__(self, solver: Solver, tree: Tree, listed: Buffers, slide: SlidingLaw) -> None:
+        self._solver, self._tree = solver, tree
+        root = tree.dofs[: len(tree.dofs) - len(tree.joint_dofs)]
+        groups = [root + [tree.joint_dofs[joint] for joint in group] for group in contact_groups(tree.model)[0]]
+        super().__init__(listed, [(solver, dofs) for dofs in groups], slide)
+
+    def _respond(self, group: int, point: np.ndarray, bodies: list[Scalar]) -> tuple[np.ndarray, Value, np.ndarray]:
+        dofs = self._dofs[group]
+        jacobian = point_jacobian(dofs, point) * self._signs(bodies, (dof.index for dof in dofs))
+        return jacobian, body_weight(self._solver, self._tree, bodies[0]), self._solver.robot.vector("gravity", 3)
+
+    def finish(self, reported: Collection[int], with_wrenches: bool) -> dict[int, Wrench]:
+        """Returns each body's wrench, about the point of its frame."""
+        self.store_impulses()
+        bodies = {shape.body for shape in self._tree.model.shapes if with_wrenches}
+        return {body: self.wrench(body, self._tree.links[body].frame.position) for body in sorted(bodies)}
 
 
 def _axes(normal: np.ndarray) -> np.ndarray:

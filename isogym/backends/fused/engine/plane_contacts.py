@@ -70,7 +70,7 @@ class _LinkContacts:
                 gap=item["gap"].get()[0],
                 friction=maximum(robot.value("shape_friction", shape), state.setting("ground_friction")),
                 restitution=maximum(robot.value("shape_restitution", shape), state.setting("ground_restitution")),
-                weight=code.let(f"wp::index(solver.contact_weights, {self._body})") * inverse_total_mass,
+                weight=code.let(f"wp::index({state.struct}.contact_weights, {self._body})") * inverse_total_mass,
                 gravity=-robot.vector("gravity", 3)[2],
                 last_impulse=self._warm_start(item).get(),
             )

@@ -1,0 +1,1 @@
+"""A Franka Panda reaches, lifts, opens a drawer and picks by suction."""
