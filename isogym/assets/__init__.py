@@ -4,6 +4,7 @@ from isogym.assets.actuators import DCMotorCfg, DelayedPDActuatorCfg, IdealPDAct
 from isogym.assets.articulation import Articulation, BaseArticulation
 from isogym.assets.articulation_data import ArticulationData
 from isogym.assets.cfg import ArticulationCfg, AssetBaseCfg
+from isogym.assets.deformable_object import DeformableObject, DeformableObjectCfg, DeformableState
 from isogym.assets.rigid_object import RigidObject, RigidObjectCfg
 from isogym.assets.rigid_object_collection import RigidObjectCollection, RigidObjectCollectionCfg
 from isogym.assets.state import ArticulationState, restore_default_state
@@ -17,6 +18,9 @@ __all__ = [
     "AssetBaseCfg",
     "BaseArticulation",
     "DCMotorCfg",
+    "DeformableObject",
+    "DeformableObjectCfg",
+    "DeformableState",
     "DelayedPDActuatorCfg",
     "IdealPDActuatorCfg",
     "ImplicitActuatorCfg",

@@ -11,6 +11,8 @@ from isogym.assets import (
     ArticulationCfg,
     AssetBaseCfg,
     BaseArticulation,
+    DeformableObject,
+    DeformableObjectCfg,
     RigidObject,
     RigidObjectCfg,
     RigidObjectCollection,
@@ -69,6 +71,7 @@ class InteractiveScene:
         self.rigid_objects: dict[str, Any] = {}
         self.rigid_object_collections: dict[str, RigidObjectCollection] = {}
         self.surface_grippers: dict[str, SurfaceGripper] = {}
+        self.deformable_objects: dict[str, DeformableObject] = {}
         self.sensors: dict[str, SensorBase] = {}
         self.terrains: dict[str, TerrainImporter] = {}
         self.extras: dict[str, Usd.Prim] = {}
@@ -110,6 +113,8 @@ class InteractiveScene:
             self.articulations[name] = Articulation(replace(cfg, prim_path=cfg.prim_path or in_env))
         elif isinstance(cfg, RigidObjectCollectionCfg):
             self.rigid_object_collections[name] = RigidObjectCollection(cfg, in_env)
+        elif isinstance(cfg, DeformableObjectCfg):
+            self.deformable_objects[name] = DeformableObject(replace(cfg, prim_path=cfg.prim_path or in_env))
         elif isinstance(cfg, SurfaceGripperCfg):
             self.surface_grippers[name] = SurfaceGripper(cfg)
         elif isinstance(cfg, TerrainImporterCfg):
@@ -132,7 +137,7 @@ class InteractiveScene:
 
     def _groups(self) -> tuple[dict[str, Any], ...]:
         assets = self.articulations, self.rigid_objects, self.rigid_object_collections, self.surface_grippers
-        return *assets, self.sensors, self.terrains, self.extras
+        return *assets, self.deformable_objects, self.sensors, self.terrains, self.extras
 
     def keys(self) -> list[str]:
         return [name for group in self._groups() for name in group]
@@ -203,3 +208,5 @@ class InteractiveScene:
         """Recompute what follows from the poses of these envs."""
         for articulation in self.sim.articulations:
             articulation.data.refresh(envs)
+        for soft in self.sim.deformables:
+            soft.issue_refresh(envs)

@@ -15,6 +15,7 @@ from isogym.usd import Compliance, Feature, RigidBodyMaterialCfg
 _BUILT_IN = {
     "fused": "isogym.backends.fused:FusedCfg",
     "newton_mjwarp": "isogym.backends.newton:NewtonCfg",
+    "newton_vbd": "isogym.backends.newton:NewtonVbdCfg",
     "ovphysx": "isogym.backends.physx:OvPhysxCfg",
     "physx": "isogym.backends.physx:PhysxAutoCfg",
 }

@@ -54,6 +54,7 @@ class SimulationContext:
             )
         self.device = self.cfg.device = resolve_device(self.cfg.device)
         self.articulations: list[Any] = []
+        self.deformables: list[Any] = []
         self.before_step: list[Callable[[], None]] = []
         """Each issues the core's work that goes ahead of a physics step."""
         self.after_step: list[Callable[[], None]] = []

@@ -34,6 +34,12 @@ class SceneDataFormat:
         matrices: wp.array | None = None
 
 
+@wp.func(inline=True)
+def _copy_points(env: int, source: wp.array2d[wp.vec3], target: wp.array2d[wp.vec3], first: int) -> None:
+    for node in range(source.shape[1]):
+        target[env, first + node] = source[env, node]
+
+
 class SceneDataBackend:
     """Rows go env by env, and within one in the order of the assets and their bodies."""
 
@@ -43,6 +49,10 @@ class SceneDataBackend:
         self.transform_count = sim.num_envs * len(self._paths)
         self.poses = sim.zeros(len(self._paths), dtype=wp.transform, contiguous=True)
         """`[N, bodies]`, as of the last update."""
+        by_path = {each.prim_path: each for each in sim.deformables}
+        self._deformables = [by_path[path] for path in sim.model.deformables]
+        self.points = sim.zeros(sum(each.num_nodes for each in self._deformables), dtype=wp.vec3, contiguous=True)
+        """`[N, nodes]`: those of each deformable in turn, in the env's frame."""
 
     @cached_property
     def transform_paths(self) -> list[str]:
@@ -63,6 +73,10 @@ class SceneDataBackend:
         for asset in self._sim.articulations:
             asset.data.issue_link_poses(self.poses.warp[:, first : first + asset.num_bodies], envs)
             first += asset.num_bodies
+        first = 0
+        for soft in self._deformables:
+            self._sim.dispatcher.run(_copy_points, soft.state.nodal_pos, self.points, first, where=envs)
+            first += soft.num_nodes
 
 
 class SceneDataProvider:
@@ -88,6 +102,10 @@ class SceneDataProvider:
         poses = self.backend.poses.torch[env].cpu().numpy().astype(float)
         poses[:, :3] -= self._sim.clone_plan.origins[env]
         return poses
+
+    def points_in(self, env: int) -> np.ndarray:
+        """Its deformables' nodes, as of the last `poses_in`."""
+        return self.backend.points.torch[env].cpu().numpy().copy()
 
     def create_mapping(self, paths: Sequence[str]) -> wp.array:
         """For each of a consumer's paths, in its own order, the backend's row."""

@@ -135,6 +135,7 @@ for _task, _cfg, _agent in (
     ("Reach", "reach:env_cfg", "reach"),
     ("Lift-Cube", "lift:cube_env_cfg", "lift"),
     ("Pick-Suction", "lift:suction_env_cfg", "lift"),
+    ("Lift-Soft", "lift:soft_env_cfg", "lift"),
     ("Open-Drawer", "drawer:env_cfg", "drawer"),
 ):
     _package = "isogym.tasks.manipulation"

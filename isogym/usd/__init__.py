@@ -1,5 +1,6 @@
 """The USD stage: spawners that write it, and the engine-neutral model parsed from it."""
 
+from isogym.usd.deformables import DeformableBodyMaterialCfg, MeshCuboidCfg, MeshRectangleCfg
 from isogym.usd.files import FileCfg, UsdFileCfg
 from isogym.usd.model import (
     ArticulationModel,
@@ -41,6 +42,7 @@ __all__ = [
     "Compliance",
     "CuboidCfg",
     "CylinderCfg",
+    "DeformableBodyMaterialCfg",
     "DomeLightCfg",
     "Feature",
     "FileCfg",
@@ -49,6 +51,8 @@ __all__ = [
     "HeightField",
     "Joint",
     "MassPropertiesCfg",
+    "MeshCuboidCfg",
+    "MeshRectangleCfg",
     "Mimic",
     "PreviewSurfaceCfg",
     "RigidBodyMaterialCfg",

@@ -21,6 +21,7 @@ Feature = Literal[
     "mimic joints",
     "joint springs",
     "filtered contacts",
+    "deformable objects",
 ]
 """What only some backends simulate."""
 
@@ -194,6 +195,22 @@ class Ground:
 
 
 @dataclass
+class Deformable:
+    """At rest, in the env's frame. Cloth has no tetrahedra. The other fields are `DeformableBodyMaterialCfg`'s."""
+
+    path: str
+    points: np.ndarray
+    triangles: np.ndarray
+    tetrahedra: np.ndarray
+    youngs_modulus: float
+    poissons_ratio: float
+    density: float
+    damping: float
+    friction: float
+    thickness: float
+
+
+@dataclass
 class SceneModel:
     """One env."""
 
@@ -205,6 +222,7 @@ class SceneModel:
 
     collision_filters: list[tuple[str, str]] = field(default_factory=list)
     """Pairs of prim paths in two articulations. What lies under the one never touches what lies under the other."""
+    deformables: dict[str, Deformable] = field(default_factory=dict)
 
     def touching_pairs(self) -> ShapePairs:
         """The shapes that can touch each other, of which one at least can move."""
@@ -248,6 +266,8 @@ class SceneModel:
                 needed["joint springs"] = f"Or give {model.path} drives in their place."
             if any(joint.mimic for joint in model.joints):
                 needed["mimic joints"] = f"Or spawn {model.path} with ignore=['mimic_joints']."
+        if self.deformables:
+            needed["deformable objects"] = f"Or leave out {', '.join(self.deformables)}."
         if self.collision_filters:
             needed["collision filters"] = "Or leave out the scene's collision_filters."
         if self.ground and self.ground.terrain:

@@ -9,6 +9,7 @@ from pxr import Sdf, Usd, UsdPhysics
 
 from isogym.errors import ConfigError, IsogymError, UnsupportedError
 from isogym.usd.colliders import is_enabled, parse_ground, parse_shape
+from isogym.usd.deformables import parse_deformable
 from isogym.usd.frames import world_pose
 from isogym.usd.joints import Connection, owning_body, parse_connection, parse_joints, parse_mimics, refuse
 from isogym.usd.mass import mass_properties
@@ -37,8 +38,10 @@ def parse_stage(
     limit_compliance: Compliance,
 ) -> SceneModel:
     """`material` serves the colliders that bind none."""
-    grounds, filters = [], []
+    grounds, filters, soft = [], [], {}
     for prim in prims_under(stage.GetPseudoRoot()):
+        if prim.GetTypeName() == "Mesh" and (deformable := parse_deformable(prim)):
+            soft[deformable.path] = deformable
         if filtered := prim.GetRelationship("physics:filteredPairs"):
             own = [path for path in articulation_paths if prim.GetPath().HasPrefix(path)]
             others = [each for each in filtered.GetTargets() if not any(map(each.HasPrefix, own))]
@@ -53,7 +56,9 @@ def parse_stage(
     if len(grounds) > 1:
         raise ConfigError(f"The scene has {len(grounds)} ground planes; it can have one.")
     articulations = {path: _parse_tree(stage, path, material) for path in articulation_paths}
-    return SceneModel(articulations, grounds[0] if grounds else None, contact_compliance, limit_compliance, filters)
+    return SceneModel(
+        articulations, grounds[0] if grounds else None, contact_compliance, limit_compliance, filters, soft
+    )
 
 
 def _parse_tree(stage: Usd.Stage, path: str, material: RigidBodyMaterialCfg) -> ArticulationModel:

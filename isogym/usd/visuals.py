@@ -34,6 +34,8 @@ class Visual:
     points: Any = None
     triangles: Any = None
     is_two_sided: bool = False
+    nodes: Any = None
+    """For a deformable, the slice of the scene data's points that takes the place of its own."""
 
     def as_mesh(self) -> tuple[np.ndarray, np.ndarray]:
         """Points in its own frame, and triangles."""
@@ -51,6 +53,10 @@ def parse_visuals(stage: Usd.Stage, model: SceneModel) -> list[Visual]:
             visuals.append(_visual(prim, body, pose @ np.linalg.inv(world_pose(owner)[0])))
         elif not any(prim.GetPath().HasPrefix(path) for path in model.articulations):
             visuals.append(_visual(prim, STILL, np.eye(4)))
+    first = 0
+    for visual in (each for each in visuals if each.path in model.deformables):
+        visual.points, visual.pose = model.deformables[visual.path].points, np.eye(4)
+        visual.nodes = slice(first, first := first + len(visual.points))
     return [each for each in visuals if (len(each.triangles) if each.kind == "mesh" else each.size[0] > 0)]
 
 

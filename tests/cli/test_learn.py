@@ -62,7 +62,9 @@ def meets_its_threshold(results):
 
 
 @pytest.mark.learning
-@pytest.mark.parametrize("task", [each for each in isogym.list_tasks() if re.search("Velocity|Franka|Camera", each)])
+@pytest.mark.parametrize(
+    "task", [each for each in isogym.list_tasks() if re.search("Velocity|(?<!Soft-)Franka|Camera", each)]
+)
 def test_a_task_is_learned_at_its_default_settings_and_holds_on_newton(task, tmp_path):
     checkpoint = train(tmp_path, task, "--seed", "0")
     own, moved = play(checkpoint), play(checkpoint, "physics=newton_mjwarp")

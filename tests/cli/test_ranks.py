@@ -29,7 +29,7 @@ CASES = {
     "captured": ["--task", CARTPOLE, "--runner", "captured", *NORMALISED],
     "skrl": ["--task", CARTPOLE, "--rl_library", "skrl", "agent.obs_normalization=true"],
     "sac": ["--task", CARTPOLE, *SMALL_SAC],
-    "mappo": ["--task", PENDULUM],
+    "mappo": ["--task", PENDULUM, "agent.num_steps_per_env=16"],
 }
 
 

@@ -40,8 +40,8 @@ def weights(checkpoint):
         (CARTPOLE, ["agent.algorithm.symmetry_cfg.use_data_augmentation=true"], 100),
         (CARTPOLE, ["--rl_library", "skrl"], 100),
         (CARTPOLE, SMALL_SAC, 80 - 2 * 2),  # each start refills the buffer
-        (PENDULUM, [], 40),
-        (PENDULUM, ["--algorithm", "IPPO"], 40),
+        (PENDULUM, ["agent.num_steps_per_env=16"], 80),
+        (PENDULUM, ["--algorithm", "IPPO", "agent.num_steps_per_env=16"], 80),
     ],
 )
 def test_every_trainer_resumes_its_optimiser_and_counters(task, arguments, steps, tmp_path):

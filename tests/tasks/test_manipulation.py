@@ -41,8 +41,16 @@ def shifted(positions, x=0.0, z=0.0):
     return positions + torch.tensor([x, 0.0, z], device=positions.device)
 
 
-@pytest.mark.parametrize("physics", PHYSICS)
-@pytest.mark.parametrize(("task", "above"), [("Lift-Cube-Franka-v0", 0.0), ("Pick-Suction-Franka-v0", 0.03)])
+@pytest.mark.parametrize(
+    ("task", "above", "physics"),
+    [
+        ("Lift-Cube-Franka-v0", 0.0, "fused"),
+        ("Pick-Suction-Franka-v0", 0.03, "fused"),
+        pytest.param("Lift-Cube-Franka-v0", 0.0, "newton_mjwarp", marks=pytest.mark.slow),
+        pytest.param("Pick-Suction-Franka-v0", 0.03, "newton_mjwarp", marks=pytest.mark.slow),
+        pytest.param("Lift-Soft-Franka-v0", 0.0, "newton_vbd", marks=pytest.mark.slow),
+    ],
+)
 def test_the_cube_is_carried_to_its_goal(task, above, physics, device):
     with make(task, physics, device) as env:
         for grips in (True, False):

@@ -11,7 +11,7 @@ from isogym.usd import Feature
 @configclass
 class FusedCfg(PhysicsCfg):
     name = "fused"
-    features = frozenset(get_args(Feature))
+    features = frozenset(get_args(Feature)) - {"deformable objects"}
     class_type = "isogym.backends.fused.manager:FusedManager"
 
     num_substeps: int = 1

@@ -105,7 +105,10 @@ def _add_articulation(builder: newton.ModelBuilder, model: ArticulationModel, sc
             leader = moved[id(model.joints[mimic.leader])]
             builder.set_joint_mimic(moved[id(joint)], leader, coeffs=(mimic.offset, mimic.multiplier))
     own, can_touch = body_links(links), set(model.collision_pairs())
-    shapes = [_add_shape(builder, each, first + own[each.body], scene) for each in model.shapes]
+    shapes = [
+        add_collider(builder, each, first + own[each.body], **_surface(each.friction, scene.contact_compliance))
+        for each in model.shapes
+    ]
     for a, b in itertools.combinations(range(len(shapes)), 2):
         if (a, b) not in can_touch and model.shapes[a].body != model.shapes[b].body:
             builder.add_shape_collision_filter_pair(shapes[a], shapes[b])
@@ -139,8 +142,8 @@ def _add_joint(builder: newton.ModelBuilder, link: Link, parent: int, child: int
     )
 
 
-def _add_shape(builder: newton.ModelBuilder, shape: Shape, body: int, scene: SceneModel) -> int:
-    common = _surface(shape.friction, scene.contact_compliance) | {"xform": _transform(shape.pose), "label": shape.path}
+def add_collider(builder: newton.ModelBuilder, shape: Shape, body: int, **surface: Any) -> int:
+    common = surface | {"xform": _transform(shape.pose), "label": shape.path}
     if shape.vertices is not None:
         mesh = newton.Mesh(shape.vertices, hull_faces(shape.vertices).ravel(), compute_inertia=False)
         return builder.add_shape_convex_hull(body, mesh=mesh, **common)

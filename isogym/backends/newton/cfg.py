@@ -35,7 +35,7 @@ class MJWarpSolverCfg:
 @configclass
 class NewtonCfg(PhysicsCfg):
     name = "newton_mjwarp"
-    features = frozenset(get_args(Feature)) - {"restitution"}
+    features = frozenset(get_args(Feature)) - {"restitution", "deformable objects"}
     requirements = dict.fromkeys(("newton", "mujoco_warp", "mujoco"), "newton[sim]==1.9.0")
     class_type = "isogym.backends.newton.manager:NewtonManager"
 
@@ -47,6 +47,26 @@ class NewtonCfg(PhysicsCfg):
 
     def check(self) -> None:
         require_count(num_substeps=self.num_substeps)
+
+
+@configclass
+class NewtonVbdCfg(NewtonCfg):
+    """`newton_mjwarp` for the rigid bodies, coupled to VBD for cloth and soft bodies."""
+
+    name = "newton_vbd"
+    features = NewtonCfg.features | {"deformable objects"}
+    class_type = "isogym.backends.newton.soft_manager:NewtonVbdManager"
+
+    soft_substeps: int = 20
+    """A stiff, finely meshed or much damped body needs more, or it sags too far."""
+    soft_iterations: int = 5
+    contact_stiffness: float = 1e4
+    """Of each node against a rigid shape, N/m."""
+
+    def check(self) -> None:
+        super().check()
+        require_count(soft_substeps=self.soft_substeps, soft_iterations=self.soft_iterations)
+        require_positive(contact_stiffness=self.contact_stiffness)
 
 
 @configclass

@@ -58,13 +58,7 @@ class NewtonManager(PhysicsManager):
         options["use_mujoco_contacts"] = "terrain" not in sim.model.features()
         contacts, wrenches = any(each.contact_bodies for each in robots), any(each.wrench_bodies for each in robots)
         partners = {path for robot in robots for path in robot.contact_partners}
-        stream = None if sim.device == "cpu" else wp.stream_from_torch(torch.cuda.current_stream(sim.device))
-        with (
-            progress_line(f"Compiling Newton's kernels for {sim.device}, once; this takes minutes", after_seconds=5),
-            _without_gradients(),
-            wp.ScopedDevice(sim.device),
-            wp.ScopedStream(stream),
-        ):
+        with self._compiling():
             self._backend = sim.get_or_create_backend(NewtonBackendCfg())
             self.solver = Solver(self._backend, options, contacts, wrenches, sorted(partners))
             self._warm_up()
@@ -73,6 +67,18 @@ class NewtonManager(PhysicsManager):
             robot.bind(self.solver, starts)
         self._watch = ChangeWatch(sim, *(robot.watched() for robot in robots))
         self._faults = Faults(faults.NAMES, sim.device)
+
+    @contextlib.contextmanager
+    def _compiling(self) -> Iterator[None]:
+        device = self.sim.device
+        stream = None if device == "cpu" else wp.stream_from_torch(torch.cuda.current_stream(device))
+        with (
+            progress_line(f"Compiling Newton's kernels for {device}, once; this takes minutes", after_seconds=5),
+            _without_gradients(),
+            wp.ScopedDevice(device),
+            wp.ScopedStream(stream),
+        ):
+            yield
 
     def _warm_up(self) -> None:
         """Compile all that a step can launch, before any of it is captured."""

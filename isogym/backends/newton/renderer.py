@@ -10,7 +10,7 @@ import torch
 import warp as wp
 
 from isogym.backends.newton.cfg import NewtonCfg
-from isogym.errors import UnavailableError
+from isogym.errors import UnavailableError, UnsupportedError
 from isogym.rendering import BaseRenderer, RendererCfg, View
 from isogym.rendering.renderer import pack_color, pixel_ray, store_hit
 from isogym.sim import ProxyArray
@@ -95,6 +95,8 @@ class NewtonWarpRenderer(BaseRenderer):
         from newton.sensors import SensorCamera
 
         sim, light = self.sim, self.cfg.lighting
+        if sim.deformables:
+            raise UnsupportedError("renderer=newton_warp does not draw deformable objects. Use renderer=warp.")
         stream = None if sim.device == "cpu" else wp.stream_from_torch(torch.cuda.current_stream(sim.device))
         with progress_line("Compiling Newton's camera, once"), wp.ScopedDevice(sim.device), wp.ScopedStream(stream):
             is_own = isinstance(sim.physics_manager.cfg, NewtonCfg)

@@ -5,7 +5,7 @@ import dataclasses
 import math
 from typing import Any, Literal, Self
 
-from isogym.configs import MISSING, configclass
+from isogym.configs import MISSING, clone, configclass
 from isogym.configs.base import children, require_non_negative, require_range, require_vector
 from isogym.errors import ConfigError
 
@@ -45,6 +45,12 @@ class TermCfg:
     func: Any = MISSING
     """A `wp.func`; or, on torch tensors, `func(env, **params)` or a `ManagerTermBase`. Or its `"module:name"`."""
     params: dict[str, Any] = dataclasses.field(default_factory=dict, kw_only=True)
+
+    def __deepcopy__(self, _: object) -> Self:
+        """As `clone` does it, because Gymnasium copies what a task is registered with."""
+        result = copy.copy(self)
+        vars(result).update(clone(vars(self)))
+        return result
 
 
 class ManagerTermBase:

@@ -137,6 +137,8 @@ class TermHooks(WarpHooks):
         self._run(_forget, self.previous_actions, self.age, where=envs)
         for robot in self.env.sim.articulations:
             self._run(restore_default_state, robot.state, where=envs)
+        for soft in self.env.sim.deformables:
+            soft.issue_reset(envs)
         self.events.issue("reset", envs)
         self.env.scene.refresh(envs)
         parts: list[Any] = [*self.action_manager.terms.values(), self.commands, self.observations, *self.python_terms]

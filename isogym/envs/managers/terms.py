@@ -10,7 +10,7 @@ import numpy as np
 import torch
 import warp as wp
 
-from isogym.assets import BaseArticulation
+from isogym.assets import BaseArticulation, DeformableObject
 from isogym.configs.base import resolve_type
 from isogym.envs.managers.cfg import ManagerTermBase, SceneEntityCfg, TermCfg
 from isogym.envs.managers.code import TermCode
@@ -82,8 +82,8 @@ class WarpTerm:
         if not isinstance(cfg, SceneEntityCfg):
             raise ConfigError(f"{self.function.key} needs params[{role!r}], a SceneEntityCfg.")
         cfg = cfg.resolved(scene)
-        if role == "asset_cfg" and not isinstance(scene[cfg.name], BaseArticulation):
-            raise ConfigError(f"asset_cfg must name an articulation, and {cfg.name!r} is none.")
+        if role == "asset_cfg" and not isinstance(scene[cfg.name], BaseArticulation | DeformableObject):
+            raise ConfigError(f"asset_cfg must name an articulation or an object, and {cfg.name!r} is none.")
         return scene[cfg.name], cfg
 
     def _select(self) -> tuple[list[int], list[str]]:

@@ -2,7 +2,8 @@
 
 import warp as wp
 
-from isogym.assets import ArticulationState, restore_default_state
+from isogym.assets import ArticulationState, DeformableState, restore_default_state
+from isogym.assets.deformable_object import restore_default_nodes
 from isogym.assets.state import NominalValues
 from isogym.envs.managers.parameters import CHOICES, AxisRanges
 from isogym.math.device import RandomStream, normal, uniform
@@ -16,6 +17,7 @@ __all__ = [
     "randomize_rigid_body_material",
     "reset_joints_by_offset",
     "reset_joints_by_scale",
+    "reset_nodal_state_uniform",
     "reset_root_state_uniform",
     "reset_scene_to_default",
 ]
@@ -67,6 +69,12 @@ def reset_root_state_uniform(
     position = pose.p + robot.spawn_origin[env] + wp.spatial_top(offset)
     robot.root_pose[env] = wp.transform(position, pose.q * wp.quat_rpy(offset[3], offset[4], offset[5]))
     robot.root_velocity[env] = robot.default_root_vel[env] + _draw_axes(env, rng, velocity_range)
+
+
+@wp.func(inline=True)
+def reset_nodal_state_uniform(env: int, asset: DeformableState, rng: RandomStream, position_range: AxisRanges) -> None:
+    """Moves the whole of a deformable from its default place."""
+    restore_default_nodes(env, asset, wp.spatial_top(_draw_axes(env, rng, position_range)))
 
 
 @wp.func(inline=True)

@@ -1,11 +1,13 @@
 """The visuals on the device, and the nearest one along a ray."""
 
+import dataclasses
 from typing import Any
 
 import numpy as np
 import warp as wp
 
 from isogym.math.device import xyz
+from isogym.rendering.tracer.soft import Patches, bound_patches, hit_patch, make_patches
 from isogym.sim import SimulationContext
 from isogym.sim.arrays import table
 from isogym.sim.ground import GroundField
@@ -22,6 +24,7 @@ class Scenery:
     body: wp.array[int]
     offset: wp.array[wp.transform]
     own_ball: wp.array[wp.vec4]
+    patches: Patches
     has_ground: bool
     ground: GroundField
     origin: wp.array[wp.vec3]
@@ -35,6 +38,8 @@ class Scenery:
 def make_scenery(sim: SimulationContext) -> tuple[Any, list[Any]]:
     """With the meshes, which must outlive it."""
     visuals, scenery, device = sim.render_context.visuals, Scenery(), sim.device
+    visuals = [dataclasses.replace(each, kind="sphere", size=(0.0,)) if each.nodes else each for each in visuals]
+    scenery.patches = make_patches(sim)  # they stand for the deformables
     scenery.shapes, meshes = ray_shapes(visuals, device)
     scenery.body = table([each.body for each in visuals], int, device)
     scenery.offset = table([pose_vector(each.pose) for each in visuals], wp.transform, device)
@@ -67,6 +72,7 @@ def place_visuals(env: int, scenery: Scenery, bodies: wp.array2d[wp.transform]) 
         scenery.ball[env, visual] = wp.vec4(centre[0], centre[1], centre[2], radius)
         lowest = wp.min(lowest, centre - wp.vec3(radius))
         highest = wp.max(highest, centre + wp.vec3(radius))
+    bound_patches(env, scenery.patches)
     middle, reach = 0.5 * (lowest + highest), float(0.0)
     for visual in range(count):
         reach = wp.max(reach, wp.length(xyz(scenery.ball[env, visual]) - middle) + scenery.ball[env, visual][3])
@@ -106,6 +112,13 @@ def trace(env: int, scenery: Scenery, start: wp.vec3, direction: wp.vec3, reach:
                     nearest.visual = visual
                     nearest.distance = hit[3]
                     nearest.normal = wp.quat_rotate(pose.q, xyz(hit))
+    for patch in range(scenery.patches.visual.shape[0]):
+        if _meets(scenery.patches.ball[env, patch], start, direction, nearest.distance):
+            hit = hit_patch(env, scenery.patches, patch, start, direction)
+            if hit[3] < nearest.distance:
+                nearest.visual = scenery.patches.visual[patch]
+                nearest.distance = hit[3]
+                nearest.normal = xyz(hit)
     hit = miss()
     if scenery.has_ground:
         hit = hit_ground(start, direction, scenery.ground, nearest.distance)

@@ -53,6 +53,12 @@ class BaseVisualizer(abc.ABC):
     def poses(self, env: int) -> np.ndarray:
         return self.sim.get_scene_data_provider().poses_in(env)
 
+    def deformed(self, env: int) -> dict[int, np.ndarray]:
+        """The points of each visual that deforms, as of the last `poses`."""
+        soft = {index: each.nodes for index, each in enumerate(self.visuals) if each.nodes}
+        points = self.sim.get_scene_data_provider().points_in(env) if soft else np.zeros(0)
+        return {index: points[nodes] for index, nodes in soft.items()}
+
     def colors(self, env: int) -> np.ndarray:
         """As bytes, the ground's last."""
         return (255 * self.sim.render_context.colors.values.torch[env].clamp(0, 1)).round().byte().cpu().numpy()

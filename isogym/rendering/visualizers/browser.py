@@ -42,7 +42,15 @@ class ViserVisualizer(BaseVisualizer):
         self._meshes = []
         for index, visual in enumerate(self.visuals):
             mesh, name = visual_mesh(visual), f"/body_{visual.body}/visual_{index}"
-            self._meshes.append(scene.add_mesh_simple(name, mesh.vertices, mesh.faces, color=self._colors[index]))
+            self._meshes.append(
+                scene.add_mesh_simple(
+                    name,
+                    mesh.vertices,
+                    mesh.faces,
+                    color=self._colors[index],
+                    side="double" if visual.is_two_sided else "front",
+                )
+            )
         if self.ground and not self.ground.terrain:
             scene.add_grid("/ground", infinite_grid=True, fade_distance=30.0, position=(0, 0, self.ground.height))
         self._arrows = scene.add_line_segments("/forces", np.zeros((1, 2, 3)), (220, 40, 40), line_width=4.0)
@@ -87,7 +95,9 @@ class ViserVisualizer(BaseVisualizer):
         poses, colors = np.nan_to_num(self.poses(env)), self.colors(env)
         for body, pose in zip(self._bodies, poses, strict=True):
             body.position, body.wxyz = pose[:3], np.roll(pose[3:], 1)
-        for index in np.flatnonzero((colors != self._colors)[:-1].any(1)):
+        for index, points in self.deformed(env).items():
+            self._meshes[index].vertices = np.nan_to_num(points[self.visuals[index].triangles].reshape(-1, 3))
+        for index in np.flatnonzero((colors != self._colors)[:-1].any(1)).tolist():
             self._meshes[index].color = tuple(colors[index].tolist())
         self._colors = colors
         for name, points, triangles in self.new_terrain_tiles(poses):

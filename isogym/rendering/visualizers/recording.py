@@ -19,18 +19,21 @@ class RerunVisualizer(Recorder):
         self._stream.log("world", rr.ViewCoordinates.RIGHT_HAND_Z_UP, static=True)
         self._bodies = [["world", f"{name}_{index}"] for index, name in enumerate(self.body_names)]
         for index, visual in enumerate(self.visuals):
-            self._add([*[*self._bodies, ["world"]][visual.body], f"visual_{index}"], visual_mesh(visual), index)
+            if not visual.nodes:
+                self._add([*[*self._bodies, ["world"]][visual.body], f"visual_{index}"], visual_mesh(visual), index)
 
-    def _add(self, path: list[str], mesh: trimesh.Trimesh, visual: int) -> None:
+    def _add(self, path: list[str], mesh: trimesh.Trimesh, visual: int, static: bool = True) -> None:
         parts = {"triangle_indices": mesh.faces, "vertex_normals": mesh.vertex_normals}
         shown = rr.Mesh3D(vertex_positions=mesh.vertices, albedo_factor=self._colors[visual], **parts)
-        self._stream.log(path, shown, static=True)
+        self._stream.log(path, shown, static=static)
 
     def record(self, poses: np.ndarray, dt: float, subject: Subject) -> None:
         log, env = self._stream.log, self.cfg.env_index
         self._stream.set_time("time", duration=self.seconds)
         for path, pose in zip(self._bodies, poses, strict=True):
             log(path, rr.Transform3D(translation=pose[:3], quaternion=rr.Quaternion(xyzw=pose[3:])))
+        for index, points in self.deformed(env).items():
+            self._add(["world", f"visual_{index}"], faceted(points, self.visuals[index].triangles), index, static=False)
         for name, points, triangles in self.new_terrain_tiles(poses):
             self._add(["world", "ground", name], faceted(points, triangles), -1)
         if len(arrows := force_arrows(poses, subject.contact_forces(env))):

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from pxr import Gf, Tf, Usd, UsdGeom
+from pxr import Gf, Tf, Usd, UsdGeom, Vt
 
 from isogym.rendering.cfg import VisualizerCfg
 from isogym.rendering.visualizers.base import Recorder, Subject
@@ -43,6 +43,10 @@ class UsdVisualizer(Recorder):
         for (translate, orient), (x, y, z, *imaginary, real) in zip(self._moves, poses.tolist(), strict=True):
             translate.Set(Gf.Vec3d(x, y, z), self.frames)
             orient.Set(Gf.Quatf(real, *imaginary), self.frames)
+        for index, points in self.deformed(self.cfg.env_index).items():
+            self._stage.GetAttributeAtPath(f"/World/visual_{index}.points").Set(
+                Vt.Vec3fArray.FromNumpy(points), self.frames
+            )
         for name, points, triangles in self.new_terrain_tiles(poses):
             define_mesh(tile := self._stage.DefinePrim(f"/World/ground/{name}"), points, triangles)
             _paint(tile, self._colors[-1])

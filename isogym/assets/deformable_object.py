@@ -1,0 +1,148 @@
+"""A soft body or a piece of cloth, in every env."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+import warp as wp
+
+from isogym.assets.articulation import ASSET_ORDER
+from isogym.assets.cfg import AssetBaseCfg
+from isogym.assets.writers import Writable, writers
+from isogym.configs import configclass, resolve_presets, validate
+from isogym.errors import ConfigError, LifecycleError
+from isogym.sim import PhysicsEvent, ProxyArray, SimulationContext
+from isogym.sim.arrays import ArrayLike, struct_fields, table
+from isogym.sim.cloner import PROTOTYPE_PATH, prototype_path
+from isogym.sim.selection import Ids, Selection
+from isogym.usd import SceneModel
+from isogym.usd.deformables import DeformableSpawnerCfg
+
+
+@configclass
+class DeformableObjectCfg(AssetBaseCfg):
+    def check(self) -> None:
+        if not isinstance(self.spawn, DeformableSpawnerCfg):
+            raise ConfigError("spawn must be a MeshCuboidCfg or a MeshRectangleCfg.")
+
+
+@wp.struct
+class DeformableState:
+    """`[env, node]`, in the env's frame."""
+
+    nodal_pos: wp.array2d[wp.vec3]
+    nodal_vel: wp.array2d[wp.vec3]
+    kinematic_target: wp.array2d[wp.vec4]
+    """A position, and then 0 for a node that goes there, or 1 for one that is free."""
+    youngs_modulus: wp.array[float]
+    nodal_pos_w: wp.array2d[wp.vec3]
+    root_pose: wp.array[wp.transform]
+    """The nodes' mean, which never turns."""
+    root_pos_w: wp.array[wp.vec3]
+    default_nodal_pos: wp.array[wp.vec3]
+    """By node, from `spawn_origin`."""
+    spawn_origin: wp.array[wp.vec3]
+    env_origin: wp.array[wp.vec3]
+
+
+@dataclass(frozen=True)
+class DeformableObjectData:
+    """The fields of `DeformableState` that each env has."""
+
+    nodal_pos: ProxyArray
+    nodal_vel: ProxyArray
+    kinematic_target: ProxyArray
+    youngs_modulus: ProxyArray
+    nodal_pos_w: ProxyArray
+    root_pose: ProxyArray
+    root_pos_w: ProxyArray
+
+    @property
+    def nodal_vel_w(self) -> ProxyArray:
+        return self.nodal_vel
+
+
+@wp.func(inline=True)
+def restore_default_nodes(env: int, soft: DeformableState, offset: wp.vec3) -> None:
+    """At rest, and all free."""
+    for node in range(soft.nodal_pos.shape[1]):
+        soft.nodal_pos[env, node] = soft.default_nodal_pos[node] + soft.spawn_origin[env] + offset
+        soft.nodal_vel[env, node] = wp.vec3()
+        soft.kinematic_target[env, node] = wp.vec4(0.0, 0.0, 0.0, 1.0)
+
+
+@wp.func(inline=True)
+def _derive(env: int, soft: DeformableState) -> None:
+    total = wp.vec3()
+    for node in range(soft.nodal_pos.shape[1]):
+        soft.nodal_pos_w[env, node] = soft.nodal_pos[env, node] + soft.env_origin[env]
+        total += soft.nodal_pos[env, node]
+    soft.root_pose[env] = wp.transform(total / float(soft.nodal_pos.shape[1]), wp.quat_identity())
+    soft.root_pos_w[env] = soft.root_pose[env].p + soft.env_origin[env]
+
+
+class DeformableObject(Writable):
+    write_nodal_pos_to_sim_index, write_nodal_pos_to_sim_mask = writers(
+        None, "`[N, P, 3]`, in the world.", nodal_pos="nodal_pos"
+    )
+    write_nodal_velocity_to_sim_index, write_nodal_velocity_to_sim_mask = writers(
+        None, "`[N, P, 3]`, m/s.", nodal_vel="nodal_vel"
+    )
+    write_nodal_kinematic_target_to_sim_index, write_nodal_kinematic_target_to_sim_mask = writers(
+        None, "`[N, P, 4]`: a place in the world, then 0 to go there or 1 to be free.", targets="kinematic_target"
+    )
+    set_youngs_modulus_index, set_youngs_modulus_mask = writers(None, "`[N]`, Pa.", modulus="youngs_modulus")
+
+    def __init__(self, cfg: DeformableObjectCfg) -> None:
+        self.cfg: Any = resolve_presets(cfg)
+        validate(self.cfg)
+        self.sim = sim = SimulationContext.current()
+        sim.require_editable()
+        self.prim_path, self.state = prototype_path(self.cfg.prim_path or "{ENV_REGEX_NS}/Soft"), DeformableState()
+        if not self.prim_path.startswith(f"{PROTOTYPE_PATH}/"):
+            raise ConfigError(f"Start the prim path {self.prim_path!r} with {{ENV_REGEX_NS}}/, so each env has one.")
+        self.cfg.spawn.spawn(sim.stage, self.prim_path, self.cfg.init_state.pos, self.cfg.init_state.rot)
+        self._data: DeformableObjectData | None = None
+        sim.deformables.append(self)
+        sim.physics_manager.register_callback(self._allocate, PhysicsEvent.MODEL_INIT, ASSET_ORDER)
+        sim.physics_manager.register_callback(lambda _: self.reset(), PhysicsEvent.PHYSICS_READY, ASSET_ORDER)
+
+    def _allocate(self, scene: SceneModel) -> None:
+        sim, self.model, kinds = self.sim, scene.deformables[self.prim_path], struct_fields(DeformableState)
+        self.num_nodes = len(self.model.points)
+        arrays = {
+            name: sim.zeros(*[self.num_nodes] * (kinds[name].ndim - 1), dtype=kinds[name].dtype)
+            for name in DeformableObjectData.__dataclass_fields__
+        }
+        for name, array in arrays.items():
+            setattr(self.state, name, array.warp)
+        self.state.default_nodal_pos = table(self.model.points, wp.vec3, sim.device)
+        self.state.spawn_origin, self.state.env_origin = sim.spawn_origins.warp, wp.from_torch(sim.env_origins, wp.vec3)
+        arrays["youngs_modulus"].torch.fill_(self.model.youngs_modulus)
+        self._data = DeformableObjectData(**arrays)
+
+    @property
+    def data(self) -> DeformableObjectData:
+        if self._data is None:
+            raise LifecycleError(f"{self.prim_path} has no data before the first sim.reset().")
+        return self._data
+
+    def write_fields(self, selection: Selection, values: dict[str, Any]) -> None:
+        ((field, value),) = values.items()
+        target = getattr(self.data, field).torch
+        if field in ("nodal_pos", "kinematic_target"):
+            origins = torch.nn.functional.pad(selection.rows(self.sim.env_origins), (0, target.shape[2] - 3))
+            value = selection.values(target, value, field) - origins[:, None]
+        selection.assign(**{field: (target, value)})
+        self.sim.dispatcher.replay(self.issue_refresh, None)
+
+    def reset(self, env_ids: Ids = None, env_mask: ArrayLike = None) -> None:
+        """Back to its shape and place at the start. Its material stays as it is."""
+        self.sim.dispatcher.replay(self.issue_reset, self.sim.select_envs(env_ids, env_mask))
+
+    def issue_reset(self, envs: ProxyArray) -> None:
+        self.sim.dispatcher.run(restore_default_nodes, self.state, wp.vec3(), where=envs)
+        self.issue_refresh(envs)
+
+    def issue_refresh(self, envs: ProxyArray | None) -> None:
+        self.sim.dispatcher.run(_derive, self.state, where=envs)
