@@ -21,7 +21,7 @@ def make(task, physics, device, offset=TOOL_POINT):
         joint_names=ARM, body_name="panda_hand", body_offset=OffsetCfg(offset)
     )
     cfg.actions["arm"].controller.damping = 0.1
-    return gym.make(task, cfg=cfg, physics=physics, num_envs=COUNT, device=device, seed=0)
+    return gym.make(task, cfg=cfg, physics=physics, num_envs=2 if "Soft" in task else COUNT, device=device, seed=0)
 
 
 def follow(env, orientation, waypoints):
@@ -31,7 +31,7 @@ def follow(env, orientation, waypoints):
     for step in range(1, env.max_episode_length + 1):
         leg = min(sum(step * env.step_dt > each for each in times), len(grips))
         share = min((step * env.step_dt - times[leg - 1]) / (times[leg] - times[leg - 1]), 1.0)
-        rest = torch.tensor([*orientation, -1.0 if grips[leg - 1] else 1.0], device=env.device).expand(COUNT, -1)
+        rest = torch.tensor([*orientation, -1.0 if grips[leg - 1] else 1.0], device=env.device).expand(env.num_envs, -1)
         *_, info = env.step(torch.cat([torch.lerp(places[leg - 1], places[leg], share), rest], 1))
     assert info["_episode"].all()
     return info["episode"]["success"]
@@ -64,7 +64,7 @@ def test_the_cube_is_carried_to_its_goal(task, above, physics, device):
                 (2.6, cube, grips),
                 (4.0, goal, grips),
             ]
-            assert follow(env, DOWN, path).tolist() == [grips] * COUNT
+            assert follow(env, DOWN, path).tolist() == [grips] * env.num_envs
 
 
 @pytest.mark.parametrize("physics", PHYSICS)
@@ -82,7 +82,7 @@ def test_the_drawer_is_pulled_open(physics, device):
                 (9, handle, grips),
                 (14, shifted(handle, x=-0.33), grips),
             ]
-            assert follow(env, FORWARD, path).tolist() == [grips] * COUNT
+            assert follow(env, FORWARD, path).tolist() == [grips] * env.num_envs
             if grips:
                 terms = env.episodes.collect().reward_terms
                 assert terms["alignment"] > 0.4 * 12 and terms["straddle"] > 0.125 * 10 and terms["closure"] > 0

@@ -159,6 +159,12 @@ def test_a_missing_visual_is_left_out_with_a_warning(save, caplog):
     assert "gone.dae" in caplog.text
 
 
+def test_a_urdf_joint_that_states_neither_end_turns_freely_as_in_mujoco(save):
+    path = save(URDF.replace('lower="-1" upper="2"', ""))
+    assert load(path).joints[0].limits == (-np.inf, np.inf)
+    assert not mujoco.MjModel.from_xml_string(path.read_text(encoding="utf-8")).joint("hinge").limited
+
+
 def test_a_urdf_mimic_names_its_leader(save):
     model = load(save(URDF.replace('<axis xyz="0 0 -1"/>', '<mimic joint="hinge" multiplier=".1" offset=".02"/>')))
     assert tuple(vars(model.joints[1].mimic).values()) == pytest.approx((0, 0.1, 0.02))

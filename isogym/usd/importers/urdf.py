@@ -193,7 +193,9 @@ def _joints(joint: Any, body: int) -> list[Joint]:
     if joint.type in ("revolute", "prismatic"):
         if not limit:
             raise ConfigError(f"a {joint.type} joint needs a <limit>. A hinge without one has the type 'continuous'.")
-        values["limits"] = limit.lower or 0.0, limit.upper or 0.0
+        # With neither end stated, URDF's defaults would lock it. MuJoCo and Newton leave it free, as its author meant.
+        is_free = limit.lower is None and limit.upper is None
+        values["limits"] = (-np.inf, np.inf) if is_free else (limit.lower or 0.0, limit.upper or 0.0)
         if not values["limits"][0] <= values["limits"][1]:
             raise ConfigError(f"its lower limit, {limit.lower}, is above its upper, {limit.upper}.")
     if dynamics := joint.dynamics:
