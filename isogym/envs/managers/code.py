@@ -9,6 +9,9 @@ from isogym.math import device
 from isogym.sim import ProxyArray, SimulationContext
 from isogym.sim.dispatch.fusion import compile_source, type_of
 
+_MOST_FUSED = 5
+"""A manager with more functions gets a kernel of its own, so that an edit of one compiles little else."""
+
 
 class TermCode:
     """Lines may use `env`, `live` (the terms' numbers), `wp`, and `device` (the module of helpers)."""
@@ -35,7 +38,7 @@ class TermCode:
     def issue(self, where: ProxyArray | None = None) -> None:
         if self._lines:
             function = _define(tuple(self._lines), tuple(self._functions), tuple(map(type_of, self._arguments)))
-            self._sim.dispatcher.run(function, *self._arguments, where=where)
+            self._sim.dispatcher.run(function, *self._arguments, where=where, standalone=len(self._functions) > _MOST_FUSED)
 
 
 @functools.cache
