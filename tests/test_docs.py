@@ -34,7 +34,9 @@ def test_a_pages_code_runs_and_its_links_lead_somewhere(page, tmp_path, monkeypa
 def test_every_shipped_task_is_listed():
     text = (ROOT / "docs/tasks.md").read_text(encoding="utf-8")
     shipped = [
-        task for task in isogym.list_tasks() if str(gym.spec(task).kwargs.get("env_cfg_entry_point")).startswith("isogym.")
+        task
+        for task in isogym.list_tasks()
+        if str(gym.spec(task).kwargs.get("env_cfg_entry_point")).startswith("isogym.")
     ]
     assert sorted(re.findall(r"^\| `(.*-v\d+)`", text, re.MULTILINE)) == shipped
 

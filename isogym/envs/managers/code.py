@@ -38,7 +38,9 @@ class TermCode:
     def issue(self, where: ProxyArray | None = None) -> None:
         if self._lines:
             function = _define(tuple(self._lines), tuple(self._functions), tuple(map(type_of, self._arguments)))
-            self._sim.dispatcher.run(function, *self._arguments, where=where, standalone=len(self._functions) > _MOST_FUSED)
+            self._sim.dispatcher.run(
+                function, *self._arguments, where=where, standalone=len(self._functions) > _MOST_FUSED
+            )
 
 
 @functools.cache
