@@ -2,13 +2,14 @@
 
 import re
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 from typing import get_args
 
 import gymnasium as gym
 import pytest
 
-import isogym
 from isogym.envs import mdp
 from isogym.sim import physics_cfg
 from isogym.usd import Feature
@@ -33,11 +34,8 @@ def test_a_pages_code_runs_and_its_links_lead_somewhere(page, tmp_path, monkeypa
 
 def test_every_shipped_task_is_listed():
     text = (ROOT / "docs/tasks.md").read_text(encoding="utf-8")
-    shipped = [
-        task
-        for task in isogym.list_tasks()
-        if str(gym.spec(task).kwargs.get("env_cfg_entry_point")).startswith("isogym.")
-    ]
+    command = [sys.executable, "-c", "import isogym; print(*isogym.list_tasks())"]  # other tests register their own
+    shipped = subprocess.run(command, check=True, capture_output=True, text=True).stdout.split()
     assert sorted(re.findall(r"^\| `(.*-v\d+)`", text, re.MULTILINE)) == shipped
 
 
