@@ -53,7 +53,9 @@ class ViserVisualizer(BaseVisualizer):
             )
         if self.ground and not self.ground.terrain:
             scene.add_grid("/ground", infinite_grid=True, fade_distance=30.0, position=(0, 0, self.ground.height))
-        self._arrows = scene.add_line_segments("/forces", np.zeros((1, 2, 3)), (220, 40, 40), line_width=4.0)
+        self._arrows = scene.add_line_segments(
+            "/forces", np.zeros((1, 2, 3)), (220, 40, 40), thickness=4.0, thickness_units="screen"
+        )
 
     def update(self, dt: float, subject: Subject) -> None:
         self._seconds += dt
