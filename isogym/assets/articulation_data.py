@@ -101,6 +101,10 @@ class ArticulationData(FactoryBase):
             self._sim.dispatcher.invalidate()
         return vars(self)[name]
 
+    def allocate_external_wrenches(self) -> list[ProxyArray]:
+        """In the links' axes, then the world's. Kernels take the one's presence for the other's."""
+        return [self.allocate(f"external_wrench_{axes}") for axes in "bw"]
+
     @property
     def has_external_wrenches(self) -> bool:
         return "external_wrench_b" in vars(self)

@@ -210,8 +210,7 @@ class SurfaceGripper:
             raise ConfigError(f"A gripper holds single bodies. Spawn {welded[0]} with merge_fixed_joints=True.")
         self._shapes = [_surfaces(each) for each in self.objects]
         for asset in (self._robot, *self.objects):
-            for axes in "bw":
-                asset.data.allocate(f"external_wrench_{axes}")
+            asset.data.allocate_external_wrenches()
         cup = self._cup
         cup.body, cup.position, cup.direction = body, wp.vec3(*cfg.position), wp.normalize(wp.vec3(*cfg.direction))
         cup.reach, cup.limits = cfg.max_grip_distance, wp.vec2(cfg.coaxial_force_limit, cfg.shear_force_limit)

@@ -55,6 +55,6 @@ class WrenchComposer:
     set_forces_and_torques = set_forces_and_torques_index
 
     def _set(self, selection: Selection, forces: ArrayLike, torques: ArrayLike, is_global: bool) -> None:
-        frames: list[torch.Tensor] = [self._data.allocate(f"external_wrench_{frame}").torch for frame in "bw"]
+        frames: list[torch.Tensor] = [each.torch for each in self._data.allocate_external_wrenches()]
         chosen, other = reversed(frames) if is_global else frames
         selection.assign(forces=(chosen[..., :3], forces), torques=(chosen[..., 3:], torques), cleared=(other, 0.0))

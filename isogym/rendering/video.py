@@ -12,7 +12,6 @@ import numpy as np
 from PIL import Image
 
 _MOST_FRAMES_A_SECOND = {".mp4": 60, ".gif": 30}
-SUFFIXES = tuple(_MOST_FRAMES_A_SECOND)
 
 
 def steps_a_frame(path: Path, step_dt: float) -> int:

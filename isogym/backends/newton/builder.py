@@ -54,10 +54,10 @@ class NewtonCloneContext:
 
 def capacities(scene: SceneModel, cfg: MJWarpSolverCfg) -> dict[str, int]:
     """The cfg's `nconmax` and `njmax`, or what the scene can need."""
-    models = scene.articulations.values()
+    models, features = scene.articulations.values(), scene.features()
     against_ground = sum(_GROUND_CONTACTS[shape.kind] for model in models for shape in model.shapes)
-    against_ground *= _ON_TERRAIN if "terrain" in scene.features() else 1
-    bodies_touch = bool(scene.features().keys() & {"self-collision", "contact between articulations"})
+    against_ground *= _ON_TERRAIN if "terrain" in features else 1
+    bodies_touch = bool(features.keys() & {"self-collision", "contact between articulations"})
     nconmax = cfg.nconmax or max(against_ground * ((scene.ground is not None) + 2 * bodies_touch), 1)
     joint_rows = 2 * sum(len(model.joints) for model in models)  # a limit, and dry friction
     joint_rows += sum(joint.mimic is not None for model in models for joint in model.joints)

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-import torch
 import warp as wp
 
 from isogym.backends.newton.cfg import NewtonBackendCfg, NewtonCfg
@@ -14,6 +13,7 @@ from isogym.configs import to_dict
 from isogym.errors import CapacityError, UnsupportedError
 from isogym.sim import ChangeWatch, PhysicsManager, ProxyArray, SimulationContext
 from isogym.sim.dispatch.compiler import progress_line
+from isogym.sim.dispatch.programs import on_torch_stream
 from isogym.sim.faults import Faults
 
 
@@ -71,12 +71,10 @@ class NewtonManager(PhysicsManager):
     @contextlib.contextmanager
     def _compiling(self) -> Iterator[None]:
         device = self.sim.device
-        stream = None if device == "cpu" else wp.stream_from_torch(torch.cuda.current_stream(device))
         with (
             progress_line(f"Compiling Newton's kernels for {device}, once; this takes minutes", after_seconds=5),
             _without_gradients(),
-            wp.ScopedDevice(device),
-            wp.ScopedStream(stream),
+            on_torch_stream(device),
         ):
             yield
 

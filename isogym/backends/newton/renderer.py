@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import torch
 import warp as wp
 
 from isogym.backends.newton.cfg import NewtonCfg
@@ -16,6 +15,7 @@ from isogym.rendering.renderer import pack_color, pixel_ray, store_hit
 from isogym.sim import ProxyArray
 from isogym.sim.arrays import table
 from isogym.sim.dispatch.compiler import progress_line
+from isogym.sim.dispatch.programs import on_torch_stream
 
 _LEFT_AS_IT_IS = -101
 """Newton's `WorldRenderFlag.DISABLE_PRESERVE`."""
@@ -97,8 +97,7 @@ class NewtonWarpRenderer(BaseRenderer):
         sim, light = self.sim, self.cfg.lighting
         if sim.deformables:
             raise UnsupportedError("renderer=newton_warp does not draw deformable objects. Use renderer=warp.")
-        stream = None if sim.device == "cpu" else wp.stream_from_torch(torch.cuda.current_stream(sim.device))
-        with progress_line("Compiling Newton's camera, once"), wp.ScopedDevice(sim.device), wp.ScopedStream(stream):
+        with progress_line("Compiling Newton's camera, once"), on_torch_stream(sim.device):
             is_own = isinstance(sim.physics_manager.cfg, NewtonCfg)
             self.model = sim.physics_manager.backend.model if is_own else self._render_only_model()
             self._state = self.model.state()

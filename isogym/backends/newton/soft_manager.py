@@ -143,8 +143,7 @@ class NewtonVbdManager(NewtonManager):
             if robot.num_shapes:
                 count = sum(each.num_shapes for each in robots) * self.sim.num_envs  # the ground's comes last
                 self._part(own, shape, robot.num_shapes, friction=solver.model.shape_material_mu[:count])
-            for axes in "bw":
-                robot.data.allocate(f"external_wrench_{axes}")
+            robot.data.allocate_external_wrenches()
             self._bodies[robot] = own, self.sim.zeros(robot.num_bodies, dtype=wp.spatial_vector)
         self._origins = wp.from_torch(self.sim.env_origins, wp.vec3)
 

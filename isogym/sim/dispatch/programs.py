@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Any
@@ -25,6 +25,14 @@ class EngineCall:
 
 
 Stage = FusedKernel | EngineCall
+
+
+@contextlib.contextmanager
+def on_torch_stream(device: str) -> Iterator[None]:
+    """For an engine's own Warp calls outside a program, so that they too are ordered with torch's work."""
+    stream = None if device == "cpu" else wp.stream_from_torch(torch.cuda.current_stream(device))
+    with wp.ScopedDevice(device), wp.ScopedStream(stream):
+        yield
 
 
 def _bind(stages: Sequence[Stage], envs: range, device: str) -> list[Any]:
