@@ -7,19 +7,15 @@ import warp as wp
 
 
 class Faults:
-    """Kernels add to `counts`. On CUDA, those reach the host behind the step that made them, so a later step raises."""
+    """Kernels add to `counts`. The host runs ahead of a GPU, so it may be a later step that raises."""
 
     def __init__(self, names: Sequence[str], device: str) -> None:
-        self._names = names
-        self.counts = wp.from_torch(torch.zeros(len(names), dtype=torch.int32, device=device))
-        self._host = self.counts if device == "cpu" else wp.zeros(len(names), int, "cpu", pinned=True)
-        self._arrived, self._taken = self._host.numpy(), [0] * len(names)
-
-    def send(self) -> None:
-        if self._host is not self.counts:
-            wp.copy(self._host, self.counts)
+        self._names, self._taken = names, [0] * len(names)
+        # A GPU can write to pinned memory, so a step without a fault copies nothing.
+        self._host = torch.zeros(len(names), dtype=torch.int32, pin_memory=device != "cpu").numpy()
+        self.counts = wp.array(ptr=self._host.ctypes.data, dtype=int, shape=len(names), device=device)
 
     def take(self) -> dict[str, int]:
         """Those that have arrived since the last call."""
-        before, self._taken = self._taken, self._arrived.tolist()
+        before, self._taken = self._taken, self._host.tolist()
         return {name: new - old for name, old, new in zip(self._names, before, self._taken, strict=True) if new != old}

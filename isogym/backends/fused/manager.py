@@ -50,8 +50,6 @@ class FusedManager(PhysicsManager):
         for _ in range(self.cfg.num_substeps):
             for island in self._islands:
                 island.issue_step()
-        if self._capacity and self.sim.device != "cpu":
-            self.sim.dispatcher.run_engine(self._faults.send, capturable=True)
 
     def raise_faults(self) -> None:
         if self._capacity and (found := self._faults.take()):

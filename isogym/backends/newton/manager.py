@@ -105,7 +105,6 @@ class NewtonManager(PhysicsManager):
         for group, changed in self._watch.flag.items():
             wp.capture_if(changed, functools.partial(self._notify, group))
         self.solver.step(self._dt, with_reports)
-        self._faults.send()
 
     def _notify(self, group: str) -> None:
         self.solver.notify(group)

@@ -174,7 +174,6 @@ class NewtonVbdManager(NewtonManager):
 
     def _step_soft(self) -> None:
         self.soft_solver.step(self.sim.cfg.dt)
-        self._soft_faults.send()
 
     def issue_reset(self, envs: ProxyArray) -> None:
         if self.is_built and self._moves_rigidly:
