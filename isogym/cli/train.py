@@ -32,7 +32,7 @@ class Train(Showing):
     algorithm: str | None = None
     """ppo or distillation with rsl_rl; ppo, sac, mappo or ippo with skrl."""
     runner: Literal["captured", "stock"] | None = None
-    """For rsl_rl's PPO: whether each iteration replays as CUDA graphs."""
+    """For rsl_rl's PPO: whether each iteration replays as CUDA graphs. By default, on CUDA it does."""
     num_envs: int | None = None
     """For each rank. By default, 4,096 on CUDA and 1,024 on the CPU."""
     device: str | None = None

@@ -94,8 +94,9 @@ class PpoAlgorithmCfg:
 
 @configclass
 class RslRlPpoCfg(AgentCfg):
-    runner: Literal["captured", "stock"] = "stock"
-    """The captured one replays each iteration as CUDA graphs. It takes neither recurrent models nor symmetry."""
+    runner: Literal["auto", "captured", "stock"] = "auto"
+    """The captured one replays each iteration as CUDA graphs, and takes neither recurrent models nor symmetry.
+    "auto" chooses it on CUDA, where it can."""
     init_std: float = 1.0
     actor: MlpCfg = MlpCfg()
     critic: MlpCfg = MlpCfg()
@@ -104,6 +105,11 @@ class RslRlPpoCfg(AgentCfg):
     @property
     def is_recurrent(self) -> bool:
         return bool(self.actor.rnn_type or self.critic.rnn_type)
+
+    def is_captured_on(self, device: str) -> bool:
+        if self.runner != "auto":
+            return self.runner == "captured"
+        return device != "cpu" and not self.is_recurrent and not self.algorithm.symmetry_cfg.is_used
 
     def check(self) -> None:
         super().check()

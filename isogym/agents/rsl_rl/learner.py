@@ -54,7 +54,7 @@ class LibraryLearner(Learner):
                 raise ConfigError(
                     f"The {role} sees {shape}. Give agent.{role}.cnn_channels for an image, and only then."
                 )
-        is_captured = cfg.runner == "captured"
+        is_captured = cfg.is_captured_on(env.device)
         runner = (
             "the captured runner" + ", without graphs" * (env.device == "cpu") if is_captured else "the stock runner"
         )
