@@ -17,7 +17,7 @@ from isogym.agents.actor import Actor
 from isogym.agents.checkpoints import Checkpoint
 from isogym.agents.metadata import policy_metadata
 from isogym.agents.policy import load_actors
-from isogym.agents.runs import write_whole
+from isogym.configs.files import write_whole
 from isogym.envs import DirectRLEnv
 
 METADATA_KEY = "isogym"

@@ -12,6 +12,7 @@ from tqdm import tqdm
 
 from isogym.agents.runs import Run
 from isogym.envs import DirectRLEnv
+from isogym.envs.episodes import DIVERGED
 from isogym.errors import UnavailableError
 
 RETURN, LENGTH = "Episode/return", "Episode/length"
@@ -34,13 +35,16 @@ class Progress:
             desc="Training",
             mininterval=0.1 if sys.stderr.isatty() else 10,
         )
-        self._last_time = time.perf_counter()
+        self._last_time, self._has_warned = time.perf_counter(), False
 
     def report(self, iteration: int, scalars: Mapping[str, float]) -> None:
         """Adds the statistics of the episodes that ended since the last report, and the task's own log."""
         own = self._env.extras.get("log", {})
         values = {key: float(torch.as_tensor(value, dtype=torch.float32).mean()) for key, value in own.items()}
         values |= {**self._env.episodes.log, **scalars}
+        if values.get(DIVERGED) and not self._has_warned:
+            self._has_warned = True
+            self._bar.write(f"Some envs went non-finite and were reset. {DIVERGED} counts them.", file=sys.stderr)
         now = time.perf_counter()
         values["Performance/steps_per_second"], self._last_time = self._steps / (now - self._last_time), now
         for key, value in values.items():

@@ -5,7 +5,6 @@ import importlib.metadata
 import io
 import itertools
 import json
-import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +13,7 @@ from typing import Any
 import torch
 
 from isogym.configs import to_dict
+from isogym.configs.files import write_whole
 from isogym.errors import ConfigError
 from isogym.tasks.launch import Launch
 
@@ -74,19 +74,6 @@ class Run:
         torch.save(state | {"infos": {"isogym": infos}}, contents := io.BytesIO())
         for name in (LATEST, f"model_{iterations}.pt"):
             write_whole(self.folder / name, contents.getvalue())
-
-
-def write_whole(path: Path, contents: bytes) -> None:
-    """A reader sees the old file or the new one, whenever this process dies."""
-    partial = path.with_name(f"{path.name}.partial")
-    try:
-        with partial.open("wb") as file:
-            file.write(contents)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    except OSError as error:
-        raise ConfigError(f"Cannot write {path}: {error.strerror}.") from None
 
 
 def _task_folder(log_dir: Path, task: str) -> Path:

@@ -1,6 +1,7 @@
 """One training run, with any library: its env, its folder, its checkpoints and its end."""
 
 import contextlib
+import math
 import secrets
 import sys
 import time
@@ -19,7 +20,7 @@ from isogym.agents.progress import Progress
 from isogym.agents.ranks import Ranks, current_ranks
 from isogym.agents.runs import Run, describe, new_folder
 from isogym.envs import DirectRLEnv
-from isogym.errors import ConfigError
+from isogym.errors import ConfigError, IsogymError
 from isogym.tasks.agent_cfg import AgentCfg
 from isogym.tasks.launch import Launch
 
@@ -123,6 +124,11 @@ def _loop(
     on_save: OnSave,
 ) -> Outcome:
     def after_iteration(scalars: dict[str, float]) -> None:
+        # The envs take a NaN action in their stride, so nothing else would end such a run.
+        if broken := [name for name, value in scalars.items() if name.startswith("Loss") and not math.isfinite(value)]:
+            raise IsogymError(
+                f"{broken[0]} is not finite in iteration {outcome.iterations}. The checkpoints are whole."
+            )
         outcome.iterations += 1
         outcome.signal = ranks.largest(interrupts.received)
         if outcome.run and progress:

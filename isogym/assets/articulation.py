@@ -17,7 +17,7 @@ from isogym.assets.writers import ArticulationWriters, TargetCommand
 from isogym.configs import resolve_matching_names, resolve_presets, validate
 from isogym.errors import ConfigError, LifecycleError
 from isogym.sim import FactoryBase, PhysicsEvent, ProxyArray, SimulationContext
-from isogym.sim.arrays import ArrayLike
+from isogym.sim.arrays import ArrayLike, Saved, saved_fields, struct_fields
 from isogym.sim.cloner import PROTOTYPE_PATH, prototype_path
 from isogym.sim.selection import Ids, Selection
 from isogym.usd import ArticulationModel, SceneModel
@@ -172,6 +172,10 @@ class BaseArticulation(ArticulationWriters):
         self.sim.dispatcher.run(clear_last_step, self.state, where=envs)
         if self.data.motors.steps is not None:
             self.sim.dispatcher.run(draw_delays, self.data.motors, self.sim.rng, where=envs)
+
+    def saved_arrays(self) -> Saved:
+        own = [name for name in struct_fields(ArticulationState) if name not in ("gravity", "spawn_origin")]
+        return saved_fields(self.state, *own) | saved_fields(self.data.motors, "delay", "past_targets", "steps")
 
     def issue_drives(self) -> None:
         """Turn targets into `applied_effort` and `implicit_damping`. A backend calls this before each of its steps."""

@@ -78,7 +78,7 @@ class ArticulationData(FactoryBase):
         self._updates: list[tuple[Any, ...]] = []
         self.state = ArticulationState()
         self.gravity, self.state.gravity = sim.gravity, sim.gravity.warp
-        self.state.spawn_origin, self._origins = sim.spawn_origins.warp, wp.from_torch(sim.env_origins, wp.vec3)
+        self.state.spawn_origin, self._origins = sim.spawn_origins.warp, sim.origins.warp
         self.tree, self.motors = tree_tables(model, sim.device), make_motors(sim, model.joints, cfg.actuators)
         for name, values in _initial_values(model, cfg).items():
             self.allocate(name, values)

@@ -12,7 +12,7 @@ from isogym.assets.writers import Writable, writers
 from isogym.configs import configclass, resolve_presets, validate
 from isogym.errors import ConfigError, LifecycleError
 from isogym.sim import PhysicsEvent, ProxyArray, SimulationContext
-from isogym.sim.arrays import ArrayLike, struct_fields, table
+from isogym.sim.arrays import ArrayLike, Saved, saved_fields, struct_fields, table
 from isogym.sim.cloner import PROTOTYPE_PATH, prototype_path
 from isogym.sim.selection import Ids, Selection
 from isogym.usd import SceneModel
@@ -117,7 +117,7 @@ class DeformableObject(Writable):
         for name, array in arrays.items():
             setattr(self.state, name, array.warp)
         self.state.default_nodal_pos = table(self.model.points, wp.vec3, sim.device)
-        self.state.spawn_origin, self.state.env_origin = sim.spawn_origins.warp, wp.from_torch(sim.env_origins, wp.vec3)
+        self.state.spawn_origin, self.state.env_origin = sim.spawn_origins.warp, sim.origins.warp
         arrays["youngs_modulus"].torch.fill_(self.model.youngs_modulus)
         self._data = DeformableObjectData(**arrays)
 
@@ -143,6 +143,9 @@ class DeformableObject(Writable):
     def issue_reset(self, envs: ProxyArray) -> None:
         self.sim.dispatcher.run(restore_default_nodes, self.state, wp.vec3(), where=envs)
         self.issue_refresh(envs)
+
+    def saved_arrays(self) -> Saved:
+        return saved_fields(self.state, "nodal_pos", "nodal_vel", "kinematic_target", "youngs_modulus")
 
     def issue_refresh(self, envs: ProxyArray | None) -> None:
         self.sim.dispatcher.run(_derive, self.state, where=envs)

@@ -15,7 +15,7 @@ from isogym.configs.base import require_non_negative, require_positive, require_
 from isogym.errors import ConfigError
 from isogym.math.device import rotation_vector_from_quat
 from isogym.sim import PhysicsEvent, ProxyArray, SimulationContext
-from isogym.sim.arrays import ArrayLike, struct_fields, table
+from isogym.sim.arrays import ArrayLike, Saved, saved_fields, struct_fields, table
 from isogym.sim.rays import RayShapes, hit_shape, ray_shapes
 from isogym.sim.selection import ByIndex, Ids
 from isogym.usd.frames import pose_vector
@@ -248,6 +248,9 @@ class SurfaceGripper:
 
     def issue_reset(self, envs: ProxyArray) -> None:
         self.sim.dispatcher.run(_open, self.state, where=envs)
+
+    def saved_arrays(self) -> Saved:
+        return saved_fields(self.state, "command", "state", "held", "force", "grasp", "integral", "wait")
 
 
 def _surfaces(item: BaseArticulation) -> tuple[Any, wp.array, list[Any]]:

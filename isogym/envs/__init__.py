@@ -7,6 +7,7 @@ from isogym.envs.layout import ActionLayout, ObservationLayout
 from isogym.envs.manager_based import ManagerBasedRLEnv, ManagerBasedRLEnvCfg
 from isogym.envs.marl import DirectMARLEnv, DirectMARLEnvCfg
 from isogym.envs.numpy_env import NumpyVectorEnv
+from isogym.envs.snapshots.state import EnvState
 from isogym.envs.warp_task import WarpTask
 from isogym.rendering import ViewerCfg
 
@@ -16,6 +17,7 @@ __all__ = [
     "DirectMARLEnvCfg",
     "DirectRLEnv",
     "DirectRLEnvCfg",
+    "EnvState",
     "ManagerBasedRLEnv",
     "ManagerBasedRLEnvCfg",
     "NumpyVectorEnv",

@@ -39,9 +39,12 @@ class BaseEnvCfg:
     """False saves a torch task one call of `_get_observations` on steps that end an episode."""
     capture_hooks: bool = False
     """Record torch hooks into a CUDA graph. They must use the mask forms, and have no Python side effects."""
+    divergence_dir: str | None = None
+    """Save the steps that led to each divergence here. Every step then takes a snapshot, and waits for the device."""
+    divergence_steps: int = 16
 
     def check(self) -> None:
-        require_count(decimation=self.decimation)
+        require_count(decimation=self.decimation, divergence_steps=self.divergence_steps)
         require_positive(episode_length_s=self.episode_length_s)
         require_seed(self.seed)
 

@@ -20,6 +20,9 @@ from isogym.envs.curriculum import load_attributes, save_attributes
 from isogym.envs.episodes import Episodes
 from isogym.envs.hooks import WarpHooks
 from isogym.envs.layout import ActionLayout, ObservationLayout
+from isogym.envs.snapshots.recorder import DivergenceRecorder
+from isogym.envs.snapshots.snapshots import Snapshots
+from isogym.envs.snapshots.state import EnvState
 from isogym.envs.stepper import Stepper
 from isogym.envs.warp_task import WarpTask
 from isogym.envs.watching import EnvSubject
@@ -44,6 +47,20 @@ _HOOKS = (
     "_get_observations",
 )
 _OPTIONS = ("cfg", "render_mode", "physics", "renderer", "presets", "num_envs", "device", "seed", "copy")
+_NOT_THE_TASKS = (
+    "extras",
+    "metadata",
+    "closed",
+    "num_envs",
+    "action_shape",
+    "physics_dt",
+    "step_dt",
+    "_np_random_seed",
+    "max_episode_length",
+    "max_episode_length_s",
+    "num_agents",
+    "max_num_agents",
+)
 
 
 def _episode_field(name: str, doc: str) -> Any:
@@ -139,6 +156,10 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
             self.extras["final_obs"] = self.__stepper.final_observations
         self.__seed(secrets.randbits(32) if cfg.seed is None else cfg.seed, self.sim.select_envs())
         self.sim.render_context.subject = EnvSubject(self)
+        self.__snapshots: Snapshots | None = None
+        self.__recorder = (
+            None if cfg.divergence_dir is None else DivergenceRecorder(cfg.divergence_dir, cfg.divergence_steps)
+        )
 
     def _make_spaces(self) -> tuple[gym.spaces.Box, dict[str, gym.spaces.Box]]:
         """One env's actions, and its observation groups."""
@@ -218,6 +239,9 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
         self.__stepper.torch_hooks = torch_hooks = self._torch_hooks()
         self.__check_hooks(torch_hooks)
         self.sim.play()
+        self.__snapshots = self.__snapshots or Snapshots(self, self.__hooks, _NOT_THE_TASKS)
+        if self.__recorder:
+            self.__recorder.forget()
         if seed is not None:
             self.__seed(seed, self.sim.select_envs(env_mask=mask))
             if torch_hooks:
@@ -238,12 +262,14 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
 
     def step(self, actions: ArrayLike) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         """`actions` may be a torch, NumPy or Warp array of any float type, and is only read."""
-        if not (self.__has_reset and self.sim.is_playing()):
-            state = "closed" if self.closed else "paused or stopped" if self.__has_reset else "new"
-            raise LifecycleError(f"This env is {state}." + ("" if self.closed else " Call reset() before step()."))
+        self.__require_running("step")
         stepper, episodes = self.__stepper, self.__hooks.episodes
         store(stepper.actions, actions, "actions")
+        if self.__recorder:
+            self.__recorder.before_step(self.get_state(), stepper.actions)
         stepper.step()
+        if self.__recorder:
+            self.__recorder.after_step(episodes.diverged.torch)
         self.sim.render(self.step_dt)
         done, own_log = episodes.done.torch, self.extras.get("log")
         info = self.extras | {
@@ -253,6 +279,8 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
                 "success": episodes.success.torch,
             },
             "_episode": done,
+            "diverged": episodes.diverged.torch,
+            "divergences": episodes.divergences.torch,
             # Trainers keep each step's log, so a task's own values are copied.
             "log": ChainMap(_cloned(own_log), episodes.log) if own_log else episodes.log,  # type: ignore[arg-type]
         }
@@ -266,6 +294,32 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
             info,
         )
         return self._handed_out(result)
+
+    def __require_running(self, method: str) -> None:
+        if not (self.__has_reset and self.sim.is_playing()):
+            state = "closed" if self.closed else "paused or stopped" if self.__has_reset else "new"
+            raise LifecycleError(f"This env is {state}." + ("" if self.closed else f" Call reset() before {method}()."))
+
+    def get_state(self, env_ids: Ids = None) -> EnvState:
+        """A copy of all that the next steps depend on, for every env or for some."""
+        self.__require_running("get_state")
+        state = self.__snapshots.take()  # type: ignore[union-attr]
+        return state if env_ids is None else state[env_ids]
+
+    def set_state(self, state: EnvState, env_ids: Ids = None) -> Any:
+        """Returns the observations. The state has one env for each that is set, one for them all, or the whole batch.
+
+        What the envs share, such as the step counter, is set only without `env_ids`.
+        """
+        if not isinstance(state, EnvState):
+            raise ConfigError(f"set_state takes what get_state() or EnvState.load() gives, got {type(state).__name__}.")
+        if not self.__has_reset:
+            self.reset()
+        self.__require_running("set_state")
+        self.__snapshots.restore(state, env_ids)  # type: ignore[union-attr]
+        if self.__recorder:
+            self.__recorder.forget()
+        return self._handed_out(self.__stepper.observations())
 
     def render(self) -> Any:
         """A picture of the env that `cfg.viewer` names, in a tuple as from any vector env."""

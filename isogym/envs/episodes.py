@@ -10,6 +10,8 @@ import warp as wp
 from isogym.sim import ProxyArray, SimulationContext
 from isogym.sim.arrays import struct_fields
 
+DIVERGED = "Episode/diverged"
+
 
 @wp.struct
 class EpisodeState:
@@ -20,6 +22,9 @@ class EpisodeState:
     truncated: wp.array[wp.bool]
     done: wp.array[wp.bool]
     success: wp.array[wp.bool]
+    diverged: wp.array[wp.bool]
+    divergences: wp.array[int]
+    """Since the env was made."""
     running_return: wp.array[float]
     last_return: wp.array[float]
     last_length: wp.array[int]
@@ -29,7 +34,10 @@ class EpisodeState:
     metrics: wp.array2d[float]
     """Values that are logged as they stand when an episode ends."""
     ended: wp.array2d[float]
-    """Sums over the episodes that ended since the last collection: count, return, length, success, terms, metrics."""
+    """Sums over the episodes that ended since the last collection: `_TOTALS`, terms, metrics."""
+
+
+_TOTALS = len(("count", "return", "length", "success", "diverged"))
 
 
 @wp.func(inline=True)
@@ -45,6 +53,9 @@ def timed_out(env: int, episode: EpisodeState, max_length: int) -> bool:
 
 @wp.func(inline=True)
 def mark_done(env: int, episode: EpisodeState) -> None:
+    if episode.diverged[env]:
+        episode.terminated[env] = True
+        episode.truncated[env] = False
     episode.done[env] = episode.terminated[env] or episode.truncated[env]
 
 
@@ -62,7 +73,7 @@ def never(env: int) -> bool:
 def sum_terms(env: int, episode: EpisodeState) -> float:
     total = float(0.0)
     for term in range(episode.terms.shape[1]):
-        value = episode.terms[env, term]
+        value = wp.where(episode.diverged[env], 0.0, episode.terms[env, term])
         wp.atomic_add(episode.running_terms, env, term, value)
         total += value
     return total
@@ -70,6 +81,13 @@ def sum_terms(env: int, episode: EpisodeState) -> float:
 
 @wp.func(inline=True)
 def close_step(env: int, episode: EpisodeState) -> None:
+    if episode.diverged[env]:
+        episode.reward[env] = 0.0
+        episode.success[env] = False
+        episode.divergences[env] = episode.divergences[env] + 1
+        wp.atomic_add(episode.ended, env, 4, 1.0)
+        for term in range(episode.terms.shape[1]):
+            episode.terms[env, term] = 0.0
     total = episode.running_return[env] + episode.reward[env]
     episode.running_return[env] = total
     if episode.done[env]:
@@ -80,9 +98,9 @@ def close_step(env: int, episode: EpisodeState) -> None:
         wp.atomic_add(episode.ended, env, 2, float(episode.length[env]))
         wp.atomic_add(episode.ended, env, 3, wp.where(episode.success[env], 1.0, 0.0))
         for term in range(episode.terms.shape[1]):
-            wp.atomic_add(episode.ended, env, 4 + term, episode.running_terms[env, term])
+            wp.atomic_add(episode.ended, env, _TOTALS + term, episode.running_terms[env, term])
         for metric in range(episode.metrics.shape[1]):
-            wp.atomic_add(episode.ended, env, 4 + episode.terms.shape[1] + metric, episode.metrics[env, metric])
+            wp.atomic_add(episode.ended, env, _TOTALS + episode.terms.shape[1] + metric, episode.metrics[env, metric])
 
 
 @wp.func(inline=True)
@@ -106,6 +124,8 @@ class EpisodeStatistics:
     reward_terms: dict[str, float]
     """Each term's sum over an episode."""
     metrics: dict[str, float]
+    diverged: int = 0
+    """How many of them ended because they went non-finite."""
 
 
 class Episodes:
@@ -127,7 +147,7 @@ class Episodes:
         self._allocate("terms", len(term_names), contiguous=True)  # a task's reward struct is laid over its rows
         self._allocate("running_terms", len(term_names))
         self._allocate("metrics", len(metric_names))
-        self._allocate("ended", 4 + len(term_names) + len(metric_names))
+        self._allocate("ended", _TOTALS + len(term_names) + len(metric_names))
 
     def _allocate(self, name: str, *columns: int, **options: Any) -> None:
         array = self._sim.zeros(*columns, **options)
@@ -140,11 +160,11 @@ class Episodes:
     def statistics(self, sums: torch.Tensor) -> EpisodeStatistics:
         """From rows of `ended`."""
         totals = sums.sum(0, dtype=torch.float64)
-        count, mean_return, length, success, *terms = torch.cat([totals[:1], totals[1:] / totals[0]]).tolist()
+        count, mean_return, length, success, diverged, *terms = torch.cat([totals[:1], totals[1:] / totals[0]]).tolist()
         metrics = dict(zip(self.metric_names, terms[len(self.term_names) :], strict=True))
-        return EpisodeStatistics(
-            int(count), mean_return, length, success, dict(zip(self.term_names, terms, strict=False)), metrics
-        )
+        rewards = dict(zip(self.term_names, terms, strict=False))
+        diverged = round(diverged * count) if count else 0
+        return EpisodeStatistics(int(count), mean_return, length, success, rewards, metrics, diverged)
 
     def collect(self) -> EpisodeStatistics:
         """The episodes that ended since the last call. This waits for the device."""
@@ -168,6 +188,7 @@ class EpisodeLog(Mapping[str, float]):
         return {
             "Episode/return": statistics.mean_return,
             "Episode/length": statistics.mean_episode_length,
+            DIVERGED: statistics.diverged,
             "Metrics/success_rate": statistics.success_rate,
             **{f"Episode_Reward/{name}": value for name, value in statistics.reward_terms.items()},
             **statistics.metrics,

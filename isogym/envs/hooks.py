@@ -11,6 +11,7 @@ from isogym.envs.settings import DeviceSettings
 from isogym.envs.warp_task import WarpTask, bind_arguments, result_type, rows_as
 from isogym.errors import ConfigError, unknown_name
 from isogym.sim import ProxyArray
+from isogym.sim.arrays import Saved, saved_fields, under
 
 if TYPE_CHECKING:
     from isogym.envs.direct import DirectRLEnv
@@ -45,6 +46,22 @@ class WarpHooks:
 
     def start_up(self, envs: ProxyArray) -> None:
         """These envs have just been seeded."""
+
+    def saved_arrays(self) -> Saved:
+        record = self.episodes.state
+        arrays = under("episode", saved_fields(record, "length", "terminated", "truncated", "running_return"))
+        arrays |= under("statistics", saved_fields(record, "running_terms", "last_return", "last_length"))
+        for group, stack in self._stacks.items():
+            arrays |= under(f"images/{group}", stack.saved_arrays())
+        return arrays | {"actions": self.actions}
+
+    def users_objects(self) -> dict[str, object]:
+        """Those besides the env whose attributes a snapshot keeps."""
+        return {}
+
+    def scheduled_cfgs(self) -> dict[str, object]:
+        """Those whose numbers a curriculum may change."""
+        return {}
 
     def lookup(self, name: str) -> Any:
         env = self.env

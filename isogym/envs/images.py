@@ -11,6 +11,7 @@ from isogym.rendering.renderer import unpack_color
 from isogym.scene import InteractiveScene
 from isogym.sensors import Camera
 from isogym.sim import ProxyArray
+from isogym.sim.arrays import Saved, saved_fields
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,9 @@ class ImageStack:
         self._own.ring = sim.zeros(cfg.frames, height, width, dtype=wp.uint32, contiguous=True).warp
         self._own.column_sums = sim.zeros(width, dtype=wp.vec3, contiguous=True).warp
         self._own.means = sim.zeros(cfg.frames, dtype=wp.vec3).warp
+
+    def saved_arrays(self) -> Saved:
+        return saved_fields(self._own, "ring", "means", "age")
 
     def issue_step(self) -> None:
         self._run(_set_age, self._own.age, 1)

@@ -11,9 +11,11 @@ from torch import Tensor
 from isogym.configs import MISSING, configclass
 from isogym.envs.cfg import BaseEnvCfg, SpaceLike, as_box
 from isogym.envs.direct import DirectRLEnv
+from isogym.envs.snapshots.state import EnvState
 from isogym.envs.stepper import Stepper
 from isogym.errors import ConfigError, LifecycleError
 from isogym.sim.arrays import ArrayLike, store
+from isogym.sim.selection import Ids
 
 ByAgent = dict[str, Tensor]
 
@@ -78,6 +80,7 @@ class MarlStepper(Stepper):
             total = rewards if shared else self._stack(rewards, "The result of _get_rewards").sum(0)
             for agent, target in self.rewards.items():
                 store(target, rewards if shared else rewards[agent], f"The reward of {agent!r}")
+                target.masked_fill_(self._hooks.episodes.diverged.torch, 0.0)
             super()._store_rewards(total)
 
     def _observe(self) -> Mapping[str, Tensor]:
@@ -141,6 +144,10 @@ class DirectMARLEnv(DirectRLEnv):
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         self.__groups, info = super().reset(seed=seed, options=options)
         return self.__of_agents(self.__groups), info
+
+    def set_state(self, state: EnvState, env_ids: Ids = None) -> Any:
+        self.__groups = groups = super().set_state(state, env_ids)
+        return self.__of_agents(groups)
 
     def step(self, actions: Mapping[str, ArrayLike] | ArrayLike) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         """Also takes the agents' actions side by side, as one array. `info["final_state"]` goes with `final_obs`."""

@@ -90,7 +90,7 @@ class NumpyVectorEnv(VectorEnv):
                 each[resetting] = fresh[name][resetting]
             reward[resetting], terminated[resetting], truncated[resetting] = 0.0, False, False
         self._ended = terminated | truncated
-        return self._observations(groups), reward, terminated, truncated, _success(info, self._ended)
+        return self._observations(groups), reward, terminated, truncated, _outcome(info, self._ended)
 
     def _final(self, info: dict[str, Any], ended: np.ndarray) -> dict[str, Any]:
         if not ended.any():
@@ -98,7 +98,7 @@ class NumpyVectorEnv(VectorEnv):
         final = np.full(self.num_envs, None)
         for index, row in enumerate(iterate(self.observation_space, self._observations(info["final_obs"]))):
             final[index] = row if ended[index] else None
-        return {"final_obs": final, "_final_obs": ended, "final_info": _success(info, ended), "_final_info": ended}
+        return {"final_obs": final, "_final_obs": ended, "final_info": _outcome(info, ended), "_final_info": ended}
 
     def render(self) -> Any:
         return self.env.render()
@@ -107,8 +107,9 @@ class NumpyVectorEnv(VectorEnv):
         self.env.close()
 
 
-def _success(info: dict[str, Any], ended: np.ndarray) -> dict[str, Any]:
-    return {"is_success": _copy(info["episode"]["success"]) & ended, "_is_success": ended.copy()} if ended.any() else {}
+def _outcome(info: dict[str, Any], ended: np.ndarray) -> dict[str, Any]:
+    flags = {"is_success": info["episode"]["success"], "diverged": info["diverged"]} if ended.any() else {}
+    return {name: _copy(each) & ended for name, each in flags.items()} | {f"_{name}": ended.copy() for name in flags}
 
 
 def _copy(tensor: Tensor) -> np.ndarray:

@@ -10,12 +10,9 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
-import numpy as np
 import torch
-import warp as wp
 
-from isogym.sim import ProxyArray
-from isogym.sim.arrays import as_tensor
+from isogym.envs.snapshots.attributes import is_users_object, writable_view
 
 
 @contextlib.contextmanager
@@ -45,36 +42,20 @@ def _remember(value: Any, undo: list[Callable[[], object]], seen: set[int]) -> N
         return
     seen.add(id(value))
     inside: Any = ()
-    if isinstance(value, torch.Tensor | wp.array | ProxyArray):
-        with contextlib.suppress(RuntimeError):  # an array of structs has no tensor
-            _remember_tensor(as_tensor(value), undo)
-    elif isinstance(value, np.ndarray) and value.flags.writeable:
-        undo.append(functools.partial(np.copyto, value, value.copy()))
+    if (view := writable_view(value)) is not None:
+        undo.append(functools.partial(_copy_back, view, view.clone()))
     elif isinstance(value, list | deque | dict):
         contents = copy.copy(value)
         undo.append(lambda: _refill(value, contents))
         inside = value.values() if isinstance(value, dict) else value
     elif isinstance(value, tuple):
         inside = value
-    elif _is_users_object(value):
+    elif is_users_object(value):
         inside = [vars(value)]
     for item in inside:
         _remember(item, undo, seen)
 
 
-def _remember_tensor(tensor: torch.Tensor, undo: list[Callable[[], object]]) -> None:
-    # An expanded tensor holds each value once, and cannot be written as a whole.
-    distinct = tensor[tuple(slice(0, 1) if stride == 0 else slice(None) for stride in tensor.stride())]
-    saved = distinct.clone()
-
-    def restore() -> None:
-        with torch.inference_mode(distinct.is_inference()):
-            distinct.copy_(saved)
-
-    undo.append(restore)
-
-
-def _is_users_object(value: object) -> bool:
-    package = type(value).__module__.partition(".")[0]
-    library = package in ("builtins", "isogym", "gymnasium", "logging", "pxr", "torch", "warp")
-    return hasattr(value, "__dict__") and not library and not isinstance(value, type)
+def _copy_back(view: torch.Tensor, saved: torch.Tensor) -> None:
+    with torch.inference_mode(view.is_inference()):
+        view.copy_(saved)

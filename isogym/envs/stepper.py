@@ -8,6 +8,7 @@ import gymnasium as gym
 import torch
 
 from isogym.envs import episodes
+from isogym.envs.divergence import DivergenceGuard
 from isogym.envs.hooks import WarpHooks
 from isogym.envs.preserve import preserved
 from isogym.errors import ConfigError
@@ -39,9 +40,9 @@ class Stepper:
         self._final = new_observations()
         self._tensors = [_tensors(buffer) for buffer in self._buffers]
         self.final_observations = _tensors(self._final)
-        self._slot = 0
+        self._slot, self._guard = 0, DivergenceGuard(env.scene, hooks.actions, hooks.episodes.diverged)
         self.torch_hooks: list[str] = []
-        self._logged: list[str] = []
+        self._logged: list[str] | None = None
         self._torch_graphs: dict[tuple[int, int], torch.cuda.CUDAGraph | None] = {}
 
     def observations(self) -> dict[str, torch.Tensor]:
@@ -51,16 +52,24 @@ class Stepper:
         self._slot ^= 1
         self._hooks.sync()
 
+    def turn_observations(self) -> None:
+        """Go on in the other buffer, so that the observations last handed out stay as they are."""
+        previous = self._tensors[self._slot]
+        self._slot ^= 1
+        _store_groups(self._tensors[self._slot], previous)
+
+    def has_python_hooks(self) -> bool:
+        return bool(self.torch_hooks or self._hooks.python_names())
+
     def capture_obstacle(self) -> str | None:
         """Why a step cannot be recorded into a graph around it. Ask after a first step."""
         env = self._env
-        python = [] if env.cfg.capture_hooks else list(self.torch_hooks)
-        if (
-            python := python
-            + self._hooks.python_names()
-            + [handle.name for handle in env.sim.physics_manager.step_callbacks()]
-        ):
+        if python := [
+            name for name in self._python_parts() if not (env.cfg.capture_hooks and name in self.torch_hooks)
+        ]:
             return f"these run in Python: {', '.join(python)}"
+        if env.cfg.divergence_dir is not None:
+            return "divergence_dir takes a snapshot at each step"
         if not env.sim.dispatcher.is_capturable:
             return f"no graph can hold a step of {env.cfg.sim.physics.name}"
         return None if env.cfg.sim.capture else "sim.capture is off"
@@ -72,16 +81,21 @@ class Stepper:
         self._env.sim.render(self._env.step_dt)
         return self._env.sim.dispatcher.revision
 
+    def _python_parts(self) -> list[str]:
+        callbacks = self._env.sim.physics_manager.step_callbacks()
+        return self.torch_hooks + self._hooks.python_names() + [each.name for each in callbacks]
+
+    def _log_python_parts(self) -> None:
+        if (python := self._python_parts()) != self._logged and python and not self._captures_torch():
+            logger.info("The step is not one graph, because these run in Python: %s", ", ".join(python))
+        self._logged = python
+
     def step(self) -> None:
         self._begin()
         manager = self._env.sim.physics_manager
         callbacks = manager.step_callbacks()
-        if (
-            python := self.torch_hooks + self._hooks.python_names() + [each.name for each in callbacks]
-        ) != self._logged:
-            self._logged = python
-            if python and not self._captures_torch():
-                logger.info("The step is not one graph, because these run in Python: %s", ", ".join(python))
+        if callbacks or self._logged != []:
+            self._log_python_parts()
         if not (self.torch_hooks or callbacks):
             self._replay(self._step, self._slot)
         elif self._captures_torch() and not callbacks and not torch.cuda.is_current_stream_capturing():
@@ -111,6 +125,7 @@ class Stepper:
 
     def _step(self, slot: int) -> None:
         env, record, bookkeep = self._env, self._hooks.episodes, self._hooks.issue_bookkeeping
+        self._replay(self._guard.issue_check_actions)
         env._pre_physics_step(self._actions_for_hook() if "_pre_physics_step" in self.torch_hooks else self.actions)
         reads_between = bool(
             self.torch_hooks or self._hooks.provides("apply_action") or env.sim.physics_manager.step_callbacks()
@@ -119,6 +134,8 @@ class Stepper:
             env._apply_action()
             env.scene.write_data_to_sim()
             env.sim.step()
+            if not left:
+                self._replay(self._guard.issue_check_state)
             env.scene.update(env.physics_dt, refresh=reads_between or not left, render=not left)
         self._replay(bookkeep, episodes.count_step)
         self._store_dones(*env._get_dones())

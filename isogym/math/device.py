@@ -20,7 +20,7 @@ class RandomStream:
     """Counter-based: a number depends on the seed, the env and how many that env has drawn, and on nothing else."""
 
     key: wp.array[wp.int64]
-    """One element, made from the seed."""
+    """Made from the seed and the env's index. It moves with a snapshot."""
     draws: wp.array[wp.int64]
 
 
@@ -37,7 +37,7 @@ def reserve_draws(env: int, rng: RandomStream, count: int) -> wp.uint64:
     """The env's next `count` numbers, for `reserved_uniform`. This is quicker than drawing each."""
     drawn = rng.draws[env]
     rng.draws[env] = drawn + wp.int64(count)
-    return _scramble(wp.uint64(rng.key[0]) + wp.uint64(env)) + wp.uint64(drawn) * wp.uint64(0x9E3779B97F4A7C15)
+    return _scramble(wp.uint64(rng.key[env])) + wp.uint64(drawn) * wp.uint64(0x9E3779B97F4A7C15)
 
 
 @wp.func(inline=True)

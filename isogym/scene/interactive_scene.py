@@ -26,7 +26,7 @@ from isogym.errors import ConfigError, unknown_name
 from isogym.scene.terrain import TerrainImporter, TerrainImporterCfg
 from isogym.sensors import SensorBase, SensorBaseCfg
 from isogym.sim import ClonePlan, ProxyArray, SimulationContext
-from isogym.sim.arrays import ArrayLike
+from isogym.sim.arrays import ArrayLike, Saved, under
 from isogym.sim.cloner import prototype_path
 from isogym.sim.selection import Ids
 from isogym.usd import SpawnerCfg
@@ -210,3 +210,17 @@ class InteractiveScene:
             articulation.data.refresh(envs)
         for soft in self.sim.deformables:
             soft.issue_refresh(envs)
+
+    def saved_arrays(self) -> Saved:
+        arrays = self.sim.saved_arrays()
+        for name, entity in (self.surface_grippers | self.sensors | self.terrains).items():
+            arrays |= under(f"scene/{name}", entity.saved_arrays())
+        return arrays
+
+    def restored(self, envs: ProxyArray) -> None:
+        """Recompute all that follows from `saved_arrays`."""
+        for articulation in self.sim.articulations:
+            articulation.data.refresh_soft_limits()
+        self.sim.dispatcher.replay(self.refresh, envs)
+        for sensor in self.sensors.values():
+            sensor.restored()

@@ -10,7 +10,7 @@ from isogym.configs.base import require_count, require_positive, require_vector
 from isogym.errors import ConfigError
 from isogym.scene.terrain_patches import Patch, SubTerrainBaseCfg
 from isogym.sim import SimulationContext
-from isogym.sim.arrays import table
+from isogym.sim.arrays import Saved, table
 from isogym.usd import GroundPlaneCfg, HeightField, RigidBodyMaterialCfg
 from isogym.usd.terrain import write_height_field
 
@@ -119,6 +119,9 @@ class TerrainImporter:
         self.terrain_levels, self.terrain_types = (sim.zeros(dtype=wp.int32).torch for _ in range(2))
         self.state.level, self.state.column = wp.from_torch(self.terrain_levels), wp.from_torch(self.terrain_types)
         self.restart()
+
+    def saved_arrays(self) -> Saved:
+        return {"level": self.terrain_levels, "column": self.terrain_types}
 
     def restart(self) -> None:
         """Spread the envs evenly over the columns and the first levels."""

@@ -3,7 +3,7 @@
 import abc
 import dataclasses
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import warp as wp
 
@@ -12,7 +12,7 @@ from isogym.assets.articulation import ASSET_ORDER, match_bodies
 from isogym.configs import MISSING, configclass, resolve_matching_names, resolve_presets, validate
 from isogym.errors import ConfigError, LifecycleError
 from isogym.sim import PhysicsEvent, ProxyArray, SimulationContext
-from isogym.sim.arrays import ArrayLike, struct_fields, table
+from isogym.sim.arrays import ArrayLike, Saved, saved_fields, struct_fields, table
 from isogym.sim.selection import Ids
 
 SENSOR_ORDER = ASSET_ORDER + 10
@@ -33,6 +33,8 @@ class SensorBase(abc.ABC):
     """The bodies' indices in `asset`."""
     state: Any
     """The sensor's arrays, as Warp functions take them."""
+    saved_fields: ClassVar[tuple[str, ...]] = ()
+    """Those of `state` that a snapshot keeps, as they do not follow from poses."""
 
     def __init__(self, cfg: SensorBaseCfg) -> None:
         self.cfg: Any = resolve_presets(cfg)
@@ -100,3 +102,9 @@ class SensorBase(abc.ABC):
 
     def issue_reset(self, envs: ProxyArray) -> None:  # noqa: B027
         """Forget these envs' past."""
+
+    def saved_arrays(self) -> Saved:
+        return saved_fields(self.state, *self.saved_fields)
+
+    def restored(self) -> None:  # noqa: B027
+        """A snapshot has just been written to `saved_arrays`, perhaps another env's."""

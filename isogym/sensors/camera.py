@@ -16,7 +16,7 @@ from isogym.rendering import View
 from isogym.sensors.camera_cfg import IMAGES, OPENGL_IN, CameraCfg
 from isogym.sensors.mounted import MountedSensor
 from isogym.sim import FactoryBase, ProxyArray
-from isogym.sim.arrays import table
+from isogym.sim.arrays import Saved, saved_fields, table
 from isogym.sim.cloner import PROTOTYPE_PATH, prototype_path
 
 MAX_PIXELS = 2**31 - 1
@@ -110,6 +110,8 @@ def _mark_fresh(env: int, camera: CameraState) -> None:
 class Camera(FactoryBase, MountedSensor):
     """It sees only its own env. `scene.update` draws the images that are due, and so does an env after a reset."""
 
+    saved_fields = ("offset", "age", "is_due", "quat_w_world")
+
     def __init__(self, cfg: CameraCfg) -> None:
         super().__init__(cfg)
         if (pixels := self.sim.num_envs * cfg.width * cfg.height) > MAX_PIXELS:
@@ -133,7 +135,7 @@ class Camera(FactoryBase, MountedSensor):
         turn = offset.q * OPENGL_IN[cfg.offset.convention] * wp.quat_inverse(_OPENGL_IN_WORLD)
         self.state.view, self.state.nominal = view, wp.transform(offset.p, turn)
         arrays = self._zeros(offset=(), age=(), is_due=(), pos_w=(), quat_w_world=())
-        self._is_due, self._origins = arrays["is_due"], wp.from_torch(sim.env_origins, wp.vec3)
+        self._is_due = arrays["is_due"]
         self._mount = (self.asset.state, self.asset.data.tree, self.body) if self.body_ids else None
         self._paints = [
             (table(context.colors.find(path), int, sim.device), sim.rng, wp.vec3(*least), wp.vec3(*most))
@@ -175,9 +177,16 @@ class Camera(FactoryBase, MountedSensor):
     def issue_render(self) -> None:
         run, due = self.sim.dispatcher.run, self._is_due
         if self._mount:
-            run(_place_on_link, self.state, self._origins, *self._mount, where=due)
+            run(_place_on_link, self.state, self.sim.origins, *self._mount, where=due)
         else:
-            run(_place_fixed, self.state, self._origins, self.sim.spawn_origins, where=due)
+            run(_place_fixed, self.state, self.sim.origins, self.sim.spawn_origins, where=due)
         self.sim.render_context.issue_update(self.renderer, due)
         self.renderer.issue_render(self.view, due)
         run(_mark_fresh, self.state, where=due)
+
+    def saved_arrays(self) -> Saved:
+        images = saved_fields(self.view, "pose", "rgba", "depth", "distance", "segmentation")
+        return super().saved_arrays() | images | {"colors": self.sim.render_context.colors.values}
+
+    def restored(self) -> None:
+        torch.add(wp.to_torch(self.view.pose)[:, :3], self.sim.env_origins, out=self.data.pos_w.torch)

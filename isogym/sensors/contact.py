@@ -115,6 +115,8 @@ def _clear(env: int, sensor: ContactSensorState) -> None:
 
 
 class ContactSensor(FactoryBase, SensorBase):
+    saved_fields = tuple(name for name in ContactSensorData.__dataclass_fields__ if name != "net_normal_forces_w")
+
     def _allocate(self, body_ids: wp.array) -> ContactSensorData:
         self.asset.contact_bodies.update(self.body_ids)
         self.asset.data.allocate("contact_force")

@@ -62,6 +62,8 @@ def _clear(env: int, imu: ImuState) -> None:
 
 
 class Imu(FactoryBase, MountedSensor):
+    saved_fields = ("lin_acc_b",)
+
     def _allocate(self, body_ids: wp.array) -> ImuData:
         self.state, tree = ImuState(), self.asset.data.tree
         self.state.body, self.state.offset = self.body, self.cfg.offset.transform()

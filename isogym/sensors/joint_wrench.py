@@ -47,6 +47,8 @@ def _clear(env: int, sensor: JointWrenchSensorState) -> None:
 
 
 class JointWrenchSensor(FactoryBase, SensorBase):
+    saved_fields = ("wrench",)
+
     def _allocate(self, body_ids: wp.array) -> JointWrenchSensorData:
         self.asset.wrench_bodies.update(self.body_ids)
         reported = self.asset.data.allocate("joint_wrench")

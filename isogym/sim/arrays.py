@@ -128,3 +128,16 @@ def store(target: Tensor, value: ArrayLike, what: str) -> None:
     if tensor.shape != target.shape:
         raise ConfigError(f"{what} must have shape {tuple(target.shape)}, got {tuple(tensor.shape)}.")
     target.copy_(tensor)
+
+
+Saved = dict[str, Any]
+"""Per-env arrays that belong in a snapshot. Their names are part of its file format."""
+
+
+def saved_fields(struct: Any, *names: str) -> Saved:
+    """Those of these fields that have memory."""
+    return {name: array for name in names if (array := getattr(struct, name)) is not None}
+
+
+def under(prefix: str, arrays: Saved) -> Saved:
+    return {f"{prefix}/{name}": array for name, array in arrays.items()}

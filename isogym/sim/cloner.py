@@ -19,6 +19,10 @@ def prototype_path(prim_path: str) -> str:
     return prim_path
 
 
+def name_in_env(prim_path: str) -> str:
+    return prim_path.removeprefix(PROTOTYPE_PATH).lstrip("/")
+
+
 @dataclass(frozen=True)
 class ClonePlan:
     """The stage holds only `source`; the engine makes the other envs."""

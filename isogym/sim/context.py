@@ -16,9 +16,9 @@ from isogym.configs import resolve_presets, validate
 from isogym.configs.base import resolve_type
 from isogym.errors import ConfigError, LifecycleError
 from isogym.math.device import RandomStream
-from isogym.sim.arrays import ArrayLike, ProxyArray, zeros
+from isogym.sim.arrays import ArrayLike, ProxyArray, Saved, saved_fields, under, zeros
 from isogym.sim.cfg import PhysicsCfg, SimulationCfg
-from isogym.sim.cloner import PROTOTYPE_PATH, CloneContext, ClonePlan
+from isogym.sim.cloner import PROTOTYPE_PATH, CloneContext, ClonePlan, name_in_env
 from isogym.sim.device import resolve_device
 from isogym.sim.dispatch import Dispatcher
 from isogym.sim.events import PhysicsEvent
@@ -39,6 +39,8 @@ class SimulationContext:
 
     env_origins: torch.Tensor
     """`[N, 3]`: where each env's frame lies in the world, m."""
+    origins: ProxyArray
+    """The same, for Warp too."""
     gravity: ProxyArray
     """`[N]` vec3, m/s²."""
     spawn_origins: ProxyArray
@@ -143,20 +145,30 @@ class SimulationContext:
         self.require_editable()
         self.clone_plan = plan
         self.num_envs = self.dispatcher.num_envs = plan.num_envs
-        self.env_origins = self.zeros(dtype=wp.vec3).torch.copy_(torch.from_numpy(plan.origins))
+        self.origins = self.zeros(dtype=wp.vec3)
+        self.env_origins = self.origins.torch.copy_(torch.from_numpy(plan.origins))
         self.gravity = self.zeros(dtype=wp.vec3)
         self.set_gravity(self.cfg.gravity)
         self._selected = self.zeros(dtype=wp.bool)
         self.spawn_origins, self.rng = self.zeros(dtype=wp.vec3), RandomStream()
-        self.rng.key = wp.from_torch(self.zeros(dtype=wp.int64).torch[:1])
-        self.rng.draws = self.zeros(dtype=wp.int64).warp
+        self.rng.key, self.rng.draws = (self.zeros(dtype=wp.int64).warp for _ in range(2))
+        self._key_streams(0)
 
     def seed(self, seed: int) -> None:
         """Restart `rng`."""
-        wp.to_torch(self.rng.key).fill_(
-            int(np.random.SeedSequence(seed).generate_state(1, np.uint64).view(np.int64)[0])
-        )
+        self._key_streams(int(np.random.SeedSequence(seed).generate_state(1, np.uint64).view(np.int64)[0]))
         wp.to_torch(self.rng.draws).zero_()
+
+    def _key_streams(self, first: int) -> None:
+        torch.arange(self.num_envs, out=wp.to_torch(self.rng.key)).add_(first)
+
+    def saved_arrays(self) -> Saved:
+        """All that the simulation itself keeps for each env: its assets, and the engine's memory."""
+        arrays = {"gravity": self.gravity, "spawn_origin": self.spawn_origins}
+        arrays |= under("random", saved_fields(self.rng, "key", "draws"))
+        for asset in (*self.articulations, *self.deformables):
+            arrays |= under(f"assets/{name_in_env(asset.prim_path)}", asset.saved_arrays())
+        return arrays | under(f"solver/{self.physics_manager.cfg.name}", self.physics_manager.saved_arrays())
 
     @property
     def model(self) -> SceneModel:

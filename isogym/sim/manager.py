@@ -5,6 +5,7 @@ import contextlib
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from isogym.errors import UnavailableError, UnsupportedError
+from isogym.sim.arrays import Saved
 from isogym.sim.cfg import PhysicsCfg, physics_cfg, physics_names
 from isogym.sim.events import EventSource, PhysicsEvent
 from isogym.sim.scene_data import SceneDataBackend
@@ -111,6 +112,10 @@ class PhysicsManager(EventSource, abc.ABC):
     @abc.abstractmethod
     def step(self) -> None:
         """Issue one physics step to `sim.dispatcher`. This is recorded once and replayed."""
+
+    def saved_arrays(self) -> Saved:
+        """What the engine carries from step to step, such as a warm start. Without it, a restored env starts cold."""
+        return {}
 
     def raise_faults(self) -> None:
         """Raise what the engine has reported so far, such as an overflow. This must not wait for the device."""

@@ -6,12 +6,15 @@ from isogym.backends.fused.cfg import FusedCfg
 from isogym.backends.fused.islands import LoneRobot, TouchingRobots
 from isogym.errors import CapacityError, UnsupportedError
 from isogym.sim import PhysicsManager
+from isogym.sim.arrays import Saved, saved_fields, under
 from isogym.sim.faults import Faults
 
 MAX_JOINTS = 64
 MAX_SHAPES = 128
 MAX_TOUCHING = 8
 """Articulations and objects whose bodies can touch. The code grows with the square of their number."""
+_CARRIED = ("count", "key", "impulse")
+"""What a step takes from the last one's contacts."""
 
 
 class FusedManager(PhysicsManager):
@@ -50,6 +53,14 @@ class FusedManager(PhysicsManager):
         for _ in range(self.cfg.num_substeps):
             for island in self._islands:
                 island.issue_step()
+
+    def saved_arrays(self) -> Saved:
+        arrays = under("pairs", saved_fields(self._touching.contacts, *_CARRIED)) if self._touching else {}
+        for index, robot in enumerate(self.sim.articulations):
+            arrays |= under(
+                str(index), saved_fields(robot.solver, "warm_start") | saved_fields(robot.contacts, *_CARRIED)
+            )
+        return arrays
 
     def raise_faults(self) -> None:
         if self._capacity and (found := self._faults.take()):

@@ -12,6 +12,7 @@ from isogym.backends.newton.cfg import NewtonBackendCfg, NewtonCfg
 from isogym.configs import to_dict
 from isogym.errors import CapacityError, UnsupportedError
 from isogym.sim import ChangeWatch, PhysicsManager, ProxyArray, SimulationContext
+from isogym.sim.arrays import Saved
 from isogym.sim.dispatch.compiler import progress_line
 from isogym.sim.dispatch.programs import on_torch_stream
 from isogym.sim.faults import Faults
@@ -114,6 +115,9 @@ class NewtonManager(PhysicsManager):
         if self.is_built:
             self.sim.dispatcher.run(_copy_flag, envs, outputs=[self.solver.reset_mask])
             self.sim.dispatcher.run_engine(self.solver.reset, self.cfg.use_cuda_graph)
+
+    def saved_arrays(self) -> Saved:
+        return {"warm_start": self.solver.native.mjw_data.qacc_warmstart}
 
     def raise_faults(self) -> None:
         found = self._faults.take()

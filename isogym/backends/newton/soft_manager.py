@@ -12,7 +12,7 @@ from isogym.backends.newton.soft_solver import FREE, PINNED, SoftSolver
 from isogym.errors import CapacityError
 from isogym.math.device import xyz
 from isogym.sim import ProxyArray
-from isogym.sim.arrays import struct_fields
+from isogym.sim.arrays import Saved, struct_fields
 from isogym.sim.faults import Faults
 
 
@@ -145,11 +145,10 @@ class NewtonVbdManager(NewtonManager):
                 self._part(own, shape, robot.num_shapes, friction=solver.model.shape_material_mu[:count])
             robot.data.allocate_external_wrenches()
             self._bodies[robot] = own, self.sim.zeros(robot.num_bodies, dtype=wp.spatial_vector)
-        self._origins = wp.from_torch(self.sim.env_origins, wp.vec3)
 
     def _issue_poses(self, robot: Any, poses: wp.array) -> None:
         robot.data.issue_link_poses(poses, None)
-        self.sim.dispatcher.run(_into_env_frame, poses, self._origins)
+        self.sim.dispatcher.run(_into_env_frame, poses, self.sim.origins)
 
     def step(self) -> None:
         if self.soft_solver is None:
@@ -180,6 +179,11 @@ class NewtonVbdManager(NewtonManager):
             super().issue_reset(envs)
         for bodies, _ in self._bodies.values() if self.soft_solver else ():
             self.sim.dispatcher.run(_forget, bodies, where=envs)
+
+    def saved_arrays(self) -> Saved:
+        bodies = self._bodies.values() if self.soft_solver else ()
+        reactions = {f"reactions/{index}": own.reactions for index, (own, _) in enumerate(bodies)}
+        return reactions | (super().saved_arrays() if self._moves_rigidly else {})
 
     def raise_faults(self) -> None:
         if self._moves_rigidly:

@@ -53,7 +53,7 @@ class ArticulationView:
     def _describe(self, robot: BaseArticulation, links: list[Any]) -> Any:
         arrays, device, bodies = PhysxArrays(), robot.device, robot.model.bodies
         arrays.row, arrays.dof, arrays.link = (table(each, int, device) for each in (self.rows, self.dofs, self.links))
-        arrays.origin, arrays.is_floating = wp.from_torch(robot.sim.env_origins, wp.vec3), not robot.is_fixed_base
+        arrays.origin, arrays.is_floating = robot.sim.origins.warp, not robot.is_fixed_base
         arrays.has_gravity = table([body.has_gravity for body in bodies], bool, device)
         frames = [authoring.physx_frame(links[index]) for index in self._own_links]
         turns = [

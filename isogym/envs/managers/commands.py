@@ -14,6 +14,7 @@ from isogym.envs.managers.events import Timer
 from isogym.envs.managers.terms import naming
 from isogym.errors import unknown_name
 from isogym.sim import ProxyArray
+from isogym.sim.arrays import Saved, under
 
 if TYPE_CHECKING:
     from isogym.envs.managers.hooks import TermHooks
@@ -45,6 +46,9 @@ class CommandTerm(abc.ABC):
         """`errors` is logged as each episode ends."""
         self.timer = Timer(hooks, f"{path}.resampling_time_range", lambda: cfg.resampling_time_range)
 
+    def saved_arrays(self) -> Saved:
+        return {"command": self.command, "errors": self.errors, "time_left": self.timer.time_left}
+
     @abc.abstractmethod
     def issue_resample(self, envs: ProxyArray) -> None: ...
 
@@ -64,26 +68,31 @@ def _log(env: int, errors: wp.array2d[float], metrics: wp.array2d[float], first:
 class CommandManager:
     def __init__(self, hooks: "TermHooks") -> None:
         self._hooks, self._columns = hooks, dict[CommandTerm, list[int]]()
-        self._terms: dict[str, CommandTerm] = {}
+        self.terms: dict[str, CommandTerm] = {}
         for name, cfg in members(hooks.env.cfg.commands, CommandTermCfg, "commands").items():
             with naming(f"commands.{name}"):
-                self._terms[name] = term = resolve_type(cfg.class_type)(cfg, hooks, f"commands.{name}")
+                self.terms[name] = term = resolve_type(cfg.class_type)(cfg, hooks, f"commands.{name}")
             self._columns[term] = [hooks.add_metric(f"Metrics/{name}/{error}") for error in term.error_names]
 
     @property
     def active_terms(self) -> list[str]:
-        return list(self._terms)
+        return list(self.terms)
 
     def get_term(self, name: str | None) -> CommandTerm:
         """None means the only one."""
-        if name is None and len(self._terms) == 1:
-            return next(iter(self._terms.values()))
-        if name not in self._terms:
-            raise unknown_name("command_name", name, self._terms)
-        return self._terms[name]
+        if name is None and len(self.terms) == 1:
+            return next(iter(self.terms.values()))
+        if name not in self.terms:
+            raise unknown_name("command_name", name, self.terms)
+        return self.terms[name]
 
     def get_command(self, name: str) -> torch.Tensor:
         return self.get_term(name).command.torch
+
+    def saved_arrays(self) -> Saved:
+        return {
+            name: each for term in self.terms.values() for name, each in under(term.path, term.saved_arrays()).items()
+        }
 
     def issue_measure(self) -> None:
         for term, columns in self._columns.items():
@@ -92,13 +101,13 @@ class CommandManager:
                 term.run(_log, term.errors, self._hooks.episodes.metrics, columns[0])
 
     def issue_step(self) -> None:
-        for term in self._terms.values():
+        for term in self.terms.values():
             term.timer.issue_step()
             term.issue_resample(term.timer.is_due)
             term.issue_update(None)
 
     def issue_reset(self, envs: ProxyArray) -> None:
-        for term in self._terms.values():
+        for term in self.terms.values():
             term.timer.issue_restart(envs)
             term.issue_resample(envs)
             term.issue_update(envs)

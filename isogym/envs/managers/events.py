@@ -10,6 +10,7 @@ from isogym.envs.managers.cfg import CurriculumTermCfg, EventTermCfg
 from isogym.envs.managers.terms import TorchTerm
 from isogym.math.device import RandomStream, uniform
 from isogym.sim import ProxyArray
+from isogym.sim.arrays import Saved
 
 if TYPE_CHECKING:
     from isogym.envs.managers.hooks import TermHooks
@@ -50,6 +51,9 @@ class EventManager(TermManager):
             for term in self._terms.values()
             if term.cfg.mode == "interval"
         }
+
+    def saved_arrays(self) -> Saved:
+        return {f"{term.path}/time_left": timer.time_left for term, timer in self._timers.items()}
 
     def _issue(self, term: Any, envs: ProxyArray) -> None:
         if isinstance(term, TorchTerm):

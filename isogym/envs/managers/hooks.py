@@ -18,8 +18,10 @@ from isogym.envs.managers.live import LiveValues
 from isogym.envs.managers.observations import ObservationManager
 from isogym.envs.managers.outcomes import RewardManager, TerminationManager
 from isogym.envs.managers.terms import TorchTerm, bind_term
+from isogym.envs.snapshots.attributes import is_users_object
 from isogym.envs.warp_task import WarpTask
 from isogym.sim import ProxyArray
+from isogym.sim.arrays import Saved
 
 if TYPE_CHECKING:
     from isogym.envs.manager_based import ManagerBasedRLEnv
@@ -72,6 +74,19 @@ class TermHooks(WarpHooks):
 
     def code(self) -> TermCode:
         return TermCode(self.env.sim, self.live.array)
+
+    def saved_arrays(self) -> Saved:
+        arrays = super().saved_arrays() | {"previous_actions": self.previous_actions, "episode/age": self.age}
+        return arrays | self.commands.saved_arrays() | self.events.saved_arrays() | self.observations.saved_arrays()
+
+    def users_objects(self) -> dict[str, object]:
+        terms: list[Any] = [*self.action_manager.terms.values(), *self.commands.terms.values()]
+        objects = {term.path: term for term in terms} | {term.path: term.function for term in self.python_terms}
+        return {path: each for path, each in objects.items() if is_users_object(each)}
+
+    def scheduled_cfgs(self) -> dict[str, object]:
+        fields = ("actions", "commands", "events", "observations", "rewards", "terminations")
+        return {field: getattr(self.env.cfg, field) for field in fields if self.curriculum.schedules}
 
     def lookup(self, name: str) -> Any:
         if name == "terrain":

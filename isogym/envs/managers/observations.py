@@ -13,6 +13,7 @@ from isogym.envs.managers.terms import TorchTerm, bind_term
 from isogym.errors import ConfigError
 from isogym.math.device import RandomStream, uniform
 from isogym.sim import ProxyArray
+from isogym.sim.arrays import Saved, under
 
 if TYPE_CHECKING:
     from isogym.envs.managers.hooks import TermHooks
@@ -55,6 +56,9 @@ class _Column:
         self._slots = self.history + cfg.delay_max_lag
         if self._slots > 1:
             self._ring, self._lag = sim.zeros(self._slots, size), sim.zeros(dtype=wp.int32)
+
+    def saved_arrays(self) -> Saved:
+        return under(self.term.path, {"history": self._ring, "lag": self._lag} if self._slots > 1 else {})
 
     def issue_reset(self, envs: ProxyArray) -> None:
         if self._cfg.delay_max_lag:
@@ -125,6 +129,10 @@ class ObservationManager:
 
     def layout(self, group: str) -> list[ObservationLayout]:
         return [column.layout(name) for name, column in self._groups[group].items()]
+
+    def saved_arrays(self) -> Saved:
+        columns = [column for group in self._groups.values() for column in group.values()]
+        return {name: each for column in columns for name, each in column.saved_arrays().items()}
 
     def issue_reset(self, envs: ProxyArray) -> None:
         for columns in self._groups.values():

@@ -16,6 +16,7 @@ from isogym.envs.mdp.observations import base_ang_vel, base_lin_vel
 from isogym.errors import ConfigError
 from isogym.math.device import RandomStream, rotation_vector_from_quat, uniform, wrap_to_pi, yaw_of
 from isogym.sim import ProxyArray
+from isogym.sim.arrays import Saved
 
 __all__ = ["UniformPoseCommandCfg", "UniformVelocityCommandCfg"]
 
@@ -125,6 +126,9 @@ class UniformVelocityCommand(CommandTerm):
         self._stiffness = view(f"{self.path}.heading_control_stiffness", 1, lambda: cfg.heading_control_stiffness)
         self.heading = self.sim.zeros()
         """It is inf in the envs that do not steer."""
+
+    def saved_arrays(self) -> Saved:
+        return super().saved_arrays() | {"heading": self.heading}
 
     def hold_velocity(self, env: int, command: Sequence[float] | None) -> None:
         """Until that env's reset. None has it draw a new one."""

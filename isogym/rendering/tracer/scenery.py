@@ -45,7 +45,7 @@ def make_scenery(sim: SimulationContext) -> tuple[Any, list[Any]]:
     scenery.offset = table([pose_vector(each.pose) for each in visuals], wp.transform, device)
     scenery.own_ball = table([_ball_around(each) for each in visuals], wp.vec4, device)
     scenery.has_ground, scenery.ground = sim.model.ground is not None, sim.ground
-    scenery.origin = wp.from_torch(sim.env_origins, wp.vec3)
+    scenery.origin = sim.origins.warp
     for name, dtype in (("pose", wp.transform), ("ball", wp.vec4), ("color", wp.vec3)):
         setattr(scenery, name, sim.zeros(len(visuals) + 1, dtype=dtype, contiguous=True).warp)
     return scenery, meshes

@@ -7,6 +7,7 @@ from isogym.testing import BackendContract, ContactContract
 class TestOnCpu(BackendContract):
     physics = FusedCfg()
     step_tolerance = 1e-4
+    repeat_tolerance = 0.0
     tree_seeds = tuple(range(8))
 
 

@@ -1,0 +1,1 @@
+"""Taking an env's whole state, and putting it back."""
