@@ -114,16 +114,16 @@ class ArticulationData(FactoryBase):
         self._sim.dispatcher.replay(self._issue_updates, envs)
 
     def _issue_updates(self, envs: ProxyArray | None) -> None:
-        for update in self._updates:
-            self._sim.dispatcher.run(*update, where=envs)
+        for lanes, *update in self._updates:
+            self._sim.dispatcher.run(*update, where=envs, lanes=lanes)
 
     def issue_link_poses(self, poses: wp.array, envs: ProxyArray | None) -> None:
         """`body_link_pose_w` into another array, this once, so that later steps do not pay for it."""
         self._sim.dispatcher.run(write_link_poses, self.state, self._origins, self.tree, poses, where=envs)
 
-    def keep_fresh(self, function: Callable, *arguments: Any) -> None:
-        """Call `function(env, state, env_origins, *arguments)` at every refresh."""
-        self._updates.append((function, self.state, self._origins, *arguments))
+    def keep_fresh(self, function: Callable, *arguments: Any, lanes: int = 0) -> None:
+        """Call `function(env, state, env_origins, *arguments)` at every refresh. With `lanes`, the lane is second."""
+        self._updates.append((lanes, function, self.state, self._origins, *arguments))
         self._sim.dispatcher.invalidate()
 
     def _derive(self, function: Callable, struct: Any, columns: tuple[int, ...], *tables: Any) -> dict[str, ProxyArray]:

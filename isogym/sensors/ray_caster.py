@@ -44,6 +44,8 @@ class RayCasterState:
     max_distance: float
     starts: wp.array[wp.vec3]
     directions: wp.array[wp.vec3]
+    frame: wp.array[wp.transform]
+    """That the rays follow, in the env's."""
     pos_w: wp.array[wp.vec3]
     quat_w: wp.array[wp.quat]
     ray_hits_w: wp.array2d[wp.vec3]
@@ -61,31 +63,35 @@ class RayCasterData:
 
 
 @wp.func(inline=True)
-def _refresh(
-    env: int,
-    robot: ArticulationState,
-    origins: wp.array[wp.vec3],
-    tree: Tree,
-    ground: GroundField,
-    sensor: RayCasterState,
-) -> None:
+def _place(env: int, robot: ArticulationState, origins: wp.array[wp.vec3], tree: Tree, sensor: RayCasterState) -> None:
     pose = frame_motion(env, robot, tree, sensor.body, wp.transform_identity()).pose
-    origin = origins[env]
-    sensor.pos_w[env] = pose.p + origin
+    sensor.pos_w[env] = pose.p + origins[env]
     sensor.quat_w[env] = pose.q
     turn = wp.where(
         sensor.alignment == 0, pose.q, wp.where(sensor.alignment == 1, yaw_quat(pose.q), wp.quat_identity())
     )
-    axes = wp.quat_to_matrix(turn)
-    for ray in range(sensor.starts.shape[0]):
-        start, direction = pose.p + axes * sensor.starts[ray], axes * sensor.directions[ray]
-        if direction[2] < 0.0 and wp.abs(direction[0]) + wp.abs(direction[1]) < 1e-7:
-            distance = wp.max(start[2] - ground_height(ground, start[0], start[1]), 0.0)
-        else:
-            distance = cast_ray(ground, start, direction, sensor.max_distance)
-        is_hit = distance <= sensor.max_distance
-        sensor.ray_distances[env, ray] = wp.where(is_hit, distance, wp.inf)
-        sensor.ray_hits_w[env, ray] = wp.where(is_hit, start + direction * distance + origin, wp.vec3(wp.inf))
+    sensor.frame[env] = wp.transform(pose.p, turn)
+
+
+@wp.func(inline=True)
+def _cast(
+    env: int,
+    ray: int,
+    robot: ArticulationState,
+    origins: wp.array[wp.vec3],
+    ground: GroundField,
+    sensor: RayCasterState,
+) -> None:
+    frame = sensor.frame[env]
+    start, direction = wp.transform_point(frame, sensor.starts[ray]), wp.quat_rotate(frame.q, sensor.directions[ray])
+    if direction[2] < 0.0 and wp.abs(direction[0]) + wp.abs(direction[1]) < 1e-7:
+        distance = wp.max(start[2] - ground_height(ground, start[0], start[1]), 0.0)
+        direction = wp.vec3(0.0, 0.0, -1.0)  # a rotation's rounding would show over a long ray
+    else:
+        distance = cast_ray(ground, start, direction, sensor.max_distance)
+    is_hit = distance <= sensor.max_distance
+    sensor.ray_distances[env, ray] = wp.where(is_hit, distance, wp.inf)
+    sensor.ray_hits_w[env, ray] = wp.where(is_hit, start + direction * distance + origins[env], wp.vec3(wp.inf))
 
 
 class RayCaster(FactoryBase, MountedSensor):
@@ -103,6 +109,9 @@ class RayCaster(FactoryBase, MountedSensor):
         )
         self.state.body, self.state.alignment = self.body, _ALIGNMENTS.index(cfg.ray_alignment)
         self.state.max_distance, self.num_rays = cfg.max_distance, len(starts)
-        arrays = self._zeros(pos_w=(), quat_w=(), ray_hits_w=(self.num_rays,), ray_distances=(self.num_rays,))
-        self.asset.data.keep_fresh(_refresh, self.asset.data.tree, self.sim.ground, self.state)
+        self._zeros(frame=())
+        rays = (self.num_rays,)
+        arrays = self._zeros(pos_w=(), quat_w=()) | self._zeros(contiguous=True, ray_hits_w=rays, ray_distances=rays)
+        self.asset.data.keep_fresh(_place, self.asset.data.tree, self.state)
+        self.asset.data.keep_fresh(_cast, self.sim.ground, self.state, lanes=self.num_rays)
         return RayCasterData(**arrays)

@@ -70,6 +70,11 @@ def surface_in(ground: GroundField, cell: wp.vec2i, x: float, y: float) -> wp.ve
 
 
 @wp.func(inline=True)
+def surface_normal(surface: wp.vec3) -> wp.vec3:
+    return wp.normalize(wp.vec3(-surface[0], -surface[1], 1.0))
+
+
+@wp.func(inline=True)
 def ground_height(ground: GroundField, x: float, y: float) -> float:
     return surface_in(ground, cell_at(ground, x, y), x, y)[2]
 

@@ -11,7 +11,7 @@ import numpy as np
 import warp as wp
 
 from isogym.sim.arrays import table
-from isogym.sim.ground import GroundField, cast_ray, cell_at, cell_start, surface_in
+from isogym.sim.ground import GroundField, cast_ray, cell_at, cell_start, surface_in, surface_normal
 from isogym.usd.visuals import Visual
 
 _MOST_BACK_FACES = 8
@@ -157,7 +157,7 @@ def hit_ground(start: wp.vec3, direction: wp.vec3, ground: GroundField, reach: f
     cell = cell_at(ground, inside[0], inside[1])
     surface = surface_in(ground, cell, inside[0], inside[1])
     if surface[2] - inside[2] < 10.0 * _STEP_PAST:
-        return _hit(wp.normalize(wp.vec3(-surface[0], -surface[1], 1.0)), distance)
+        return _hit(surface_normal(surface), distance)
     # It went in through a vertical face: the one that it crossed last.
     within = wp.vec2(inside[0], inside[1]) - cell_start(ground, cell)
     for axis in range(2):

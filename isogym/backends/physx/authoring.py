@@ -75,8 +75,14 @@ def author_prototype(scene: SceneModel, source: Usd.Stage, env_path: str, starts
         UsdGeom.Xform.Define(stage, path)
     if scene.ground is not None:
         _add_ground(stage, scene.ground)
-    for index, (model, start) in enumerate(zip(scene.articulations.values(), starts, strict=True)):
-        _add_robot(stage, robot_path(env_path, index), model, source, start)
+    shapes = [
+        [*zip(model.shapes, _add_robot(stage, robot_path(env_path, index), model, source, start), strict=True)]
+        for index, (model, start) in enumerate(zip(scene.articulations.values(), starts, strict=True))
+    ]
+    for both in itertools.combinations(shapes, 2):
+        for (first, prim), (second, other) in itertools.product(*both):
+            if scene.is_filtered(first, second):
+                _filter(prim, other)
     return stage
 
 
@@ -134,7 +140,10 @@ def _add_ground(stage: Usd.Stage, ground: Ground) -> None:
     _bind_material(prim, ground.friction, ground.restitution)
 
 
-def _add_robot(stage: Usd.Stage, path: str, model: ArticulationModel, source: Usd.Stage, start: np.ndarray) -> None:
+def _add_robot(
+    stage: Usd.Stage, path: str, model: ArticulationModel, source: Usd.Stage, start: np.ndarray
+) -> list[Usd.Prim]:
+    """Returns its colliders."""
     UsdGeom.Xform.Define(stage, path)
     links, numbers = physx_links(model), {id(joint): number for number, joint in enumerate(model.joints)}
     # High up, because the engine's warm-up step turns any overlap into a huge velocity.
@@ -173,7 +182,12 @@ def _add_robot(stage: Usd.Stage, path: str, model: ArticulationModel, source: Us
     can_touch = set(model.collision_pairs())
     for a, b in itertools.combinations(range(len(shapes)), 2) if model.self_collision else ():
         if (a, b) not in can_touch and model.shapes[a].body != model.shapes[b].body:
-            UsdPhysics.FilteredPairsAPI.Apply(shapes[a]).CreateFilteredPairsRel().AddTarget(shapes[b].GetPath())
+            _filter(shapes[a], shapes[b])
+    return shapes
+
+
+def _filter(collider: Usd.Prim, other: Usd.Prim) -> None:
+    UsdPhysics.FilteredPairsAPI.Apply(collider).CreateFilteredPairsRel().AddTarget(other.GetPath())
 
 
 def _add_link(stage: Usd.Stage, path: str, link: Link, pose: np.ndarray) -> Usd.Prim:

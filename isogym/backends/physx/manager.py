@@ -71,7 +71,12 @@ class OvPhysxManager(PhysicsManager):
         if changed := list(itertools.compress(self._watch.envs, flags.tolist())):
             flags.zero_()
         for robot in self.sim.articulations:
-            robot.send(changed, self._watch)
+            robot.send_parameters(changed, self._watch)
+        # New mass frames reach the GPU only within a step. So one is taken, and undone.
+        if rewinds := "links" in changed and self.sim.device != "cpu":
+            self._backend.physx.step_sync(self._dt)
+        for robot in self.sim.articulations:
+            robot.send_state_and_forces(changed, of_every_env=rewinds)
         self._backend.physx.step_sync(self._dt)
         for robot in self.sim.articulations:
             robot.receive(with_reports)

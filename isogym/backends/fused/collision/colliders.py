@@ -10,10 +10,10 @@ from isogym.assets import ArticulationState
 from isogym.assets.kinematics import Tree, pose_in_parent
 from isogym.backends.fused.collision.contact_list import ContactList, add_to_face, complete, restart
 from isogym.backends.fused.collision.groups import contact_groups
-from isogym.backends.fused.collision.terrain import FACES, collide_segment, collide_sphere, sphere_hit, surface_normal
+from isogym.backends.fused.collision.terrain import FACES, collide_segment, collide_sphere, sphere_hit
 from isogym.sim import SimulationContext
 from isogym.sim.arrays import table
-from isogym.sim.ground import FAR, GroundField, cell_at, height_field, surface_in
+from isogym.sim.ground import FAR, GroundField, cell_at, height_field, surface_in, surface_normal
 from isogym.usd import ArticulationModel, Shape
 from isogym.usd.frames import pose_vector
 from isogym.usd.hulls import hull_faces

@@ -3,7 +3,16 @@
 import warp as wp
 
 from isogym.backends.fused.collision.contact_list import ContactList, Hit, add_to_face
-from isogym.sim.ground import FAR, GroundField, cell_at, cell_bounds, cell_start, facet_slope, surface_in
+from isogym.sim.ground import (
+    FAR,
+    GroundField,
+    cell_at,
+    cell_bounds,
+    cell_start,
+    facet_slope,
+    surface_in,
+    surface_normal,
+)
 
 STEP = 1e-4
 """Cells that differ by less meet with no face between them, m."""
@@ -11,11 +20,6 @@ FACES = 3
 """That one sphere can touch at once, as in a corner."""
 _DEEPEST_EDGE = 0.03
 """A segment that lies farther behind an edge has come there some other way, m."""
-
-
-@wp.func(inline=True)
-def surface_normal(surface: wp.vec3) -> wp.vec3:
-    return wp.normalize(wp.vec3(-surface[0], -surface[1], 1.0))
 
 
 @wp.func(inline=True)

@@ -42,17 +42,20 @@ class Articulation(assets.Articulation):
         run(exchange.push_state, self.state, arrays, where=watch.envs["state"])
         run(exchange.push_efforts, self.state, arrays, self.data.motors)
 
-    def send(self, changed: Collection[str], watch: ChangeWatch) -> None:
+    def send_parameters(self, changed: Collection[str], watch: ChangeWatch) -> None:
         for group in GROUPS:
             if group in changed:
                 self._parameters.send(group, watch.envs[group].torch)
-        if "state" in changed:
-            self.view.write(*dict.fromkeys(("root_pose", *self._moving)), mask=self._written_rows.torch)
+
+    def send_state_and_forces(self, changed: Collection[str], of_every_env: bool) -> None:
+        if moved := of_every_env or "state" in changed:
+            rows = None if of_every_env else self._written_rows.torch
+            self.view.write(*dict.fromkeys(("root_pose", *self._moving)), mask=rows)
         if "gravity" in changed:
             gravity = self.data.gravity.torch
             self._has_own_gravity = bool((gravity != gravity.new_tensor(self.sim.cfg.gravity)).any())
         if self._has_own_gravity or self.data.has_external_wrenches:
-            if "state" in changed:  # on the GPU, PhysX would take the forces' arms from the old poses
+            if moved:  # on the GPU, PhysX would take the forces' arms from the old poses
                 self.sim.physics_manager.get_physics_sim_view().update_articulations_kinematic()
             self.sim.dispatcher.replay(self._issue_wrenches)
             self.view.write("link_wrench")
