@@ -11,7 +11,7 @@ class IsogymError(Exception):
 
 
 class CapacityError(IsogymError, RuntimeError):
-    """An engine ran out of room and dropped contacts or constraints. The message names the setting to raise."""
+    """Memory ran out, or an engine dropped contacts or constraints. The message names the setting to change."""
 
 
 class ConfigError(IsogymError, ValueError):

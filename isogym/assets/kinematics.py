@@ -95,6 +95,16 @@ def pose_in_parent(env: int, robot: ArticulationState, tree: Tree, body: int) ->
 
 
 @wp.func(inline=True)
+def pose_in_root(env: int, robot: ArticulationState, tree: Tree, body: int, offset: wp.transform) -> wp.transform:
+    """Of one frame that is fixed to a body."""
+    pose, link = wp.transform(offset.p, offset.q), int(body)
+    while link > 0:
+        pose = pose_in_parent(env, robot, tree, link) * pose
+        link = tree.parent[link]
+    return pose
+
+
+@wp.func(inline=True)
 def write_link_poses(
     env: int, robot: ArticulationState, origins: wp.array[wp.vec3], tree: Tree, poses: wp.array2d[wp.transform]
 ) -> None:

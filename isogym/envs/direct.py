@@ -20,6 +20,7 @@ from isogym.envs.curriculum import load_attributes, save_attributes
 from isogym.envs.episodes import Episodes
 from isogym.envs.hooks import WarpHooks
 from isogym.envs.layout import ActionLayout, ObservationLayout
+from isogym.envs.sizing import no_room
 from isogym.envs.snapshots.recorder import DivergenceRecorder
 from isogym.envs.snapshots.snapshots import Snapshots
 from isogym.envs.snapshots.state import EnvState
@@ -30,8 +31,11 @@ from isogym.errors import ConfigError, LifecycleError, unknown_name
 from isogym.rendering import RendererCfg
 from isogym.rendering.tracer.photographer import Photographer
 from isogym.scene import InteractiveScene
+from isogym.scene.interactive_scene import default_num_envs
 from isogym.sim import PhysicsCfg, ProxyArray, SimulationContext, launch_simulation
 from isogym.sim.arrays import ArrayLike, store
+from isogym.sim.device import resolve_device
+from isogym.sim.memory import is_out_of_memory
 from isogym.sim.selection import Ids, as_mask
 
 Observations = dict[str, Tensor]
@@ -119,12 +123,31 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
         )
         validate(self.cfg)
         self.__copies, self.__has_reset = copy, False
+        before = dict(vars(self))
+        try:
+            self.__open()
+            return
+        except (MemoryError, RuntimeError) as error:
+            if not is_out_of_memory(error):
+                raise
+        # Outside the handler, whose traceback would hold on to the memory.
+        asked, device = self.cfg.scene.num_envs, resolve_device(self.cfg.sim.device)
+        self.__dict__ = before
+        raise no_room(asked or default_num_envs(device), device, self.__bytes_of)
+
+    def __open(self) -> None:
         with contextlib.ExitStack() as stack:
             stack.enter_context(launch_simulation(self.cfg))
             self.sim = stack.enter_context(SimulationContext(self.cfg.sim))
             self.__build()
             self.sim.end_building()
             self.__teardown = stack.pop_all()
+
+    def __bytes_of(self, num_envs: int) -> int:
+        self.cfg.scene.num_envs, self.cfg.sim.visualizer_cfgs = num_envs, []
+        self.__open()
+        with self:
+            return self.sim.allocated_bytes + self.sim.physics_manager.native_bytes()
 
     def __build(self) -> None:
         cfg = self.cfg
@@ -297,8 +320,9 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
 
     def __require_running(self, method: str) -> None:
         if not (self.__has_reset and self.sim.is_playing()):
-            state = "closed" if self.closed else "paused or stopped" if self.__has_reset else "new"
-            raise LifecycleError(f"This env is {state}." + ("" if self.closed else f" Call reset() before {method}()."))
+            is_closed = self.closed or self.sim.is_closed()
+            state = "closed" if is_closed else "paused or stopped" if self.__has_reset else "new"
+            raise LifecycleError(f"This env is {state}." + ("" if is_closed else f" Call reset() before {method}()."))
 
     def get_state(self, env_ids: Ids = None) -> EnvState:
         """A copy of all that the next steps depend on, for every env or for some."""

@@ -7,7 +7,7 @@ import warp as wp
 
 from isogym.configs.base import require_count
 from isogym.errors import ConfigError
-from isogym.rendering.renderer import unpack_color
+from isogym.rendering.renderer import pixel_lanes, unpack_color
 from isogym.scene import InteractiveScene
 from isogym.sensors import Camera
 from isogym.sim import ProxyArray
@@ -43,8 +43,9 @@ def _set_age(env: int, age: wp.array[int], factor: int) -> None:
 def _keep_column(env: int, column: int, own: Frames) -> None:
     slot, total = own.age[env] % own.ring.shape[1], wp.vec3()
     for row in range(own.rgba.shape[1]):
-        own.ring[env, slot, row, column] = own.rgba[env, row, column]
-        total += unpack_color(own.rgba[env, row, column])
+        color = own.rgba[env, row, column]
+        own.ring[env, slot, row, column] = color
+        total += unpack_color(color)
     own.column_sums[env, column] = total
 
 
@@ -64,6 +65,12 @@ def _write_pixel(env: int, pixel: int, own: Frames, target: wp.array4d[float]) -
         color = (unpack_color(own.ring[env, slot, row, column]) - own.means[env, slot]) * (1.0 / 255.0)
         for channel in range(3):
             target[env, 3 * frame + channel, row, column] = color[channel]
+
+
+@wp.func(inline=True)
+def _write(env: int, lane: int, lanes: int, own: Frames, target: wp.array4d[float]) -> None:
+    for pixel in range(lane, own.rgba.shape[1] * own.rgba.shape[2], lanes):
+        _write_pixel(env, pixel, own, target)
 
 
 class ImageStack:
@@ -94,7 +101,6 @@ class ImageStack:
         _, height, width = self.shape
         self._run(_keep_column, self._own, where=where, lanes=width)
         self._run(_average, self._own, where=where)
+        lanes = pixel_lanes(height * width)
         for target in targets:
-            self._run(
-                _write_pixel, self._own, target.warp.reshape((-1, *self.shape)), where=where, lanes=height * width
-            )
+            self._run(_write, lanes, self._own, target.warp.reshape((-1, *self.shape)), where=where, lanes=lanes)

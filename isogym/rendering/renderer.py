@@ -27,6 +27,11 @@ class View:
     segmentation: wp.array3d[int]
 
 
+def pixel_lanes(pixels: int) -> int:
+    """Threads for an image. One for each pixel would cost more to start, most of all in the envs that a mask skips."""
+    return -(-pixels // 4)
+
+
 @wp.func(inline=True)
 def pixel_ray(view: View, column: float, row: float) -> wp.vec3:
     """In the camera's frame, to a depth of 1. A pixel's middle lies at 0.5."""

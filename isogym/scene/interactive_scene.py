@@ -31,7 +31,11 @@ from isogym.sim.cloner import prototype_path
 from isogym.sim.selection import Ids
 from isogym.usd import SpawnerCfg
 
-CPU_NUM_ENVS, CUDA_NUM_ENVS = 1024, 4096
+MAX_ENVS = 2**24
+
+
+def default_num_envs(device: str) -> int:
+    return 1024 if device == "cpu" else 4096
 
 
 @configclass
@@ -51,6 +55,8 @@ class InteractiveSceneCfg:
     def check(self) -> None:
         if self.num_envs is not None:
             require_count(num_envs=self.num_envs)
+            if self.num_envs > MAX_ENVS:
+                raise ConfigError(f"num_envs is {self.num_envs:,}; the limit is {MAX_ENVS:,}.")
         require_non_negative(env_spacing=self.env_spacing)
         if any(isinstance(both, str) or len(both) != 2 for both in self.collision_filters):
             raise ConfigError(f"collision_filters must be a list of pairs of paths, got {self.collision_filters!r}.")
@@ -80,7 +86,7 @@ class InteractiveScene:
         validate(self.cfg)
         self.sim = SimulationContext.current()
         self.device = self.sim.device
-        self.num_envs = int(self.cfg.num_envs or (CPU_NUM_ENVS if self.device == "cpu" else CUDA_NUM_ENVS))
+        self.num_envs = int(self.cfg.num_envs or default_num_envs(self.device))
         self.cfg.num_envs = self.num_envs
         entities = self.cfg.all_entities()
         self._is_shared = any(

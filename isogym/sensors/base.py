@@ -86,7 +86,7 @@ class SensorBase(abc.ABC):
     def _allocate(self, body_ids: wp.array) -> Any:
         """Ask the asset for the engine's reports, fill in `state`, and return `data`."""
 
-    def _zeros(self, contiguous: bool = False, **shapes: tuple[int, ...]) -> dict[str, ProxyArray]:
+    def _zeros(self, contiguous: bool = False, /, **shapes: tuple[int, ...]) -> dict[str, ProxyArray]:
         """Give these fields of `state` their memory."""
         kinds = struct_fields(self.state._cls)
         arrays = {

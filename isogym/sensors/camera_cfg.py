@@ -25,7 +25,7 @@ IMAGES = {
 }
 """Each data type, with the image of a `View` that holds it."""
 OPENGL_IN = {
-    "opengl": wp.quat_identity(),
+    "opengl": wp.quat(0.0, 0.0, 0.0, 1.0),
     "ros": wp.quat(1.0, 0.0, 0.0, 0.0),
     "world": wp.quat(0.5, -0.5, -0.5, 0.5),
 }

@@ -111,7 +111,7 @@ class RayCaster(FactoryBase, MountedSensor):
         self.state.max_distance, self.num_rays = cfg.max_distance, len(starts)
         self._zeros(frame=())
         rays = (self.num_rays,)
-        arrays = self._zeros(pos_w=(), quat_w=()) | self._zeros(contiguous=True, ray_hits_w=rays, ray_distances=rays)
+        arrays = self._zeros(pos_w=(), quat_w=()) | self._zeros(True, ray_hits_w=rays, ray_distances=rays)
         self.asset.data.keep_fresh(_place, self.asset.data.tree, self.state)
         self.asset.data.keep_fresh(_cast, self.sim.ground, self.state, lanes=self.num_rays)
         return RayCasterData(**arrays)

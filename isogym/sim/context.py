@@ -3,8 +3,9 @@
 import contextlib
 import contextvars
 import functools
+import math
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -25,6 +26,7 @@ from isogym.sim.events import PhysicsEvent
 from isogym.sim.ground import GroundField, ground_field
 from isogym.sim.launchers import launch_simulation
 from isogym.sim.manager import PhysicsManager
+from isogym.sim.memory import require_memory
 from isogym.sim.resources import Resources, Role
 from isogym.sim.scene_data import SceneDataProvider
 from isogym.sim.selection import ByIndex, Ids, as_index, as_mask
@@ -55,6 +57,7 @@ class SimulationContext:
                 f"SimulationCfg.physics must be a PhysicsCfg, such as FusedCfg(); got {self.cfg.physics!r}."
             )
         self.device = self.cfg.device = resolve_device(self.cfg.device)
+        self.allocated_bytes = 0
         self.articulations: list[Any] = []
         self.deformables: list[Any] = []
         self.before_step: list[Callable[[], None]] = []
@@ -183,7 +186,14 @@ class SimulationContext:
 
     def zeros(self, *shape: int, dtype: Any = wp.float32, contiguous: bool = False) -> ProxyArray:
         """A new `[N, *shape]` array on this simulation's device."""
-        return zeros((self.num_envs, *shape), dtype, self.device, contiguous=contiguous)
+        return self.allocate((self.num_envs, *shape), dtype, contiguous)
+
+    def allocate(self, shape: Sequence[int], dtype: Any, contiguous: bool = False) -> ProxyArray:
+        """Zeros of any shape that grows with the number of envs."""
+        size = math.prod(shape) * wp.types.type_size_in_bytes(dtype)
+        require_memory(size, self.device)
+        self.allocated_bytes += size
+        return zeros(shape, dtype, self.device, contiguous=contiguous)
 
     def select_envs(self, env_ids: Ids = None, env_mask: ArrayLike = None) -> ProxyArray:
         """These envs (by default, all) as a mask at a fixed address. The next call overwrites it."""
@@ -241,6 +251,9 @@ class SimulationContext:
 
     def is_playing(self) -> bool:
         return self._playing
+
+    def is_closed(self) -> bool:
+        return self._closed
 
     def is_stopped(self) -> bool:
         return not self.physics_manager.is_built

@@ -113,6 +113,10 @@ class PhysicsManager(EventSource, abc.ABC):
     def step(self) -> None:
         """Issue one physics step to `sim.dispatcher`. This is recorded once and replayed."""
 
+    def native_bytes(self) -> int:
+        """What the engine has allocated by itself. It goes into the advice on how many envs would fit."""
+        return 0
+
     def saved_arrays(self) -> Saved:
         """What the engine carries from step to step, such as a warm start. Without it, a restored env starts cold."""
         return {}

@@ -134,7 +134,7 @@ for _robot, _ground in itertools.product(("Go1", "G1"), ("Flat", "Rough")):
 for _task, _cfg, _agent in (
     ("Reach", "reach:env_cfg", "reach"),
     ("Lift-Cube", "lift:cube_env_cfg", "lift"),
-    ("Pick-Suction", "lift:suction_env_cfg", "lift"),
+    ("Pick-Suction", "lift:suction_env_cfg", "suction"),
     ("Lift-Soft", "lift:soft_env_cfg", "lift"),
     ("Open-Drawer", "drawer:env_cfg", "drawer"),
 ):

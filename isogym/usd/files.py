@@ -8,6 +8,7 @@ from pxr import Gf, Sdf, Tf, Usd, UsdGeom
 from isogym.configs.base import MISSING, configclass
 from isogym.errors import ConfigError, UnsupportedError, unknown_name
 from isogym.usd.ignoring import IGNORABLE
+from isogym.usd.limits import MAX_USD_BYTES, require_shallow
 from isogym.usd.schemas import IGNORED, LENGTH_UNIT, MASS_UNIT, MERGE_FIXED, RADIANS, Y_UP, authored, set_attribute
 from isogym.usd.spawners import BodySpawnerCfg
 
@@ -63,9 +64,18 @@ class UsdFileCfg(FileCfg):
 
 
 def _reference(stage: Usd.Stage, path: Sdf.Path, file: Path) -> Usd.Prim:
+    opened = []  # so that no layer is read twice
+
+    def includes(each: Path) -> list[Path]:
+        opened.append(layer := Sdf.Layer.FindOrOpen(str(each)))
+        return [each.parent / name for name in (layer.GetCompositionAssetDependencies() if layer else ())]
+
     try:
+        require_shallow(file, MAX_USD_BYTES, includes)
         source = Usd.Stage.Open(str(file))
         source.Reload()  # USD keeps open layers, so an edited file would read as it was
+    except UnsupportedError as error:
+        raise UnsupportedError(f"{file}: {error}") from None
     except Tf.ErrorException as error:
         rule = "USD's text form is UTF-8 with no byte-order mark, and begins with '#usda 1.0'."
         raise ConfigError(f"{file} is not valid USD: {error.args[0].commentary.strip()}\n{rule}") from None

@@ -12,6 +12,7 @@ from isogym.usd.colliders import is_enabled, parse_ground, parse_shape
 from isogym.usd.deformables import parse_deformable
 from isogym.usd.frames import world_pose
 from isogym.usd.joints import Connection, owning_body, parse_connection, parse_joints, parse_mimics, refuse
+from isogym.usd.limits import MAX_BODIES, MAX_COLLIDERS, require_at_most
 from isogym.usd.mass import mass_properties
 from isogym.usd.model import ArticulationModel, Body, Compliance, SceneModel
 from isogym.usd.reshaping import bake_references, merge_fixed_joints, turn_y_up_to_z_up
@@ -26,8 +27,6 @@ from isogym.usd.schemas import (
     name_of,
     prims_under,
 )
-
-MAX_BODIES = 256
 
 
 def parse_stage(
@@ -80,8 +79,8 @@ class _TreeParser:
         self.bodies = {prim.GetPath(): prim for prim in prims if prim.HasAPI(UsdPhysics.RigidBodyAPI)}
         if not self.bodies:
             raise ConfigError(f"{path} holds no rigid body (a prim with PhysicsRigidBodyAPI).")
-        if len(self.bodies) > MAX_BODIES:
-            raise UnsupportedError(f"{path} has {len(self.bodies)} bodies; the limit is {MAX_BODIES}.")
+        require_at_most(len(self.bodies), MAX_BODIES, "links")
+        require_at_most(sum(prim.HasAPI(UsdPhysics.CollisionAPI) for prim in prims), MAX_COLLIDERS, "colliders")
         self.colliders: dict[Sdf.Path, list[Usd.Prim]] = defaultdict(list)
         self.incoming: dict[Sdf.Path, list[Connection]] = defaultdict(list)
         for prim in prims:

@@ -25,21 +25,25 @@ def read_height_field(prim: Usd.Prim) -> HeightField | None:
     return HeightField(np.array(corners).reshape(*authored(prim, _CELLS), 4), (x, y), cell_size)
 
 
-def terrain_mesh(field: HeightField, beyond: float = 1000.0) -> tuple[np.ndarray, np.ndarray]:
+def terrain_mesh(field: HeightField, beyond: float = 1000.0, welded: bool = False) -> tuple[np.ndarray, np.ndarray]:
     """Points and triangles, facing up and out. Cells in one plane are merged, and so are even walls.
 
-    Engines catch on the seams otherwise. The outermost cells go on for `beyond` metres.
+    Engines catch on the seams otherwise. The outermost cells go on for `beyond` metres. With `welded`, no corner
+    of one top lies within the side of another, which PhysX would take for a sharp edge.
     """
     corners, size = field.corners, field.cell_size
-    edges = [
+    xs, ys = edges = [
         origin + size * np.arange(count + 1) for origin, count in zip(field.origin, corners.shape[:2], strict=True)
     ]
     for each in edges:
         each[[0, -1]] += (-beyond, beyond)
-    quads = [_tops(corners, *edges), _walls(corners, *edges)]
+    rectangles = _flat_rectangles(corners)
+    fans, rectangles = _fans(corners, xs, ys, rectangles) if welded else (np.zeros((0, 3, 3)), rectangles)
+    quads = [_tops(corners, xs, ys, rectangles), _walls(corners, *edges)]
     across = _walls(corners.transpose(1, 0, 2)[..., [0, 2, 1, 3]], *edges[::-1])
     quads.append(across[:, ::-1][..., [1, 0, 2]])
-    triangles = np.concatenate(quads)[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3, 3).astype(np.float32)
+    halves = np.concatenate(quads)[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3, 3)
+    triangles = np.concatenate([halves, fans]).astype(np.float32)
     a, b, c = triangles.transpose(1, 0, 2)
     points, indices = np.unique(triangles[np.cross(b - a, c - a).any(1)].reshape(-1, 3), axis=0, return_inverse=True)
     return points, indices.reshape(-1, 3).astype(np.int32)
@@ -59,7 +63,8 @@ def _in_one_plane(cells: np.ndarray, following: np.ndarray, axis: int) -> np.nda
     return np.maximum(np.abs(cells - plane), np.abs(following - plane - rises[..., axis, None])).max(-1) < _ROUNDING
 
 
-def _tops(corners: np.ndarray, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
+def _flat_rectangles(corners: np.ndarray) -> np.ndarray:
+    """Rows of the first and last cell along X, then along Y."""
     rows, firsts, ends = _runs(_in_one_plane(corners[:, :-1], corners[:, 1:], axis=1))
     # Runs that are alike in consecutive rows join too.
     order = np.lexsort((rows, ends, firsts))
@@ -67,12 +72,28 @@ def _tops(corners: np.ndarray, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
     alike = (np.diff(rows) == 1) & (np.diff(firsts) == 0) & (np.diff(ends) == 0)
     alike &= _in_one_plane(corners[rows, firsts][:-1], corners[rows, firsts][1:], axis=0)
     begins = np.flatnonzero(np.append(True, ~alike))
-    first_x, last_x, first_y, last_y = (
-        rows[begins],
-        rows[np.append(begins[1:], len(rows)) - 1],
-        firsts[begins],
-        ends[begins] - 1,
-    )
+    return np.stack([rows[begins], rows[np.append(begins[1:], len(rows)) - 1], firsts[begins], ends[begins] - 1], 1)
+
+
+def _fans(corners: np.ndarray, xs: np.ndarray, ys: np.ndarray, rectangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Triangles from each rectangle's middle to every corner on its outline, and the single cells that are left."""
+    is_corner = np.zeros((len(xs), len(ys)), bool)
+    is_corner[rectangles[:, [0, 0, 1, 1]] + [0, 0, 1, 1], rectangles[:, [2, 3, 2, 3]] + [0, 1, 0, 1]] = True
+    is_cell, fans = (rectangles[:, [0, 2]] == rectangles[:, [1, 3]]).all(1), [np.zeros((0, 3, 3))]
+    for first_x, last_x, first_y, last_y in rectangles[~is_cell].tolist():
+        along, across = np.arange(first_x, last_x + 1), np.arange(first_y, last_y + 1)
+        sides = [(along, first_y), (last_x + 1, across), (along[::-1] + 1, last_y + 1), (first_x, across[::-1] + 1)]
+        x, y = np.concatenate([np.broadcast_arrays(*side) for side in sides], axis=1)
+        x, y = x[is_corner[x, y]], y[is_corner[x, y]]
+        heights = corners[np.minimum(x, last_x), np.minimum(y, last_y), (x > last_x) + 2 * (y > last_y)]
+        outline = np.stack([xs[x], ys[y], heights], axis=1)
+        middle = np.broadcast_to(outline.mean(0), outline.shape)
+        fans.append(np.stack([middle, outline, np.roll(outline, -1, axis=0)], axis=1))
+    return np.concatenate(fans), rectangles[is_cell]
+
+
+def _tops(corners: np.ndarray, xs: np.ndarray, ys: np.ndarray, rectangles: np.ndarray) -> np.ndarray:
+    first_x, last_x, first_y, last_y = rectangles.T
     x0, x1, y0, y1 = xs[first_x], xs[last_x + 1], ys[first_y], ys[last_y + 1]
     z = (
         corners[first_x, first_y, 0],

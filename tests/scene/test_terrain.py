@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from isogym.configs import validate
 from isogym.errors import ConfigError
-from isogym.scene import StairsTerrainCfg, TerrainGeneratorCfg
+from isogym.scene import SlopeTerrainCfg, StairsTerrainCfg, TerrainGeneratorCfg
 from isogym.tasks.velocity.cfg import rough_terrain
 from isogym.usd import HeightField
 from isogym.usd.terrain import terrain_mesh
@@ -26,14 +26,22 @@ def test_columns_share_out_the_kinds_and_stairs_rise_with_the_level():
     assert (bounds[:-1] <= rises).all() and (rises <= bounds[1:]).all()
 
 
-@given(st.integers(0, 1000))
-def test_the_mesh_bounds_the_volume_of_the_cells(seed):
+@given(st.integers(0, 1000), st.booleans())
+def test_the_mesh_bounds_the_volume_of_the_cells(seed, welded):
     rng = np.random.default_rng(seed)
     cells = np.repeat(rng.integers(0, 3, (4, 5, 1)), 4, axis=-1) + rng.random((4, 5, 4)) * (rng.random((4, 5, 1)) < 0.3)
-    mesh = trimesh.Trimesh(*terrain_mesh(HeightField(np.pad(cells, [(1, 1), (1, 1), (0, 0)]), (-1.0, 2.0), 0.5)))
+    field = HeightField(np.pad(cells, [(1, 1), (1, 1), (0, 0)]), (-1.0, 2.0), 0.5)
+    mesh = trimesh.Trimesh(*terrain_mesh(field, welded=welded))
     volume = 0.25 * (cells @ [2, 1, 1, 2]).sum() / 6
     # By the divergence theorem along each axis, which X and Y meet only if every wall is there and faces out.
     assert (mesh.triangles_center * mesh.triangles_cross / 2).sum(0) == pytest.approx([volume] * 3, rel=1e-4)
+
+
+def test_a_welded_slope_has_no_open_edge_but_its_outline():
+    field = TerrainGeneratorCfg({"hill": SlopeTerrainCfg()}, num_rows=2, num_cols=2).generate()[0]
+    points, triangles = terrain_mesh(field, welded=True)
+    edges, counts = np.unique(np.sort(triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)), axis=0, return_counts=True)
+    assert counts.max() == 2 and (np.abs(points[edges[counts == 1]]).max(-1) > 1000).all()
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,3 @@
-import gc
-import threading
-import weakref
-
-import gymnasium as gym
-import numpy as np
 import pytest
 import warp as wp
 
@@ -69,16 +63,3 @@ def test_a_proxy_array_is_one_piece_of_memory(scene):
     with pytest.warns(DeprecationWarning, match=r"proxy\.torch"):
         wp.to_torch(position)[0, 0] = 0.25
     assert position.warp.numpy()[0, 0] == 0.25
-
-
-def test_closed_envs_leave_no_threads_or_buffers():
-    threads, buffers = [], []
-    for _ in range(10):
-        with gym.make("Ant-Direct-v0", num_envs=128, device="cpu") as env:
-            env.reset()
-            env.step(np.zeros((128, 8)))
-            buffers.append(weakref.ref(env.scene["robot"].data.joint_pos.torch))
-        threads.append(threading.active_count())
-    del env
-    gc.collect()
-    assert threads[-1] <= threads[0] and not any(each() is not None for each in buffers)

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from isogym.agents.learner import require_samples
 from isogym.agents.ranks import average
+from isogym.agents.rsl_rl.branches import Branches
 from isogym.errors import ConfigError
 
 LOSSES = ("value", "surrogate", "entropy")
@@ -37,7 +38,8 @@ class CapturedPPO(PPO):
             raise ConfigError(f"The captured runner cannot train with {' or '.join(found)}. Use the stock one.")
         self._on_device: dict[str, Any] = {"lr": self._rate, "fused": True, "capturable": self._rate.is_cuda}
         self.optimizer: Any = torch.optim.Adam(self.optimizer.param_groups[0]["params"], **self._on_device)
-        storage = self.storage
+        shared = {*self.actor.parameters()} & {*self.critic.parameters()}
+        storage, self._branches = self.storage, Branches(device, is_parallel=not (shared or self.is_multi_gpu))
         require_samples(self.num_mini_batches, storage.values.numel())
         storage.distribution_params = (torch.zeros_like(storage.actions), torch.zeros_like(storage.actions))
         self.env_rewards = torch.zeros_like(storage.rewards)
@@ -116,31 +118,42 @@ class CapturedPPO(PPO):
         old_log_prob: Tensor,
         *old_distribution: Tensor,
     ) -> list[Tensor]:
-        distribution, bound = self.actor.distribution, self.clip_param
+        distribution, branches = self.actor.distribution, self._branches
+        self.optimizer.zero_grad()
+        with branches.beside("critic"):
+            value = self._value_loss(observations, old_values, returns)
+            (value * self.value_loss_coef).backward()
         distribution.update(self.actor(observations))  # sampling would check the deviations on the host
         if self.desired_kl is not None and self.schedule == "adaptive":
-            self._adapt_rate(old_distribution)
+            with branches.beside("rate"):
+                self._adapt_rate(old_distribution)
+        surrogate = self._surrogate_loss(actions, advantages, old_log_prob)
+        with torch.set_grad_enabled(bool(self.entropy_coef)):
+            entropy = -distribution.entropy.mean()
+        surrogate.add(entropy, alpha=self.entropy_coef).backward()
+        branches.join()
+
+        if self.is_multi_gpu:
+            self.reduce_parameters()
+        with branches.beside("critic"):
+            nn.utils.clip_grad_norm_(self.critic.parameters(), self.max_grad_norm)
+        nn.utils.clip_grad_norm_(self.actor.parameters(), self.max_grad_norm)
+        branches.join()
+        self.optimizer.step()
+        return [value.detach(), surrogate.detach(), entropy.detach()]
+
+    def _surrogate_loss(self, actions: Tensor, advantages: Tensor, old_log_prob: Tensor) -> Tensor:
         if self.normalize_advantage_per_mini_batch and len(advantages) > 1:
             advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+        ratio, bound = (self.actor.distribution.log_prob(actions)[:, None] - old_log_prob).exp(), self.clip_param
+        return -torch.minimum(advantages * ratio, advantages * ratio.clamp(1 - bound, 1 + bound)).mean()
 
-        ratio = (distribution.log_prob(actions)[:, None] - old_log_prob).exp()
-        surrogate = -torch.minimum(advantages * ratio, advantages * ratio.clamp(1 - bound, 1 + bound)).mean()
-        values = self.critic(observations)
+    def _value_loss(self, observations: TensorDict, old_values: Tensor, returns: Tensor) -> Tensor:
+        values, bound = self.critic(observations), self.clip_param
         errors = (values - returns).square()
         if self.use_clipped_value_loss:
             errors = errors.maximum((old_values + (values - old_values).clamp(-bound, bound) - returns).square())
-        value = errors.mean()
-        with torch.set_grad_enabled(bool(self.entropy_coef)):
-            entropy = -distribution.entropy.mean()
-
-        self.optimizer.zero_grad()
-        surrogate.add(value, alpha=self.value_loss_coef).add(entropy, alpha=self.entropy_coef).backward()
-        if self.is_multi_gpu:
-            self.reduce_parameters()
-        for model in (self.actor, self.critic):
-            nn.utils.clip_grad_norm_(model.parameters(), self.max_grad_norm)
-        self.optimizer.step()
-        return [value.detach(), surrogate.detach(), entropy.detach()]
+        return errors.mean()
 
     @torch.no_grad()
     def _adapt_rate(self, old_distribution: tuple[Tensor, ...]) -> None:

@@ -13,9 +13,11 @@ from isogym.configs import to_dict
 from isogym.errors import CapacityError, UnsupportedError
 from isogym.sim import ChangeWatch, PhysicsManager, ProxyArray, SimulationContext
 from isogym.sim.arrays import Saved
+from isogym.sim.dispatch.cache import checked_cache
 from isogym.sim.dispatch.compiler import progress_line
 from isogym.sim.dispatch.programs import on_torch_stream
 from isogym.sim.faults import Faults
+from isogym.sim.memory import bytes_within
 
 
 @contextlib.contextmanager
@@ -74,6 +76,7 @@ class NewtonManager(PhysicsManager):
         device = self.sim.device
         with (
             progress_line(f"Compiling Newton's kernels for {device}, once; this takes minutes", after_seconds=5),
+            checked_cache("wp_*"),
             _without_gradients(),
             on_torch_stream(device),
         ):
@@ -115,6 +118,12 @@ class NewtonManager(PhysicsManager):
         if self.is_built:
             self.sim.dispatcher.run(_copy_flag, envs, outputs=[self.solver.reset_mask])
             self.sim.dispatcher.run_engine(self.solver.reset, self.cfg.use_cuda_graph)
+
+    def native_bytes(self) -> int:
+        solver = self.solver
+        return bytes_within(
+            solver.model, solver.state, solver.control, solver.contacts, solver.native.mjw_data, solver.native.mjw_model
+        )
 
     def saved_arrays(self) -> Saved:
         return {"warm_start": self.solver.native.mjw_data.qacc_warmstart}

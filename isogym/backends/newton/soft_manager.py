@@ -14,6 +14,7 @@ from isogym.math.device import xyz
 from isogym.sim import ProxyArray
 from isogym.sim.arrays import Saved, struct_fields
 from isogym.sim.faults import Faults
+from isogym.sim.memory import bytes_within
 
 
 @wp.struct
@@ -179,6 +180,9 @@ class NewtonVbdManager(NewtonManager):
             super().issue_reset(envs)
         for bodies, _ in self._bodies.values() if self.soft_solver else ():
             self.sim.dispatcher.run(_forget, bodies, where=envs)
+
+    def native_bytes(self) -> int:
+        return bytes_within(self.soft_solver) + (super().native_bytes() if self._moves_rigidly else 0)
 
     def saved_arrays(self) -> Saved:
         bodies = self._bodies.values() if self.soft_solver else ()

@@ -132,7 +132,7 @@ def _bind_material(prim: Usd.Prim, friction: float, restitution: float) -> None:
 def _add_ground(stage: Usd.Stage, ground: Ground) -> None:
     prim = stage.DefinePrim(GROUND_PATH, "Plane")
     if ground.terrain:
-        define_mesh(prim, *terrain_mesh(ground.terrain))
+        define_mesh(prim, *terrain_mesh(ground.terrain, welded=True))
     else:
         prim.GetAttribute("axis").Set("Z")
         place(prim, pose_matrix((0.0, 0.0, ground.height)))
@@ -170,7 +170,8 @@ def _add_robot(
         mount.CreateBody1Rel().SetTargets([root.GetPath()])
         root = stage.GetPrimAtPath(path)
     UsdPhysics.ArticulationRootAPI.Apply(root)
-    iterations = {"solverPositionIterationCount": 4, "solverVelocityIterationCount": 0}
+    sweeps = 4 if model.joints or model.fixed_base else 16  # with fewer, a stack of objects trembles
+    iterations = {"solverPositionIterationCount": sweeps, "solverVelocityIterationCount": 0}
     _apply(root, "PhysxArticulationAPI", "physxArticulation", enabledSelfCollisions=model.self_collision, **iterations)
     _copy_tuning(schemas.PhysxArticulationRootPropertiesCfg, list(prims_under(source.GetPrimAtPath(model.path))), root)
 

@@ -40,7 +40,7 @@ class PhysxCfg(PhysicsCfg):
     num_substeps: int = 1
     """Engine steps in one `SimulationCfg.dt`."""
     min_position_iteration_count: int = 1
-    """An articulation takes 4, unless its schema cfg or this bound says otherwise."""
+    """An articulation takes 4 and an object 16, unless its schema cfg or this bound says otherwise."""
     max_position_iteration_count: int = 255
     min_velocity_iteration_count: int = 0
     max_velocity_iteration_count: int = 255

@@ -1,10 +1,10 @@
-"""`renderer=warp`: one thread for each pixel of each env."""
+"""`renderer=warp`: one thread for every few pixels of each env."""
 
 from typing import Any
 
 import warp as wp
 
-from isogym.rendering.renderer import BaseRenderer, View, pack_color, pixel_ray, store_hit
+from isogym.rendering.renderer import BaseRenderer, View, pack_color, pixel_lanes, pixel_ray, store_hit
 from isogym.rendering.tracer.scenery import Scenery, make_scenery, place_visuals, trace
 from isogym.rendering.tracer.shading import Light, make_light, shade
 from isogym.sim import ProxyArray
@@ -31,6 +31,12 @@ def _draw_pixel(env: int, pixel: int, scenery: Scenery, light: Light, view: View
         view.rgba[env, row, column] = pack_color(shade(env, scenery, light, start, direction, hit))
 
 
+@wp.func(inline=True)
+def _draw(env: int, lane: int, lanes: int, scenery: Scenery, light: Light, view: View) -> None:
+    for pixel in range(lane, view.width * view.height, lanes):
+        _draw_pixel(env, pixel, scenery, light, view)
+
+
 class WarpRenderer(BaseRenderer):
     scenery: Any = None
 
@@ -46,6 +52,5 @@ class WarpRenderer(BaseRenderer):
         self.sim.dispatcher.run(_copy_colors, self.scenery, colors, where=envs)
 
     def issue_render(self, view: Any, envs: ProxyArray) -> None:
-        self.sim.dispatcher.run(
-            _draw_pixel, self.scenery, self._light, view, where=envs, lanes=view.width * view.height
-        )
+        lanes = pixel_lanes(view.width * view.height)
+        self.sim.dispatcher.run(_draw, lanes, self.scenery, self._light, view, where=envs, lanes=lanes)

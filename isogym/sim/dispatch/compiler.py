@@ -1,6 +1,7 @@
 """Compiling kernels side by side, with a progress line. Warp caches the results on disk."""
 
 import contextlib
+import glob
 import os
 import sys
 import threading
@@ -9,12 +10,13 @@ from collections.abc import Iterable, Iterator
 import warp as wp
 from tqdm import tqdm
 
+from isogym.sim.dispatch.cache import checked_cache
 from isogym.sim.dispatch.fusion import FusedKernel
 
 
 def block_dim(kernel: FusedKernel, device: str) -> int:
     """One warp a block spreads a few thousand envs over every multiprocessor. With lanes, there are threads enough."""
-    return 1 if device == "cpu" else 256 if kernel.lanes else 32
+    return 1 if device == "cpu" else 32 if not kernel.lanes else 64 if kernel.across_envs else 256
 
 
 def core_count() -> int:
@@ -43,7 +45,10 @@ def progress_line(text: str, after_seconds: float = 1.0) -> Iterator[None]:
 
 def load_kernels(kernels: Iterable[FusedKernel], device: str) -> None:
     sizes = {each.kernel.module: block_dim(each, device) for each in kernels}
-    with progress_line(f"Compiling {len(sizes)} kernel(s) for {device}, once") if sizes else contextlib.nullcontext():
+    if not sizes:
+        return
+    folders = [glob.escape(module.get_module_identifier(size)) for module, size in sizes.items()]
+    with progress_line(f"Compiling {len(sizes)} kernel(s) for {device}, once"), checked_cache(*folders):
         for size in set(sizes.values()):
             modules = [module for module in sizes if sizes[module] == size]
             wp.force_load(device, modules, block_dim=size, max_workers=min(len(modules), core_count()))

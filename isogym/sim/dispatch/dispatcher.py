@@ -10,10 +10,10 @@ import warp as wp
 
 from isogym.errors import LifecycleError
 from isogym.sim.arrays import ProxyArray
+from isogym.sim.dispatch.cache import start_warp
 from isogym.sim.dispatch.compiler import core_count, load_kernels
 from isogym.sim.dispatch.fusion import Call, FusedKernel, fuse
 from isogym.sim.dispatch.programs import CpuProgram, CudaProgram, EngineCall, Stage
-from isogym.sim.native_output import native_output_to_log
 
 # Waking a thread costs about as much as this many envs of a large function, or of small ones.
 _MIN_ENVS_A_THREAD = {True: 32, False: 2048}
@@ -21,8 +21,7 @@ _MIN_ENVS_A_THREAD = {True: 32, False: 2048}
 
 class Dispatcher:
     def __init__(self, device: str, capture: bool, num_threads: int | None) -> None:
-        with native_output_to_log():  # Warp warns on every machine that has no GPU
-            wp.init()
+        start_warp()
         self.device = device
         self.num_envs = 1
         self.revision = 0
@@ -44,10 +43,11 @@ class Dispatcher:
         where: ProxyArray | None = None,
         standalone: bool = False,
         lanes: int = 0,
+        across_envs: bool = False,
     ) -> None:
         """Call `function(env, *arguments)` for each env, or for those in `where`, and keep its result in `outputs`."""
         inputs, results = tuple(map(_unwrap, arguments)), tuple(map(_unwrap, outputs))
-        self._issue(Call(function, inputs, results, _unwrap(where), standalone or lanes > 0, lanes))
+        self._issue(Call(function, inputs, results, _unwrap(where), standalone or lanes > 0, lanes, across_envs))
 
     def run_engine(self, function: Callable[[], object], capturable: bool) -> None:
         """Call `function()` at this point of the sequence. Graphs go around one that is not `capturable`."""

@@ -33,6 +33,8 @@ class Call:
     """A large function gets a kernel of its own, so that it compiles once whatever runs around it."""
     lanes: int = 0
     """Threads for each env, as for the pixels of an image. The function takes its lane second, and stands alone."""
+    across_envs: bool = False
+    """Neighbouring threads take one lane of neighbouring envs, which suits lanes whose work differs."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,10 @@ class FusedKernel:
     """Takes the first env of its range, then `arguments`."""
     arguments: list[Any]
     lanes: int = 0
+    across_envs: bool = False
+
+    def threads(self, envs: int) -> tuple[int, ...]:
+        return (envs,) if not self.lanes else (self.lanes, envs) if self.across_envs else (envs, self.lanes)
 
 
 def fuse(calls: Sequence[Call]) -> Iterator[FusedKernel]:
@@ -64,8 +70,9 @@ def _fuse_run(calls: list[Call]) -> FusedKernel:
         return f"argument_{known[0] if known else len(arguments) - 1}"
 
     functions = list(dict.fromkeys(call.function for call in calls))
-    lanes = calls[0].lanes
-    lines = ["index, lane = wp.tid()", "env = first_env + index"] if lanes else ["env = first_env + wp.tid()"]
+    lanes, across_envs = calls[0].lanes, calls[0].across_envs
+    thread = "lane, index" if across_envs else "index, lane"
+    lines = [f"{thread} = wp.tid()", "env = first_env + index"] if lanes else ["env = first_env + wp.tid()"]
     for index, call in enumerate(calls):
         given = ", ".join(["env, lane" if lanes else "env", *map(parameter, call.arguments)])
         expression = f"function_{functions.index(call.function)}({given})"
@@ -74,8 +81,8 @@ def _fuse_run(calls: list[Call]) -> FusedKernel:
         if call.where is not None:
             statements = [f"if {parameter(call.where)}[env]:", *(f"    {each}" for each in statements)]
         lines += statements
-    kernel = _define(tuple(lines), tuple(functions), tuple(map(type_of, arguments)), calls[0].standalone)
-    return FusedKernel(kernel, arguments, lanes)
+    kernel = _define(tuple(lines), tuple(functions), tuple(map(type_of, arguments)), calls[0].standalone, bool(lanes))
+    return FusedKernel(kernel, arguments, lanes, across_envs)
 
 
 def type_of(value: Any) -> Any:
@@ -105,9 +112,17 @@ def compile_source(
 
 @functools.cache
 def _define(
-    lines: tuple[str, ...], functions: tuple[wp.Function, ...], types: tuple[Any, ...], standalone: bool
+    lines: tuple[str, ...],
+    functions: tuple[wp.Function, ...],
+    types: tuple[Any, ...],
+    standalone: bool,
+    has_lanes: bool,
 ) -> Any:
     function = compile_source("fused", "first_env", lines, functions, types)
     # Fused multiply-adds could form across calls, and then a function's bits would depend on its neighbours.
     options = {"enable_backward": False, "fuse_fp": standalone}
-    return wp.kernel(function, name=functions[0].key, module="unique", module_options=options, grid_stride=False)
+    # With threads to spare, a GPU hides its waits by holding more of them, each with fewer registers.
+    limit = {"cuda_max_registers": 80} if has_lanes else {}
+    return wp.kernel(
+        function, name=functions[0].key, module="unique", module_options=options, grid_stride=False, **limit
+    )

@@ -37,7 +37,7 @@ def on_torch_stream(device: str) -> Iterator[None]:
 
 def _bind(stages: Sequence[Stage], envs: range, device: str) -> list[Any]:
     def bound(each: FusedKernel) -> Any:
-        threads, arguments = (len(envs), each.lanes) if each.lanes else len(envs), [envs.start, *each.arguments]
+        threads, arguments = each.threads(len(envs)), [envs.start, *each.arguments]
         return wp.launch(
             each.kernel, threads, arguments, device=device, record_cmd=True, block_dim=block_dim(each, device)
         )

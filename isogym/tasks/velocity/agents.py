@@ -3,9 +3,11 @@
 from isogym.tasks.rsl_rl_cfg import PpoAlgorithmCfg, RslRlPpoCfg, mlp_models
 
 
-def _ppo(iterations: int, hidden: list[int], entropy: float) -> RslRlPpoCfg:
+def _ppo(iterations: int, hidden: list[int], entropy: float, normalized: bool = False) -> RslRlPpoCfg:
     algorithm = PpoAlgorithmCfg(learning_rate=1e-3, entropy_coef=entropy)
-    return RslRlPpoCfg(num_steps_per_env=24, max_iterations=iterations, algorithm=algorithm, **mlp_models(hidden))
+    return RslRlPpoCfg(
+        num_steps_per_env=24, max_iterations=iterations, algorithm=algorithm, **mlp_models(hidden, normalized)
+    )
 
 
 def go1_flat_ppo() -> RslRlPpoCfg:
@@ -13,12 +15,12 @@ def go1_flat_ppo() -> RslRlPpoCfg:
 
 
 def go1_rough_ppo() -> RslRlPpoCfg:
-    return _ppo(1500, [512, 256, 128], entropy=0.01)
+    return _ppo(500, [512, 256, 128], entropy=0.01)
 
 
 def g1_flat_ppo() -> RslRlPpoCfg:
-    return _ppo(1500, [256, 128, 128], entropy=0.008)
+    return _ppo(500, [256, 128, 128], entropy=0.008, normalized=True)
 
 
 def g1_rough_ppo() -> RslRlPpoCfg:
-    return _ppo(5000, [512, 256, 128], entropy=0.008)
+    return _ppo(3000, [512, 256, 128], entropy=0.008, normalized=True)

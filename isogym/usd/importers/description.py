@@ -5,9 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from isogym.errors import UnsupportedError
 from isogym.usd.model import Body, Joint
-from isogym.usd.parser import MAX_BODIES
 
 
 @dataclass
@@ -35,8 +33,3 @@ class Description:
     geometries: list[Geometry] = field(default_factory=list)
     excluded_pairs: list[tuple[int, int]] = field(default_factory=list)
     """Geometries that never touch."""
-
-
-def require_few_bodies(count: int) -> None:
-    if count > MAX_BODIES:
-        raise UnsupportedError(f"it has {count} links; the limit is {MAX_BODIES}.")

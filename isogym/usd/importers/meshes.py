@@ -8,9 +8,8 @@ from urllib.parse import unquote
 
 import trimesh
 
-from isogym.errors import ConfigError, UnsupportedError
-
-MAX_MESH_BYTES = 256 * 2**20
+from isogym.errors import ConfigError
+from isogym.usd.limits import MAX_MESH_BYTES, require_small
 
 
 class MeshReader:
@@ -45,8 +44,7 @@ class MeshReader:
 
 
 def _load(path: Path) -> Any:
-    if path.stat().st_size > MAX_MESH_BYTES:
-        raise UnsupportedError(f"the mesh {path} is larger than the limit of {MAX_MESH_BYTES >> 20} MiB.")
+    require_small(path, MAX_MESH_BYTES)
     try:
         scene = trimesh.load_scene(path, skip_materials=True, ignore_broken=True)
         mesh = scene.to_mesh()

@@ -1,9 +1,11 @@
 """From MJCF, as MuJoCo's own compiler reads it."""
 
 import dataclasses
+import functools
 import itertools
 import logging
 import math
+import re
 import warnings
 from collections.abc import Collection
 from pathlib import Path
@@ -14,9 +16,11 @@ import numpy as np
 import trimesh
 
 from isogym.errors import ConfigError
+from isogym.usd import limits
 from isogym.usd.frames import axis_frame, pose_matrix
 from isogym.usd.ignoring import refuse_unless_ignored
-from isogym.usd.importers.description import Description, Geometry, require_few_bodies
+from isogym.usd.importers.description import Description, Geometry
+from isogym.usd.importers.xml import forgiving_root
 from isogym.usd.mass import moved
 from isogym.usd.model import Body, Joint, Mimic
 
@@ -28,9 +32,10 @@ _SIZES = {"sphere": 1, "capsule": 2, "cylinder": 2, "box": 3}
 
 def read_mjcf(file: Path, ignored: Collection[str]) -> Description:
     """Of the world's own geoms, its options and its contact softness, nothing is taken: those are the scene's."""
+    limits.require_shallow(file, limits.MAX_XML_BYTES, functools.partial(_includes, main=file))
     try:
         spec = _parse(file)
-        require_few_bodies(len(spec.bodies) - 1)
+        _require_few_parts(spec, file.parent)
         _drop_missing_visuals(spec, file.parent)
         spec.compiler.fusestatic = False
         for sensor in list(spec.sensors):  # they move nothing, and may name what is gone
@@ -42,6 +47,27 @@ def read_mjcf(file: Path, ignored: Collection[str]) -> Description:
     if model.nbody == 1:
         raise ConfigError("it has no <body>.")
     return _Reader(model, ignored).robot
+
+
+def _includes(file: Path, main: Path) -> list[Path]:
+    """MuJoCo expands repetitions as it reads, so they are counted here first."""
+    if (root := forgiving_root(file)) is None:
+        return []
+    for element in root.iter("replicate", "composite", "flexcomp"):
+        counts = " ".join(each.get("count", "") for each in (element, *element.iterancestors("replicate")))
+        copies = math.prod(int(each) for each in re.findall(r"\d{1,30}", counts))
+        limits.require_at_most(copies, limits.MAX_REPLICAS, f"copies in a <{element.tag}>")
+    names = [each.get("file", "") for each in root.iter("include", "model")]
+    return [folder / name for name in names for folder in (main.parent, file.parent)]
+
+
+def _require_few_parts(spec: Any, folder: Path) -> None:
+    limits.require_at_most(len(spec.bodies) - 1, limits.MAX_BODIES, "links")
+    colliders = sum(bool(geom.contype or geom.conaffinity) for body in spec.bodies[1:] for geom in body.geoms)
+    limits.require_at_most(colliders, limits.MAX_COLLIDERS, "colliders")
+    for mesh in spec.meshes:
+        if (path := folder / spec.compiler.meshdir / mesh.file).is_file():
+            limits.require_small(path, limits.MAX_MESH_BYTES)
 
 
 def _parse(file: Path) -> Any:

@@ -15,8 +15,9 @@ from yourdfpy import URDF
 from isogym.errors import ConfigError, IsogymError, UnsupportedError
 from isogym.usd.authoring import ROUNDING
 from isogym.usd.frames import axis_frame
-from isogym.usd.importers.description import Description, Geometry, require_few_bodies
+from isogym.usd.importers.description import Description, Geometry
 from isogym.usd.importers.meshes import MeshReader
+from isogym.usd.limits import MAX_BODIES, MAX_COLLIDERS, require_at_most
 from isogym.usd.mass import moved
 from isogym.usd.model import Body, Joint, Mimic
 
@@ -51,7 +52,8 @@ def read_urdf(root: Element, file: Path, packages: Mapping[str, str | Path]) -> 
         raise UnsupportedError("it holds xacro macros. Expand them first: xacro FILE > robot.urdf")
     if root.find("link") is None:
         raise ConfigError("it has no <link>.")
-    require_few_bodies(len(root.findall("link")))
+    require_at_most(len(root.findall("link")), MAX_BODIES, "links")
+    require_at_most(len(root.findall("link/collision")), MAX_COLLIDERS, "colliders")
     return _Reader(root, MeshReader(file.parent, packages)).robot
 
 

@@ -15,6 +15,7 @@ class TestTgsOnCpu(JointContract, ContactContract, LifeCycleContract, TaskContra
     """The default solver takes several short steps in one, so its step is not the one that MuJoCo takes."""
 
     physics = OvPhysxCfg()
+    repeat_tolerance = 0.02  # PhysX keeps its contact caches to itself
 
     @pytest.mark.xfail(strict=True, reason="TGS bounces up to 10% too high; PGS does not")
     def test_a_ball_bounces_to_the_square_of_its_restitution(self):
@@ -29,6 +30,7 @@ class TestTgsOnCuda(TestTgsOnCpu):
 class TestOnCpu(BackendContract):
     physics = OvPhysxCfg(solver_type="PGS")
     step_tolerance = 1e-2
+    repeat_tolerance = TestTgsOnCpu.repeat_tolerance
     tree_seeds = (0, 1)
 
     @pytest.mark.parametrize(

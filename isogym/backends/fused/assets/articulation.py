@@ -1,5 +1,6 @@
 """An articulation that owns its solver's memory, and its contacts with the ground."""
 
+import functools
 from typing import Any
 
 import warp as wp
@@ -7,7 +8,7 @@ import warp as wp
 from isogym import assets
 from isogym.backends.fused.cfg import FusedCfg
 from isogym.backends.fused.collision import contact_list
-from isogym.backends.fused.collision.colliders import collide, make_colliders
+from isogym.backends.fused.collision.colliders import collide, gather, make_colliders
 from isogym.backends.fused.collision.groups import contact_groups
 from isogym.backends.fused.engine.solver_state import SolverState, clear_warm_start, row_coefficients
 from isogym.backends.fused.engine.step import Memory, StepOptions
@@ -23,11 +24,12 @@ class Articulation(assets.Articulation):
     solver: Any = None
     contacts: Any = None
     _colliders: Any = None
+    _found: Any = None
 
     def step_options(self, cfg: FusedCfg) -> StepOptions:
         ground, model = self.sim.model.ground, self.model
         source: Any = "none"
-        if ground is not None and contact_groups(model)[0]:
+        if ground is not None and contact_groups(model):
             has_hulls = any(shape.kind == "hull" for shape in model.shapes)
             source = "listed" if ground.terrain or has_hulls or ground.path in self.contact_partners else "plane"
         is_implicit = all(isinstance(each, assets.ImplicitActuatorCfg) for each in self.cfg.actuators.values())
@@ -53,9 +55,10 @@ class Articulation(assets.Articulation):
         self.solver, self.contacts = solver, contact_list.ContactList()
         if scene.ground and self.step_options(cfg).contacts == "listed":
             self.max_contacts = cfg.max_contacts or 16 + 4 * self.num_shapes
-            sizes = len(contact_groups(self.model)[0]), self.max_contacts, memory.scratch_width
+            sizes = len(contact_groups(self.model)), self.max_contacts, memory.scratch_width
             self.contacts = contact_list.new_contact_list(self.sim, [self.model], *sizes, overflows)
             self._colliders = make_colliders(self.sim, self.model)
+            self._found = contact_list.new_shape_lists(self.sim, self.num_shapes, overflows)
             self._partner_of = self.partner_columns([*(body.path for body in self.model.bodies), scene.ground.path])
 
     def partner_columns(self, paths: list[str]) -> wp.array:
@@ -63,14 +66,18 @@ class Articulation(assets.Articulation):
         return table([columns.get(path, -1) for path in paths], int, self.device)
 
     def release_engine(self) -> None:
-        self.solver, self.contacts, self._colliders, self.max_contacts = None, None, None, 0
+        self.solver = self.contacts = self._colliders = self._found = None
+        self.max_contacts = 0
 
     def issue_collide(self, touches_bodies: bool) -> None:
         run = self.sim.dispatcher.run
         if self.contact_bodies and (self.max_contacts or touches_bodies):
             run(contact_list.clear_forces, self.state, self.pair_forces)
         if self.max_contacts:
-            run(collide, self.state, self.data.tree, self._colliders, self.sim.ground, self.contacts, standalone=True)
+            for_each_shape = functools.partial(run, lanes=self.num_shapes, across_envs=True)
+            run(contact_list.restart, self.contacts)
+            for_each_shape(collide, self.state, self.data.tree, self._colliders, self.sim.ground, self._found)
+            for_each_shape(gather, self.state, self._colliders, self._found, self.contacts)
 
     def issue_report(self) -> None:
         """Of the contacts with the ground."""

@@ -1,16 +1,15 @@
-"""A robot's shapes as tables, and the pass that lists their contacts with the ground."""
+"""A robot's shapes as tables, and the passes that list their contacts with the ground, with a thread for each shape."""
 
 import itertools
 
 import numpy as np
-import torch
 import warp as wp
 
 from isogym.assets import ArticulationState
-from isogym.assets.kinematics import Tree, pose_in_parent
-from isogym.backends.fused.collision.contact_list import ContactList, add_to_face, complete, restart
+from isogym.assets.kinematics import Tree, pose_in_root
+from isogym.backends.fused.collision.contact_list import ContactList, Hit, add_to_face, complete, write_contact
 from isogym.backends.fused.collision.groups import contact_groups
-from isogym.backends.fused.collision.terrain import FACES, collide_segment, collide_sphere, sphere_hit
+from isogym.backends.fused.collision.terrain import FACES, STEP, collide_segment, collide_sphere, sphere_hit
 from isogym.sim import SimulationContext
 from isogym.sim.arrays import table
 from isogym.sim.ground import FAR, GroundField, cell_at, height_field, surface_in, surface_normal
@@ -30,6 +29,7 @@ class Colliders:
     body: wp.array[int]
     group: wp.array[int]
     """-1 for a shape that cannot move."""
+    ends_group: wp.array[wp.bool]
     pose: wp.array[wp.transform]
     size: wp.array[wp.vec4]
     """The swelling, the reach, a capsule's or cylinder's half length, and a cylinder's radius."""
@@ -42,8 +42,8 @@ class Colliders:
     ceiling: wp.array2d[float]
     """The highest ground that a shape over each cell can reach."""
     ground_material: wp.vec2
-    link_pose: wp.array2d[wp.transform]
-    """From the root link's origin."""
+    has_steps: wp.array2d[wp.bool]
+    """Whether a shape over each cell can reach a vertical face."""
 
 
 def _skeleton(shape: Shape) -> tuple[np.ndarray, np.ndarray]:
@@ -72,12 +72,21 @@ def _size(shape: Shape) -> tuple[float, ...]:
     return (0.0, shape.reach, half, radius) if shape.kind == "cylinder" else (radius, shape.reach, half, 0.0)
 
 
+def _steps(corners: np.ndarray) -> np.ndarray:
+    """The cells that meet the next along X or Y in a vertical face."""
+    along = np.abs(corners[:-1, :, [1, 3]] - corners[1:, :, [0, 2]]).max(-1)
+    across = np.abs(corners[:, :-1, [2, 3]] - corners[:, 1:, [0, 1]]).max(-1)
+    return np.maximum(np.pad(along, [(0, 1), (0, 0)]), np.pad(across, [(0, 0), (0, 1)])) > 0.5 * STEP
+
+
 def make_colliders(sim: SimulationContext, model: ArticulationModel) -> Colliders:
-    colliders, shapes, ground, groups = Colliders(), model.shapes, sim.model.ground, contact_groups(model)[1]
+    colliders, shapes, ground, grouped = Colliders(), model.shapes, sim.model.ground, contact_groups(model)
+    groups = {shape: index for index, group in enumerate(grouped) for shape in group.shapes}
     points, edges = zip(*map(_skeleton, shapes), strict=True)
     tables = {
         "body": ([shape.body for shape in shapes], int),
         "group": ([groups.get(index, -1) for index in range(len(shapes))], int),
+        "ends_group": (np.isin(range(len(shapes)), [group.shapes[-1] for group in grouped]), bool),
         "pose": ([pose_vector(shape.pose) for shape in shapes], wp.transform),
         "size": ([_size(shape) for shape in shapes], wp.vec4),
         "extent": (
@@ -91,13 +100,14 @@ def make_colliders(sim: SimulationContext, model: ArticulationModel) -> Collider
     }
     for name, (values, dtype) in tables.items():
         setattr(colliders, name, table(values, dtype, sim.device))
+    from scipy.ndimage import maximum_filter  # slow to import
+
     field = height_field(ground)
-    margin, tops = int(max(shape.reach for shape in shapes) / field.cell_size) + 1, torch.tensor(field.corners.max(-1))
-    for _ in "xy":
-        tops = torch.nn.functional.max_pool1d(tops.T, 2 * margin + 1, stride=1, padding=margin)
-    colliders.ceiling = table(tops.numpy(), float, sim.device).reshape(tuple(tops.shape))
+    margin = int(max(shape.reach for shape in shapes) / field.cell_size) + 1
+    for name, dtype, values in (("ceiling", float, field.corners.max(-1)), ("has_steps", bool, _steps(field.corners))):
+        nearby = maximum_filter(values, 2 * margin + 1)
+        setattr(colliders, name, table(nearby, dtype, sim.device).reshape(nearby.shape))
     colliders.ground_material = wp.vec2(ground.friction, ground.restitution) if ground else wp.vec2()
-    colliders.link_pose = sim.zeros(len(model.bodies), dtype=wp.transform).warp
     return colliders
 
 
@@ -123,7 +133,7 @@ def _rim_point(ground: GroundField, pose: wp.transform, size: wp.vec4, number: i
 def _with_ground(
     env: int, contacts: ContactList, colliders: Colliders, ground: GroundField, shape: int, pose: wp.transform
 ) -> None:
-    first = contacts.count[env]
+    first = 0
     size, axes = colliders.size[shape], wp.quat_to_matrix(pose.q)
     span = wp.vec3(size[0] + 0.04 * size[3])  # a rim bulges past its sides
     for axis in range(3):
@@ -150,7 +160,8 @@ def _with_ground(
             else:
                 collide_sphere(env, contacts, ground, first, key, centre, size[0])
         key += FACES
-    if bottom < top:
+    own = cell_at(ground, pose.p[0], pose.p[1])
+    if bottom < top and colliders.has_steps[own[0], own[1]]:
         for edge in range(colliders.first_edge[shape], colliders.first_edge[shape + 1]):
             a = wp.transform_point(pose, colliders.edge_ends[2 * edge])
             b = wp.transform_point(pose, colliders.edge_ends[2 * edge + 1])
@@ -161,29 +172,55 @@ def _with_ground(
 
 @wp.func(inline=True)
 def collide(
-    env: int, robot: ArticulationState, tree: Tree, colliders: Colliders, field: GroundField, contacts: ContactList
+    env: int,
+    shape: int,
+    robot: ArticulationState,
+    tree: Tree,
+    colliders: Colliders,
+    field: GroundField,
+    found: ContactList,
 ) -> None:
-    restart(env, contacts)
+    """`found` has a row for each shape of each env."""
+    row = shape * robot.root_pose.shape[0] + env
+    found.count[row] = 0
+    if colliders.group[shape] < 0:
+        return
     root = robot.root_pose[env]
-    colliders.link_pose[env, 0] = wp.transform(wp.vec3(), root.q)
-    for body in range(1, tree.parent.shape[0]):
-        colliders.link_pose[env, body] = colliders.link_pose[env, tree.parent[body]] * pose_in_parent(
-            env, robot, tree, body
-        )
     # The ground is moved under the root, so that precision does not fall with the distance walked.
     ground = field
     ground.origin = field.origin - wp.vec2(root.p[0], root.p[1])
-    lift = wp.vec3(0.0, 0.0, root.p[2])
-    for shape in range(colliders.body.shape[0]):
-        body = colliders.body[shape]
-        first = contacts.count[env]
-        pose = colliders.link_pose[env, body] * colliders.pose[shape]
-        if colliders.group[shape] >= 0:
-            cell = cell_at(ground, pose.p[0], pose.p[1])
-            if pose.p[2] + lift[2] - colliders.size[shape][1] < colliders.ceiling[cell[0], cell[1]]:
-                _with_ground(env, contacts, colliders, ground, shape, wp.transform(pose.p + lift, pose.q))
-                for index in range(first, contacts.count[env]):
-                    contacts.point[env, index] = contacts.point[env, index] - lift
-                material = wp.max(_material(env, robot, shape), colliders.ground_material)
-                complete(env, contacts, first, wp.vec2i(body, tree.parent.shape[0]), material)
-            contacts.group_end[env, colliders.group[shape]] = contacts.count[env]
+    pose = wp.transform(wp.vec3(0.0, 0.0, root.p[2]), root.q) * pose_in_root(
+        env, robot, tree, colliders.body[shape], colliders.pose[shape]
+    )
+    cell = cell_at(ground, pose.p[0], pose.p[1])
+    if pose.p[2] - colliders.size[shape][1] < colliders.ceiling[cell[0], cell[1]]:
+        _with_ground(row, found, colliders, ground, shape, pose)
+
+
+@wp.func(inline=True)
+def gather(
+    env: int, shape: int, robot: ArticulationState, colliders: Colliders, found: ContactList, contacts: ContactList
+) -> None:
+    """Into the env's one list, in the order of the shapes. Call `restart` on it first."""
+    envs, capacity = robot.root_pose.shape[0], contacts.key.shape[1]
+    row = shape * envs + env
+    count = found.count[row]
+    if count == 0 and not colliders.ends_group[shape]:
+        return
+    first = int(0)
+    for earlier in range(shape):
+        first += found.count[earlier * envs + env]
+    end = wp.min(first + count, capacity)
+    if first + count > capacity and count > 0:
+        wp.atomic_add(contacts.overflows, 0, wp.min(first + count - capacity, count))
+    if colliders.ends_group[shape]:
+        contacts.group_end[env, colliders.group[shape]] = end
+        if colliders.group[shape] == contacts.group_end.shape[1] - 1:
+            contacts.count[env] = end
+    lift = wp.vec3(0.0, 0.0, robot.root_pose[env].p[2])
+    for index in range(first, end):
+        own = index - first
+        hit = Hit(found.point[row, own] - lift, found.normal[row, own], found.gap[row, own])  # type: ignore[call-arg]
+        write_contact(env, contacts, index, found.key[row, own], hit)
+    bodies = wp.vec2i(colliders.body[shape], robot.body_mass.shape[1])
+    complete(env, contacts, first, end, bodies, wp.max(_material(env, robot, shape), colliders.ground_material))

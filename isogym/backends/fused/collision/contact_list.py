@@ -10,6 +10,7 @@ from isogym.sim.arrays import struct_fields, table
 from isogym.usd import ArticulationModel
 
 _MOST_ON_A_FACE = 4
+_MOST_ON_A_SHAPE = 3 * _MOST_ON_A_FACE
 
 
 @wp.struct
@@ -56,6 +57,16 @@ def new_contact_list(
     return contacts
 
 
+def new_shape_lists(sim: SimulationContext, shapes: int, overflows: wp.array) -> ContactList:
+    """With a row for each shape of each env, and only the fields that finding a contact writes."""
+    found, kinds = ContactList(), struct_fields(ContactList)
+    for name in ("count", "key", "point", "normal", "gap"):
+        shape = (shapes * sim.num_envs, _MOST_ON_A_SHAPE)[: kinds[name].ndim]
+        setattr(found, name, sim.allocate(shape, kinds[name].dtype).warp)
+    found.overflows = overflows
+    return found
+
+
 @wp.struct
 class Hit:
     point: wp.vec3
@@ -83,6 +94,16 @@ def add_contact(env: int, contacts: ContactList, key: int, hit: Hit) -> None:
 
 
 @wp.func(inline=True)
+def _replace_shallowest(env: int, contacts: ContactList, first: int, key: int, hit: Hit) -> None:
+    shallowest = int(first)
+    for index in range(first, contacts.count[env]):
+        if contacts.gap[env, index] > contacts.gap[env, shallowest]:
+            shallowest = index
+    if hit.gap < contacts.gap[env, shallowest]:
+        write_contact(env, contacts, shallowest, key, hit)
+
+
+@wp.func(inline=True)
 def add_to_face(env: int, contacts: ContactList, first: int, key: int, hit: Hit) -> None:
     """Of one shape's contacts (from `first` on) with much the same normal, the deepest and the farthest apart stay."""
     places, found = wp.vec4i(), int(0)
@@ -91,7 +112,10 @@ def add_to_face(env: int, contacts: ContactList, first: int, key: int, hit: Hit)
             places[found] = index
             found += 1
     if found < _MOST_ON_A_FACE:
-        add_contact(env, contacts, key, hit)
+        if contacts.count[env] - first < _MOST_ON_A_SHAPE:
+            add_contact(env, contacts, key, hit)
+        else:
+            _replace_shallowest(env, contacts, first, key, hit)
         return
     corners, gaps = wp.matrix(shape=(4, 3), dtype=float), wp.vec4()
     for corner in range(_MOST_ON_A_FACE):
@@ -121,9 +145,9 @@ def _area(a: wp.vec3, b: wp.vec3, c: wp.vec3, d: wp.vec3) -> float:
 
 
 @wp.func(inline=True)
-def complete(env: int, contacts: ContactList, first: int, bodies: wp.vec2i, material: wp.vec2) -> None:
-    """Fill in what the contacts from `first` on share, and find their last impulses."""
-    for index in range(first, contacts.count[env]):
+def complete(env: int, contacts: ContactList, first: int, end: int, bodies: wp.vec2i, material: wp.vec2) -> None:
+    """Fill in what a run of contacts share, and find their last impulses."""
+    for index in range(first, end):
         key, impulse = contacts.key[env, index], wp.vec3()
         for last in range(contacts.last_count[env]):
             if contacts.last_key[env, last] == key:

@@ -20,5 +20,5 @@ def collide_pairs(env: int, solids: Solids, pairs: wp.array[int], ends: wp.array
                 first = contacts.count[env]
                 collide_solids(env, contacts, solids, a, b, pair * KEYS_A_PAIR)
                 material = wp.max(solids.material[env, a], solids.material[env, b])
-                complete(env, contacts, first, wp.vec2i(solids.body[a], solids.body[b]), material)
+                complete(env, contacts, first, contacts.count[env], wp.vec2i(solids.body[a], solids.body[b]), material)
         contacts.group_end[env, group] = contacts.count[env]

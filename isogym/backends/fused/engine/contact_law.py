@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from isogym.backends.fused.engine.algebra import TINY, symmetric
+from isogym.backends.fused.engine.algebra import TINY
+from isogym.backends.fused.engine.contact_spaces import ChainSpace
 from isogym.backends.fused.engine.friction import SlidingLaw
-from isogym.backends.fused.engine.kinematics import Dof
 from isogym.backends.fused.engine.solver import Solver
 from isogym.backends.fused.engine.tracer import Cell, Cells, Value, maximum, minimum, reciprocal, rsqrt, select, vector
 
@@ -15,14 +15,10 @@ _REGULARIZATION = 1e-4
 _UPPER = np.triu_indices(3)
 
 
-def swept_fields(dofs: list[Dof]) -> dict[str, int]:
-    """What a sweep reads of each contact."""
-    return {"rows": 3 * len(dofs), "impulse": 3, "bias": 3, "factor": 6, "response": 6, "law": 3}
-
-
 @dataclass(frozen=True)
 class Touch:
-    jacobian: np.ndarray
+    where: np.ndarray
+    """As its space takes it."""
     gap: Value
     friction: Value
     restitution: Value
@@ -34,17 +30,17 @@ class Touch:
 
 
 class ContactLaw:
-    """For the contacts that some degrees of freedom move."""
+    """For the contacts in one space. Each pass over them runs within `space.engaged()`."""
 
-    def __init__(self, solver: Solver, dofs: list[Dof], slide: SlidingLaw) -> None:
-        self._solver, self._dofs, self._slide, self._velocity = solver, dofs, slide, solver.velocity(dofs)
+    def __init__(self, solver: Solver, space: ChainSpace, slide: SlidingLaw) -> None:
+        self._solver, self.space, self._slide = solver, space, slide
+        self.fields = space.fields | {"impulse": 3, "bias": 3, "factor": 6, "response": 6, "law": 3}
+        """What a sweep reads of each contact."""
 
     def prepare(self, item: dict[str, Cells], touch: Touch) -> None:
         """Build the contact's rows, and apply its last impulse."""
         solver, state, last = self._solver, self._solver.state, touch.last_impulse
-        velocity = touch.jacobian @ vector(dof.rate for dof in self._dofs)
-        rows = np.array([solver.whiten(row, self._dofs) for row in touch.jacobian])
-        response = symmetric(lambda i, j: rows[i] @ rows[j])
+        rows, velocity, response = self.space.place(item, touch.where)
         damping, stiffness, softness = solver.row_coefficients("contact_row")
         floor = _REGULARIZATION * np.trace(response) + 1e-9
         normal = solver.code.variables(
@@ -56,13 +52,12 @@ class ContactLaw:
         creep = maximum(give * state.setting("inverse_impratio"), floor)
         response = response + np.diag([creep, creep, give])
         impulse = vector([*_within_disc(last[:2], touch.friction * last[2]), last[2]])
-        item["rows"].set(rows.ravel())
         item["bias"].set([*(velocity[:2] * damping), bias])
         item["factor"].set(_factor(response))
         item["response"].set(response[_UPPER])
         item["law"].set([touch.friction, creep, give])
         item["impulse"].set(impulse)
-        self._velocity.add(impulse @ rows)
+        self.space.push(rows, impulse)
 
     def _rebound_speed(self, speed: Value, touch: Touch) -> Value:
         """The speed from which the point rises as if it had bounced at the surface, not below it."""
@@ -72,11 +67,11 @@ class ContactLaw:
         return square * rsqrt(square) - half_step
 
     def sweep(self, item: dict[str, Cells], change: Cell) -> None:
-        rows, old = item["rows"].get().reshape(3, -1), item["impulse"].get()
+        rows, old = self.space.rows(item), item["impulse"].get()
         friction, creep, give = item["law"].get()
         response = np.empty((3, 3), dtype=object)
         response[_UPPER] = response.T[_UPPER] = item["response"].get()
-        residual = item["bias"].get() + old * [creep, creep, give] + rows @ self._velocity.get()
+        residual = item["bias"].get() + old * [creep, creep, give] + self.space.gained(rows)
 
         stuck = old - _solve(item["factor"].get(), residual)
         grip = friction * stuck[2]
@@ -85,7 +80,7 @@ class ContactLaw:
         new = vector(select(sticks, *pair) for pair in zip(stuck, sliding, strict=True))
         added = new - old
         item["impulse"].set(new)
-        self._velocity.add(added @ rows)
+        self.space.push(rows, added)
         change.add(response.diagonal() @ (added * added))
 
 

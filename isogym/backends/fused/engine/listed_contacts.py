@@ -8,37 +8,39 @@ import numpy as np
 
 from isogym.backends.fused.collision.groups import contact_groups
 from isogym.backends.fused.engine.algebra import TINY, Wrench, cross
-from isogym.backends.fused.engine.contact_law import ContactLaw, Touch, swept_fields
+from isogym.backends.fused.engine.contact_law import ContactLaw, Touch
+from isogym.backends.fused.engine.contact_spaces import ChainSpace, LinkSpace
 from isogym.backends.fused.engine.friction import SlidingLaw
-from isogym.backends.fused.engine.kinematics import Dof, Tree, point_jacobian
+from isogym.backends.fused.engine.kinematics import Tree, point_jacobian
 from isogym.backends.fused.engine.solver import Solver
 from isogym.backends.fused.engine.tracer import Buffers, Cell, Cells, Scalar, Value, maximum, reciprocal, select, vector
+
+Response = tuple[np.ndarray, Value, np.ndarray]
 
 
 class ContactGroups(abc.ABC):
     """The list is in groups, and each has its own code, whose rows span only that group's degrees of freedom."""
 
-    def __init__(self, listed: Buffers, groups: Sequence[tuple[Solver, list[Dof]]], slide: SlidingLaw) -> None:
-        self._list, self._code, self._dt = listed, listed.code, groups[0][0].dt
-        self._dofs = [dofs for _, dofs in groups]
-        self._laws = [ContactLaw(solver, dofs, slide) for solver, dofs in groups]
-        self._ends = [0, *(self._integer("group_end", group) for group in range(len(groups)))]
-        self.scratch_width = max(sum(swept_fields(dofs).values()) for dofs in self._dofs)
-        for group, law in enumerate(self._laws):
-            with self._each(group) as (index, item):
+    def __init__(self, listed: Buffers, laws: Sequence[ContactLaw], dt: Value) -> None:
+        self._list, self._code, self._dt, self._laws = listed, listed.code, dt, laws
+        self._ends: list[Value] = [0, *(self._integer("group_end", group) for group in range(len(laws)))]
+        self.scratch_width = max(sum(law.fields.values()) for law in laws)
+        for group, law in enumerate(laws):
+            law.space.prepare(self._ends[group + 1] > self._ends[group])
+            with law.space.engaged(), self._each(group) as (index, item):
                 law.prepare(item, self._touch(group, index))
 
     @abc.abstractmethod
-    def _respond(self, group: int, point: np.ndarray, bodies: list[Scalar]) -> tuple[np.ndarray, Value, np.ndarray]:
-        """The Jacobian of a point's velocity on one body less that on the other, their weight, and their gravity."""
+    def _respond(self, group: int, point: np.ndarray, axes: np.ndarray, bodies: list[Scalar]) -> Response:
+        """Where a contact is, as its space takes that; the weight of its two bodies; and their gravity."""
 
     def _integer(self, field: str, *indices: int | Scalar) -> Scalar:
         return self._code.let(self._list.at(field, *indices).place, ctype="int")
 
     @contextlib.contextmanager
     def _each(self, group: int) -> Iterator[tuple[Scalar, dict[str, Cells]]]:
-        with self._code.repeat(self._ends[group + 1], start=self._ends[group]) as index:  # type: ignore[arg-type]
-            yield index, self._list.record("scratch", index, **swept_fields(self._dofs[group]))
+        with self._code.repeat(self._ends[group + 1], start=self._ends[group]) as index:
+            yield index, self._list.record("scratch", index, **self._laws[group].fields)
 
     def _bodies(self, index: Scalar) -> list[Scalar]:
         """The one that the normal points into, then the other."""
@@ -51,12 +53,12 @@ class ContactGroups(abc.ABC):
         return vector(self._code.let(moves, *bodies, column) for column in columns)
 
     def _touch(self, group: int, index: Scalar) -> Touch:
-        jacobian, weight, gravity = self._respond(group, self._list.vector("point", 3, index), self._bodies(index))
         axes = _axes(self._list.vector("normal", 3, index))
+        where, weight, gravity = self._respond(group, self._list.vector("point", 3, index), axes, self._bodies(index))
         last = axes @ self._list.vector("impulse", 3, index)
         friction, restitution = self._list.vector("material", 2, index)
         return Touch(
-            jacobian=axes @ jacobian,
+            where=where,
             gap=self._list.value("gap", index),
             friction=friction,
             restitution=restitution,
@@ -67,7 +69,7 @@ class ContactGroups(abc.ABC):
 
     def sweep(self, change: Cell) -> None:
         for group, law in enumerate(self._laws):
-            with self._each(group) as (_, item):
+            with law.space.engaged(), self._each(group) as (_, item):
                 law.sweep(item, change)
 
     def store_impulses(self) -> None:
@@ -79,7 +81,7 @@ class ContactGroups(abc.ABC):
 
     def wrench(self, body: int, about: np.ndarray) -> Wrench:
         total = self._code.variables([0.0] * 6)
-        with self._code.repeat(self._ends[-1]) as index:  # type: ignore[arg-type]
+        with self._code.repeat(self._ends[-1]) as index:
             sign = self._code.let("({0} == {2}) - ({1} == {2})", *self._bodies(index), body) * reciprocal(self._dt)
             force = self._list.vector("impulse", 3, index) * sign
             total.add([*force, *cross(self._list.vector("point", 3, index) - about, force)])
@@ -98,13 +100,23 @@ class ListedContacts(ContactGroups):
     def __init__(self, solver: Solver, tree: Tree, listed: Buffers, slide: SlidingLaw) -> None:
         self._solver, self._tree = solver, tree
         root = tree.dofs[: len(tree.dofs) - len(tree.joint_dofs)]
-        groups = [root + [tree.joint_dofs[joint] for joint in group] for group in contact_groups(tree.model)[0]]
-        super().__init__(listed, [(solver, dofs) for dofs in groups], slide)
+        self._groups = contact_groups(tree.model)
+        self._dofs = [root + [tree.joint_dofs[joint] for joint in group.joints] for group in self._groups]
+        spaces = [
+            ChainSpace(solver, dofs)
+            if group.crowded_body is None
+            else LinkSpace(solver, tree.links[group.crowded_body].frame, has_own_axes=True)
+            for group, dofs in zip(self._groups, self._dofs, strict=True)
+        ]
+        super().__init__(listed, [ContactLaw(solver, space, slide) for space in spaces], solver.dt)
 
-    def _respond(self, group: int, point: np.ndarray, bodies: list[Scalar]) -> tuple[np.ndarray, Value, np.ndarray]:
-        dofs = self._dofs[group]
-        jacobian = point_jacobian(dofs, point) * self._signs(bodies, (dof.index for dof in dofs))
-        return jacobian, body_weight(self._solver, self._tree, bodies[0]), self._solver.robot.vector("gravity", 3)
+    def _respond(self, group: int, point: np.ndarray, axes: np.ndarray, bodies: list[Scalar]) -> Response:
+        dofs, crowded = self._dofs[group], self._groups[group].crowded_body
+        if crowded is None:
+            where = axes @ (point_jacobian(dofs, point) * self._signs(bodies, (dof.index for dof in dofs)))
+        else:
+            where = np.vstack([point - self._tree.links[crowded].frame.position, axes])
+        return where, body_weight(self._solver, self._tree, bodies[0]), self._solver.robot.vector("gravity", 3)
 
     def finish(self, reported: Collection[int], with_wrenches: bool) -> dict[int, Wrench]:
         """Returns each body's wrench, about the point of its frame."""

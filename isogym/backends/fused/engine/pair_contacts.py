@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from isogym.backends.fused.engine.algebra import ZERO, Wrench
+from isogym.backends.fused.engine.contact_law import ContactLaw
+from isogym.backends.fused.engine.contact_spaces import ChainSpace
 from isogym.backends.fused.engine.friction import SlidingLaw
 from isogym.backends.fused.engine.kinematics import Dof, Tree, point_jacobian
-from isogym.backends.fused.engine.listed_contacts import ContactGroups, body_weight
+from isogym.backends.fused.engine.listed_contacts import ContactGroups, Response, body_weight
 from isogym.backends.fused.engine.solver import Solver
-from isogym.backends.fused.engine.tracer import Buffers, Cells, Scalar, Value
+from isogym.backends.fused.engine.tracer import Buffers, Cells, Scalar
 from isogym.usd.model import ShapePairs
 
 
@@ -43,11 +45,12 @@ class PairContacts(ContactGroups):
         self._first_body = [0, *itertools.accumulate(len(tree.links) for tree in trees)]
         self._first_dof = [0, *itertools.accumulate(len(tree.dofs) for tree in trees)]
         self._moving = [self._moving_dofs(robots, shapes) for robots, shapes in pairs.items()]
-        groups: Any = [
-            (_Couple([(solvers[robot], dofs) for robot, dofs in each.items()]), [*itertools.chain(*each.values())])
-            for each in self._moving
+        couples: Any = [_Couple([(solvers[robot], dofs) for robot, dofs in each.items()]) for each in self._moving]
+        laws = [
+            ContactLaw(couple, ChainSpace(couple, [*itertools.chain(*each.values())]), slide)
+            for couple, each in zip(couples, self._moving, strict=True)
         ]
-        super().__init__(listed, groups, slide)
+        super().__init__(listed, laws, solvers[0].dt)
 
     def _moving_dofs(self, robots: tuple[int, int], pairs: list[tuple[int, int]]) -> dict[int, list[Dof]]:
         """By robot, all that move a shape of these pairs."""
@@ -57,7 +60,7 @@ class PairContacts(ContactGroups):
             found[robot].update(*(tree.links[tree.model.shapes[pair[side]].body].frame.chain for pair in pairs))
         return {robot: sorted(dofs, key=lambda dof: dof.index) for robot, dofs in found.items()}
 
-    def _respond(self, group: int, point: np.ndarray, bodies: list[Scalar]) -> tuple[np.ndarray, Value, np.ndarray]:
+    def _respond(self, group: int, point: np.ndarray, axes: np.ndarray, bodies: list[Scalar]) -> Response:
         columns, weight, gravity = [], 0.0, ZERO
         for robot, dofs in self._moving[group].items():
             signs = self._signs(bodies, (self._first_dof[robot] + dof.index for dof in dofs))
@@ -66,7 +69,7 @@ class PairContacts(ContactGroups):
             solver, tree = self._solvers[robot], self._trees[robot]
             weight += body_weight(solver, tree, self._code.let("{} - {}", body, self._first_body[robot], ctype="int"))
             gravity = gravity + solver.robot.vector("gravity", 3) * (0.0 if tree.model.fixed_base else sign)
-        return np.hstack(columns), weight, gravity
+        return axes @ np.hstack(columns), weight, gravity
 
     def wrenches(self, robot: int) -> dict[int, Wrench]:
         """On each of a robot's bodies, about the point of its frame."""

@@ -2,11 +2,13 @@
 
 from collections.abc import Collection
 
+from isogym.backends.fused.collision.groups import POINTS_IN_SHAPE, is_crowded
 from isogym.backends.fused.engine.algebra import AXES, Wrench, cross
-from isogym.backends.fused.engine.contact_law import ContactLaw, Touch, swept_fields
+from isogym.backends.fused.engine.contact_law import ContactLaw, Touch
+from isogym.backends.fused.engine.contact_spaces import ChainSpace, LinkSpace
 from isogym.backends.fused.engine.friction import SlidingLaw
 from isogym.backends.fused.engine.kinematics import Tree
-from isogym.backends.fused.engine.plane_points import POINTS_IN_SHAPE, candidates
+from isogym.backends.fused.engine.plane_points import candidates
 from isogym.backends.fused.engine.solver import Solver
 from isogym.backends.fused.engine.tracer import Cell, Cells, Records, Value, maximum, reciprocal
 
@@ -40,13 +42,14 @@ class PlaneContacts:
 class _LinkContacts:
     def __init__(self, solver: Solver, tree: Tree, body: int, slide: SlidingLaw) -> None:
         self._solver, self._body, self._link = solver, body, tree.links[body]
-        chain = self._link.frame.chain
-        self._law = ContactLaw(solver, chain, slide)
+        frame, self._is_crowded = self._link.frame, is_crowded(tree.model, body)
+        space = LinkSpace(solver, frame, has_own_axes=False) if self._is_crowded else ChainSpace(solver, frame.chain)
+        self._law = ContactLaw(solver, space, slide)
         shapes = {index: shape for index, shape in enumerate(tree.model.shapes) if shape.body == body}
         capacity = sum(POINTS_IN_SHAPE[shape.kind] for shape in shapes.values())
         first = solver.reserve_warm_start(3 * capacity)
         self._slots = range(first, first + 3 * capacity, 3)
-        self._contacts = Records(solver.code, capacity, **swept_fields(chain), arm=3, gap=1, slot=1, shape=1)
+        self._contacts = Records(solver.code, capacity, **self._law.fields | {"arm": 3}, gap=1, slot=1, shape=1)
         height = tree.root_pose[2] - solver.state.setting("ground_height") + self._link.frame.position[2]
         points = ((index, point) for index, shape in shapes.items() for point in candidates(self._link, shape))
         for slot, (shape_index, point) in zip(self._slots, points, strict=True):
@@ -63,10 +66,12 @@ class _LinkContacts:
 
     def prepare(self, inverse_total_mass: Value) -> None:
         code, robot, state = self._solver.code, self._solver.robot, self._solver.state
-        with self._contacts.each() as item:
+        self._law.space.prepare(self._contacts.count.get())
+        with self._law.space.engaged(), self._contacts.each() as item:
+            arm = item["arm"].get()
             shape = code.let("(int){}", item["shape"].get()[0], ctype="int")
             touch = Touch(
-                jacobian=self._link.frame.jacobian(item["arm"].get()),
+                where=arm[None] if self._is_crowded else self._link.frame.jacobian(arm),
                 gap=item["gap"].get()[0],
                 friction=maximum(robot.value("shape_friction", shape), state.setting("ground_friction")),
                 restitution=maximum(robot.value("shape_restitution", shape), state.setting("ground_restitution")),
@@ -77,7 +82,7 @@ class _LinkContacts:
             self._law.prepare(item, touch)
 
     def sweep(self, change: Cell) -> None:
-        with self._contacts.each() as item:
+        with self._law.space.engaged(), self._contacts.each() as item:
             self._law.sweep(item, change)
 
     def finish(self, per_dt: Value) -> Wrench:

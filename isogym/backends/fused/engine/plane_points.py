@@ -11,8 +11,6 @@ from isogym.backends.fused.engine.kinematics import Link
 from isogym.backends.fused.engine.tracer import Scalar, maximum, rsqrt, select
 from isogym.usd import Shape
 
-POINTS_IN_SHAPE = {"sphere": 1, "capsule": 2, "cylinder": 6, "box": 8}
-
 
 @dataclass(frozen=True)
 class Candidate:
