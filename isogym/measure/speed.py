@@ -20,7 +20,7 @@ from isogym.tasks.launch import Launch
 
 _RUNS = 5
 _ACTION_BATCHES = 61
-_ITERATIONS_TO_CAPTURE = 2
+_WARM_UP_ITERATIONS = 2
 _PHYSICS_BURST = 8
 """Env steps of physics alone between ordinary ones, which keep the robots in the states that a task meets."""
 
@@ -82,7 +82,7 @@ def _training_rate(env: DirectRLEnv, launch: Launch, seconds: float) -> Rate:
         return _time(env.device, lambda: learner.learn(count, lambda _: None))
 
     with tensor_cores(env.device):
-        learn(_ITERATIONS_TO_CAPTURE)
+        learn(_WARM_UP_ITERATIONS)
         return _rate(learn, cfg.num_steps_per_env * env.num_envs, seconds)
 
 

@@ -163,6 +163,19 @@ def test_replays_follow_changes_made_after_the_recording(make_runner, steps, dev
     assert_same_state(*runners, tolerance=0 if device == "cpu" else 1e-4)
 
 
+def test_recording_ahead_leaves_nothing_learned(make_runner, device):
+    runner = make_runner(Taped if device == "cpu" else CapturedRunner, *NORMALISED, device=device)
+    before = copy.deepcopy(runner.alg.save())
+    runner.record()
+    after, stages = runner.alg.save(), dict(runner._stages)
+    moments = after["optimizer_state_dict"].pop("state")
+    assert not any(each.any() for each in tree_leaves(moments)) and not before["optimizer_state_dict"].pop("state")
+    assert after.pop("optimizer_state_dict") == before.pop("optimizer_state_dict")
+    torch.testing.assert_close(after, before, rtol=0, atol=0)
+    runner.learn(1)
+    assert runner._stages == stages and runner.env.unwrapped.common_step_counter == 16
+
+
 def test_both_buffers_reach_the_storage_in_order(make_runner, device):
     runner = make_runner(Taped if device == "cpu" else CapturedRunner, "num_steps_per_env=5", env=stamped(device))
     for first in range(0, 25, 5):

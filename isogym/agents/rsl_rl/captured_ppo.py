@@ -169,6 +169,12 @@ class CapturedPPO(PPO):
             torch.where(divergence > 2 * self.desired_kl, slower, torch.where(too_small, faster, self._rate))
         )
 
+    def learned_tensors(self) -> list[Tensor]:
+        """All that an update changes. Each keeps its address."""
+        moments = [each for state in self.optimizer.state.values() for each in state.values()]
+        models = [each for model in (self.actor, self.critic) for each in (*model.parameters(), *model.buffers())]
+        return [self._rate, *models, *moments]
+
     def save(self) -> dict[str, Any]:
         """As the stock `PPO` would have saved it."""
         return _with_optimizer(super().save(), lr=self.learning_rate, fused=None, capturable=False)

@@ -71,6 +71,28 @@ class CapturedRunner(StockRunner):
         self._reported_obstacle = obstacle
         return self._collect()
 
+    def record(self) -> None:
+        """Load the GPU's libraries and record the graphs now, in two iterations that are then undone.
+
+        `learn` would do so by itself, in its first two. This resets the env.
+        """
+        env, alg = self.env.unwrapped, self.alg
+        if self.is_distributed or self.env.capture_obstacle():
+            return
+        curriculum, saved = env.curriculum_state(), {id(each): each.detach().clone() for each in alg.learned_tensors()}
+        alg.train_mode()
+        for _ in range(2):
+            self._roll_out()
+            self._update()
+        for each in alg.learned_tensors():  # the optimiser makes its own at its first step, as zeros
+            each.data.copy_(saved.get(id(each), torch.zeros(())))
+        env.load_curriculum_state(curriculum)
+        self.env.reset()
+        env.episodes.collect()
+
+    def _update(self) -> Tensor:
+        return self._run("update", self._settings(), self.alg.optimize, self.alg.draw_order())["report"]
+
     def learn(self, num_learning_iterations: int, init_at_random_ep_len: bool = False) -> None:
         if init_at_random_ep_len:
             self.env.episode_length_buf = torch.randint_like(self.env.episode_length_buf, self.env.max_episode_length)
@@ -101,7 +123,7 @@ class CapturedRunner(StockRunner):
             self._log_rollout()
             raise_if_nonfinite(nonfinite)  # it waits for the device, so that the two times are true
         collected = time.perf_counter()
-        report = self._run("update", self._settings(), self.alg.optimize, self.alg.draw_order())["report"].tolist()
+        report = self._update().tolist()
         raise_if_nonfinite(nonfinite)
         times = collected - began, time.perf_counter() - collected
 

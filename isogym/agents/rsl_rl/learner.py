@@ -11,7 +11,7 @@ from tensordict import TensorDict
 
 from isogym.agents.actor import Actor
 from isogym.agents.checkpoints import Checkpoint
-from isogym.agents.learner import Learner, Report, require_samples
+from isogym.agents.learner import Learner, Report, require_samples, tensor_cores
 from isogym.agents.rsl_rl.captured_runner import CapturedRunner
 from isogym.agents.rsl_rl.runners import StockDistillationRunner, StockRunner
 from isogym.agents.rsl_rl.wrapper import RslRlVecEnvWrapper
@@ -43,6 +43,9 @@ class LibraryLearner(Learner):
             with source.fitting(env):
                 self.runner.alg.load(state, dict.fromkeys(models + ["optimizer"] * resume, True), strict=True)
             self.runner.current_learning_iteration = state["iter"] if resume else None
+        if isinstance(self.runner, CapturedRunner) and env.device != "cpu":
+            with tensor_cores(env.device):
+                self.runner.record()
 
     def _ppo_runner(self, env: RslRlVecEnvWrapper, cfg: RslRlPpoCfg, groups: list[str]) -> StockRunner:
         require_samples(

@@ -44,9 +44,12 @@ class NewtonCfg(PhysicsCfg):
     """Engine steps in one `SimulationCfg.dt`."""
     use_cuda_graph: bool = True
     """False runs the solver from Python, between the graphs."""
+    max_triangle_pairs: int | None = None
+    """A terrain's triangles that lie near a collider, over all envs. None takes 128 a collider, or a million."""
 
     def check(self) -> None:
         require_count(num_substeps=self.num_substeps)
+        require_count(max_triangle_pairs=1 if self.max_triangle_pairs is None else self.max_triangle_pairs)
 
 
 @configclass

@@ -2,12 +2,15 @@
 
 import warp as wp
 from mujoco_warp import OverflowType
+from newton.solvers import SolverMuJoCo
 
 from isogym.assets import ArticulationState
 
 _ROWS = int(OverflowType.NEFC | OverflowType.NJMAX_NNZ)
-_CONTACTS = int(OverflowType.BROADPHASE | OverflowType.NARROWPHASE | OverflowType.CCD)
-NAMES = ("njmax", "nconmax", "restitution")
+_CONTACTS = int(OverflowType.BROADPHASE | OverflowType.NARROWPHASE | OverflowType.CCD) | int(
+    SolverMuJoCo.OverflowBits.CONTACT_PIPELINE | SolverMuJoCo.OverflowBits.SOLVER_NCONMAX
+)
+NAMES = ("njmax", "nconmax", "restitution", "max_triangle_pairs")
 
 
 @wp.func(inline=True)
@@ -23,3 +26,9 @@ def count_restitution(env: int, robot: ArticulationState, counts: wp.array[int])
     for shape in range(robot.shape_restitution.shape[1]):
         if robot.shape_restitution[env, shape] != 0.0:
             wp.atomic_add(counts, 2, 1)
+
+
+@wp.func(inline=True)
+def count_triangles(env: int, found: wp.array[int], room: int, counts: wp.array[int]) -> None:
+    if env == 0 and found[0] > room:
+        wp.atomic_add(counts, 3, 1)

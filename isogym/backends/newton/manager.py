@@ -61,9 +61,11 @@ class NewtonManager(PhysicsManager):
         options["use_mujoco_contacts"] = "terrain" not in sim.model.features()
         contacts, wrenches = any(each.contact_bodies for each in robots), any(each.wrench_bodies for each in robots)
         partners = {path for robot in robots for path in robot.contact_partners}
+        shapes = sim.num_envs * sum(robot.num_shapes for robot in robots)
+        self._triangle_pairs = self.cfg.max_triangle_pairs or max(128 * shapes, 10**6)
         with self._compiling():
             self._backend = sim.get_or_create_backend(NewtonBackendCfg())
-            self.solver = Solver(self._backend, options, contacts, wrenches, sorted(partners))
+            self.solver = Solver(self._backend, options, contacts, wrenches, sorted(partners), self._triangle_pairs)
             self._warm_up()
         starts: Counter[str] = Counter()
         for robot in robots:
@@ -102,6 +104,8 @@ class NewtonManager(PhysicsManager):
                 run(faults.count_restitution, robot.state, counts, where=self._watch.envs["forces"])
             self.sim.dispatcher.run_engine(functools.partial(self._step_solver, is_last), self.cfg.use_cuda_graph)
             run(faults.count_overflows, self.solver.observables.overflow, counts)
+            if self.solver.triangle_pairs is not None:
+                run(faults.count_triangles, self.solver.triangle_pairs, self._triangle_pairs, counts)
             for robot in robots:
                 robot.issue_pull(self._dt, with_reports=is_last)
 
@@ -132,6 +136,10 @@ class NewtonManager(PhysicsManager):
         found = self._faults.take()
         if found.pop("restitution", 0):
             raise self.unsupported("restitution", "Or leave each shape's restitution at 0.")
+        if found.pop("max_triangle_pairs", 0):
+            raise CapacityError(
+                f"Newton dropped contacts. Raise sim.physics.max_triangle_pairs above {self._triangle_pairs}."
+            )
         if found:
             settings = " and ".join(f"sim.physics.solver_cfg.{name} above {self._capacities[name]}" for name in found)
             raise CapacityError(

@@ -51,7 +51,13 @@ def _sum_contact_forces(
 
 class Solver:
     def __init__(
-        self, backend: NewtonBackend, options: dict[str, Any], contacts: bool, wrenches: bool, partners: list[str]
+        self,
+        backend: NewtonBackend,
+        options: dict[str, Any],
+        contacts: bool,
+        wrenches: bool,
+        partners: list[str],
+        triangle_pairs: int,
     ) -> None:
         """`partners` are the paths of the bodies, or the ground, whose contacts are summed apart."""
         self.model, self.state, self.control = backend.model, backend.state, backend.control
@@ -63,9 +69,11 @@ class Solver:
         kinds = SolverMuJoCo.ObservableKind
         wanted = {kinds.OVERFLOW: True, kinds.CONTACT_F: contacts, kinds.BODY_PARENT_F: wrenches}
         self.contacts = newton.Contacts(self.native.get_max_contact_count(), 0) if contacts else None
-        self._pipeline = None
+        self._pipeline = self.triangle_pairs = None
         if not options["use_mujoco_contacts"]:  # MuJoCo's own would take a terrain for its convex hull
-            self._pipeline = newton.CollisionPipeline(self.model, rigid_contact_max=self.native.get_max_contact_count())
+            room = {"rigid_contact_max": self.native.get_max_contact_count(), "max_triangle_pairs": triangle_pairs}
+            self._pipeline = newton.CollisionPipeline(self.model, verify_buffers=False, **room)  # it would only print
+            self.triangle_pairs = self._pipeline.narrow_phase.triangle_pairs_count
             self.contacts = self._pipeline.contacts()
         self.partners = partners
         self.pair_forces = wp.zeros((self.model.body_count, len(partners)), wp.vec3) if partners else None

@@ -57,14 +57,18 @@ def push_efforts(env: int, robot: ArticulationState, physx: PhysxArrays, motors:
     """PhysX's own drive is a damper toward the present speed, which adds only the implicit part of the damping.
 
     Its gain cannot change at each step. So while the core's drive saturates, the damper is made to saturate too, and
-    its constant force is taken off the effort.
+    its constant force is taken off the effort. A joint with a spring goes without, as its effort has no bound.
     """
     row = physx.row[env]
     for joint in range(physx.dof.shape[0]):
         effort = joint_effort(env, robot, motors, joint)
         target = robot.joint_vel[env, joint]
         damping, limit = robot.joint_damping[env, joint], robot.joint_effort_limits[env, joint]
-        if motors.is_implicit[joint] and robot.implicit_damping[env, joint] != damping:
+        if (
+            motors.is_implicit[joint]
+            and robot.implicit_damping[env, joint] != damping
+            and motors.spring[joint][0] == 0.0
+        ):
             side = wp.sign(robot.computed_effort[env, joint])
             effort -= side * limit
             target += side * (limit / damping + _FAR_BEYOND)

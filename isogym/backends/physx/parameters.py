@@ -57,6 +57,7 @@ class ParameterWriter:
     def __init__(self, view: "ArticulationView", data: ArticulationData) -> None:
         self._view, self._data = view, data
         self._is_implicit = torch.from_numpy(data.motors.is_implicit.numpy())
+        self._has_spring = torch.from_numpy(data.motors.spring.numpy()[:, 0] != 0)
         self._host: dict[str, Any] = {}
 
     def send(self, group: str, changed: Tensor) -> None:
@@ -69,6 +70,8 @@ class ParameterWriter:
         for tensor, values in convert(*(getattr(self._data, field).torch[envs].cpu() for field in fields)).items():
             if tensor == "DOF_DAMPING":  # the core applies an explicit actuator's
                 values = values * self._is_implicit
+            if tensor == "DOF_MAX_FORCE":  # it bounds the whole effort, in which the core includes the spring
+                values = values.masked_fill(self._has_spring, _NO_EFFORT_LIMIT)
             if tensor not in self._host:  # it also holds the links that are no body
                 with torch.inference_mode(False):
                     self._host[tensor] = self._view.read_host(tensor)

@@ -14,7 +14,7 @@ def cartpole_ppo() -> RslRlPpoCfg:
 def cartpole_camera_ppo() -> RslRlPpoCfg:
     return RslRlPpoCfg(
         num_steps_per_env=64,
-        max_iterations=200,
+        max_iterations=100,
         clip_actions=1.0,
         actor=MlpCfg([64], "relu", cnn_channels=[8, 16, 16], cnn_kernel_sizes=[5, 3, 3]),
         critic=MlpCfg([32, 32]),

@@ -23,4 +23,6 @@ def g1_flat_ppo() -> RslRlPpoCfg:
 
 
 def g1_rough_ppo() -> RslRlPpoCfg:
-    return _ppo(3000, [512, 256, 128], entropy=0.008, normalized=True)
+    cfg = _ppo(2500, [512, 256, 128], entropy=0.005, normalized=True)
+    cfg.algorithm.desired_kl = 0.025  # it sums over 29 actions
+    return cfg

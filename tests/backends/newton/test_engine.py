@@ -4,7 +4,7 @@ import gymnasium as gym
 import pytest
 import torch
 
-import isogym  # noqa: F401
+import isogym
 from isogym.backends.newton import MJWarpSolverCfg, NewtonBackendCfg, NewtonBuilderCfg, NewtonCfg
 from isogym.errors import CapacityError, UnsupportedError
 
@@ -87,3 +87,18 @@ def test_a_step_records_into_an_outer_graph():
             graph.replay()
             eager.step(actions)
             torch.testing.assert_close(observations, eager.step(actions)[0])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("physics", "message"),
+    [(NewtonCfg(MJWarpSolverCfg(nconmax=1)), "nconmax above 1"), (NewtonCfg(max_triangle_pairs=4), "pairs above 4")],
+)
+def test_an_overflow_on_a_terrain_names_its_setting_too(physics, message, device):
+    cfg = isogym.load_task_cfg("Velocity-Rough-Go1-v0")
+    cfg.scene.entities["terrain"].terrain_generator.num_rows = 1
+    with gym.make("Velocity-Rough-Go1-v0", cfg=cfg, physics=physics, num_envs=8, device=device) as env:
+        env.reset()
+        with pytest.raises(CapacityError, match=message):
+            for _ in range(60):
+                env.step(torch.zeros(8, 12))[1].tolist()

@@ -56,6 +56,15 @@ class TestOnCpu(BackendContract):
         print(errors)
         assert errors[1 / 120][1] < self.step_tolerance and errors[1 / 480][0] < self.step_tolerance
 
+    def test_a_stack_of_three_boxes_stands_for_ten_seconds(self):
+        self.physics = self.physics.replace(min_position_iteration_count=48)  # at 16, it stands but trembles
+        super().test_a_stack_of_three_boxes_stands_for_ten_seconds()
+
+    def test_a_ball_stops_against_the_vertical_face_of_a_stair(self, request):
+        reason = "on the CPU, PhysX misreports the forces of a shape that touches two faces of a mesh"
+        request.applymarker(pytest.mark.xfail(self.device == "cpu", strict=True, reason=reason))
+        super().test_a_ball_stops_against_the_vertical_face_of_a_stair()
+
     def test_many_envs_keep_their_order_and_the_terminal_stays_quiet(self, capfd):
         with self.env("Cartpole-Direct-v0", num_envs=70) as env:
             env.reset()
