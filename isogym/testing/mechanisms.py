@@ -55,11 +55,12 @@ def robot_from(text: str, folder: Path, **options: Any) -> ArticulationCfg:
 
 class MechanismContract(Contract):
     step_tolerance: ClassVar[float] = 1e-3
+    linkage_dt: ClassVar[float] = 1 / 120
 
     def test_balls_springs_and_reference_angles_step_as_in_mujoco(self, tmp_path: Path) -> None:
         cfg = robot_from(LINKAGE, tmp_path)
         cfg.actuators = {"all": ImplicitActuatorCfg([".*"], stiffness=2.0, damping=0.0, joint_effort_limit=3.0)}
-        with self.rig(cfg, dt=1 / 120) as rig:
+        with self.rig(cfg, dt=self.linkage_dt) as rig:
             assert rig.data.joint_pos.numpy()[0] == pytest.approx([0, 0, 0, 0.1, np.radians(25)])
             scramble(rig, seed=0)
             twins = [Twin(mujoco.MjSpec.from_string(LINKAGE), rig, env) for env in range(NUM_ENVS)]

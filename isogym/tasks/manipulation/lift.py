@@ -19,6 +19,7 @@ from isogym.tasks.manipulation.cfg import (
 )
 from isogym.tasks.robots import FRANKA_CFG, FRANKA_SUCTION_CFG
 from isogym.usd import (
+    Compliance,
     CuboidCfg,
     DeformableBodyMaterialCfg,
     MassPropertiesCfg,
@@ -110,6 +111,8 @@ def _carrying_cfg(robot: ArticulationCfg) -> ManagerBasedRLEnvCfg:
 def cube_env_cfg() -> ManagerBasedRLEnvCfg:
     cfg = _carrying_cfg(FRANKA_CFG)
     cfg.actions["fingers"] = finger_action_cfg()
+    # A stiffer pad sinks in less than a turning hand drifts in a step. On Newton, the grip then rattles loose.
+    cfg.sim.contact_compliance = Compliance(impedance=0.9)
     observe(cfg, goal=mdp.generated_commands)
     return cfg
 

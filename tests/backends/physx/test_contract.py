@@ -32,6 +32,7 @@ class TestOnCpu(BackendContract):
     step_tolerance = 1e-2
     repeat_tolerance = TestTgsOnCpu.repeat_tolerance
     tree_seeds = (0, 1)
+    linkage_dt = 1 / 960  # its root differs as the humanoid's does, below: by 2.7% at 120 Hz
 
     @pytest.mark.parametrize(
         "robot",
