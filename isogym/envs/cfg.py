@@ -3,7 +3,7 @@
 import math
 import numbers
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import gymnasium as gym
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from isogym.configs import MISSING, PresetCfg, apply_overrides, clone, configclass, replace, resolve_presets
 from isogym.configs.base import require_count, require_positive, walk
 from isogym.configs.presets import preset_names
-from isogym.errors import ConfigError, unknown_name
+from isogym.errors import ConfigError, UnsupportedError, unknown_name
 from isogym.rendering import RendererCfg, ViewerCfg, renderer_cfg
 from isogym.scene import InteractiveSceneCfg
 from isogym.sensors import CameraCfg
@@ -25,6 +25,13 @@ SpaceLike = int | tuple[int, ...] | list[int] | gym.spaces.Box
 @configclass
 class BaseEnvCfg:
     """What every kind of env has."""
+
+    _not_applied: ClassVar[dict[str, str]] = {
+        "events": "Randomise in the task's reset, or use a ManagerBasedRLEnv.",
+        "action_noise_model": "Add the noise where the task takes its actions.",
+        "observation_noise_model": "Add the noise in the task's observations, or give a term a `noise`.",
+    }
+    """Fields that a cfg ported from Isaac Lab may set."""
 
     sim: SimulationCfg = SimulationCfg()
     scene: InteractiveSceneCfg = InteractiveSceneCfg()
@@ -47,6 +54,9 @@ class BaseEnvCfg:
         require_count(decimation=self.decimation, divergence_steps=self.divergence_steps)
         require_positive(episode_length_s=self.episode_length_s)
         require_seed(self.seed)
+        for name, advice in self._not_applied.items():
+            if getattr(self, name, None) is not None:
+                raise UnsupportedError(f"{type(self).__name__}.{name} would have no effect. {advice}")
 
     def play_mode(self) -> None:
         """Change this cfg for evaluation. `isogym play` calls it before the overrides."""

@@ -1,6 +1,6 @@
 """An env that is composed of terms."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import gymnasium as gym
 import torch
@@ -18,6 +18,10 @@ from isogym.errors import ConfigError
 @configclass
 class ManagerBasedRLEnvCfg(BaseEnvCfg):
     """Each of these holds terms by name: as a dict, or as a configclass. One that is None is left out."""
+
+    _not_applied: ClassVar[dict[str, str]] = {
+        name: advice for name, advice in BaseEnvCfg._not_applied.items() if name != "events"
+    }
 
     observations: Any = MISSING
     """`ObservationGroupCfg`s: "policy", and any others, such as "critic"."""

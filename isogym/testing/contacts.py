@@ -107,6 +107,15 @@ class ContactContract(Contract):
             assert sensor.current_air_time.numpy()[1:3, 0] == pytest.approx([4 * rig.dt, 0])
             assert sensor.net_forces_w.numpy()[2:, 0, 2] == pytest.approx(MASS * GRAVITY, rel=0.01)
 
+    def test_a_lift_in_any_substep_reads_zero_though_only_the_last_is_looked_at(self) -> None:
+        with self._resting_slab() as rig:
+            for phase in range(4):
+                rig.data.root_pose.torch[phase, 2] += 1.0
+                rig.sim.step()
+            rig.scene.update(rig.dt)
+            expected = [0.0] * 4 + [MASS * GRAVITY] * (NUM_ENVS - 4)
+            assert rig.scene["contact"].data.net_forces_w.numpy()[:, 0, 2] == pytest.approx(expected, rel=0.02)
+
     def test_envs_never_touch_each_other(self) -> None:
         with self._resting_slab() as rig:
             rig.robot.write_root_pose_to_sim_index(root_pose=rig.data.root_link_pose_w.torch[0].clone())

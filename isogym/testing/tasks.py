@@ -28,7 +28,7 @@ class TaskContract(Contract):
                     each.isfinite().all() for each in (observations["policy"], info["final_obs"]["policy"], reward)
                 )
                 assert env.scene["robot"].data.root_pose.torch[:, 2].min() > 0.2
-            assert env.episodes.collect().episodes >= 2 * env.num_envs
+            assert env.episodes.collect().episodes >= 2 * env.num_envs and not info["divergences"].any()
 
     def test_poses_are_fresh_and_sensors_zero_after_an_autoreset(self) -> None:
         cfg = isogym.load_task_cfg("Ant-Direct-v0")

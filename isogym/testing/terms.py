@@ -72,10 +72,15 @@ def _episode(env: Any) -> torch.Tensor:
     return torch.cat(path, dim=1)
 
 
+def _randomise_all(env: Any) -> None:
+    for name, (_, key, _, changed) in _RANDOMISED.items():
+        env.cfg.events[name].params[key] = changed
+
+
 class TermContract(Contract):
     @contextlib.contextmanager
-    def _ant(self) -> Iterator[Any]:
-        options: Any = {"physics": self.physics, "device": self.device, "num_envs": NUM_ENVS, "seed": 0}
+    def _ant(self, num_envs: int = NUM_ENVS) -> Iterator[Any]:
+        options: Any = {"physics": self.physics, "device": self.device, "num_envs": num_envs, "seed": 0}
         with skipping_unsupported(), ManagerBasedRLEnv(sensing_ant_cfg(), **options) as env:
             yield env
 
@@ -87,6 +92,34 @@ class TermContract(Contract):
                 assert (_episode(env) - nominal).abs().amax(1).min() > 3e-3, name
                 env.cfg.events[name].params[key] = neutral
             assert (_episode(env) - nominal).abs().max() < 3e-4
+
+    def test_a_thousand_resets_keep_each_parameter_in_its_range(self) -> None:
+        with self._ant() as env:
+            env.reset()
+            data, fields = env.scene["robot"].data, {"mass": "body_mass", "stiffness": "joint_stiffness"}
+            fields |= {"damping": "joint_damping", "armature": "joint_armature"}
+            nominal = {name: getattr(data, field).torch.clone() for name, field in fields.items()}
+            centres = data.body_com_pos_b.torch.clone()
+            _randomise_all(env)
+            for _ in range(1000):
+                env.reset()
+            drawn = {name: getattr(data, field).torch / nominal[name] for name, field in fields.items()}
+            drawn |= {"friction": data.shape_friction.torch, "com": (data.body_com_pos_b.torch - centres)[..., 0]}
+            for name, values in drawn.items():
+                least, most = (0.1, 0.2) if name == "com" else _RANDOMISED[name][3]
+                assert least - 1e-5 <= values.min() < values.max() <= most + 1e-5, name
+
+    @pytest.mark.parametrize("num_envs", [1, 127, 128, 4096, 16384])
+    def test_any_number_of_envs_lands_with_all_randomisation_on(self, num_envs: int) -> None:
+        if self.device == "cpu":
+            pytest.skip("blocks of threads, and buffers that scale, are a GPU's")
+        with self._ant(num_envs) as env:
+            _randomise_all(env)
+            env.reset()
+            for _ in range(_STEPS):
+                *_, info = env.step(torch.ones(env.action_shape))
+            assert not info["divergences"].any() and env.scene["contact"].data.net_forces_w.torch.any()
+            env.sim.physics_manager.raise_faults()
 
     def test_after_a_reset_forces_read_zero_and_poses_are_fresh(self) -> None:
         with self._ant() as env:

@@ -4,8 +4,9 @@ import pytest
 import torch
 
 from examples.cartpole_torch import CartpoleEnv, CartpoleEnvCfg
+from isogym.configs import configclass
 from isogym.envs import DirectRLEnv
-from isogym.errors import ConfigError
+from isogym.errors import ConfigError, UnsupportedError
 from isogym.sim import PhysicsEvent
 from isogym.tasks.cartpole import cfg as warp_cfg
 from isogym.tasks.cartpole import env as warp_env
@@ -100,3 +101,9 @@ def test_hooks_that_cannot_be_captured_are_refused():
 def test_observations_that_do_not_fit_their_space_are_named(changes, message):
     with make(CartpoleEnv, **changes) as env, pytest.raises(ConfigError, match=message):
         env.reset()
+
+
+@pytest.mark.parametrize("field", ["events", "action_noise_model", "observation_noise_model"])
+def test_a_ported_field_that_would_do_nothing_is_refused(field):
+    with pytest.raises(UnsupportedError, match=f"{field} would have no effect"):
+        make(CartpoleEnv, cfg=configclass(type("Ported", (CartpoleEnvCfg,), {field: {"noise": 0.1}}))())

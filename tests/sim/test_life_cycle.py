@@ -88,6 +88,7 @@ def output_of(process):
     return output
 
 
+@pytest.mark.slow
 def test_a_process_goes_from_task_to_task_and_exits_with_an_env_open():
     output_of(
         python(
@@ -126,6 +127,7 @@ assert takes_the_advice("cuda", 2**21) > 100_000
     output_of(python(script))
 
 
+@pytest.mark.slow
 def test_the_cache_serves_several_processes_at_once_and_survives_damage_and_a_lock(tmp_path):
     script = "print('result', stepped(seed=0).scene['robot'].data.joint_pos.torch.sum().item())"
 

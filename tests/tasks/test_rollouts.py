@@ -50,10 +50,17 @@ def test_an_envs_episodes_do_not_depend_on_the_batch(num_envs, device):
     assert torch.equal(few, many[:num_envs])
 
 
-def test_another_process_repeats_the_bits(tmp_path):
-    script = f"from {__name__} import *; torch.save(rollout('Ant-Direct-v0', 'cpu'), sys.argv[1])"
+def test_another_process_repeats_the_terrain_the_randomisation_and_the_steps(tmp_path):
+    script = f"from {__name__} import *; torch.save(rollout(ROUGH, 'cpu', 200, 20), sys.argv[1])"
     subprocess.run([sys.executable, "-c", script, tmp_path / "rollout.pt"], check=True)
-    assert torch.equal(torch.load(tmp_path / "rollout.pt"), rollout("Ant-Direct-v0", "cpu"))
+    assert torch.equal(theirs := torch.load(tmp_path / "rollout.pt"), rollout(ROUGH, "cpu", 200, 20))
+    assert not torch.equal(theirs, rollout(ROUGH, "cpu", 200, 20, seed=1))
+
+
+@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two GPUs")
+def test_an_env_on_the_second_gpu_leaves_the_first_alone():
+    script = f"from {__name__} import *; rollout(ROUGH, 'cuda:1'); assert not torch._C._cuda_hasPrimaryContext(0)"
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def lowest_points(robot):
@@ -82,7 +89,7 @@ def test_ten_thousand_saturated_steps_stay_finite_and_above_ground(task, falls_e
             total += reward + info["final_obs"]["policy"].sum(1)
             if step % 25 == 0 and "ground" in env.scene:
                 lowest = min(lowest, lowest_points(robot))
-        assert total.isfinite().all()
+        assert total.isfinite().all() and not info["divergences"].any()
         if "ground" not in env.scene:
             assert robot.data.joint_pos.torch[:, 0].abs().max() < 4.2
             return
@@ -118,9 +125,17 @@ def test_a_step_allocates_nothing_and_never_waits(task, device):
             assert not torch.cuda.current_stream().query()
 
 
-def test_fallen_robots_on_the_roughest_ground_stay_finite_and_within_capacity(device):
-    cfg = isogym.load_task_cfg(ROUGH)
-    with gym.make(ROUGH, cfg=cfg, num_envs=40 if device == "cpu" else 4096, device=device, seed=0) as env:
+@pytest.mark.parametrize(
+    ("task", "physics"),
+    [
+        (ROUGH, "fused"),
+        pytest.param("Velocity-Rough-G1-v0", "fused", marks=pytest.mark.slow),
+        pytest.param("Velocity-Rough-G1-v0", "newton_mjwarp", marks=pytest.mark.slow),
+    ],
+)
+def test_fallen_robots_on_the_roughest_ground_stay_finite_and_within_capacity(task, physics, device):
+    count = 4096 if device != "cpu" else 40 if physics == "fused" else 8
+    with gym.make(task, physics=physics, num_envs=count, device=device, seed=0) as env:
         env.cfg.terminations["base_contact"].params["threshold"] = np.inf
         env.scene["terrain"].set_levels(torch.full([env.num_envs], 9))
         env.cfg.events["reset_base"].params["pose_range"] = dict.fromkeys(("x", "y"), (-3, 3)) | {
@@ -130,9 +145,9 @@ def test_fallen_robots_on_the_roughest_ground_stay_finite_and_within_capacity(de
         env.reset()
         generator = torch.Generator(device).manual_seed(0)
         for _ in range(500):
-            observations, reward, *_ = env.step(4 * torch.randn(env.action_shape, generator=generator, device=device))
-            assert observations["policy"].isfinite().all() and reward.isfinite().all()
-        assert observations["policy"][:, 48 + 93].min() > -0.5 - 0.1  # above the ground, within the scan's noise
+            observations, *_, info = env.step(4 * torch.randn(env.action_shape, generator=generator, device=device))
+        assert not info["divergences"].any()
+        assert observations["policy"][:, -94].min() > -0.5 - 0.1  # above the ground, within the scan's noise
 
 
 @pytest.mark.parametrize(
@@ -141,7 +156,7 @@ def test_fallen_robots_on_the_roughest_ground_stay_finite_and_within_capacity(de
 def test_the_step_compiles_for_cuda(task, tmp_path):
     with gym.make(task, num_envs=2, device="cpu") as env:
         env.reset()
-        modules = {kernel.module for kernel in env.sim.dispatcher.kernels(env._DirectRLEnv__stepper._step, 0)}
+        modules = {kernel.module for kernel in env.sim.dispatcher.kernels(env.stepper._step, 0)}
     for module in modules:
         wp.compile_aot_module(module, arch=90, module_dir=tmp_path, use_ptx=False)
     assert len(list(tmp_path.glob("*.cubin"))) == len(modules) > 0
