@@ -30,6 +30,7 @@ def test_a_training_script_learns_cartpole(trainer, tmp_path, monkeypatch):
     assert script.main(num_envs=512) > 4.5
 
 
+@pytest.mark.slow
 def test_an_installed_package_brings_its_tasks_and_a_broken_one_only_warns(tmp_path):
     source = shutil.copytree(EXAMPLES / "my_robot", tmp_path / "source")
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-build-isolation", "--no-index"]

@@ -108,8 +108,12 @@ class NumpyVectorEnv(VectorEnv):
 
 
 def _outcome(info: dict[str, Any], ended: np.ndarray) -> dict[str, Any]:
-    flags = {"is_success": info["episode"]["success"], "diverged": info["diverged"]} if ended.any() else {}
-    return {name: _copy(each) & ended for name, each in flags.items()} | {f"_{name}": ended.copy() for name in flags}
+    flags = (
+        {"is_success": _copy(info["episode"]["success"]) & ended, "_is_success": ended.copy()} if ended.any() else {}
+    )
+    if flags and (diverged := _copy(info["diverged"]) & ended).any():
+        flags |= {"diverged": diverged, "_diverged": diverged.copy()}
+    return flags
 
 
 def _copy(tensor: Tensor) -> np.ndarray:

@@ -13,10 +13,12 @@ import gymnasium as gym
 import psutil
 import pytest
 import torch
+import warp as wp
 
 import isogym
 from isogym.errors import CapacityError, ConfigError, LifecycleError
 from isogym.sim import SimulationContext
+from isogym.sim.dispatch.cache import checked_cache
 from isogym.tasks.cartpole.env import CartpoleEnv
 
 CARTPOLE = "Cartpole-Direct-v0"
@@ -146,3 +148,13 @@ def test_the_cache_serves_several_processes_at_once_and_survives_damage_and_a_lo
     (tmp_path / "file").touch()  # even root can make no folder under a file
     found, output = results(tmp_path, tmp_path / "file" / "cache")
     assert found == expected and output.count("is damaged") == 3 and "cannot be written" in output
+
+
+def test_what_another_process_is_still_compiling_is_left_alone(tmp_path, monkeypatch):
+    monkeypatch.setattr(wp.config, "kernel_cache_dir", str(tmp_path))
+    for folder in ("wp_step_1234567", "wp_step_1234567_p42_t7"):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "step.o").touch()
+    with checked_cache("wp_*"):
+        pass
+    assert [each.name for each in tmp_path.rglob("*")] == ["wp_step_1234567_p42_t7", "step.o"]

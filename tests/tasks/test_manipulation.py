@@ -68,6 +68,7 @@ def test_the_cube_is_carried_to_its_goal(task, above, physics, device):
 
 
 @pytest.mark.parametrize("physics", PHYSICS)
+@pytest.mark.slow
 def test_the_drawer_is_pulled_open(physics, device):
     with make("Open-Drawer-Franka-v0", physics, device) as env:
         for grips in (True, False):

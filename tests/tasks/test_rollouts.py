@@ -151,7 +151,12 @@ def test_fallen_robots_on_the_roughest_ground_stay_finite_and_within_capacity(ta
 
 
 @pytest.mark.parametrize(
-    "task", [*TASKS, CAMERA, *(pytest.param(each, marks=pytest.mark.slow) for each in (ROUGH, "Lift-Cube-Franka-v0"))]
+    "task",
+    [
+        *TASKS[:2],
+        CAMERA,
+        *(pytest.param(each, marks=pytest.mark.slow) for each in (TASKS[2], ROUGH, "Lift-Cube-Franka-v0")),
+    ],
 )
 def test_the_step_compiles_for_cuda(task, tmp_path):
     with gym.make(task, num_envs=2, device="cpu") as env:

@@ -5,6 +5,7 @@ import contextlib
 import functools
 import json
 import logging
+import re
 import shutil
 import struct
 import tempfile
@@ -19,6 +20,8 @@ from isogym.sim.native_output import native_output_to_log
 logger = logging.getLogger("isogym")
 
 _PRODUCTS = (".o", ".cubin", ".ptx", ".meta")
+_BEING_BUILT = re.compile(r"_p\d+(_t\d+)?$")
+"""A process compiles in a folder of its own, whose files are not whole yet."""
 
 
 @functools.cache
@@ -52,7 +55,8 @@ def checked_cache(*patterns: str) -> Iterator[None]:
 
     def products() -> list[Path]:
         cache = Path(wp.config.kernel_cache_dir)
-        return [path for each in patterns for path in cache.glob(f"{each}/*") if path.suffix in _PRODUCTS]
+        found = (path for each in patterns for path in cache.glob(f"{each}/*") if path.suffix in _PRODUCTS)
+        return [path for path in found if not _BEING_BUILT.search(path.parent.name)]
 
     for path in products():
         with contextlib.suppress(FileNotFoundError):  # another process is at work here
@@ -62,7 +66,7 @@ def checked_cache(*patterns: str) -> Iterator[None]:
     yield
     for path in products():
         with contextlib.suppress(OSError):
-            if not _seal_of(path).exists():
+            if path.suffix != ".meta" and not _seal_of(path).exists():  # another device's build rewrites it
                 _seal_of(path).write_text(_checksum(path.read_bytes()))
 
 

@@ -59,7 +59,7 @@ def early_costs(cfg):
         ("Pendulum-MARL-Direct-v0", None),
         ("Cartpole-Camera-Direct-v0", small_and_slow),
         ("Reach-Franka-v0", early_costs),
-        ("Velocity-Rough-Go1-v0", None),
+        pytest.param("Velocity-Rough-Go1-v0", None, marks=pytest.mark.slow),
         pytest.param("Velocity-Flat-Go1-v0", with_every_memory, marks=pytest.mark.slow),
         pytest.param("Lift-Cube-Franka-v0", None, marks=pytest.mark.slow),
         pytest.param("Pick-Suction-Franka-v0", None, marks=pytest.mark.slow),
