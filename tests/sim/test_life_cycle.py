@@ -50,7 +50,7 @@ def test_memory_threads_and_files_level_off_over_many_envs(physics, device):
     assert all(map(int.__le__, late, early)) and late_memory - early_memory < 20 * 2**20 and buffer() is None
 
 
-@pytest.mark.parametrize("order", itertools.permutations(["env.close", "env.sim.close", "env.sim.stop"]))
+@pytest.mark.parametrize("order", list(itertools.permutations(["env.close", "env.sim.close", "env.sim.stop"])))
 def test_closing_is_safe_in_any_order_and_twice(order):
     env = stepped()
     seen = env.scene["robot"].data.joint_pos.torch
