@@ -158,3 +158,20 @@ def test_what_another_process_is_still_compiling_is_left_alone(tmp_path, monkeyp
     with checked_cache("wp_*"):
         pass
     assert [each.name for each in tmp_path.rglob("*")] == ["wp_step_1234567_p42_t7", "step.o"]
+
+
+def test_a_folder_that_another_process_removes_during_the_check_is_passed_over(tmp_path, monkeypatch):
+    monkeypatch.setattr(wp.config, "kernel_cache_dir", str(tmp_path))
+    leaving, damaged, scandir = tmp_path / "wp_step_1234567_p42_t7", tmp_path / "wp_reset_1234567", os.scandir
+    leaving.mkdir()
+    damaged.mkdir()
+    (damaged / "reset.o").touch()
+
+    def remove_then_scan(folder):
+        if str(folder) == str(leaving):
+            leaving.rmdir()
+        return scandir(folder)
+
+    monkeypatch.setattr(os, "scandir", remove_then_scan)
+    with checked_cache("wp_*"):
+        assert not leaving.exists() and not damaged.exists()

@@ -3,6 +3,7 @@
 import atexit
 import contextlib
 import functools
+import glob
 import json
 import logging
 import re
@@ -42,7 +43,7 @@ def start_warp() -> None:
         wp.config.kernel_cache_dir = str(spare)
         with native_output_to_log():
             wp.init()
-        for path in (path for path in cache.glob("wp_*/*") if path.suffix in _PRODUCTS):
+        for path in _products(cache, "wp_*"):
             copy = Path(wp.config.kernel_cache_dir, path.relative_to(cache))
             copy.parent.mkdir(exist_ok=True)
             with contextlib.suppress(OSError):
@@ -52,22 +53,23 @@ def start_warp() -> None:
 @contextlib.contextmanager
 def checked_cache(*patterns: str) -> Iterator[None]:
     """Around the loading of the modules whose folders match. A damaged one could crash, so it is compiled again."""
-
-    def products() -> list[Path]:
-        cache = Path(wp.config.kernel_cache_dir)
-        found = (path for each in patterns for path in cache.glob(f"{each}/*") if path.suffix in _PRODUCTS)
-        return [path for path in found if not _BEING_BUILT.search(path.parent.name)]
-
-    for path in products():
+    cache = Path(wp.config.kernel_cache_dir)
+    for path in _products(cache, *patterns):
         with contextlib.suppress(FileNotFoundError):  # another process is at work here
             if not _is_whole(path):
                 logger.warning("%s is damaged, and is compiled again.", path)
                 shutil.rmtree(path.parent, ignore_errors=True)
     yield
-    for path in products():
+    for path in _products(cache, *patterns):
         with contextlib.suppress(OSError):
             if path.suffix != ".meta" and not _seal_of(path).exists():  # another device's build rewrites it
                 _seal_of(path).write_text(_checksum(path.read_bytes()))
+
+
+def _products(cache: Path, *patterns: str) -> list[Path]:
+    # Path.glob would raise if another process removed a folder meanwhile.
+    found = (cache / name for each in patterns for name in glob.glob(f"{each}/*", root_dir=cache))  # noqa: PTH207
+    return [path for path in found if path.suffix in _PRODUCTS and not _BEING_BUILT.search(path.parent.name)]
 
 
 def _seal_of(path: Path) -> Path:
