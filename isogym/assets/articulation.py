@@ -174,7 +174,8 @@ class BaseArticulation(ArticulationWriters):
             self.sim.dispatcher.run(draw_delays, self.data.motors, self.sim.rng, where=envs)
 
     def saved_arrays(self) -> Saved:
-        own = [name for name in struct_fields(ArticulationState) if name not in ("gravity", "spawn_origin")]
+        left_out = ["gravity", "spawn_origin"] + ["scale"] * (not self.model.scales)
+        own = [name for name in struct_fields(ArticulationState) if name not in left_out]
         return saved_fields(self.state, *own) | saved_fields(self.data.motors, "delay", "past_targets", "steps")
 
     def issue_drives(self) -> None:

@@ -85,6 +85,10 @@ class ArticulationData(FactoryBase):
         self.nominal = NominalValues()
         for name, kind in struct_fields(NominalValues).items():
             setattr(self.nominal, name, wp.from_torch(getattr(self, name).torch[0].clone(), kind.dtype))
+        if model.scales:
+            scale = self.scale.torch.copy_(torch.from_numpy(model.scales_in(sim.num_envs)))[:, None, None]
+            self.body_com_pos_b.torch.mul_(scale)
+            self.body_inertia.torch.mul_(scale * scale)
 
     def __getattr__(self, name: str) -> ProxyArray:
         raise AttributeError(f"ArticulationData has no field {name!r}.")
@@ -202,6 +206,7 @@ def _initial_values(model: ArticulationModel, cfg: ArticulationCfg) -> dict[str,
         "joint_effort_limits": of_joints("effort_limit"),
         "joint_vel_limits": of_joints("velocity_limit"),
         "joint_pos_limits": of_joints("limits"),
+        "scale": 1.0,
         "body_mass": [body.mass for body in model.bodies],
         "body_com_pos_b": [body.com for body in model.bodies],
         "body_inertia": [body.inertia.ravel() for body in model.bodies],

@@ -1,5 +1,7 @@
 """A single rigid body: an articulation with no joints, so every backend already has it."""
 
+from collections.abc import Collection
+from numbers import Real
 from typing import Any
 
 from isogym.assets.articulation import ASSET_ORDER, Articulation
@@ -9,10 +11,22 @@ from isogym.errors import ConfigError
 from isogym.sim import PhysicsEvent
 from isogym.usd import SceneModel
 
+_LEAST_SCALE, _MOST_SCALE = 0.1, 10.0
+
 
 @configclass
 class RigidObjectCfg(ArticulationCfg):
     """Spawn it with `RigidBodyPropertiesCfg(kinematic_enabled=True)`, and it stays wherever it is put."""
+
+    scales: tuple[float, ...] = ()
+    """Factors on its size, which the envs take in turn. Its mass stays, and its centre of mass and inertia follow."""
+
+    def check(self) -> None:
+        if not isinstance(self.scales, Collection):
+            raise ConfigError(f"scales must be a sequence of numbers, got {self.scales!r}.")
+        for each in self.scales:
+            if not (isinstance(each, Real) and _LEAST_SCALE <= each <= _MOST_SCALE):
+                raise ConfigError(f"scales must be numbers from {_LEAST_SCALE} to {_MOST_SCALE}, got {each!r}.")
 
 
 class _OfRigidObjects(type):
@@ -28,9 +42,13 @@ class RigidObject(metaclass=_OfRigidObjects):
             raise ConfigError(f"A RigidObject needs a RigidObjectCfg, got {type(cfg).__name__}.")
         asset = Articulation(cfg)
 
-        def require_rigid(scene: SceneModel) -> None:
-            if joints := [joint.name for joint in scene.articulations[asset.prim_path].joints]:
+        def describe(scene: SceneModel) -> None:
+            model = scene.articulations[asset.prim_path]
+            if joints := [joint.name for joint in model.joints]:
                 raise ConfigError(f"{asset.prim_path} has joints ({', '.join(joints)}). Use an ArticulationCfg.")
+            model.scales = tuple(map(float, asset.cfg.scales))  # type: ignore[attr-defined]
+            if model.scales and len(model.bodies) > 1:
+                raise ConfigError(f"scales size a single body. Spawn {asset.prim_path} with merge_fixed_joints=True.")
 
-        asset.sim.physics_manager.register_callback(require_rigid, PhysicsEvent.MODEL_INIT, ASSET_ORDER - 1)
+        asset.sim.physics_manager.register_callback(describe, PhysicsEvent.MODEL_INIT, ASSET_ORDER - 1)
         return asset

@@ -31,6 +31,8 @@ class ArticulationState:
     default_joint_pos: wp.array2d[float]
     default_joint_vel: wp.array2d[float]
 
+    scale: wp.array[float]
+    """Of a rigid object, from its cfg's `scales`. It is fixed: only read it."""
     gravity: wp.array[wp.vec3]
     joint_stiffness: wp.array2d[float]
     joint_damping: wp.array2d[float]
@@ -59,7 +61,7 @@ class ArticulationState:
 
 @wp.struct
 class NominalValues:
-    """The parameters that the file and the cfg give, by `[joint]` or `[body]`."""
+    """The parameters that the file and the cfg give, by `[joint]` or `[body]`, at a scale of 1."""
 
     joint_stiffness: wp.array[float]
     joint_damping: wp.array[float]

@@ -13,7 +13,7 @@ from isogym.assets.state import ArticulationState
 from isogym.configs import MISSING, configclass, validate
 from isogym.configs.base import require_non_negative, require_positive, require_vector
 from isogym.errors import ConfigError
-from isogym.math.device import rotation_vector_from_quat
+from isogym.math.device import rotation_vector_from_quat, scaled
 from isogym.sim import PhysicsEvent, ProxyArray, SimulationContext
 from isogym.sim.arrays import ArrayLike, Saved, saved_fields, struct_fields, table
 from isogym.sim.rays import RayShapes, hit_shape, ray_shapes
@@ -109,9 +109,10 @@ def _seek(
         carrier = frame_motion(env, robot, tree, cup.body, wp.transform_identity()).pose
         grasp = wp.transform_inverse(carrier) * item.root_pose[env]
         for shape in range(poses.shape[0]):
-            into = wp.transform_inverse(grasp * poses[shape])
+            into = wp.transform_inverse(grasp * scaled(poses[shape], item.scale[env]))
             start = wp.transform_point(into, cup.position - cup.direction * _SET_BACK)
-            distance = hit_shape(shapes, shape, start, wp.transform_vector(into, cup.direction), own.nearest[env])[3]
+            direction = wp.transform_vector(into, cup.direction)
+            distance = hit_shape(shapes, shape, item.scale[env], start, direction, own.nearest[env])[3]
             if distance < own.nearest[env]:
                 own.nearest[env] = distance
                 own.state[env] = CLOSED

@@ -103,3 +103,9 @@ def wrap_to_pi(angle: float) -> float:
 def scale_transform(x: float, bounds: wp.vec2) -> float:
     """From between two bounds to [-1, 1]."""
     return (2.0 * x - bounds[0] - bounds[1]) / (bounds[1] - bounds[0])
+
+
+@wp.func(inline=True)
+def scaled(pose: wp.transform, scale: float) -> wp.transform:
+    """Where a frame lies once its parent is scaled."""
+    return wp.transform(pose.p * scale, pose.q)

@@ -20,10 +20,11 @@ class Follower:
     ) -> None:
         """`root` is a row of an env's scene data. Unless `eye` and `lookat` say, it frames the robots' present pose."""
         poses, self._root = sim.get_scene_data_provider().poses_in(env), root
-        clouds = [poses[:, :3]]
+        clouds, scales = [poses[:, :3]], sim.model.body_scales(env)
         for visual in sim.render_context.visuals:
             if visual.body >= 0:
-                pose = pose_matrix(poses[visual.body, :3], poses[visual.body, 3:]) @ visual.pose
+                size = np.diag([*[scales[visual.body]] * 3, 1])
+                pose = pose_matrix(poses[visual.body, :3], poses[visual.body, 3:]) @ size @ visual.pose
                 clouds.append(visual.as_mesh()[0] @ pose[:3, :3].T + pose[:3, 3])
         points = np.concatenate(clouds) - poses[root, :3]
         self._lookat = (points.min(0) + points.max(0)) / 2 if lookat is None else np.array(lookat, float)

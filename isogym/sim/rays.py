@@ -134,9 +134,9 @@ def hit_mesh(start: wp.vec3, direction: wp.vec3, mesh: wp.uint64, is_two_sided: 
 
 
 @wp.func(inline=True)
-def hit_shape(shapes: RayShapes, index: int, start: wp.vec3, direction: wp.vec3, reach: float) -> wp.vec4:
+def hit_shape(shapes: RayShapes, index: int, scale: float, start: wp.vec3, direction: wp.vec3, reach: float) -> wp.vec4:
     kind = shapes.kind[index]
-    size = shapes.size[index]
+    size = shapes.size[index] * scale
     if kind == _SPHERE:
         return hit_sphere(start, direction, size[0])
     if kind == _CAPSULE:
@@ -145,7 +145,8 @@ def hit_shape(shapes: RayShapes, index: int, start: wp.vec3, direction: wp.vec3,
         return hit_cylinder(start, direction, size[0], size[1])
     if kind == _BOX:
         return hit_box(start, direction, size)
-    return hit_mesh(start, direction, shapes.mesh[index], size[0] > 0.0, reach)
+    hit = hit_mesh(start / scale, direction, shapes.mesh[index], size[0] > 0.0, reach / scale)
+    return wp.vec4(hit[0], hit[1], hit[2], hit[3] * scale)
 
 
 @wp.func(inline=True)

@@ -17,6 +17,7 @@ from isogym.testing.joints import JointContract  # noqa: E402
 from isogym.testing.life_cycle import LifeCycleContract  # noqa: E402
 from isogym.testing.mechanisms import MechanismContract  # noqa: E402
 from isogym.testing.objects import ObjectContract  # noqa: E402
+from isogym.testing.sizes import SizeContract  # noqa: E402
 from isogym.testing.tasks import TaskContract  # noqa: E402
 from isogym.testing.terms import TermContract  # noqa: E402
 from isogym.testing.terrain import TerrainContract  # noqa: E402
@@ -30,6 +31,7 @@ __all__ = [
     "LifeCycleContract",
     "MechanismContract",
     "ObjectContract",
+    "SizeContract",
     "TaskContract",
     "TermContract",
     "TerrainContract",
@@ -44,6 +46,7 @@ class BackendContract(
     ContactContract,
     TerrainContract,
     ObjectContract,
+    SizeContract,
     LifeCycleContract,
     TaskContract,
     TermContract,

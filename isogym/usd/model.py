@@ -21,6 +21,7 @@ Feature = Literal[
     "mimic joints",
     "joint springs",
     "filtered contacts",
+    "sizes by env",
     "deformable objects",
 ]
 """What only some backends simulate."""
@@ -147,6 +148,14 @@ class ArticulationModel:
     shapes: list[Shape] = field(default_factory=list)
     excluded_pairs: set[tuple[int, int]] = field(default_factory=set)
     """Shapes that the file keeps from touching, the lower index first."""
+    scales: tuple[float, ...] = ()
+    """Of a single body, about its origin. The envs take them in turn."""
+
+    def scale_in(self, env: int) -> float:
+        return self.scales[env % len(self.scales)] if self.scales else 1.0
+
+    def scales_in(self, num_envs: int) -> np.ndarray:
+        return np.resize(self.scales or 1.0, num_envs)
 
     def still_bodies(self) -> set[int]:
         """Those that are welded to a fixed base."""
@@ -248,6 +257,10 @@ class SceneModel:
         """In the order of one env's scene data."""
         return [body.path for robot in self.articulations.values() for body in robot.bodies]
 
+    def body_scales(self, env: int) -> list[float]:
+        """In the same order."""
+        return [robot.scale_in(env) for robot in self.articulations.values() for _ in robot.bodies]
+
     def features(self) -> dict[Feature, str]:
         """Those that this scene needs, each with how to do without it."""
         needed: dict[Feature, str] = {}
@@ -266,6 +279,8 @@ class SceneModel:
                 needed["joint springs"] = f"Or give {model.path} drives in their place."
             if any(joint.mimic for joint in model.joints):
                 needed["mimic joints"] = f"Or spawn {model.path} with ignore=['mimic_joints']."
+            if model.scales:
+                needed["sizes by env"] = f"Or leave out the scales of {model.path}."
         if self.deformables:
             needed["deformable objects"] = f"Or leave out {', '.join(self.deformables)}."
         if self.collision_filters:

@@ -10,6 +10,7 @@ from newton.solvers import SolverMuJoCo
 
 from isogym.backends.newton.cfg import MJWarpSolverCfg, NewtonBuilderCfg
 from isogym.backends.newton.visuals import add_ground, add_primitive, add_visuals
+from isogym.backends.newton.worlds import add_worlds
 from isogym.rendering import NewtonWarpRendererCfg
 from isogym.sim import ClonePlan, SimulationContext
 from isogym.usd import ArticulationModel, Compliance, SceneModel, Shape
@@ -47,7 +48,7 @@ class NewtonCloneContext:
         prototype = _prototype(scene)
         if any(isinstance(each.cfg, NewtonWarpRendererCfg) for each in self._sim.backends("renderer")):
             add_visuals(prototype, self._sim.render_context.visuals, scene.body_paths())
-        builder.replicate(prototype, plan.num_envs)
+        add_worlds(builder, prototype, scene, plan.num_envs)
         if (ground := scene.ground) is not None:
             add_ground(builder, ground, **_surface(ground.friction, scene.contact_compliance, is_visible=True))
 

@@ -115,12 +115,13 @@ class NewtonWarpRenderer(BaseRenderer):
         import newton
 
         from isogym.backends.newton.visuals import add_ground, add_visuals
+        from isogym.backends.newton.worlds import add_worlds
 
         one, every, paths = newton.ModelBuilder(), newton.ModelBuilder(), self.sim.model.body_paths()
         for path in paths:
             one.add_body(label=path, mass=1.0, inertia=wp.diag(wp.vec3(1.0)))
         add_visuals(one, self.sim.render_context.visuals, paths)
-        every.replicate(one, self.sim.num_envs)
+        add_worlds(every, one, self.sim.model, self.sim.num_envs)
         if ground := self.sim.model.ground:
             add_ground(every, ground, cfg=newton.ModelBuilder.ShapeConfig(has_shape_collision=False))
         return every.finalize(self.sim.device)

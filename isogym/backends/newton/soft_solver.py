@@ -10,6 +10,7 @@ from newton.solvers import SolverVBD
 from isogym.backends.newton.builder import add_collider
 from isogym.backends.newton.cfg import NewtonVbdCfg
 from isogym.backends.newton.visuals import add_ground
+from isogym.backends.newton.worlds import add_worlds
 from isogym.usd import SceneModel
 from isogym.usd.model import Deformable
 
@@ -43,13 +44,13 @@ def _build(scene: SceneModel, worlds: int, cfg: NewtonVbdCfg) -> Any:
     friction = max(each.friction for each in scene.deformables.values())
     shape = newton.ModelBuilder.ShapeConfig(density=0.0, ke=cfg.contact_stiffness, kd=0.0, has_shape_collision=False)
     for robot in scene.articulations.values():
-        bodies = [one.add_body(mass=1.0, inertia=wp.diag(wp.vec3(1.0))) for _ in robot.bodies]
+        bodies = [one.add_body(label=body.path, mass=1.0, inertia=wp.diag(wp.vec3(1.0))) for body in robot.bodies]
         for each in robot.shapes:
             add_collider(one, each, bodies[each.body], cfg=shape)
     for soft in scene.deformables.values():
         _add_deformable(one, soft)
     one.color(include_bending=True)
-    every.replicate(one, worlds)
+    add_worlds(every, one, scene, worlds)
     if scene.ground:
         shape.mu = max(friction, scene.ground.friction) ** 2
         add_ground(every, scene.ground, cfg=shape)

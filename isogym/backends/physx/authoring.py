@@ -14,7 +14,6 @@ from pxr import Sdf, Usd, UsdGeom, UsdPhysics, UsdShade
 
 from isogym.backends.physx import schemas
 from isogym.backends.physx.schemas import set_attributes
-from isogym.sim import ClonePlan, usd_replicate
 from isogym.usd import ArticulationModel, Ground, Joint, SceneModel, Shape
 from isogym.usd.authoring import connect, define_mesh, define_primitive, write_mass
 from isogym.usd.frames import place, pose_matrix
@@ -83,24 +82,6 @@ def author_prototype(scene: SceneModel, source: Usd.Stage, env_path: str, starts
         for (first, prim), (second, other) in itertools.product(*both):
             if scene.is_filtered(first, second):
                 _filter(prim, other)
-    return stage
-
-
-def isolated_copies(prototype: Usd.Stage, plan: ClonePlan) -> Usd.Stage:
-    """Every env written out, each in a collision group of its own. On the CPU, PhysX's own clones would collide."""
-    stage = usd_replicate(prototype, plan)
-    set_attributes(stage.GetPrimAtPath("/physicsScene"), {"physxScene:invertCollisionGroupFilter": True})
-
-    def group(name: str, member: str, touches: list[str]) -> None:
-        added = UsdPhysics.CollisionGroup.Define(stage, f"/World/groups/{name}")
-        added.GetCollidersCollectionAPI().CreateIncludesRel().SetTargets([member])
-        added.CreateFilteredGroupsRel().SetTargets([f"/World/groups/{each}" for each in touches])
-
-    names, shared = [f"env_{env}" for env in range(plan.num_envs)], ["ground"] * bool(stage.GetPrimAtPath(GROUND_PATH))
-    for env, name in enumerate(names):
-        group(name, plan.env_path(env), [name, *shared])
-    if shared:
-        group("ground", GROUND_PATH, names)
     return stage
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from isogym.backends.physx import authoring
 from isogym.backends.physx.cfg import OvPhysxBackendCfg, PhysxCfg
+from isogym.backends.physx.copies import isolated_copies
 from isogym.backends.physx.scene_settings import gpu_buffer_sizes, write_scene_settings
 from isogym.errors import CapacityError
 from isogym.sim import ChangeWatch, ClonePlan, PhysicsManager, SimulationContext
@@ -24,8 +25,8 @@ class OvPhysxCloneContext:
         sim, backend = self._sim, self._sim.get_or_create_backend(self._backend_cfg)
         starts = [robot.data.default_joint_pos.torch[0].cpu().numpy() for robot in sim.articulations]
         prototype = authoring.author_prototype(sim.model, sim.stage, plan.source, starts)
-        if sim.device == "cpu":
-            backend.load(authoring.isolated_copies(prototype, plan))
+        if sim.device == "cpu" or "sizes by env" in sim.model.features():
+            backend.load(isolated_copies(prototype, plan, sim.model))
         else:
             backend.load(prototype)
             backend.clone(plan)

@@ -167,8 +167,9 @@ def randomize_rigid_body_mass(
     mass = wp.max(_around(env, rng, own, mass_distribution_params, operation, distribution), _LEAST_MASS_SHARE * own)
     robot.body_mass[env, body] = mass
     if recompute_inertia and own > 0.0:
+        square = robot.scale[env] * robot.scale[env]
         for entry in range(9):
-            robot.body_inertia[env, body, entry] = nominal.body_inertia[body, entry] * mass / own
+            robot.body_inertia[env, body, entry] = nominal.body_inertia[body, entry] * square * mass / own
 
 
 @wp.func(inline=True)
@@ -180,7 +181,8 @@ def randomize_rigid_body_com(
     rng: RandomStream,
     com_range: AxisRanges,
 ) -> None:
-    robot.body_com_pos_b[env, body] = nominal.body_com_pos_b[body] + wp.spatial_top(_draw_axes(env, rng, com_range))
+    own = nominal.body_com_pos_b[body] * robot.scale[env]
+    robot.body_com_pos_b[env, body] = own + wp.spatial_top(_draw_axes(env, rng, com_range))
 
 
 @wp.func(inline=True)

@@ -98,6 +98,7 @@ class Snapshots:
             )
         self._check(state, places)
         rows = state if len(state) in (1, len(ids)) else state[ids]
+        self._check_sizes(rows, ids)
         for robot in env.sim.articulations:
             if f"assets/{name_in_env(robot.prim_path)}/external_wrench_b" in state.arrays:
                 robot.data.allocate_external_wrenches()
@@ -128,6 +129,14 @@ class Snapshots:
                 )
         if state.values["names"] != self._names():
             raise ConfigError("This state is of another scene: its bodies or joints have other names.")
+
+    def _check_sizes(self, rows: EnvState, ids: Tensor) -> None:
+        for asset in self._env.sim.articulations:
+            name, own = name_in_env(asset.prim_path), asset.data.scale.torch[ids]
+            if asset.model.scales and (own != rows.arrays[f"assets/{name}/scale"].to(own)).any():
+                raise ConfigError(
+                    f"This state's {name} has another scale than an env that it is for. Scales are fixed."
+                )
 
     def _restore_task(self, rows: EnvState, ids: Tensor, places: dict[str, Place], is_whole: bool) -> None:
         env, written = self._env, set[int]()

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import warp as wp
 
-from isogym.math.device import xyz
+from isogym.math.device import scaled, xyz
 from isogym.rendering.tracer.soft import Patches, bound_patches, hit_patch, make_patches
 from isogym.sim import SimulationContext
 from isogym.sim.arrays import table
 from isogym.sim.ground import GroundField
 from isogym.sim.rays import RayShapes, hit_ground, hit_shape, miss, ray_shapes
 from isogym.usd.frames import pose_vector
-from isogym.usd.visuals import Visual
+from isogym.usd.visuals import STILL, Visual
 
 
 @wp.struct
@@ -28,6 +28,7 @@ class Scenery:
     has_ground: bool
     ground: GroundField
     origin: wp.array[wp.vec3]
+    scale: wp.array2d[float]
     pose: wp.array2d[wp.transform]
     """`[env, visual]`, in the env's frame."""
     ball: wp.array2d[wp.vec4]
@@ -48,6 +49,11 @@ def make_scenery(sim: SimulationContext) -> tuple[Any, list[Any]]:
     scenery.origin = sim.origins.warp
     for name, dtype in (("pose", wp.transform), ("ball", wp.vec4), ("color", wp.vec3)):
         setattr(scenery, name, sim.zeros(len(visuals) + 1, dtype=dtype, contiguous=True).warp)
+    of_bodies = [robot.data.scale.torch for robot in sim.articulations for _ in range(robot.num_bodies)]
+    scale = sim.zeros(len(visuals), contiguous=True)
+    for index, each in enumerate(visuals):
+        scale.torch[:, index] = 1.0 if each.body == STILL else of_bodies[each.body]
+    scenery.scale = scale.warp
     return scenery, meshes
 
 
@@ -62,12 +68,12 @@ def _ball_around(visual: Visual) -> list[float]:
 def place_visuals(env: int, scenery: Scenery, bodies: wp.array2d[wp.transform]) -> None:
     count, lowest, highest = scenery.body.shape[0], wp.vec3(wp.inf), wp.vec3(-wp.inf)
     for visual in range(count):
-        pose = scenery.offset[visual]
+        ball = scenery.own_ball[visual] * scenery.scale[env, visual]
+        pose = scaled(scenery.offset[visual], scenery.scale[env, visual])
         if scenery.body[visual] >= 0:
             body = bodies[env, scenery.body[visual]]
             pose = wp.transform(body.p - scenery.origin[env], body.q) * pose
-        centre = wp.transform_point(pose, xyz(scenery.own_ball[visual]))
-        radius = scenery.own_ball[visual][3]
+        centre, radius = wp.transform_point(pose, xyz(ball)), ball[3]
         scenery.pose[env, visual] = pose
         scenery.ball[env, visual] = wp.vec4(centre[0], centre[1], centre[2], radius)
         lowest = wp.min(lowest, centre - wp.vec3(radius))
@@ -105,9 +111,8 @@ def trace(env: int, scenery: Scenery, start: wp.vec3, direction: wp.vec3, reach:
             if _meets(scenery.ball[env, visual], start, direction, nearest.distance):
                 pose = scenery.pose[env, visual]
                 own_start = wp.quat_rotate_inv(pose.q, start - pose.p)
-                hit = hit_shape(
-                    scenery.shapes, visual, own_start, wp.quat_rotate_inv(pose.q, direction), nearest.distance
-                )
+                own_direction, scale = wp.quat_rotate_inv(pose.q, direction), scenery.scale[env, visual]
+                hit = hit_shape(scenery.shapes, visual, scale, own_start, own_direction, nearest.distance)
                 if hit[3] < nearest.distance:
                     nearest.visual = visual
                     nearest.distance = hit[3]

@@ -30,8 +30,8 @@ class RerunVisualizer(Recorder):
     def record(self, poses: np.ndarray, dt: float, subject: Subject) -> None:
         log, env = self._stream.log, self.cfg.env_index
         self._stream.set_time("time", duration=self.seconds)
-        for path, pose in zip(self._bodies, poses, strict=True):
-            log(path, rr.Transform3D(translation=pose[:3], quaternion=rr.Quaternion(xyzw=pose[3:])))
+        for path, pose, scale in zip(self._bodies, poses, self.sim.model.body_scales(env), strict=True):
+            log(path, rr.Transform3D(translation=pose[:3], quaternion=rr.Quaternion(xyzw=pose[3:]), scale=scale))
         for index, points in self.deformed(env).items():
             self._add(["world", f"visual_{index}"], faceted(points, self.visuals[index].triangles), index, static=False)
         for name, points, triangles in self.new_terrain_tiles(poses):

@@ -26,6 +26,8 @@ class UsdVisualizer(Recorder):
         names = [f"/World/{Tf.MakeValidIdentifier(name)}_{index}" for index, name in enumerate(self.body_names)]
         bodies = [UsdGeom.Xform.Define(self._stage, name) for name in names]
         self._moves = [(body.AddTranslateOp(), body.AddOrientOp()) for body in bodies]
+        for body, scale in zip(bodies, self.sim.model.body_scales(cfg.env_index), strict=True):
+            body.AddScaleOp().Set(Gf.Vec3f(scale))
         for index, visual in enumerate(self.visuals):
             prim = self._stage.DefinePrim(f"{[*names, '/World'][visual.body]}/visual_{index}")
             if visual.kind == "mesh":

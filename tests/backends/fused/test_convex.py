@@ -17,7 +17,7 @@ from isogym.sim import ClonePlan, SimulationCfg, SimulationContext
 from isogym.sim.arrays import table
 from isogym.usd import ArticulationModel, Shape
 
-COUNT = 60
+COUNT = 100
 ANGLES = np.arange(16) * np.pi / 8
 CLOUD = np.random.default_rng(0).normal(size=(30, 3)) * [0.05, 0.03, 0.04]
 HULL = CLOUD[ConvexHull(CLOUD).vertices]
@@ -31,11 +31,11 @@ SOLIDS = {
 """Each one's size, and the points and the radius that span it."""
 
 
-def graze(first, second, rng):
+def graze(first, second, distance, rng):
     """A place for the second solid's origin on the surface of their Minkowski difference, and the normal there."""
     cloud = (first[:, None] - second[None]).reshape(-1, 3)
     cloud = np.concatenate([cloud + 1e-7 * rng.normal(size=cloud.shape) for _ in range(4)])  # it may be flat
-    triangles, far = cloud[ConvexHull(cloud).simplices], Rotation.random(rng=rng).apply([0.25, 0, 0])
+    triangles, far = cloud[ConvexHull(cloud).simplices], Rotation.random(rng=rng).apply([distance, 0, 0])
     points = closest_point(triangles, np.tile(far, (len(triangles), 1)))
     nearest = points[np.nanargmin(np.linalg.norm(points - far, axis=1))]
     return nearest, (far - nearest) / np.linalg.norm(far - nearest)
@@ -51,15 +51,19 @@ def test_solids_touch_exactly_when_they_overlap_and_by_that_much(kinds):
     model = ArticulationModel("", False, True, [SimpleNamespace(parent=each) for each in (-1, 0)], [], shapes)
     turns, gaps = Rotation.random(2 * COUNT, rng), np.resize([-5e-4, 5e-4], COUNT)
     poses, cores = np.zeros((COUNT, 2, 7)), []
+    scales = np.where(np.arange(COUNT)[:, None] < COUNT // 2, 1.0, rng.uniform(0.5, 2.0, (COUNT, 2)))
+    radii = scales @ [ours[2], theirs[2]]
     poses[..., 3:] = turns.as_quat().reshape(COUNT, 2, 4)
     for env in range(COUNT):
-        cores.append([turns[2 * env + side].apply(each[1]) for side, each in enumerate((ours, theirs))])
-        point, normal = graze(*cores[-1], rng)
-        poses[env, 1, :3] = point + normal * (ours[2] + theirs[2] + gaps[env])
+        cores.append(
+            [turns[2 * env + side].apply(each[1]) * scales[env, side] for side, each in enumerate((ours, theirs))]
+        )
+        point, normal = graze(*cores[-1], 0.25 * scales[env].max(), rng)
+        poses[env, 1, :3] = point + normal * (radii[env] + gaps[env])
     with SimulationContext(SimulationCfg(device="cpu")) as sim:
         sim.set_clone_plan(ClonePlan.grid(COUNT, 0.0))
         solids, contacts = make_solids(sim, [model]), new_contact_list(sim, [model], 1, 16, 1, wp.zeros(1, int, "cpu"))
-        solids.pose.numpy()[:] = poses
+        solids.pose.numpy()[:], solids.scale.numpy()[:] = poses, scales
         sim.dispatcher.run(
             collide_pairs, solids, table([0, 1], int, "cpu"), table([0, 1], int, "cpu"), contacts, standalone=True
         )
@@ -72,6 +76,6 @@ def test_solids_touch_exactly_when_they_overlap_and_by_that_much(kinds):
             assert ConvexHull((first[:, None] - second).reshape(-1, 3)).equations[:, 3].max() > -1e-6
             continue
         normal = contacts.normal.numpy()[env, found.argmin()]
-        overlap = (second @ normal).max() + theirs[2] - (first @ normal).min() + ours[2]
+        overlap = (second @ normal).max() - (first @ normal).min() + radii[env]
         assert -found.min() <= overlap + 1e-5 <= 5e-4 / 0.8 + 3e-4
-        assert found.min() == pytest.approx(-5e-4, abs=3e-4 if not ours[2] + theirs[2] else 2e-5) or overlap < 5e-4
+        assert found.min() == pytest.approx(-5e-4, abs=3e-4 if not radii[env] else 2e-5) or overlap < 5e-4

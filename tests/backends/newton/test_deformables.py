@@ -7,14 +7,14 @@ import pytest
 from pxr import Usd, UsdGeom
 
 from examples import drape_cloth
-from isogym.assets import DeformableObjectCfg
+from isogym.assets import DeformableObjectCfg, RigidObjectCfg
 from isogym.backends.fused import FusedCfg
 from isogym.backends.newton import NewtonCfg, NewtonVbdCfg
 from isogym.errors import UnsupportedError
 from isogym.scene import InteractiveScene, InteractiveSceneCfg
 from isogym.sensors import CameraCfg
 from isogym.sim import SimulationCfg, SimulationContext
-from isogym.testing.contacts import MASS, SLAB, body_at
+from isogym.testing.contacts import MASS, SLAB
 from isogym.testing.rig import GRAVITY, NUM_ENVS, Contract
 from isogym.usd import DeformableBodyMaterialCfg, MeshCuboidCfg
 
@@ -70,11 +70,12 @@ def test_a_hanging_block_sags_by_its_stiffness_and_the_camera_sees_it(device):
 @pytest.mark.slow
 def test_a_blocks_weight_reaches_the_body_that_it_stands_on(device):
     engine = type("Engine", (Contract,), {"physics": NewtonVbdCfg(), "device": device})()
-    with engine.rig(body_at(SLAB, 0.03), ground=True, block=block(0.06 + LENGTH / 2 + 0.002)) as rig:
+    slab = RigidObjectCfg(spawn=SLAB, init_state=RigidObjectCfg.InitialStateCfg((0, 0, 0.03)), scales=(1.0, 0.9))
+    with engine.rig(slab, ground=True, block=block(0.06 + LENGTH / 2 + 0.002)) as rig:
         rig.run(1.5)
         weight = (MASS + DENSITY * 0.01 * LENGTH) * GRAVITY
         assert rig.scene["contact"].data.net_forces_w.numpy()[:, 0, 2] == pytest.approx(weight, rel=0.02)
-        assert rig.scene["block"].data.nodal_pos.numpy()[..., 2].min(1) == pytest.approx(0.061, abs=1e-3)
+        assert rig.scene["block"].data.nodal_pos.numpy()[..., 2].min(1) == pytest.approx([0.061, 0.055] * 4, abs=1e-3)
 
 
 @pytest.mark.slow

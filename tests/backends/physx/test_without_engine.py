@@ -22,6 +22,7 @@ from isogym.backends.physx import (
     authoring,
 )
 from isogym.backends.physx.cfg import require_system_libraries
+from isogym.backends.physx.copies import isolated_copies
 from isogym.backends.physx.ordering import places
 from isogym.backends.physx.overflow import OverflowLog
 from isogym.backends.physx.scene_settings import write_scene_settings
@@ -30,6 +31,7 @@ from isogym.sim import SimulationCfg
 from isogym.tasks.robots import ANT_CFG
 from isogym.testing.reference import mujoco_spec
 from isogym.testing.rig import Contract
+from isogym.testing.sizes import OFF_CENTRE_BALL, RADIUS, SCALES, scaled_object
 from isogym.testing.trees import random_tree
 from isogym.usd import Compliance, RigidBodyMaterialCfg, parse_stage
 from isogym.usd.spawners import new_stage
@@ -66,13 +68,14 @@ class Fused(Contract):
 def authored(robot):
     with Fused().rig(robot, ground=True) as rig:
         starts = [rig.data.default_joint_pos.numpy()[0]]
-        return authoring.author_prototype(rig.sim.model, rig.sim.stage, "/World/envs/env_0", starts), rig.sim.clone_plan
+        stage = authoring.author_prototype(rig.sim.model, rig.sim.stage, "/World/envs/env_0", starts)
+        return stage, rig.sim.clone_plan, rig.sim.model
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_the_stage_for_physx_is_the_same_machine(seed, tmp_path):
     cfg, spec = random_tree(seed, tmp_path)
-    stage, _ = authored(cfg)
+    stage, *_ = authored(cfg)
     path = "/World/envs/env_0/robot_0"
     model = parse_stage(stage, [path], RigidBodyMaterialCfg(), Compliance(), Compliance()).articulations[path]
     assert len({joint.body for joint in model.joints}) == len(model.joints)
@@ -95,7 +98,7 @@ def test_schema_cfgs_reach_their_prims_and_cpu_envs_are_isolated():
         rigid_props=PhysxRigidBodyPropertiesCfg(max_depenetration_velocity=7, disable_gravity=True),
         collision_props=PhysxCollisionPropertiesCfg(contact_offset=0.25),
     )
-    stage = authoring.isolated_copies(*authored(ANT_CFG.replace(spawn=spawn)))
+    stage = isolated_copies(*authored(ANT_CFG.replace(spawn=spawn)))
     torso = "/World/envs/env_5/robot_0/link_0"
     expected = {
         ".physxArticulation:solverPositionIterationCount": 9,
@@ -106,6 +109,16 @@ def test_schema_cfgs_reach_their_prims_and_cpu_envs_are_isolated():
     assert {name: stage.GetAttributeAtPath(torso + name).Get() for name in expected} == expected
     group = UsdPhysics.CollisionGroup.Get(stage, "/World/groups/env_5")
     assert [each.name for each in group.GetFilteredGroupsRel().GetTargets()] == ["env_5", "ground"]
+
+
+def test_each_copy_has_colliders_of_its_own_size(tmp_path):
+    stage = isolated_copies(*authored(scaled_object(OFF_CENTRE_BALL, tmp_path / "ball.xml")))
+    for env, scale in enumerate(SCALES):
+        path = f"/World/envs/env_{env}/robot_0"
+        (ball,) = (
+            parse_stage(stage, [path], RigidBodyMaterialCfg(), Compliance(), Compliance()).articulations[path].shapes
+        )
+        assert [*ball.size, *ball.pose[:3, 3]] == pytest.approx(scale * np.array([RADIUS, 0, 0.1, 0]), abs=1e-5)
 
 
 @given(st.integers(0, 30).flatmap(lambda count: st.permutations(range(count))))

@@ -10,6 +10,7 @@ from isogym.assets.kinematics import Tree, pose_in_root
 from isogym.backends.fused.collision.contact_list import ContactList, Hit, add_to_face, complete, write_contact
 from isogym.backends.fused.collision.groups import contact_groups
 from isogym.backends.fused.collision.terrain import FACES, STEP, collide_segment, collide_sphere, sphere_hit
+from isogym.math.device import scaled
 from isogym.sim import SimulationContext
 from isogym.sim.arrays import table
 from isogym.sim.ground import FAR, GroundField, cell_at, height_field, surface_in, surface_normal
@@ -103,7 +104,7 @@ def make_colliders(sim: SimulationContext, model: ArticulationModel) -> Collider
     from scipy.ndimage import maximum_filter  # slow to import
 
     field = height_field(ground)
-    margin = int(max(shape.reach for shape in shapes) / field.cell_size) + 1
+    margin = int(max(shape.reach for shape in shapes) * max(model.scales, default=1.0) / field.cell_size) + 1
     for name, dtype, values in (("ceiling", float, field.corners.max(-1)), ("has_steps", bool, _steps(field.corners))):
         nearby = maximum_filter(values, 2 * margin + 1)
         setattr(colliders, name, table(nearby, dtype, sim.device).reshape(nearby.shape))
@@ -131,13 +132,19 @@ def _rim_point(ground: GroundField, pose: wp.transform, size: wp.vec4, number: i
 
 @wp.func(inline=True)
 def _with_ground(
-    env: int, contacts: ContactList, colliders: Colliders, ground: GroundField, shape: int, pose: wp.transform
+    env: int,
+    contacts: ContactList,
+    colliders: Colliders,
+    ground: GroundField,
+    shape: int,
+    pose: wp.transform,
+    scale: float,
 ) -> None:
     first = 0
-    size, axes = colliders.size[shape], wp.quat_to_matrix(pose.q)
+    size, axes = colliders.size[shape] * scale, wp.quat_to_matrix(pose.q)
     span = wp.vec3(size[0] + 0.04 * size[3])  # a rim bulges past its sides
     for axis in range(3):
-        span += wp.abs(axes[:, axis]) * colliders.extent[shape][axis]
+        span += wp.abs(axes[:, axis]) * (colliders.extent[shape][axis] * scale)
     low, high = pose.p - span, pose.p + span
     first_cell, last_cell = cell_at(ground, low[0], low[1]), cell_at(ground, high[0], high[1])
     bottom, top = float(FAR), float(-FAR)
@@ -149,7 +156,7 @@ def _with_ground(
         return
     key = shape * _KEYS_A_SHAPE
     for point in range(colliders.first_point[shape], colliders.first_point[shape + 1]):
-        centre = wp.transform_point(pose, colliders.points[point])
+        centre = wp.transform_point(pose, colliders.points[point] * scale)
         if size[3] > 0.0:
             centre = _rim_point(ground, pose, size, point - colliders.first_point[shape])
         if centre[2] - size[0] < top:
@@ -163,8 +170,8 @@ def _with_ground(
     own = cell_at(ground, pose.p[0], pose.p[1])
     if bottom < top and colliders.has_steps[own[0], own[1]]:
         for edge in range(colliders.first_edge[shape], colliders.first_edge[shape + 1]):
-            a = wp.transform_point(pose, colliders.edge_ends[2 * edge])
-            b = wp.transform_point(pose, colliders.edge_ends[2 * edge + 1])
+            a = wp.transform_point(pose, colliders.edge_ends[2 * edge] * scale)
+            b = wp.transform_point(pose, colliders.edge_ends[2 * edge + 1] * scale)
             if wp.min(a[2], b[2]) - size[0] < top:
                 collide_segment(env, contacts, ground, first, key, a, b, size[0])
             key += 16
@@ -186,15 +193,16 @@ def collide(
     if colliders.group[shape] < 0:
         return
     root = robot.root_pose[env]
+    scale = robot.scale[env]
     # The ground is moved under the root, so that precision does not fall with the distance walked.
     ground = field
     ground.origin = field.origin - wp.vec2(root.p[0], root.p[1])
     pose = wp.transform(wp.vec3(0.0, 0.0, root.p[2]), root.q) * pose_in_root(
-        env, robot, tree, colliders.body[shape], colliders.pose[shape]
+        env, robot, tree, colliders.body[shape], scaled(colliders.pose[shape], scale)
     )
     cell = cell_at(ground, pose.p[0], pose.p[1])
-    if pose.p[2] - colliders.size[shape][1] < colliders.ceiling[cell[0], cell[1]]:
-        _with_ground(row, found, colliders, ground, shape, pose)
+    if pose.p[2] - colliders.size[shape][1] * scale < colliders.ceiling[cell[0], cell[1]]:
+        _with_ground(row, found, colliders, ground, shape, pose, scale)
 
 
 @wp.func(inline=True)

@@ -9,7 +9,7 @@ import warp as wp
 from isogym.backends.fused.collision.contact_list import ContactList, Hit, add_contact, add_to_face, write_contact
 from isogym.backends.fused.collision.solids import Solids
 from isogym.backends.fused.collision.terrain import sphere_hit
-from isogym.math.device import xyz
+from isogym.math.device import scaled, xyz
 
 KEYS_A_PAIR = 1024
 ALL_KEPT = 8
@@ -20,12 +20,14 @@ _MARGIN = 1e-4
 
 @wp.struct
 class Meeting:
-    """Two solids, in the frame of the `host`, whose outward normals the contacts take."""
+    """Two solids, in the frame of the `host`, whose outward normals the contacts take. Its scale is the unit."""
 
     host: int
     guest: int
     frame: wp.transform
+    unit: float
     guest_pose: wp.transform
+    guest_scale: float
     side: float
     """-1 if the host is the pair's first solid, into which normals must point."""
     first: int
@@ -36,8 +38,15 @@ class Meeting:
 @wp.func(inline=True)
 def _meet(env: int, solids: Solids, host: int, guest: int, side: float, first: int, key: int) -> Meeting:
     frame = solids.pose[env, host]
-    guest_pose = wp.transform_inverse(frame) * solids.pose[env, guest]
-    return Meeting(host, guest, frame, guest_pose, side, first, key)  # type: ignore[call-arg]
+    unit = solids.scale[env, host]
+    guest_pose = scaled(wp.transform_inverse(frame) * solids.pose[env, guest], 1.0 / unit)
+    guest_scale = solids.scale[env, guest] / unit
+    return Meeting(host, guest, frame, unit, guest_pose, guest_scale, side, first, key)  # type: ignore[call-arg]
+
+
+@wp.func(inline=True)
+def _from_guest(meeting: Meeting, point: wp.vec3) -> wp.vec3:
+    return wp.transform_point(meeting.guest_pose, point * meeting.guest_scale)
 
 
 @wp.func
@@ -45,12 +54,12 @@ def _add(env: int, contacts: ContactList, meeting: Meeting, feature: int, hit: H
     if not hit.gap < 0.0:
         return
     placed = Hit()
-    placed.point = wp.transform_point(meeting.frame, hit.point)
+    placed.point = wp.transform_point(meeting.frame, hit.point * meeting.unit)
     placed.normal = wp.transform_vector(meeting.frame, hit.normal) * meeting.side
-    placed.gap = hit.gap
+    placed.gap = hit.gap * meeting.unit
     for index in range(meeting.first, contacts.count[env]):
         if wp.length_sq(contacts.point[env, index] - placed.point) < _MARGIN * _MARGIN:
-            if hit.gap < contacts.gap[env, index]:
+            if placed.gap < contacts.gap[env, index]:
                 write_contact(env, contacts, index, contacts.key[env, index], placed)
             return
     if contacts.count[env] - meeting.first < ALL_KEPT:
@@ -102,7 +111,7 @@ def _ball_on_polytope(solids: Solids, host: int, centre: wp.vec3, radius: float)
 @wp.func(inline=True)
 def _round_guest(env: int, contacts: ContactList, solids: Solids, meeting: Meeting) -> None:
     """A capsule touches with the balls at its ends, and with those nearest to the host's edges or core."""
-    host, size, core = meeting.host + 0, solids.size[meeting.guest], solids.size[meeting.host]
+    host, size, core = meeting.host + 0, solids.size[meeting.guest] * meeting.guest_scale, solids.size[meeting.host]
     a = wp.transform_point(meeting.guest_pose, wp.vec3(0.0, 0.0, -size[1]))
     b = wp.transform_point(meeting.guest_pose, wp.vec3(0.0, 0.0, size[1]))
     tip = wp.vec3(0.0, 0.0, core[1])
@@ -151,7 +160,7 @@ def _best_face(solids: Solids, meeting: Meeting) -> Axis:
         normal, lowest = wp.quat_rotate_inv(meeting.guest_pose.q, xyz(solids.planes[face])), float(wp.inf)
         for point in range(solids.first_point[meeting.guest], solids.first_point[meeting.guest + 1]):
             lowest = wp.min(lowest, wp.dot(normal, solids.points[point]))
-        lowest += _above(solids.planes[face], meeting.guest_pose.p)
+        lowest = lowest * meeting.guest_scale + _above(solids.planes[face], meeting.guest_pose.p)
         if lowest > best.separation:
             best.separation = lowest
             best.feature = face
@@ -164,7 +173,7 @@ def _best_face(solids: Solids, meeting: Meeting) -> Axis:
 def _best_edges(solids: Solids, meeting: Meeting) -> Hit:
     best, pose = Hit(wp.vec3(), wp.vec3(), -wp.inf), meeting.guest_pose * wp.transform_identity()  # type: ignore[call-arg]
     for theirs in range(solids.first_edge[meeting.guest], solids.first_edge[meeting.guest + 1], 4):
-        start, end = wp.transform_point(pose, solids.edges[theirs]), wp.transform_point(pose, solids.edges[theirs + 1])
+        start, end = _from_guest(meeting, solids.edges[theirs]), _from_guest(meeting, solids.edges[theirs + 1])
         c, d = -wp.quat_rotate(pose.q, solids.edges[theirs + 2]), -wp.quat_rotate(pose.q, solids.edges[theirs + 3])
         their_arc = wp.cross(d, c)
         for ours in range(solids.first_edge[meeting.host], solids.first_edge[meeting.host + 1], 4):
@@ -187,20 +196,21 @@ def _face_contacts(env: int, contacts: ContactList, solids: Solids, meeting: Mee
     plane, pose = solids.planes[face], meeting.guest_pose * wp.transform_identity()
     normal, facing, least = xyz(plane), int(0), float(wp.inf)
     seen, deepest = wp.quat_rotate_inv(pose.q, normal), wp.vec3()
+    margin = _MARGIN / meeting.unit
     for index in range(solids.first_point[meeting.guest], solids.first_point[meeting.guest + 1]):
         if wp.dot(solids.points[index] - deepest, seen) < 0.0:
             deepest = solids.points[index]
     for other in range(solids.first_face[meeting.guest], solids.first_face[meeting.guest + 1]):
-        if wp.dot(xyz(solids.planes[other]), seen) < least and _above(solids.planes[other], deepest) > -0.1 * _MARGIN:
+        if wp.dot(xyz(solids.planes[other]), seen) < least and _above(solids.planes[other], deepest) > -0.1 * margin:
             least = wp.dot(xyz(solids.planes[other]), seen)
             facing = other
     first, count = solids.first_corner[facing] + 0, solids.first_corner[facing + 1] - solids.first_corner[facing]
     for corner in range(count):  # the guest's edges, cut to the host's outline
-        start = wp.transform_point(pose, solids.corners[first + corner])
-        end = wp.transform_point(pose, solids.corners[first + (corner + 1) % count])
+        start = _from_guest(meeting, solids.corners[first + corner])
+        end = _from_guest(meeting, solids.corners[first + (corner + 1) % count])
         span = wp.vec2(0.0, 1.0)
         for side in range(solids.first_corner[face], solids.first_corner[face + 1]):
-            before, after = _above(solids.sides[side], start) - _MARGIN, _above(solids.sides[side], end) - _MARGIN
+            before, after = _above(solids.sides[side], start) - margin, _above(solids.sides[side], end) - margin
             if before > 0.0:
                 span[0] = wp.max(span[0], wp.where(after > 0.0, 2.0, before / (before - after)))
             elif after > 0.0:
@@ -209,9 +219,10 @@ def _face_contacts(env: int, contacts: ContactList, solids: Solids, meeting: Mee
             point = wp.lerp(start, end, span[part])
             _add(env, contacts, meeting, 3 * corner + part, sphere_hit(point, 0.0, normal, _above(plane, point)))
     for corner in range(solids.first_corner[face], solids.first_corner[face + 1]):  # and the host's corners within
-        own = wp.transform_point(wp.transform_inverse(pose), solids.corners[corner])
-        gap = -_above(solids.planes[facing], own) / least
-        if _beyond_outline(solids, facing, own + seen * gap) < -_MARGIN:
+        own = wp.transform_point(wp.transform_inverse(pose), solids.corners[corner]) / meeting.guest_scale
+        own_gap = -_above(solids.planes[facing], own) / least
+        if _beyond_outline(solids, facing, own + seen * own_gap) * meeting.guest_scale < -margin:
+            gap = own_gap * meeting.guest_scale
             hit = sphere_hit(solids.corners[corner] + normal * gap, 0.0, normal, gap)
             _add(env, contacts, meeting, 3 * (corner - solids.first_corner[face]) + 2, hit)
 
@@ -220,7 +231,7 @@ def _face_contacts(env: int, contacts: ContactList, solids: Solids, meeting: Mee
 def _is_near(solids: Solids, meeting: Meeting) -> bool:
     """Whether the guest's bounding ball meets the host's box."""
     outside = wp.max(wp.abs(meeting.guest_pose.p) - solids.extent[meeting.host], wp.vec3())
-    return wp.length(outside) < solids.size[meeting.guest][2]
+    return wp.length(outside) < solids.size[meeting.guest][2] * meeting.guest_scale
 
 
 @wp.func(inline=True)
@@ -240,9 +251,10 @@ def collide_solids(env: int, contacts: ContactList, solids: Solids, a: int, b: i
     face_b = _best_face(solids, on_b)
     if not face_b.separation < 0.0:
         return
-    edges = _best_edges(solids, on_a)
-    if edges.gap <= 0.9 * wp.max(face_a.separation, face_b.separation) + _MARGIN and edges.gap < 0.0:
-        is_b = face_b.separation > 0.9 * face_a.separation + _MARGIN
+    face_b.separation = face_b.separation * on_a.guest_scale  # in the unit of the rest
+    edges, margin = _best_edges(solids, on_a), _MARGIN / on_a.unit
+    if edges.gap <= 0.9 * wp.max(face_a.separation, face_b.separation) + margin and edges.gap < 0.0:
+        is_b = face_b.separation > 0.9 * face_a.separation + margin
         _face_contacts(
             env, contacts, solids, wp.where(is_b, on_b, on_a), wp.where(is_b, face_b.feature, face_a.feature)
         )

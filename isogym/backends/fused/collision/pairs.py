@@ -15,7 +15,7 @@ def collide_pairs(env: int, solids: Solids, pairs: wp.array[int], ends: wp.array
         for pair in range(ends[group], ends[group + 1]):
             a = pairs[2 * pair]
             b = pairs[2 * pair + 1]
-            reach = solids.size[a][2] + solids.size[b][2]
+            reach = solids.size[a][2] * solids.scale[env, a] + solids.size[b][2] * solids.scale[env, b]
             if wp.length_sq(solids.pose[env, a].p - solids.pose[env, b].p) < reach * reach:
                 first = contacts.count[env]
                 collide_solids(env, contacts, solids, a, b, pair * KEYS_A_PAIR)

@@ -8,6 +8,7 @@ import warp as wp
 
 from isogym.assets import ArticulationState
 from isogym.assets.kinematics import Tree, pose_in_parent
+from isogym.math.device import scaled
 from isogym.sim import SimulationContext
 from isogym.sim.arrays import struct_fields, table
 from isogym.usd import ArticulationModel, Shape
@@ -43,6 +44,7 @@ class Solids:
     """Four for each: its ends, and the normals of its faces."""
     link_pose: wp.array2d[wp.transform]
     pose: wp.array2d[wp.transform]
+    scale: wp.array2d[float]
     material: wp.array2d[wp.vec2]
 
 
@@ -102,7 +104,8 @@ def make_solids(sim: SimulationContext, models: list[ArticulationModel]) -> Any:
         dtype = kinds[name].dtype
         setattr(solids, name, table(values, int if dtype is wp.int32 else dtype, sim.device))
     solids.link_pose = sim.zeros(int(firsts[-1]), dtype=wp.transform).warp
-    solids.pose, solids.material = (sim.zeros(len(rows["body"]), dtype=each).warp for each in (wp.transform, wp.vec2))
+    for name in ("pose", "scale", "material"):
+        setattr(solids, name, sim.zeros(len(rows["body"]), dtype=kinds[name].dtype).warp)
     return solids
 
 
@@ -129,7 +132,9 @@ def place_solids(
     for body in range(1, tree.parent.shape[0]):
         parent = solids.link_pose[env, first_body + tree.parent[body]]
         solids.link_pose[env, first_body + body] = parent * pose_in_parent(env, robot, tree, body)
+    scale = robot.scale[env]
     for own in range(robot.shape_friction.shape[1]):
         shape = first_shape + own
-        solids.pose[env, shape] = solids.link_pose[env, solids.body[shape]] * solids.own_pose[shape]
+        solids.pose[env, shape] = solids.link_pose[env, solids.body[shape]] * scaled(solids.own_pose[shape], scale)
+        solids.scale[env, shape] = scale
         solids.material[env, shape] = wp.vec2(robot.shape_friction[env, own], robot.shape_restitution[env, own])

@@ -51,7 +51,8 @@ class _LinkContacts:
         self._slots = range(first, first + 3 * capacity, 3)
         self._contacts = Records(solver.code, capacity, **self._law.fields | {"arm": 3}, gap=1, slot=1, shape=1)
         height = tree.root_pose[2] - solver.state.setting("ground_height") + self._link.frame.position[2]
-        points = ((index, point) for index, shape in shapes.items() for point in candidates(self._link, shape))
+        scale = solver.robot.value("scale") if tree.model.scales else 1.0
+        points = ((index, point) for index, shape in shapes.items() for point in candidates(self._link, shape, scale))
         for slot, (shape_index, point) in zip(self._slots, points, strict=True):
             gap = height + point.arm[2] - point.radius
             with solver.code.when(gap < 0.0 if point.applies is None else (gap < 0.0) & point.applies):

@@ -8,7 +8,7 @@ import numpy as np
 
 from isogym.backends.fused.engine.algebra import AXES, constant
 from isogym.backends.fused.engine.kinematics import Link
-from isogym.backends.fused.engine.tracer import Scalar, maximum, rsqrt, select
+from isogym.backends.fused.engine.tracer import Scalar, Value, maximum, rsqrt, select
 from isogym.usd import Shape
 
 
@@ -16,26 +16,29 @@ from isogym.usd import Shape
 class Candidate:
     arm: np.ndarray
     """From the point of the link's frame to the centre of a sphere."""
-    radius: float = 0.0
+    radius: Value = 0.0
     applies: Scalar | None = None
 
 
-def candidates(link: Link, shape: Shape) -> Iterator[Candidate]:
-    def arm(*point: float) -> np.ndarray:
-        return link.arm((shape.pose @ [*point, 1])[:3])
+def candidates(link: Link, shape: Shape, scale: Value) -> Iterator[Candidate]:
+    """Only a root link has a `scale` other than 1."""
 
+    def arm(*point: float) -> np.ndarray:
+        return link.arm((shape.pose @ [*point, 1])[:3]) * scale
+
+    size = [scale * float(each) for each in shape.size]
     match shape.kind:
         case "sphere":
-            yield Candidate(arm(0, 0, 0), shape.size[0])
+            yield Candidate(arm(0, 0, 0), size[0])
         case "capsule":
-            yield from (Candidate(arm(0, 0, end * shape.size[1]), shape.size[0]) for end in (-1, 1))
+            yield from (Candidate(arm(0, 0, end * shape.size[1]), size[0]) for end in (-1, 1))
         case "box":
             yield from (Candidate(arm(*corner)) for corner in itertools.product(*[(-h, h) for h in shape.size]))
         case "cylinder":
-            yield from _cylinder(arm(0, 0, 0), link.rotation @ constant(shape.pose[:3, :3]), *shape.size)
+            yield from _cylinder(arm(0, 0, 0), link.rotation @ constant(shape.pose[:3, :3]), *size)
 
 
-def _cylinder(centre: np.ndarray, rotation: np.ndarray, radius: float, half_length: float) -> Iterator[Candidate]:
+def _cylinder(centre: np.ndarray, rotation: np.ndarray, radius: Value, half_length: Value) -> Iterator[Candidate]:
     """The lowest point of each rim, on which it rolls; and four points of the lower rim, on which it stands."""
     axis = rotation[:, 2]
     downhill = axis * axis[2] - AXES[2]
