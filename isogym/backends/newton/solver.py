@@ -61,7 +61,13 @@ class Solver:
     ) -> None:
         """`partners` are the paths of the bodies, or the ground, whose contacts are summed apart."""
         self.model, self.state, self.control = backend.model, backend.state, backend.control
-        self.native = SolverMuJoCo(self.model, disable_sensors=True, strict_capacity=True, **options)
+        self.native = SolverMuJoCo(
+            self.model,
+            disable_sensors=True,
+            strict_capacity=True,
+            enable_multiccd=True,  # else a hull or a cylinder touches at one point, and rocks on it
+            **options,
+        )
         self.native.mjw_model.opt.warn_overflow = False  # it would print at every step
         if (equalities := self.native.mjw_model).neq:  # mimic joints, for which Newton takes no compliance
             wp.to_torch(equalities.eq_solref)[..., 0] = RIGID.time_constant

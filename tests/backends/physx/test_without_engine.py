@@ -113,11 +113,10 @@ def test_schema_cfgs_reach_their_prims_and_cpu_envs_are_isolated():
 
 def test_each_copy_has_colliders_of_its_own_size(tmp_path):
     stage = isolated_copies(*authored(scaled_object(OFF_CENTRE_BALL, tmp_path / "ball.xml")))
-    for env, scale in enumerate(SCALES):
-        path = f"/World/envs/env_{env}/robot_0"
-        (ball,) = (
-            parse_stage(stage, [path], RigidBodyMaterialCfg(), Compliance(), Compliance()).articulations[path].shapes
-        )
+    paths = [f"{env.GetPath()}/robot_0" for env in stage.GetPrimAtPath("/World/envs").GetChildren()]
+    copies = parse_stage(stage, paths, RigidBodyMaterialCfg(), Compliance(), Compliance()).articulations
+    for path, scale in zip(paths, SCALES, strict=False):
+        (ball,) = copies[path].shapes
         assert [*ball.size, *ball.pose[:3, 3]] == pytest.approx(scale * np.array([RADIUS, 0, 0.1, 0]), abs=1e-5)
 
 
