@@ -41,6 +41,8 @@ def rough_env_cfg() -> VelocityEnvCfg:
     cfg = flat_env_cfg()
     add_rough_ground(cfg, rough_terrain(), "torso_link")
     cfg.commands["base_velocity"].ranges.lin_vel_y = (0.0, 0.0)
+    # Heavier and narrower than Isaac Lab's (1.0, 0.5), under which one steady pace earns three quarters of it.
+    cfg.rewards["track_lin_vel_xy"] = RewardTermCfg(mdp.track_lin_vel_xy_yaw_frame_exp, 2.0, params={"std": 0.35})
     cfg.rewards["joint_torques"] = _on_joints(mdp.joint_torques_l2, -1.5e-7, ".*_(hip|knee|ankle)_.*")
     for name, weight in {
         "track_ang_vel_z": 2.0,
