@@ -17,10 +17,6 @@ class TestTgsOnCpu(JointContract, ContactContract, LifeCycleContract, TaskContra
     physics = OvPhysxCfg()
     repeat_tolerance = 0.02  # PhysX keeps its contact caches to itself
 
-    @pytest.mark.xfail(strict=True, reason="TGS bounces up to 10% too high; PGS does not")
-    def test_a_ball_bounces_to_the_square_of_its_restitution(self):
-        super().test_a_ball_bounces_to_the_square_of_its_restitution()
-
 
 @pytest.mark.cuda
 class TestTgsOnCuda(TestTgsOnCpu):
