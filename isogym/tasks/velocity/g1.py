@@ -48,7 +48,7 @@ def rough_env_cfg() -> VelocityEnvCfg:
         "track_ang_vel_z": 2.0,
         "lin_vel_z": 0.0,
         "joint_acc": -1.25e-7,
-        "feet_air_time": 0.25,
+        "waist_deviation": -1.0,  # at less, it stoops against the waist's limit
     }.items():
         cfg.rewards[name].weight = weight
     return cfg
