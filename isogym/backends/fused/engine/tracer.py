@@ -16,14 +16,23 @@ import numpy as np
 Value = Any
 """A float or a `Scalar`."""
 
+# On a GPU, each of the four operations is one instruction. A lone record gets an index of 0 that the compiler cannot
+# foresee, so that it is read 16 bytes at a time, not spilled from the registers float by float.
 _PRELUDE = """
 #ifdef __CUDA_ARCH__
-#define ISOGYM_RSQRT(x) rsqrtf(x)
-#define ISOGYM_RECIPROCAL(x) __fdividef(1.0f, x)
+#define ISOGYM_APPROX(op) [](float a) { float r; asm(op ".approx.ftz.f32 %0, %1;" : "=f"(r) : "f"(a)); return r; }
+#define ISOGYM_RSQRT ISOGYM_APPROX("rsqrt")
+#define ISOGYM_RECIPROCAL ISOGYM_APPROX("rcp")
+#define ISOGYM_MAX fmaxf
+#define ISOGYM_MIN fminf
+#define ISOGYM_LONE_INDEX (env >> 31)
 #define ISOGYM_LAST_STRIDE(array) (array.strides[2] / 4)
 #else
 #define ISOGYM_RSQRT(x) (1.0f / __builtin_sqrtf(x))
 #define ISOGYM_RECIPROCAL(x) (1.0f / (x))
+#define ISOGYM_MAX(a, b) (a > b ? a : b)
+#define ISOGYM_MIN(a, b) (a < b ? a : b)
+#define ISOGYM_LONE_INDEX 0
 #define ISOGYM_LAST_STRIDE(array) 1
 #endif
 """
@@ -208,7 +217,7 @@ class Records:
     def __init__(self, code: Code, capacity: int, **lengths: int) -> None:
         self.code, self.capacity, self.name = code, capacity, code.name()
         self._fields, width = _runs(lengths), 4 * math.ceil(sum(lengths.values()) / 4)  # for 16-byte loads
-        code.emit(f"alignas(16) float {self.name}[{capacity}][{width}];")
+        code.emit(f"alignas(16) float {self.name}[{max(capacity, 2)}][{width}];")  # room for one gives away the index
         self.count = code.variable(0, "int")
 
     def _item(self, index: Value) -> dict[str, Any]:
@@ -217,16 +226,19 @@ class Records:
 
         return {name: Cells(map(cell, offsets)) for name, offsets in self._fields.items()}
 
+    def _lone_item(self) -> dict[str, Cells]:
+        return self._item(self.code.let("ISOGYM_LONE_INDEX", ctype="int"))
+
     def append(self) -> dict[str, Cells]:
-        item = self._item(self.count.get() if self.capacity > 1 else 0)
+        item = self._item(self.count.get()) if self.capacity > 1 else self._lone_item()
         self.count.add(1)
         return item
 
     @contextlib.contextmanager
     def each(self) -> Iterator[dict[str, Cells]]:
-        if self.capacity == 1:  # a constant index lets the item live in registers
+        if self.capacity == 1:
             with self.code.when(self.count.get()):
-                yield self._item(0)
+                yield self._lone_item()
         else:
             with self.code.repeat(self.count.get()) as index:
                 yield self._item(index)
@@ -246,11 +258,11 @@ def select(condition: Scalar, if_true: Value, if_false: Value) -> Value:
 
 
 def maximum(a: Value, b: Value) -> Value:
-    return _apply("{0} > {1} ? {0} : {1}", max, a, b)
+    return _apply("ISOGYM_MAX({}, {})", max, a, b)
 
 
 def minimum(a: Value, b: Value) -> Value:
-    return _apply("{0} < {1} ? {0} : {1}", min, a, b)
+    return _apply("ISOGYM_MIN({}, {})", min, a, b)
 
 
 def rsqrt(x: Value) -> Value:
