@@ -15,9 +15,10 @@ from isogym.sensors import ContactSensorCfg
 from isogym.testing.contacts import MASS, body_at
 from isogym.testing.mechanisms import robot_from
 from isogym.testing.rig import GRAVITY, NUM_ENVS, Contract, Rig
-from isogym.usd import CapsuleCfg, MassPropertiesCfg, SphereCfg
+from isogym.usd import CapsuleCfg, CuboidCfg, CylinderCfg, MassPropertiesCfg, SphereCfg
+from isogym.usd.spawners import ShapeCfg
 
-RADIUS, RISE, TREAD, SLOPE = 0.05, 0.15, 0.3, 0.3
+RADIUS, THIN, RISE, TREAD, SLOPE = 0.05, 0.01, 0.15, 0.3, 0.3
 BALL = SphereCfg(RADIUS, mass_props=MassPropertiesCfg(mass=MASS))
 PIT_AND_HILL = TerrainGeneratorCfg(
     {
@@ -89,6 +90,17 @@ class TerrainContract(Contract):
             assert rig.data.root_pos_w.numpy() == pytest.approx(resting, abs=5e-3)
             weight = rig.data.body_mass.numpy()[:, 0] * GRAVITY
             assert rig.scene["contact"].data.net_forces_w.numpy()[:, 0, 2] == pytest.approx(weight, rel=0.02)
+
+    @pytest.mark.parametrize(
+        "thin",
+        [SphereCfg(THIN), CapsuleCfg(THIN, 0.2, "X"), CuboidCfg((0.2, 0.1, 2 * THIN)), CylinderCfg(0.1, 2 * THIN)],
+        ids=lambda shape: type(shape).__name__,
+    )
+    def test_a_thin_collider_that_lands_hard_does_not_fall_through(self, thin: ShapeCfg) -> None:
+        with self.on_terrain(body_at(thin, 1.0)) as rig:
+            place(rig, PIT + OUTWARD + np.outer(np.linspace(0.05, 0.4, NUM_ENVS), UP))
+            rig.run(1)
+            assert rig.data.root_pos_w.numpy()[:, 2] == pytest.approx(PIT[2] + THIN, abs=2e-3)
 
     def test_a_hull_rests_on_either_face(self, tmp_path: Path) -> None:
         with self.rig(robot_from(FRUSTUM, tmp_path), ground=True) as rig:

@@ -71,6 +71,20 @@ class Shape:
             return float(np.linalg.norm(self.vertices, axis=1).max())
         return sum(self.size) if self.kind in ROUND else math.hypot(*self.size)
 
+    def corners(self, cylinder_sides: int = 0) -> np.ndarray:
+        """Points whose hull it is, but for a sphere's or capsule's radius. A cylinder's go round each rim in turn."""
+        if self.vertices is not None:
+            return self.vertices
+        if self.kind == "box":
+            return np.array(list(itertools.product(*[(-half, half) for half in self.size])))
+        if self.kind == "sphere":
+            return np.zeros((1, 3))
+        ends = np.outer([-1, 1], [0, 0, self.size[1]])
+        if self.kind == "capsule":
+            return ends
+        angles = np.linspace(0, 2 * np.pi, cylinder_sides, endpoint=False)
+        return (ends[:, None] + self.size[0] * np.stack([np.cos(angles), np.sin(angles), 0 * angles], 1)).reshape(-1, 3)
+
 
 @dataclass(frozen=True)
 class Mimic:

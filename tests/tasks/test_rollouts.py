@@ -144,8 +144,11 @@ def test_fallen_robots_on_the_roughest_ground_stay_finite_and_within_capacity(ta
         }
         env.reset()
         generator = torch.Generator(device).manual_seed(0)
+        spread = 1 / env.cfg.actions["joint_pos"].scale  # a radian; at two, G1 blows up in C MuJoCo too
         for _ in range(500):
-            observations, *_, info = env.step(4 * torch.randn(env.action_shape, generator=generator, device=device))
+            observations, *_, info = env.step(
+                spread * torch.randn(env.action_shape, generator=generator, device=device)
+            )
         assert not info["divergences"].any()
         assert observations["policy"][:, -94].min() > -0.5 - 0.1  # above the ground, within the scan's noise
 

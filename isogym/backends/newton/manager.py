@@ -33,6 +33,7 @@ def _without_gradients() -> Iterator[None]:
 with _without_gradients():
     from isogym.backends.newton import builder, faults
     from isogym.backends.newton.solver import NOTIFY, Solver
+    from isogym.backends.newton.sunk import SunkColliders
 
 
 @wp.func(inline=True)
@@ -58,14 +59,14 @@ class NewtonManager(PhysicsManager):
         options = to_dict(self.cfg.solver_cfg) | self._capacities
         if sim.cfg.deterministic and sim.device != "cpu":
             options["deterministic"] = wp.DeterministicMode.RUN_TO_RUN
-        options["use_mujoco_contacts"] = "terrain" not in sim.model.features()
         contacts, wrenches = any(each.contact_bodies for each in robots), any(each.wrench_bodies for each in robots)
-        partners = {path for robot in robots for path in robot.contact_partners}
+        partners = sorted({path for robot in robots for path in robot.contact_partners})
         shapes = sim.num_envs * sum(robot.num_shapes for robot in robots)
         self._triangle_pairs = self.cfg.max_triangle_pairs or max(128 * shapes, 10**6)
         with self._compiling():
             self._backend = sim.get_or_create_backend(NewtonBackendCfg())
-            self.solver = Solver(self._backend, options, contacts, wrenches, sorted(partners), self._triangle_pairs)
+            sunk = SunkColliders(sim, self._backend.model) if "terrain" in sim.model.features() else None
+            self.solver = Solver(self._backend, options, contacts, wrenches, partners, self._triangle_pairs, sunk)
             self._warm_up()
         starts: Counter[str] = Counter()
         for robot in robots:

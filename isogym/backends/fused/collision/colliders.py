@@ -1,7 +1,5 @@
 """A robot's shapes as tables, and the passes that list their contacts with the ground, with a thread for each shape."""
 
-import itertools
-
 import numpy as np
 import warp as wp
 
@@ -49,21 +47,19 @@ class Colliders:
 
 def _skeleton(shape: Shape) -> tuple[np.ndarray, np.ndarray]:
     """Points, and pairs of points."""
-    if shape.vertices is not None:
-        faces = hull_faces(shape.vertices)
-        edges = np.unique(np.sort(faces[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)), axis=0)
-        return shape.vertices, shape.vertices[edges]
-    if shape.kind == "box":
-        edges = np.array([(corner, corner | bit) for corner in range(8) for bit in (1, 2, 4) if not corner & bit])
-        corners = np.array(list(itertools.product(*[(-half, half) for half in shape.size])))
-        return corners, corners[edges]
-    if shape.kind == "sphere":
-        return np.zeros((1, 3)), np.zeros((0, 2, 3))
-    ends = np.outer([-1, 1], [0, 0, shape.size[1]])
-    if shape.kind == "capsule":
-        return ends, ends[None]
-    angles = np.linspace(0, 2 * np.pi, _CYLINDER_SIDES, endpoint=False)
-    rims = ends[:, None] + shape.size[0] * np.stack([np.cos(angles), np.sin(angles), 0 * angles], axis=1)
+    corners = shape.corners(_CYLINDER_SIDES)
+    match shape.kind:
+        case "hull":
+            sides = hull_faces(corners)[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
+            return corners, corners[np.unique(np.sort(sides), axis=0)]
+        case "box":
+            edges = [(corner, corner | bit) for corner in range(8) for bit in (1, 2, 4) if not corner & bit]
+            return corners, corners[edges]
+        case "sphere":
+            return corners, np.zeros((0, 2, 3))
+        case "capsule":
+            return corners, corners[None]
+    rims = corners.reshape(2, -1, 3)
     around = np.stack([rims, np.roll(rims, 1, axis=1)], axis=2).reshape(-1, 2, 3)
     return np.zeros((_RIM_POINTS, 3)), np.concatenate([around, rims.transpose(1, 0, 2)])
 

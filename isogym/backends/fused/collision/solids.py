@@ -1,6 +1,5 @@
 """Every shape of the scene as a convex solid, for contact between bodies."""
 
-import itertools
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from isogym.assets.kinematics import Tree, pose_in_parent
 from isogym.math.device import scaled
 from isogym.sim import SimulationContext
 from isogym.sim.arrays import struct_fields, table
-from isogym.usd import ArticulationModel, Shape
+from isogym.usd import ArticulationModel
 from isogym.usd.frames import pose_vector
 from isogym.usd.model import ROUND
 
@@ -48,20 +47,6 @@ class Solids:
     material: wp.array2d[wp.vec2]
 
 
-def _points(shape: Shape) -> np.ndarray:
-    if shape.vertices is not None:
-        return shape.vertices
-    if shape.kind == "box":
-        return np.array(list(itertools.product(*[(-half, half) for half in shape.size])))
-    angles = np.linspace(0, 2 * np.pi, _CYLINDER_SIDES * (shape.kind == "cylinder"), endpoint=False)
-    rims = [
-        (shape.size[0] * np.cos(each), shape.size[0] * np.sin(each), end * shape.size[1])
-        for each in angles
-        for end in (-1, 1)
-    ]
-    return np.reshape(rims, (-1, 3))
-
-
 def _faces(points: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
     """Each one's plane, and its points' indices in order."""
     from scipy.spatial import ConvexHull  # slow to import
@@ -90,7 +75,7 @@ def make_solids(sim: SimulationContext, models: list[ArticulationModel]) -> Any:
         for name, items in runs.items():
             rows[f"first_{name}"].append(len(rows[items]))
         radius, half = (*shape.size, 0.0)[:2] if shape.kind in ROUND else (0.0, 0.0)
-        points = _points(shape)
+        points = np.zeros((0, 3)) if shape.kind in ROUND else shape.corners(_CYLINDER_SIDES)
         rows["body"].append(first + shape.body)
         rows["own_pose"].append(pose_vector(shape.pose))
         rows["size"].append((radius, half, shape.reach))

@@ -28,12 +28,10 @@ def candidates(link: Link, shape: Shape, scale: Value) -> Iterator[Candidate]:
 
     size = [scale * float(each) for each in shape.size]
     match shape.kind:
-        case "sphere":
-            yield Candidate(arm(0, 0, 0), size[0])
-        case "capsule":
-            yield from (Candidate(arm(0, 0, end * shape.size[1]), size[0]) for end in (-1, 1))
+        case "sphere" | "capsule":
+            yield from (Candidate(arm(*centre), size[0]) for centre in shape.corners())
         case "box":
-            yield from (Candidate(arm(*corner)) for corner in itertools.product(*[(-h, h) for h in shape.size]))
+            yield from (Candidate(arm(*corner)) for corner in shape.corners())
         case "cylinder":
             yield from _cylinder(arm(0, 0, 0), link.rotation @ constant(shape.pose[:3, :3]), *size)
 
