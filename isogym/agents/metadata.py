@@ -2,7 +2,6 @@
 
 import dataclasses
 import itertools
-import json
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -11,6 +10,7 @@ from isogym.agents.actor import Actor
 from isogym.agents.checkpoints import Checkpoint
 from isogym.assets import BaseArticulation
 from isogym.assets.actuators import configure_joints, saturation_efforts
+from isogym.configs.base import strict_json
 from isogym.envs import ActionLayout, DirectMARLEnv, DirectRLEnv
 from isogym.errors import ConfigError
 
@@ -33,7 +33,7 @@ def policy_metadata(checkpoint: Checkpoint, env: DirectRLEnv, group: str, actor:
         "memory": dict(zip(actor.memory_names, (list(each.shape) for each in actor.new_memory(1)), strict=True)),
         "robots": {name: _robot(robot) for name, robot in env.scene.articulations.items()},
     }
-    return json.loads(json.dumps(metadata), parse_constant=lambda _: None)  # JSON has no infinity
+    return strict_json(metadata)
 
 
 def _placed(layout: Sequence[Any], shape: Sequence[int], what: str) -> list[dict[str, Any]]:

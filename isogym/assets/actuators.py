@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 
 from isogym.configs import MISSING, configclass, resolve_matching_names, resolve_matching_names_values
-from isogym.configs.base import require_non_negative
+from isogym.configs.checks import require_non_negative
 from isogym.errors import ConfigError
 from isogym.usd import Joint
 

@@ -18,7 +18,7 @@ from isogym.configs import resolve_matching_names, resolve_presets, validate
 from isogym.errors import ConfigError, LifecycleError
 from isogym.sim import FactoryBase, PhysicsEvent, ProxyArray, SimulationContext
 from isogym.sim.arrays import ArrayLike, Saved, saved_fields, struct_fields
-from isogym.sim.cloner import PROTOTYPE_PATH, prototype_path
+from isogym.sim.cloner import prototype_path, require_in_each_env
 from isogym.sim.selection import Ids, Selection
 from isogym.usd import ArticulationModel, SceneModel
 
@@ -44,8 +44,8 @@ class BaseArticulation(ArticulationWriters):
         self.sim = sim = SimulationContext.current()
         sim.require_editable()
         self.prim_path = prototype_path(self.cfg.prim_path or "{ENV_REGEX_NS}/Robot")
-        if sim.num_envs > 1 and not self.prim_path.startswith(f"{PROTOTYPE_PATH}/"):
-            raise ConfigError(f"Start the prim path {self.prim_path!r} with {{ENV_REGEX_NS}}/, so each env has one.")
+        if sim.num_envs > 1:
+            require_in_each_env(self.prim_path)
         if self.cfg.spawn is not None:
             self.cfg.spawn.spawn(sim.stage, self.prim_path)
         self.contact_bodies: set[int] = set()
@@ -191,6 +191,13 @@ class BaseArticulation(ArticulationWriters):
 
 class Articulation(FactoryBase, BaseArticulation):
     """`Articulation(cfg)` spawns the robot and returns the active backend's `BaseArticulation`."""
+
+
+def one_body(asset: BaseArticulation, body_name: str) -> int:
+    ids, names = asset.find_bodies(body_name)
+    if len(ids) != 1:
+        raise ConfigError(f"body_name must name one body, and matches {', '.join(names)}.")
+    return ids[0]
 
 
 def match_bodies(sim: SimulationContext, prim_path: str) -> list[tuple[BaseArticulation, int]]:

@@ -2,7 +2,7 @@
 
 from isogym.assets.actuators import ActuatorBaseCfg
 from isogym.configs import configclass
-from isogym.configs.base import require_vector
+from isogym.configs.checks import require_vector
 from isogym.errors import ConfigError
 from isogym.usd import SpawnerCfg
 

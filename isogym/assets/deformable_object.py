@@ -13,7 +13,7 @@ from isogym.configs import configclass, resolve_presets, validate
 from isogym.errors import ConfigError, LifecycleError
 from isogym.sim import PhysicsEvent, ProxyArray, SimulationContext
 from isogym.sim.arrays import ArrayLike, Saved, saved_fields, struct_fields, table
-from isogym.sim.cloner import PROTOTYPE_PATH, prototype_path
+from isogym.sim.cloner import prototype_path, require_in_each_env
 from isogym.sim.selection import Ids, Selection
 from isogym.usd import SceneModel
 from isogym.usd.deformables import DeformableSpawnerCfg
@@ -99,8 +99,7 @@ class DeformableObject(Writable):
         self.sim = sim = SimulationContext.current()
         sim.require_editable()
         self.prim_path, self.state = prototype_path(self.cfg.prim_path or "{ENV_REGEX_NS}/Soft"), DeformableState()
-        if not self.prim_path.startswith(f"{PROTOTYPE_PATH}/"):
-            raise ConfigError(f"Start the prim path {self.prim_path!r} with {{ENV_REGEX_NS}}/, so each env has one.")
+        require_in_each_env(self.prim_path)
         self.cfg.spawn.spawn(sim.stage, self.prim_path, self.cfg.init_state.pos, self.cfg.init_state.rot)
         self._data: DeformableObjectData | None = None
         sim.deformables.append(self)

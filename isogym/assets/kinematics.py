@@ -105,13 +105,19 @@ def pose_in_root(env: int, robot: ArticulationState, tree: Tree, body: int, offs
 
 
 @wp.func(inline=True)
+def walk_links(env: int, robot: ArticulationState, tree: Tree, poses: wp.array2d[wp.transform], root: int) -> None:
+    """Fills in the poses that follow the one in column `root`."""
+    for body in range(1, tree.parent.shape[0]):
+        poses[env, root + body] = poses[env, root + tree.parent[body]] * pose_in_parent(env, robot, tree, body)
+
+
+@wp.func(inline=True)
 def write_link_poses(
     env: int, robot: ArticulationState, origins: wp.array[wp.vec3], tree: Tree, poses: wp.array2d[wp.transform]
 ) -> None:
     """In the world's frame."""
     poses[env, 0] = wp.transform(wp.vec3(), robot.root_pose[env].q)  # from the root, positions keep their precision
-    for body in range(1, tree.parent.shape[0]):
-        poses[env, body] = poses[env, tree.parent[body]] * pose_in_parent(env, robot, tree, body)
+    walk_links(env, robot, tree, poses, 0)
     for body in range(tree.parent.shape[0]):
         poses[env, body] = wp.transform(poses[env, body].p + robot.root_pose[env].p + origins[env], poses[env, body].q)
 

@@ -11,7 +11,7 @@ from isogym.assets.kinematics import Tree, frame_motion
 from isogym.assets.rigid_object import RigidObjectCfg
 from isogym.assets.state import ArticulationState
 from isogym.configs import MISSING, configclass, validate
-from isogym.configs.base import require_non_negative, require_positive, require_vector
+from isogym.configs.checks import require_non_negative, require_positive, require_vector
 from isogym.errors import ConfigError
 from isogym.math.device import rotation_vector_from_quat, scaled
 from isogym.sim import PhysicsEvent, ProxyArray, SimulationContext

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from isogym.cli.common import require_picture, require_writable, write_json
-from isogym.configs.base import require_count, require_positive
+from isogym.configs.checks import require_count, require_positive
 from isogym.tasks.launch import Launch
 from isogym.tasks.registry import list_tasks
 

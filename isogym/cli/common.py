@@ -4,6 +4,7 @@ import json
 import os
 from pathlib import Path
 
+from isogym.configs.base import strict_json
 from isogym.errors import ConfigError, unknown_name
 
 _PICTURES = (".png", ".jpg", ".pdf", ".svg")
@@ -28,8 +29,7 @@ def require_picture(path: Path | None) -> None:
 
 def write_json(path: Path | None, value: object) -> None:
     if path is not None:
-        strict = json.loads(json.dumps(value), parse_constant=lambda _: None)  # JSON has no NaN
-        path.write_text(json.dumps(strict, indent=2) + "\n", encoding="utf-8")
+        path.write_text(json.dumps(strict_json(value), indent=2) + "\n", encoding="utf-8")
 
 
 def refuse_tokens(command: str, tokens: list[str]) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from isogym.cli.common import require_picture, require_writable, write_json
-from isogym.configs.base import require_count, require_non_negative
+from isogym.configs.checks import require_count, require_non_negative
 from isogym.errors import ConfigError
 from isogym.tasks.launch import Launch
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from isogym.cli.common import require_writable
-from isogym.configs.base import require_count
+from isogym.configs.checks import require_count
 from isogym.errors import ConfigError, unknown_name
 from isogym.tasks.launch import Launch
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal
 
 from isogym.cli.play import Play
 from isogym.cli.showing import Showing
-from isogym.configs.base import require_count
+from isogym.configs.checks import require_count
 from isogym.errors import ConfigError
 from isogym.tasks.launch import Launch
 

@@ -4,8 +4,7 @@ import copy
 import dataclasses
 import functools
 import inspect
-import math
-import numbers
+import json
 import pkgutil
 import typing
 from collections.abc import Iterator
@@ -102,6 +101,11 @@ def to_dict(cfg: object) -> Any:
     return cfg if isinstance(cfg, bool | int | float | str | None) else str(cfg)
 
 
+def strict_json(value: Any) -> Any:
+    """With None for each NaN and infinity, which JSON lacks."""
+    return json.loads(json.dumps(value), parse_constant=lambda _: None)
+
+
 def validate(cfg: object) -> None:
     """Refuse unset fields, then run the `check()` of every cfg in the tree that has one."""
     nodes = list(walk(cfg))
@@ -121,40 +125,3 @@ def _require_choices(cfg: Any) -> None:
         value, choices = getattr(cfg, field.name), typing.get_args(field.type)
         if typing.get_origin(field.type) is Literal and not is_cfg(value) and value not in choices:
             raise unknown_name(field.name, value, map(str, choices))
-
-
-def require_count(**values: object) -> None:
-    for name, value in values.items():
-        if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < 1:
-            raise ConfigError(f"{name} must be a positive integer, got {value!r}.")
-
-
-def require_positive(**values: object) -> None:
-    for name, value in values.items():
-        if not isinstance(value, numbers.Real) or not 0 < float(value) < math.inf:
-            raise ConfigError(f"{name} must be a positive, finite number, got {value!r}.")
-
-
-def require_non_negative(**values: object) -> None:
-    """None passes, as it means "keep the file's value". A dict is checked value by value."""
-    for name, value in values.items():
-        for item in value.values() if isinstance(value, dict) else [value]:
-            if item is not None and not (isinstance(item, numbers.Real) and float(item) >= 0):
-                raise ConfigError(f"{name} must be zero or more, got {item!r}.")
-
-
-def require_vector(length: int, **values: Any) -> None:
-    """None passes."""
-    for name, value in values.items():
-        if value is None:
-            continue
-        sized = hasattr(value, "__len__") and len(value) == length
-        if not sized or not all(isinstance(x, numbers.Real) and math.isfinite(x) for x in value):
-            raise ConfigError(f"{name} must be {length} finite numbers, got {value!r}.")
-
-
-def require_range(**values: Any) -> None:
-    require_vector(2, **values)
-    for name, value in values.items():
-        if value is None or value[0] > value[1]:
-            raise ConfigError(f"{name} must be (lower, upper), got {value!r}.")

@@ -9,7 +9,8 @@ import gymnasium as gym
 import numpy as np
 
 from isogym.configs import MISSING, PresetCfg, apply_overrides, clone, configclass, replace, resolve_presets
-from isogym.configs.base import require_count, require_positive, walk
+from isogym.configs.base import walk
+from isogym.configs.checks import require_count, require_positive
 from isogym.configs.presets import preset_names
 from isogym.errors import ConfigError, UnsupportedError, unknown_name
 from isogym.rendering import RendererCfg, ViewerCfg, renderer_cfg

@@ -5,7 +5,7 @@ from typing import Any
 
 import warp as wp
 
-from isogym.configs.base import require_count
+from isogym.configs.checks import require_count
 from isogym.errors import ConfigError
 from isogym.rendering.renderer import pixel_lanes, unpack_color
 from isogym.scene import InteractiveScene

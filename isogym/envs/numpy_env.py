@@ -8,7 +8,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space, iterate
 from torch import Tensor
 
-from isogym.configs.base import require_positive
+from isogym.configs.checks import require_positive
 from isogym.envs.direct import DirectRLEnv
 from isogym.envs.marl import DirectMARLEnv
 from isogym.errors import ConfigError, unknown_name

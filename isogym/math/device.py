@@ -94,6 +94,11 @@ def rotation_vector_from_quat(quat: wp.quat) -> wp.vec3:
     return wp.normalize(axis) * 2.0 * wp.atan2(wp.length(axis), wp.abs(quat[3]))
 
 
+@wp.func(inline=True)
+def pose_from_xyz_rpy(values: wp.spatial_vector) -> wp.transform:
+    return wp.transform(wp.spatial_top(values), wp.quat_rpy(values[3], values[4], values[5]))
+
+
 @wp.func
 def wrap_to_pi(angle: float) -> float:
     return angle - wp.tau * wp.rint(angle / wp.tau)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from isogym.configs import configclass
-from isogym.configs.base import require_count, require_non_negative, require_positive, require_vector
+from isogym.configs.checks import require_count, require_non_negative, require_positive, require_vector
 from isogym.errors import ConfigError, UnavailableError, unknown_name
 from isogym.sim import BackendCfg
 

@@ -21,7 +21,8 @@ from isogym.assets import (
     SurfaceGripperCfg,
 )
 from isogym.configs import configclass, replace, resolve_presets, validate
-from isogym.configs.base import is_cfg, require_count, require_non_negative, resolve_type
+from isogym.configs.base import is_cfg, resolve_type
+from isogym.configs.checks import require_count, require_non_negative
 from isogym.errors import ConfigError, unknown_name
 from isogym.scene.terrain import TerrainImporter, TerrainImporterCfg
 from isogym.sensors import SensorBase, SensorBaseCfg

@@ -6,7 +6,7 @@ import warp as wp
 from pxr import UsdGeom
 
 from isogym.configs import MISSING, configclass
-from isogym.configs.base import require_count, require_positive, require_vector
+from isogym.configs.checks import require_count, require_positive, require_vector
 from isogym.errors import ConfigError
 from isogym.scene.terrain_patches import Patch, SubTerrainBaseCfg
 from isogym.sim import SimulationContext

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from isogym.configs import configclass
-from isogym.configs.base import require_non_negative, require_positive, require_range
+from isogym.configs.checks import require_non_negative, require_positive, require_range
 
 Range = tuple[float, float]
 

@@ -11,7 +11,7 @@ from isogym.assets import ArticulationState
 from isogym.assets.articulation import match_bodies
 from isogym.assets.kinematics import Tree, frame_motion
 from isogym.errors import ConfigError
-from isogym.math.device import RandomStream, uniform
+from isogym.math.device import RandomStream, pose_from_xyz_rpy, uniform
 from isogym.rendering import View
 from isogym.sensors.camera_cfg import IMAGES, OPENGL_IN, CameraCfg
 from isogym.sensors.mounted import MountedSensor
@@ -68,7 +68,7 @@ def _shake(env: int, camera: CameraState, rng: RandomStream, most: wp.spatial_ve
     draws = wp.spatial_vector()
     for axis in range(6):
         draws[axis] = uniform(env, rng, wp.vec2(-most[axis], most[axis]))
-    camera.offset[env] = camera.nominal * wp.transform(wp.spatial_top(draws), wp.quat_rpy(draws[3], draws[4], draws[5]))
+    camera.offset[env] = camera.nominal * pose_from_xyz_rpy(draws)
 
 
 @wp.func(inline=True)

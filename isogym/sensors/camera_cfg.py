@@ -6,7 +6,7 @@ from typing import Literal
 import warp as wp
 
 from isogym.configs import MISSING, PresetCfg, configclass
-from isogym.configs.base import require_non_negative, require_positive, require_range, require_vector
+from isogym.configs.checks import require_non_negative, require_positive, require_range, require_vector
 from isogym.errors import ConfigError, unknown_name
 from isogym.rendering import RendererCfg, WarpRendererCfg
 from isogym.rendering.cfg import require_image_size

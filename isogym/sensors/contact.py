@@ -9,7 +9,7 @@ import warp as wp
 from isogym.assets import ArticulationState
 from isogym.assets.articulation import match_bodies
 from isogym.configs import configclass
-from isogym.configs.base import require_non_negative
+from isogym.configs.checks import require_non_negative
 from isogym.errors import ConfigError
 from isogym.sensors.base import SensorBase, SensorBaseCfg
 from isogym.sim import FactoryBase, ProxyArray
@@ -138,7 +138,7 @@ class ContactSensor(FactoryBase, SensorBase):
         return ContactSensorData(net_normal_forces_w=newest, **arrays)
 
     def _partners(self, pattern: str) -> list[str]:
-        if (ground := self.sim.model.ground) and f"{ground.path}/".startswith(f"{pattern}/"):
+        if (ground := self.sim.model.ground) and ground.is_within(pattern):
             return [ground.path]
         return [asset.model.bodies[body].path for asset, body in match_bodies(self.sim, pattern)]
 

@@ -86,13 +86,9 @@ class FrameTransformer(FactoryBase, MountedSensor):
             found = match_bodies(self.sim, target.prim_path)
             frames += [(asset, body, target.offset) for asset, body in found]
             own = [asset.body_names[body] for asset, body in found]
-            names += (
-                own
-                if target.name is None
-                else [target.name]
-                if len(own) == 1
-                else [f"{target.name}/{each}" for each in own]
-            )
+            if target.name is not None:
+                own = [target.name] if len(own) == 1 else [f"{target.name}/{each}" for each in own]
+            names += own
         self.state, device, count = FrameTransformerState(), self.sim.device, (len(frames),)
         self.state.bodies = table([body for _, body, _ in frames], int, device)
         self.state.offsets = table([list(offset.transform()) for _, _, offset in frames], wp.transform, device)

@@ -3,7 +3,7 @@
 import warp as wp
 
 from isogym.configs import configclass
-from isogym.configs.base import require_vector
+from isogym.configs.checks import require_vector
 from isogym.errors import ConfigError
 from isogym.sensors.base import SensorBase, SensorBaseCfg
 

@@ -9,7 +9,7 @@ import warp as wp
 from isogym.assets import ArticulationState
 from isogym.assets.kinematics import Tree, frame_motion
 from isogym.configs import MISSING, configclass
-from isogym.configs.base import require_positive
+from isogym.configs.checks import require_positive
 from isogym.errors import ConfigError, UnsupportedError
 from isogym.math.device import yaw_quat
 from isogym.sensors.mounted import MountedSensor, MountedSensorCfg
@@ -99,7 +99,7 @@ class RayCaster(FactoryBase, MountedSensor):
         cfg, self.state, device = self.cfg, RayCasterState(), self.sim.device
         if (ground := self.sim.model.ground) is None:
             raise ConfigError(f"The ray caster on {cfg.prim_path} needs a ground to hit.")
-        if others := [path for path in cfg.mesh_prim_paths if not f"{ground.path}/".startswith(f"{path}/")]:
+        if others := [path for path in cfg.mesh_prim_paths if not ground.is_within(path)]:
             raise UnsupportedError(f"Rays hit only the ground, {ground.path}, and not {others[0]}.")
         starts, directions = cfg.pattern_cfg.rays()
         rotation = np.reshape(wp.quat_to_matrix(cfg.offset.transform().q), (3, 3))

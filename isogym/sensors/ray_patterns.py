@@ -3,7 +3,7 @@
 import numpy as np
 
 from isogym.configs import MISSING, configclass
-from isogym.configs.base import require_count, require_non_negative, require_positive, require_range, require_vector
+from isogym.configs.checks import require_count, require_non_negative, require_positive, require_range, require_vector
 from isogym.errors import ConfigError
 
 MAX_RAYS = 2**17

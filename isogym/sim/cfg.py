@@ -8,7 +8,8 @@ import sys
 from typing import Any, ClassVar
 
 from isogym.configs import MISSING, PresetCfg, configclass
-from isogym.configs.base import require_count, require_positive, require_vector, resolve_type
+from isogym.configs.base import resolve_type
+from isogym.configs.checks import require_count, require_positive, require_vector
 from isogym.errors import UnavailableError, unknown_name
 from isogym.usd import Compliance, Feature, RigidBodyMaterialCfg
 

@@ -7,6 +7,8 @@ from typing import Protocol
 import numpy as np
 from pxr import Gf, Sdf, Usd, UsdGeom
 
+from isogym.errors import ConfigError
+
 ENVS_PATH = "/World/envs"
 PROTOTYPE_PATH = f"{ENVS_PATH}/env_0"
 _ENV_PATTERNS = ("{ENV_REGEX_NS}", f"{ENVS_PATH}/env_.*")
@@ -17,6 +19,11 @@ def prototype_path(prim_path: str) -> str:
     for pattern in _ENV_PATTERNS:
         prim_path = prim_path.replace(pattern, PROTOTYPE_PATH)
     return prim_path
+
+
+def require_in_each_env(prim_path: str) -> None:
+    if not prim_path.startswith(f"{PROTOTYPE_PATH}/"):
+        raise ConfigError(f"Start the prim path {prim_path!r} with {{ENV_REGEX_NS}}/, so each env has one.")
 
 
 def name_in_env(prim_path: str) -> str:

@@ -3,7 +3,7 @@
 from typing import Any, Literal
 
 from isogym.configs import MISSING, configclass
-from isogym.configs.base import require_count, require_non_negative
+from isogym.configs.checks import require_count, require_non_negative
 from isogym.errors import ConfigError
 
 Activation = Literal["elu", "relu", "selu", "tanh", "gelu", "swish"]

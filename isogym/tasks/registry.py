@@ -1,7 +1,6 @@
 """Task ids in Gymnasium's registry."""
 
 import importlib.metadata
-import itertools
 import pkgutil
 import re
 import warnings
@@ -104,39 +103,3 @@ def _registration(task: str) -> dict[str, Any]:
 def _fresh(entry_point: EntryPoint) -> Any:
     source = resolve_type(entry_point)
     return source() if callable(source) else clone(source)
-
-
-def _register_shipped(task: str, family: str, cfg: str, **agents: str) -> None:
-    package = f"isogym.tasks.{family}"
-    entry_points = {f"{key}_cfg": f"{package}.agents:{name}" for key, name in agents.items()}
-    register_task(task, env=f"{package}.env:{family.title()}Env", cfg=f"{package}.cfg:{cfg}", **entry_points)
-
-
-_register_shipped("Cartpole-Direct-v0", "cartpole", "CartpoleEnvCfg", rsl_rl="cartpole_ppo", skrl_sac="cartpole_sac")
-register_task(
-    "Cartpole-Camera-Direct-v0",
-    env="isogym.tasks.cartpole.camera:CartpoleCameraEnv",
-    cfg="isogym.tasks.cartpole.camera:CartpoleCameraEnvCfg",
-    rsl_rl_cfg="isogym.tasks.cartpole.agents:cartpole_camera_ppo",
-)
-_register_shipped("Ant-Direct-v0", "locomotion", "AntEnvCfg", rsl_rl="ant_ppo")
-_register_shipped("Humanoid-Direct-v0", "locomotion", "HumanoidEnvCfg", rsl_rl="humanoid_ppo")
-_register_shipped(
-    "Pendulum-MARL-Direct-v0", "pendulum", "PendulumEnvCfg", skrl_mappo="pendulum_mappo", skrl_ippo="pendulum_ippo"
-)
-for _robot, _ground in itertools.product(("Go1", "G1"), ("Flat", "Rough")):
-    _module = f"isogym.tasks.velocity.{_robot.lower()}"
-    register_task(
-        f"Velocity-{_ground}-{_robot}-v0",
-        cfg=f"{_module}:{_ground.lower()}_env_cfg",
-        rsl_rl_cfg=f"isogym.tasks.velocity.agents:{_robot.lower()}_{_ground.lower()}_ppo",
-    )
-for _task, _cfg, _agent in (
-    ("Reach", "reach:env_cfg", "reach"),
-    ("Lift-Cube", "lift:cube_env_cfg", "lift"),
-    ("Pick-Suction", "lift:suction_env_cfg", "suction"),
-    ("Lift-Soft", "lift:soft_env_cfg", "lift"),
-    ("Open-Drawer", "drawer:env_cfg", "drawer"),
-):
-    _package = "isogym.tasks.manipulation"
-    register_task(f"{_task}-Franka-v0", cfg=f"{_package}.{_cfg}", rsl_rl_cfg=f"{_package}.agents:{_agent}_ppo")

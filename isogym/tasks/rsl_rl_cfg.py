@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 from isogym.configs import MISSING, clone, configclass, to_dict
-from isogym.configs.base import require_count, require_non_negative, require_positive
+from isogym.configs.checks import require_count, require_non_negative, require_positive
 from isogym.errors import ConfigError
 from isogym.tasks.agent_cfg import Activation, AgentCfg, cnn_settings, require_layers
 

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from isogym.configs import MISSING, configclass
-from isogym.configs.base import require_count, require_non_negative, require_positive
+from isogym.configs.checks import require_count, require_non_negative, require_positive
 from isogym.tasks.agent_cfg import Activation, AgentCfg, cnn_settings, require_layers
 from isogym.tasks.rsl_rl_cfg import RslRlPpoCfg
 

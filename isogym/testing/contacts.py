@@ -104,6 +104,7 @@ class ContactContract(Contract):
                 [0, MASS * GRAVITY], rel=0.01
             )
             rig.step(3)
+            assert np.flatnonzero(rig.scene["contact"].compute_first_contact(4 * rig.dt).numpy()).tolist() == [0]
             assert sensor.current_air_time.numpy()[1:3, 0] == pytest.approx([4 * rig.dt, 0])
             assert sensor.net_forces_w.numpy()[2:, 0, 2] == pytest.approx(MASS * GRAVITY, rel=0.01)
 

@@ -1,9 +1,9 @@
-"""Writing links, joints and shapes as UsdPhysics prims."""
+"""Writing links, joints, shapes and materials as UsdPhysics prims."""
 
 from typing import Any
 
 import numpy as np
-from pxr import Gf, Usd, UsdGeom, UsdPhysics, Vt
+from pxr import Gf, Usd, UsdGeom, UsdPhysics, UsdShade, Vt
 
 from isogym.usd.frames import gf_pose, place
 
@@ -45,6 +45,15 @@ def define_primitive(prim: Usd.Prim, kind: str, size: Any, pose: np.ndarray) -> 
         prim.GetAttribute("radius").Set(float(size[0]))
         if kind != "sphere":
             prim.GetAttribute("height").Set(2 * float(size[1]))
+
+
+def define_material(prim: Usd.Prim, friction: float, restitution: float | None = None) -> UsdShade.Material:
+    prim.SetTypeName("Material")
+    physics = UsdPhysics.MaterialAPI.Apply(prim)
+    physics.CreateStaticFrictionAttr(friction)
+    physics.CreateDynamicFrictionAttr(friction)
+    physics.CreateRestitutionAttr(restitution)
+    return UsdShade.Material(prim)
 
 
 def define_mesh(prim: Usd.Prim, points: np.ndarray, triangles: np.ndarray, is_hull: bool = False) -> None:

@@ -9,7 +9,7 @@ from isogym.errors import ConfigError, UnsupportedError
 from isogym.usd.frames import pose_matrix, world_pose
 from isogym.usd.hulls import hull_vertices
 from isogym.usd.model import Ground, Shape
-from isogym.usd.schemas import RigidBodyMaterialCfg, authored, axis_index, prims_under
+from isogym.usd.schemas import RigidBodyMaterialCfg, authored, axes_ending_along, axis_index, prims_under
 from isogym.usd.terrain import read_height_field
 
 
@@ -43,7 +43,7 @@ def parse_shape(prim: Usd.Prim, body: int, body_pose: np.ndarray, material: Rigi
     elif kind == "sphere":
         size = (_round_scale(prim, scale) * prim.GetAttribute("radius").Get(),)
     elif kind in ("capsule", "cylinder") and prim.HasAttribute("radius"):
-        order = np.roll(np.arange(3), 2 - axis_index(prim, "axis"))
+        order = axes_ending_along(prim)
         pose[:3, :3], scale = pose[:3, order], scale[order]
         radius = _round_scale(prim, scale[:2]) * prim.GetAttribute("radius").Get()
         size = (radius, scale[2] * prim.GetAttribute("height").Get() / 2)

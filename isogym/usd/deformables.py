@@ -7,14 +7,8 @@ from typing import Any
 import numpy as np
 from pxr import Sdf, Usd, UsdGeom, Vt
 
-from isogym.configs.base import (
-    MISSING,
-    configclass,
-    require_count,
-    require_non_negative,
-    require_positive,
-    require_vector,
-)
+from isogym.configs.base import MISSING, configclass
+from isogym.configs.checks import require_count, require_non_negative, require_positive, require_vector
 from isogym.errors import ConfigError
 from isogym.usd.authoring import define_mesh
 from isogym.usd.frames import world_pose

@@ -7,7 +7,8 @@ from typing import Literal
 
 import numpy as np
 
-from isogym.configs.base import configclass, require_positive
+from isogym.configs.base import configclass
+from isogym.configs.checks import require_positive
 from isogym.errors import ConfigError
 
 Feature = Literal[
@@ -149,6 +150,11 @@ class Body:
     prim_poses: dict[str, np.ndarray] = field(default_factory=dict)
     """By path, the frames of the rigid-body prims that make it up, in its own frame."""
 
+    @classmethod
+    def world(cls, path: str, pose: np.ndarray) -> "Body":
+        """The massless base of a robot whose joints move against the world itself."""
+        return cls("world", path, -1, pose, np.eye(4), 0.0, np.zeros(3), np.zeros((3, 3)))
+
 
 @dataclass
 class ArticulationModel:
@@ -215,6 +221,9 @@ class Ground:
     friction: float
     restitution: float
     terrain: HeightField | None = None
+
+    def is_within(self, path: str) -> bool:
+        return f"{self.path}/".startswith(f"{path}/")
 
 
 @dataclass

@@ -154,10 +154,9 @@ class _TreeParser:
         self.model.fixed_base = True
         if len(mounted) == 1 and all(each.prim.IsA(UsdPhysics.FixedJoint) for each in self.incoming[mounted[0]]):
             self._add_body(mounted[0], -1, world_pose(self.bodies[mounted[0]])[0])
-        elif mounted:  # joints move against the world itself, which becomes a massless base
+        elif mounted:
             pose = world_pose(root)[0]
-            base = Body("world", str(root.GetPath()), -1, pose, np.eye(4), 0.0, np.zeros(3), np.zeros((3, 3)))
-            self.model.bodies.append(base)
+            self.model.bodies.append(Body.world(str(root.GetPath()), pose))
             for path in mounted:
                 self._add_body(path, 0, np.linalg.inv(pose) @ _rest_pose(self.incoming[path][0]))
 

@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 from pxr import Gf, Sdf, Usd, UsdGeom, UsdPhysics, UsdShade
 
-from isogym.configs.base import configclass, require_non_negative, require_vector
+from isogym.configs.base import configclass
+from isogym.configs.checks import require_non_negative, require_vector
 from isogym.errors import ConfigError, unknown_name
+from isogym.usd.authoring import define_material
 
 DISABLE_GRAVITY = "physxRigidBody:disableGravity"
 SELF_COLLISION = "physxArticulation:enabledSelfCollisions"
@@ -65,6 +68,11 @@ def axis_index(prim: Usd.Prim, name: str) -> int:
     return _AXES.index(axis)
 
 
+def axes_ending_along(prim: Usd.Prim) -> np.ndarray:
+    """The turn of a capsule's, cylinder's or cone's three axes that puts its own last."""
+    return np.roll(np.arange(3), 2 - axis_index(prim, "axis"))
+
+
 @configclass
 class RigidBodyMaterialCfg:
     """A shape has one friction coefficient: `dynamic_friction`, or `static_friction` where that is None.
@@ -86,11 +94,8 @@ class RigidBodyMaterialCfg:
             raise ConfigError(f"restitution must lie between 0 and 1, got {self.restitution!r}.")
 
     def apply(self, root: Usd.Prim) -> None:
-        material = UsdShade.Material.Define(root.GetStage(), root.GetPath().AppendChild("isogym_material"))
-        physics = UsdPhysics.MaterialAPI.Apply(material.GetPrim())
-        physics.CreateStaticFrictionAttr(self.friction)
-        physics.CreateDynamicFrictionAttr(self.friction)
-        physics.CreateRestitutionAttr(self.restitution)
+        prim = root.GetStage().DefinePrim(root.GetPath().AppendChild("isogym_material"))
+        material = define_material(prim, self.friction, self.restitution)
         UsdShade.MaterialBindingAPI.Apply(root).Bind(material, UsdShade.Tokens.strongerThanDescendants, "physics")
 
 

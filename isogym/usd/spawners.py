@@ -5,7 +5,8 @@ from typing import Any, Literal
 
 from pxr import Gf, Sdf, Usd, UsdGeom, UsdLux, UsdPhysics
 
-from isogym.configs.base import MISSING, configclass, require_positive, require_vector
+from isogym.configs.base import MISSING, configclass
+from isogym.configs.checks import require_positive, require_vector
 from isogym.errors import ConfigError
 from isogym.usd.schemas import (
     ArticulationRootPropertiesCfg,

@@ -10,7 +10,7 @@ from isogym.errors import ConfigError
 from isogym.usd.frames import world_pose
 from isogym.usd.joints import owning_body
 from isogym.usd.model import SceneModel
-from isogym.usd.schemas import authored, axis_index, prims_under
+from isogym.usd.schemas import authored, axes_ending_along, prims_under
 
 DEFAULT_COLOR = (0.72, 0.74, 0.78)
 STILL = -1
@@ -79,7 +79,7 @@ def _visual(prim: Usd.Prim, body: int, from_world: np.ndarray) -> Visual:
     else:
         size = [prim.GetAttribute("radius").Get()]
         if kind != "sphere":
-            order = np.roll(np.arange(3), 2 - axis_index(prim, "axis"))
+            order = axes_ending_along(prim)
             result.pose[:3, :3], scale = result.pose[:3, order], scale[order]
             size.append(prim.GetAttribute("height").Get() / 2)
         is_round = np.ptp(np.abs(scale[: 2 if kind == "cylinder" else 3])) < 1e-4 * abs(scale[0])

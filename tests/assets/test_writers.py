@@ -35,6 +35,15 @@ def test_the_index_and_mask_forms_write_the_same_cells(rig, envs, joints):
     assert (rig.data.joint_pos.numpy() == expected).all() and (rig.data.joint_vel.numpy() == expected).all()
 
 
+def test_a_masked_wrench_replaces_the_one_in_the_other_axes(rig):
+    composer, chosen = rig.robot.permanent_wrench_composer, np.arange(8) == 3
+    composer.set_forces_and_torques_index(torques=1.0)
+    composer.set_forces_and_torques_mask(forces=2.0, env_mask=chosen, is_global=True)
+    in_link, in_world = (each.numpy()[:, 0] for each in rig.data.allocate_external_wrenches())
+    assert (in_link == np.outer(~chosen, [0, 0, 0, 1, 1, 1])).all()
+    assert (in_world == np.outer(chosen, [2, 2, 2, 0, 0, 0])).all()
+
+
 def test_world_poses_include_the_env_origin(rig):
     quarter_turn = [0, 0, np.sqrt(0.5), np.sqrt(0.5)]
     rig.robot.write_root_pose_to_sim_index(root_pose=[[1, 2, 3, *quarter_turn]], env_ids=[5])

@@ -117,9 +117,8 @@ class _OneAgent(SkrlVecEnvWrapper, Wrapper):
         return self._env.single_action_space
 
     def _parts(self, observations: dict[str, Tensor], state: Tensor | None) -> tuple[Any, Any]:
-        return observations["policy"].flatten(1), observations["critic"].flatten(
-            1
-        ) if "critic" in observations else None
+        critic = observations.get("critic")
+        return observations["policy"].flatten(1), None if critic is None else critic.flatten(1)
 
     def _shaped(self, actions: Tensor) -> Tensor:
         return actions.unflatten(1, self._env.single_action_space.shape)

@@ -3,7 +3,7 @@
 from typing import Literal, get_args
 
 from isogym.configs import configclass
-from isogym.configs.base import require_count, require_non_negative, require_positive
+from isogym.configs.checks import require_count, require_non_negative, require_positive
 from isogym.sim import PhysicsCfg
 from isogym.usd import Feature
 

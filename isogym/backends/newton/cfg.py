@@ -3,7 +3,7 @@
 from typing import Any, Literal, get_args
 
 from isogym.configs import configclass
-from isogym.configs.base import require_count, require_positive
+from isogym.configs.checks import require_count, require_positive
 from isogym.sim import BackendCfg, PhysicsCfg
 from isogym.usd import Feature
 

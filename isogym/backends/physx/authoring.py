@@ -15,7 +15,7 @@ from pxr import Sdf, Usd, UsdGeom, UsdPhysics, UsdShade
 from isogym.backends.physx import schemas
 from isogym.backends.physx.schemas import set_attributes
 from isogym.usd import ArticulationModel, Ground, Joint, SceneModel, Shape
-from isogym.usd.authoring import connect, define_mesh, define_primitive, write_mass
+from isogym.usd.authoring import connect, define_material, define_mesh, define_primitive, write_mass
 from isogym.usd.frames import place, pose_matrix
 from isogym.usd.hulls import hull_faces
 from isogym.usd.links import LEAST_INERTIA, LEAST_MASS, Link, body_links, single_joint_links
@@ -99,11 +99,7 @@ def _copy_tuning(cfg: Any, sources: Sequence[Usd.Prim], target: Usd.Prim) -> Non
 def _bind_material(prim: Usd.Prim, friction: float, restitution: float) -> None:
     stage = prim.GetStage()
     count = len(stage.DefinePrim("/World/materials", "Scope").GetChildren())
-    material = UsdShade.Material.Define(stage, f"/World/materials/material_{count}")
-    physics = UsdPhysics.MaterialAPI.Apply(material.GetPrim())
-    physics.CreateStaticFrictionAttr(friction)
-    physics.CreateDynamicFrictionAttr(friction)
-    physics.CreateRestitutionAttr(restitution)
+    material = define_material(stage.DefinePrim(f"/World/materials/material_{count}"), friction, restitution)
     _apply(
         material.GetPrim(), "PhysxMaterialAPI", "physxMaterial", frictionCombineMode="max", restitutionCombineMode="max"
     )

@@ -9,7 +9,7 @@ from typing import Any, Literal, get_args
 import torch
 
 from isogym.configs import configclass
-from isogym.configs.base import require_count, require_non_negative
+from isogym.configs.checks import require_count, require_non_negative
 from isogym.errors import UnavailableError
 from isogym.sim import BackendCfg, PhysicsCfg, physics_cfg
 from isogym.usd import Feature

@@ -6,7 +6,7 @@ from typing import Any
 from pxr import Sdf, Usd, UsdPhysics
 
 from isogym.configs import configclass
-from isogym.configs.base import require_non_negative
+from isogym.configs.checks import require_non_negative
 from isogym.usd import ArticulationRootPropertiesCfg, CollisionPropertiesCfg, RigidBodyPropertiesCfg
 from isogym.usd.schemas import prims_under
 

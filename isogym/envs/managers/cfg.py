@@ -6,7 +6,8 @@ import math
 from typing import Any, Literal, Self
 
 from isogym.configs import MISSING, clone, configclass
-from isogym.configs.base import children, require_non_negative, require_range, require_vector
+from isogym.configs.base import children
+from isogym.configs.checks import require_non_negative, require_range, require_vector
 from isogym.errors import ConfigError
 
 MAX_HISTORY = 1024

@@ -8,7 +8,8 @@ import torch
 import warp as wp
 
 from isogym.configs import MISSING, configclass
-from isogym.configs.base import require_range, resolve_type
+from isogym.configs.base import resolve_type
+from isogym.configs.checks import require_range
 from isogym.envs.managers.cfg import SceneEntityCfg, members
 from isogym.envs.managers.events import Timer
 from isogym.envs.managers.terms import naming

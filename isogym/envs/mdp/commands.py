@@ -8,13 +8,13 @@ import torch
 import warp as wp
 
 from isogym.assets import ArticulationState
+from isogym.assets.articulation import one_body
 from isogym.assets.kinematics import Tree, frame_motion
 from isogym.configs import MISSING, configclass
-from isogym.configs.base import require_range
+from isogym.configs.checks import require_range
 from isogym.envs.managers.commands import CommandTerm, CommandTermCfg
 from isogym.envs.mdp.observations import base_ang_vel, base_lin_vel
-from isogym.errors import ConfigError
-from isogym.math.device import RandomStream, rotation_vector_from_quat, uniform, wrap_to_pi, yaw_of
+from isogym.math.device import RandomStream, pose_from_xyz_rpy, rotation_vector_from_quat, uniform, wrap_to_pi, yaw_of
 from isogym.sim import ProxyArray
 from isogym.sim.arrays import Saved
 
@@ -151,7 +151,7 @@ def _draw_pose(env: int, rng: RandomStream, ranges: wp.array[float], command: wp
     draws = wp.spatial_vector()
     for index in range(6):
         draws[index] = _draw(env, rng, ranges, index)
-    pose = wp.transform(wp.spatial_top(draws), wp.quat_rpy(draws[3], draws[4], draws[5]))
+    pose = pose_from_xyz_rpy(draws)
     for index in range(7):
         command[env, index] = pose[index]
 
@@ -174,13 +174,11 @@ class UniformPoseCommand(CommandTerm):
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self._bodies, names = self.asset.find_bodies(self.cfg.body_name)
-        if len(names) != 1:
-            raise ConfigError(f"body_name must name one body, and matches {', '.join(names)}.")
+        self._body = one_body(self.asset, self.cfg.body_name)
         self._ranges = self.live.view(f"{self.path}.ranges", 12, lambda: tuple(vars(self.cfg.ranges).values()))
 
     def issue_resample(self, envs: ProxyArray) -> None:
         self.run(_draw_pose, self.sim.rng, self._ranges, self.command, where=envs)
 
     def issue_measure(self, steps: ProxyArray) -> None:
-        self.run(_measure_pose, self.asset.state, self.asset.data.tree, self._bodies[0], self.command, self.errors)
+        self.run(_measure_pose, self.asset.state, self.asset.data.tree, self._body, self.command, self.errors)

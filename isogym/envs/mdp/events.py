@@ -6,7 +6,7 @@ from isogym.assets import ArticulationState, DeformableState, restore_default_st
 from isogym.assets.deformable_object import restore_default_nodes
 from isogym.assets.state import NominalValues
 from isogym.envs.managers.parameters import CHOICES, AxisRanges
-from isogym.math.device import RandomStream, normal, uniform
+from isogym.math.device import RandomStream, normal, pose_from_xyz_rpy, uniform
 
 __all__ = [
     "push_by_setting_velocity",
@@ -65,9 +65,8 @@ def reset_root_state_uniform(
 ) -> None:
     """About the default state, at the env's origin."""
     pose = robot.default_root_pose[env]
-    offset = _draw_axes(env, rng, pose_range)
-    position = pose.p + robot.spawn_origin[env] + wp.spatial_top(offset)
-    robot.root_pose[env] = wp.transform(position, pose.q * wp.quat_rpy(offset[3], offset[4], offset[5]))
+    offset = pose_from_xyz_rpy(_draw_axes(env, rng, pose_range))
+    robot.root_pose[env] = wp.transform(pose.p + robot.spawn_origin[env] + offset.p, pose.q * offset.q)
     robot.root_velocity[env] = robot.default_root_vel[env] + _draw_axes(env, rng, velocity_range)
 
 

@@ -5,11 +5,11 @@ from typing import Any, Literal
 import warp as wp
 
 from isogym.assets import ArticulationState
+from isogym.assets.articulation import one_body
 from isogym.assets.kinematics import Tree, frame_motion, frame_motion_by
 from isogym.configs import MISSING, configclass
-from isogym.configs.base import require_positive
+from isogym.configs.checks import require_positive
 from isogym.envs.mdp.joint_actions import OnJoints, OnJointsCfg
-from isogym.errors import ConfigError
 from isogym.math.device import quat_from_rotation_vector, rotation_vector_from_quat
 from isogym.sensors import OffsetCfg
 from isogym.sim import ProxyArray
@@ -99,17 +99,12 @@ class DifferentialInverseKinematicsAction(OnJoints):
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        cfg, (bodies, names) = self.cfg, self.asset.find_bodies(self.cfg.body_name)
-        if len(bodies) != 1:
-            raise ConfigError(f"body_name must name one body, and matches {', '.join(names)}.")
+        cfg = self.cfg
         self.size = 3 if cfg.controller.command_type == "position" else 7 - cfg.controller.use_relative_mode
         self._own = own = Reach()
-        own.first, own.body, own.offset, own.joints = self.first, bodies[0], cfg.body_offset.transform(), self.joints
-        own.is_relative, own.clip, own.goal = (
-            cfg.controller.use_relative_mode,
-            self.clip,
-            self.sim.zeros(dtype=wp.transform).warp,
-        )
+        own.first, own.joints, own.clip = self.first, self.joints, self.clip
+        own.body, own.offset = one_body(self.asset, cfg.body_name), cfg.body_offset.transform()
+        own.is_relative, own.goal = cfg.controller.use_relative_mode, self.sim.zeros(dtype=wp.transform).warp
         own.scale = self.live.view(f"{self.path}.scale", self.size, lambda: cfg.scale)
         own.damping = self.live.view(f"{self.path}.controller.damping", 1, lambda: cfg.controller.damping)
 

@@ -120,7 +120,7 @@ class _Reader:
         self._bodies, self._joints = {0: -1}, dict[int, int]()
         if model.body_jntnum[root] and not is_free:  # its joints move against the world
             self._bodies[0] = 0
-            self.robot.bodies.append(Body("world", "", -1, np.eye(4), np.eye(4), 0.0, np.zeros(3), np.zeros((3, 3))))
+            self.robot.bodies.append(Body.world("", np.eye(4)))
         for body in np.flatnonzero(model.body_rootid == root).tolist():
             self._add_body(body)
         self._add_geometries(root)

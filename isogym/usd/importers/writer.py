@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from pxr import Gf, Sdf, Tf, Usd, UsdGeom, UsdPhysics, UsdShade
 
-from isogym.usd.authoring import connect, define_mesh, define_primitive, write_mass
+from isogym.usd.authoring import connect, define_material, define_mesh, define_primitive, write_mass
 from isogym.usd.frames import place
 from isogym.usd.hulls import hull_faces, hull_vertices
 from isogym.usd.importers.description import Description, Geometry
@@ -76,10 +76,7 @@ def _bind_frictions(root: Usd.Prim, geometries: list[Geometry], prims: list[Usd.
     for geometry, prim in zip(geometries, prims, strict=True):
         if geometry.collides and (friction := geometry.friction) is not None:
             if friction not in materials:
-                materials[friction] = UsdShade.Material(_child(root, f"material_{len(materials)}", "Material"))
-                physics = UsdPhysics.MaterialAPI.Apply(materials[friction].GetPrim())
-                physics.CreateStaticFrictionAttr(friction)
-                physics.CreateDynamicFrictionAttr(friction)
+                materials[friction] = define_material(_child(root, f"material_{len(materials)}", "Material"), friction)
             UsdShade.MaterialBindingAPI.Apply(prim).Bind(materials[friction], materialPurpose="physics")
 
 

@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from isogym.assets import ArticulationCfg, ImplicitActuatorCfg
 from isogym.envs import ManagerBasedRLEnv, ManagerBasedRLEnvCfg, mdp
-from isogym.envs.managers import ObservationGroupCfg, ObservationTermCfg
+from isogym.envs.managers import ObservationGroupCfg, ObservationTermCfg, RewardTermCfg
 from isogym.scene import InteractiveSceneCfg
 from isogym.sim import SimulationCfg
 from isogym.usd import FileCfg
@@ -114,3 +114,15 @@ def test_relative_moves_and_pose_commands_are_in_the_roots_frame(tmp_path):
         assert env.command_manager.get_term("goal").errors.numpy() == pytest.approx(errors, abs=1e-5)
         env.step(moves)
         assert (env.command_manager.get_command("goal").numpy()[:, 0] != goals[:, 0]).all()
+
+
+def test_a_torch_reward_sees_this_action_and_the_one_before(tmp_path):
+    def change(env):
+        return (env.action_manager.action - env.action_manager.prev_action)[:, 0]
+
+    with arm_env(tmp_path, {"arm": mdp.JointPositionActionCfg("arm")}) as env:
+        cfg = env.cfg.replace(rewards={"change": RewardTermCfg(change, 1 / env.step_dt)})
+    with ManagerBasedRLEnv(cfg) as env:
+        env.reset()
+        rewards = [env.step(np.full((COUNT, 6), each))[1][0].item() for each in (0.25, 1.0, 0.5)]
+    assert rewards == pytest.approx([0.25, 0.75, -0.5])

@@ -6,7 +6,7 @@ import numpy as np
 import warp as wp
 
 from isogym.assets import ArticulationState
-from isogym.assets.kinematics import Tree, pose_in_parent
+from isogym.assets.kinematics import Tree, walk_links
 from isogym.math.device import scaled
 from isogym.sim import SimulationContext
 from isogym.sim.arrays import struct_fields, table
@@ -114,9 +114,7 @@ def place_solids(
 ) -> None:
     """One robot's, in the env's frame."""
     solids.link_pose[env, first_body] = robot.root_pose[env]
-    for body in range(1, tree.parent.shape[0]):
-        parent = solids.link_pose[env, first_body + tree.parent[body]]
-        solids.link_pose[env, first_body + body] = parent * pose_in_parent(env, robot, tree, body)
+    walk_links(env, robot, tree, solids.link_pose, first_body)
     scale = robot.scale[env]
     for own in range(robot.shape_friction.shape[1]):
         shape = first_shape + own

@@ -1,0 +1,39 @@
+"""The ids of the tasks that come with isogym. Their modules are imported when they are needed."""
+
+import itertools
+
+from isogym.tasks.registry import register_task
+
+
+def _register_direct(task: str, family: str, cfg: str, **agents: str) -> None:
+    package = f"isogym.tasks.{family}"
+    entry_points = {f"{key}_cfg": f"{package}.agents:{name}" for key, name in agents.items()}
+    register_task(task, env=f"{package}.env:{family.title()}Env", cfg=f"{package}.cfg:{cfg}", **entry_points)
+
+
+def _register_composed(task: str, family: str, cfg: str, agent: str) -> None:
+    package = f"isogym.tasks.{family}"
+    register_task(task, cfg=f"{package}.{cfg}", rsl_rl_cfg=f"{package}.agents:{agent}_ppo")
+
+
+def register_shipped_tasks() -> None:
+    _register_direct("Cartpole-Direct-v0", "cartpole", "CartpoleEnvCfg", rsl_rl="cartpole_ppo", skrl_sac="cartpole_sac")
+    register_task(
+        "Cartpole-Camera-Direct-v0",
+        env="isogym.tasks.cartpole.camera:CartpoleCameraEnv",
+        cfg="isogym.tasks.cartpole.camera:CartpoleCameraEnvCfg",
+        rsl_rl_cfg="isogym.tasks.cartpole.agents:cartpole_camera_ppo",
+    )
+    _register_direct("Ant-Direct-v0", "locomotion", "AntEnvCfg", rsl_rl="ant_ppo")
+    _register_direct("Humanoid-Direct-v0", "locomotion", "HumanoidEnvCfg", rsl_rl="humanoid_ppo")
+    _register_direct(
+        "Pendulum-MARL-Direct-v0", "pendulum", "PendulumEnvCfg", skrl_mappo="pendulum_mappo", skrl_ippo="pendulum_ippo"
+    )
+    for robot, ground in itertools.product(("go1", "g1"), ("flat", "rough")):
+        task = f"Velocity-{ground.title()}-{robot.title()}-v0"
+        _register_composed(task, "velocity", f"{robot}:{ground}_env_cfg", f"{robot}_{ground}")
+    _register_composed("Reach-Franka-v0", "manipulation", "reach:env_cfg", "reach")
+    _register_composed("Lift-Cube-Franka-v0", "manipulation", "lift:cube_env_cfg", "lift")
+    _register_composed("Pick-Suction-Franka-v0", "manipulation", "lift:suction_env_cfg", "suction")
+    _register_composed("Lift-Soft-Franka-v0", "manipulation", "lift:soft_env_cfg", "lift")
+    _register_composed("Open-Drawer-Franka-v0", "manipulation", "drawer:env_cfg", "drawer")
