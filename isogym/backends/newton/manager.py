@@ -33,7 +33,7 @@ def _without_gradients() -> Iterator[None]:
 with _without_gradients():
     from isogym.backends.newton import builder, faults
     from isogym.backends.newton.solver import NOTIFY, Solver
-    from isogym.backends.newton.sunk import SunkColliders
+    from isogym.backends.newton.terrain_contacts import TerrainContacts
 
 
 @wp.func(inline=True)
@@ -65,8 +65,8 @@ class NewtonManager(PhysicsManager):
         self._triangle_pairs = self.cfg.max_triangle_pairs or max(128 * shapes, 10**6)
         with self._compiling():
             self._backend = sim.get_or_create_backend(NewtonBackendCfg())
-            sunk = SunkColliders(sim, self._backend.model) if "terrain" in sim.model.features() else None
-            self.solver = Solver(self._backend, options, contacts, wrenches, partners, self._triangle_pairs, sunk)
+            terrain = TerrainContacts(sim, self._backend.model) if "terrain" in sim.model.features() else None
+            self.solver = Solver(self._backend, options, contacts, wrenches, partners, self._triangle_pairs, terrain)
             self._warm_up()
         starts: Counter[str] = Counter()
         for robot in robots:

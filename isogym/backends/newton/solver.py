@@ -10,7 +10,7 @@ from newton.solvers import SolverMuJoCo
 
 from isogym.backends.newton.backend import NewtonBackend
 from isogym.backends.newton.scratch import KeptScratch
-from isogym.backends.newton.sunk import SunkColliders
+from isogym.backends.newton.terrain_contacts import TerrainContacts
 from isogym.usd.model import RIGID
 
 NOTIFY = {
@@ -59,18 +59,15 @@ class Solver:
         wrenches: bool,
         partners: list[str],
         triangle_pairs: int,
-        sunk: SunkColliders | None,
+        terrain: TerrainContacts | None,
     ) -> None:
-        """`partners` are the paths of the bodies, or the ground, whose contacts are summed apart.
-
-        A scene with a terrain gives `sunk`.
-        """
+        """`partners` are the paths of the bodies, or the ground, whose contacts are summed apart."""
         self.model, self.state, self.control = backend.model, backend.state, backend.control
         self.native = SolverMuJoCo(
             self.model,
             disable_sensors=True,
             strict_capacity=True,
-            use_mujoco_contacts=sunk is None,  # MuJoCo's own would take a terrain for its convex hull
+            use_mujoco_contacts=terrain is None,  # MuJoCo's own would take a terrain for its convex hull
             enable_multiccd=True,  # else a hull or a cylinder touches at one point, and rocks on it
             **options,
         )
@@ -81,8 +78,8 @@ class Solver:
         kinds = SolverMuJoCo.ObservableKind
         wanted = {kinds.OVERFLOW: True, kinds.CONTACT_F: contacts, kinds.BODY_PARENT_F: wrenches}
         self.contacts = newton.Contacts(self.native.get_max_contact_count(), 0) if contacts else None
-        self._sunk, self.triangle_pairs = sunk, None
-        if sunk is not None:
+        self._terrain, self.triangle_pairs = terrain, None
+        if terrain is not None:
             room = {"rigid_contact_max": self.native.get_max_contact_count(), "max_triangle_pairs": triangle_pairs}
             self._pipeline = newton.CollisionPipeline(self.model, verify_buffers=False, **room)  # it would only print
             self.triangle_pairs = self._pipeline.narrow_phase.triangle_pairs_count
@@ -115,10 +112,10 @@ class Solver:
 
     def step(self, dt: float, with_reports: bool) -> None:
         observables = self.observables if with_reports else self._overflow_only
-        if self._sunk is not None and self.contacts is not None:
+        if self._terrain is not None and self.contacts is not None:
             newton.eval_fk(self.model, self.state.joint_q, self.state.joint_qd, self.state)
             self._pipeline.collide(self.state, self.contacts)
-            self._sunk.add_contacts(self.state, self.contacts)
+            self._terrain.mend(self.state, self.contacts)
         self.native.step(self.state, self.state, self.control, self.contacts, dt, observables=observables)
         if with_reports and self.contact_forces is not None and (contacts := self.contacts) is not None:
             self.contact_forces.zero_()
