@@ -102,11 +102,12 @@ class TerrainContract(Contract):
             rig.run(1)
             assert rig.data.root_pos_w.numpy()[:, 2] == pytest.approx(PIT[2] + THIN, abs=2e-3)
 
-    def test_a_rod_that_lands_on_a_seam_slides_straight_on(self) -> None:
+    @pytest.mark.parametrize("start", [PIT - (0.2, 0, 0), (3.1, -8.5, 0)], ids=["platform", "beyond"])
+    def test_a_rod_that_lands_on_a_seam_slides_straight_on(self, start: np.ndarray) -> None:
         with self.on_terrain(body_at(CapsuleCfg(THIN, 0.2, "X"), 1.0)) as rig:
             rig.robot.set_frictions_index(frictions=0.0)
             turns = Rotation.from_euler("zy", np.stack([np.arange(NUM_ENVS), np.full(NUM_ENVS, 0.1)], axis=1))
-            place(rig, PIT + np.linspace([-0.2, -0.1, 0.04], [-0.2, 0.1, 0.04], NUM_ENVS), turns)
+            place(rig, start + np.linspace([0, -0.1, 0.04], [0, 0.1, 0.04], NUM_ENVS), turns)
             rig.robot.write_root_velocity_to_sim_index(root_velocity=[1.0, 0, -1.0, 0, 0, 0])
             rig.run(0.5)
             assert rig.data.root_lin_vel_w.numpy() == pytest.approx(np.tile([1, 0, 0], (NUM_ENVS, 1)), abs=0.01)

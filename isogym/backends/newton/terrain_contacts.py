@@ -12,7 +12,7 @@ import warp as wp
 
 from isogym.sim import SimulationContext
 from isogym.sim.arrays import struct_fields, table
-from isogym.sim.ground import FAR, GroundField, ground_height
+from isogym.sim.ground import GroundField, cell_at, ground_height, surface_in, surface_normal
 from isogym.usd import Shape
 from isogym.usd.model import ROUND
 
@@ -64,14 +64,21 @@ def _is_under(terrain: _Terrain, point: wp.vec3) -> bool:
 
 @wp.func
 def _nearest_surface(terrain: _Terrain, point: wp.vec3) -> wp.spatial_vector:
-    """Its point, then its outward normal."""
-    nearest = wp.mesh_query_point_no_sign(terrain.mesh, point, FAR)
-    if not nearest.result:  # the point is not finite
-        return wp.spatial_vector(point, wp.vec3(0.0, 0.0, 1.0))
-    surface = wp.mesh_eval_position(terrain.mesh, nearest.face, nearest.u, nearest.v)
-    if wp.length(point - surface) < _SHALLOW:
-        return wp.spatial_vector(surface, wp.mesh_eval_face_normal(terrain.mesh, nearest.face))
-    return wp.spatial_vector(surface, wp.normalize(point - surface) * wp.where(_is_under(terrain, point), -1.0, 1.0))
+    """Its point, then its outward normal.
+
+    Warp's query misses by decimetres on the long triangles around a terrain, so it only looks for a nearer step.
+    """
+    facet = surface_in(terrain.field, cell_at(terrain.field, point[0], point[1]), point[0], point[1])
+    normal = surface_normal(facet)
+    height = (point[2] - facet[2]) * normal[2]
+    surface = point - normal * height
+    nearer = wp.mesh_query_point_no_sign(terrain.mesh, point, wp.max(wp.abs(height) - _SHALLOW, 0.0))
+    if nearer.result:
+        surface = wp.mesh_eval_position(terrain.mesh, nearer.face, nearer.u, nearer.v)
+        normal = wp.normalize(point - surface) * wp.sign(height)
+        if wp.length(point - surface) < _SHALLOW:
+            normal = wp.mesh_eval_face_normal(terrain.mesh, nearer.face)
+    return wp.spatial_vector(surface, normal)
 
 
 @wp.func(inline=True)
