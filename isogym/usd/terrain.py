@@ -8,6 +8,9 @@ from isogym.usd.schemas import authored
 
 _CORNERS, _CELLS, _PLACE = (f"isogym:terrain:{each}" for each in ("corners", "cells", "originAndCellSize"))
 _ROUNDING = 1e-6
+_BLOCK = 8.0
+"""Metres. On CUDA, PhysX throws a collider off a triangle that is a kilometre long."""
+_RINGS = 7
 
 
 def write_height_field(prim: Usd.Prim, field: HeightField) -> None:
@@ -29,16 +32,22 @@ def terrain_mesh(field: HeightField, beyond: float = 1000.0, welded: bool = Fals
     """Points and triangles, facing up and out. Cells in one plane are merged, and so are even walls.
 
     Engines catch on the seams otherwise. The outermost cells go on for `beyond` metres. With `welded`, no corner
-    of one top lies within the side of another, which PhysX would take for a sharp edge.
+    of one top lies within the side of another, which PhysX would take for a sharp edge. Tops then stay within blocks,
+    and grow only with their distance from the field.
     """
     corners, size = field.corners, field.cell_size
-    xs, ys = edges = [
-        origin + size * np.arange(count + 1) for origin, count in zip(field.origin, corners.shape[:2], strict=True)
-    ]
-    for each in edges:
-        each[[0, -1]] += (-beyond, beyond)
-    rectangles = _flat_rectangles(corners)
-    fans, rectangles = _fans(corners, xs, ys, rectangles) if welded else (np.zeros((0, 3, 3)), rectangles)
+    edges = [start + size * np.arange(count + 1) for start, count in zip(field.origin, corners.shape[:2], strict=True)]
+    if welded:
+        rings = beyond * (2 ** np.arange(1, _RINGS + 1) - 1) / (2**_RINGS - 1)
+        corners = np.pad(corners, [(_RINGS, _RINGS), (_RINGS, _RINGS), (0, 0)], mode="edge")
+        xs, ys = edges = [np.concatenate([each[0] - rings[::-1], each, each[-1] + rings]) for each in edges]
+        blocks = [((each[:-1] + each[1:]) / 2 - each[_RINGS + 1]) // _BLOCK for each in edges]
+        fans, rectangles = _fans(corners, xs, ys, _flat_rectangles(corners, *blocks))
+    else:
+        xs, ys = edges
+        for each in edges:
+            each[[0, -1]] += (-beyond, beyond)
+        fans, rectangles = np.zeros((0, 3, 3)), _flat_rectangles(corners, *map(np.zeros, corners.shape[:2]))
     quads = [_tops(corners, xs, ys, rectangles), _walls(corners, *edges)]
     across = _walls(corners.transpose(1, 0, 2)[..., [0, 2, 1, 3]], *edges[::-1])
     quads.append(across[:, ::-1][..., [1, 0, 2]])
@@ -63,13 +72,13 @@ def _in_one_plane(cells: np.ndarray, following: np.ndarray, axis: int) -> np.nda
     return np.maximum(np.abs(cells - plane), np.abs(following - plane - rises[..., axis, None])).max(-1) < _ROUNDING
 
 
-def _flat_rectangles(corners: np.ndarray) -> np.ndarray:
-    """Rows of the first and last cell along X, then along Y."""
-    rows, firsts, ends = _runs(_in_one_plane(corners[:, :-1], corners[:, 1:], axis=1))
+def _flat_rectangles(corners: np.ndarray, x_blocks: np.ndarray, y_blocks: np.ndarray) -> np.ndarray:
+    """Rows of the first and last cell along X, then along Y. Only cells of one block join."""
+    rows, firsts, ends = _runs(_in_one_plane(corners[:, :-1], corners[:, 1:], axis=1) & (np.diff(y_blocks) == 0))
     # Runs that are alike in consecutive rows join too.
     order = np.lexsort((rows, ends, firsts))
     rows, firsts, ends = rows[order], firsts[order], ends[order]
-    alike = (np.diff(rows) == 1) & (np.diff(firsts) == 0) & (np.diff(ends) == 0)
+    alike = (np.diff(rows) == 1) & (np.diff(firsts) == 0) & (np.diff(ends) == 0) & (np.diff(x_blocks[rows]) == 0)
     alike &= _in_one_plane(corners[rows, firsts][:-1], corners[rows, firsts][1:], axis=0)
     begins = np.flatnonzero(np.append(True, ~alike))
     return np.stack([rows[begins], rows[np.append(begins[1:], len(rows)) - 1], firsts[begins], ends[begins] - 1], 1)

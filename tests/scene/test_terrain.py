@@ -44,6 +44,14 @@ def test_a_welded_slope_has_no_open_edge_but_its_outline():
     assert counts.max() == 2 and (np.abs(points[edges[counts == 1]]).max(-1) > 1000).all()
 
 
+def test_welded_triangles_grow_only_with_their_distance_from_the_field():
+    field = TerrainGeneratorCfg({"stairs": StairsTerrainCfg()}, num_rows=4, num_cols=4).generate()[0]
+    mesh = trimesh.Trimesh(*terrain_mesh(field, welded=True))
+    distances = (np.abs(mesh.triangles).max(-1).min(-1) - 16).clip(0)
+    assert (np.ptp(mesh.triangles, axis=1).max(-1) < distances + 8.5).all()
+    assert mesh.triangles_cross[:, 2].sum() / 2 == pytest.approx(2032.2**2, rel=1e-5)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
