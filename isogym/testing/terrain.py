@@ -76,7 +76,10 @@ class TerrainContract(Contract):
             angle = math.atan(SLOPE)
             normal, downhill = OUTWARD * math.sin(angle) + UP * math.cos(angle), OUTWARD - UP * SLOPE
             place(rig, HILL + OUTWARD + 0.4 * downhill + RADIUS * normal + _TURNS.apply([0, 0.03, 0]))
-            rig.run(1)
+            rig.run(0.25)
+            for _ in range(round(0.75 / rig.dt)):
+                rig.step()
+                assert np.vecdot(rig.data.root_lin_vel_w.numpy(), normal) == pytest.approx(0, abs=0.01)
             velocity = downhill * math.cos(angle) * GRAVITY * math.sin(angle) / 1.4
             assert rig.data.root_lin_vel_w.numpy() == pytest.approx(velocity, abs=0.04)
 

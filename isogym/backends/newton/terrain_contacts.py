@@ -20,8 +20,12 @@ _DIAGONALS = np.array(list(itertools.product((-1, 1), repeat=3)))
 _CYLINDER_SIDES = 8
 _SHALLOW = 1e-3
 """Nearer to the surface, rounding hides the way out, and the triangle's normal serves."""
+_PARALLEL = 0.9999
+"""A cosine. Above it, only rounding parts the way out from the triangle's normal."""
 _LIFT = 4e-3
 """How far a contact's normal is followed, to see whether it leads straight off the surface."""
+_SAME_FACE = 0.995
+"""A cosine. A normal that is further from the surface's says nothing of which face the collider touches."""
 
 
 @wp.struct
@@ -76,17 +80,17 @@ def _nearest_surface(terrain: _Terrain, point: wp.vec3) -> wp.spatial_vector:
     if nearer.result:
         surface = wp.mesh_eval_position(terrain.mesh, nearer.face, nearer.u, nearer.v)
         normal = wp.normalize(point - surface) * wp.sign(height)
-        if wp.length(point - surface) < _SHALLOW:
-            normal = wp.mesh_eval_face_normal(terrain.mesh, nearer.face)
+        face_normal = wp.mesh_eval_face_normal(terrain.mesh, nearer.face)
+        if wp.length(point - surface) < _SHALLOW or wp.dot(normal, face_normal) > _PARALLEL:
+            normal = face_normal
     return wp.spatial_vector(surface, normal)
 
 
 @wp.func(inline=True)
-def _seat(contacts: _Contacts, index: int, terrain: _Terrain, body: wp.transform) -> None:
-    """Gives a contact the surface that is nearest to its point on the collider."""
-    nearest = _nearest_surface(terrain, wp.transform_point(body, contacts.point1[index]))
-    normal = wp.spatial_bottom(nearest)
-    contacts.point0[index] = wp.spatial_top(nearest)
+def _seat(contacts: _Contacts, index: int, surface: wp.spatial_vector, body: wp.transform) -> None:
+    """Makes it a contact between its point on the collider and the plane of `surface`."""
+    point, normal = wp.transform_point(body, contacts.point1[index]), wp.spatial_bottom(surface)
+    contacts.point0[index] = point - normal * wp.dot(point - wp.spatial_top(surface), normal)
     contacts.normal[index] = normal
     contacts.offset0[index] = wp.vec3()
     contacts.margin0[index] = 0.0
@@ -99,10 +103,11 @@ def _smooth_seams(
 ) -> None:
     index = wp.tid()
     if index < contacts.count[0] and contacts.shape0[index] == terrain.shape:
-        normal = contacts.normal[index]
-        outward = wp.spatial_bottom(_nearest_surface(terrain, contacts.point0[index] + normal * _LIFT))
-        if wp.dot(outward, normal) < 0.995:
-            _seat(contacts, index, terrain, body_pose[shape_body[contacts.shape1[index]]])
+        normal, body = contacts.normal[index], body_pose[shape_body[contacts.shape1[index]]]
+        surface = _nearest_surface(terrain, contacts.point0[index] + normal * _LIFT)
+        if wp.dot(wp.spatial_bottom(surface), normal) < _SAME_FACE:
+            surface = _nearest_surface(terrain, wp.transform_point(body, contacts.point1[index]))
+        _seat(contacts, index, surface, body)  # even a slight tilt kicks a fast collider
 
 
 @wp.kernel(enable_backward=False)
@@ -117,15 +122,15 @@ def _catch_sunk(
     probe = wp.tid()
     shape = probes.shape[probe]
     body, in_body = body_pose[shape_body[shape]], wp.transform_point(shape_pose[shape], probes.centre[probe])
-    is_sunk = _is_under(terrain, wp.transform_point(body, shape_pose[shape].p))
-    if is_sunk and _is_under(terrain, wp.transform_point(body, in_body)):
+    point = wp.transform_point(body, in_body)
+    if _is_under(terrain, wp.transform_point(body, shape_pose[shape].p)) and _is_under(terrain, point):
         index = wp.atomic_add(contacts.count, 0, 1)
         if index < contacts.shape0.shape[0]:  # past it, the count reports an overflow
             contacts.shape0[index] = terrain.shape
             contacts.shape1[index] = shape
             contacts.point1[index] = in_body
             contacts.margin1[index] = probes.radius[probe]
-            _seat(contacts, index, terrain, body)
+            _seat(contacts, index, _nearest_surface(terrain, point), body)
 
 
 def _balls(shape: Shape) -> np.ndarray:
