@@ -11,6 +11,7 @@ _ROUNDING = 1e-6
 _BLOCK = 8.0
 """Metres. On CUDA, PhysX throws a collider off a triangle that is a kilometre long."""
 _RINGS = 7
+_SQUARE_SIDES = (2, 4, 8)
 
 
 def write_height_field(prim: Usd.Prim, field: HeightField) -> None:
@@ -41,13 +42,12 @@ def terrain_mesh(field: HeightField, beyond: float = 1000.0, welded: bool = Fals
         rings = beyond * (2 ** np.arange(1, _RINGS + 1) - 1) / (2**_RINGS - 1)
         corners = np.pad(corners, [(_RINGS, _RINGS), (_RINGS, _RINGS), (0, 0)], mode="edge")
         xs, ys = edges = [np.concatenate([each[0] - rings[::-1], each, each[-1] + rings]) for each in edges]
-        blocks = [((each[:-1] + each[1:]) / 2 - each[_RINGS + 1]) // _BLOCK for each in edges]
-        fans, rectangles = _fans(corners, xs, ys, _flat_rectangles(corners, *blocks))
+        fans, rectangles = _fans(corners, xs, ys, _flat_rectangles(corners, _blocks(corners, edges)))
     else:
         xs, ys = edges
         for each in edges:
             each[[0, -1]] += (-beyond, beyond)
-        fans, rectangles = np.zeros((0, 3, 3)), _flat_rectangles(corners, *map(np.zeros, corners.shape[:2]))
+        fans, rectangles = np.zeros((0, 3, 3)), _flat_rectangles(corners, np.zeros(corners.shape[:2]))
     quads = [_tops(corners, xs, ys, rectangles), _walls(corners, *edges)]
     across = _walls(corners.transpose(1, 0, 2)[..., [0, 2, 1, 3]], *edges[::-1])
     quads.append(across[:, ::-1][..., [1, 0, 2]])
@@ -72,13 +72,40 @@ def _in_one_plane(cells: np.ndarray, following: np.ndarray, axis: int) -> np.nda
     return np.maximum(np.abs(cells - plane), np.abs(following - plane - rises[..., axis, None])).max(-1) < _ROUNDING
 
 
-def _flat_rectangles(corners: np.ndarray, x_blocks: np.ndarray, y_blocks: np.ndarray) -> np.ndarray:
+def _blocks(corners: np.ndarray, edges: list[np.ndarray]) -> np.ndarray:
+    """A number for each cell. A slope is cut into squares too, because PhysX makes a ball hop on its slivers.
+
+    On CUDA, a seam that rounding has made convex counts as an edge, unless the collider is on a triangle beside it.
+    """
+    rows, columns = (((each[:-1] + each[1:]) / 2 - each[_RINGS + 1]) // _BLOCK for each in edges)
+    blocks = (rows[:, None] * (np.ptp(columns) + 1) + columns).astype(int)
+    is_level = np.ptp(corners, axis=-1) == 0
+    return blocks * (blocks.size + 1) + np.where(is_level, -1, _flat_squares(corners))
+
+
+def _flat_squares(corners: np.ndarray) -> np.ndarray:
+    """For each cell, the number of the first cell in the largest aligned square around it that lies in one plane."""
+    x, y = np.indices(corners.shape[:2])
+    largest = numbers = x * x.shape[1] + y
+    creases = [
+        np.nonzero(~_in_one_plane(corners[:-1], corners[1:], axis=0)),
+        np.nonzero(~_in_one_plane(corners[:, :-1], corners[:, 1:], axis=1)),
+    ]
+    for side in _SQUARE_SIDES:
+        squares = numbers[x - x % side, y - y % side]
+        creased = [squares[cells][(cells[axis] + 1) % side > 0] for axis, cells in enumerate(creases)]
+        largest = np.where(np.isin(squares, np.concatenate(creased)), largest, squares)
+    return largest
+
+
+def _flat_rectangles(corners: np.ndarray, blocks: np.ndarray) -> np.ndarray:
     """Rows of the first and last cell along X, then along Y. Only cells of one block join."""
-    rows, firsts, ends = _runs(_in_one_plane(corners[:, :-1], corners[:, 1:], axis=1) & (np.diff(y_blocks) == 0))
+    rows, firsts, ends = _runs(_in_one_plane(corners[:, :-1], corners[:, 1:], axis=1) & (np.diff(blocks) == 0))
     # Runs that are alike in consecutive rows join too.
     order = np.lexsort((rows, ends, firsts))
     rows, firsts, ends = rows[order], firsts[order], ends[order]
-    alike = (np.diff(rows) == 1) & (np.diff(firsts) == 0) & (np.diff(ends) == 0) & (np.diff(x_blocks[rows]) == 0)
+    alike = (np.diff(rows) == 1) & (np.diff(firsts) == 0) & (np.diff(ends) == 0)
+    alike &= np.diff(blocks[rows, firsts]) == 0
     alike &= _in_one_plane(corners[rows, firsts][:-1], corners[rows, firsts][1:], axis=0)
     begins = np.flatnonzero(np.append(True, ~alike))
     return np.stack([rows[begins], rows[np.append(begins[1:], len(rows)) - 1], firsts[begins], ends[begins] - 1], 1)

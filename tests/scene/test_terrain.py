@@ -44,6 +44,17 @@ def test_a_welded_slope_has_no_open_edge_but_its_outline():
     assert counts.max() == 2 and (np.abs(points[edges[counts == 1]]).max(-1) > 1000).all()
 
 
+@pytest.mark.parametrize("inverted", [False, True])
+def test_a_welded_slope_has_no_slivers_and_keeps_its_shape(inverted):
+    hill = SlopeTerrainCfg(slope_range=(0.1, 0.4), inverted=inverted)
+    field = TerrainGeneratorCfg({"hill": hill}, num_rows=2, num_cols=2).generate()[0]
+    mesh = trimesh.Trimesh(*terrain_mesh(field, welded=True))
+    is_sloped = mesh.face_normals[:, 2] < 0.999
+    assert np.degrees(mesh.face_angles[is_sloped].min()) > 3
+    volume = field.cell_size**2 * (field.corners @ [2, 1, 1, 2]).sum() / 6
+    assert mesh.triangles_center[:, 2] @ mesh.triangles_cross[:, 2] / 2 == pytest.approx(volume, rel=1e-4)
+
+
 def test_welded_triangles_grow_only_with_their_distance_from_the_field():
     field = TerrainGeneratorCfg({"stairs": StairsTerrainCfg()}, num_rows=4, num_cols=4).generate()[0]
     mesh = trimesh.Trimesh(*terrain_mesh(field, welded=True))

@@ -7,11 +7,25 @@ import torch
 from isogym.backends.physx import OvPhysxCfg
 from isogym.errors import CapacityError
 from isogym.tasks.robots import HUMANOID_CFG
-from isogym.testing import BackendContract, ContactContract, JointContract, LifeCycleContract, TaskContract
+from isogym.testing import (
+    BackendContract,
+    ContactContract,
+    JointContract,
+    LifeCycleContract,
+    TaskContract,
+    TerrainContract,
+)
 from isogym.testing.reference import mujoco_spec, scramble
 
 
-class TestTgsOnCpu(JointContract, ContactContract, LifeCycleContract, TaskContract):
+class PhysxTerrainContract(TerrainContract):
+    def test_a_ball_stops_against_the_vertical_face_of_a_stair(self, request):
+        reason = "on the CPU, PhysX misreports the forces of a shape that touches two faces of a mesh"
+        request.applymarker(pytest.mark.xfail(self.device == "cpu", strict=True, reason=reason))
+        super().test_a_ball_stops_against_the_vertical_face_of_a_stair()
+
+
+class TestTgsOnCpu(JointContract, ContactContract, PhysxTerrainContract, LifeCycleContract, TaskContract):
     """The default solver takes several short steps in one, so its step is not the one that MuJoCo takes."""
 
     physics = OvPhysxCfg()
@@ -23,7 +37,7 @@ class TestTgsOnCuda(TestTgsOnCpu):
     device = "cuda"
 
 
-class TestOnCpu(BackendContract):
+class TestOnCpu(PhysxTerrainContract, BackendContract):
     physics = OvPhysxCfg(solver_type="PGS")
     step_tolerance = 1e-2
     repeat_tolerance = TestTgsOnCpu.repeat_tolerance
@@ -56,11 +70,6 @@ class TestOnCpu(BackendContract):
     def test_a_stack_of_three_boxes_stands_for_ten_seconds(self):
         self.physics = self.physics.replace(min_position_iteration_count=48)  # at 16, it stands but trembles
         super().test_a_stack_of_three_boxes_stands_for_ten_seconds()
-
-    def test_a_ball_stops_against_the_vertical_face_of_a_stair(self, request):
-        reason = "on the CPU, PhysX misreports the forces of a shape that touches two faces of a mesh"
-        request.applymarker(pytest.mark.xfail(self.device == "cpu", strict=True, reason=reason))
-        super().test_a_ball_stops_against_the_vertical_face_of_a_stair()
 
     def test_many_envs_keep_their_order_and_the_terminal_stays_quiet(self, capfd):
         with self.env("Cartpole-Direct-v0", num_envs=70) as env:
