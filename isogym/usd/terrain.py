@@ -86,7 +86,7 @@ def _blocks(corners: np.ndarray, edges: list[np.ndarray]) -> np.ndarray:
 def _flat_squares(corners: np.ndarray) -> np.ndarray:
     """For each cell, the number of the first cell in the largest aligned square around it that lies in one plane."""
     x, y = np.indices(corners.shape[:2])
-    largest = numbers = x * x.shape[1] + y
+    largest = numbers = x * corners.shape[1] + y
     creases = [
         np.nonzero(~_in_one_plane(corners[:-1], corners[1:], axis=0)),
         np.nonzero(~_in_one_plane(corners[:, :-1], corners[:, 1:], axis=1)),
