@@ -115,17 +115,29 @@ def _fans(corners: np.ndarray, xs: np.ndarray, ys: np.ndarray, rectangles: np.nd
     """Triangles from each rectangle's middle to every corner on its outline, and the single cells that are left."""
     is_corner = np.zeros((len(xs), len(ys)), bool)
     is_corner[rectangles[:, [0, 0, 1, 1]] + [0, 0, 1, 1], rectangles[:, [2, 3, 2, 3]] + [0, 1, 0, 1]] = True
-    is_cell, fans = (rectangles[:, [0, 2]] == rectangles[:, [1, 3]]).all(1), [np.zeros((0, 3, 3))]
-    for first_x, last_x, first_y, last_y in rectangles[~is_cell].tolist():
-        along, across = np.arange(first_x, last_x + 1), np.arange(first_y, last_y + 1)
-        sides = [(along, first_y), (last_x + 1, across), (along[::-1] + 1, last_y + 1), (first_x, across[::-1] + 1)]
-        x, y = np.concatenate([np.broadcast_arrays(*side) for side in sides], axis=1)
-        x, y = x[is_corner[x, y]], y[is_corner[x, y]]
-        heights = corners[np.minimum(x, last_x), np.minimum(y, last_y), (x > last_x) + 2 * (y > last_y)]
-        outline = np.stack([xs[x], ys[y], heights], axis=1)
-        middle = np.broadcast_to(outline.mean(0), outline.shape)
-        fans.append(np.stack([middle, outline, np.roll(outline, -1, axis=0)], axis=1))
-    return np.concatenate(fans), rectangles[is_cell]
+    is_cell = (rectangles[:, [0, 2]] == rectangles[:, [1, 3]]).all(1)
+    owners, x, y = _outlines(rectangles[~is_cell])
+    owners, x, y = (each[is_corner[x, y]] for each in (owners, x, y))
+    last_x, last_y = rectangles[~is_cell][owners][:, [1, 3]].T
+    heights = corners[np.minimum(x, last_x), np.minimum(y, last_y), (x > last_x) + 2 * (y > last_y)]
+    points = np.stack([xs[x], ys[y], heights], axis=1)
+    _, firsts, counts = np.unique(owners, return_index=True, return_counts=True)
+    middles = np.add.reduceat(points, firsts) / counts[:, None]
+    following = np.arange(len(points)) + 1
+    following[firsts + counts - 1] = firsts
+    return np.stack([middles[owners], points, points[following]], axis=1), rectangles[is_cell]
+
+
+def _outlines(rectangles: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rectangle, row and column of every grid point around each one, anticlockwise from its first corner."""
+    sizes = rectangles[:, [1, 3]] - rectangles[:, [0, 2]] + 1
+    lengths = 2 * sizes.sum(1)
+    owners = np.repeat(np.arange(len(rectangles)), lengths)
+    walked = np.arange(len(owners)) - (lengths.cumsum() - lengths)[owners]
+    along, across = sizes[owners].T
+    x = walked.clip(0, along) - (walked - along - across).clip(0, along)
+    y = (walked - along).clip(0, across) - (walked - 2 * along - across).clip(0, across)
+    return owners, rectangles[owners, 0] + x, rectangles[owners, 2] + y
 
 
 def _tops(corners: np.ndarray, xs: np.ndarray, ys: np.ndarray, rectangles: np.ndarray) -> np.ndarray:
