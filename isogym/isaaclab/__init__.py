@@ -1,0 +1,31 @@
+"""Isaac Lab's names and conventions over isogym. Importing this changes nothing; `install` does."""
+
+import os
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+from isogym.errors import LifecycleError
+from isogym.isaaclab import finder, versions
+
+__all__ = ["install"]
+
+
+def install(version: str, asset_map: Mapping[str, Any] | str | os.PathLike[str] | None = None) -> None:
+    """Make imports of `isaaclab` and its companion packages resolve to isogym, for the rest of this process.
+
+    `version` is "3.0", "2.x", or one of 2.0 to 2.3, such as "2.1" or "2.3.2". `asset_map` says which local files
+    stand for the cloud's assets: a dict, or a file that holds one. A second call may only change the map.
+    """
+    wanted = versions.parse(version)
+    if versions.installed is None:
+        if loaded := finder.already_imported():
+            raise LifecycleError(f"The real {loaded} is already imported. Call isogym.isaaclab.install() before it.")
+        versions.installed = wanted
+        sys.meta_path.insert(0, finder.Finder())
+    elif versions.installed != wanted:
+        raise LifecycleError(
+            f"Isaac Lab {versions.installed.name} is already installed in this process, so {version} cannot be."
+        )
+    if asset_map is not None:
+        versions.asset_map = asset_map

@@ -1,0 +1,60 @@
+"""The import hook: it stands in front of a real Isaac Lab, and finds the parts that stay the user's own."""
+
+import importlib.abc
+import sys
+import types
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec, PathFinder
+from pathlib import Path
+
+from isogym.isaaclab import modules
+from isogym.isaaclab.aliases import Alias, UnsupportedImportError
+
+
+class Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+    def find_spec(
+        self, name: str, path: Sequence[str] | None = None, target: types.ModuleType | None = None
+    ) -> ModuleSpec | None:
+        package, _, rest = name.partition(".")
+        if package not in modules.PACKAGES and not package.startswith("isaaclab_"):
+            return None
+        if rest and not isinstance(sys.modules.get(name.rpartition(".")[0]), Alias):
+            return None
+        if modules.under(name, modules.USERS_COPY_FIRST) and (spec := self._users_copy(name)):
+            return spec
+        if modules.is_served(name):
+            return ModuleSpec(name, self, origin="isogym", is_package=True)
+        if advice := modules.advice_for(name):
+            raise UnsupportedImportError(f"isogym does not support {name}. {advice}", name=name)
+        if package in modules.PACKAGES:
+            return None
+        spec = self._users_copy(name)
+        if spec is None and name == "isaaclab_tasks":
+            message = "isaaclab_tasks comes from your own copy of Isaac Lab. Install that, or put it on PYTHONPATH."
+            raise ModuleNotFoundError(message, name=name)
+        return spec
+
+    def create_module(self, spec: ModuleSpec) -> types.ModuleType:
+        return Alias(spec.name)
+
+    def exec_module(self, module: types.ModuleType) -> None:
+        pass
+
+    def _users_copy(self, name: str) -> ModuleSpec | None:
+        package, *inner = name.split(".")
+        spec = self._without_us(package)
+        if spec is None and (wheel := self._without_us("isaaclab")):  # 2.x wheels keep their packages inside this one
+            folders = [str(Path(each, "source", package)) for each in wheel.submodule_search_locations or ()]
+            spec = PathFinder.find_spec(package, folders)
+        if spec is None or not inner:
+            return spec
+        return PathFinder.find_spec(name, [str(Path(at, *inner[:-1])) for at in spec.submodule_search_locations or ()])
+
+    def _without_us(self, package: str) -> ModuleSpec | None:
+        specs = (each.find_spec(package, None) for each in sys.meta_path if each is not self)
+        return next((spec for spec in specs if spec is not None and spec.origin is not None), None)
+
+
+def already_imported() -> str | None:
+    """A package that the layer would stand in for, if one is loaded."""
+    return next((name for name in sorted(modules.PACKAGES) if name in sys.modules), None)

@@ -1,0 +1,228 @@
+"""The table from Isaac Lab's module paths to the modules of this package that provide their names."""
+
+import re
+from collections.abc import Iterable
+
+from isogym.isaaclab import versions
+
+PROVIDERS: dict[str, list[str]] = {}
+"""For each module of Isaac Lab, the modules under `isogym.isaaclab` that are searched for its names, in order."""
+
+
+def _serve(module: str, providers: str, submodules: str = "") -> None:
+    """Submodules share their package's providers. Among them, `a(b c)` is short for `a.b a.c`."""
+    listed = re.sub(r"([\w.]+)\((.*?)\)", lambda m: re.sub(r"\w+", rf"{m[1]}.\g<0>", m[2]), submodules, flags=re.S)
+    PROVIDERS[module] = providers.split()
+    for path in [module, *(f"{module}.{each}" for each in listed.split())]:
+        while path:
+            PROVIDERS.setdefault(path, providers.split() if path.startswith(module) else [])
+            path = path.rpartition(".")[0]
+
+
+_serve("isaaclab", "utils.version")
+_serve("isaaclab.utils", "utils utils.modifiers")
+for _name in "array assets configclass dict math module seed string timer types version".split():  # noqa: SIM905
+    _serve(f"isaaclab.utils.{_name}", f"utils.{_name}")
+_serve("isaaclab.utils.buffers", "utils.buffers", "circular_buffer delay_buffer timestamped_buffer")
+_serve("isaaclab.utils.interpolation", "utils.interpolation", "linear_interpolation")
+_serve("isaaclab.utils.io", "utils.io", "pkl torchscript yaml")
+_serve("isaaclab.utils.modifiers", "utils.modifiers", "modifier modifier_base modifier_cfg")
+_serve("isaaclab.utils.noise", "utils.noise", "noise_cfg noise_model")
+_serve("isaaclab.utils.pretrained_checkpoint", "rl")
+_serve("isaaclab.utils.warp", "utils.warp", "ops proxy_array")
+_serve("isaaclab.utils.wrench_composer", "assets")
+_serve(
+    "isaaclab.actuators",
+    "actuators",
+    """actuator_base actuator_base_cfg actuator_cfg actuator_collection actuator_control actuator_net actuator_net_cfg
+    actuator_pd actuator_pd_cfg""",
+)
+_serve("isaaclab.app", "app", "app_launcher loading_screen logging_utils runners settings_manager sim_launcher")
+_serve(
+    "isaaclab.assets",
+    "assets",
+    """articulation(articulation articulation_cfg articulation_data ordering ordering_resolvers) asset asset_base
+    asset_base_cfg utils cable_object(cable_object cable_object_cfg cable_object_data)
+    deformable_object(deformable_object deformable_object_cfg deformable_object_data) rigid_object(rigid_object
+    rigid_object_cfg rigid_object_data) rigid_object_collection(rigid_object_collection rigid_object_collection_cfg
+    rigid_object_collection_data) surface_gripper(surface_gripper surface_gripper_cfg) visual_material(visual_material
+    visual_material_cfg)""",
+)
+_serve(
+    "isaaclab.cloner",
+    "scene",
+    """clone_plan cloner_cfg cloner_strategies collision_filter fabric_notices replicate_session usd""",
+)
+_serve(
+    "isaaclab.controllers",
+    "controllers",
+    """config.rmp_flow differential_ik differential_ik_cfg joint_impedance joint_impedance_cfg operational_space
+    operational_space_cfg pink_ik pink_ik_cfg rmp_flow rmp_flow_cfg utils""",
+)
+_serve(
+    "isaaclab.devices",
+    "inert.devices",
+    """device_base retargeter_base teleop_device_factory gamepad(se2_gamepad se2_gamepad_cfg se3_gamepad
+    se3_gamepad_cfg) haply.se3_haply keyboard(se2_keyboard se2_keyboard_cfg se3_keyboard se3_keyboard_cfg) openxr(common
+    manus_vive openxr_device test_oxr_device xr_cfg) openxr.retargeters.dex.dex_retargeter spacemouse(se2_spacemouse
+    se2_spacemouse_cfg se3_spacemouse se3_spacemouse_cfg utils)""",
+)
+_serve(
+    "isaaclab.envs",
+    "envs",
+    """common direct_marl_env direct_marl_env_cfg direct_rl_env direct_rl_env_cfg leapp_deployment_env manager_based_env
+    manager_based_env_cfg manager_based_rl_env manager_based_rl_env_cfg manager_based_rl_mimic_env mimic_env_cfg
+    utils(camera_colorizer camera_view io_descriptors marl spaces video_recorder video_recorder_cfg)""",
+)
+_serve(
+    "isaaclab.envs.mdp",
+    "mdp",
+    """actions(actions_cfg binary_joint_actions joint_actions joint_actions_to_limits non_holonomic_actions
+    pink_actions_cfg pink_task_space_actions rmpflow_actions_cfg rmpflow_task_space_actions surface_gripper_actions
+    task_space_actions tendon_actions) commands(commands_cfg null_command pose_2d_command pose_command velocity_command)
+    curriculums events observations rewards terminations visual_events recorders(recorders recorders_cfg)""",
+)
+_serve("isaaclab.envs.ui", "inert.ui", "empty_window manager_based_rl_env_window viewport_camera_controller")
+_serve(
+    "isaaclab.managers",
+    "managers",
+    """action_manager command_manager curriculum_manager event_manager manager_base manager_term_cfg observation_manager
+    recorder_manager reward_manager scene_entity_cfg termination_manager""",
+)
+_serve("isaaclab.markers", "markers", "config vis_marker_registry visualization_markers visualization_markers_cfg")
+_serve("isaaclab.physics", "physics", "physics_manager physics_manager_cfg")
+_serve(
+    "isaaclab.renderers",
+    "inert.renderers",
+    """base_renderer camera_render_spec output_contract render_context renderer_cfg segmentation_colors""",
+)
+_serve("isaaclab.scene", "scene", "interactive_scene interactive_scene_cfg")
+_serve(
+    "isaaclab.sensors",
+    "sensors",
+    """camera(camera camera_cfg camera_data camera_isp tiled_camera tiled_camera_cfg utils)
+    contact_sensor(contact_force_marker contact_sensor contact_sensor_cfg contact_sensor_data)
+    frame_transformer(frame_transformer frame_transformer_cfg frame_transformer_data) imu(imu imu_cfg imu_data)
+    joint_wrench(joint_wrench_sensor joint_wrench_sensor_cfg joint_wrench_sensor_data) pva(pva pva_cfg pva_data)
+    ray_caster(multi_mesh_ray_caster multi_mesh_ray_caster_camera multi_mesh_ray_caster_camera_cfg
+    multi_mesh_ray_caster_camera_data multi_mesh_ray_caster_cfg multi_mesh_ray_caster_data ray_cast_utils ray_caster
+    ray_caster_camera ray_caster_camera_cfg ray_caster_cfg ray_caster_data) ray_caster.patterns(patterns patterns_cfg)
+    sensor_base sensor_base_cfg""",
+)
+_serve(
+    "isaaclab.sim",
+    "sim",
+    """converters(asset_converter_base asset_converter_base_cfg mesh_converter mesh_converter_cfg mjcf_converter
+    mjcf_converter_cfg urdf_converter urdf_converter_cfg) schemas(backend_hooks schemas schemas_actuators schemas_cfg)
+    simulation_cfg simulation_context spawners.from_files(from_files from_files_cfg) spawners.lights(lights lights_cfg)
+    spawners.materials(physics_materials physics_materials_cfg visual_materials visual_materials_cfg)
+    spawners.meshes(meshes meshes_cfg) spawners.sensors(sensors sensors_cfg) spawners.shapes(shapes shapes_cfg)
+    spawners(spawner_cfg utils) spawners.wrappers(wrappers wrappers_cfg) utils(extensions legacy newton_model_utils
+    prims queries semantics stage transforms) views(fabric_xform_selection frame_view usd_frame_view xform_prim_view
+    xform_space_writer)""",
+)
+_serve(
+    "isaaclab.terrains",
+    "terrains",
+    """config.rough height_field(hf_terrains hf_terrains_cfg utils) sub_terrain_cfg terrain_generator
+    terrain_generator_cfg terrain_importer terrain_importer_cfg utils trimesh(mesh_terrains mesh_terrains_cfg utils)""",
+)
+_serve(
+    "isaaclab.ui",
+    "inert.ui",
+    """live_plots.manager_live_plots widgets(image_plot line_plot manager_live_visualizer ui_visualizer_base
+    ui_widget_wrapper) xr_widgets(instruction_widget scene_visualization teleop_visualization_manager)""",
+)
+_serve("isaaclab.visualizers", "inert.visualizers", "base_visualizer visualizer_cfg")
+_serve("isaaclab_assets", "robots", "robots(ant anymal cartpole franka humanoid unitree universal_robots)")
+_serve(
+    "isaaclab_newton.assets",
+    "assets",
+    """articulation cable_object deformable_object rigid_object rigid_object_collection mpm_object.mpm_object_cfg""",
+)
+_serve(
+    "isaaclab_newton.envs",
+    "mdp",
+    """mdp.actions(newton_ik_actions newton_ik_actions_cfg newton_task_space_actions newton_task_space_actions_cfg)
+    mdp.events""",
+)
+_serve(
+    "isaaclab_newton.physics",
+    "physics",
+    """featherstone_manager_cfg kamino_manager_cfg mjwarp_manager_cfg mpm_manager_cfg newton_collision_cfg
+    newton_manager newton_manager_cfg vbd_manager_cfg xpbd_manager_cfg""",
+)
+_serve("isaaclab_newton.renderers", "inert.renderers", "newton_warp_renderer_cfg")
+_serve(
+    "isaaclab_newton.sensors",
+    "sensors",
+    """contact_sensor.contact_sensor_cfg frame_transformer imu joint_wrench pva ray_caster.newton_raycast_sensor_cfg""",
+)
+_serve(
+    "isaaclab_newton.sim",
+    "sim",
+    """schemas.schemas_cfg spawners.materials(physics_materials physics_materials_cfg) spawners.mpm(mpm mpm_cfg
+    visualization) views""",
+)
+_serve("isaaclab_ov.assets", "assets", "articulation deformable_object rigid_object rigid_object_collection")
+_serve("isaaclab_ov.envs", "mdp", "mdp.events")
+_serve("isaaclab_ov.physics", "physics", "ovphysx_manager ovphysx_manager_cfg")
+_serve("isaaclab_ov.renderers", "inert.renderers", "ovrtx_renderer_cfg")
+_serve(
+    "isaaclab_ov.sensors",
+    "sensors",
+    """contact_sensor.contact_sensor_cfg frame_transformer imu joint_wrench pva ray_caster""",
+)
+_serve("isaaclab_ov.sim", "sim", "views")
+_serve(
+    "isaaclab_physx.assets",
+    "assets",
+    """articulation deformable_object rigid_object rigid_object_collection surface_gripper.surface_gripper_cfg""",
+)
+_serve("isaaclab_physx.envs", "mdp", "mdp.events")
+_serve("isaaclab_physx.physics", "physics", "physx_manager physx_manager_cfg")
+_serve("isaaclab_physx.renderers", "inert.renderers", "isaac_rtx_renderer_cfg")
+_serve(
+    "isaaclab_physx.sensors",
+    "sensors",
+    """contact_sensor.contact_sensor_cfg frame_transformer imu joint_wrench pva ray_caster""",
+)
+_serve("isaaclab_physx.sim", "sim", "schemas.schemas_cfg spawners.materials.physics_materials_cfg views")
+_serve("isaaclab_rl.rsl_rl", "rl", "distillation_cfg exporter rl_cfg rnd_cfg symmetry_cfg utils vecenv_wrapper")
+_serve("isaaclab_rl.utils", "rl", "env_types pretrained_checkpoint wandb")
+_serve(
+    "isaaclab_visualizers",
+    "inert.visualizers",
+    """kit.kit_visualizer_cfg rerun.rerun_visualizer_cfg viser.viser_visualizer_cfg""",
+)
+_serve("isaaclab_rl.sb3", "rl")
+_serve("isaaclab_rl.skrl", "rl")
+
+PACKAGES = frozenset(name for name in PROVIDERS if "." not in name)
+
+USERS_COPY_FIRST = ["isaaclab_assets"]
+"""These modules, and all below them, come from the user's own Isaac Lab where there is one."""
+
+HIDDEN_BY_A_FUNCTION = ["isaaclab.utils.configclass"]
+"""As attributes of their packages, these are the functions of the same name."""
+
+_SINCE_3_0 = ["isaaclab_newton", "isaaclab_ov", "isaaclab_physx", "isaaclab_visualizers"]
+
+_UNSUPPORTED = {
+    "isaaclab.benchmark": "Use `isogym benchmark`.",
+    "isaaclab_rl.rl_games": "Train with rsl_rl, skrl or Stable-Baselines3.",
+    "isaaclab_rl.torchrl": "Train with rsl_rl, skrl or Stable-Baselines3.",
+}
+
+
+def under(name: str, packages: Iterable[str]) -> bool:
+    return any(f"{name}.".startswith(f"{package}.") for package in packages)
+
+
+def is_served(name: str) -> bool:
+    return name in PROVIDERS and not (versions.is_2x() and under(name, _SINCE_3_0))
+
+
+def advice_for(name: str) -> str | None:
+    """What to use in place of a module that is not served."""
+    return _UNSUPPORTED.get(name)
