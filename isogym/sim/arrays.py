@@ -1,7 +1,10 @@
 """Device arrays that Warp and torch share."""
 
+import dis
+import functools
+import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,19 +16,35 @@ from isogym.errors import ConfigError
 Tensor = torch.Tensor
 ArrayLike = Any
 """A torch, NumPy or Warp array, a `ProxyArray`, or nested sequences of numbers."""
+_PLAIN_TYPES = {float: wp.float32, int: wp.int32, bool: wp.bool}
+_WARP_ONLY = ("ptr", "strides", "assign")
 
 
 class ProxyArray:
-    """One piece of memory, as `.warp` and as `.torch`."""
+    """One piece of memory, as `.warp` and as `.torch`.
+
+    It also stands for its tensor: in indexing, operators, torch functions, and the tensor's methods and attributes.
+    Only `shape`, `dtype`, `device`, `numpy()`, its hash and its truth (it has rows) are not the tensor's.
+    """
+
+    __array_priority__ = 1000  # NumPy leaves `number * proxy` to it
 
     def __init__(self, array: wp.array, tensor: Tensor | None = None) -> None:
         self.warp = array
         self._tensor = tensor
+        self._dtype = array.dtype
 
     @classmethod
     def from_torch(cls, tensor: Tensor, dtype: Any = None) -> "ProxyArray":
-        """A vector or matrix `dtype` takes up the tensor's last dimensions."""
-        return cls(wp.from_torch(tensor, dtype=dtype), tensor)
+        """A vector or matrix `dtype` takes up the tensor's last dimensions. No address is read until `.warp` is."""
+        proxy = cls.__new__(cls)
+        proxy._tensor = tensor
+        proxy._dtype = wp.dtype_from_torch(tensor.dtype) if dtype is None else _PLAIN_TYPES.get(dtype, dtype)
+        return proxy
+
+    @functools.cached_property
+    def warp(self) -> wp.array:
+        return wp.from_torch(self._tensor, dtype=self._dtype)
 
     @property
     def torch(self) -> Tensor:
@@ -37,15 +56,19 @@ class ProxyArray:
     @property
     def shape(self) -> tuple[int, ...]:
         """The Warp array's shape, which leaves out the dimensions of a vector dtype."""
-        return self.warp.shape
+        if "warp" in vars(self):
+            return self.warp.shape
+        return tuple(self.torch.shape[: self.torch.ndim - len(getattr(self._dtype, "_shape_", ()))]) or (1,)
 
     @property
     def dtype(self) -> Any:
-        return self.warp.dtype
+        """The Warp dtype."""
+        return self._dtype
 
     @property
     def device(self) -> Any:
-        return self.warp.device
+        """The Warp device."""
+        return self.warp.device if "warp" in vars(self) else wp.device_from_torch(self.torch.device)
 
     def components(self, first: int, dtype: Any) -> "ProxyArray":
         """A view of some components of each vector, such as the position in a pose."""
@@ -56,7 +79,11 @@ class ProxyArray:
         return self.torch.cpu().numpy()
 
     def __len__(self) -> int:
-        return len(self.warp)
+        # In `tensor[proxy]`, torch takes a sequence of under 32 rows for a tuple of indices, unless it has no length.
+        caller = sys._getframe(1)
+        if dis.opname[caller.f_code.co_code[caller.f_lasti]] in ("BINARY_SUBSCR", "STORE_SUBSCR", "BINARY_OP"):
+            raise TypeError("As an index, a ProxyArray is one tensor.")
+        return self.shape[0]
 
     def __repr__(self) -> str:
         return f"ProxyArray({self.torch!r})"
@@ -74,6 +101,54 @@ class ProxyArray:
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
         return self.warp.__cuda_array_interface__
+
+    def __getattr__(self, name: str) -> Any:
+        if not name.startswith("_"):
+            if hasattr(Tensor, name):
+                return getattr(self.torch, name)
+            if name in _WARP_ONLY:
+                return getattr(self.warp, name)
+        raise AttributeError(f"Neither a ProxyArray nor its tensor has {name!r}.", name=name, obj=self)
+
+    @classmethod
+    def __torch_function__(cls, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        return function(*tensors_in(args), **tensors_in(kwargs or {}))
+
+    def __getitem__(self, index: Any) -> Tensor:
+        return self.torch[tensors_in(index)]
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        self.torch[tensors_in(index)] = tensors_in(value)
+
+    def __iter__(self) -> Iterator[Tensor]:
+        return iter(self.torch)
+
+
+def tensors_in(value: Any) -> Any:
+    """The value with each `ProxyArray` in it, however deep in lists, tuples and dicts, replaced by its tensor."""
+    if isinstance(value, ProxyArray):
+        return value.torch
+    if type(value) in (list, tuple):
+        return type(value)(map(tensors_in, value))
+    return {key: tensors_in(each) for key, each in value.items()} if type(value) is dict else value
+
+
+def _forward(name: str, in_place: bool = False) -> None:
+    def method(self: ProxyArray, *others: Any, **options: Any) -> Any:
+        result = getattr(self.torch, f"__{name}__")(*tensors_in(others), **options)
+        return self if in_place and result is not NotImplemented else result
+
+    setattr(ProxyArray, f"__{name}__", method)  # set after the class is made, `__eq__` leaves the hash alone
+
+
+for _name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or", "xor", "lshift", "rshift"):
+    _forward(_name)
+    _forward(f"r{_name}")
+    _forward(f"i{_name}", in_place=True)
+for _name in ("matmul", "rmatmul", "eq", "ne", "lt", "le", "gt", "ge", "neg", "pos", "abs", "invert"):
+    _forward(_name)
+for _name in ("float", "int", "contains", "dlpack", "dlpack_device"):
+    _forward(_name)
 
 
 def struct_fields(struct: Any) -> dict[str, Any]:
