@@ -155,6 +155,7 @@ class SimulationContext:
         self._selected = self.zeros(dtype=wp.bool)
         self.spawn_origins, self.rng = self.zeros(dtype=wp.vec3), RandomStream()
         self.rng.key, self.rng.draws = (self.zeros(dtype=wp.int64).warp for _ in range(2))
+        self.dispatcher.rng = self.rng
         self._key_streams(0)
 
     def seed(self, seed: int) -> None:
@@ -199,6 +200,8 @@ class SimulationContext:
         """These envs (by default, all) as a mask at a fixed address. The next call overwrites it."""
         if isinstance(env_mask, ProxyArray):
             return env_mask
+        if (running := self.dispatcher.selection) and env_ids is running[0]:
+            return running[1]
         selected = self._selected.torch
         if env_mask is not None:
             selected.copy_(as_mask(env_mask, self.num_envs, selected.device))

@@ -21,7 +21,9 @@ class EngineCall:
 
     function: Callable[[], object]
     capturable: bool
-    """It only launches Warp work, the same each time."""
+    """It only launches work on the device, the same each time."""
+    uses_torch: bool = False
+    """That work is torch's, so only a graph that torch records can hold it."""
 
 
 Stage = FusedKernel | EngineCall
@@ -59,11 +61,12 @@ class CudaProgram:
 
     def __init__(self, stages: Sequence[Stage], num_envs: int, device: str, capture: bool) -> None:
         self._launches = _bind(stages, range(num_envs), device)
-        self._has_engine = any(isinstance(stage, EngineCall) for stage in stages)
+        kinds = {stage.uses_torch for stage in stages if isinstance(stage, EngineCall)}
+        self._has_engine, self._has_torch = False in kinds, True in kinds
         self._device = torch.device(device)
         self._streams: dict[int, wp.Stream] = {}
         self._capture = capture
-        self._graph: wp.Graph | None = None
+        self._graph: Any = None
         self._outer_graphs: list[wp.Graph] = []
 
     def __call__(self) -> None:
@@ -75,6 +78,9 @@ class CudaProgram:
             self._join_outer_capture(stream)
         elif not self._capture:
             _launch_all(self._launches, stream)
+        elif self._has_torch:
+            self._graph = self._graph or self._record_with_torch()
+            self._graph.replay()
         else:
             if self._graph is None:
                 side = wp.Stream(stream.device)  # the default stream cannot be captured
@@ -82,6 +88,17 @@ class CudaProgram:
                     _launch_all(self._launches, side)
                 self._graph = capture.graph
             wp.capture_launch(self._graph, stream)
+
+    def _record_with_torch(self) -> torch.cuda.CUDAGraph:
+        graph = torch.cuda.CUDAGraph()
+        # `torch.cuda.graph` would also wait for the device and empty its allocator, for each of a step's graphs.
+        with torch.inference_mode(False), torch.cuda.stream(torch.cuda.Stream(self._device)):
+            graph.capture_begin()
+            try:
+                self()
+            finally:
+                graph.capture_end()
+        return graph
 
     def _join_outer_capture(self, stream: wp.Stream) -> None:
         # An engine's loops and scratch arrays need Warp to know of the capture.
