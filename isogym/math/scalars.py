@@ -12,11 +12,18 @@ def wrap_to_pi(angles: Tensor) -> Tensor:
 
 
 def normalize(x: Tensor, eps: float = 1e-9) -> Tensor:
-    return torch.nn.functional.normalize(x, dim=-1, eps=eps)
+    """To length 1 along the last dimension. Zero stays zero."""
+    return x / torch.linalg.vector_norm(x, dim=-1, keepdim=True).clamp(min=eps)
 
 
 def saturate(x: Tensor, lower: Tensor, upper: Tensor) -> Tensor:
+    """Clamped to [lower, upper]."""
     return torch.clamp(x, lower, upper)
+
+
+def copysign(mag: float, other: Tensor) -> Tensor:
+    """The size of `mag`, with the sign of each entry of `other`."""
+    return torch.copysign(torch.full_like(other, mag), other)
 
 
 def scale_transform(x: Tensor, lower: Tensor, upper: Tensor) -> Tensor:
