@@ -13,6 +13,7 @@ from isogym.configs import clone, resolve_presets
 from isogym.configs.base import resolve_type
 from isogym.errors import ConfigError, unknown_name
 from isogym.tasks.rsl_rl_cfg import RslRlDistillationCfg
+from isogym.tasks.rsl_rl_runner_cfg import RslRlOnPolicyRunnerCfg
 from isogym.tasks.skrl_cfg import SkrlPpoCfg
 
 EntryPoint = str | Callable[..., Any]
@@ -61,7 +62,7 @@ def load_task_cfg(task: str) -> Any:
 
 def load_agent_cfg(task: str, rl_library: str | None = None, algorithm: str | None = None) -> Any:
     """A fresh copy of a task's trainer settings. By default, its first."""
-    return _fresh(agents_of(task)[choose_agent(task, rl_library, algorithm)])
+    return _fresh_agent(agents_of(task)[choose_agent(task, rl_library, algorithm)])
 
 
 def agents_of(task: str) -> dict[tuple[str, str], EntryPoint]:
@@ -70,7 +71,7 @@ def agents_of(task: str) -> dict[tuple[str, str], EntryPoint]:
     agents = {(match[1], match[2] or "ppo"): each for match, each in matches if match and each}
     if ppo := agents.get(("rsl_rl", "ppo")):
         for key, like in _LIKE_RSL_RL_PPO.items():
-            agents.setdefault(key, lambda like=like: like(resolve_presets(_fresh(ppo))))
+            agents.setdefault(key, lambda like=like: like(resolve_presets(_fresh_agent(ppo))))
     return agents
 
 
@@ -103,3 +104,8 @@ def _registration(task: str) -> dict[str, Any]:
 def _fresh(entry_point: EntryPoint) -> Any:
     source = resolve_type(entry_point)
     return source() if callable(source) else clone(source)
+
+
+def _fresh_agent(entry_point: EntryPoint) -> Any:
+    cfg = _fresh(entry_point)
+    return cfg.as_ppo_cfg() if isinstance(cfg, RslRlOnPolicyRunnerCfg) else cfg
