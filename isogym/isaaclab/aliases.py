@@ -10,7 +10,7 @@ from isogym.errors import UnsupportedError
 from isogym.isaaclab import modules
 
 
-class UnsupportedImportError(UnsupportedError, ImportError):
+class UnsupportedImportError(UnsupportedError, ModuleNotFoundError):
     """Not an AttributeError, since `from x import y` would replace that one's message with its own."""
 
 

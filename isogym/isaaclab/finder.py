@@ -56,5 +56,5 @@ class Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
 
 
 def already_imported() -> str | None:
-    """A package that the layer would stand in for, if one is loaded."""
-    return next((name for name in sorted(modules.PACKAGES) if name in sys.modules), None)
+    """A package of Isaac Lab or Isaac Sim that the layer would stand in for, if one is loaded."""
+    return next((name for name in sorted(modules.PACKAGES) if name.startswith("isaac") and name in sys.modules), None)

@@ -19,10 +19,17 @@ def _serve(module: str, providers: str, submodules: str = "") -> None:
             path = path.rpartition(".")[0]
 
 
+_RETARGETERS = """humanoid.fourier.gr1t2_retargeter
+manipulator(gripper_retargeter se3_abs_retargeter se3_rel_retargeter)
+humanoid.unitree(g1_lower_body_standing g1_motion_controller_locomotion)
+humanoid.unitree.inspire.g1_upper_body_retargeter
+humanoid.unitree.trihand(g1_upper_body_motion_ctrl_retargeter g1_upper_body_retargeter)"""
+
 _serve("isaaclab", "utils.version")
-_serve("isaaclab.utils", "utils utils.modifiers")
-for _name in "array assets configclass dict math module seed string timer types version".split():  # noqa: SIM905
+_serve("isaaclab.utils", "utils utils.modifiers utils.mesh")
+for _name in "array assets configclass images math mesh module seed string timer types version".split():  # noqa: SIM905
     _serve(f"isaaclab.utils.{_name}", f"utils.{_name}")
+_serve("isaaclab.utils.dict", "utils.dict utils.array")
 _serve("isaaclab.utils.buffers", "utils.buffers", "circular_buffer delay_buffer timestamped_buffer")
 _serve("isaaclab.utils.interpolation", "utils.interpolation", "linear_interpolation")
 _serve("isaaclab.utils.io", "utils.io", "pkl torchscript yaml")
@@ -134,7 +141,11 @@ _serve(
     ui_widget_wrapper) xr_widgets(instruction_widget scene_visualization teleop_visualization_manager)""",
 )
 _serve("isaaclab.visualizers", "inert.visualizers", "base_visualizer visualizer_cfg")
-_serve("isaaclab_assets", "robots", "robots(ant anymal cartpole franka humanoid unitree universal_robots)")
+_serve(
+    "isaaclab_assets",
+    "robots",
+    "robots(ant anymal cart_double_pendulum cartpole franka humanoid unitree universal_robots)",
+)
 _serve(
     "isaaclab_newton.assets",
     "assets",
@@ -195,8 +206,29 @@ _serve(
     "inert.visualizers",
     """kit.kit_visualizer_cfg rerun.rerun_visualizer_cfg viser.viser_visualizer_cfg""",
 )
+_serve("isaaclab.devices.openxr.retargeters", "inert.devices", _RETARGETERS)
+_serve("isaaclab.controllers.pink_ik", "controllers", "local_frame_task null_space_posture_task pink_ik_cfg")
+_serve("isaaclab.utils.leapp", "inert.exports")
+_serve("isaaclab_newton.controllers.ik", "controllers", "newton_ik_objectives_cfg newton_ik_solver_cfg")
+_serve("isaaclab_teleop", "inert.devices", "isaac_teleop_cfg xr_cfg")
 _serve("isaaclab_rl.sb3", "rl")
 _serve("isaaclab_rl.skrl", "rl")
+
+_serve("carb", "kit.carb")
+_serve("carb.settings", "kit.carb")
+_serve("omni.ext", "kit.extensions")
+_serve("omni.log", "kit.log")
+_serve("isaacsim.core.utils.carb", "kit.carb")
+_serve("isaacsim.core.utils.extensions", "kit.extensions")
+_serve("isaacsim.core.utils.torch", "kit.torch_utils", "maths rotations transformations")
+_serve("isaacsim.core.utils.prims", "sim kit.absent")
+_serve("isaacsim.core.utils.stage", "sim kit.absent")
+_serve("isaacsim.core.version", "kit.extensions")
+for _name in """carb.input omni.appwindow omni.client omni.kit.app omni.kit.commands omni.kit.viewport.utility
+omni.physics.tensors omni.physics.tensors.impl.api omni.physx omni.physx.scripts.utils omni.replicator.core
+omni.timeline omni.ui omni.usd isaacsim.core.cloner isaacsim.core.prims isaacsim.core.simulation_manager
+isaacsim.core.utils.bounds isaacsim.core.utils.viewports isaacsim.util.debug_draw""".split():  # noqa: SIM905
+    _serve(_name, "kit.absent")
 
 PACKAGES = frozenset(name for name in PROVIDERS if "." not in name)
 
@@ -206,9 +238,12 @@ USERS_COPY_FIRST = ["isaaclab_assets"]
 HIDDEN_BY_A_FUNCTION = ["isaaclab.utils.configclass"]
 """As attributes of their packages, these are the functions of the same name."""
 
-_SINCE_3_0 = ["isaaclab_newton", "isaaclab_ov", "isaaclab_physx", "isaaclab_visualizers"]
+_SINCE_3_0 = ["isaaclab_newton", "isaaclab_ov", "isaaclab_physx", "isaaclab_teleop", "isaaclab_visualizers"]
+
+WITHOUT_KIT = "Kit does not run here. Use the scene's assets and sensors, `isaaclab.sim`, or `pxr` on the stage."
 
 _UNSUPPORTED = {
+    **dict.fromkeys(["carb", "isaacsim", "omni"], WITHOUT_KIT),
     "isaaclab.benchmark": "Use `isogym benchmark`.",
     "isaaclab_rl.rl_games": "Train with rsl_rl, skrl or Stable-Baselines3.",
     "isaaclab_rl.torchrl": "Train with rsl_rl, skrl or Stable-Baselines3.",
@@ -225,4 +260,4 @@ def is_served(name: str) -> bool:
 
 def advice_for(name: str) -> str | None:
     """What to use in place of a module that is not served."""
-    return _UNSUPPORTED.get(name)
+    return next((advice for package, advice in _UNSUPPORTED.items() if under(name, [package])), None)

@@ -25,14 +25,14 @@ class _AnyFields(type):
         return nested
 
 
-def _open_cfg(name: str, module: str, members: dict[str, Any]) -> Any:
+def _open_cfg(name: str, module: str, members: dict[str, Any], base: type = object) -> Any:
     def replace(self: Any, /, **changes: Any) -> Any:
         return type(self)(**{**vars(self), **changes})
 
     def assign(self: Any, name: str, value: Any) -> None:
         vars(self)[name] = value
 
-    cls: Any = configclass(_AnyFields(name, (), {"__module__": module, "__setattr__": assign, **members}))
+    cls: Any = configclass(_AnyFields(name, (base,), {"__module__": module, "__setattr__": assign, **members}))
     cls.replace = cls.copy = replace
     return cls
 
@@ -41,9 +41,14 @@ def _caller() -> str:
     return sys._getframe(2).f_globals["__name__"]
 
 
-def inert_cfg(name: str, why: str, /, **defaults: Any) -> Any:
+def open_cfg(name: str, /, **defaults: Any) -> Any:
+    """A cfg class with any fields, for a part of another that is itself inert or refused."""
+    return _open_cfg(name, _caller(), defaults)
+
+
+def inert_cfg(name: str, why: str, base: type = object, /, **defaults: Any) -> Any:
     """A cfg class with any fields and no meaning here. It is listed when a tree that holds it is validated."""
-    return _open_cfg(name, _caller(), {"validate_config": lambda self: notices.accept(name, why), **defaults})
+    return _open_cfg(name, _caller(), {"validate_config": lambda self: notices.accept(name, why), **defaults}, base)
 
 
 def refused_cfg(name: str, advice: str, /, **defaults: Any) -> Any:

@@ -1,0 +1,1 @@
+"""Names that tasks mention and that have no meaning here: input devices, windows, renderers and visualizers."""
