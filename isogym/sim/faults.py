@@ -15,6 +15,10 @@ class Faults:
         self._host = torch.zeros(len(names), dtype=torch.int32, pin_memory=device != "cpu").numpy()
         self.counts = wp.array(ptr=self._host.ctypes.data, dtype=int, shape=len(names), device=device)
 
+    def count(self, index: int) -> int:
+        """Of one kind, since the start."""
+        return self._host.item(index)
+
     def take(self) -> dict[str, int]:
         """Those that have arrived since the last call."""
         before, self._taken = self._taken, self._host.tolist()

@@ -1,6 +1,7 @@
 """Users' torch code at the speed of a graph: traced, checked against its eager run, and guarded."""
 
-from isogym.sim.capture.block import TorchBlock, Trial
+from isogym.sim.capture.block import TorchBlock
 from isogym.sim.capture.constants import constant
+from isogym.sim.capture.observing import Trial
 
 __all__ = ["TorchBlock", "Trial", "constant"]

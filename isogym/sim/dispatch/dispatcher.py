@@ -83,7 +83,7 @@ class Dispatcher:
         if self._recording is not None:
             self._recording.append(call)
         elif self.listener is not None:
-            self.replay(functools.partial(self.issue, call))
+            self.replay(self.issue, call)
         else:
             self._build([call], capture=False).run()
 

@@ -1,0 +1,286 @@
+"""Recording the operations of a call as it runs, and noticing where it waits for the device."""
+
+import contextlib
+import math
+import traceback
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import Any
+
+import torch
+from torch.multiprocessing.reductions import StorageWeakRef
+from torch.overrides import TorchFunctionMode
+from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
+
+from isogym.sim.capture.constants import constant_behind
+from isogym.sim.capture.journal import Journal
+from isogym.sim.capture.trace import Memory, Operation, Trace, View, WarpSequence, leaves, mapped
+from isogym.sim.capture.watching import Watcher
+from isogym.sim.dispatch import Dispatcher
+from isogym.sim.dispatch.fusion import Call
+
+aten = torch.ops.aten
+
+_MOST_OPERATIONS, _MOST_CONSTANT_BYTES = 5000, 2**16
+_HOST_READS = frozenset(
+    "item tolist numpy cpu __array__ __dlpack__ __repr__ __format__ __bool__ __float__ __int__ __index__".split()
+)
+_TAKE_LISTS = frozenset("tensor as_tensor asarray new_tensor __getitem__ __setitem__".split())
+_INDEXED_WRITES = (aten.index_put_.default, aten.index_put.default, aten._index_put_impl_.default)
+
+
+class Recorder:
+    """`obstacle` says why no replay can stand for the call. From then on, the call runs unobserved."""
+
+    def __init__(
+        self,
+        dispatcher: Dispatcher,
+        watcher: Watcher,
+        env_ids: torch.Tensor | None,
+        kept: Sequence[torch.Tensor] | None,
+        runs_warp: bool = True,
+    ) -> None:
+        """With `kept`, `put_back` undoes the writes to all other tensors."""
+        self._dispatcher, self._watcher, self._runs_warp = dispatcher, watcher, runs_warp
+        self._device = torch.device(dispatcher.device)
+        self.trace, self.journal = Trace(), Journal(dispatcher.device)
+        self.obstacle: str | None = None
+        self._known: dict[int, tuple[int, StorageWeakRef]] = {}
+        self._kept = None if kept is None else {each.untyped_storage().data_ptr() for each in kept}
+        self._overwritten: list[tuple[torch.Tensor, torch.Tensor]] = []
+        self._varying: set[int] = set()
+        """The memories whose values do not follow from Python's alone."""
+        self._is_paused = False
+        if env_ids is not None:
+            self._add(env_ids, Memory("ids"))
+
+    @contextlib.contextmanager
+    def recording(self) -> Iterator[None]:
+        outer, self._dispatcher.listener = self._dispatcher.listener, self
+        try:
+            # TorchScript's optimiser would hide operations in kernels of its own.
+            with torch.jit.optimized_execution(False), _HostReads(self), _Operations(self):
+                yield
+        finally:
+            self._dispatcher.listener = outer
+
+    def put_back(self) -> None:
+        """While recording, so that the trace ends with the undoing."""
+        while self._overwritten:
+            tensor, saved = self._overwritten.pop()
+            tensor.copy_(saved)
+
+    def refuse(self, reason: str) -> None:
+        if not self._is_paused:
+            self.obstacle = self.obstacle or self._watcher.obstacle or reason
+
+    @contextlib.contextmanager
+    def around_replay(self, issue: Callable[..., object], arguments: tuple[Hashable, ...]) -> Iterator[bool]:
+        self._dispatcher.listener = None
+        try:
+            with self._watcher.paused(), _disable_current_modes():
+                self._is_paused = True
+                calls = self._dispatcher.record(issue, *arguments)
+                self._is_paused = False
+                if not all(isinstance(call, Call) or getattr(call, "capturable", False) for call in calls):
+                    self.refuse("it calls other torch code, or an engine, through the dispatcher")
+                self._is_paused = True
+                for call in calls if self._runs_warp else ():
+                    if isinstance(call, Call):
+                        self.journal.will_run([call.arguments, call.outputs])
+                if calls:
+                    self.trace.steps.append(WarpSequence(issue, arguments))
+                yield self._runs_warp
+        finally:
+            self._dispatcher.listener, self._is_paused = self, False
+
+    def dispatch(self, function: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
+        if self.obstacle or self._watcher.obstacle:
+            return function(*arguments, **options)
+        if function is aten.lift_fresh.default:
+            return self._adopt_constant(arguments[0])
+        if _only_views(function):
+            return function(*arguments, **options)
+        if function in _INDEXED_WRITES and (masked := _as_where(*arguments)):
+            return self._record(
+                *(
+                    (aten.where.self, masked, {})
+                    if function is aten.index_put.default
+                    else (aten.where.self_out, masked, {"out": arguments[0]})
+                )
+            )
+        if torch.Tag.data_dependent_output in function.tags:
+            self.note_host_read(arguments, "it reads a tensor's value on the host")
+        elif reason := _unrepeatable(function, arguments, options):
+            self.refuse(reason)
+        else:
+            return self._record(function, arguments, options)
+        return function(*arguments, **options)
+
+    def note_host_read(self, tensors: Any, reason: str) -> None:
+        """Reading what follows from Python's values alone, as a tensor of limits does, is harmless."""
+        for tensor in leaves(tensors):
+            if isinstance(tensor, torch.Tensor) and tensor.device == self._device and constant_behind(tensor) is None:
+                known = self._known.get(tensor.untyped_storage()._cdata)
+                if known is None or known[0] in self._varying:
+                    self.refuse(reason)
+
+    def _record(self, function: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
+        given = dict(zip((each.name for each in function._schema.arguments), arguments, strict=False)) | options
+        changed = [each.name for each in function._schema.arguments if each.alias_info and each.alias_info.is_write]
+        targets = [each for name in changed for each in leaves(given.get(name)) if isinstance(each, torch.Tensor)]
+        for target in targets:
+            self._before_write(target)
+        views = mapped((arguments, options, targets), torch.Tensor, self._view)
+        views = mapped(views, float, lambda each: math.nan if math.isnan(each) else each)  # so that it equals itself
+        result = function(*arguments, **options)
+        tensors = [each for each in leaves(result) if isinstance(each, torch.Tensor)]
+        is_random = torch.Tag.nondeterministic_seeded in function.tags
+        varies = is_random or any(isinstance(each, View) and each.memory in self._varying for each in leaves(views))
+        if any(tensor.device != self._device for tensor in tensors):
+            if varies:
+                self.refuse("it computes on the host")
+            return result  # from constants, so the result is one too
+        results = tuple(self._view(each, is_result=True) for each in tensors)
+        self._varying.update(view.memory for view in (*results, *views[2]) if varies)
+        if [view.shape for view in views[2]] != [each.shape for each in targets]:
+            self.refuse(f"it resizes a tensor in {function.__name__}")
+        drawn = tensors[0].clone() if is_random else None
+        self.trace.steps.append(Operation(function, views[0], views[1], results, views[2], drawn))
+        if len(self.trace.steps) > _MOST_OPERATIONS:
+            self.refuse(f"it has more than {_MOST_OPERATIONS:,} operations")
+        return result
+
+    def _before_write(self, target: torch.Tensor) -> None:
+        if target.device != self._device:
+            return
+        index = self._view(target).memory
+        if (memory := self.trace.memories[index]).kind == "outer":
+            self.journal.will_write(memory.address, memory.size, target.dtype)
+            if self._kept is not None and memory.address not in self._kept:
+                self._overwritten.append((target, self._record(aten.clone.default, (target,), {})))
+        elif memory.kind != "made":
+            self.refuse("it writes to its env_ids, or to a constant")
+
+    def _adopt_constant(self, tensor: torch.Tensor) -> torch.Tensor:
+        """`torch.tensor(values)`. The code gets a copy, as it may write to it."""
+        if tensor.device != self._device or _is_called_by_warp():  # `wp.to_torch` views memory in this way
+            return tensor
+        self._add(tensor, self._constant(tensor))
+        if not tensor.untyped_storage().resizable():  # a NumPy array's memory, which the watcher guards
+            return tensor
+        return self._record(aten.clone.default, (tensor,), {})
+
+    def _constant(self, tensor: torch.Tensor) -> Memory:
+        storage = tensor.untyped_storage()
+        if storage.nbytes() > _MOST_CONSTANT_BYTES:
+            self.refuse(f"it copies {storage.nbytes():,} bytes from the host")
+            return Memory("constant")
+        contents = torch.empty(0, dtype=torch.uint8, device=tensor.device).set_(storage).cpu().numpy().tobytes()
+        return Memory("constant", 0, len(contents), contents)
+
+    def _add(self, tensor: torch.Tensor, memory: Memory) -> int:
+        storage = tensor.untyped_storage()
+        if memory.kind in ("outer", "ids"):
+            self._varying.add(len(self.trace.memories))
+        self.trace.memories.append(memory)
+        # The weak reference keeps the key from being reused, and does not count as a holder.
+        self._known[storage._cdata] = len(self.trace.memories) - 1, StorageWeakRef(storage)
+        return len(self.trace.memories) - 1
+
+    def _view(self, tensor: torch.Tensor, is_result: bool = False) -> View:
+        if type(tensor) not in (torch.Tensor, torch.nn.Parameter) or tensor.layout != torch.strided or tensor.is_conj():
+            self.refuse(f"it uses a {type(tensor).__name__} that is not a plain, dense tensor")
+            return View(0, 0, (), (), tensor.dtype)
+        storage = tensor.untyped_storage()
+        if storage._cdata in self._known:
+            index = self._known[storage._cdata][0]
+        elif is_result:
+            index = self._add(tensor, Memory("made", size=storage.nbytes()))
+        elif tensor.device != self._device:
+            self.trace.memories.append(self._constant(tensor))  # as it is now: the host may change it later in the call
+            index = len(self.trace.memories) - 1
+        elif constant_behind(tensor) is not None:
+            index = self._add(tensor, self._constant(tensor))
+        else:
+            owner = None if storage._cdata in self._watcher.storages else storage
+            index = self._add(tensor, Memory("outer", storage.data_ptr(), storage.nbytes(), owner=owner))
+        return View(index, int(tensor.storage_offset()), tuple(tensor.shape), tensor.stride(), tensor.dtype)
+
+
+def _only_views(function: Any) -> bool:
+    if torch.Tag.inplace_view in function.tags:
+        return not function.__name__.startswith(("resize", "set"))
+    return function.is_view or function is aten._unsafe_view.default
+
+
+def _is_called_by_warp() -> bool:
+    frames = (frame for frame, _ in traceback.walk_stack(None))
+    return any(
+        frame.f_code.co_name == "to_torch" and frame.f_globals["__name__"].startswith("warp") for frame in frames
+    )
+
+
+def _as_where(target: torch.Tensor, indices: Any, value: torch.Tensor, accumulate: bool = False, *_: Any) -> Any:
+    """The arguments of a `where` that does `x[mask] = number`, and needs no list of the mask's entries."""
+    masks = [(axis, each) for axis, each in enumerate(indices) if each is not None]
+    if len(masks) != 1 or masks[0][1].dtype != torch.bool or value.numel() != 1 or accumulate:
+        return None
+    axis, mask = masks[0]
+    if mask.shape != target.shape[axis : axis + mask.ndim] or mask.device != target.device:
+        return None
+    return mask[(..., *[None] * (target.ndim - axis - mask.ndim))], value.reshape(()), target
+
+
+def _unrepeatable(function: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> str | None:
+    name = function.overloadpacket.__name__
+    if function is aten.index.Tensor or function in _INDEXED_WRITES:
+        has_mask = any(each is not None and each.dtype in (torch.bool, torch.uint8) for each in arguments[1])
+        return "it indexes by a mask, so a shape depends on the data" if has_mask else None
+    if torch.Tag.dynamic_output_shape in function.tags:
+        return f"it calls {name}, whose shape depends on the data"
+    if torch.Tag.inplace_view in function.tags or function.namespace != "aten":
+        return f"it calls {name}"
+    return "it draws from a generator of its own" if options.get("generator") is not None else None
+
+
+class _Operations(TorchDispatchMode):
+    def __init__(self, recorder: Recorder) -> None:
+        super().__init__()
+        self._recorder = recorder
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # skipping it would import it, which takes seconds
+
+    def __torch_dispatch__(self, function: Any, types: Any, arguments: Any = (), options: Any = None) -> Any:
+        with Watcher.paused():
+            with self:  # in inference mode, operations that are made of others arrive whole
+                result = function.decompose(*arguments, **options or {})
+            if result is NotImplemented:
+                with torch._C.DisableTorchFunction():
+                    result = self._recorder.dispatch(function, arguments, options or {})
+        return result
+
+
+class _HostReads(TorchFunctionMode):
+    """Those that reach no ATen operation, or reach none on the CPU."""
+
+    def __init__(self, recorder: Recorder) -> None:
+        super().__init__()
+        self._recorder = recorder
+
+    def __torch_function__(self, function: Any, types: Any, arguments: Any = (), options: Any = None) -> Any:
+        name = getattr(function, "__name__", "")
+        if name in _HOST_READS:
+            self._recorder.note_host_read(arguments[0], f"it reads a tensor on the host, with `{name.strip('_')}`")
+        elif name in _TAKE_LISTS:
+            self._recorder.note_host_read(_listed(arguments, name), "it makes a tensor from a list of tensors")
+        return function(*arguments, **options or {})
+
+
+def _listed(arguments: tuple[Any, ...], name: str) -> list[torch.Tensor]:
+    """The single values that torch will read to make a tensor of a list."""
+    if name.endswith("item__"):  # a tuple of indices may hold tensors, but a list in it may not
+        arguments = arguments[1] if isinstance(arguments[1], tuple) else arguments[1:2]
+    lists = [each for each in arguments if isinstance(each, list | tuple)]
+    return [each for each in leaves(lists) if isinstance(each, torch.Tensor) and each.numel() == 1]

@@ -1,0 +1,194 @@
+"""Whatever Python a term depends on, a block gives what calling it would."""
+
+import collections
+import itertools
+import logging
+import random
+import time
+import types
+
+import numpy as np
+import pytest
+import torch
+import warp as wp
+
+from tests.sim.capture.bench import ENVS, Bench
+
+GAIN = 1.0
+
+
+class Settings:
+    shared = 1.0
+
+    def __init__(self):
+        self.weight_a, self.ranges, self.terms = 1.0, [0.0, 1.0], {"a": types.SimpleNamespace(weight=1.0)}
+        self.array, self.chained = np.ones(6, np.float32), collections.ChainMap({}, {"std": 1.0})
+
+    @property
+    def doubled(self):
+        return 2 * self.weight_a
+
+    def term(self, name):
+        return self.terms[name]
+
+
+def total_weight(terms):
+    return sum([term.weight for term in terms])
+
+
+def assign(path):
+    return lambda s: exec(f"s.{path}")
+
+
+READS = {
+    "attribute": (lambda s: s.cfg.weight_a, assign("cfg.weight_a = 3.0")),
+    "late branch": (lambda s: 5.0 if s.step > 10_000 else 1.0, assign("step = 10_001")),
+    "property": (lambda s: s.cfg.doubled, assign("cfg.weight_a = 3.0")),
+    "method's result": (lambda s: s.cfg.term("a").weight, assign("cfg.terms['a'].weight = 3.0")),
+    "list item": (lambda s: torch.tensor(s.cfg.ranges, device=s.x.device)[1], assign("cfg.ranges[1] = 3.0")),
+    "list length": (lambda s: len(s.cfg.ranges), assign("cfg.ranges.append(0.0)")),
+    "dict view": (lambda s: total_weight(s.cfg.terms.values()), assign("cfg.terms['a'].weight = 3.0")),
+    "new key": (lambda s: 3.0 if "b" in s.cfg.terms else 1.0, assign("cfg.terms['b'] = None")),
+    "built name": (lambda s: getattr(s.cfg, "_".join(["weight", "a"])), assign("cfg.weight_a = 3.0")),
+    "new attribute": (lambda s: getattr(s.cfg, "boost", 1.0), assign("cfg.boost = 3.0")),
+    "shadowed class attribute": (lambda s: s.cfg.shared, assign("cfg.shared = 3.0")),
+    "replaced method": (
+        lambda s: s.cfg.term("a").weight,
+        assign("cfg.term = lambda _: types.SimpleNamespace(weight=3.0)"),
+    ),
+    "chain map": (lambda s: s.cfg.chained["std"], assign("cfg.chained['std'] = 3.0")),
+    "NumPy array": (lambda s: torch.as_tensor(s.cfg.array, device=s.x.device)[2], assign("cfg.array[2] = 3")),
+    "rebound tensor": (lambda s: s.gain, assign("gain = s.gain + 2")),
+    "swapped data": (lambda s: s.gain, assign("gain.data = s.gain + 2")),
+    "global": (lambda s: GAIN, lambda s: globals().update(GAIN=3.0)),
+}
+
+
+@pytest.mark.parametrize("case", READS)
+def test_a_python_value_that_changes_after_the_capture_is_seen_at_once(device, case, monkeypatch):
+    monkeypatch.setitem(globals(), "GAIN", 1.0)
+    read, change = READS[case]
+    bench = Bench(
+        device, lambda s: s.out.copy_(s.x[:, 0] * read(s)), fuse=False, cfg=Settings(), step=0, gain=torch.ones(())
+    )
+    assert bench.step(5).obstacle() is None, bench.block.reason
+    bench.change(change)
+    assert bench.obstacle() is not None
+    assert bench.step(5).obstacle() is None, bench.block.reason
+
+
+def test_a_fused_term_takes_a_new_number_without_compiling(device):
+    bench = Bench(device, lambda s: s.out.copy_(torch.exp(-s.x.square().sum(1) / s.std**2)), std=0.5).step(4)
+    kernels = bench.sim.dispatcher.kernels(bench.block.issue_captured, None)
+    bench.change(assign("std = 1.5"))
+    assert bench.step(4).block.state == "fused"
+    assert bench.sim.dispatcher.kernels(bench.block.issue_captured, None) == kernels
+
+
+def count(s):
+    s.step += 1
+    s.out.fill_(s.step > 8)
+
+
+def count_in_closure():
+    calls = collections.Counter()
+
+    def term(s):
+        calls[id(s)] += 1
+        s.out.fill_(calls[id(s)] > 8)
+
+    return term
+
+
+def keep_history(s):
+    s.history.append(s.x[:, 0].clone())
+    s.out.copy_(s.history[0])
+
+
+def alias(s):
+    s.before = s.out
+    s.out = s.x[:, 0] * 2
+    s.history.clear()
+    s.history.append(s.before)
+
+
+EAGER = {
+    "item": (lambda s: s.out.fill_(s.x.mean().item()), "on the host"),
+    "if": (lambda s: s.out.fill_(1.0 if s.x.max() > 100 else 0.0), "on the host"),
+    "tolist": (lambda s: s.out.fill_(s.x[0].tolist()[0] > 100), "tolist"),
+    "list of tensors": (lambda s: s.out.fill_(torch.tensor([s.x[0, 0]])[0] > 100), "list of tensors"),
+    "nonzero": (lambda s: s.out.index_fill_(0, torch.where(s.x[:, 0] > 0)[0], 1.0), "nonzero"),
+    "mask": (lambda s: s.out.copy_(s.x[s.x > 0].mean().expand(ENVS)), "mask"),
+    "counter": (count, "`state.step`"),
+    "counter in a closure": (count_in_closure(), "calls"),
+    "iterator": (lambda s: s.out.fill_(next(s.ticks) > 8), "`state.ticks`"),
+    "history": (keep_history, "state.history"),
+    "alias": (alias, "state.history"),
+    "print": (lambda s: print(end=""), "print"),
+    "log": (lambda s: logging.getLogger("user").debug("hello"), "logging"),
+    "clock": (lambda s: s.out.fill_(time.time() < 0), "time"),
+    "random": (lambda s: s.out.fill_(random.random() > 1), "random"),
+    "NumPy's random": (lambda s: s.out.fill_(np.random.rand() > 1), "NumPy"),
+    "Warp": (lambda s: wp.from_torch(s.out).fill_(1.0), "Warp"),
+}
+
+
+@pytest.mark.parametrize("case", EAGER)
+def test_what_no_replay_can_do_runs_in_python_and_is_named(device, case, caplog):
+    function, cause = EAGER[case]
+    caplog.set_level(logging.INFO, "isogym")
+    history = collections.deque(maxlen=8)
+    bench = Bench(device, function, fuse=False, step=0, ticks=itertools.count(), history=history).step(12)
+    assert bench.block.state == "eager" and cause in bench.block.reason
+    assert caplog.text.count(f"rewards.mine runs in Python, because {bench.block.reason}") == 1
+
+
+def test_a_value_that_changes_at_every_step_ends_in_python(device):
+    bench = Bench(device, lambda s: s.out.fill_(s.step % 7 == 6), fuse=False, step=0)
+    for _ in range(15):
+        bench.step().change(assign("step += 1"))
+    assert bench.block.reason == "it reads `state.step`, which keeps changing"
+
+
+def test_a_value_that_changes_now_and_then_stays_captured(device):
+    bench = Bench(device, lambda s: s.out.copy_(s.x[:, 0] * s.step), fuse=False, step=0)
+    for _ in range(6):
+        bench.step(70).change(assign("step += 1"))
+    assert bench.step(4).obstacle() is None
+
+
+def shift(s):
+    if not hasattr(s, "gains"):
+        s.gains = torch.ones(6, device=s.x.device)
+    s.before, s.now = s.now, (s.x * s.gains).view(ENVS, 2, 3).sum(1)
+    s.first = s.x[:, 0]
+    s.out.copy_((s.now - s.before).sum(1) + s.first)
+
+
+@pytest.mark.parametrize("fuse", [False, True])
+def test_caches_and_rebound_tensors_are_captured_until_someone_keeps_one(device, fuse):
+    bench = Bench(device, shift, fuse=fuse, before=torch.zeros(ENVS, 3), now=torch.zeros(ENVS, 3))
+    assert bench.step(6).obstacle() is None, bench.block.reason
+    for keep in (lambda now: now, lambda now: now[:, 0]):
+        kept, expected = keep(bench.state.now), keep(bench.twin.now)
+        bench.step(3)
+        torch.testing.assert_close(kept, expected)
+        del kept
+        assert bench.step(70).obstacle() is None, bench.block.reason
+
+
+def test_a_network_and_its_draws_replay_bit_for_bit(device):
+    def term(s):
+        with torch.no_grad():
+            s.out.copy_((s.net(s.x + torch.randn_like(s.x)) - s.x.mean()).sum(1))
+
+    net = torch.nn.Sequential(torch.nn.Linear(6, 128), torch.nn.ELU(), torch.nn.Dropout(), torch.nn.Linear(128, 2))
+    bench = Bench(device, term, net=net.to(device)).step(5)
+    assert bench.block.state == "captured" and torch.equal(bench.state.out, bench.twin.out)
+    bench.change(lambda s: s.net.eval())
+    assert torch.equal(bench.step().state.out, bench.twin.out)
+
+
+def test_an_error_names_the_term(device):
+    with pytest.raises(RuntimeError, match="rewards.mine"):
+        Bench(device, lambda s: s.x + s.y).step()
