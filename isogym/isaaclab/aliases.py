@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from isogym.errors import UnsupportedError
-from isogym.isaaclab import modules
+from isogym.isaaclab import modules, versions
 
 
 class UnsupportedImportError(UnsupportedError, ModuleNotFoundError):
@@ -49,9 +49,14 @@ class Alias(types.ModuleType):
         for provider in self._providers():
             if advice := getattr(provider, "UNSUPPORTED", {}).get(name):
                 raise UnsupportedImportError(f"isogym does not support {path}. {advice}")
-        nearest = difflib.get_close_matches(name, self._exported(), n=1)
-        hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
-        raise AttributeError(f"isogym's {self.__name__} has no {name!r}.{hint}")
+        raise AttributeError(describe_missing(self, name))
+
+
+def describe_missing(module: Alias, name: str) -> str:
+    """A message for a name that the layer lacks, with the nearest that it has."""
+    nearest = difflib.get_close_matches(name, module._exported(), n=1)
+    hint = f"Did you mean {nearest[0]!r}?" if nearest else "docs/isaac-lab.md lists what isogym offers."
+    return f"isogym's {module.__name__} {versions.current().name} has no {name!r}. {hint}"
 
 
 def _exports(provider: types.ModuleType) -> list[str]:

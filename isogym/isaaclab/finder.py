@@ -8,7 +8,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 
 from isogym.isaaclab import modules
-from isogym.isaaclab.aliases import Alias, UnsupportedImportError
+from isogym.isaaclab.aliases import Alias, UnsupportedImportError, describe_missing
 
 
 class Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
@@ -18,14 +18,18 @@ class Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         package, _, rest = name.partition(".")
         if package not in modules.PACKAGES and not package.startswith("isaaclab_"):
             return None
-        if rest and not isinstance(sys.modules.get(name.rpartition(".")[0]), Alias):
+        parent_name, _, child = name.rpartition(".")
+        parent = sys.modules.get(parent_name)
+        if rest and not isinstance(parent, Alias):
             return None
         if modules.under(name, modules.USERS_COPY_FIRST) and (spec := self._users_copy(name)):
             return spec
         if modules.is_served(name):
             return ModuleSpec(name, self, origin="isogym", is_package=True)
         if advice := modules.advice_for(name):
-            raise UnsupportedImportError(f"isogym does not support {name}. {advice}", name=name)
+            raise UnsupportedImportError(f"isogym does not support {name}. {advice}")
+        if isinstance(parent, Alias):  # `from x import y` ends here too, and would otherwise give no hint
+            raise UnsupportedImportError(describe_missing(parent, child))
         if package in modules.PACKAGES:
             return None
         spec = self._users_copy(name)

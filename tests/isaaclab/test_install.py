@@ -73,6 +73,8 @@ def test_unknown_names_fail_with_advice(lab2):
             importlib.import_module(name)
     with pytest.raises(AttributeError, match="Did you mean 'quat_apply'"):
         importlib.import_module("isaaclab.utils.math").quat_aply()
+    with pytest.raises(ImportError, match="Did you mean 'quat_apply'"):
+        exec("from isaaclab.utils.math import quat_aply")
     with pytest.raises(ImportError, match="Use raycast_mesh"):
         exec("from isaaclab.utils.warp import raycast_single_mesh")
     with pytest.raises(ImportError, match="Kit does not run here"):
