@@ -5,9 +5,11 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
+from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
 from isogym.errors import ConfigError
 from isogym.sim.arrays import ArrayLike, as_tensor
+from isogym.sim.capture import constant
 
 Ids = Sequence[int] | slice | ArrayLike | None
 """None selects everything."""
@@ -16,13 +18,21 @@ Ids = Sequence[int] | slice | ArrayLike | None
 def as_index(ids: Ids, size: int, device: torch.device) -> Tensor:
     if ids is None or isinstance(ids, slice):
         return torch.arange(size, device=device)[ids or slice(None)]
+    if isinstance(ids, list | tuple | range) and ids and all(type(each) is int for each in ids):
+        _require_within(min(ids), max(ids), size)
+        return constant(ids, device)
     index = as_tensor(ids).reshape(-1)
     if index.numel() and (index.dtype == torch.bool or index.is_floating_point()):
         raise ConfigError(f"Ids must be integers, got {index.dtype}. For a mask, use the _mask form.")
-    # Ids on a GPU go unchecked, as reading them would wait for it.
-    if index.is_cpu and index.numel() and not -size <= int(index.min()) <= int(index.max()) < size:
-        raise ConfigError(f"Ids must lie between 0 and {size - 1}, got {int(index.min())} to {int(index.max())}.")
+    # Ids on a GPU go unchecked, as reading them would wait for it, and so do those of code that is being traced.
+    if index.is_cpu and index.numel() and not is_in_torch_dispatch_mode():
+        _require_within(int(index.min()), int(index.max()), size)
     return index.to(device, torch.long)
+
+
+def _require_within(least: int, most: int, size: int) -> None:
+    if not -size <= least <= most < size:
+        raise ConfigError(f"Ids must lie between 0 and {size - 1}, got {least} to {most}.")
 
 
 def as_mask(mask: ArrayLike, size: int, device: torch.device) -> Tensor:

@@ -131,7 +131,7 @@ class Tape(TorchDispatchMode):
                 self.results = self.stage(*self.arguments)
         else:
             with torch.no_grad():
-                list(map(torch.Tensor.copy_, self.arguments, arguments))
+                list(map(lambda kept, new: kept.copy_(new), self.arguments, arguments))
                 for step in self.steps:
                     step()
         return {name: each.clone() for name, each in self.results.items()}

@@ -1,6 +1,7 @@
 """rsl_rl's PPO, in a form that never reads a value on the host, so that CUDA graphs can hold it."""
 
 import itertools
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -18,6 +19,13 @@ from isogym.errors import ConfigError
 LOSSES = ("value", "surrogate", "entropy")
 STATISTICS = ("Optimizer/learning_rate", "Model/mean_policy_std")
 _RATES, _RATE_FACTOR = (1e-5, 1e-2), 1.5
+
+Stage = Callable[..., dict[str, Tensor]]
+Run = Callable[..., dict[str, Tensor]]
+
+
+def _call(name: str, stage: Stage, *arguments: Any) -> dict[str, Tensor]:
+    return stage(*arguments)
 
 
 class CapturedPPO(PPO):
@@ -55,8 +63,11 @@ class CapturedPPO(PPO):
         self._rate.fill_(float(rate))
 
     @torch.no_grad()
-    def collect(self, env: VecEnv, observations: TensorDict) -> dict[str, Tensor]:
-        """Fill the storage, and move `observations` on in place. Returns which of the env's results were not finite."""
+    def collect(self, env: VecEnv, observations: TensorDict, run: Run = _call) -> dict[str, Tensor]:
+        """Fill the storage, and move `observations` on in place. Returns which of the env's results were not finite.
+
+        `run(name, stage, *arguments)` calls the parts between the env's steps, each of which a graph can hold.
+        """
         storage, distribution = self.storage, self.actor.distribution
         means, deviations = storage.distribution_params
         distribution.update(means[0])
@@ -64,18 +75,26 @@ class CapturedPPO(PPO):
         latest = observations
         for step in range(storage.num_transitions_per_env):
             storage.observations[step].copy_(latest)
-            mean = means[step].copy_(self.actor(latest))
-            actions = torch.addcmul(mean, deviations[step], torch.randn_like(mean), out=storage.actions[step])
+            drawn = run("act", self._act, latest)
+            mean = means[step].copy_(drawn["mean"])
+            actions = torch.addcmul(mean, deviations[step], drawn["noise"], out=storage.actions[step])
             latest, rewards, dones, extras = env.step(actions)
             self.env_rewards[step, :, 0] = rewards
             storage.dones[step, :, 0] = dones
             if "time_outs" in extras:
                 self._time_outs[step, :, 0] = extras["time_outs"]
         observations.copy_(latest)
+        return run("returns", self._evaluate, observations)
 
+    def _act(self, observations: TensorDict) -> dict[str, Tensor]:
+        mean = self.actor(observations)
+        return {"mean": mean, "noise": torch.randn_like(mean)}
+
+    def _evaluate(self, observations: TensorDict) -> dict[str, Tensor]:
+        storage, distribution = self.storage, self.actor.distribution
         # No weight changed meanwhile, so one large batch gives what a call at each step would.
         storage.values.copy_(self.critic(storage.observations.flatten(0, 1)).view_as(storage.values))
-        distribution.update(means)
+        distribution.update(storage.distribution_params[0])
         storage.actions_log_prob.copy_(distribution.log_prob(storage.actions)[..., None])
         torch.addcmul(self.env_rewards, storage.values, self._time_outs, value=self.gamma, out=storage.rewards)
         advantages = storage.advantages

@@ -2,7 +2,6 @@
 
 import logging
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,21 +10,19 @@ from rsl_rl.algorithms import PPO
 from rsl_rl.utils import CudaGraphCallable, raise_if_nonfinite, resolve_callable
 from torch import Tensor
 
-from isogym.agents.rsl_rl.captured_ppo import LOSSES, STATISTICS, CapturedPPO
+from isogym.agents.rsl_rl.captured_ppo import LOSSES, STATISTICS, CapturedPPO, Stage
 from isogym.agents.rsl_rl.runners import StockRunner
 from isogym.agents.rsl_rl.wrapper import RslRlVecEnvWrapper
 from isogym.errors import ConfigError
 
 logger = logging.getLogger("isogym")
 
-Stage = Callable[..., dict[str, Tensor]]
-
 
 class CapturedRunner(StockRunner):
     """Takes the place of `OnPolicyRunner`, with the same settings, logs and checkpoints.
 
-    One graph holds the rollout, policy and env together, and one the update. An env that cannot be captured steps
-    from Python. On the CPU, the same code runs without graphs.
+    One graph holds the rollout, policy and env together, and one the update. Where some of the env's step runs in
+    Python, the policy and the rest of the step replay around it. On the CPU, the same code runs without graphs.
     """
 
     alg: CapturedPPO
@@ -44,7 +41,7 @@ class CapturedRunner(StockRunner):
         super().__init__(env, train_cfg | {"algorithm": algorithm}, log_dir, env.device)
         self._observations = env.get_observations().clone()
         self._stages: dict[str, tuple[object, Stage]] = {}
-        self._reported_obstacle: str | None = None
+        self._obstacles: list[str] = []
 
     def _graph(self, stage: Stage) -> Stage:
         """Its first call runs in Python, to compile and allocate; its second records."""
@@ -63,13 +60,22 @@ class CapturedRunner(StockRunner):
         return self.alg.collect(self.env, self._observations)
 
     def _roll_out(self) -> dict[str, Tensor]:
+        revision = None if self.env.capture_obstacle() else self.env.unwrapped.stepper.sync()
+        # Asked again, as a schedule that has just run may have changed a value that captured code reads.
         if not (obstacle := self.env.capture_obstacle()):
-            frozen = self.env.unwrapped.stepper.sync(), self.env.clip_actions, self._settings()
-            return self._run("rollout", frozen, self._collect)
-        if obstacle != self._reported_obstacle and self.device != "cpu":
-            logger.warning("Only the update is captured, not the rollout, because %s.", obstacle)
-        self._reported_obstacle = obstacle
-        return self._collect()
+            return self._run("rollout", (revision, self.env.clip_actions, self._settings()), self._collect)
+        self._report(obstacle)
+        return self.alg.collect(self.env, self._observations, self._run_segment)
+
+    def _run_segment(self, name: str, stage: Stage, *arguments: Tensor) -> dict[str, Tensor]:
+        return self._run(name, self._settings(), stage, *arguments)
+
+    def _report(self, obstacle: str) -> None:
+        """Once, and only when it lasts: torch code runs in Python while it is being checked."""
+        if self._obstacles.count(obstacle) == 1 and self.device != "cpu":
+            logger.info("The rollout replays in segments, and not as one graph, because %s.", obstacle)
+        if self._obstacles.count(obstacle) < 2:
+            self._obstacles.append(obstacle)
 
     def record(self) -> None:
         """Load the GPU's libraries and record the graphs now, in two iterations that are then undone.

@@ -36,7 +36,8 @@ _PLAIN = (
 )
 _PURE = frozenset(
     "abc bisect builtins cmath collections collections_abc contextlib copy dataclasses enum functools importlib "
-    "inspect itertools math numbers numpy operator re sre string tensordict torch types typing warnings warp weakrefset".split()
+    "inspect itertools math numbers numpy operator re sre string tensordict torch types typing warnings warp "
+    "weakrefset".split()
 )
 """Packages whose code keeps no state that decides a result, other than in the objects that it is given."""
 _UNWATCHED = _PURE | sys.stdlib_module_names
@@ -114,7 +115,7 @@ class Watcher:
             self._check_c_call(argument)
 
     def _enter(self, frame: types.FrameType) -> None:
-        code, scope, names = frame.f_code, frame.f_globals, _names(frame.f_code)
+        scope, names = frame.f_globals, _names(frame.f_code)
         given = dict(frame.f_locals)
         if strings := {each for each in given.values() if isinstance(each, str)}:
             names = _interned(names | {part for each in strings for part in each.split(".")})
