@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import tyro
 
+from isogym.cli import isaaclab
 from isogym.cli.benchmark import Benchmark
 from isogym.cli.doctor import Doctor
 from isogym.cli.export import Export
@@ -23,19 +24,23 @@ _TOKENS = ("physics=", "renderer=", "presets=", "env.", "agent.")
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     arguments = list(sys.argv[1:] if arguments is None else arguments)
+    try:
+        return isaaclab.run(arguments[1:]) if arguments[:1] == ["isaaclab"] else _run(arguments)
+    except IsogymError as error:
+        print(f"isogym: {error}", *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+
+
+def _run(arguments: list[str]) -> int:
     # tyro would take these for values of the flag before them.
     tokens = [each for each in arguments if each.startswith(_TOKENS) and "=" in each]
     command = tyro.cli(
-        Train | Play | Export | List | Inspect | Convert | Benchmark | Parity | Doctor,
+        Train | Play | Export | List | Inspect | Convert | Benchmark | Parity | Doctor | isaaclab.Isaaclab,
         prog="isogym",
         description="GPU-vectorized robot RL environments.",
         args=[each for each in arguments if each not in tokens],
         use_underscores=True,
     )
-    try:
-        return command.run(tokens) or 0
-    except IsogymError as error:
-        print(f"isogym: {error}", file=sys.stderr)
-        return 2
-    except KeyboardInterrupt:
-        return 130
+    return command.run(tokens) or 0

@@ -35,7 +35,7 @@ _serve("isaaclab.utils.interpolation", "utils.interpolation", "linear_interpolat
 _serve("isaaclab.utils.io", "utils.io", "pkl torchscript yaml")
 _serve("isaaclab.utils.modifiers", "utils.modifiers", "modifier modifier_base modifier_cfg")
 _serve("isaaclab.utils.noise", "utils.noise", "noise_cfg noise_model")
-_serve("isaaclab.utils.pretrained_checkpoint", "rl")
+_serve("isaaclab.utils.pretrained_checkpoint", "rl.pretrained")
 _serve("isaaclab.utils.warp", "utils.warp", "ops proxy_array")
 _serve("isaaclab.utils.wrench_composer", "assets")
 _serve(
@@ -199,8 +199,9 @@ _serve(
     """contact_sensor.contact_sensor_cfg frame_transformer imu joint_wrench pva ray_caster""",
 )
 _serve("isaaclab_physx.sim", "sim", "schemas.schemas_cfg spawners.materials.physics_materials_cfg views")
-_serve("isaaclab_rl.rsl_rl", "rl", "distillation_cfg exporter rl_cfg rnd_cfg symmetry_cfg utils vecenv_wrapper")
-_serve("isaaclab_rl.utils", "rl", "env_types pretrained_checkpoint wandb")
+_serve("isaaclab_rl", "rl.verbs", "entrypoints.dispatch")
+_serve("isaaclab_rl.rsl_rl", "rl.rsl_rl", "distillation_cfg exporter rl_cfg rnd_cfg symmetry_cfg utils vecenv_wrapper")
+_serve("isaaclab_rl.utils", "rl.pretrained rl.env_types", "env_types pretrained_checkpoint")
 _serve(
     "isaaclab_visualizers",
     "inert.visualizers",
@@ -211,8 +212,8 @@ _serve("isaaclab.controllers.pink_ik", "controllers", "local_frame_task null_spa
 _serve("isaaclab.utils.leapp", "inert.exports")
 _serve("isaaclab_newton.controllers.ik", "controllers", "newton_ik_objectives_cfg newton_ik_solver_cfg")
 _serve("isaaclab_teleop", "inert.devices", "isaac_teleop_cfg xr_cfg")
-_serve("isaaclab_rl.sb3", "rl")
-_serve("isaaclab_rl.skrl", "rl")
+_serve("isaaclab_rl.sb3", "rl.sb3")
+_serve("isaaclab_rl.skrl", "rl.skrl")
 
 _serve("carb", "kit.carb")
 _serve("carb.settings", "kit.carb")
@@ -245,6 +246,7 @@ WITHOUT_KIT = "Kit does not run here. Use the scene's assets and sensors, `isaac
 _UNSUPPORTED = {
     **dict.fromkeys(["carb", "isaacsim", "omni"], WITHOUT_KIT),
     "isaaclab.benchmark": "Use `isogym benchmark`.",
+    "isaaclab_rl.entrypoints.common": "Use `isogym isaaclab train` and `play`.",
     "isaaclab_rl.rl_games": "Train with rsl_rl, skrl or Stable-Baselines3.",
     "isaaclab_rl.torchrl": "Train with rsl_rl, skrl or Stable-Baselines3.",
 }

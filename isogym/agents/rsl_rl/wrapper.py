@@ -46,6 +46,10 @@ class RslRlVecEnvWrapper(VecEnv):
             return f"the wrapper {type(self.env).__name__} runs in Python"
         return self.unwrapped.stepper.capture_obstacle()
 
+    def rollout_log(self) -> dict[str, Any]:
+        """The task's own values, and the statistics of the episodes that ended since the last call."""
+        return {**self.unwrapped.extras.get("log", {}), **self.unwrapped.episodes.log}
+
     def reset(self) -> tuple[TensorDict, dict[str, Any]]:
         self._observations, info = self.env.reset()
         return self.get_observations(), info

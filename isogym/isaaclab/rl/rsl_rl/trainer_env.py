@@ -1,0 +1,61 @@
+"""A script's wrapped env, as the installed rsl_rl and the captured runner take it."""
+
+from collections import ChainMap
+from typing import Any
+
+import gymnasium as gym
+from tensordict import TensorDict
+from torch import Tensor
+
+from isogym.agents.rsl_rl.wrapper import RslRlVecEnvWrapper as CoreWrapper
+from isogym.isaaclab.rl.rsl_rl.observations import as_groups
+from isogym.isaaclab.rl.rsl_rl.wrapper import RslRlVecEnvWrapper
+
+_PASSIVE_STEPS = (gym.Wrapper.step, gym.wrappers.OrderEnforcing.step, gym.wrappers.PassiveEnvChecker.step)
+
+
+class TrainerEnv(CoreWrapper):
+    """`outer` is the script's wrapper, of any class and any version's layout. `unwrapped` is the core env."""
+
+    def __init__(self, outer: Any) -> None:
+        self.outer, self.facade = outer, outer.unwrapped
+        self.env = self.unwrapped = self.facade.core_env
+        self.num_envs, self.num_actions, self.device = outer.num_envs, outer.num_actions, self.unwrapped.device
+        self.cfg, self.max_episode_length = self.facade.cfg, outer.max_episode_length
+
+    @property
+    def clip_actions(self) -> float | None:  # type: ignore[override]
+        return getattr(self.outer, "clip_actions", None)
+
+    def get_observations(self) -> TensorDict:
+        return as_groups(self.outer.get_observations())
+
+    def keep_observations(self, observations: TensorDict) -> None:
+        if not self._python_step():
+            self.facade.obs_buf = observations.clone().to_dict()
+
+    def reset(self) -> tuple[TensorDict, dict[str, Any]]:
+        observations, extras = self.outer.reset()
+        return as_groups(observations, extras), extras
+
+    def step(self, actions: Tensor) -> tuple[TensorDict, Tensor, Tensor, dict[str, Any]]:
+        observations, rewards, dones, extras = self.outer.step(actions)
+        groups = as_groups(observations, extras)
+        if "log" in extras:
+            extras = {**extras, "log": ChainMap({}, extras["log"])}  # rsl_rl writes into what it is given
+        return groups, rewards, dones, extras
+
+    def rollout_log(self) -> dict[str, Any]:
+        return dict(self.facade.extras.get("log", {}))
+
+    def capture_obstacle(self) -> str | None:
+        return self._python_step() or super().capture_obstacle()
+
+    def _python_step(self) -> str | None:
+        """What between the trainer and the core env has to run at each step."""
+        layer, passive = self.outer, (RslRlVecEnvWrapper.step, *_PASSIVE_STEPS)
+        while layer is not self.facade:
+            if getattr(layer.step, "__func__", None) not in passive:
+                return f"the wrapper {type(layer).__name__} runs in Python"
+            layer = layer.env
+        return self.facade.steps_in_python
