@@ -21,6 +21,7 @@ from isogym.sim.arrays import ArrayLike, Saved, saved_fields, struct_fields
 from isogym.sim.cloner import prototype_path, require_in_each_env
 from isogym.sim.selection import Ids, Selection
 from isogym.usd import ArticulationModel, SceneModel
+from isogym.usd.ordering import reorder
 
 ASSET_ORDER = -20
 """Assets take each event before sensors do, and both before users' callbacks."""
@@ -36,7 +37,7 @@ class Actuators:
 
 
 class BaseArticulation(ArticulationWriters):
-    """All that is alike on every backend. Joints and bodies are in depth-first order of the file."""
+    """All that is alike on every backend. Joints and bodies are in the cfg's order: by default, depth-first."""
 
     def __init__(self, cfg: ArticulationCfg) -> None:
         self.cfg: ArticulationCfg = resolve_presets(cfg)
@@ -60,6 +61,7 @@ class BaseArticulation(ArticulationWriters):
         sim.physics_manager.register_callback(self._on_physics_ready, PhysicsEvent.PHYSICS_READY, ASSET_ORDER)
 
     def _on_model_init(self, scene: SceneModel) -> None:
+        reorder(scene.articulations[self.prim_path], self.cfg.joint_order, self.cfg.body_order)
         self._data = ArticulationData(self.sim, scene.articulations[self.prim_path], self.cfg)
         if (motors := self._data.motors).steps is not None:
             self.sim.before_step.append(lambda: self.sim.dispatcher.run(record_targets, self.state, motors))

@@ -93,12 +93,15 @@ class ArticulationData(FactoryBase):
     def __getattr__(self, name: str) -> ProxyArray:
         raise AttributeError(f"ArticulationData has no field {name!r}.")
 
+    def _zeros(self, *shape: int, dtype: Any) -> ProxyArray:
+        return self._sim.zeros(*shape, dtype=dtype, contiguous=self._sim.cfg.contiguous_data)
+
     def allocate(self, name: str, values: Any = None) -> ProxyArray:
         """Give a field of `state` its memory, once, filled with one env's `values` or else a zero for each body."""
         if name not in vars(self):
             kind = struct_fields(ArticulationState)[name]
             columns = (len(self._model.bodies),) if values is None else np.shape(values)[: kind.ndim - 1]
-            array = vars(self)[name] = self._sim.zeros(*columns, dtype=kind.dtype)
+            array = vars(self)[name] = self._zeros(*columns, dtype=kind.dtype)
             if np.size(values) and values is not None:
                 array.torch.copy_(torch.tensor(np.array(values)))
             setattr(self.state, name, array.warp)
@@ -132,7 +135,7 @@ class ArticulationData(FactoryBase):
 
     def _derive(self, function: Callable, struct: Any, columns: tuple[int, ...], *tables: Any) -> dict[str, ProxyArray]:
         out = struct()
-        arrays = {name: self._sim.zeros(*columns, dtype=kind.dtype) for name, kind in struct_fields(struct).items()}
+        arrays = {name: self._zeros(*columns, dtype=kind.dtype) for name, kind in struct_fields(struct).items()}
         for name, array in arrays.items():
             setattr(out, name, array.warp)
         self.keep_fresh(function, *tables, out)
@@ -152,7 +155,7 @@ class ArticulationData(FactoryBase):
         """The limits, narrowed about their middle by `soft_joint_pos_limit_factor`."""
         if self._cfg.soft_joint_pos_limit_factor == 1:
             return self.joint_pos_limits
-        limits = self._sim.zeros(len(self._model.joints), dtype=wp.vec2)
+        limits = self._zeros(len(self._model.joints), dtype=wp.vec2)
         limits.torch.copy_(self._soft_limits())
         return limits
 

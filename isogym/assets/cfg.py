@@ -1,5 +1,7 @@
 """Where an asset comes from and how it starts."""
 
+import dataclasses
+
 from isogym.assets.actuators import ActuatorBaseCfg
 from isogym.configs import configclass
 from isogym.configs.checks import require_vector
@@ -52,3 +54,7 @@ class ArticulationCfg(AssetBaseCfg):
     """Joints that none selects keep the file's drive."""
     soft_joint_pos_limit_factor: float = 1.0
     """The share of each joint's range that `data.soft_joint_pos_limits` spans."""
+    joint_order: str | list[str] = dataclasses.field(default="depth_first", kw_only=True)
+    """How the joints are numbered: "depth_first" as in the file, "breadth_first", or a list of all their names."""
+    body_order: str | list[str] = dataclasses.field(default="depth_first", kw_only=True)
+    """The same for the bodies. A parent comes before its children."""

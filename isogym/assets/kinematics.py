@@ -46,7 +46,8 @@ _REVOLUTE, _PRISMATIC, _BALL = range(3)
 class Tree:
     parent: wp.array[int]
     first_joint: wp.array[int]
-    """One entry a body, and one more for the end."""
+    end_joint: wp.array[int]
+    """A body's joints run from its first up to this."""
     rest_pose: wp.array[wp.transform]
     joint_anchor: wp.array[wp.vec3]
     joint_axis: wp.array[wp.vec3]
@@ -56,7 +57,9 @@ class Tree:
 def tree_tables(model: ArticulationModel, device: str) -> Tree:
     tree, joints = Tree(), model.joints
     tree.parent = table([body.parent for body in model.bodies], int, device)
-    tree.first_joint = table(np.searchsorted([each.body for each in joints], range(len(model.bodies) + 1)), int, device)
+    own = [np.flatnonzero([joint.body == body for joint in joints]) for body in range(len(model.bodies))]
+    tree.first_joint = table([min(each, default=0) for each in own], int, device)
+    tree.end_joint = table([max(each, default=-1) + 1 for each in own], int, device)
     tree.rest_pose = table([pose_vector(body.pose) for body in model.bodies], wp.transform, device)
     tree.joint_anchor = table([joint.frame[:3, 3] for joint in joints], wp.vec3, device)
     tree.joint_axis = table([joint.frame[:3, joint.axis] for joint in joints], wp.vec3, device)
@@ -89,7 +92,7 @@ def _joint_pose(env: int, robot: ArticulationState, tree: Tree, joint: int) -> w
 @wp.func(inline=True)
 def pose_in_parent(env: int, robot: ArticulationState, tree: Tree, body: int) -> wp.transform:
     pose = tree.rest_pose[body]
-    for joint in range(tree.first_joint[body], tree.first_joint[body + 1]):
+    for joint in range(tree.first_joint[body], tree.end_joint[body]):
         pose = pose * _joint_pose(env, robot, tree, joint)
     return pose
 
@@ -147,7 +150,7 @@ def _within(outer: Motion, inner: Motion) -> Motion:
 def _motion_in_parent(env: int, robot: ArticulationState, tree: Tree, body: int, only: int = -1) -> Motion:
     """With `only`, that joint alone moves, at a unit rate."""
     motion = _motion(tree.rest_pose[body], wp.vec3(), wp.vec3())
-    for joint in range(tree.first_joint[body], tree.first_joint[body + 1]):
+    for joint in range(tree.first_joint[body], tree.end_joint[body]):
         kind, pose, rate = tree.joint_kind[joint], _joint_pose(env, robot, tree, joint), wp.vec3()
         for each in range(joint, joint + wp.where(kind == _BALL, 3, 1)):
             rate += tree.joint_axis[each] * wp.where(

@@ -90,12 +90,10 @@ class InteractiveScene:
         self.num_envs = int(self.cfg.num_envs or default_num_envs(self.device))
         self.cfg.num_envs = self.num_envs
         entities = self.cfg.all_entities()
-        self._is_shared = any(
-            isinstance(each, TerrainImporterCfg) and each.terrain_generator for each in entities.values()
-        )
-        self.sim.set_clone_plan(ClonePlan.grid(self.num_envs, 0.0 if self._is_shared else self.cfg.env_spacing))
+        self._is_shared = False
+        self.sim.set_clone_plan(ClonePlan.grid(self.num_envs, self.cfg.env_spacing))
         for name, entity in entities.items():
-            self._add(name, entity)
+            self.add(name, entity)
         for both in self.cfg.collision_filters:
             self._filter(*both)
 
@@ -109,7 +107,11 @@ class InteractiveScene:
         first, second = (known[prototype_path(path)] for path in paths)
         UsdPhysics.FilteredPairsAPI.Apply(first).CreateFilteredPairsRel().AddTarget(second.GetPath())
 
-    def _add(self, name: str, cfg: Any) -> None:
+    def add(self, name: str, cfg: Any) -> Any:
+        """Spawn one more entity, before the first `sim.reset()`, and return it."""
+        self.sim.require_editable()
+        if name in self:
+            raise ConfigError(f"The scene already has an entity called {name!r}.")
         prim_name = Tf.MakeValidIdentifier(name)
         if isinstance(cfg, SpawnerCfg):
             cfg = AssetBaseCfg(spawn=cfg)
@@ -125,6 +127,9 @@ class InteractiveScene:
         elif isinstance(cfg, SurfaceGripperCfg):
             self.surface_grippers[name] = SurfaceGripper(cfg)
         elif isinstance(cfg, TerrainImporterCfg):
+            if cfg.terrain_generator:
+                self._is_shared = True
+                self.sim.set_clone_plan(ClonePlan.grid(self.num_envs, 0.0))
             self.terrains[name] = TerrainImporter(cfg)
         elif isinstance(cfg, SensorBaseCfg):
             self.sensors[name] = resolve_type(cfg.class_type)(cfg)
@@ -136,6 +141,7 @@ class InteractiveScene:
                 f"Entity {name!r} must be the cfg of an asset, a sensor or a terrain, a spawner, "
                 f"or an AssetBaseCfg with one; got {type(cfg).__name__}."
             )
+        return self[name]
 
     @property
     def env_origins(self) -> torch.Tensor:

@@ -90,7 +90,7 @@ class SensorBase(abc.ABC):
         """Give these fields of `state` their memory."""
         kinds = struct_fields(self.state._cls)
         arrays = {
-            name: self.sim.zeros(*shape, dtype=kinds[name].dtype, contiguous=contiguous)
+            name: self.sim.zeros(*shape, dtype=kinds[name].dtype, contiguous=contiguous or self.sim.cfg.contiguous_data)
             for name, shape in shapes.items()
         }
         for name, array in arrays.items():

@@ -59,7 +59,7 @@ class JointWrenchSensor(FactoryBase, SensorBase):
             columns = slice(self.body_ids[0], self.body_ids[-1] + 1, spacings.pop())
             wrench = ProxyArray.from_torch(reported.torch[:, columns], wp.spatial_vector)
         else:
-            wrench = self.sim.zeros(self.num_bodies, dtype=wp.spatial_vector)
+            wrench = self.sim.zeros(self.num_bodies, dtype=wp.spatial_vector, contiguous=self.sim.cfg.contiguous_data)
         self.state = JointWrenchSensorState()
         self.state.body_ids, self.state.wrench = body_ids, wrench.warp
         return JointWrenchSensorData(wrench.components(0, wp.vec3), wrench.components(3, wp.vec3))

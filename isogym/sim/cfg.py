@@ -100,6 +100,8 @@ class SimulationCfg:
     """Replay kernels as graphs. The results are the same without."""
     num_threads: int | None = None
     """Threads that share the envs on the CPU. None uses every core."""
+    contiguous_data: bool = dataclasses.field(default=False, kw_only=True)
+    """Store assets' and sensors' arrays env by env on CUDA too, so that `.view()` works on them. Kernels are slower."""
 
     def check(self) -> None:
         require_positive(dt=self.dt)

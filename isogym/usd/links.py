@@ -29,10 +29,11 @@ class Link:
 
 
 def single_joint_links(model: ArticulationModel) -> list[Link]:
-    """In depth-first order, so that the joints keep theirs."""
+    """In depth-first order."""
     links: list[Link] = []
     last_link = {-1: -1}
-    for index, body in enumerate(model.bodies):
+    for index in model.depth_first_bodies():
+        body = model.bodies[index]
         parent, pose = last_link[body.parent], body.pose
         joints: list[Joint | None] = [
             joint for joint in model.joints if joint.body == index and (joint.kind != "ball" or joint.axis == 0)
@@ -49,4 +50,5 @@ def single_joint_links(model: ArticulationModel) -> list[Link]:
 
 def body_links(links: list[Link]) -> list[int]:
     """Each body's link."""
-    return [index for index, link in enumerate(links) if link.body is not None]
+    of_bodies = {link.body: index for index, link in enumerate(links) if link.body is not None}
+    return [of_bodies[body] for body in sorted(of_bodies)]

@@ -158,7 +158,7 @@ class Body:
 
 @dataclass
 class ArticulationModel:
-    """A tree of bodies, in depth-first order of the file."""
+    """A tree of bodies, parents first. Unless it has a `file_order`, they are in depth-first order of the file."""
 
     path: str
     fixed_base: bool
@@ -170,6 +170,16 @@ class ArticulationModel:
     """Shapes that the file keeps from touching, the lower index first."""
     scales: tuple[float, ...] = ()
     """Of a single body, about its origin. The envs take them in turn."""
+    file_order: list[int] = field(default_factory=list)
+    """The bodies' indices in depth-first order of the file, once they have been renumbered."""
+
+    def depth_first_bodies(self) -> list[int]:
+        return self.file_order or list(range(len(self.bodies)))
+
+    def depth_first_joints(self) -> list[int]:
+        """The joints' indices, in the order in which the engines have them."""
+        bodies = self.depth_first_bodies()
+        return sorted(range(len(self.joints)), key=lambda joint: bodies.index(self.joints[joint].body))
 
     def scale_in(self, env: int) -> float:
         return self.scales[env % len(self.scales)] if self.scales else 1.0

@@ -12,9 +12,10 @@ from isogym.usd.links import LEAST_INERTIA, LEAST_MASS
 
 @wp.struct
 class NewtonArrays:
-    """This robot's part of each of Newton's arrays, indexed by env first. Bodies go through `link`."""
+    """This robot's part of each of Newton's arrays, indexed by env first. Bodies go through `link`, joints `dof`."""
 
     link: wp.array[int]
+    dof: wp.array[int]
     coordinate: wp.array[int]
     """Each joint's place in `joint_q`, where a ball has a quaternion."""
     balls: wp.array[int]
@@ -65,18 +66,19 @@ def push_state(env: int, robot: ArticulationState, newton: NewtonArrays, motors:
     for joint in range(robot.joint_pos.shape[1]):
         speed = robot.joint_vel[env, joint]
         newton.joint_q[env, newton.coordinate[joint]] = robot.joint_pos[env, joint]
-        newton.joint_qd[env, joint] = speed
+        newton.joint_qd[env, newton.dof[joint]] = speed
         # Newton applies the drive's damping itself, implicitly, so it is taken back out of the effort.
-        newton.joint_f[env, joint] = (
+        newton.joint_f[env, newton.dof[joint]] = (
             joint_effort(env, robot, motors, joint) + robot.implicit_damping[env, joint] * speed
         )
     for ball in range(newton.balls.shape[0]):  # Newton has its spin and torque in the parent's axes
         first = newton.balls[ball]
+        dof = newton.dof[first]
         turn = quat_from_rotation_vector(_triple(env, robot.joint_pos, first))
         for part in range(4):
             newton.joint_q[env, newton.coordinate[first] + part] = turn[part]
-        _set_triple(env, newton.joint_qd, first, wp.quat_rotate(turn, _triple(env, newton.joint_qd, first)))
-        _set_triple(env, newton.joint_f, first, wp.quat_rotate(turn, _triple(env, newton.joint_f, first)))
+        _set_triple(env, newton.joint_qd, dof, wp.quat_rotate(turn, _triple(env, newton.joint_qd, dof)))
+        _set_triple(env, newton.joint_f, dof, wp.quat_rotate(turn, _triple(env, newton.joint_f, dof)))
 
 
 @wp.func(inline=True)
@@ -95,7 +97,7 @@ def push_inertias(env: int, robot: ArticulationState, newton: NewtonArrays) -> N
         newton.body_com[env, link] = robot.body_com_pos_b[env, body]
         newton.body_inertia[env, link] = inertia
     for joint in range(robot.joint_pos.shape[1]):
-        newton.joint_armature[env, joint] = robot.joint_armature[env, joint]
+        newton.joint_armature[env, newton.dof[joint]] = robot.joint_armature[env, joint]
 
 
 @wp.func(inline=True)
@@ -104,10 +106,12 @@ def push_forces(env: int, robot: ArticulationState, newton: NewtonArrays) -> Non
     newton.gravity[env] = robot.gravity[env]
     for joint in range(robot.joint_pos.shape[1]):
         limits = robot.joint_pos_limits[env, joint]
-        newton.joint_damping[env, joint] = robot.implicit_damping[env, joint] + robot.joint_viscous_friction[env, joint]
-        newton.joint_friction[env, joint] = robot.joint_friction[env, joint]
-        newton.joint_limit_lower[env, joint] = wp.max(limits[0], -NO_LIMIT)
-        newton.joint_limit_upper[env, joint] = wp.min(limits[1], NO_LIMIT)
+        newton.joint_damping[env, newton.dof[joint]] = (
+            robot.implicit_damping[env, joint] + robot.joint_viscous_friction[env, joint]
+        )
+        newton.joint_friction[env, newton.dof[joint]] = robot.joint_friction[env, joint]
+        newton.joint_limit_lower[env, newton.dof[joint]] = wp.max(limits[0], -NO_LIMIT)
+        newton.joint_limit_upper[env, newton.dof[joint]] = wp.min(limits[1], NO_LIMIT)
     for shape in range(robot.shape_friction.shape[1]):
         newton.shape_material_mu[env, shape] = robot.shape_friction[env, shape]
 
@@ -119,12 +123,13 @@ def pull_state(env: int, robot: ArticulationState, newton: NewtonArrays, dt: flo
         robot.root_velocity[env] = newton.root_qd[env]
     for ball in range(newton.balls.shape[0]):
         first = newton.balls[ball]
+        dof = newton.dof[first]
         place = newton.coordinate[first]
         turn = wp.quat(_triple(env, newton.joint_q, place), newton.joint_q[env, place + 3])
         _set_triple(env, newton.joint_q, place, rotation_vector_from_quat(turn))
-        _set_triple(env, newton.joint_qd, first, wp.quat_rotate_inv(turn, _triple(env, newton.joint_qd, first)))
+        _set_triple(env, newton.joint_qd, dof, wp.quat_rotate_inv(turn, _triple(env, newton.joint_qd, dof)))
     for joint in range(robot.joint_pos.shape[1]):
-        speed = newton.joint_qd[env, joint]
+        speed = newton.joint_qd[env, newton.dof[joint]]
         robot.joint_acc[env, joint] = (speed - robot.joint_vel[env, joint]) / dt
         robot.joint_vel[env, joint] = speed
         robot.joint_pos[env, joint] = newton.joint_q[env, newton.coordinate[joint]]

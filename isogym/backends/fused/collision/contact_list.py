@@ -48,7 +48,7 @@ def new_contact_list(
     roots = [0 if model.fixed_base else 6 for model in models]
     firsts = np.cumsum([0, *(root + len(model.joints) for root, model in zip(roots, models, strict=True))])
     chains = [
-        [*range(first, first + root), *(first + root + joint for joint in chain)]
+        [*range(first, first + root), *(first + root + model.depth_first_joints().index(joint) for joint in chain)]
         for model, root, first in zip(models, roots, firsts, strict=False)
         for chain in joint_chains(model)
     ]

@@ -102,28 +102,31 @@ class Tree:
         self.model, self._source = model, source
         self.frames: list[Frame] = []
         self.dofs: list[Dof] = []
-        self.links: list[Link] = []
+        self._links: dict[int, Link] = {}
         self.root_pose = source.vector("root_pose", 7)
         self.joint_pos = [source.value("joint_pos", index) for index in range(len(model.joints))]
         self._add_root()
-        for index, body in enumerate(model.bodies[1:], start=1):
-            parent = self.links[body.parent]
+        for index in model.depth_first_bodies()[1:]:  # which keeps the fewest values alive at once
+            body = model.bodies[index]
+            parent = self._links[body.parent]
             frame, placement = parent.frame, parent.placement @ body.pose
             for joint_index, joint in enumerate(model.joints):
                 if joint.body == index and (joint.kind != "ball" or joint.axis == 0):
                     frame = self._add_joint(joint, joint_index, frame, placement)
                     placement = np.eye(4)
                     placement[:3, 3] = -joint.frame[:3, 3]
-            self._add_link(frame, placement)
-        self.joint_dofs = self.dofs[0 if model.fixed_base else 6 :]
+            self._add_link(index, frame, placement)
+        self.links = [self._links[index] for index in range(len(model.bodies))]
+        of_joints = dict(zip(model.depth_first_joints(), self.dofs[0 if model.fixed_base else 6 :], strict=True))
+        self.joint_dofs = [of_joints[index] for index in range(len(model.joints))]
 
     def _add_root(self) -> None:
         velocity = vector([0.0] * 6) if self.model.fixed_base else self._source.vector("root_velocity", 6)
         frame = Frame(None, rotation_from_quat(self.root_pose[3:]), ZERO, ZERO, velocity[3:], ZERO, ZERO)
         self.frames.append(frame)
-        self._add_link(frame, np.eye(4))
+        self._add_link(0, frame, np.eye(4))
         if not self.model.fixed_base:
-            for index, rate in enumerate([*(velocity[:3] - cross(frame.spin, self.links[0].com)), *frame.spin]):
+            for index, rate in enumerate([*(velocity[:3] - cross(frame.spin, self._links[0].com)), *frame.spin]):
                 self._add_dof(frame, AXES[index % 3], index >= 3, rate)
 
     def _add_dof(self, frame: Frame, axis: np.ndarray, turns: bool, rate: Value) -> None:
@@ -158,12 +161,11 @@ class Tree:
             self._add_dof(frame, axis, joint.kind != "prismatic", rate)
         return frame
 
-    def _add_link(self, frame: Frame, placement: np.ndarray) -> None:
-        index, source, fixed = len(self.links), self._source, constant(placement)
+    def _add_link(self, index: int, frame: Frame, placement: np.ndarray) -> None:
+        source, fixed = self._source, constant(placement)
         rotation = frame.rotation @ fixed[:3, :3]
         com = frame.rotation @ (fixed[:3, :3] @ source.vector("body_com_pos_b", 3, index) + fixed[:3, 3])
         half_turned = rotation @ symmetric(lambda i, j: source.value("body_inertia", index, 3 * i + j))
         tensor = symmetric(lambda i, j: half_turned[i] @ rotation[j])
-        self.links.append(
-            Link(frame, placement, rotation, com, Inertia(source.value("body_mass", index), ZERO, tensor))
-        )
+        inertia = Inertia(source.value("body_mass", index), ZERO, tensor)
+        self._links[index] = Link(frame, placement, rotation, com, inertia)

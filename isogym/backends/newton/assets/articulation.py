@@ -43,7 +43,9 @@ class Articulation(assets.Articulation):
             take("coord", 7, root_q=state.joint_q)
             take("dof", 6, root_qd=state.joint_qd)
         balls = [index for index, joint in enumerate(self.model.joints) if joint.kind == "ball"][::3]
-        places = [joint + sum(first + 2 < joint for first in balls) for joint in range(self.num_joints)]
+        dofs = np.argsort(self.model.depth_first_joints()).tolist()
+        places = [dof + sum(dofs[first] + 2 < dof for first in balls) for dof in dofs]
+        arrays.dof = table(dofs, int, self.device)
         arrays.balls, arrays.coordinate = table(balls, int, self.device), table(places, int, self.device)
         take("coord", self.num_joints + len(balls), joint_q=state.joint_q)
         parameters = {name: getattr(model, name) for name in _JOINT_PARAMETERS}
