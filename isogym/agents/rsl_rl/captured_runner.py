@@ -147,8 +147,7 @@ class CapturedRunner(StockRunner):
             self.save(str(Path(self.logger.log_dir, f"model_{iteration}.pt")))
 
     def _log_rollout(self) -> None:
-        env = self.env.unwrapped
-        extras = {"log": {**env.extras.get("log", {}), **env.episodes.log}}
+        extras = {"log": self.env.rollout_log()}
         for dones, rewards in zip(self.alg.storage.dones, self.alg.env_rewards, strict=True):
             self.logger.process_env_step(dones, extras, {"Training/mean_reward": rewards})
             extras = {}

@@ -9,13 +9,15 @@ from typing import Literal
 import torch
 
 from isogym.sim.arrays import ProxyArray
+from isogym.sim.capture.counts import is_same_but_for_count, trace_for_any_count
 from isogym.sim.capture.fusing.code import NotFusable
 from isogym.sim.capture.fusing.kernels import Kernels
 from isogym.sim.capture.guards import Guard
-from isogym.sim.capture.observing import Observation, Trial, is_same_but_for_count, observe
+from isogym.sim.capture.journal import State
+from isogym.sim.capture.observing import Observation, Trial, observe, rehearse
 from isogym.sim.capture.rebinding import copy_back, is_rebinding, take_back, undo_if_same_view
 from isogym.sim.capture.replay import Replay
-from isogym.sim.capture.trace import Trace, View, leaves
+from isogym.sim.capture.trace import Trace
 from isogym.sim.capture.watching import Place, read_or_none
 from isogym.sim.dispatch import Dispatcher
 from isogym.sim.dispatch.blocks import BlockCall
@@ -27,7 +29,6 @@ _CHECKS = 3
 """Calls in a row at which the replay must equal the eager run."""
 _MOST_UPSETS, _FORGIVEN_AFTER = 5, 64
 """Caches fill, and curricula change a value now and then. Upsets are forgotten after so many replays in a row."""
-_PRIMES = (7, 11, 13, 5, 17, 19, 23, 29, 31, 3, 2)
 _NEEDS_FUSION = "it takes env_ids, so only a fused kernel can stand for it"
 
 
@@ -142,13 +143,6 @@ class TorchBlock:
         finally:
             self._dispatcher.selection = outer
 
-    def _observe(self, ids: torch.Tensor | None, where: ProxyArray | None, is_real: bool = True) -> Observation:
-        with self._selecting(ids, where):
-            seen = observe(self._dispatcher, self._function, ids, self._trial, runs_warp=is_real)
-        if not is_real:
-            seen.journal.restore(seen.journal.before)
-        return seen
-
     def _is_up_to_date(self) -> bool:
         if self._faults and self._faults.take():
             raise IndexError(f"{self.name} indexed a tensor out of range, in this step or a recent one.")
@@ -186,7 +180,8 @@ class TorchBlock:
         ids = None if where is None else where.torch.nonzero()[:, 0]
         if ids is not None and not len(ids):
             return
-        seen = self._observe(ids, where)
+        with self._selecting(ids, where):
+            seen = observe(self._dispatcher, self._function, ids, self._trial)
         self._rebound = [] if self._trial else seen.rebound
         if seen.obstacle:
             return self._give_up(seen.obstacle)
@@ -203,7 +198,7 @@ class TorchBlock:
                 self._prepare(seen.trace, where)
             if self._stand_in is None or self._agrees(seen, eager, ids, where):
                 break
-            self._reject("its replay gives other numbers than its eager run", where)
+            self._reject()
         if self.state == "eager":
             return seen.journal.restore(eager)
         return self._pass(seen.guard)
@@ -225,47 +220,32 @@ class TorchBlock:
             self._trace, self._stand_in = (trace, None), Replay(trace, dispatcher)
 
     def _trace_any_count(self, where: ProxyArray) -> tuple[Trace, int]:
-        """A trace whose number of ids tells their axes from all others, if the code is the same for any number.
+        """The function has just been seen to change nothing in Python, so further calls, once undone, leave no mark."""
 
-        The function has just been seen to change nothing in Python, so these further calls, once undone, leave no mark.
-        """
-        total = self._dispatcher.num_envs
+        def for_first(count: int) -> Observation:
+            ids = torch.arange(count, device=self._dispatcher.device)
+            with self._selecting(ids, where):
+                return rehearse(self._dispatcher, self._function, ids)
 
-        def trace_of(count: int) -> Trace:
-            seen = self._observe(torch.arange(count, device=self._dispatcher.device), where, is_real=False)
-            if seen.obstacle or seen.side_effect:
-                raise NotFusable(f"for {count} env(s) {seen.obstacle or seen.side_effect}")
-            return seen.trace
+        return trace_for_any_count(for_first, self._dispatcher.num_envs)
 
-        one = trace_of(1)
-        views = (each for step in one.operations() for each in leaves((step.arguments, step.results)))
-        lengths = {total, *(size for each in views if isinstance(each, View) for size in each.shape if size)}
-        prime = next((each for each in _PRIMES if each < total and all(size % each for size in lengths)), None)
-        if prime is None:
-            raise NotFusable("there are too few envs to tell their axis from the others")
-        trace = trace_of(prime)
-        others = {1: one} | {count: trace_of(count) for count in (total // 2 + 1, total)}
-        if not all(is_same_but_for_count(trace, prime, other, count) for count, other in others.items()):
-            raise NotFusable("what it does depends on their number")
-        return trace, prime
-
-    def _agrees(self, seen: Observation, eager: object, ids: torch.Tensor | None, where: ProxyArray | None) -> bool:
+    def _agrees(self, seen: Observation, eager: State, ids: torch.Tensor | None, where: ProxyArray | None) -> bool:
         stand_in, journal, dispatcher = self._stand_in, seen.journal, self._dispatcher
         if isinstance(stand_in, Replay):
-            return _runs_without_waiting(dispatcher, stand_in) and journal.matches(eager)  # type: ignore[arg-type]
+            return _runs_without_waiting(dispatcher, stand_in) and journal.matches(eager)
         assert stand_in is not None
         stand_in.take_draws(seen.trace, ids)
         dispatcher.run_once(stand_in.issue, where, False)
-        if not journal.matches(eager):  # type: ignore[arg-type]
+        if not journal.matches(eager):
             return False
         if stand_in.has_draws:
             journal.restore(journal.before)
             dispatcher.run_once(stand_in.issue, where)
         return True
 
-    def _reject(self, reason: str, where: ProxyArray | None) -> None:
+    def _reject(self) -> None:
         if isinstance(self._stand_in, Replay):
-            self._give_up(f"{reason}, or waits for the device")
+            self._give_up("its replay gives other numbers than its eager run, or waits for the device")
         else:
             self._not_fused, self._trace, self._passes = "a kernel gives other numbers than its eager run", None, 0
 
@@ -274,9 +254,10 @@ class TorchBlock:
             flag = Place(self._faults.count, 0, "its fault flag")
             guard = Guard([*guard.places.items(), ((id(self._faults), 0), flag)], guard.private)
         self._guard, self._passes = guard, self._passes + 1
-        if self._passes >= _CHECKS:
-            is_fused = isinstance(self._stand_in, Kernels)
-            self._become(*(("fused", "") if is_fused else ("captured", f"not fused: {self._not_fused}")))  # type: ignore[arg-type]
+        if self._passes >= _CHECKS and isinstance(self._stand_in, Kernels):
+            self._become("fused", "")
+        elif self._passes >= _CHECKS:
+            self._become("captured", f"it is not fused, as {self._not_fused}")
 
 
 def _is_alike(first: Trace, first_count: int | None, second: Trace, second_count: int | None) -> bool:

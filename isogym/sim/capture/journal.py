@@ -69,5 +69,5 @@ def _arrays_in(value: Any) -> Iterator[wp.array]:
     elif isinstance(value, list | tuple):
         for each in value:
             yield from _arrays_in(each)
-    elif wp.types.type_is_struct(struct := getattr(value, "_cls", None)):
-        yield from _arrays_in([getattr(value, name) for name in struct.vars])
+    elif wp.types.type_is_struct(getattr(value, "_cls", None)):
+        yield from _arrays_in([getattr(value, name) for name in value._cls.vars])

@@ -1,8 +1,6 @@
 """One call of torch code under the recorder and the watcher."""
 
 import contextlib
-import dataclasses
-import operator
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -14,7 +12,7 @@ from isogym.sim.capture.guards import Guard
 from isogym.sim.capture.journal import Journal
 from isogym.sim.capture.rebinding import copy_back, is_rebinding, take_back, undo_if_same_view
 from isogym.sim.capture.recording import Recorder
-from isogym.sim.capture.trace import Operation, Trace, View, leaves, mapped
+from isogym.sim.capture.trace import Trace
 from isogym.sim.capture.watching import Place, Watcher
 from isogym.sim.dispatch import Dispatcher
 
@@ -42,21 +40,42 @@ class Observation:
 
 
 def observe(
-    dispatcher: Dispatcher,
-    function: Callable[..., object],
-    env_ids: torch.Tensor | None,
-    trial: Trial | None,
-    runs_warp: bool = True,
+    dispatcher: Dispatcher, function: Callable[..., object], env_ids: torch.Tensor | None, trial: Trial | None
 ) -> Observation:
     """Call `function`, with `env_ids` if there are any. It has its usual effects, but a rebinding becomes a copy."""
     watcher = Watcher(dispatcher.device)
-    recorder = Recorder(dispatcher, watcher, env_ids, trial and trial.outputs, runs_warp)
+    recorder = Recorder(dispatcher, watcher, env_ids, trial.outputs if trial else None)
+    return _observe(watcher, recorder, function, env_ids, trial)
+
+
+def rehearse(dispatcher: Dispatcher, function: Callable[..., object], env_ids: torch.Tensor) -> Observation:
+    """The same, but all that it did is undone, also if it raises."""
+    watcher = Watcher(dispatcher.device)
+    recorder = Recorder(dispatcher, watcher, env_ids, None, runs_warp=False)
+    try:
+        return _observe(watcher, recorder, function, env_ids, None, undoes=True)
+    finally:
+        watcher.undo()
+        recorder.journal.restore(recorder.journal.before)
+
+
+def _observe(
+    watcher: Watcher,
+    recorder: Recorder,
+    function: Callable[..., object],
+    env_ids: torch.Tensor | None,
+    trial: Trial | None,
+    undoes: bool = False,
+) -> Observation:
     with trial.undo() if trial else contextlib.nullcontext():
         with recorder.recording():
             with watcher.watching(function):
                 function(*[] if env_ids is None else [env_ids])
             recorder.put_back()
         rebound, olds, changed = _sort_changes(watcher)
+        if changed and undoes:
+            watcher.undo()
+            rebound.clear()
         places = {identity: place for identity, (place, _) in watcher.seen.items()}
         watcher.seen.clear()  # it would count as a holder of the old tensors
         if trial:
@@ -80,53 +99,3 @@ def _sort_changes(watcher: Watcher) -> tuple[list[Place], list[torch.Tensor], li
     rebindings = [(place, old) for place, old in changes if is_rebinding(place, old)]
     others = [f"it changes `{place.label}`" for place, old in changes if not is_rebinding(place, old)]
     return [place for place, _ in rebindings], [old for _, old in rebindings], others
-
-
-def is_same_but_for_count(first: Trace, first_count: int, second: Trace, second_count: int) -> bool:
-    """Whether two traces of code that takes `env_ids` differ only in the lengths that follow their number."""
-
-    def is_same_length(one: Any, other: Any) -> bool:
-        return one == other or (type(one) is type(other) is int and one * second_count == other * first_count)
-
-    def is_same_view(one: View, other: View) -> bool:
-        if first.memories[one.memory].kind == "outer" and one.offset != other.offset:
-            return False
-        is_alike = (one.memory, one.dtype, len(one.shape)) == (other.memory, other.dtype, len(other.shape))
-        return is_alike and all(map(is_same_length, one.shape, other.shape))
-
-    if 1 in (first_count, second_count):  # torch drops axes of length 1, and copies less often
-        outlines = ([_outline(step) for step in each.steps if not _is_copy(step)] for each in (first, second))
-        memories = ([memory for memory in each.memories if memory.kind != "made"] for each in (first, second))
-        return operator.eq(*outlines) and operator.eq(*memories)
-    if first.memories != second.memories or list(map(_outline, first.steps)) != list(map(_outline, second.steps)):
-        return False
-    views = [
-        [each for step in trace.operations() for each in leaves(_parts(step)) if isinstance(each, View)]
-        for trace in (first, second)
-    ]
-    return all(map(is_same_view, *views))
-
-
-_LENGTHS = frozenset(("size", "repeats", "stride", "end"))
-"""Arguments whose effect shows in the result's shape."""
-
-
-def _parts(operation: Operation) -> tuple[Any, ...]:
-    return operation.arguments, operation.options, operation.results
-
-
-def _outline(step: Any) -> Any:
-    if not isinstance(step, Operation):
-        return step
-    names = (each.name for each in step.function._schema.arguments)
-    given = dict(zip(names, step.arguments, strict=False)) | step.options
-    kept = {
-        name: value
-        for name, value in given.items()
-        if name not in _LENGTHS or step.function.__name__.startswith("lerp")
-    }
-    return dataclasses.replace(step, arguments=(), options=mapped(kept, View, lambda _: View), results=(), written=())
-
-
-def _is_copy(step: Any) -> bool:
-    return isinstance(step, Operation) and step.function is torch.ops.aten.clone.default

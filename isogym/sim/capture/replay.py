@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -25,14 +25,14 @@ class Replay:
         self._fixed = {
             view: view.of(self._storages[view.memory])
             for operation in trace.operations()
-            for view in _views(operation)
+            for view in operation.views()
             if view.memory in self._storages
         }
         self._runs: list[Any] = []
         for kind, group in itertools.groupby(trace.steps, type):
             steps = list(group)
             self._runs += steps if kind is WarpSequence else [steps]
-        self._last_use = {view.memory: id(each) for each in trace.operations() for view in _views(each)}
+        self._last_use = {view.memory: id(each) for each in trace.operations() for view in each.views()}
         self._made: dict[int, torch.UntypedStorage] = {}
 
     def issue(self) -> None:
@@ -53,11 +53,6 @@ class Replay:
             for view, tensor in zip(operation.results, tensors, strict=True):
                 if view.memory not in self._storages:
                     self._made[view.memory] = tensor.untyped_storage()
-            for view in _views(operation):
+            for view in operation.views():
                 if self._last_use[view.memory] == id(operation):
                     self._made.pop(view.memory, None)
-
-
-def _views(operation: Operation) -> Iterator[View]:
-    found = leaves((operation.arguments, operation.options, operation.results))
-    return (each for each in found if isinstance(each, View))

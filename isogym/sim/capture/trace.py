@@ -56,6 +56,9 @@ class Operation:
     drawn: torch.Tensor | None = field(default=None, compare=False)
     """The numbers that a random operation gave."""
 
+    def views(self) -> list[View]:
+        return [each for each in leaves((self.arguments, self.options, self.results)) if isinstance(each, View)]
+
 
 @dataclass(frozen=True, eq=False)
 class WarpSequence:

@@ -7,6 +7,7 @@ is a superset of what the frame can read. Objects that the call itself makes are
 
 import collections
 import contextlib
+import cProfile
 import enum
 import functools
 import gc
@@ -89,11 +90,19 @@ class Watcher:
         try:
             yield
         finally:
-            sys.setprofile(before)
+            sys.setprofile(before if callable(before) else None)
+            if isinstance(before, cProfile.Profile):
+                before.enable()
 
     def changes(self) -> list[tuple[Place, Any]]:
         """The places whose value is no longer the first one seen, each with that one."""
         return [(place, old) for place, old in self.seen.values() if not is_same(old, read_or_none(place))]
+
+    def undo(self) -> None:
+        """Put back the first values seen in dicts and attributes."""
+        for place, old in self.changes():
+            if isinstance(place.holder, dict):
+                place.holder[place.key] = old
 
     def _refuse(self, reason: str) -> None:
         self.obstacle = self.obstacle or reason

@@ -170,9 +170,17 @@ def center_them(s, env_ids):
     s.out[env_ids] = s.x[env_ids, 0] - s.x[env_ids, 0].mean()
 
 
-@pytest.mark.parametrize("function", [write_all, scale_by_count, branch_on_all, number_them, center_them])
+def count_whole_resets(s, env_ids):
+    s.out[env_ids] += 1
+    if len(env_ids) == ENVS:
+        s.whole_resets += 1
+
+
+@pytest.mark.parametrize(
+    "function", [count_whole_resets, write_all, scale_by_count, branch_on_all, number_them, center_them]
+)
 def test_code_that_no_mask_can_stand_for_stays_eager(device, function):
-    bench = Bench(device, function, masked=True).step(4).step(share=1.0).step(share=0.0)
+    bench = Bench(device, function, masked=True, whole_resets=0).step(4).step(share=1.0).step(share=0.0)
     assert bench.block.state == "eager" and "env_ids" in bench.block.reason
 
 

@@ -1,7 +1,8 @@
 """Reading and writing by tensors of indices."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -48,7 +49,7 @@ class Indices:
         self._dims = [dim for dim, each in enumerate(indices) if each is not None]
         self._given = [each for each in indices if each is not None]
         self._rank, self.count = shared_axis(self._given)
-        self._cells = np.broadcast_arrays(*(each.cells for each in self._given))
+        self._cells: Any = np.broadcast_arrays(*(each.cells for each in self._given))
         self._shape = self._cells[0].shape
         is_adjacent = self._dims[-1] - self._dims[0] == len(self._dims) - 1
         self._place = self._dims[0] if is_adjacent else 0
@@ -75,8 +76,8 @@ class Indices:
         indices = [checked(self._code, cells[at], view.shape[dim]) for dim, cells in pairs]
         return self._memories.look_up(view, self._dims, indices)
 
-    def _result(self, part: object, axis: int | None, count: int = 1) -> Rows:
-        parts = [part(at) for at in np.ndindex(self._shape)]  # type: ignore[operator]
+    def _result(self, part: Callable[[tuple[int, ...]], np.ndarray], axis: int | None, count: int = 1) -> Rows:
+        parts = [part(at) for at in np.ndindex(self._shape)]
         if not parts:
             raise NotFusable("it indexes by an empty tensor")
         cells = np.stack(parts).reshape(self._shape + parts[0].shape)
@@ -116,7 +117,7 @@ class Indices:
             pairs = zip(self._dims, self._cells, front.shape, strict=False)
             choices = [self._choices(0 if dim == target.axis else indices[at], size) for dim, indices, size in pairs]
             for choice in itertools.product(*choices):
-                place = (*(number for number, _ in choice), ...)
+                place: Any = (*(number for number, _ in choice), ...)
                 new = given[(*at, ...)]
                 if accumulate:
                     new = each_of(lambda old, more: code.let(old.ctype, "{} + {}", old, more), front[place], new)

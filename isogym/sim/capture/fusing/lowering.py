@@ -210,7 +210,7 @@ class Lowering:
 
     def _lower_flip(self, out: View, given: dict[str, Any]) -> Rows:
         rows = given["self"]
-        return Rows(np.flip(rows.cells, self._along(rows, given["dims"])), rows.axis, rows.count)
+        return Rows(np.flip(rows.cells, tuple(self._along(rows, given["dims"]))), rows.axis, rows.count)
 
     def _lower_roll(self, out: View, given: dict[str, Any]) -> Rows:
         rows = given["self"]
@@ -336,7 +336,12 @@ class Lowering:
         def turned(name: str, by: int) -> Rows:
             return self._lower_roll(out, {"self": given[name], "shifts": -by, "dims": given["dim"]})
 
-        parts = {"a": turned("self", 1), "b": turned("other", 2), "c": turned("self", 2), "d": turned("other", 1)}
+        parts: dict[str, Any] = {
+            "a": turned("self", 1),
+            "b": turned("other", 2),
+            "c": turned("self", 2),
+            "d": turned("other", 1),
+        }
         return apply(self.code, ctype_of(out.dtype), "{a} * {b} - {c} * {d}", **parts)
 
     def _product(self, out: View, left: Rows, right: Rows) -> Rows:
