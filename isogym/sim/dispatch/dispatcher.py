@@ -15,6 +15,7 @@ from isogym.math.device import RandomStream
 from isogym.sim.arrays import ProxyArray
 from isogym.sim.dispatch.blocks import Block, BlockCall, GuardedProgram, Listener
 from isogym.sim.dispatch.cache import start_warp
+from isogym.sim.dispatch.checks import WarpChecks
 from isogym.sim.dispatch.compiler import core_count, load_kernels
 from isogym.sim.dispatch.fusion import Call, FusedKernel, fuse
 from isogym.sim.dispatch.programs import CpuProgram, CudaProgram, EngineCall, Stage
@@ -53,6 +54,7 @@ class Dispatcher:
         self.selection: tuple[torch.Tensor, ProxyArray] | None = None
         """The `env_ids` of the block that is running, and their mask."""
         self.listener: Listener | None = None
+        self.checks = WarpChecks(device)
         self._capture = capture
         self._threads = num_threads or core_count()
         self._pool = ThreadPoolExecutor(max(self._threads - 1, 1), "isogym")
@@ -72,7 +74,8 @@ class Dispatcher:
     ) -> None:
         """Call `function(env, *arguments)` for each env, or for those in `where`, and keep its result in `outputs`."""
         inputs, results = tuple(map(_unwrap, arguments)), tuple(map(_unwrap, outputs))
-        self.issue(Call(function, inputs, results, _unwrap(where), standalone or lanes > 0, lanes, across_envs))
+        call = Call(function, inputs, results, _unwrap(where), standalone or lanes > 0, lanes, across_envs)
+        self.issue(self.checks.guarded(call))
 
     def run_engine(self, function: Callable[[], object], capturable: bool) -> None:
         """Call `function()` at this point of the sequence. Graphs go around one that is not `capturable`."""
@@ -164,7 +167,8 @@ class Dispatcher:
         is_large = any(isinstance(call, Call) and call.standalone for call in calls)
         least = 1 if any(each.lanes for each in _kernels(stages)) else _MIN_ENVS_A_THREAD[is_large]
         blocks = list(dict.fromkeys(each.block for each in stages if isinstance(each, BlockCall)))
-        return Program(self._parts(stages, capture, least, not self._eagerly), blocks)
+        parts = self._parts(stages, capture, least, not self._eagerly)
+        return Program([*parts, self.checks.raise_faults] if self.checks.is_in_use else parts, blocks)
 
     def _parts(self, stages: list[Stage | BlockCall], capture: bool, least: int, joins_blocks: bool) -> list[Part]:
         def needs_python(stage: Stage | BlockCall) -> bool:
