@@ -32,6 +32,8 @@ class Controller:
         self.session = onnxruntime.InferenceSession(policy)
         self.metadata = json.loads(self.session.get_modelmeta().custom_metadata_map["isogym"])
         (robot,), (self.drive,) = self.metadata["robots"].values(), self.metadata["actions"]
+        if self.drive["target"] != "position" or "target_clip" in self.drive.get("parameters", ()):
+            raise SystemExit(f"This controller takes plain position targets, and {self.drive['name']} has others.")
         self.model = load_model(mjcf, robot, self.metadata["physics_dt"])
         self.data, self.names = mujoco.MjData(self.model), robot["joint_names"]
         self.joints = {key: np.array(row, float) for key, row in robot.items() if key != "joint_names"}

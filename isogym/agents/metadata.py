@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import logging
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -12,10 +13,20 @@ from isogym.assets import BaseArticulation
 from isogym.assets.actuators import configure_joints, saturation_efforts
 from isogym.configs.base import strict_json
 from isogym.envs import ActionLayout, DirectMARLEnv, DirectRLEnv
+from isogym.envs.layout import nominal_values
 from isogym.errors import ConfigError
 
 FORMAT_VERSION = 1
-_JOINT_FIELDS = ("stiffness", "damping", "armature", "friction", "viscous_friction", "effort_limit", "velocity_limit")
+_GAINS = ("stiffness", "damping", "armature", "friction", "viscous_friction")
+_ROBOT_FIELDS = {
+    **{name: name for name in ("default_joint_pos", "default_joint_vel", "default_root_pose", "joint_pos_limits")},
+    **{f"joint_{gain}": f"joint_{gain}" for gain in _GAINS},
+    "joint_effort_limit": "joint_effort_limits",
+    "joint_velocity_limit": "joint_vel_limits",
+}
+"""The field of `robot.data` behind each key."""
+
+logger = logging.getLogger("isogym")
 
 
 def policy_metadata(checkpoint: Checkpoint, env: DirectRLEnv, group: str, actor: Actor) -> dict[str, Any]:
@@ -23,6 +34,10 @@ def policy_metadata(checkpoint: Checkpoint, env: DirectRLEnv, group: str, actor:
     actions = _placed(env.action_layout(), env.action_shape[1:], "action")
     if isinstance(env, DirectMARLEnv):
         actions = _own_actions(env, group, actions)
+    if custom := [part["name"] for part in actions if part["target"] == "custom"]:
+        logger.warning(
+            "No formula gives the action(s) %s: the robot's code must do what their classes do.", ", ".join(custom)
+        )
     metadata = {
         "format_version": FORMAT_VERSION,
         "task": checkpoint.launch.task,
@@ -55,9 +70,6 @@ def _robot(robot: BaseArticulation) -> dict[str, Any]:
     joints = configure_joints(robot.model.joints, robot.cfg.actuators)
     return {
         "joint_names": robot.joint_names,
-        "default_joint_pos": robot.data.default_joint_pos.torch[0].tolist(),
-        "default_root_pose": robot.data.default_root_pose.torch[0].tolist(),
         "joint_saturation_effort": saturation_efforts(joints, robot.cfg.actuators),
-        "joint_pos_limits": [joint.limits for joint in joints],
-        **{f"joint_{field}": [getattr(joint, field) for joint in joints] for field in _JOINT_FIELDS},
+        **{key: nominal_values(robot, field).tolist() for key, field in _ROBOT_FIELDS.items()},
     }

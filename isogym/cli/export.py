@@ -26,5 +26,6 @@ class Export:
         checkpoint = Checkpoint.load(self.checkpoint)
         folder = self.output or checkpoint.path.parent / "exported"
         require_writable(folder / "policy.onnx")
-        with checkpoint.launch_of(None).again(1, "cpu", 0).with_tokens(tokens).make_env(play=True) as env:
+        # Several envs show which values are drawn for each.
+        with checkpoint.launch_of(None).again(4, "cpu", 0).with_tokens(tokens).make_env(play=True) as env:
             print("Wrote", ", ".join(map(str, export_policy(checkpoint, env, folder))))

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from typing import Any, Literal, TypeVar, dataclass_transform
 
 from isogym.configs.frozen import set_unless_frozen
+from isogym.configs.typos import check_assignment, check_declarations
 from isogym.errors import ConfigError, unknown_name
 
 T = TypeVar("T")
@@ -40,8 +41,16 @@ def configclass(cls: type[T]) -> type[T]:
         if not hasattr(cls, method.__name__):
             setattr(cls, method.__name__, method)
     if cls.__setattr__ is object.__setattr__:
-        cls.__setattr__ = set_unless_frozen  # type: ignore[method-assign]
+        cls.__setattr__ = set_field  # type: ignore[method-assign]
+    check_declarations(cls, fields)
     return dataclasses.dataclass(cls)
+
+
+def set_field(cfg: Any, name: str, value: object) -> None:
+    """The `__setattr__` of every `configclass`."""
+    if name not in cfg.__dataclass_fields__:
+        check_assignment(cfg, name, value)
+    set_unless_frozen(cfg, name, value)
 
 
 def _declares_field(cls: type, name: str, value: object) -> bool:

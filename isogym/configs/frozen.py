@@ -17,7 +17,6 @@ def _refuse(*_: object, **__: object) -> NoReturn:
 
 
 def set_unless_frozen(cfg: object, name: str, value: object) -> None:
-    """The `__setattr__` of every `configclass`."""
     (_refuse if id(cfg) in _frozen else object.__setattr__)(cfg, name, value)
 
 

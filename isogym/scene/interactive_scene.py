@@ -43,6 +43,7 @@ def default_num_envs(device: str) -> int:
 class InteractiveSceneCfg:
     """Declare entities as attributes of a subclass, or in `entities`. One that is None is left out."""
 
+    __takes_members__ = True
     num_envs: int | None = None
     """None suits the device: 4,096 on CUDA and 1,024 on the CPU."""
     env_spacing: float = 4.0

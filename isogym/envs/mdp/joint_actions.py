@@ -1,5 +1,6 @@
 """Actions that set joint targets."""
 
+import dataclasses
 from typing import Any, ClassVar
 
 import numpy as np
@@ -7,7 +8,7 @@ import warp as wp
 
 from isogym.assets import ArticulationState
 from isogym.configs import MISSING, configclass, resolve_matching_names_values
-from isogym.envs.layout import ActionLayout
+from isogym.envs.layout import ActionLayout, nominal_values
 from isogym.envs.managers.actions import ActionTerm, ActionTermCfg
 from isogym.errors import ConfigError
 from isogym.sim import ProxyArray
@@ -128,7 +129,8 @@ class JointAction(OnJoints):
 
     def layout(self, name: str) -> ActionLayout:
         scale, offset = self.per_joint(self.cfg.scale, 1.0), self.per_joint(self.cfg.offset, 0.0)
-        offset += 0.0 if self.defaults is None else self.defaults.numpy()[0, self.ids]
+        if self.defaults is not None:
+            offset += nominal_values(self.asset, f"default_joint_{self.field}")[self.ids]
         return ActionLayout(name, self.size, self.target, scale.tolist(), offset.tolist(), self.cfg.clip, self.names)
 
 
@@ -151,7 +153,7 @@ class RelativeJointPositionAction(JointAction):
 
 
 class EMAJointPositionToLimitsAction(JointAction):
-    target, field = None, "pos"
+    target, field = "smoothed_position", "pos"
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
@@ -165,6 +167,16 @@ class EMAJointPositionToLimitsAction(JointAction):
     def issue_reset(self, envs: ProxyArray) -> None:
         self.run(_hold, self.asset.state, self.map, where=envs)
 
+    def layout(self, name: str) -> ActionLayout:
+        unit, limits = super().layout(name), nominal_values(self.asset, "soft_joint_pos_limits")[self.ids]
+        middle, half = limits.mean(axis=1), np.diff(limits)[:, 0] / 2
+        return dataclasses.replace(
+            unit,
+            scale=(half * unit.scale).tolist(),
+            offset=(middle + half * unit.offset).tolist(),
+            parameters={"target_clip": limits.tolist(), "alpha": self.per_joint(self.cfg.alpha, 1.0).tolist()},
+        )
+
 
 class BinaryJointPositionAction(OnJoints):
     def __init__(self, *arguments: Any) -> None:
@@ -173,6 +185,11 @@ class BinaryJointPositionAction(OnJoints):
 
     def issue_process(self, actions: ProxyArray) -> None:
         self.run(_switch, self.first, actions, self.joints, *self._poses, self.asset.data.joint_pos_target)
+
+    def layout(self, name: str) -> ActionLayout:
+        poses = {each: getattr(self.cfg, f"{each}_command_expr") for each in ("open", "close")}
+        parameters = {each: self.per_joint(pose, 0.0).tolist() for each, pose in poses.items()}
+        return ActionLayout(name, self.size, "binary_position", names=self.names, parameters=parameters)
 
 
 @configclass

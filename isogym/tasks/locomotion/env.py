@@ -9,6 +9,7 @@ import warp as wp
 from isogym.assets import ArticulationState, restore_default_state
 from isogym.configs import resolve_matching_names_values
 from isogym.envs import ActionLayout, DirectRLEnv, ObservationLayout, WarpTask
+from isogym.envs.layout import nominal_values
 from isogym.errors import ConfigError
 from isogym.math.device import RandomStream, scale_transform, uniform, wrap_to_pi
 from isogym.sensors import JointWrenchSensorState
@@ -151,7 +152,7 @@ class LocomotionEnv(DirectRLEnv):
 
     def observation_layout(self, group: str) -> list[ObservationLayout]:
         cfg, robot, feet = self.cfg, self.scene["robot"], self.scene["feet"].body_names
-        joints, (lower, upper) = robot.joint_names, robot.data.joint_pos_limits.numpy()[0].T
+        joints, (lower, upper) = robot.joint_names, nominal_values(robot, "joint_pos_limits").T
         to_unit = {"scale": (2 / (upper - lower)).tolist(), "offset": ((lower + upper) / 2).tolist()}
         angles = ("yaw", "roll", "bearing_to_target", "up_projection", "heading_projection")
         return [
