@@ -8,6 +8,7 @@ from isogym.envs.manager_based import ManagerBasedRLEnv, ManagerBasedRLEnvCfg
 from isogym.envs.marl import DirectMARLEnv, DirectMARLEnvCfg
 from isogym.envs.numpy_env import NumpyVectorEnv
 from isogym.envs.snapshots.state import EnvState
+from isogym.envs.stages import Stage
 from isogym.envs.warp_task import WarpTask
 from isogym.rendering import ViewerCfg
 
@@ -23,6 +24,7 @@ __all__ = [
     "NumpyVectorEnv",
     "ObservationLayout",
     "StackedImages",
+    "Stage",
     "ViewerCfg",
     "WarpTask",
 ]

@@ -3,7 +3,7 @@
 import math
 import numbers
 from collections.abc import Sequence
-from typing import Any, ClassVar, TypeVar
+from typing import Any, Literal, TypeVar
 
 import gymnasium as gym
 import numpy as np
@@ -12,7 +12,8 @@ from isogym.configs import MISSING, PresetCfg, apply_overrides, clone, configcla
 from isogym.configs.base import walk
 from isogym.configs.checks import require_count, require_positive
 from isogym.configs.presets import preset_names
-from isogym.errors import ConfigError, UnsupportedError, unknown_name
+from isogym.envs.fields import by_keyword
+from isogym.errors import ConfigError, unknown_name
 from isogym.rendering import RendererCfg, ViewerCfg, renderer_cfg
 from isogym.scene import InteractiveSceneCfg
 from isogym.sensors import CameraCfg
@@ -27,13 +28,6 @@ SpaceLike = int | tuple[int, ...] | list[int] | gym.spaces.Box
 class BaseEnvCfg:
     """What every kind of env has."""
 
-    _not_applied: ClassVar[dict[str, str]] = {
-        "events": "Randomise in the task's reset, or use a ManagerBasedRLEnv.",
-        "action_noise_model": "Add the noise where the task takes its actions.",
-        "observation_noise_model": "Add the noise in the task's observations, or give a term a `noise`.",
-    }
-    """Fields that a cfg ported from Isaac Lab may set."""
-
     sim: SimulationCfg = SimulationCfg()
     scene: InteractiveSceneCfg = InteractiveSceneCfg()
     decimation: int = MISSING
@@ -44,20 +38,25 @@ class BaseEnvCfg:
     is_finite_horizon: bool = False
     """Whether the time limit is part of the task, so that trainers do not bootstrap past it."""
     compute_final_obs: bool = True
-    """False saves a torch task one call of `_get_observations` on steps that end an episode."""
+    """False saves a second pass over the torch observations on steps that end an episode."""
     capture_hooks: bool = False
-    """Record torch hooks into a CUDA graph. They must use the mask forms, and have no Python side effects."""
+    """No longer needed: see `capture_torch`."""
     divergence_dir: str | None = None
     """Save the steps that led to each divergence here. Every step then takes a snapshot, and waits for the device."""
     divergence_steps: int = 16
+    step_order: Literal["reset_last", "reset_first"] = by_keyword("reset_last")
+    """Whether commands and interval events step before the resets, or after them as in Isaac Lab."""
+    has_time_limit: bool = by_keyword(True)
+    """If False, `episode_length_s` ends no episode by itself: only the task's own time-outs do."""
+    capture_torch: bool = by_keyword(True)
+    """Whether torch hooks and terms are captured once they pass their checks. If False, all run in Python."""
+    fuse_torch: bool | None = by_keyword(None)
+    """Whether those that treat each env on its own become Warp kernels. None means on CUDA only."""
 
     def check(self) -> None:
         require_count(decimation=self.decimation, divergence_steps=self.divergence_steps)
         require_positive(episode_length_s=self.episode_length_s)
         require_seed(self.seed)
-        for name, advice in self._not_applied.items():
-            if getattr(self, name, None) is not None:
-                raise UnsupportedError(f"{type(self).__name__}.{name} would have no effect. {advice}")
 
     def play_mode(self) -> None:
         """Change this cfg for evaluation. `isogym play` calls it before the overrides."""
@@ -73,6 +72,11 @@ class DirectRLEnvCfg(BaseEnvCfg):
     """The "policy" group."""
     state_space: SpaceLike | None = None
     """The "critic" group. None or 0 means that there is none."""
+    events: Any = by_keyword(None)
+    """`EventTermCfg`s by name, as a dict or a configclass. Reset events run ahead of the task's own reset."""
+    action_noise_model: Any = by_keyword(None)
+    observation_noise_model: Any = by_keyword(None)
+    """Each is a `NoiseModelCfg`. The second acts on the "policy" group."""
 
 
 def require_seed(seed: object) -> None:

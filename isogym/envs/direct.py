@@ -20,11 +20,16 @@ from isogym.envs.curriculum import load_attributes, save_attributes
 from isogym.envs.episodes import Episodes
 from isogym.envs.hooks import WarpHooks
 from isogym.envs.layout import ActionLayout, ObservationLayout
+from isogym.envs.managers.binder import TermBinder
+from isogym.envs.managers.calls import TermCalls
+from isogym.envs.managers.events import EventManager, run_prestartup_events
 from isogym.envs.sizing import no_room
 from isogym.envs.snapshots.recorder import DivergenceRecorder
 from isogym.envs.snapshots.snapshots import Snapshots
 from isogym.envs.snapshots.state import EnvState
+from isogym.envs.stages import Stage
 from isogym.envs.stepper import Stepper
+from isogym.envs.torch_hooks import HOOKS, HookStages, default_hook, is_default_hook
 from isogym.envs.warp_task import WarpTask
 from isogym.envs.watching import EnvSubject
 from isogym.errors import ConfigError, LifecycleError, unknown_name
@@ -40,31 +45,7 @@ from isogym.sim.selection import Ids, as_mask
 
 Observations = dict[str, Tensor]
 
-_HOOKS = (
-    "_pre_physics_step",
-    "_apply_action",
-    "_get_dones",
-    "_get_rewards",
-    "_get_success",
-    "_reset_idx",
-    "_reset_mask",
-    "_get_observations",
-)
 _OPTIONS = ("cfg", "render_mode", "physics", "renderer", "presets", "num_envs", "device", "seed", "copy")
-_NOT_THE_TASKS = (
-    "extras",
-    "metadata",
-    "closed",
-    "num_envs",
-    "action_shape",
-    "physics_dt",
-    "step_dt",
-    "_np_random_seed",
-    "max_episode_length",
-    "max_episode_length_s",
-    "num_agents",
-    "max_num_agents",
-)
 
 
 def _episode_field(name: str, doc: str) -> Any:
@@ -89,7 +70,7 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
     warp_task = WarpTask()
     curriculum_attributes: ClassVar[tuple[str, ...]] = ()
     """The names of the task's own arrays and numbers that a checkpoint keeps, and `--resume` restores."""
-    _stepper_type: ClassVar[Any] = Stepper
+    _hook_stages: ClassVar[type[HookStages]] = HookStages
 
     episode_length_buf = _episode_field("length", "Steps taken in each env's episode.")
     reset_terminated = _episode_field("terminated", "The envs that the task ended in this step.")
@@ -118,6 +99,7 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
             raise unknown_name("render_mode", render_mode, ["None", "rgb_array"])
         self.render_mode = render_mode
         self.__photographer: Photographer | None = None
+        self.__calls: TermCalls | None = None
         self.cfg = resolve_env_cfg(
             cfg, physics=physics, renderer=renderer, presets=presets, num_envs=num_envs, device=device, seed=seed
         )
@@ -158,6 +140,10 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
         self.max_episode_length_s: float = cfg.episode_length_s
         self.extras: dict[str, Any] = {"log": {}}
         """Passed on in `info`."""
+        dispatcher = self.sim.dispatcher
+        dispatcher.capture_torch &= cfg.capture_torch
+        dispatcher.fuse_torch = dispatcher.fuse_torch if cfg.fuse_torch is None else cfg.fuse_torch
+        self.binder = self._make_binder()
         if cfg.seed is not None and self._torch_hooks():
             torch.manual_seed(cfg.seed)
         self.scene = InteractiveScene(cfg.scene)
@@ -166,25 +152,27 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
         self.metadata = self.metadata | {"render_fps": 1 / self.step_dt}
         if self.render_mode:
             self.__photographer = Photographer(self.sim, cfg.viewer)
+        run_prestartup_events(self.binder)
         self.sim.reset()
 
         action_box, groups = self._make_spaces()
         self.action_shape = (self.num_envs, *action_box.shape)
         self._set_spaces(action_box, gym.spaces.Dict([*groups.items()]))
         self.__hooks = self._make_hooks()
-        self.__stepper = self._stepper_type(self, self.__hooks, groups)
+        self.__stepper = Stepper(self, self.__hooks, groups, self._hook_stages, self._make_stages)
         self.actions: Any = self.__stepper.actions
         """The last actions; zero in an env that has just reset."""
+        self.__hooks.bind_terms()
         if cfg.compute_final_obs:
             self.extras["final_obs"] = self.__stepper.final_observations
         self.__seed(secrets.randbits(32) if cfg.seed is None else cfg.seed, self.sim.select_envs())
-        self.sim.render_context.subject = EnvSubject(self)
+        self.sim.render_context.subject = EnvSubject(self, self.episodes)
         self.__snapshots: Snapshots | None = None
         self.__recorder = (
             None if cfg.divergence_dir is None else DivergenceRecorder(cfg.divergence_dir, cfg.divergence_steps)
         )
 
-    def _make_spaces(self) -> tuple[gym.spaces.Box, dict[str, gym.spaces.Box]]:
+    def _make_spaces(self) -> tuple[gym.spaces.Box, dict[str, Any]]:
         """One env's actions, and its observation groups."""
         cfg = self.cfg
         groups = {"policy": as_box(cfg.observation_space, "observation_space")}
@@ -195,6 +183,27 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
     def _make_hooks(self) -> WarpHooks:
         return WarpHooks(self, self._make_warp_task(), math.prod(self.action_shape[1:]))
 
+    @property
+    def _hooks(self) -> WarpHooks:
+        return self.__hooks
+
+    def _make_binder(self) -> TermBinder:
+        """Override this to give torch terms another `env`, or to take the terms from elsewhere than the cfg."""
+        return TermBinder(self)
+
+    def _make_stages(self, stages: list[Stage]) -> list[Stage]:
+        """Override this to add, drop or move stages of the step. It is first called in the first `reset`."""
+        return stages
+
+    def _set_observation_groups(self, groups: dict[str, Any]) -> None:
+        """One env's spaces, for a task that learns them only once it is built."""
+        if self.__has_reset:
+            raise LifecycleError("The observation groups are fixed at the first reset().")
+        self.__stepper.allocate(groups)
+        self._set_spaces(self.single_action_space, gym.spaces.Dict([*groups.items()]))
+        if self.cfg.compute_final_obs:
+            self.extras["final_obs"] = self.__stepper.final_observations
+
     def _set_spaces(self, actions: gym.Space, observations: gym.Space) -> None:
         self.single_action_space, self.single_observation_space = actions, observations
         self.action_space = batch_space(actions, self.num_envs)
@@ -202,8 +211,7 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
 
     def _torch_hooks(self) -> list[str]:
         """The hooks that a task overrides."""
-        origins = {name: getattr(getattr(self, name), "__globals__", {}).get("__package__") for name in _HOOKS}
-        return [name for name, package in origins.items() if package != __package__]
+        return [name for name in HOOKS if not is_default_hook(getattr(self, name))]
 
     def __seed(self, seed: int, envs: ProxyArray) -> None:
         self._np_random, self._np_random_seed = np.random.default_rng(seed), int(seed)
@@ -215,22 +223,40 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
     @property
     def episodes(self) -> Episodes:
         """`episodes.collect()` gives the statistics of the episodes that ended since it was last called."""
-        return self.__hooks.episodes
+        return self._hooks.episodes
+
+    @property
+    def event_manager(self) -> EventManager:
+        """Of `cfg.events`."""
+        return self._hooks.events
 
     @property
     def common_step_counter(self) -> int:
-        """Env steps so far. The count lives on the device, so reading it waits."""
-        return int(self.episodes.total_steps.torch[0])
+        """Env steps so far. Torch code that reads it is not captured, and outside a step reading it waits."""
+        return self._hooks.context.clock.read()
 
     @common_step_counter.setter
     def common_step_counter(self, value: int) -> None:
-        self.episodes.total_steps.torch.fill_(value)
-        self.__hooks.steps = value
+        self._hooks.context.clock.write(value)
 
     @property
     def stepper(self) -> Stepper:
-        """For a trainer that records steps into a graph of its own: see `capture_obstacle` and `sync` there."""
+        """It has the step's `stages`, and `capture_obstacle` and `sync` for a trainer that records steps itself."""
         return self.__stepper
+
+    def call_term(self, function: Any, /, env_ids: Ids = None, **params: Any) -> Any:
+        """Evaluate a Warp term now, for these envs or for all. Torch code that does so can still be captured.
+
+        The result is a new tensor: `[n]` for one number, and else `[n, size]`, with the selected elements side by side.
+        An event returns None.
+        """
+        self.__calls = self.__calls or TermCalls(self._hooks.context)
+        return self.__calls(function, env_ids, params)
+
+    def observe(self, advance: bool = False) -> Any:
+        """The observations of the present state, as new tensors. Stateful torch terms move on only with `advance`."""
+        self.__stepper.torch_hooks = self._torch_hooks()
+        return _cloned(self.__stepper.observe(advance))
 
     def curriculum_state(self) -> dict[str, Any]:
         """How far training has moved the task: the step counter and the `curriculum_attributes`, on the host."""
@@ -262,7 +288,7 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
         self.__stepper.torch_hooks = torch_hooks = self._torch_hooks()
         self.__check_hooks(torch_hooks)
         self.sim.play()
-        self.__snapshots = self.__snapshots or Snapshots(self, self.__hooks, _NOT_THE_TASKS)
+        self.__snapshots = self.__snapshots or Snapshots(self, self.__hooks, self.__stepper)
         if self.__recorder:
             self.__recorder.forget()
         if seed is not None:
@@ -280,8 +306,6 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
         for part in ("rewards", "observations"):
             if not self.__hooks.provides(part) and f"_get_{part}" not in torch_hooks:
                 raise ConfigError(f"{type(self).__name__} needs _get_{part}, or a warp_task with `{part}`.")
-        if self.cfg.capture_hooks and "_reset_idx" in torch_hooks:
-            raise ConfigError("capture_hooks needs _reset_mask in place of _reset_idx, whose ids wait for the device.")
 
     def step(self, actions: ArrayLike) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         """`actions` may be a torch, NumPy or Warp array of any float type, and is only read."""
@@ -307,8 +331,8 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
             # Trainers keep each step's log, so a task's own values are copied.
             "log": ChainMap(_cloned(own_log), episodes.log) if own_log else episodes.log,  # type: ignore[arg-type]
         }
-        if "final_obs" in info:
-            info["final_obs"], info["_final_obs"] = stepper.final_observations.copy(), done
+        if self.cfg.compute_final_obs:
+            info["final_obs"], info["_final_obs"] = stepper.buffers.final.views(), done
         result = (
             stepper.observations(),
             episodes.reward.torch,
@@ -378,42 +402,54 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
         """Override this where the functions depend on the scene, as on its number of joints."""
         return self.warp_task
 
+    @default_hook
     def _pre_physics_step(self, actions: Tensor) -> None:
         store(self.__stepper.actions, actions, "actions")
-        self.sim.dispatcher.replay(self.__hooks.issue_pre_physics_step)
+        self.__stepper.run("actions")
 
+    @default_hook
     def _apply_action(self) -> None:
         """Runs before each physics step."""
-        self.sim.dispatcher.replay(self.__hooks.issue_apply_action)
+        self.__stepper.run("apply")
 
+    @default_hook
     def _get_dones(self) -> tuple[Tensor, Tensor]:
         """Terminated, and timed out."""
-        self.sim.dispatcher.replay(self.__hooks.issue_dones)
+        self.__stepper.run("dones")
         return self.reset_terminated, self.reset_time_outs
 
+    @default_hook
     def _get_rewards(self) -> Tensor:
-        self.sim.dispatcher.replay(self.__hooks.issue_rewards)
+        self.__stepper.run("rewards")
         return self.reward_buf
 
+    @default_hook
     def _get_success(self) -> Tensor:
         """Whether an episode that ends in this step succeeded."""
-        self.sim.dispatcher.replay(self.__hooks.issue_success)
+        self.__stepper.run("success")
         return self.episodes.success.torch
 
+    @default_hook
     def _reset_idx(self, env_ids: Ids) -> None:
         """An override calls this, and then writes the new state."""
-        self._reset_mask(self.sim.select_envs(env_ids).torch.clone())
+        envs = self.sim.select_envs(env_ids)
+        if is_default_hook(self._reset_mask):
+            self.sim.dispatcher.replay(self.__hooks.issue_reset, envs)
+        else:
+            self._reset_mask(envs.torch.clone())
 
+    @default_hook
     def _reset_mask(self, env_mask: Tensor) -> None:
         """`_reset_idx` in a form that never waits for the device. It runs at every step."""
         done = self.episodes.done
         envs = done if env_mask is done.torch else self.sim.select_envs(env_mask=env_mask)
         self.sim.dispatcher.replay(self.__hooks.issue_reset, envs)
 
+    @default_hook
     def _get_observations(self) -> Observations:
         """The groups "policy" and, if the cfg has a `state_space`, "critic"."""
         self.sim.dispatcher.replay(self.__hooks.issue_own_observations)
-        return {group: array.torch.clone() for group, array in self.__hooks.own_observations.items()}
+        return _cloned(self.__hooks.own_observations.views())
 
 
 def _cloned(value: Any) -> Any:

@@ -1,12 +1,13 @@
 """Each env's episode: its clock, its outcome, and the statistics of those that have ended."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
 import warp as wp
 
+from isogym.envs.tallies import Tallies
 from isogym.sim import ProxyArray, SimulationContext
 from isogym.sim.arrays import struct_fields
 
@@ -134,11 +135,15 @@ class Episodes:
     They are added atomically only because a GPU thread then need not wait for the old value.
     """
 
-    def __init__(self, sim: SimulationContext, term_names: Sequence[str]) -> None:
-        self._sim, self.state, self.log = sim, EpisodeState(), EpisodeLog(self)
+    def __init__(self, sim: SimulationContext, term_names: Sequence[str], long_lengths: bool = False) -> None:
+        self._sim, self.state, self.log, self.tallies = sim, EpisodeState(), EpisodeLog(self), Tallies(sim)
         for name, kind in struct_fields(EpisodeState).items():
             if kind.ndim == 1:
                 self._allocate(name, dtype=kind.dtype)
+        if long_lengths:
+            self.long_length: torch.Tensor = sim.zeros(dtype=wp.int64).torch
+            """`length` is the low half of each of these."""
+            self._set("length", ProxyArray.from_torch(self.long_length.view(torch.int32)[::2]))
         self.name_columns(term_names, [])
 
     def name_columns(self, term_names: Sequence[str], metric_names: Sequence[str]) -> None:
@@ -150,7 +155,13 @@ class Episodes:
         self._allocate("ended", _TOTALS + len(term_names) + len(metric_names))
 
     def _allocate(self, name: str, *columns: int, **options: Any) -> None:
-        array = self._sim.zeros(*columns, **options)
+        if (old := vars(self).get(name)) is not None:
+            if old.shape[1:] == columns:
+                return
+            self._sim.allocated_bytes -= old.torch.nbytes
+        self._set(name, self._sim.zeros(*columns, **options))
+
+    def _set(self, name: str, array: ProxyArray) -> None:
         setattr(self, name, array)
         setattr(self.state, name, array.warp)
 
@@ -169,6 +180,7 @@ class Episodes:
     def collect(self) -> EpisodeStatistics:
         """The episodes that ended since the last call. This waits for the device."""
         statistics = self.statistics(self.ended.torch)
+        statistics = replace(statistics, metrics=statistics.metrics | self.tallies.collect())
         self.ended.torch.zero_()
         self.log.statistics, self.log = statistics, EpisodeLog(self)
         return statistics

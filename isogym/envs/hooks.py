@@ -1,51 +1,104 @@
-"""What an env's hooks do unless a task overrides them: issue its `WarpTask`, and the episode bookkeeping."""
+"""What an env does unless a task overrides a hook: its `WarpTask`, events and noise, and the episode bookkeeping."""
 
+import functools
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import warp as wp
 
 from isogym.envs import episodes
+from isogym.envs.buffers import Groups, unbounded
 from isogym.envs.images import ImageStack, StackedImages
-from isogym.envs.settings import DeviceSettings
+from isogym.envs.managers.context import TermContext
+from isogym.envs.managers.corruption import Corruption
+from isogym.envs.managers.events import EventManager
+from isogym.envs.protocol import Env
+from isogym.envs.snapshots.attributes import is_users_object
+from isogym.envs.stages import Stage, issue_each
 from isogym.envs.warp_task import WarpTask, bind_arguments, result_type, rows_as
 from isogym.errors import ConfigError, unknown_name
 from isogym.sim import ProxyArray
 from isogym.sim.arrays import Saved, saved_fields, under
 
-if TYPE_CHECKING:
-    from isogym.envs.direct import DirectRLEnv
+Targets = Callable[[], Sequence[Mapping[str, ProxyArray]]]
+"""Gives the sets of arrays that observations go to. It is asked when a stage is recorded."""
+
+
+@wp.func(inline=True)
+def _flag(env: int, flags: wp.array[wp.bool]) -> bool:
+    return flags[env]
 
 
 class WarpHooks:
     """Each `issue_` method only sends calls to the dispatcher, so it can be recorded."""
 
-    def __init__(self, env: "DirectRLEnv", task: WarpTask, action_size: int) -> None:
+    def __init__(self, env: Env, task: WarpTask, action_size: int | Callable[[], int]) -> None:
         self.env, self.task, self._run = env, task, env.sim.dispatcher.run
-        self.episodes = episodes.Episodes(env.sim, task.reward_terms())
-        self.actions = env.sim.zeros(action_size, contiguous=True)
-        self.settings: DeviceSettings | None = None
+        self.context = TermContext(env, task.reward_terms(), action_size)
+        self.episodes, self._resets_first = self.context.episodes, env.cfg.step_order == "reset_first"
         observed = task.observation_functions().items()
         self._stacks = {
             group: ImageStack(each, env.scene) for group, each in observed if isinstance(each, StackedImages)
         }
-        self.steps = 0
-        """The host's copy of the step counter."""
+        self._held = env.sim.zeros(dtype=wp.bool)
+        self._has_started = False
+
+    @property
+    def actions(self) -> ProxyArray:
+        return self.context.actions
+
+    @cached_property
+    def events(self) -> EventManager:
+        return self.context.build("events", EventManager)
+
+    @cached_property
+    def action_noise(self) -> dict[str, Corruption]:
+        """By agent. A lone agent is called "policy"."""
+        return self._noise_models("action_noise_model")
+
+    @cached_property
+    def observation_noise(self) -> dict[str, Corruption]:
+        """By group."""
+        return self._noise_models("observation_noise_model")
+
+    def _noise_models(self, field: str) -> dict[str, Corruption]:
+        cfgs = self.context.binder.cfgs(field)
+        if not isinstance(cfgs, Mapping):
+            return {} if cfgs is None else {"policy": Corruption(self.context, field, cfgs)}
+        return {name: Corruption(self.context, f"{field}.{name}", cfg) for name, cfg in cfgs.items() if cfg is not None}
+
+    def _noises(self) -> list[Corruption]:
+        return [*self.action_noise.values(), *self.observation_noise.values()]
 
     def provides(self, hook: str) -> bool:
         return bool(getattr(self.task, hook))
 
+    def observes_in_torch(self) -> bool:
+        return False
+
     def python_names(self) -> list[str]:
-        """Of what it calls in Python, between graphs."""
-        return []
+        """Of its parts that are written in torch."""
+        return [*self.context.torch_parts]
 
     def sync(self, is_replay: bool = False) -> None:
         """Bring the device up to date with the cfg. With `is_replay`, steps may have run that Python did not count."""
-        if self.settings:
-            self.settings.sync()
+        self.context.sync()
+
+    def bind_terms(self) -> None:
+        """Apart from `__init__`, because a torch term may ask the env for any of this."""
+        _ = self.events, self._noises()
 
     def start_up(self, envs: ProxyArray) -> None:
         """These envs have just been seeded."""
+        self.sync()
+        self._held.torch.copy_(envs.torch)
+        self.events.seed(self._held)
+        if self.context.binder.repeats_startup or not self._has_started:
+            with self.env.sim.dispatcher.torch_eagerly():
+                self.env.sim.dispatcher.replay(self.events.issue, "startup", self._held)
+        self._has_started = True
 
     def saved_arrays(self) -> Saved:
         record = self.episodes.state
@@ -53,38 +106,81 @@ class WarpHooks:
         arrays |= under("statistics", saved_fields(record, "running_terms", "last_return", "last_length"))
         for group, stack in self._stacks.items():
             arrays |= under(f"images/{group}", stack.saved_arrays())
-        return arrays | {"actions": self.actions}
+        return arrays | {"actions": self.actions} | self.events.saved_arrays()
 
     def users_objects(self) -> dict[str, object]:
         """Those besides the env whose attributes a snapshot keeps."""
-        return {}
+        return {path: each for path, each in self.context.torch_parts.items() if is_users_object(each)}
 
     def scheduled_cfgs(self) -> dict[str, object]:
         """Those whose numbers a curriculum may change."""
         return {}
 
     def lookup(self, name: str) -> Any:
-        env = self.env
-        if name == "cfg":
-            self.settings = self.settings or DeviceSettings(env.cfg, env.device)
-            return self.settings.shared
-        provided = {
-            "actions": self.actions,
-            "rng": env.sim.rng,
-            "terminated": self.episodes.terminated,
-            "truncated": self.episodes.truncated,
-            "episode_length": self.episodes.length,
+        return self.context.lookup(name)
+
+    # The stages.
+
+    def _parts(self) -> dict[str, Callable[[], list[Stage]]]:
+        def one(name: str, issue: Callable[[], None], reads: str, writes: str, is_needed: object = True) -> Any:
+            return lambda: [Stage(name, issue, tuple(reads.split()), tuple(writes.split()))] if is_needed else []
+
+        def keeping(function: Any) -> Callable[[], None]:
+            return functools.partial(self.issue_bookkeeping, function)
+
+        return {
+            "actions": one("actions", self.issue_pre_physics_step, "actions", "targets", self.task.pre_physics_step),
+            "apply": one("apply actions", self.issue_apply_action, "state", "targets", self.task.apply_action),
+            "count": one("count", keeping(episodes.count_step), "length", "length"),
+            "dones": one("terminations", self.issue_dones, "state length", "terminated truncated"),
+            "mark": one("mark done", keeping(episodes.mark_done), "terminated truncated diverged", "done"),
+            "rewards": one("rewards", self.issue_rewards, "state actions terminated", "reward"),
+            "success": one("success", self.issue_success, "state terminated", "success"),
+            "advance": one("advance frames", self.issue_between_steps, "", "history", self._stacks),
+            "remember": list,
+            "commands": list,
+            "torch commands": list,
+            "intervals": lambda: self.events.interval_stages(),
+            "close": one("statistics", keeping(episodes.close_step), "reward done success", "log"),
         }
-        if name in provided:
-            return provided[name]
-        if name == "ground" and not hasattr(env, name):
-            return env.sim.ground
-        if hasattr(env, name):
-            return getattr(env, name)
-        if name in env.scene:
-            return env.scene[name]
-        attributes = [each for each in vars(env) if not each.startswith("_")]
-        raise unknown_name("parameter of a Warp function", name, [*provided, *env.scene.keys(), *attributes])
+
+    def stages_of(self, part: str) -> list[Stage]:
+        """Of "actions", "apply", "count", "dones", "mark", "rewards", "success", "advance", "remember", "commands",
+        "torch commands", "intervals" or "close"."""
+        if part not in (parts := self._parts()):
+            raise unknown_name("part of a step", part, parts)
+        return parts[part]()
+
+    def curriculum_stages(self, envs: ProxyArray) -> list[Stage]:
+        return []
+
+    def reset_stages(self, envs: ProxyArray) -> list[Stage]:
+        scene = self.env.scene
+        clear = Stage("reset sensors", lambda: scene.reset(env_mask=envs), ("done",), ("sensors",))
+        begin = Stage("begin episode", lambda: self._issue_begin(envs), ("done",), ("length", "actions"))
+        if self._resets_first:  # so a reset's terms still see the episode that has ended
+            return [*self.curriculum_stages(envs), clear, *self._renewal_stages(envs), begin]
+        return [clear, begin, *self._renewal_stages(envs)]
+
+    def _renewal_stages(self, envs: ProxyArray) -> list[Stage]:
+        stages = self.events.stages("reset", envs)
+        if self.task.reset:
+            stages.append(Stage("reset", lambda: self._issue(self.task.reset, where=envs), ("done",), ("state",)))
+        stages += [self._refresh_stage(envs)] if stages else []
+        return stages + [stage for part in (self.events, *self._noises()) for stage in part.reset_stages(envs)]
+
+    def _refresh_stage(self, envs: ProxyArray) -> Stage:
+        return Stage("refresh", lambda: self.env.scene.refresh(envs), ("state",), ("state",))
+
+    def observation_stages(self, targets: Targets, where: ProxyArray | None, is_dry: bool) -> list[Stage]:
+        name = "final_obs" if is_dry else "observations"
+        label = name if is_dry or where is None else "observations after reset"
+        return [Stage(label, lambda: self.issue_observations(*targets(), where=where), ("state",), (name,))]
+
+    # What they issue.
+
+    def issue_part(self, part: str) -> None:
+        issue_each(self.stages_of(part))
 
     def _issue(self, function: Any, *outputs: Any, where: ProxyArray | None = None) -> None:
         if function is not None:
@@ -99,7 +195,10 @@ class WarpHooks:
     def issue_dones(self) -> None:
         record = self.episodes
         self._issue(self.task.terminated or episodes.never, record.terminated)
-        self._run(episodes.timed_out, record.state, self.env.max_episode_length, outputs=[record.truncated])
+        if self.env.cfg.has_time_limit:
+            self._run(episodes.timed_out, record.state, self.env.max_episode_length, outputs=[record.truncated])
+        else:
+            self._run(episodes.never, outputs=[record.truncated])
 
     def issue_rewards(self) -> None:
         record = self.episodes
@@ -123,14 +222,16 @@ class WarpHooks:
     def issue_bookkeeping(self, function: Any) -> None:
         self._run(function, self.episodes.state)
 
-    def issue_reset(self, envs: ProxyArray) -> None:
-        self.env.scene.reset(env_mask=envs)
+    def _issue_begin(self, envs: ProxyArray) -> None:
         self._run(episodes.begin_episode, self.episodes.state, self.actions, where=envs)
         for stack in self._stacks.values():
             stack.issue_reset(envs)
-        if self.task.reset:
-            self._issue(self.task.reset, where=envs)
-            self.env.scene.refresh(envs)
+
+    def issue_reset(self, envs: ProxyArray) -> None:
+        if envs is not self.episodes.done:  # torch terms may select other envs into the mask that was given
+            self._run(_flag, envs, outputs=[self._held])
+            envs = self._held
+        issue_each(self.reset_stages(envs))
 
     def issue_observations(self, *targets: Mapping[str, ProxyArray], where: ProxyArray | None = None) -> None:
         """Write each group to its array in every one of `targets`."""
@@ -151,10 +252,14 @@ class WarpHooks:
             for group, function in self.task.observation_functions().items()
         }
 
+    def observation_spaces(self) -> dict[str, Any]:
+        """Of its own observations."""
+        return {group: unbounded(shape) for group, shape in self._observed_shapes().items()}
+
     @cached_property
-    def own_observations(self) -> dict[str, ProxyArray]:
-        """Where the Warp observations go when a torch hook builds on them."""
-        return {group: self.env.sim.zeros(*shape, contiguous=True) for group, shape in self._observed_shapes().items()}
+    def own_observations(self) -> Groups:
+        """Where its observations go when a torch hook builds on them."""
+        return Groups(self.env.sim, self.observation_spaces())
 
     def issue_own_observations(self) -> None:
-        self.issue_observations(self.own_observations)
+        issue_each(self.observation_stages(lambda: [self.own_observations.arrays], None, is_dry=False))

@@ -1,14 +1,15 @@
 """An env that is composed of terms."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 import gymnasium as gym
 import torch
 
 from isogym.configs import MISSING, configclass
-from isogym.envs.cfg import BaseEnvCfg, as_box
+from isogym.envs.buffers import unbounded
+from isogym.envs.cfg import BaseEnvCfg
 from isogym.envs.direct import DirectRLEnv
-from isogym.envs.episodes import Episodes
+from isogym.envs.fields import by_keyword
 from isogym.envs.layout import ActionLayout, ObservationLayout
 from isogym.envs.managers.cfg import TermCfg
 from isogym.envs.managers.hooks import TermHooks
@@ -19,10 +20,6 @@ from isogym.errors import ConfigError
 class ManagerBasedRLEnvCfg(BaseEnvCfg):
     """Each of these holds terms by name: as a dict, or as a configclass. One that is None is left out."""
 
-    _not_applied: ClassVar[dict[str, str]] = {
-        name: advice for name, advice in BaseEnvCfg._not_applied.items() if name != "events"
-    }
-
     observations: Any = MISSING
     """`ObservationGroupCfg`s: "policy", and any others, such as "critic"."""
     actions: Any = MISSING
@@ -30,10 +27,12 @@ class ManagerBasedRLEnvCfg(BaseEnvCfg):
     terminations: Any = None
     commands: Any = None
     events: Any = None
-    """At a reset, robots first take their default state. The events then run in order."""
+    """Those of one mode run in order."""
     curriculum: Any = None
     success: TermCfg | None = None
     """Whether an episode that ends now succeeded. By default, one that reaches its time limit does."""
+    reset_to_default: bool = by_keyword(True)
+    """Whether robots take their default state ahead of the reset events. If False, only those write the state."""
 
 
 def _manager(name: str) -> Any:
@@ -41,31 +40,39 @@ def _manager(name: str) -> Any:
 
 
 class ManagerBasedRLEnv(DirectRLEnv):
-    """Warp terms compile into the step's kernels. A torch term runs in Python, between graphs."""
+    """Warp terms compile into the step's kernels. Each torch term is a stage of its own."""
 
     action_manager = _manager("action_manager")
     command_manager = _manager("commands")
     curriculum_manager = _manager("curriculum")
-    event_manager = _manager("events")
     observation_manager = _manager("observations")
     reward_manager = _manager("rewards")
     termination_manager = _manager("terminations")
 
-    def _make_spaces(self) -> tuple[gym.spaces.Box, dict[str, gym.spaces.Box]]:
+    def _make_spaces(self) -> tuple[gym.spaces.Box, dict[str, Any]]:
         if not isinstance(self.cfg, ManagerBasedRLEnvCfg):
             raise ConfigError(f"A ManagerBasedRLEnv needs a ManagerBasedRLEnvCfg, got {type(self.cfg).__name__}.")
         self._term_hooks = hooks = TermHooks(self)
+        self._load_managers()
         self.actions = hooks.actions.torch
         hooks.bind_terms()
-        groups = {group: as_box(size, group) for group, size in hooks.observations.group_obs_dim.items()}
-        return as_box(hooks.action_manager.total_action_dim, "actions"), groups
+        return unbounded((hooks.action_manager.total_action_dim,)), hooks.observations.spaces
+
+    def _load_managers(self) -> None:
+        """Each manager is built when it is first read, so an override may choose their order."""
+        if not self.action_manager.total_action_dim:
+            raise ConfigError("actions needs a term, such as JointPositionActionCfg.")
+        self.actions = self.action_manager.action
+        self._term_hooks.bind_terms()
+        if "policy" not in self.observation_manager.spaces:
+            raise ConfigError('observations needs a group called "policy".')
 
     def _make_hooks(self) -> TermHooks:
         return self._term_hooks
 
     @property
-    def episodes(self) -> Episodes:
-        return self._term_hooks.episodes
+    def _hooks(self) -> TermHooks:
+        return self._term_hooks
 
     def observation_layout(self, group: str) -> list[ObservationLayout]:
         return self.observation_manager.layout(group)

@@ -11,8 +11,9 @@ from torch import Tensor
 from isogym.configs import MISSING, configclass
 from isogym.envs.cfg import BaseEnvCfg, SpaceLike, as_box
 from isogym.envs.direct import DirectRLEnv
+from isogym.envs.fields import by_keyword
 from isogym.envs.snapshots.state import EnvState
-from isogym.envs.stepper import Stepper
+from isogym.envs.torch_hooks import HookStages, default_hook
 from isogym.errors import ConfigError, LifecycleError
 from isogym.sim.arrays import ArrayLike, store
 from isogym.sim.selection import Ids
@@ -30,6 +31,11 @@ class DirectMARLEnvCfg(BaseEnvCfg):
     observation_spaces: dict[str, SpaceLike] = MISSING
     state_space: SpaceLike | None = -1
     """What a central critic sees. -1 joins the agents' observations; None or 0 means that there is none."""
+    events: Any = by_keyword(None)
+    """`EventTermCfg`s by name, as a dict or a configclass. Reset events run ahead of the task's own reset."""
+    action_noise_model: Any = by_keyword(None)
+    observation_noise_model: Any = by_keyword(None)
+    """Each is a dict of `NoiseModelCfg`s by agent."""
 
     def check(self) -> None:
         super().check()
@@ -46,22 +52,23 @@ def _require_agents(values: object, agents: list[str], what: str) -> None:
         raise ConfigError(f"{what} must be a dict with the keys {agents}, got {got}.")
 
 
-class MarlStepper(Stepper):
+class MarlHookStages(HookStages):
     """Exchanges dicts by agent with torch hooks. A tensor in place of a dict is shared by all."""
 
-    _env: "DirectMARLEnv"
-
-    def __init__(self, env: "DirectMARLEnv", *arguments: Any) -> None:
+    def __init__(self, env: Any, *arguments: Any) -> None:
         super().__init__(env, *arguments)
-        episodes, agents = self._hooks.episodes, env.possible_agents
-        self.rewards = dict.fromkeys(agents, episodes.reward.torch)
-        if "_get_rewards" in env._torch_hooks():
-            self.rewards = {agent: env.sim.zeros().torch for agent in agents}
+        episodes, agents = self._episodes, env.possible_agents
+        self.agent_rewards = dict.fromkeys(agents, episodes.reward.torch)
+        if "_get_rewards" in self.overridden:
+            self.agent_rewards = {agent: env.sim.zeros().torch for agent in agents}
         elif set(episodes.term_names) == set(agents):
-            self.rewards = {agent: episodes.terms.torch[:, episodes.term_names.index(agent)] for agent in agents}
+            self.agent_rewards = {agent: episodes.terms.torch[:, episodes.term_names.index(agent)] for agent in agents}
 
-    def _actions_for_hook(self) -> ByAgent:
-        return self._env.split_actions(self.actions.clone())
+    def _action_parts(self, actions: Tensor) -> ByAgent:
+        return self._env.split_actions(actions)
+
+    def _take_actions(self) -> None:
+        self._env._pre_physics_step(self._action_parts(self._actions.clone()))
 
     def _store_dones(self, terminated: Any, truncated: Any) -> None:
         if isinstance(terminated, Mapping):
@@ -75,19 +82,18 @@ class MarlStepper(Stepper):
         return torch.stack(list(values.values()))
 
     def _store_rewards(self, rewards: Any) -> None:
-        if "_get_rewards" in self.torch_hooks:
-            shared = not isinstance(rewards, Mapping)
-            total = rewards if shared else self._stack(rewards, "The result of _get_rewards").sum(0)
-            for agent, target in self.rewards.items():
-                store(target, rewards if shared else rewards[agent], f"The reward of {agent!r}")
-                target.masked_fill_(self._hooks.episodes.diverged.torch, 0.0)
-            super()._store_rewards(total)
+        shared = not isinstance(rewards, Mapping)
+        total = rewards if shared else self._stack(rewards, "The result of _get_rewards").sum(0)
+        for agent, target in self.agent_rewards.items():
+            store(target, rewards if shared else rewards[agent], f"The reward of {agent!r}")
+            target.masked_fill_(self._episodes.diverged.torch, 0.0)
+        super()._store_rewards(total)
 
-    def _observe(self) -> Mapping[str, Tensor]:
-        groups = super()._observe()
-        if STATE in self.final_observations and STATE not in groups:
-            return {**groups, STATE: self._env._get_states()}
-        return groups
+    def _store_observations(self) -> None:
+        groups = self._env._get_observations()
+        if STATE in self._staged.tensors and STATE not in groups:
+            groups = {**groups, STATE: self._env._get_states()}
+        self._staged.store(groups)
 
 
 class DirectMARLEnv(DirectRLEnv):
@@ -98,7 +104,7 @@ class DirectMARLEnv(DirectRLEnv):
     shared, unless it is a struct whose fields are the agents.
     """
 
-    _stepper_type = MarlStepper
+    _hook_stages = MarlHookStages
 
     def __init__(self, cfg: DirectMARLEnvCfg, *arguments: Any, **options: Any) -> None:
         super().__init__(cfg, *arguments, **options)
@@ -160,10 +166,11 @@ class DirectMARLEnv(DirectRLEnv):
         if "final_obs" in info:
             final = info["final_obs"]
             info["final_obs"], info["final_state"] = self.__of_agents(final), self.__state_of(final)
-        rewards = self._handed_out(self.stepper.rewards.copy())  # type: ignore[attr-defined]
+        rewards = self._handed_out(self.stepper.task.agent_rewards.copy())  # type: ignore[attr-defined]
         dones = (dict.fromkeys(self.agents, each) for each in (terminated, truncated))
         return self.__of_agents(self.__groups), rewards, next(dones), next(dones), info
 
+    @default_hook
     def _pre_physics_step(self, actions: Any) -> None:
         if isinstance(actions, Mapping):
             actions = torch.cat([actions[agent].flatten(1) for agent in self.agents], dim=1)

@@ -1,26 +1,26 @@
 """What an env shows to visualizers, and lets them do."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from isogym.envs.episodes import Episodes
+from isogym.envs.protocol import Env
 from isogym.rendering import Subject
 from isogym.sensors import ContactSensor
-
-if TYPE_CHECKING:
-    from isogym.envs.direct import DirectRLEnv
+from isogym.sim.arrays import as_tensor
 
 
 class EnvSubject(Subject):
-    def __init__(self, env: "DirectRLEnv") -> None:
-        self._env = env
+    def __init__(self, env: Env, episodes: Episodes) -> None:
+        self._env, self._episodes = env, episodes
         commands = getattr(env, "command_manager", None)
         terms = map(commands.get_term, commands.active_terms) if commands else ()
         self._velocity: Any = next((term for term in terms if hasattr(term, "hold_velocity")), None)
 
     def reward_terms(self, env: int) -> dict[str, float]:
-        episodes = self._env.episodes
+        episodes = self._episodes
         values = episodes.terms.torch[env] if episodes.term_names else episodes.reward.torch[env : env + 1]
         return dict(zip(episodes.term_names or ["reward"], (values / self._env.step_dt).tolist(), strict=True))
 
@@ -34,11 +34,11 @@ class EnvSubject(Subject):
         return forces
 
     def velocity_command(self, env: int) -> Sequence[float] | None:
-        return self._velocity and self._velocity.command.torch[env].tolist()
+        return self._velocity and as_tensor(self._velocity.command)[env].tolist()
 
     def hold_velocity_command(self, env: int, command: Sequence[float] | None) -> None:
         self._velocity.hold_velocity(env, command)
 
     def end_episode(self, env: int) -> None:
         """As a time-out, which a trainer takes like any other."""
-        self._env.episode_length_buf[env] = self._env.max_episode_length - 1
+        self._episodes.length.torch[env] = self._env.max_episode_length - 1

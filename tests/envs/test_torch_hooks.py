@@ -4,9 +4,8 @@ import pytest
 import torch
 
 from examples.cartpole_torch import CartpoleEnv, CartpoleEnvCfg
-from isogym.configs import configclass
 from isogym.envs import DirectRLEnv
-from isogym.errors import ConfigError, UnsupportedError
+from isogym.errors import ConfigError
 from isogym.sim import PhysicsEvent
 from isogym.tasks.cartpole import cfg as warp_cfg
 from isogym.tasks.cartpole import env as warp_env
@@ -79,7 +78,7 @@ class Masked(CartpoleEnv):
 
 
 def test_captured_hooks_give_the_same_results(device):
-    with make(Masked, device, capture_hooks=True) as captured, make(Masked, device) as eager:
+    with make(Masked, device, capture_hooks=True) as captured, make(Masked, device, capture_torch=False) as eager:
         captured.reset(), eager.reset()
         for step in range(20):
             actions = torch.full((4, 1), step / 20)
@@ -89,11 +88,6 @@ def test_captured_hooks_give_the_same_results(device):
             )
 
 
-def test_hooks_that_cannot_be_captured_are_refused():
-    with make(CartpoleEnv, capture_hooks=True) as env, pytest.raises(ConfigError, match="_reset_mask"):
-        env.reset()
-
-
 @pytest.mark.parametrize(
     ("changes", "message"),
     [({"observation_space": 5}, r"'policy' must have shape \(4, 5\), got \(4, 4\)"), ({"state_space": 2}, "critic")],
@@ -101,9 +95,3 @@ def test_hooks_that_cannot_be_captured_are_refused():
 def test_observations_that_do_not_fit_their_space_are_named(changes, message):
     with make(CartpoleEnv, **changes) as env, pytest.raises(ConfigError, match=message):
         env.reset()
-
-
-@pytest.mark.parametrize("field", ["events", "action_noise_model", "observation_noise_model"])
-def test_a_ported_field_that_would_do_nothing_is_refused(field):
-    with pytest.raises(UnsupportedError, match=f"{field} would have no effect"):
-        make(CartpoleEnv, cfg=configclass(type("Ported", (CartpoleEnvCfg,), {field: {"noise": 0.1}}))())

@@ -3,25 +3,48 @@
 import copy
 import dataclasses
 import math
-from typing import Any, Literal, Self
+import numbers
+from collections.abc import Sequence
+from typing import Any, ClassVar, Literal, Self
 
 from isogym.configs import MISSING, clone, configclass
-from isogym.configs.base import children
-from isogym.configs.checks import require_non_negative, require_range, require_vector
+from isogym.configs.base import children, is_cfg
+from isogym.configs.checks import require_range, require_vector
+from isogym.envs.fields import by_keyword
+from isogym.envs.managers.noise import GaussianNoiseCfg as GaussianNoiseCfg
+from isogym.envs.managers.noise import ModifierCfg, NoiseCfg, NoiseModelCfg
+from isogym.envs.managers.noise import UniformNoiseCfg as UniformNoiseCfg
 from isogym.errors import ConfigError
 
 MAX_HISTORY = 1024
 
 
+class _Found(list[int]):
+    """Ids that follow from the names. They are found anew whenever the cfg is resolved."""
+
+
+def _given_ids(ids: Any, count: int, what: str) -> list[int]:
+    if isinstance(ids, slice):
+        return list(range(count)[ids])
+    ids = ids.tolist() if hasattr(ids, "tolist") else ids
+    ids = list(ids) if isinstance(ids, Sequence) else [ids]
+    if not all(isinstance(each, numbers.Integral) and -count <= int(each) < count for each in ids):
+        raise ConfigError(f"{what} must be integers from 0 to {count - 1}, got {ids!r}.")
+    return [int(each) % count for each in ids]
+
+
 @configclass
 class SceneEntityCfg:
-    """An entity of the scene, and some of its joints or bodies, by regex. None selects all."""
+    """An entity of the scene, and some of its joints or bodies, by regex or by index. None selects all."""
 
     name: str = MISSING
     joint_names: str | list[str] | None = None
     body_names: str | list[str] | None = None
     preserve_order: bool = False
     """Whether the order is that of the patterns, and not of the robot."""
+    joint_ids: Any = by_keyword(None)
+    body_ids: Any = by_keyword(None)
+    """In place of names, and in the order given."""
 
     def resolved(self, scene: Any) -> Self:
         """A copy with `joint_ids` and `body_ids`. A sensor numbers only its own bodies."""
@@ -32,12 +55,16 @@ class SceneEntityCfg:
             patterns = getattr(self, f"{kind}_names")
             if patterns is not None and not hasattr(entity, finder):
                 raise ConfigError(f"{self.name!r} has no {kind} names to select.")
-            every = list(range(len(getattr(entity, f"{kind}_names", ()))))
-            setattr(
-                result,
-                f"{kind}_ids",
-                every if patterns is None else getattr(entity, finder)(patterns, self.preserve_order)[0],
+            count, given = len(getattr(entity, f"{kind}_names", ())), getattr(self, f"{kind}_ids")
+            found = range(count) if patterns is None else getattr(entity, finder)(patterns, self.preserve_order)[0]
+            ids = (
+                _Found(found) if given is None or isinstance(given, _Found) else _given_ids(given, count, f"{kind}_ids")
             )
+            if patterns is not None and ids != list(found):
+                raise ConfigError(
+                    f"{kind}_names select {list(found)}, but {kind}_ids are {ids}. Give one or the other."
+                )
+            setattr(result, f"{kind}_ids", ids)
         return result
 
 
@@ -57,10 +84,12 @@ class TermCfg:
 class ManagerTermBase:
     """A torch term with a state of its own. Calls get `env` and the cfg's `params`."""
 
-    def __init__(self, cfg: TermCfg, env: Any) -> None:
+    holds_task_state: ClassVar[bool] = True
+
+    def __init__(self, cfg: Any, env: Any) -> None:
         self.cfg, self._env, self.num_envs, self.device = cfg, env, env.num_envs, env.device
 
-    def reset(self, env_ids: Any) -> None:
+    def reset(self, env_ids: Any = None) -> Any:
         """These envs begin new episodes."""
 
 
@@ -81,37 +110,27 @@ class TerminationTermCfg(TermCfg):
 
 @configclass
 class EventTermCfg(TermCfg):
-    mode: Literal["startup", "reset", "interval"] = MISSING
-    """Start-up events run when the env is made, and again when it is seeded."""
+    mode: Literal["prestartup", "startup", "reset", "interval"] = MISSING
+    """Start-up events run when the env is made, and again when it is seeded. Before them, and before the stage is
+    parsed, a "prestartup" event in torch may edit it."""
     interval_range_s: tuple[float, float] | None = None
     """Each env draws its own waits."""
+    is_global_time: bool = by_keyword(False)
+    """Whether all envs wait together instead, whatever their resets."""
+    resample_interval_on_reset: bool = by_keyword(True)
+    min_step_count_between_reset: int = by_keyword(0)
+    """A reset event passes over an env in which it ran fewer steps ago."""
 
     def check(self) -> None:
         if self.mode == "interval":
             require_range(interval_range_s=self.interval_range_s)
+        if not (isinstance(rest := self.min_step_count_between_reset, int) and 0 <= rest < 2**30):
+            raise ConfigError(f"min_step_count_between_reset must be a number of steps, got {rest!r}.")
 
 
 @configclass
 class CurriculumTermCfg(TermCfg):
-    """It runs for the envs whose episodes end, before they reset. What it returns is logged."""
-
-
-@configclass
-class UniformNoiseCfg:
-    n_min: float = -1.0
-    n_max: float = 1.0
-
-    def check(self) -> None:
-        require_range(noise=(self.n_min, self.n_max))
-
-
-@configclass
-class GaussianNoiseCfg:
-    mean: float = 0.0
-    std: float = 1.0
-
-    def check(self) -> None:
-        require_non_negative(std=self.std)
+    """It runs for the envs whose episodes end, before they reset. The number or dict that it returns is logged."""
 
 
 def _require_steps(**values: object) -> None:
@@ -124,14 +143,19 @@ def _require_steps(**values: object) -> None:
 class ObservationTermCfg(TermCfg):
     """Its fields apply in this order. After a reset, the first value stands in for those before it."""
 
-    noise: UniformNoiseCfg | GaussianNoiseCfg | None = None
+    modifiers: list[ModifierCfg] | None = by_keyword(None)
+    noise: NoiseCfg | NoiseModelCfg | None = None
     clip: tuple[float, float] | None = None
     scale: float | tuple[float, ...] | None = None
     delay_min_lag: int = 0
     delay_max_lag: int = 0
     """In env steps. Each env draws its lag at each reset."""
+    delay_hold_prob: float = by_keyword(1.0)
+    """The chance at each step that an env keeps its lag, and does not draw another."""
     history_length: int = 0
     """Steps to show, oldest first."""
+    flatten_history_dim: bool = by_keyword(True)
+    """If False, the history is a dimension of its own, after the env's."""
 
     def check(self) -> None:
         _require_steps(
@@ -153,25 +177,45 @@ class ObservationGroupCfg:
     enable_corruption: bool = False
     """Whether the terms' noise applies."""
     concatenate_terms: bool = True
-    """Accepted for ported tasks. A group is always one tensor."""
+    """If False, the group is a dict of tensors by term."""
     history_length: int | None = None
     """In place of each term's own."""
     terms: dict[str, ObservationTermCfg | None] = {}
+    flatten_terms: bool = by_keyword(True)
+    """If False, a torch term keeps its shape, as an image needs."""
+    concatenate_dim: int = by_keyword(-1)
+    """Counted without the env's dimension."""
+    flatten_history_dim: bool = by_keyword(True)
+    history_order: Literal["term", "time"] = by_keyword("term")
+    """Both go with the group's `history_length`. By "time", all the terms of one step lie together."""
 
     def check(self) -> None:
         _require_steps(history_length=self.history_length)
-        if not self.concatenate_terms:
-            raise ConfigError("A group is always one tensor. Put terms that must stay apart in groups of their own.")
+
+
+_NEEDED = {
+    RewardTermCfg: ("func", "params", "weight"),
+    EventTermCfg: ("func", "params", "mode"),
+    ObservationGroupCfg: ("enable_corruption",),
+}
+
+
+def _serves_as(cfg: object, kind: type) -> bool:
+    """A cfg of another library's class does, if it has the fields that are needed."""
+    if isinstance(cfg, TermCfg | ObservationGroupCfg | type):
+        return isinstance(cfg, kind)
+    needed = _NEEDED.get(kind, ("func", "params") if issubclass(kind, TermCfg) else ("class_type",))
+    return all(hasattr(cfg, name) for name in needed)
 
 
 def members(holder: Any, kind: type, where: str, settings: Any = ()) -> dict[str, Any]:
     """The terms of a configclass or a dict, without those that are None."""
-    found = {name: each for name, each in children(holder).items() if each is not None and name not in settings}
-    if holder is not None and (isinstance(holder, type | kind | list | tuple)):
+    if holder is not None and (isinstance(holder, kind) or not (is_cfg(holder) or isinstance(holder, dict))):
         raise ConfigError(
             f"{where} must be a dict of terms by name, or a configclass instance that has them as fields."
         )
+    found = {name: each for name, each in children(holder).items() if each is not None and name not in settings}
     for name, each in found.items():
-        if not isinstance(each, kind):
+        if not _serves_as(each, kind):
             raise ConfigError(f"{where}.{name} must be a {kind.__name__} or None, got {type(each).__name__}.")
     return found

@@ -14,10 +14,13 @@ _MOST_FUSED = 5
 
 
 class TermCode:
-    """Lines may use `env`, `live` (the terms' numbers), `wp`, and `device` (the module of helpers)."""
+    """Lines may use `env`, `live` (the terms' numbers), `wp`, and `device` (the module of helpers).
 
-    def __init__(self, sim: SimulationContext, live: wp.array) -> None:
-        self._sim = sim
+    With `lanes`, that many threads run them for each env, and they may use `lane`.
+    """
+
+    def __init__(self, sim: SimulationContext, live: wp.array, lanes: int = 0) -> None:
+        self._sim, self.lanes = sim, lanes
         self._lines: list[str] = []
         self._arguments: list[Any] = [live]
         self._functions: list[wp.Function] = []
@@ -37,13 +40,14 @@ class TermCode:
 
     def issue(self, where: ProxyArray | None = None) -> None:
         if self._lines:
-            function = _define(tuple(self._lines), tuple(self._functions), tuple(map(type_of, self._arguments)))
-            self._sim.dispatcher.run(
-                function, *self._arguments, where=where, standalone=len(self._functions) > _MOST_FUSED
-            )
+            types, is_large = tuple(map(type_of, self._arguments)), len(self._functions) > _MOST_FUSED
+            function = _define(tuple(self._lines), tuple(self._functions), types, bool(self.lanes))
+            self._sim.dispatcher.run(function, *self._arguments, where=where, standalone=is_large, lanes=self.lanes)
 
 
 @functools.cache
-def _define(lines: tuple[str, ...], functions: tuple[wp.Function, ...], types: tuple[Any, ...]) -> wp.Function:
-    body = ("live = argument_0", *lines)
-    return wp.func(compile_source("terms", "env", body, functions, types, device=device), inline=True)
+def _define(
+    lines: tuple[str, ...], functions: tuple[wp.Function, ...], types: tuple[Any, ...], has_lanes: bool
+) -> wp.Function:
+    body, first = ("live = argument_0", *lines), "env: int, lane" if has_lanes else "env"
+    return wp.func(compile_source("terms", first, body, functions, types, device=device), inline=True)

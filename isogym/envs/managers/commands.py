@@ -2,7 +2,8 @@
 
 import abc
 import dataclasses
-from typing import TYPE_CHECKING, Any, ClassVar
+import functools
+from typing import Any, ClassVar
 
 import torch
 import warp as wp
@@ -10,15 +11,16 @@ import warp as wp
 from isogym.configs import MISSING, configclass
 from isogym.configs.base import resolve_type
 from isogym.configs.checks import require_range
+from isogym.envs.managers.actions import require_warp_constructor
 from isogym.envs.managers.cfg import SceneEntityCfg, members
+from isogym.envs.managers.context import TermContext
 from isogym.envs.managers.events import Timer
 from isogym.envs.managers.terms import naming
-from isogym.errors import unknown_name
+from isogym.envs.managers.torch_commands import TorchCommandStages, TorchCommandTerm
+from isogym.envs.stages import Stage, issue_each
+from isogym.errors import ConfigError, unknown_name
 from isogym.sim import ProxyArray
 from isogym.sim.arrays import Saved, under
-
-if TYPE_CHECKING:
-    from isogym.envs.managers.hooks import TermHooks
 
 
 @configclass
@@ -39,7 +41,7 @@ class CommandTerm(abc.ABC):
     size: ClassVar[int]
     error_names: ClassVar[tuple[str, ...]] = ()
 
-    def __init__(self, cfg: Any, hooks: "TermHooks", path: str) -> None:
+    def __init__(self, cfg: Any, hooks: TermContext, path: str) -> None:
         self.cfg, self.path, self.live = cfg, path, hooks.live
         self.sim, self.run = hooks.env.sim, hooks.env.sim.dispatcher.run
         self.asset = hooks.env.scene[SceneEntityCfg(cfg.asset_name).resolved(hooks.env.scene).name]
@@ -67,19 +69,29 @@ def _log(env: int, errors: wp.array2d[float], metrics: wp.array2d[float], first:
 
 
 class CommandManager:
-    def __init__(self, hooks: "TermHooks") -> None:
-        self._hooks, self._columns = hooks, dict[CommandTerm, list[int]]()
-        self.terms: dict[str, CommandTerm] = {}
-        for name, cfg in members(hooks.env.cfg.commands, CommandTermCfg, "commands").items():
+    def __init__(self, hooks: TermContext) -> None:
+        self._context, self._columns = hooks, dict[CommandTerm, list[int]]()
+        self._in_torch: dict[Any, TorchCommandStages] = {}
+        self.terms: dict[str, Any] = {}
+        for name, cfg in members(hooks.binder.cfgs("commands"), CommandTermCfg, "commands").items():
             with naming(f"commands.{name}"):
-                self.terms[name] = term = resolve_type(cfg.class_type)(cfg, hooks, f"commands.{name}")
-            self._columns[term] = [hooks.add_metric(f"Metrics/{name}/{error}") for error in term.error_names]
+                self._add(name, cfg)
+
+    def _add(self, name: str, cfg: Any) -> None:
+        context, kind, path = self._context, resolve_type(cfg.class_type), f"commands.{name}"
+        if isinstance(kind, type) and issubclass(kind, TorchCommandTerm):
+            term = self.terms[name] = context.binder.instantiate(kind, cfg)
+            self._in_torch[term] = TorchCommandStages(context, name, term)
+            return
+        require_warp_constructor(kind, TorchCommandTerm, cfg, context, path)
+        term = self.terms[name] = kind(cfg, context, path)
+        self._columns[term] = [context.add_metric(f"Metrics/{name}/{error}") for error in term.error_names]
 
     @property
     def active_terms(self) -> list[str]:
         return list(self.terms)
 
-    def get_term(self, name: str | None) -> CommandTerm:
+    def get_term(self, name: str | None) -> Any:
         """None means the only one."""
         if name is None and len(self.terms) == 1:
             return next(iter(self.terms.values()))
@@ -88,27 +100,68 @@ class CommandManager:
         return self.terms[name]
 
     def get_command(self, name: str) -> torch.Tensor:
-        return self.get_term(name).command.torch
+        command = self.get_term(name).command
+        return command.torch if isinstance(command, ProxyArray) else command
+
+    def array(self, name: str | None, field: str) -> ProxyArray:
+        """A term's "command" or "errors", for Warp terms."""
+        if (term := self.get_term(name)) not in self._in_torch:
+            return getattr(term, field)
+        if field != "command":
+            raise ConfigError("A command in torch has no command_errors. Read its `metrics` in a torch term.")
+        return self._in_torch[term].shared_command()
 
     def saved_arrays(self) -> Saved:
-        return {
-            name: each for term in self.terms.values() for name, each in under(term.path, term.saved_arrays()).items()
-        }
+        parts: list[Any] = [*self._columns, *self._in_torch.values()]
+        return {name: each for part in parts for name, each in under(part.path, part.saved_arrays()).items()}
+
+    def measure_stages(self) -> list[Stage]:
+        """Of the Warp terms, before the rewards."""
+        return [
+            Stage(f"{term.path}.metrics", functools.partial(self._issue_measure, term), ("state", "commands"), ("log",))
+            for term, columns in self._columns.items()
+            if columns
+        ]
+
+    def stages(self) -> list[Stage]:
+        """The Warp terms' step."""
+        uses = ("timers", "state"), ("commands", "timers")
+        return [Stage(term.path, functools.partial(_issue_step, term), *uses) for term in self._columns]
+
+    def torch_stages(self) -> list[Stage]:
+        """The torch terms' step. It follows the resets, as their update cannot run for some envs alone."""
+        return [stage for each in self._in_torch.values() for stage in each.stages()]
+
+    def reset_stages(self, envs: ProxyArray) -> list[Stage]:
+        uses, stages = (("done", "state"), ("commands", "timers")), []
+        for term in self.terms.values():
+            if term in self._in_torch:
+                stages += self._in_torch[term].reset_stages(envs)
+            else:
+                stages.append(Stage(f"{term.path}.reset", functools.partial(_issue_reset, term, envs), *uses))
+        return stages
 
     def issue_measure(self) -> None:
-        for term, columns in self._columns.items():
-            if columns:
-                term.issue_measure(self._hooks.age)
-                term.run(_log, term.errors, self._hooks.episodes.metrics, columns[0])
+        issue_each(self.measure_stages())
 
     def issue_step(self) -> None:
-        for term in self.terms.values():
-            term.timer.issue_step()
-            term.issue_resample(term.timer.is_due)
-            term.issue_update(None)
+        issue_each(self.stages() + self.torch_stages())
 
     def issue_reset(self, envs: ProxyArray) -> None:
-        for term in self.terms.values():
-            term.timer.issue_restart(envs)
-            term.issue_resample(envs)
-            term.issue_update(envs)
+        issue_each(self.reset_stages(envs))
+
+    def _issue_measure(self, term: CommandTerm) -> None:
+        term.issue_measure(self._context.age)
+        term.run(_log, term.errors, self._context.episodes.metrics, self._columns[term][0])
+
+
+def _issue_step(term: CommandTerm) -> None:
+    term.timer.issue_step()
+    term.issue_resample(term.timer.is_due)
+    term.issue_update(None)
+
+
+def _issue_reset(term: CommandTerm, envs: ProxyArray) -> None:
+    term.timer.issue_restart(envs)
+    term.issue_resample(envs)
+    term.issue_update(envs)

@@ -1,30 +1,28 @@
-"""An env's hooks, made of its managers."""
+"""An env's default hooks, made of its managers."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeVar
 
 import torch
 import warp as wp
 
 from isogym.assets import restore_default_state
-from isogym.envs import episodes
-from isogym.envs.hooks import WarpHooks
+from isogym.envs.hooks import Targets, WarpHooks
 from isogym.envs.managers.actions import ActionManager
-from isogym.envs.managers.code import TermCode
 from isogym.envs.managers.commands import CommandManager
-from isogym.envs.managers.events import CurriculumManager, EventManager
-from isogym.envs.managers.live import LiveValues
+from isogym.envs.managers.events import CurriculumManager
 from isogym.envs.managers.observations import ObservationManager
 from isogym.envs.managers.outcomes import RewardManager, TerminationManager
-from isogym.envs.managers.terms import TorchTerm, bind_term
+from isogym.envs.managers.terms import TorchTerm, WarpTerm, bind_term
+from isogym.envs.protocol import Env
 from isogym.envs.snapshots.attributes import is_users_object
+from isogym.envs.stages import Stage
 from isogym.envs.warp_task import WarpTask
 from isogym.sim import ProxyArray
 from isogym.sim.arrays import Saved
 
-if TYPE_CHECKING:
-    from isogym.envs.manager_based import ManagerBasedRLEnv
+M = TypeVar("M")
 
 
 @wp.func(inline=True)
@@ -45,125 +43,137 @@ def _forget(env: int, previous: wp.array2d[float], age: wp.array[int]) -> None:
         previous[env, index] = 0.0
 
 
-class TermHooks(WarpHooks):
-    env: "ManagerBasedRLEnv"
+def _manager(field: str, kind: Callable[..., M]) -> "cached_property[M]":
+    return cached_property(lambda hooks: hooks.context.build(field, kind))
 
-    def __init__(self, env: "ManagerBasedRLEnv") -> None:
-        self.env, self.live = env, LiveValues(env.device)
-        self.python_terms: list[TorchTerm] = []
-        self.action_manager = ActionManager(self)
-        super().__init__(env, WarpTask(), self.action_manager.total_action_dim)
-        self.previous_actions = env.sim.zeros(self.action_manager.total_action_dim)
-        self.age = env.sim.zeros(dtype=wp.int32)
-        """Steps since the reset. Trainers stagger the episode's own count, so histories cannot use it."""
-        self._metric_names: list[str] = []
+
+class TermHooks(WarpHooks):
+    """Each manager is built when it is first read."""
+
+    action_manager = _manager("actions", ActionManager)
+    commands = _manager("commands", CommandManager)
+    terminations = _manager("terminations", TerminationManager)
+    rewards = _manager("rewards", RewardManager)
+    curriculum = _manager("curriculum", CurriculumManager)
+    observations = _manager("observations", ObservationManager)
+
+    def __init__(self, env: Env) -> None:
+        super().__init__(env, WarpTask(), lambda: self.action_manager.total_action_dim)
+
+    @cached_property
+    def _success(self) -> WarpTerm | TorchTerm | None:
+        cfg = self.context.binder.cfgs("success")
+        return None if cfg is None else bind_term(self.context, "success", cfg)
+
+    @cached_property
+    def _torch_success(self) -> list[Stage]:
+        if not isinstance(term := self._success, TorchTerm):
+            return []
+        return [Stage.of(self.context.block("success.func", term.compute), ("state",), ("success",))]
 
     def bind_terms(self) -> None:
-        """Apart from `__init__`, because a torch term may ask the env for any of this."""
-        self.commands = CommandManager(self)
-        self.terminations, self.rewards = TerminationManager(self), RewardManager(self)
-        self.events, self.curriculum = EventManager(self), CurriculumManager(self)
-        self._success = self.env.cfg.success and bind_term(self, "success", self.env.cfg.success)
-        self.episodes.name_columns(self.rewards.active_terms, self._metric_names)
-        self.observations = ObservationManager(self)
+        _ = self.action_manager, self.commands, self.terminations, self.rewards, self.events, self.curriculum
+        _ = self._success, self.observations, self._noises()
         self.sync()
 
-    def add_metric(self, name: str) -> int:
-        self._metric_names.append(name)
-        return len(self._metric_names) - 1
-
-    def code(self) -> TermCode:
-        return TermCode(self.env.sim, self.live.array)
-
     def saved_arrays(self) -> Saved:
-        arrays = super().saved_arrays() | {"previous_actions": self.previous_actions, "episode/age": self.age}
-        return arrays | self.commands.saved_arrays() | self.events.saved_arrays() | self.observations.saved_arrays()
+        context = self.context
+        arrays = super().saved_arrays() | {"previous_actions": context.previous_actions, "episode/age": context.age}
+        return arrays | self.commands.saved_arrays() | self.observations.saved_arrays()
 
     def users_objects(self) -> dict[str, object]:
-        terms: list[Any] = [*self.action_manager.terms.values(), *self.commands.terms.values()]
-        objects = {term.path: term for term in terms} | {term.path: term.function for term in self.python_terms}
-        return {path: each for path, each in objects.items() if is_users_object(each)}
+        terms = {f"actions.{name}": term for name, term in self.action_manager.terms.items()}
+        terms |= {f"commands.{name}": term for name, term in self.commands.terms.items()}  # type: ignore[misc]
+        return {path: each for path, each in terms.items() if is_users_object(each)} | super().users_objects()
 
     def scheduled_cfgs(self) -> dict[str, object]:
         fields = ("actions", "commands", "events", "observations", "rewards", "terminations")
-        return {field: getattr(self.env.cfg, field) for field in fields if self.curriculum.schedules}
-
-    def lookup(self, name: str) -> Any:
-        if name == "terrain":
-            return next(iter(self.env.scene.terrains.values()), None)
-        return self.previous_actions if name == "previous_actions" else super().lookup(name)
+        return {field: self.context.binder.cfgs(field) for field in fields if self.curriculum.can_edit_cfgs}
 
     def provides(self, hook: str) -> bool:
-        terms = self.action_manager.terms.values()
-        return hook != "apply_action" or any(term.applies_at_each_physics_step for term in terms)
+        return hook != "apply_action" or self.action_manager.applies_at_each_physics_step
 
-    def python_names(self) -> list[str]:
-        return [term.path for term in self.python_terms]
+    def observes_in_torch(self) -> bool:
+        return self.observations.has_torch
 
     def sync(self, is_replay: bool = False) -> None:
-        if self.env.device != "cpu" and torch.cuda.is_current_stream_capturing():
-            return
-        if is_replay and self.curriculum.schedules:
-            self.steps = self.env.common_step_counter
-        for schedule in self.curriculum.schedules:
-            schedule(self.steps)
-        super().sync()
-        self.live.sync()
+        if schedules := self.curriculum.schedules:
+            if self.env.device != "cpu" and torch.cuda.is_current_stream_capturing():
+                return
+            clock = self.context.clock
+            if is_replay:
+                clock.steps = clock.read()
+            for schedule in schedules:
+                schedule(clock.steps)
+        self.rewards.sync()
+        self.context.sync()
 
-    def start_up(self, envs: ProxyArray) -> None:
-        self.sync()
-        self.env.sim.dispatcher.replay(self.events.issue, "startup", envs)
+    def _parts(self) -> dict[str, Callable[[], list[Stage]]]:
+        context, own = self.context, super()._parts()
+        limit = Stage("time limit", self.issue_dones, ("length",), ("terminated", "truncated"))
+        remember = Stage(
+            "remember actions",
+            lambda: self._run(_remember, self.actions, context.previous_actions),
+            ("actions",),
+            ("history",),
+        )
+        return own | {
+            "actions": self.action_manager.stages,
+            "apply": self.action_manager.apply_stages,
+            "dones": lambda: [limit, *self.commands.measure_stages(), *self.terminations.stages()],
+            "rewards": self.rewards.stages,
+            "success": lambda: [*self._torch_success, *own["success"]()],
+            "advance": self.observations.advance_stages,
+            "remember": lambda: [remember],
+            "commands": self.commands.stages,
+            "torch commands": self.commands.torch_stages,
+        }
 
-    def issue_pre_physics_step(self) -> None:
-        for term in self.action_manager.terms.values():
-            term.issue_process(self.actions)
+    def curriculum_stages(self, envs: ProxyArray) -> list[Stage]:
+        return self.curriculum.stages(envs)
 
-    def issue_apply_action(self) -> None:
-        for term in self.action_manager.terms.values():
-            term.issue_apply(self.actions)
+    def _renewal_stages(self, envs: ProxyArray) -> list[Stage]:
+        stages = []
+        if self.env.cfg.reset_to_default:
+            stages.append(Stage("default state", lambda: self._issue_default_state(envs), ("done",), ("state",)))
+        stages += [*self.events.stages("reset", envs), self._refresh_stage(envs)]
+        outcomes = [self.rewards, self.curriculum]
+        parts: list[Any] = (
+            [self.observations, self.action_manager, *outcomes, self.commands, self.events, self.terminations]
+            if self._resets_first
+            else [self.action_manager, self.commands, self.observations, self.terminations, *outcomes, self.events]
+        )
+        parts += [*filter(None, [self._success]), *self._noises()]
+        return stages + [stage for part in parts for stage in part.reset_stages(envs)]
+
+    def observation_stages(self, targets: Targets, where: ProxyArray | None, is_dry: bool) -> list[Stage]:
+        return self.observations.torch_stages(where, is_dry) + super().observation_stages(targets, where, is_dry)
+
+    def observation_spaces(self) -> dict[str, Any]:
+        return self.observations.spaces
 
     def issue_dones(self) -> None:
+        """What holds before any term is asked."""
         super().issue_dones()
-        self._run(_grow, self.age)
-        self.commands.issue_measure()
-        self.terminations.issue()
-
-    def issue_rewards(self) -> None:
-        self.rewards.issue()
-        self._run(episodes.sum_terms, self.episodes.state, outputs=[self.episodes.reward])
+        self._run(_grow, self.context.age)
 
     def issue_success(self) -> None:
         if not self._success:
             return super().issue_success()
-        code = self.code()
-        self._success.issue_python()
+        code = self.context.code()
         call, indent = self._success.evaluate(code)
         code.add(f"{code.name(self.episodes.success)}[env] = bool({call})", indent=indent)
         return code.issue()
 
-    def issue_between_steps(self) -> None:
-        self.curriculum.issue(self.episodes.done)
-        self._run(_remember, self.actions, self.previous_actions)
-        self.commands.issue_step()
-        self.events.issue_intervals()
+    def _issue_begin(self, envs: ProxyArray) -> None:
+        super()._issue_begin(envs)
+        self._run(_forget, self.context.previous_actions, self.context.age, where=envs)
 
-    def issue_reset(self, envs: ProxyArray) -> None:
-        super().issue_reset(envs)
-        self._run(_forget, self.previous_actions, self.age, where=envs)
+    def _issue_default_state(self, envs: ProxyArray) -> None:
         for robot in self.env.sim.articulations:
             self._run(restore_default_state, robot.state, where=envs)
         for soft in self.env.sim.deformables:
             soft.issue_reset(envs)
-        self.events.issue("reset", envs)
-        self.env.scene.refresh(envs)
-        parts: list[Any] = [*self.action_manager.terms.values(), self.commands, self.observations, *self.python_terms]
-        for part in parts:
-            part.issue_reset(envs)
 
     def issue_observations(self, *targets: Mapping[str, ProxyArray], where: ProxyArray | None = None) -> None:
         self.observations.issue(targets, where)
-
-    @cached_property
-    def own_observations(self) -> dict[str, ProxyArray]:
-        sizes = self.observations.group_obs_dim
-        return {group: self.env.sim.zeros(*size, contiguous=True) for group, size in sizes.items()}

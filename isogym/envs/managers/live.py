@@ -9,14 +9,16 @@ import torch
 import warp as wp
 
 from isogym.errors import ConfigError
+from isogym.sim.capture import constant
 
 _CAPACITY = 2**14
 
 
 class LiveValues:
-    def __init__(self, device: str) -> None:
-        self._host = np.zeros(_CAPACITY, np.float32)
-        self._memory = torch.zeros(_CAPACITY, device=device)
+    def __init__(self, device: str, capacity: int = _CAPACITY) -> None:
+        self._host = np.zeros(capacity, np.float32)
+        with torch.inference_mode(False):
+            self._memory = torch.zeros(capacity, device=device)
         self.array = wp.from_torch(self._memory)
         self._getters: list[Callable[[], Any]] = []
         self._places: list[tuple[str, slice, Callable[[Any], Any]]] = []
@@ -25,8 +27,8 @@ class LiveValues:
     def add(self, what: str, size: int, get: Callable[[], Any], convert: Callable[[Any], Any] = np.asarray) -> int:
         """The first of `size` floats that hold `convert(get())`. One number fills them all."""
         first = self._places[-1][1].stop if self._places else 0
-        if first + size > _CAPACITY:
-            raise ConfigError(f"{what}: the terms have more than {_CAPACITY} numbers.")
+        if first + size > len(self._host):
+            raise ConfigError(f"{what}: the terms have more than {len(self._host)} numbers.")
         self._getters.append(get)
         self._places.append((what, slice(first, first + size), convert))
         self._store(len(self._places) - 1, get())
@@ -42,7 +44,7 @@ class LiveValues:
     def _store(self, index: int, value: Any) -> None:
         what, place, convert = self._places[index]
         try:
-            numbers = np.ravel(convert(value))
+            numbers = np.ravel(convert(value.detach().cpu() if isinstance(value, torch.Tensor) else value))
             if numbers.dtype.kind not in "biuf" or np.isnan(numbers).any():
                 raise TypeError
             self._host[place] = numbers
@@ -50,6 +52,12 @@ class LiveValues:
             raise ConfigError(f"{what}: {error}") from None
         except (TypeError, ValueError, AttributeError):
             raise ConfigError(f"{what} must be {place.stop - place.start} number(s), got {value!r}.") from None
+
+    def send(self) -> None:
+        """Upload the values by a copy on the device, which a graph can hold."""
+        for index, get in enumerate(self._getters):
+            self._store(index, get())
+        self._memory.copy_(constant(self._host, self._memory.device))
 
     def sync(self) -> None:
         """Upload the values, if one was set since the last call."""

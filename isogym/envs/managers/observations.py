@@ -1,22 +1,21 @@
-"""Observation groups: each term's value, then its noise, clip, scale, delay and history."""
+"""Observation groups, and where each term lies in its group."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
-import numpy as np
-import warp as wp
+import gymnasium as gym
 
+from isogym.envs.buffers import WIDE, lanes_for, unbounded
 from isogym.envs.layout import ObservationLayout
-from isogym.envs.managers.cfg import GaussianNoiseCfg, ObservationGroupCfg, ObservationTermCfg, members
-from isogym.envs.managers.code import TermCode
-from isogym.envs.managers.terms import TorchTerm, bind_term
-from isogym.errors import ConfigError
-from isogym.math.device import RandomStream, uniform
+from isogym.envs.managers.cfg import ObservationGroupCfg, ObservationTermCfg, members
+from isogym.envs.managers.context import TermContext
+from isogym.envs.managers.observed import Observed
+from isogym.envs.stages import Stage, issue_each
+from isogym.errors import ConfigError, UnsupportedError, unknown_name
 from isogym.sim import ProxyArray
-from isogym.sim.arrays import Saved, under
-
-if TYPE_CHECKING:
-    from isogym.envs.managers.hooks import TermHooks
+from isogym.sim.arrays import Saved
 
 
 def measured_in(frame: str) -> Any:
@@ -29,122 +28,132 @@ def measured_in(frame: str) -> Any:
     return mark
 
 
-@wp.func(inline=True)
-def _draw_lag(env: int, rng: RandomStream, least: int, most: int) -> int:
-    return wp.min(int(uniform(env, rng, wp.vec2(float(least), float(most + 1)))), most)
+@dataclass(frozen=True)
+class _Placed:
+    """A term's numbers lie in runs of `run`. The first begins at `first`, and each next one `stride` further."""
+
+    term: Observed
+    first: int
+    run: int
+    stride: int
+
+    def column(self, index: str) -> str:
+        if self.run == self.term.size * self.term.history:
+            return f"{self.first} + {index}"
+        return f"{self.first} + ({index}) // {self.run} * {self.stride} + ({index}) % {self.run}"
 
 
-class _Column:
-    """One term of a group. Which of its stages exist is compiled in, and their numbers are live."""
-
-    def __init__(self, hooks: "TermHooks", path: str, cfg: ObservationTermCfg, group: ObservationGroupCfg) -> None:
-        self._hooks, self._cfg, self.term = hooks, cfg, bind_term(hooks, path, cfg)
-        if isinstance(self.term, TorchTerm):
-            self.term.measure()
-        size, live, sim = self.term.size, hooks.live, hooks.env.sim
-        if not size:
-            raise ConfigError(f"{path} selects nothing to observe.")
-        self.history = max(cfg.history_length if group.history_length is None else group.history_length, 1)
-        self._scales = 1 if np.ndim(cfg.scale) == 0 else size  # type: ignore[arg-type]
-        self._places: dict[str, int] = {}
-        if cfg.noise:
-            noise = lambda: tuple(vars(cfg.noise).values()) if group.enable_corruption and cfg.noise else 0.0  # noqa: E731
-            self._places["noise"] = live.add(f"{path}.noise", 2, noise)
-        for name, count in (("clip", 2), ("scale", self._scales)):
-            if getattr(cfg, name) is not None:
-                self._places[name] = live.add(f"{path}.{name}", count, lambda name=name: getattr(cfg, name))  # type: ignore[misc]
-        self._slots = self.history + cfg.delay_max_lag
-        if self._slots > 1:
-            self._ring, self._lag = sim.zeros(self._slots, size), sim.zeros(dtype=wp.int32)
-
-    def saved_arrays(self) -> Saved:
-        return under(self.term.path, {"history": self._ring, "lag": self._lag} if self._slots > 1 else {})
-
-    def issue_reset(self, envs: ProxyArray) -> None:
-        if self._cfg.delay_max_lag:
-            sim, lags = self._hooks.env.sim, (self._cfg.delay_min_lag, self._cfg.delay_max_lag)
-            sim.dispatcher.run(_draw_lag, sim.rng, *lags, outputs=[self._lag], where=envs)
-
-    def write(self, code: TermCode, targets: list[str], first: int, tag: str) -> None:
-        """`tag` keeps apart the local names whose types differ between terms."""
-        term, places, is_gaussian = self.term, self._places, isinstance(self._cfg.noise, GaussianNoiseCfg)
-        if "noise" in places:
-            rng = code.name(self._hooks.env.sim.rng)
-            code.add(f"draws = device.reserve_draws(env, {rng}, {(1 + is_gaussian) * term.size})")
-        call, indent = term.evaluate(code)
-        code.add(f"result_{tag} = {call}", f"for j in range({term.width}):", indent=indent)
-        value = f"result_{tag}[j]" if term.width > 1 else f"float(result_{tag})"
-        lines = [f"i = {term.index} * {term.width} + j", f"x = {value}"]
-        if (at := places.get("noise")) is not None:
-            kind = "normal" if is_gaussian else "uniform"
-            lines.append(f"x = x + device.reserved_{kind}(draws, i, wp.vec2(live[{at}], live[{at + 1}]))")
-        if (at := places.get("clip")) is not None:
-            lines.append(f"x = wp.clamp(x, live[{at}], live[{at + 1}])")
-        if (at := places.get("scale")) is not None:
-            lines.append(f"x = x * live[{at}{' + i' if self._scales > 1 else ''}]")
-        if self._slots == 1:
-            lines += [f"{target}[env, {first} + i] = x" for target in targets]
-        else:
-            ring, age = code.name(self._ring), f"{code.name(self._hooks.age)}[env]"
-            lines += [
-                f"{ring}[env, {age} % {self._slots}, i] = x",
-                f"for h in range({ring}.shape[1] - {self._slots - self.history}):",
-                f"    step = wp.max({age} - {code.name(self._lag)}[env] - {self.history - 1} + h, 0)",
-                *(
-                    f"    {each}[env, {first} + h * {term.size} + i] = {ring}[env, step % {self._slots}, i]"
-                    for each in targets
-                ),
-            ]
-        code.add(*lines, indent=indent + 1)
-
-    def layout(self, name: str) -> ObservationLayout:
-        cfg, function = self._cfg, self.term.function
-        quantity = getattr(function, "key", None) or getattr(function, "__name__", type(function).__name__)
-        scale = 1.0 if cfg.scale is None else np.asarray(cfg.scale, float).tolist()
-        frame = getattr(function, "frame", None)
-        return ObservationLayout(
-            name, self.term.size, frame, scale, 0.0, cfg.clip, self.history, self.term.names, quantity
+def _joined(
+    path: str, terms: list[Observed], shapes: list[tuple[int, ...]], dim: int
+) -> tuple[tuple[int, ...], list[_Placed]]:
+    """As `torch.cat` joins these shapes."""
+    rank = len(shapes[0])
+    axis = dim % rank
+    if not -rank <= dim < rank or len({(len(each), each[:axis], each[axis + 1 :]) for each in shapes}) > 1:
+        raise ConfigError(
+            f"{path}: terms of shapes {shapes} cannot be joined along dimension {dim}. Set concatenate_terms=False."
         )
+    shape = (*shapes[0][:axis], sum(each[axis] for each in shapes), *shapes[0][axis + 1 :])
+    runs = [math.prod(each[axis:]) for each in shapes]
+    return shape, [_Placed(term, sum(runs[:i]), runs[i], sum(runs)) for i, term in enumerate(terms)]
 
 
 class ObservationManager:
-    def __init__(self, hooks: "TermHooks") -> None:
-        self._hooks, self._groups = hooks, dict[str, dict[str, _Column]]()
-        for group, cfg in members(hooks.env.cfg.observations, ObservationGroupCfg, "observations").items():
+    def __init__(self, hooks: TermContext) -> None:
+        self._context, self._groups = hooks, dict[str, dict[str, Observed]]()
+        self._arrays: dict[str, list[_Placed]] = {}
+        self.spaces: dict[str, Any] = {}
+        """One env's, by group: a `Box`, or a `Dict` of them by term."""
+        for group, cfg in members(hooks.binder.cfgs("observations"), ObservationGroupCfg, "observations").items():
             path, settings = f"observations.{group}", ObservationGroupCfg.__dataclass_fields__
-            terms = members(cfg, ObservationTermCfg, path, settings) | members(cfg.terms, ObservationTermCfg, path)
+            terms = members(vars(cfg), ObservationTermCfg, path, settings)
+            terms |= members(getattr(cfg, "terms", None), ObservationTermCfg, path)
             if not terms:
                 raise ConfigError(f"{path} has no terms.")
-            self._groups[group] = {name: _Column(hooks, f"{path}.{name}", each, cfg) for name, each in terms.items()}
-        if "policy" not in self._groups:
-            raise ConfigError('observations needs a group called "policy".')
+            self._groups[group] = {name: Observed(hooks, f"{path}.{name}", each, cfg) for name, each in terms.items()}
+            self.spaces[group] = self._lay_out(group, cfg)
+
+    def _lay_out(self, group: str, cfg: Any) -> gym.Space:
+        named, path = self._groups[group], f"observations.{group}"
+        if not getattr(cfg, "concatenate_terms", True):
+            for name, term in named.items():
+                self._arrays[f"{group}/{name}"] = _joined(path, [term], [term.shape], 0)[1]
+            return gym.spaces.Dict([(name, unbounded(term.shape)) for name, term in named.items()])
+        terms, dim = list(named.values()), getattr(cfg, "concatenate_dim", -1)
+        is_by_time = getattr(cfg, "history_order", "term") == "time" and getattr(cfg, "history_length", None)
+        if is_by_time and all(len(term.shape) == 1 for term in terms):
+            shape, self._arrays[group] = _joined(path, terms, [(term.history, term.size) for term in terms], -1)
+            return unbounded((math.prod(shape),))
+        shape, self._arrays[group] = _joined(path, terms, [term.shape for term in terms], dim)
+        return unbounded(shape)
+
+    def _terms(self) -> list[Observed]:
+        return [term for group in self._groups.values() for term in group.values()]
 
     @property
     def active_terms(self) -> dict[str, list[str]]:
-        return {group: list(columns) for group, columns in self._groups.items()}
+        return {group: list(terms) for group, terms in self._groups.items()}
 
     @property
-    def group_obs_dim(self) -> dict[str, tuple[int]]:
-        return {group: (sum(each.size * each.history for each in self.layout(group)),) for group in self._groups}
+    def group_obs_term_dim(self) -> dict[str, list[tuple[int, ...]]]:
+        """One env's shape of each term, with its history."""
+        return {group: [term.shape for term in terms.values()] for group, terms in self._groups.items()}
+
+    @property
+    def group_obs_dim(self) -> dict[str, Any]:
+        """One env's shape of each group or, where the terms stay apart, a list of theirs."""
+        return {group: space.shape or self.group_obs_term_dim[group] for group, space in self.spaces.items()}
+
+    @property
+    def bound_terms(self) -> dict[str, dict[str, Any]]:
+        return {group: {name: each.term for name, each in terms.items()} for group, terms in self._groups.items()}
+
+    @property
+    def has_torch(self) -> bool:
+        return any(term.block for term in self._terms())
+
+    def get_term_cfg(self, group: str, name: str) -> Any:
+        """The env's own, so a change to its numbers takes effect."""
+        if group not in self._groups:
+            raise unknown_name("observation group", group, self._groups)
+        if name not in self._groups[group]:
+            raise unknown_name(f"term of observations.{group}", name, self._groups[group])
+        return self._groups[group][name].cfg
 
     def layout(self, group: str) -> list[ObservationLayout]:
-        return [column.layout(name) for name, column in self._groups[group].items()]
+        """The terms, which follow each other in the flattened group."""
+        if any(each.run < each.term.size * each.term.history for each in self._arrays.get(group, [])):
+            raise UnsupportedError(
+                f"The terms of observations.{group} are interleaved, which a layout cannot describe."
+            )
+        return [term.layout(name) for name, term in self._groups[group].items()]
 
     def saved_arrays(self) -> Saved:
-        columns = [column for group in self._groups.values() for column in group.values()]
-        return {name: each for column in columns for name, each in column.saved_arrays().items()}
+        return {name: each for term in self._terms() for name, each in term.saved_arrays().items()}
+
+    def advance_stages(self) -> list[Stage]:
+        """Once a step, before any observing."""
+        return [stage for term in self._terms() for stage in term.advance_stages()]
+
+    def reset_stages(self, envs: ProxyArray) -> list[Stage]:
+        return [stage for term in self._terms() for stage in term.reset_stages(envs)]
+
+    def torch_stages(self, where: ProxyArray | None, is_dry: bool) -> list[Stage]:
+        """Those that go before `issue`."""
+        return [stage for term in self._terms() for stage in term.torch_stages(where, is_dry)]
 
     def issue_reset(self, envs: ProxyArray) -> None:
-        for columns in self._groups.values():
-            for column in columns.values():
-                column.issue_reset(envs)
+        issue_each(self.reset_stages(envs))
 
-    def issue(self, targets: tuple[Mapping[str, ProxyArray], ...], where: ProxyArray | None) -> None:
-        code = self._hooks.code()
-        for number, (group, columns) in enumerate(self._groups.items()):
-            first = 0
-            for column in columns.values():
-                column.term.issue_python(where)
-                column.write(code, [code.name(target[group]) for target in targets], first, f"{number}_{first}")
-                first += column.term.size * column.history
-        code.issue(where)
+    def issue(self, targets: Sequence[Mapping[str, ProxyArray]], where: ProxyArray | None) -> None:
+        """Evaluate the Warp terms, and write all to each of the `targets`."""
+        shared, images = self._context.code(), []
+        for number, (name, terms) in enumerate(self._arrays.items()):
+            for placed in terms:
+                code = shared
+                if placed.term.block and placed.term.size > WIDE:
+                    images.append(code := self._context.code(lanes_for(placed.term.size, self._context.env.device)))
+                names = [code.name(target[name]) for target in targets]
+                placed.term.write(code, names, placed.column, f"{number}_{placed.first}")
+        for code in (shared, *images):
+            code.issue(where)

@@ -1,27 +1,27 @@
 """One term, bound to an env: a Warp function with its arguments, or Python with a buffer for its result."""
 
 import contextlib
-import functools
 import inspect
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
-import torch
 import warp as wp
 
 from isogym.assets import BaseArticulation, DeformableObject
 from isogym.configs.base import resolve_type
-from isogym.envs.managers.cfg import ManagerTermBase, SceneEntityCfg, TermCfg
+from isogym.envs.buffers import WIDE
+from isogym.envs.managers.cfg import SceneEntityCfg
 from isogym.envs.managers.code import TermCode
+from isogym.envs.managers.context import TermContext
+from isogym.envs.managers.live import LiveValues
 from isogym.envs.managers.parameters import live_expression
+from isogym.envs.stages import Stage
 from isogym.envs.warp_task import convert_argument, result_type
 from isogym.errors import ConfigError, IsogymError, unknown_name
 from isogym.sim import ProxyArray
 from isogym.sim.arrays import as_tensor, table
-
-if TYPE_CHECKING:
-    from isogym.envs.managers.hooks import TermHooks
+from isogym.sim.dispatch.checks import require_argument
 
 ELEMENTS = ("joint", "body", "ray", "action", "component")
 """A function whose second parameter has one of these names is called for each one that is selected."""
@@ -36,28 +36,62 @@ def naming(path: str) -> Iterator[None]:
         raise type(error)(str(error) if str(error).startswith(path) else f"{path}: {error}") from None
 
 
-def bind_term(hooks: "TermHooks", path: str, cfg: TermCfg) -> "WarpTerm | TorchTerm":
+def function_of(cfg: Any) -> Any:
+    try:
+        function = resolve_type(cfg.func)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise ConfigError(f"cannot import {cfg.func!r}: {error}") from None
+    if not callable(function):
+        raise ConfigError(f"func must be a function, got {function!r}.")
+    return function
+
+
+def bind_term(hooks: TermContext, path: str, cfg: Any) -> "WarpTerm | TorchTerm":
+    """A callable may offer a Warp form: `as_warp(env, params)` gives that function and its params, or None."""
     with naming(path):
-        try:
-            function = resolve_type(cfg.func)
-        except (ImportError, AttributeError, ValueError) as error:
-            raise ConfigError(f"cannot import {cfg.func!r}: {error}") from None
-        if not callable(function):
-            raise ConfigError(f"func must be a function, got {function!r}.")
-        return (WarpTerm if isinstance(function, wp.Function) else TorchTerm)(hooks, path, cfg, function)
+        function = function_of(cfg)
+        if isinstance(function, wp.Function):
+            return WarpTerm(hooks, path, cfg, function)
+        if hasattr(function, "as_warp") and (form := function.as_warp(hooks.binder.env, cfg.params)):
+            return WarpTerm(hooks, path, cfg, *form)
+        return TorchTerm(hooks, path, cfg, function)
 
 
 class WarpTerm:
-    def __init__(self, hooks: "TermHooks", path: str, cfg: TermCfg, function: wp.Function) -> None:
+    """`params` stand in for the cfg's, and `live` for the env's."""
+
+    def __init__(
+        self,
+        hooks: TermContext,
+        path: str,
+        cfg: Any,
+        function: wp.Function,
+        params: Mapping[str, Any] | None = None,
+        live: LiveValues | None = None,
+    ) -> None:
         self.path, self.cfg, self.function, self._hooks = path, cfg, function, hooks
+        self._params, self._live = params, live or hooks.live
+        hooks.sim.dispatcher.checks.name(function, path)
         declared = dict(list(function.input_types.items())[1:])
         self._element = next((name for name in list(declared)[:1] if name in ELEMENTS), None)
         declared.pop(self._element, None)
-        for name in cfg.params.keys() - {*declared, *_ROLES}:
+        for name in self.params.keys() - {*declared, *_ROLES}:
             raise unknown_name(f"parameter of {function.key}", name, [*declared, *_ROLES])
         self.ids, self.names = self._select() if self._element else ([], [])
         self._table = table(self.ids, int, hooks.env.device)
         self._arguments = [self._argument(name, kind) for name, kind in declared.items()]
+
+    @property
+    def params(self) -> Mapping[str, Any]:
+        return self.cfg.params if self._params is None else self._params
+
+    @property
+    def is_scalar(self) -> bool:
+        return not self._element and self.width == 1
+
+    def measure(self) -> tuple[int, ...]:
+        """The shape of one env's result."""
+        return (self.size,)
 
     @property
     def width(self) -> int:
@@ -74,11 +108,13 @@ class WarpTerm:
 
     def _entity(self, role: str) -> tuple[Any, Any]:
         scene = self._hooks.env.scene
-        cfg = self.cfg.params.get(role)
+        cfg = self.params.get(role)
         if cfg is None and role == "asset_cfg":  # the sensor's robot, the only one, or else "robot"
-            sensed = self._entity("sensor_cfg")[0].asset if "sensor_cfg" in self.cfg.params else None
+            sensed = self._entity("sensor_cfg")[0].asset if "sensor_cfg" in self.params else None
             names = [name for name, each in scene.articulations.items() if sensed in (None, each)]
             cfg = SceneEntityCfg(names[0] if len(names) == 1 else "robot")
+        elif not isinstance(cfg, SceneEntityCfg) and self._hooks.binder.is_entity(cfg):
+            cfg = self._hooks.binder.select_entity(cfg)
         if not isinstance(cfg, SceneEntityCfg):
             raise ConfigError(f"{self.function.key} needs params[{role!r}], a SceneEntityCfg.")
         cfg = cfg.resolved(scene)
@@ -90,20 +126,20 @@ class WarpTerm:
         if self._element == "action":
             return list(range(self._hooks.actions.shape[1])), []
         if self._element == "component":
-            return list(range(self._command().command.shape[1])), []
-        of_sensor = self._element == "ray" or (self._element == "body" and "sensor_cfg" in self.cfg.params)
+            return list(range(self._command_array("command").shape[1])), []
+        of_sensor = self._element == "ray" or (self._element == "body" and "sensor_cfg" in self.params)
         entity, cfg = self._entity("sensor_cfg" if of_sensor else "asset_cfg")
         if self._element == "ray":
             return list(range(getattr(entity, "num_rays", 0))), []
         ids = getattr(cfg, f"{self._element}_ids")
         return ids, [getattr(entity, f"{self._element}_names")[index] for index in ids]
 
-    def _command(self) -> Any:
-        return self._hooks.commands.get_term(self.cfg.params.get("command_name"))
+    def _command_array(self, name: str) -> ProxyArray:
+        return self._hooks.commands.array(self.params.get("command_name"), name)
 
     def _argument(self, name: str, declared: Any) -> Any:
         """An array or a struct, or else the code that reads a live value."""
-        hooks, params = self._hooks, self.cfg.params
+        params = self.params
         default = inspect.signature(self.function.func).parameters[name].default
         if name in params or default is not inspect.Parameter.empty:
             value = params.get(name)
@@ -113,12 +149,16 @@ class WarpTerm:
             return self._checked(name, convert_argument(value, declared), declared)
         default = list(default) if hasattr(default, "_length_") else default
         what = f"{self.path}.params.{name}"
-        return live_expression(hooks.live, what, name, declared, lambda: self.cfg.params.get(name, default))
+        if self._params is None:
+            return live_expression(self._live, what, name, declared, lambda: self.cfg.params.get(name, default))
+        return live_expression(self._live, what, name, declared, lambda: params.get(name, default))
 
     def _checked(self, name: str, value: Any, declared: Any) -> Any:
         value = value.warp if isinstance(value, ProxyArray) else value
         if wp.types.type_is_struct(declared) and getattr(value, "_cls", None) is not declared:
             raise ConfigError(f"{self.function.key} takes {name} as a {declared.key}, which the cfg does not name.")
+        if isinstance(value, wp.array):
+            require_argument(self.function, name, value)
         return value
 
     def _provided(self, name: str) -> Any:
@@ -134,9 +174,9 @@ class WarpTerm:
             ids = [index for index, shape in enumerate(asset.model.shapes) if shape.body in cfg.body_ids]
             return table(ids, int, self._hooks.env.device)
         if name in ("command", "command_errors"):
-            return getattr(self._command(), name.removeprefix("command_"))
+            return self._command_array(name.removeprefix("command_"))
         if name in ("joint_ids", "body_ids"):
-            role = "sensor_cfg" if name == "body_ids" and "sensor_cfg" in self.cfg.params else "asset_cfg"
+            role = "sensor_cfg" if name == "body_ids" and "sensor_cfg" in self.params else "asset_cfg"
             return table(getattr(self._entity(role)[1], name), int, self._hooks.env.device)
         with contextlib.suppress(ConfigError):
             return self._hooks.lookup(name)
@@ -159,67 +199,103 @@ class WarpTerm:
         """Of the present call, in the code that `evaluate` opens."""
         return "k" if self._element else "0"
 
-    def issue_python(self, envs: ProxyArray | None = None) -> None:
-        """It has none."""
+    def write_to(self, code: TermCode, target: ProxyArray) -> None:
+        """Lines that store its results side by side, in `[N, size]`."""
+        call, indent = self.evaluate(code)
+        code.add(f"result = {call}", f"for j in range({self.width}):", indent=indent)
+        value = "result[j]" if self.width > 1 else "result"
+        code.add(f"{code.name(target)}[env, {self.index} * {self.width} + j] = float({value})", indent=indent + 1)
+
+    def reset_stages(self, envs: ProxyArray) -> list[Stage]:
+        return []
 
 
-class TorchTerm:
-    """No graph can hold it, so the graphs go around it."""
+class TorchResult:
+    """Where torch code leaves `size` numbers for each env, for a manager's Warp code to read."""
 
-    width, has_result = 1, True
-    names: list[str] = []
+    width, index = 1, "k"
 
-    def __init__(self, hooks: "TermHooks", path: str, cfg: TermCfg, function: Any) -> None:
-        self.path, self.cfg, self._env = path, cfg, hooks.env
-        self.function = function(cfg, hooks.env) if isinstance(function, type) else function
-        parameters = inspect.signature(self.function).parameters
-        given = {name: each.default for name, each in parameters.items()} | cfg.params
-        self._entities = {
-            name: each.resolved(hooks.env.scene) for name, each in given.items() if isinstance(each, SceneEntityCfg)
-        }
-        if not any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
-            for name in cfg.params.keys() - parameters.keys():
-                raise unknown_name("parameter", name, list(parameters)[1:])
-        self.is_schedule = getattr(function, "is_schedule", False)
-        self.size, self._result = 1, hooks.env.sim.zeros(1)
-        if not self.is_schedule:
-            hooks.python_terms.append(self)
+    def __init__(self, hooks: TermContext, path: str, size: int) -> None:
+        self.path, self.size, self.array = path, size, hooks.sim.zeros(size, contiguous=size > WIDE)
 
-    def __call__(self, *env_ids: Any) -> Any:
-        return self.function(self._env, *env_ids, **self.cfg.params | self._entities)
-
-    def measure(self) -> None:
-        """Call it once, to learn its size."""
-        self.size = as_tensor(self()).numel() // self._env.num_envs
-        self._result = self._env.sim.zeros(self.size)
-
-    def _compute(self, envs: ProxyArray | None) -> None:
-        if envs is None or envs.torch.any():
-            result, target = as_tensor(self()), self._result.torch
-            if result.shape[:1] != target.shape[:1] or result.numel() != target.numel():
-                raise ConfigError(
-                    f"{self.path} must return {self.size} value(s) for each env, got {tuple(result.shape)}."
-                )
-            target.copy_(result.reshape(target.shape))
-
-    def issue_python(self, envs: ProxyArray | None = None) -> None:
-        self._env.sim.dispatcher.run_engine(functools.partial(self._compute, envs), capturable=False)
-
-    def issue_for_ids(self, envs: ProxyArray, function: Any = None) -> None:
-        """Call it, or `function`, with the ids of these envs, if there are any."""
-
-        def call() -> None:
-            if len(ids := envs.torch.nonzero()[:, 0]) and (result := (function or self)(ids)) is not None:
-                self._result.torch.fill_(torch.as_tensor(result).float().mean())
-
-        self._env.sim.dispatcher.run_engine(call, capturable=False)
-
-    def issue_reset(self, envs: ProxyArray) -> None:
-        if isinstance(self.function, ManagerTermBase):
-            self.issue_for_ids(envs, self.function.reset)
+    def store(self, value: Any) -> None:
+        """One number stands for all envs."""
+        target = self.array.torch
+        if isinstance(value, int | float):
+            target.fill_(value)
+            return
+        if value is None:
+            raise ConfigError(f"{self.path} must return {self.size} value(s) for each env, got None.")
+        result = as_tensor(value)
+        if result.ndim and (result.shape[0] != target.shape[0] or result.numel() != target.numel()):
+            raise ConfigError(f"{self.path} must return {self.size} value(s) for each env, got {tuple(result.shape)}.")
+        target.copy_(result.reshape(target.shape) if result.ndim else result)
 
     def evaluate(self, code: TermCode, indent: int = 0) -> tuple[str, int]:
-        code.add(f"for k in range({self.size}):", indent=indent)
-        return f"{code.name(self._result)}[env, k]", indent + 1
+        code.add(f"for k in range({f'lane, {self.size}, {code.lanes}' if code.lanes else self.size}):", indent=indent)
+        return f"{code.name(self.array)}[env, k]", indent + 1
 
-    index = "k"
+
+class TorchTerm(TorchResult):
+    """A function or an object that is called with `env` and the cfg's `params`."""
+
+    has_result = True
+    names: list[str] = []
+
+    def __init__(self, hooks: TermContext, path: str, cfg: Any, function: Any) -> None:
+        super().__init__(hooks, path, 1)
+        self.cfg, self._binder, self._env, self._num_envs = cfg, hooks.binder, hooks.binder.env, hooks.env.num_envs
+        self._defaults: dict[str, Any] = {}
+        self.resolve_entities()
+        self.function = self._binder.instantiate(function, cfg) if isinstance(function, type) else function
+        self._read_signature()
+        self.is_schedule, self.is_called = getattr(function, "is_schedule", False), True
+        if not self.is_schedule:
+            hooks.torch_parts[path] = self.function
+        reset = self._binder.reset_of(self.function)
+        self._reset = hooks.block(f"{path}.reset", reset) if reset else None
+
+    def _read_signature(self) -> None:
+        try:
+            parameters = inspect.signature(self.function).parameters
+        except ValueError:  # compiled functions have none
+            return
+        for name, each in parameters.items():
+            if name not in self.cfg.params and self._binder.is_entity(each.default):
+                self._defaults[name] = self._binder.resolve_entity(each.default)
+        if not any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
+            for name in self.cfg.params.keys() - parameters.keys():
+                raise unknown_name("parameter", name, list(parameters)[1:])
+
+    def resolve_entities(self) -> None:
+        """Give every entity in the cfg's `params` its ids."""
+        self._params = self._resolved(self.cfg.params)
+
+    def _resolved(self, value: Any) -> Any:
+        if self._binder.is_entity(value):
+            return self._binder.resolve_entity(value)
+        if isinstance(value, dict | list):
+            for key in list(value) if isinstance(value, dict) else range(len(value)):
+                value[key] = self._resolved(value[key])
+        elif type(value) is tuple and any(map(self._binder.is_entity, value)):
+            return tuple(map(self._resolved, value))
+        return value
+
+    def __call__(self, *env_ids: Any) -> Any:
+        if self.cfg.params is not self._params:
+            self.resolve_entities()
+        return self.function(self._env, *env_ids, **self._defaults | self._params)
+
+    def measure(self) -> tuple[int, ...]:
+        """Call it once, to learn the shape of one env's result."""
+        shape = tuple(as_tensor(self()).shape)
+        if shape[:1] != (self._num_envs,):
+            raise ConfigError(f"{self.path} must return a row for each of the {self._num_envs} envs, got {shape}.")
+        return shape[1:] or (1,)
+
+    def compute(self) -> None:
+        """Store its one number for each env."""
+        self.store(self() if self.is_called else 0.0)
+
+    def reset_stages(self, envs: ProxyArray) -> list[Stage]:
+        return [Stage.of(self._reset, ("done",), ("history",), where=envs)] if self._reset else []

@@ -33,4 +33,5 @@ class ScheduledNumbers:
     def restore(self, changed: Mapping[str, Any]) -> None:
         for path, place in _numbers_in(self._cfgs, ""):
             value = changed.get(path, self._first.get(path, place.get()))
-            place.set(tuple(value) if isinstance(value, tuple | list) else value)
+            if to_dict(value) != to_dict(place.get()):
+                place.set(tuple(value) if isinstance(value, tuple | list) else value)

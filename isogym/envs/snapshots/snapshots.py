@@ -2,23 +2,22 @@
 
 import numbers
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from isogym.envs.hooks import WarpHooks
-from isogym.envs.snapshots.attributes import Place, places_in, writable_view
+from isogym.envs.protocol import Env
+from isogym.envs.snapshots.attributes import Place, task_places, writable_view
 from isogym.envs.snapshots.scheduled import ScheduledNumbers
 from isogym.envs.snapshots.state import EnvState
+from isogym.envs.stepper import Stepper
 from isogym.errors import ConfigError
 from isogym.sim.arrays import Saved, as_tensor, under
 from isogym.sim.cloner import name_in_env
 from isogym.sim.selection import Ids, as_index
-
-if TYPE_CHECKING:
-    from isogym.envs.direct import DirectRLEnv
 
 _TASK = "task/"
 _OPTIONAL = ("solver/", "statistics/", "next_actions")
@@ -30,23 +29,21 @@ def _indexable(tensor: Tensor) -> Tensor:
 
 
 class Snapshots:
-    def __init__(self, env: "DirectRLEnv", hooks: WarpHooks, not_the_tasks: Iterable[str]) -> None:
-        """Make it before the first reset. `not_the_tasks` names the attributes that every env has."""
-        self._env, self._hooks, self._not_the_tasks = env, hooks, set(not_the_tasks)
+    def __init__(self, env: Env, hooks: WarpHooks, stepper: Stepper) -> None:
+        """Make it before the first reset."""
+        self._env, self._hooks, self._stepper = env, hooks, stepper
         self._scheduled = ScheduledNumbers(hooks.scheduled_cfgs())
         self._at_first = {name: each.clone() for name, each in self._task_arrays(self._places()).items()}
 
     def _own_arrays(self) -> dict[str, Tensor]:
         env = self._env
         arrays: Saved = env.scene.saved_arrays() | self._hooks.saved_arrays()
-        arrays |= under("observations", env.stepper.observations())
+        arrays |= under("observations", self._stepper.buffers.current.tensors)
         return {name: _indexable(as_tensor(each)) for name, each in arrays.items() if 0 not in each.shape}
 
     def _places(self) -> dict[str, Place]:
-        attributes, seen = vars(self._env), {id(self._env)}
-        own = [name for name in attributes if name not in self._not_the_tasks and not name.startswith("_Direct")]
-        objects = self._hooks.users_objects()
-        return dict([*places_in(attributes, own, "task", seen), *places_in(objects, objects, "task", seen)])
+        context = self._hooks.context
+        return task_places(context.envs, self._hooks.users_objects(), context.binder.skipped())
 
     def _task_arrays(self, places: dict[str, Place]) -> dict[str, Tensor]:
         views = {name: writable_view(place.get()) for name, place in places.items()}
@@ -66,7 +63,7 @@ class Snapshots:
         with torch.inference_mode(False):
             own = self._own_arrays()
             arrays = {name: each.clone() for name, each in own.items()}
-            shared = {"steps": env.episodes.total_steps.torch[:1].clone()}
+            shared = {"steps": self._hooks.episodes.total_steps.torch[:1].clone()}
             for name, each in self._task_arrays(places).items():
                 if _lies_within(each, own.values()):
                     continue
@@ -74,7 +71,7 @@ class Snapshots:
                     arrays[name] = each.to(env.device, copy=True)
                 else:
                     shared[name] = each.clone()
-        if env.stepper.has_python_hooks():
+        if self._stepper.has_python_hooks():
             shared["torch_random/cpu"] = torch.get_rng_state()
             shared |= {} if env.device == "cpu" else {"torch_random/cuda": torch.cuda.get_rng_state(env.device)}
         scalars = {name: place.get() for name, place in places.items() if isinstance(place.get(), numbers.Real)}
@@ -103,7 +100,7 @@ class Snapshots:
             if f"assets/{name_in_env(robot.prim_path)}/external_wrench_b" in state.arrays:
                 robot.data.allocate_external_wrenches()
         env.scene.reset(ids)  # what the state lacks starts cold
-        env.stepper.turn_observations()
+        self._stepper.turn_observations()
         targets = self._own_arrays()
         cold = {name.partition("/")[0] for name, each in targets.items() if not _fits(state.arrays.get(name), each)}
         for name, target in targets.items():
@@ -145,7 +142,7 @@ class Snapshots:
                 continue
             if name not in places and name.count("/") == 1:  # a step makes it, and none has run here
                 shape = (env.num_envs, *saved.shape[1:]) if name in rows.arrays else saved.shape
-                places[name] = Place(vars(env), name.removeprefix(_TASK))
+                places[name] = Place(vars(env.binder.env), name.removeprefix(_TASK))
                 places[name].set(torch.zeros(shape, dtype=saved.dtype, device=env.device))
             if name not in places or (view := writable_view(value := places[name].get())) is None:
                 continue
@@ -166,7 +163,7 @@ class Snapshots:
 
     def _restore_shared(self, state: EnvState) -> None:
         env = self._env
-        env.common_step_counter = int(state.shared["steps"])
+        self._hooks.context.clock.write(int(state.shared["steps"]))
         self._scheduled.restore(state.values["scheduled"])
         env.np_random.bit_generator.state = state.values["numpy_random"]
         if "torch_random/cpu" in state.shared:

@@ -91,7 +91,7 @@ def test_noise_clip_scale_delay_and_history_apply_in_order(device):
 
 def test_tuning_takes_effect_and_compiles_nothing(device):
     def modules(env):
-        return {kernel.module for kernel in env.sim.dispatcher.kernels(env._DirectRLEnv__stepper._step, 0)}
+        return {kernel.module for kernel in env.sim.dispatcher.kernels(env.stepper._step, 0)}
 
     with make(cartpole_cfg(), device) as env:
         env.reset()

@@ -1,0 +1,100 @@
+"""Warp terms, called from torch code."""
+
+import copy
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+import torch
+import warp as wp
+
+from isogym.envs.managers.cfg import TermCfg
+from isogym.envs.managers.code import TermCode
+from isogym.envs.managers.context import TermContext
+from isogym.envs.managers.live import LiveValues
+from isogym.envs.managers.terms import WarpTerm, naming
+from isogym.envs.warp_task import result_type
+from isogym.errors import ConfigError
+from isogym.sim import ProxyArray
+from isogym.sim.selection import Ids
+
+_MOST_FIXED = 8
+"""So many sets of numbers for one function are kept on the device. Later ones are sent with each call."""
+_CAPACITY = 256
+
+
+def _frozen(value: Any) -> Hashable:
+    if isinstance(value, Mapping):
+        return tuple((key, _frozen(each)) for key, each in value.items())
+    if isinstance(value, torch.Tensor | np.ndarray):
+        return _frozen(value.tolist())
+    if isinstance(value, slice):
+        return "slice", value.start, value.stop, value.step
+    return tuple(map(_frozen, value)) if isinstance(value, list | tuple) or hasattr(value, "_length_") else value
+
+
+class _BoundCall:
+    def __init__(self, context: TermContext, function: wp.Function, params: dict[str, Any]) -> None:
+        self._context, self.params, self.live = context, params, LiveValues(context.env.device, _CAPACITY)
+        with naming(function.key):
+            self._term = term = WarpTerm(context, function.key, TermCfg(function), function, params, self.live)
+        self.live.sync()
+        self._result = context.sim.zeros(term.size) if term.has_result else None
+        kind = result_type(function) if term.has_result else None
+        self._dtype = {bool: torch.bool, wp.bool: torch.bool, int: torch.int32}.get(kind, torch.float32)
+
+    def _issue(self, envs: ProxyArray | None) -> None:
+        code = TermCode(self._context.sim, self.live.array)
+        if self._result is None:
+            call, indent = self._term.evaluate(code)
+            code.add(call, indent=indent)
+        else:
+            self._term.write_to(code, self._result)
+        code.issue(envs)
+        if self._result is None and envs is not None:
+            self._context.env.scene.refresh(envs)
+
+    def __call__(self, env_ids: Ids) -> torch.Tensor | None:
+        sim = self._context.sim
+        is_of_all = env_ids is None and self._result is not None
+        sim.dispatcher.replay(self._issue, None if is_of_all else sim.select_envs(env_ids))
+        if self._result is None:
+            return None
+        rows = self._result.torch if env_ids is None else self._result.torch[env_ids]  # type: ignore[index]
+        return (rows[:, 0] if self._term.is_scalar else rows).to(self._dtype, copy=True).contiguous()
+
+
+class TermCalls:
+    """Binds a function once for each selection and each set of arrays, which must therefore last."""
+
+    def __init__(self, context: TermContext) -> None:
+        self._context, self._bound = context, dict[Hashable, dict[Hashable, _BoundCall]]()
+
+    def __call__(self, function: wp.Function, env_ids: Ids, params: dict[str, Any]) -> torch.Tensor | None:
+        if not isinstance(function, wp.Function):
+            raise ConfigError(f"call_term takes a Warp function, got {function!r}. Call a torch term yourself.")
+        fixed, numbers = self._split(function, params)
+        variants, key = self._bound.setdefault((function, fixed), {}), _frozen(numbers)
+        if key in variants:
+            return variants[key](env_ids)
+        key = key if len(variants) < _MOST_FIXED else None
+        if key not in variants:
+            variants[key] = _BoundCall(self._context, function, params | copy.deepcopy(numbers))
+        if key is None:
+            variants[key].params.update(numbers)
+            variants[key].live.send()
+        return variants[key](env_ids)
+
+    def _split(self, function: wp.Function, params: dict[str, Any]) -> tuple[Hashable, dict[str, Any]]:
+        """What a binding is made for, and the numbers that it reads."""
+        fixed, numbers = list[Hashable](), {}
+        for name, value in params.items():
+            declared = function.input_types.get(name)
+            if declared is None:  # an entity, or the name of a command
+                fixed.append((name, _frozen(getattr(value, "__dict__", value))))
+            elif wp.types.is_array(declared) or wp.types.type_is_struct(declared):
+                fixed.append((name, id(value)))
+            else:
+                fixed.append(name)
+                numbers[name] = value
+        return tuple(fixed), numbers
