@@ -1,9 +1,52 @@
+from fnmatch import fnmatch
+
 import pytest
 import torch
 from hypothesis import settings
 
 settings.register_profile("quick", max_examples=50, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
+
+LONG = (
+    # Newton takes seconds to build each model.
+    "*newton*",
+    "*Newton*",
+    "examples/*",
+    "tests/cli/test_parity.py*",
+    # New processes, which import torch again.
+    "tests/cli/test_benchmark.py*",
+    "tests/cli/test_doctor.py*",
+    "tests/cli/test_ranks.py*",
+    "tests/cli/test_runs.py*stopped_at_any_moment*",
+    "tests/cli/test_runs.py*wandb*",
+    "tests/isaaclab/rl/test_command.py*",
+    "tests/rendering/test_browser.py*",
+    "tests/tasks/test_rollouts.py*another_process*",
+    "tests/test_packaging.py*",
+    # Training, exporting, filming and long rollouts.
+    "tests/cli/test_export.py*trainers_actions*",
+    "tests/cli/test_learn.py*learns*",
+    "tests/cli/test_runs.py*every_trainer*",
+    "tests/cli/test_runs.py*seeds*",
+    "tests/envs/snapshots/test_snapshots.py*200_steps*",
+    "tests/rendering/test_recordings.py*",
+    "tests/sim/test_life_cycle.py*level_off*",
+    "tests/tasks/test_camera.py*trains*",
+    "tests/tasks/test_manipulation.py*carried*",
+    "tests/tasks/test_rollouts.py*ten_thousand*",
+    "tests/tasks/test_rollouts.py*fallen_robots*",
+    "tests/tasks/test_rollouts.py*compiles_for_cuda*",
+    "tests/test_docs.py*a_pages_code*",
+    "tests/test_examples.py*",
+)
+"""The ids of the tests that `scripts/test` leaves to `scripts/test --full`."""
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if any(fnmatch(item.nodeid, pattern) for pattern in LONG):
+            item.add_marker("long")
 
 
 def pytest_runtest_setup(item):
