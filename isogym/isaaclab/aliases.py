@@ -32,7 +32,7 @@ class Alias(types.ModuleType):
 
     def __getattr__(self, name: str) -> Any:
         if name == "__all__":
-            return self._exported()
+            return list(dict.fromkeys([*self._exported(), *modules.starred_submodules(self.__name__)]))
         if name.startswith("__") and name != "__version__":
             raise AttributeError(name)
         value = vars(self)[name] = self._find(name)
@@ -46,6 +46,8 @@ class Alias(types.ModuleType):
             value = getattr(provider, name, self)
             if value is not self and (not isinstance(value, types.ModuleType) or name in _exports(provider)):
                 return value
+        if submodule := modules.starred_submodules(self.__name__).get(name):
+            return importlib.import_module(submodule)
         for provider in self._providers():
             if advice := getattr(provider, "UNSUPPORTED", {}).get(name):
                 raise UnsupportedImportError(f"isogym does not support {path}. {advice}")

@@ -260,6 +260,14 @@ def is_served(name: str) -> bool:
     return name in PROVIDERS and not (versions.is_2x() and under(name, _SINCE_3_0))
 
 
+def starred_submodules(package: str) -> dict[str, str]:
+    """2.x builds these packages by star imports, so that `mdp.joint_actions` is a module from two levels down."""
+    if not (versions.is_2x() and under(package, ["isaaclab.envs.mdp", "isaaclab.sim"])):
+        return {}
+    deepest_first = sorted((name for name in PROVIDERS if name.startswith(f"{package}.")), key=len, reverse=True)
+    return {name.rpartition(".")[2]: name for name in deepest_first}
+
+
 def advice_for(name: str) -> str | None:
     """What to use in place of a module that is not served."""
     return next((advice for package, advice in _UNSUPPORTED.items() if under(name, [package])), None)
