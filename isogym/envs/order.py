@@ -60,7 +60,7 @@ def _physics(env: Env, hooks: WarpHooks, task: HookStages, guard: DivergenceGuar
 
     def issue_physics() -> None:
         scene.write_data_to_sim()
-        sim._issue_step()
+        sim.issue_step()
 
     step = [Stage("physics", issue_physics, ("targets", "state"), ("state",))]
     if has_callbacks := bool(sim.physics_manager.step_callbacks()):

@@ -277,7 +277,7 @@ class SimulationContext:
         if self._playing:
             manager = self.physics_manager
             manager.dispatch_event(PhysicsEvent.PRE_PHYSICS_STEP, self.cfg.dt)
-            self.dispatcher.replay(self._issue_step)
+            self.dispatcher.replay(self.issue_step)
             manager.raise_faults()
             manager.dispatch_event(PhysicsEvent.POST_PHYSICS_STEP, self.cfg.dt)
             if render:
@@ -288,7 +288,7 @@ class SimulationContext:
         if self.backends("visualizer") and (self.device == "cpu" or not torch.cuda.is_current_stream_capturing()):
             self.render_context.update_visualizers(self.cfg.dt if dt is None else dt)
 
-    def _issue_step(self) -> None:
+    def issue_step(self) -> None:
         for issue in self.before_step:
             issue()
         self.physics_manager.step()

@@ -44,7 +44,7 @@ _PURE = frozenset(
 _UNWATCHED = _PURE | sys.stdlib_module_names
 _OWN = ("isogym.sim.capture", "isogym.sim.dispatch")
 _IMPURE_BUILTINS = frozenset("breakpoint eval exec globals input open print".split())
-_WARP_VIEWS = frozenset("to_torch from_torch __len__ __getitem__ __str__ __repr__ __del__ is_array".split())
+_WARP_WITHOUT_EFFECT = re.compile(r"\w*(to|from)_torch|(is|type)_\w+|__(len|getitem|str|repr|del|eq|hash)__")
 _REFLECTION = frozenset("getattr vars __dict__ attrgetter fields asdict astuple".split())
 
 
@@ -135,7 +135,7 @@ class Watcher:
 
     def _check_library_call(self, frame: types.FrameType) -> None:
         name, module = frame.f_code.co_name, frame.f_globals["__name__"]
-        if _package(module) == "warp" and name not in _WARP_VIEWS and not _is_property(frame):
+        if _package(module) == "warp" and not _WARP_WITHOUT_EFFECT.fullmatch(name) and not _is_property(frame):
             self._refuse(f"it calls Warp's {name}")
         elif _package(module) not in _PURE and not module.startswith(_OWN):
             self._refuse(f"it calls {module}.{name}")
