@@ -29,6 +29,7 @@ LONG = (
     "tests/cli/test_runs.py*every_trainer*",
     "tests/cli/test_runs.py*seeds*",
     "tests/envs/snapshots/test_snapshots.py*200_steps*",
+    "tests/release/test_manual.py*",
     "tests/rendering/test_recordings.py*",
     "tests/sim/test_life_cycle.py*level_off*",
     "tests/tasks/test_camera.py*trains*",

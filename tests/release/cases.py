@@ -1,5 +1,6 @@
 """What is stored from the release, and how it is used. The release and today's code both run this file."""
 
+import re
 from pathlib import Path
 
 import gymnasium as gym
@@ -34,3 +35,10 @@ def next_steps(env, count=6):
 
 def fixed_observations(size):
     return torch.sin(torch.arange(3.0 * size)).reshape(3, size)
+
+
+def manual_code(checkout):
+    """The Python blocks of each page that has any."""
+    pages = [checkout / "README.md", *sorted(checkout.glob("docs/*.md"))]
+    blocks = {page.stem: re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL) for page in pages}
+    return {name: each for name, each in blocks.items() if each}

@@ -25,6 +25,12 @@ def record_surface(checkout):
     (STORED / "surface.json").write_text(lines(surface.record(checkout), 3) + "\n")
 
 
+def record_manual(checkout):
+    from tests.release.cases import STORED, manual_code
+
+    (STORED / "manual.json").write_text(json.dumps(manual_code(checkout), indent=1) + "\n")
+
+
 def record_state(name, task):
     import numpy as np
 
@@ -74,6 +80,7 @@ def record(checkout):
     assert Path(isogym.__file__).is_relative_to(checkout) and STORED.name == isogym.__version__
     STORED.mkdir(exist_ok=True)
     record_surface(checkout)
+    record_manual(checkout)
     for name, task in STATES.items():
         record_state(name, task)
     with tempfile.TemporaryDirectory() as scratch:

@@ -98,6 +98,8 @@ class _CheckedAdjoint(Adjoint):
 
     def build(self, *arguments: Any, **options: Any) -> None:
         super().build(*arguments, **options)
+        # Warp writes out the functions that use a gradient last, so their callers must join them.
+        self.uses_grad_call |= any(each.adj.uses_grad_call for each in self.called_user_functions)
         leave = "return {};" if len(self.return_var or ()) == 1 else "return;"  # known only now
         self.blocks[0].body_forward = [line.replace(_LEAVE, leave) for line in self.blocks[0].body_forward]
 

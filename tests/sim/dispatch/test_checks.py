@@ -126,3 +126,64 @@ def test_an_array_of_another_rank_or_dtype_is_refused(shape, dtype, actual):
     rig = Rig("cpu", 0, [0, 1])
     with pytest.raises(ConfigError, match=rf"access declares points as wp.array2d\[vec3f\], but it is {actual}"):
         rig.dispatcher.run(access, *rig.arguments[:3], zeros(shape, dtype, "cpu"), outputs=[rig.out])
+
+
+@wp.struct
+class Pair:
+    first: float
+    second: wp.vec2
+
+
+@wp.func_native("return 2.0f * x;")
+def doubled(x: float) -> float: ...
+
+
+@wp.func
+def cubed(x: float) -> float:
+    return x * x * x
+
+
+@wp.func
+def cubed(x: wp.vec2) -> float:  # noqa: F811
+    return x[0] * x[1]
+
+
+@wp.func
+def energy(x: float) -> float:
+    return x * x
+
+
+@wp.func
+def applied(operation: wp.Function, x: float) -> float:
+    return operation(x)
+
+
+@wp.func
+def pair_at(pairs: wp.array(dtype=Pair), index: int) -> Pair:
+    return pairs[index]
+
+
+@wp.func
+def ornate(env: int, lane: int, pairs: wp.array(dtype=Pair), out: wp.array2d(dtype=Any)):
+    local = wp.zeros(3, dtype=float)
+    for index in range(3):
+        local[index] = float(wp.static(2 + 3))
+    state, pair = wp.rand_init(env), pair_at(pairs, wp.int32(lane))
+    known = doubled(1.0) + cubed(2.0) + cubed(wp.vec2(1.0, 3.0)) + wp.grad(energy)(3.0) + applied(energy, 4.0)
+    tail = out[env, 1:]
+    out[env, lane] = known + local[-1] + pair.first + float(wp.randi(state, 7, 8) + tail.shape[0])
+
+
+def test_the_rest_of_warps_language_works_with_checks():
+    dispatcher, out = Dispatcher("cpu", True, 1), zeros((1, 2), wp.float32, "cpu")
+    dispatcher.run(ornate, wp.zeros(2, dtype=Pair, device="cpu"), out, lanes=2)
+    assert out.torch.tolist() == [[2 + 8 + 3 + 6 + 16 + 5 + 7 + 1] * 2]
+    with pytest.raises(ConfigError, match=r"ornate used the index 1 .*\n.*return pairs\[index\]"):
+        dispatcher.run(ornate, wp.zeros(1, dtype=Pair, device="cpu"), out, lanes=2)
+
+
+def test_checked_code_compiles_for_cuda(tmp_path):
+    rig = Rig("cpu", 0, [0, 1])
+    (kernel,) = rig.dispatcher.kernels(rig.issue)
+    wp.compile_aot_module(kernel.module, arch=90, module_dir=tmp_path, use_ptx=False)
+    assert list(tmp_path.glob("*.cubin")) and "isogym_record" in next(tmp_path.glob("*.cu")).read_text()
