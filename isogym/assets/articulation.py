@@ -163,7 +163,9 @@ class BaseArticulation(ArticulationWriters):
         if "joint_pos_limits" in values:
             data.refresh_soft_limits()
         if not _MOVES_DERIVED_FIELDS.isdisjoint(values):
-            data.refresh()
+            # A torch block's own envs already have a mask. For others, making one costs as much as it saves.
+            running = self.sim.dispatcher.selection
+            data.refresh(running[1] if running and selection.envs is running[0] else None)
 
     def reset(self, env_ids: Ids = None, env_mask: ArrayLike = None) -> None:
         """Clear these envs' external wrenches and what the last step left. The state is the caller's to write."""

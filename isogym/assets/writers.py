@@ -19,6 +19,11 @@ from isogym.sim.selection import ByIndex, ByMask, Selection
 Writer = Callable[..., None]
 
 
+def none_for_all(ids: Any) -> Any:
+    """None in place of `slice(None)`, as it needs no index."""
+    return None if isinstance(ids, slice) and ids == slice(None) else ids
+
+
 def writers(columns: str | None, doc: str, **fields: str) -> tuple[Writer, Writer]:
     """The index and mask forms of a writer that stores each keyword's value in a field of the asset's data."""
 
@@ -32,7 +37,7 @@ def writers(columns: str | None, doc: str, **fields: str) -> tuple[Writer, Write
         )
 
         def write(self: "Writable", /, **arguments: ArrayLike) -> None:
-            chosen = selection(*(arguments.pop(name, None) for name in selectors))
+            chosen = selection(*(none_for_all(arguments.pop(name, None)) for name in selectors))
             if arguments.keys() != fields.keys():
                 raise TypeError(f"This writer takes {', '.join([*fields, *selectors])}; got {', '.join(arguments)}.")
             self.write_fields(chosen, {fields[name]: value for name, value in arguments.items()})

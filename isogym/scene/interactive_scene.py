@@ -91,7 +91,6 @@ class InteractiveScene:
         self.num_envs = int(self.cfg.num_envs or default_num_envs(self.device))
         self.cfg.num_envs = self.num_envs
         entities = self.cfg.all_entities()
-        self._is_shared = False
         self.sim.set_clone_plan(ClonePlan.grid(self.num_envs, self.cfg.env_spacing))
         for name, entity in entities.items():
             self.add(name, entity)
@@ -128,9 +127,6 @@ class InteractiveScene:
         elif isinstance(cfg, SurfaceGripperCfg):
             self.surface_grippers[name] = SurfaceGripper(cfg)
         elif isinstance(cfg, TerrainImporterCfg):
-            if cfg.terrain_generator:
-                self._is_shared = True
-                self.sim.set_clone_plan(ClonePlan.grid(self.num_envs, 0.0))
             self.terrains[name] = TerrainImporter(cfg)
         elif isinstance(cfg, SensorBaseCfg):
             self.sensors[name] = resolve_type(cfg.class_type)(cfg)
@@ -147,7 +143,7 @@ class InteractiveScene:
     @property
     def env_origins(self) -> torch.Tensor:
         """`[N, 3]`, m. On a generated terrain, they move with each env's level."""
-        return self.sim.spawn_origins.torch if self._is_shared else self.sim.env_origins
+        return next((each.env_origins for each in self.terrains.values()), self.sim.env_origins)
 
     def _groups(self) -> tuple[dict[str, Any], ...]:
         assets = self.articulations, self.rigid_objects, self.rigid_object_collections, self.surface_grippers

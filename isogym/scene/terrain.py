@@ -9,7 +9,7 @@ from isogym.configs import MISSING, configclass
 from isogym.configs.checks import require_count, require_positive, require_vector
 from isogym.errors import ConfigError
 from isogym.scene.terrain_patches import Patch, SubTerrainBaseCfg
-from isogym.sim import SimulationContext
+from isogym.sim import ClonePlan, SimulationContext
 from isogym.sim.arrays import Saved, table
 from isogym.usd import GroundPlaneCfg, HeightField, RigidBodyMaterialCfg
 from isogym.usd.terrain import write_height_field
@@ -84,7 +84,7 @@ class TerrainImporterCfg:
     """None gives a plane."""
     max_init_terrain_level: int | None = None
     """Envs start spread evenly over the levels up to this. None takes all."""
-    physics_material: RigidBodyMaterialCfg = RigidBodyMaterialCfg(static_friction=0.0)
+    physics_material: RigidBodyMaterialCfg = GroundPlaneCfg().physics_material
 
     def check(self) -> None:
         if not (
@@ -114,6 +114,9 @@ class TerrainImporter:
             field, origins = generator.generate()
             write_height_field(UsdGeom.Xform.Define(sim.stage, prim.GetPath()).GetPrim(), field)
             self.state.patch_size = wp.vec2(*generator.size)
+            sim.clone_plan = ClonePlan.grid(sim.num_envs, 0.0)
+            sim.env_origins.zero_()
+        self.env_origins = sim.spawn_origins.torch if generator else sim.env_origins
         self.state.origins = table(origins, wp.vec3, sim.device).reshape(origins.shape[:2])
         self.terrain_origins: torch.Tensor = wp.to_torch(self.state.origins)
         self.terrain_levels, self.terrain_types = (sim.zeros(dtype=wp.int32).torch for _ in range(2))

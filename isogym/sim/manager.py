@@ -37,10 +37,7 @@ class PhysicsManager(EventSource, abc.ABC):
         """Build the engine from `sim.model`. A soft reset keeps an engine that is built, and its views."""
         if not (soft and self.is_built):
             self.stop()
-            needed = self.sim.model.features()
-            if any(articulation.contact_partners for articulation in self.sim.articulations):
-                needed["filtered contacts"] = "Or leave out the contact sensor's filter_prim_paths_expr."
-            for feature, advice in needed.items():
+            for feature, advice in self.needed_features().items():
                 if feature not in self.cfg.features:
                     raise self.unsupported(feature, advice)
             try:
@@ -55,6 +52,13 @@ class PhysicsManager(EventSource, abc.ABC):
             self.sim.dispatcher.invalidate()
             self.dispatch_event(PhysicsEvent.PHYSICS_READY)
         self.forward()
+
+    def needed_features(self) -> dict[Feature, str]:
+        """Those that the scene and its sensors need, each with how to do without it."""
+        needed = self.sim.model.features()
+        if any(articulation.contact_partners for articulation in self.sim.articulations):
+            needed["filtered contacts"] = "Or leave out the contact sensor's filter_prim_paths_expr."
+        return needed
 
     def unsupported(self, feature: Feature, advice: str) -> UnsupportedError:
         having = []

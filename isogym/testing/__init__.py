@@ -15,6 +15,7 @@ from isogym.testing.contacts import ContactContract  # noqa: E402
 from isogym.testing.dynamics import DynamicsContract  # noqa: E402
 from isogym.testing.joints import JointContract  # noqa: E402
 from isogym.testing.life_cycle import LifeCycleContract  # noqa: E402
+from isogym.testing.materials import MaterialContract  # noqa: E402
 from isogym.testing.mechanisms import MechanismContract  # noqa: E402
 from isogym.testing.objects import ObjectContract  # noqa: E402
 from isogym.testing.sizes import SizeContract  # noqa: E402
@@ -29,6 +30,7 @@ __all__ = [
     "DynamicsContract",
     "JointContract",
     "LifeCycleContract",
+    "MaterialContract",
     "MechanismContract",
     "ObjectContract",
     "SizeContract",
@@ -45,6 +47,7 @@ class BackendContract(
     MechanismContract,
     ContactContract,
     TerrainContract,
+    MaterialContract,
     ObjectContract,
     SizeContract,
     LifeCycleContract,

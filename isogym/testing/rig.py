@@ -54,13 +54,17 @@ class Contract:
         wrenches: bool = False,
         compliance: Compliance | None = None,
         filters: Any = (),
+        floor: Any = None,
         **others: Any,
     ) -> Iterator[Rig]:
-        """With `ground`, the sensor "contact" reads every body. With `wrenches`, so does the one of that name."""
+        """With `ground`, the sensor "contact" reads every body. With `wrenches`, so does the one of that name.
+
+        `floor` is a ground of another kind than the default plane.
+        """
         path = "{ENV_REGEX_NS}/robot"
         entities = {
             "robot": robot,
-            "ground": GroundPlaneCfg() if ground else None,
+            "ground": (floor or GroundPlaneCfg()) if ground else None,
             "contact": ContactSensorCfg(prim_path=path, history_length=2, track_air_time=True) if ground else None,
             "wrenches": JointWrenchSensorCfg(prim_path=path) if wrenches else None,
         }

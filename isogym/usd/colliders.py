@@ -5,11 +5,18 @@ from typing import Any
 import numpy as np
 from pxr import Usd, UsdGeom, UsdPhysics, UsdShade
 
-from isogym.errors import ConfigError, UnsupportedError
+from isogym.errors import ConfigError, UnsupportedError, unknown_name
 from isogym.usd.frames import pose_matrix, world_pose
 from isogym.usd.hulls import hull_vertices
-from isogym.usd.model import Ground, Shape
-from isogym.usd.schemas import RigidBodyMaterialCfg, authored, axes_ending_along, axis_index, prims_under
+from isogym.usd.model import COMBINE_MODES, Ground, Shape
+from isogym.usd.schemas import (
+    COMBINE_MODE_NAMES,
+    RigidBodyMaterialCfg,
+    authored,
+    axes_ending_along,
+    axis_index,
+    prims_under,
+)
 from isogym.usd.terrain import read_height_field
 
 
@@ -22,12 +29,22 @@ def bound_material(collider: Usd.Prim) -> Usd.Prim | None:
     return material if material and material.HasAPI(UsdPhysics.MaterialAPI) else None
 
 
-def _surface(collider: Usd.Prim, default: RigidBodyMaterialCfg) -> tuple[float, float]:
-    """Friction and restitution."""
+def _surface(collider: Usd.Prim, default: RigidBodyMaterialCfg) -> dict[str, Any]:
+    """The fields that a `Shape` and the `Ground` take from their material."""
     if (material := bound_material(collider)) is None:
-        return default.friction, default.restitution
+        return {
+            "friction": default.friction,
+            "restitution": default.restitution,
+            "combine_modes": default.combine_modes,
+        }
     friction = authored(material, "physics:dynamicFriction", "physics:staticFriction", default=default.friction)
-    return friction, authored(material, "physics:restitution", default=0.0)
+    both = zip(COMBINE_MODE_NAMES, default.combine_modes, strict=True)
+    modes = tuple(authored(material, name, default=mode) for name, mode in both)
+    for mode in modes:
+        if mode is not None and mode not in COMBINE_MODES:
+            raise unknown_name(f"combine mode of {material.GetPath()},", mode, COMBINE_MODES)
+    restitution = authored(material, "physics:restitution", default=0.0)
+    return {"friction": friction, "restitution": restitution, "combine_modes": modes}
 
 
 def parse_shape(prim: Usd.Prim, body: int, body_pose: np.ndarray, material: RigidBodyMaterialCfg) -> Shape:
@@ -55,7 +72,7 @@ def parse_shape(prim: Usd.Prim, body: int, body_pose: np.ndarray, material: Rigi
     if not np.isfinite(size).all() or size[0] <= 0 or min(size) < 0:
         raise ConfigError(f"{prim.GetPath()}: a collider's size must be positive.")
     local = np.linalg.inv(body_pose) @ pose
-    return Shape(str(prim.GetPath()), kind, body, local, tuple(map(float, size)), *_surface(prim, material))
+    return Shape(str(prim.GetPath()), kind, body, local, tuple(map(float, size)), **_surface(prim, material))
 
 
 def _hull(
@@ -70,7 +87,13 @@ def _hull(
     vertices = hull_vertices(np.concatenate(clouds), str(prim.GetPath()))
     centre = vertices.mean(0)
     return Shape(
-        str(prim.GetPath()), "hull", body, pose_matrix(centre), (), *_surface(prim, material), vertices - centre
+        str(prim.GetPath()),
+        "hull",
+        body,
+        pose_matrix(centre),
+        (),
+        vertices=vertices - centre,
+        **_surface(prim, material),
     )
 
 
@@ -83,10 +106,10 @@ def _round_scale(prim: Usd.Prim, scale: np.ndarray) -> float:
 def parse_ground(prim: Usd.Prim, material: RigidBodyMaterialCfg) -> Ground:
     pose, _ = world_pose(prim)
     if terrain := read_height_field(prim):
-        return Ground(str(prim.GetPath()), 0.0, *_surface(prim, material), terrain)
+        return Ground(str(prim.GetPath()), 0.0, terrain=terrain, **_surface(prim, material))
     if prim.GetTypeName() != "Plane" or pose[2, axis_index(prim, "axis")] < 1 - 1e-6:
         raise UnsupportedError(
             f"{prim.GetPath()}: no backend has static colliders other than a horizontal ground plane "
             "or a generated terrain."
         )
-    return Ground(str(prim.GetPath()), float(pose[2, 3]), *_surface(prim, material))
+    return Ground(str(prim.GetPath()), float(pose[2, 3]), **_surface(prim, material))

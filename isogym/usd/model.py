@@ -3,7 +3,7 @@
 import itertools
 import math
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -24,10 +24,18 @@ Feature = Literal[
     "filtered contacts",
     "sizes by env",
     "deformable objects",
+    "combine modes",
 ]
 """What only some backends simulate."""
 
 ROUND = ("sphere", "capsule")
+
+CombineMode = Literal["average", "min", "multiply", "max"]
+"""How a contact joins its two surfaces' values. Where they name different modes, the later one here wins."""
+COMBINE_MODES: tuple[CombineMode, ...] = get_args(CombineMode)
+CombineModes = tuple[CombineMode | None, CombineMode | None]
+"""A surface's, for friction and for restitution. None leaves the choice to the other surface."""
+LARGER = ("max", "max")
 
 ShapePairs = dict[tuple[int, int], list[tuple[int, int]]]
 """For two articulations, or one twice, the pairs of their shapes. Each is given by its index."""
@@ -64,6 +72,7 @@ class Shape:
     restitution: float
     vertices: np.ndarray | None = None
     """Of a convex hull, in the shape's frame. Its `size` is empty."""
+    combine_modes: CombineModes = (None, None)
 
     @property
     def reach(self) -> float:
@@ -231,9 +240,16 @@ class Ground:
     friction: float
     restitution: float
     terrain: HeightField | None = None
+    combine_modes: CombineModes = (None, None)
 
     def is_within(self, path: str) -> bool:
         return f"{self.path}/".startswith(f"{path}/")
+
+
+def contact_modes(first: Shape | Ground, second: Shape | Ground) -> tuple[CombineMode, ...]:
+    """For friction and for restitution. Where neither surface names a mode, the larger value holds."""
+    both = zip(first.combine_modes, second.combine_modes, strict=True)
+    return tuple(max(filter(None, modes), key=COMBINE_MODES.index, default="max") for modes in both)
 
 
 @dataclass
@@ -286,6 +302,21 @@ class SceneModel:
             for ours, theirs in (both, both[::-1])
         )
 
+    def touching_surfaces(self) -> list[tuple[Shape, Shape | Ground]]:
+        """The same pairs, and each shape with the ground."""
+        models = list(self.articulations.values())
+        pairs: list[tuple[Shape, Shape | Ground]] = [
+            (models[a].shapes[i], models[b].shapes[j]) for (a, b), own in self.touching_pairs().items() for i, j in own
+        ]
+        return pairs + [(shape, self.ground) for model in models for shape in model.shapes if self.ground]
+
+    def can_bounce(self, model: ArticulationModel) -> bool:
+        """False where all that its shapes can touch is a ground whose mode cancels their restitution."""
+        index = [each.path for each in self.articulations.values()].index(model.path)
+        if not (ground := self.ground) or ground.restitution or any(index in both for both in self.touching_pairs()):
+            return True
+        return any(contact_modes(shape, ground)[1] in ("average", "max") for shape in model.shapes)
+
     def body_paths(self) -> list[str]:
         """In the order of one env's scene data."""
         return [body.path for robot in self.articulations.values() for body in robot.bodies]
@@ -293,6 +324,11 @@ class SceneModel:
     def body_scales(self, env: int) -> list[float]:
         """In the same order."""
         return [robot.scale_in(env) for robot in self.articulations.values() for _ in robot.bodies]
+
+    def names_combine_modes(self) -> bool:
+        """Whether any surface asks for something other than the larger value."""
+        shapes = (shape for model in self.articulations.values() for shape in model.shapes)
+        return any(each and set(each.combine_modes) - {None, "max"} for each in (*shapes, self.ground))
 
     def features(self) -> dict[Feature, str]:
         """Those that this scene needs, each with how to do without it."""
@@ -303,7 +339,8 @@ class SceneModel:
                 needed["self-collision"] = f"Or spawn {model.path} with self_collision=False."
             if any(shape.kind == "hull" for shape in model.shapes):
                 needed["convex hulls"] = f"Or give {model.path} primitive colliders."
-            if any(shape.restitution for shape in model.shapes) or (self.ground and self.ground.restitution):
+            surfaces: list[Shape | Ground | None] = [*model.shapes, self.ground]
+            if any(each and each.restitution for each in surfaces) and self.can_bounce(model):
                 needed["restitution"] = f"Or give {model.path} and the ground materials with restitution=0."
         for model in self.articulations.values():
             if any(joint.kind == "ball" for joint in model.joints):
@@ -316,6 +353,8 @@ class SceneModel:
                 needed["sizes by env"] = f"Or leave out the scales of {model.path}."
         if self.deformables:
             needed["deformable objects"] = f"Or leave out {', '.join(self.deformables)}."
+        if self.names_combine_modes() and any(contact_modes(*both) != LARGER for both in self.touching_surfaces()):
+            needed["combine modes"] = "Or leave the materials' combine modes at None."
         if self.collision_filters:
             needed["collision filters"] = "Or leave out the scene's collision_filters."
         if self.ground and self.ground.terrain:

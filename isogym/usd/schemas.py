@@ -1,5 +1,6 @@
 """Physics properties that a spawner writes over its prims. A field left at None keeps the file's value."""
 
+import dataclasses
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,9 +11,11 @@ from isogym.configs.base import configclass
 from isogym.configs.checks import require_non_negative, require_vector
 from isogym.errors import ConfigError, unknown_name
 from isogym.usd.authoring import define_material
+from isogym.usd.model import COMBINE_MODES, CombineMode, CombineModes
 
 DISABLE_GRAVITY = "physxRigidBody:disableGravity"
 SELF_COLLISION = "physxArticulation:enabledSelfCollisions"
+COMBINE_MODE_NAMES = ("physxMaterial:frictionCombineMode", "physxMaterial:restitutionCombineMode")
 FIX_BASE = "isogym:fixBase"
 MERGE_FIXED = "isogym:mergeFixedJoints"
 IGNORED = "isogym:ignore"
@@ -77,12 +80,20 @@ def axes_ending_along(prim: Usd.Prim) -> np.ndarray:
 class RigidBodyMaterialCfg:
     """A shape has one friction coefficient: `dynamic_friction`, or `static_friction` where that is None.
 
-    A contact takes the larger friction, and the larger restitution, of its two shapes.
+    A contact takes the larger friction, and the larger restitution, of its two shapes, unless one of them names a
+    combine mode. Where they name different ones, the later of "average", "min", "multiply" and "max" wins. A mode of
+    None takes that of `SimulationCfg.physics_material`.
     """
 
     static_friction: float = 0.5
     dynamic_friction: float | None = None
     restitution: float = 0.0
+    friction_combine_mode: CombineMode | None = dataclasses.field(default=None, kw_only=True)
+    restitution_combine_mode: CombineMode | None = dataclasses.field(default=None, kw_only=True)
+
+    @property
+    def combine_modes(self) -> CombineModes:
+        return self.friction_combine_mode, self.restitution_combine_mode
 
     @property
     def friction(self) -> float:
@@ -92,10 +103,16 @@ class RigidBodyMaterialCfg:
         require_non_negative(static_friction=self.static_friction, dynamic_friction=self.dynamic_friction)
         if not 0 <= self.restitution <= 1:
             raise ConfigError(f"restitution must lie between 0 and 1, got {self.restitution!r}.")
+        for mode in self.combine_modes:
+            if mode is not None and mode not in COMBINE_MODES:
+                raise unknown_name("combine mode", mode, COMBINE_MODES)
 
     def apply(self, root: Usd.Prim) -> None:
         prim = root.GetStage().DefinePrim(root.GetPath().AppendChild("isogym_material"))
         material = define_material(prim, self.friction, self.restitution)
+        for name, mode in zip(COMBINE_MODE_NAMES, self.combine_modes, strict=True):
+            if mode is not None:
+                prim.CreateAttribute(name, Sdf.ValueTypeNames.Token, custom=False).Set(mode)
         UsdShade.MaterialBindingAPI.Apply(root).Bind(material, UsdShade.Tokens.strongerThanDescendants, "physics")
 
 

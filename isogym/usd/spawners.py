@@ -148,9 +148,11 @@ class CapsuleCfg(CylinderCfg):
 
 @configclass
 class GroundPlaneCfg(SpawnerCfg):
-    """An endless floor. Its friction is zero so that, as a contact takes the larger, the robot's value rules."""
+    """An endless floor. By default its friction is zero and a contact takes the larger, so the robot's value rules."""
 
-    physics_material: RigidBodyMaterialCfg = RigidBodyMaterialCfg(static_friction=0.0)
+    physics_material: RigidBodyMaterialCfg = RigidBodyMaterialCfg(
+        static_friction=0.0, friction_combine_mode="max", restitution_combine_mode="max"
+    )
 
     def define(self, stage: Usd.Stage, path: Sdf.Path) -> Usd.Prim:
         prim = UsdGeom.Plane.Define(stage, path).GetPrim()

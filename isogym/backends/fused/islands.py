@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import warp as wp
 
+from isogym.assets.materials import mode_table
 from isogym.backends.fused.cfg import FusedCfg
 from isogym.backends.fused.collision.contact_list import new_contact_list
 from isogym.backends.fused.collision.convex import ALL_KEPT
-from isogym.backends.fused.collision.pairs import collide_pairs
+from isogym.backends.fused.collision.pairs import collide_pairs, combine_pairs
 from isogym.backends.fused.collision.solids import make_solids, place_solids
 from isogym.backends.fused.engine.step import generate_joint_step, generate_step
 from isogym.sim.arrays import table
@@ -44,6 +45,8 @@ class TouchingRobots:
         self._first_shape = first = [0, *itertools.accumulate(robot.num_shapes for robot in robots)]
         shapes = [(first[a] + ours, first[b] + theirs) for (a, b), group in pairs.items() for ours, theirs in group]
         self._pairs = table(shapes, int, self._sim.device)
+        every = [shape for model in models for shape in model.shapes]
+        self._modes = mode_table(((every[a], every[b]) for a, b in shapes), self._sim.device)
         self._ends = table(np.cumsum([0, *map(len, pairs.values())]), int, self._sim.device)
         self._solids = make_solids(self._sim, models)
         self.max_contacts = cfg.max_contacts or 16 + ALL_KEPT * min(len(shapes), 2 * first[-1])
@@ -60,6 +63,8 @@ class TouchingRobots:
         for robot in self.robots:
             robot.issue_collide(touches_bodies=True)
         run(collide_pairs, self._solids, self._pairs, self._ends, self.contacts, standalone=True)
+        if self._modes is not None:
+            run(combine_pairs, self._solids, self._pairs, self._modes, self.contacts)
         own = [each for robot in self.robots for each in (robot.state, robot.solver, robot.contacts)]
         run(self._step.function, self.contacts, *own, standalone=True)
         for robot, first, partner_of in zip(self.robots, self._first_body, self._partner_of, strict=False):

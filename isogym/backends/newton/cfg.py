@@ -1,5 +1,6 @@
 """Settings of the Newton backend, and the cfgs of its resources."""
 
+import dataclasses
 from typing import Any, Literal, get_args
 
 from isogym.configs import configclass
@@ -46,6 +47,8 @@ class NewtonCfg(PhysicsCfg):
     """False runs the solver from Python, between the graphs."""
     max_triangle_pairs: int | None = None
     """A terrain's triangles that lie near a collider, over all envs. None takes 128 a collider, or a million."""
+    ignore_restitution: bool = dataclasses.field(default=False, kw_only=True)
+    """Run a scene that has restitution, which MuJoCo lacks, with no bounce. Otherwise it is refused."""
 
     def check(self) -> None:
         require_count(num_substeps=self.num_substeps)

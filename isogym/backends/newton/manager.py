@@ -18,6 +18,7 @@ from isogym.sim.dispatch.compiler import progress_line
 from isogym.sim.dispatch.programs import on_torch_stream
 from isogym.sim.faults import Faults
 from isogym.sim.memory import bytes_within
+from isogym.usd import Feature
 
 
 @contextlib.contextmanager
@@ -32,6 +33,7 @@ def _without_gradients() -> Iterator[None]:
 
 with _without_gradients():
     from isogym.backends.newton import builder, faults
+    from isogym.backends.newton.combining import CombiningSolver
     from isogym.backends.newton.solver import NOTIFY, Solver
     from isogym.backends.newton.terrain_contacts import TerrainContacts
 
@@ -50,6 +52,12 @@ class NewtonManager(PhysicsManager):
         super().initialize(sim)
         sim.clone_contexts[builder.NewtonCloneContext] = builder.NewtonCloneContext(sim)
 
+    def needed_features(self) -> dict[Feature, str]:
+        needed = super().needed_features()
+        if self.cfg.ignore_restitution:
+            needed.pop("restitution", None)
+        return needed
+
     def build(self) -> None:
         sim, robots = self.sim, self.sim.articulations
         if all(robot.is_fixed_base and not robot.num_joints for robot in robots):
@@ -66,11 +74,17 @@ class NewtonManager(PhysicsManager):
         with self._compiling():
             self._backend = sim.get_or_create_backend(NewtonBackendCfg())
             terrain = TerrainContacts(sim, self._backend.model) if "terrain" in sim.model.features() else None
-            self.solver = Solver(self._backend, options, contacts, wrenches, partners, self._triangle_pairs, terrain)
+            combining = [functools.partial(CombiningSolver, sim.model)] * ("combine modes" in sim.model.features())
+            self.solver = Solver(
+                self._backend, options, contacts, wrenches, partners, self._triangle_pairs, terrain, *combining
+            )
             self._warm_up()
         starts: Counter[str] = Counter()
         for robot in robots:
             robot.bind(self.solver, starts)
+        self._bouncing = [
+            each for each in robots if not self.cfg.ignore_restitution and sim.model.can_bounce(each.model)
+        ]
         self._watch = ChangeWatch(sim, *(robot.watched() for robot in robots))
         self._faults = Faults(faults.NAMES, sim.device)
 
@@ -102,7 +116,8 @@ class NewtonManager(PhysicsManager):
                 self._watch.issue_check(group)
             for robot in robots:
                 robot.issue_push(self._watch.envs)
-                run(faults.count_restitution, robot.state, counts, where=self._watch.envs["forces"])
+                if robot in self._bouncing:
+                    run(faults.count_restitution, robot.state, counts, where=self._watch.envs["forces"])
             self.sim.dispatcher.run_engine(functools.partial(self._step_solver, is_last), self.cfg.use_cuda_graph)
             run(faults.count_overflows, self.solver.observables.overflow, counts)
             if self.solver.triangle_pairs is not None:
@@ -136,7 +151,7 @@ class NewtonManager(PhysicsManager):
     def raise_faults(self) -> None:
         found = self._faults.take()
         if found.pop("restitution", 0):
-            raise self.unsupported("restitution", "Or leave each shape's restitution at 0.")
+            raise self.unsupported("restitution", "Or leave each shape's restitution at 0, or set ignore_restitution.")
         if found.pop("max_triangle_pairs", 0):
             raise CapacityError(
                 f"Newton dropped contacts. Raise sim.physics.max_triangle_pairs above {self._triangle_pairs}."

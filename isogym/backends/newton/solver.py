@@ -1,5 +1,6 @@
 """Newton's MuJoCo-Warp solver, with what it reports."""
 
+from collections.abc import Callable
 from typing import Any
 
 import newton
@@ -60,10 +61,11 @@ class Solver:
         partners: list[str],
         triangle_pairs: int,
         terrain: TerrainContacts | None,
+        new_native: Callable[..., SolverMuJoCo] = SolverMuJoCo,
     ) -> None:
         """`partners` are the paths of the bodies, or the ground, whose contacts are summed apart."""
         self.model, self.state, self.control = backend.model, backend.state, backend.control
-        self.native = SolverMuJoCo(
+        self.native = new_native(
             self.model,
             disable_sensors=True,
             strict_capacity=True,

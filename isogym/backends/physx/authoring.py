@@ -6,13 +6,14 @@ Links and joints are named by index, so that no name from a user's file can act 
 import dataclasses
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from pxr import Sdf, Usd, UsdGeom, UsdPhysics, UsdShade
 
 from isogym.backends.physx import schemas
+from isogym.backends.physx.materials import physx_modes
 from isogym.backends.physx.schemas import set_attributes
 from isogym.usd import ArticulationModel, Ground, Joint, SceneModel, Shape
 from isogym.usd.authoring import connect, define_material, define_mesh, define_primitive, write_mass
@@ -72,10 +73,11 @@ def author_prototype(scene: SceneModel, source: Usd.Stage, env_path: str, starts
     Sdf.CopySpec(source.GetRootLayer(), source_scene.GetPath(), stage.GetRootLayer(), "/physicsScene")
     for path in Sdf.Path(env_path).GetPrefixes():
         UsdGeom.Xform.Define(stage, path)
+    modes = physx_modes(scene)
     if scene.ground is not None:
-        _add_ground(stage, scene.ground)
+        _add_ground(stage, scene.ground, modes[scene.ground.path])
     shapes = [
-        [*zip(model.shapes, _add_robot(stage, robot_path(env_path, index), model, source, start), strict=True)]
+        [*zip(model.shapes, _add_robot(stage, robot_path(env_path, index), model, source, start, modes), strict=True)]
         for index, (model, start) in enumerate(zip(scene.articulations.values(), starts, strict=True))
     ]
     for both in itertools.combinations(shapes, 2):
@@ -96,17 +98,21 @@ def _copy_tuning(cfg: Any, sources: Sequence[Usd.Prim], target: Usd.Prim) -> Non
         set_attributes(target, {name: next((value for value in values if value is not None), None)})
 
 
-def _bind_material(prim: Usd.Prim, friction: float, restitution: float) -> None:
+def _bind_material(prim: Usd.Prim, friction: float, restitution: float, modes: Sequence[str]) -> None:
     stage = prim.GetStage()
     count = len(stage.DefinePrim("/World/materials", "Scope").GetChildren())
     material = define_material(stage.DefinePrim(f"/World/materials/material_{count}"), friction, restitution)
     _apply(
-        material.GetPrim(), "PhysxMaterialAPI", "physxMaterial", frictionCombineMode="max", restitutionCombineMode="max"
+        material.GetPrim(),
+        "PhysxMaterialAPI",
+        "physxMaterial",
+        frictionCombineMode=modes[0],
+        restitutionCombineMode=modes[1],
     )
     UsdShade.MaterialBindingAPI.Apply(prim).Bind(material, materialPurpose="physics")
 
 
-def _add_ground(stage: Usd.Stage, ground: Ground) -> None:
+def _add_ground(stage: Usd.Stage, ground: Ground, modes: Sequence[str]) -> None:
     prim = stage.DefinePrim(GROUND_PATH, "Plane")
     if ground.terrain:
         define_mesh(prim, *terrain_mesh(ground.terrain, welded=True))
@@ -114,11 +120,16 @@ def _add_ground(stage: Usd.Stage, ground: Ground) -> None:
         prim.GetAttribute("axis").Set("Z")
         place(prim, pose_matrix((0.0, 0.0, ground.height)))
     UsdPhysics.CollisionAPI.Apply(prim)
-    _bind_material(prim, ground.friction, ground.restitution)
+    _bind_material(prim, ground.friction, ground.restitution, modes)
 
 
 def _add_robot(
-    stage: Usd.Stage, path: str, model: ArticulationModel, source: Usd.Stage, start: np.ndarray
+    stage: Usd.Stage,
+    path: str,
+    model: ArticulationModel,
+    source: Usd.Stage,
+    start: np.ndarray,
+    modes: Mapping[str, Sequence[str]],
 ) -> list[Usd.Prim]:
     """Returns its colliders."""
     UsdGeom.Xform.Define(stage, path)
@@ -155,7 +166,7 @@ def _add_robot(
     own, shapes = [prims[index] for index in body_links(links)], []
     for index, shape in enumerate(model.shapes):
         shapes.append(prim := _add_shape(stage, f"{own[shape.body].GetPath()}/shape_{index}", shape))
-        _bind_material(prim, (index + 1) / 1024, 0.0)
+        _bind_material(prim, (index + 1) / 1024, 0.0, modes[shape.path])
         _copy_tuning(schemas.PhysxCollisionPropertiesCfg, [source.GetPrimAtPath(shape.path)], prim)
     can_touch = set(model.collision_pairs())
     for a, b in itertools.combinations(range(len(shapes)), 2) if model.self_collision else ():

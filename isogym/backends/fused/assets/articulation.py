@@ -6,16 +6,17 @@ from typing import Any
 import warp as wp
 
 from isogym import assets
+from isogym.assets.materials import mode_table
 from isogym.backends.fused.cfg import FusedCfg
 from isogym.backends.fused.collision import contact_list
-from isogym.backends.fused.collision.colliders import collide, gather, make_colliders
+from isogym.backends.fused.collision.colliders import collide, gather, gather_combining, make_colliders
 from isogym.backends.fused.collision.groups import contact_groups
 from isogym.backends.fused.engine.solver_state import SolverState, clear_warm_start, row_coefficients
 from isogym.backends.fused.engine.step import Memory, StepOptions
 from isogym.backends.fused.engine.weights import contact_weights
 from isogym.sim import ProxyArray
 from isogym.sim.arrays import table
-from isogym.usd.model import RIGID
+from isogym.usd.model import RIGID, contact_modes
 
 
 class Articulation(assets.Articulation):
@@ -33,7 +34,8 @@ class Articulation(assets.Articulation):
             has_hulls = any(shape.kind == "hull" for shape in model.shapes)
             source = "listed" if ground.terrain or has_hulls or ground.path in self.contact_partners else "plane"
         is_implicit = all(isinstance(each, assets.ImplicitActuatorCfg) for each in self.cfg.actuators.values())
-        return StepOptions(source, cfg.friction_model, self.contact_bodies, self.wrench_bodies, is_implicit)
+        modes = [contact_modes(shape, ground) for shape in model.shapes if ground]
+        return StepOptions(source, cfg.friction_model, self.contact_bodies, self.wrench_bodies, is_implicit, modes)
 
     def contact_weights(self) -> list[float]:
         return contact_weights(self.model, self.data.joint_armature.torch[0].tolist())
@@ -58,6 +60,7 @@ class Articulation(assets.Articulation):
             sizes = len(contact_groups(self.model)), self.max_contacts, memory.scratch_width
             self.contacts = contact_list.new_contact_list(self.sim, [self.model], *sizes, overflows)
             self._colliders = make_colliders(self.sim, self.model)
+            self._modes = mode_table(((shape, scene.ground) for shape in self.model.shapes), self.device)
             self._found = contact_list.new_shape_lists(self.sim, self.num_shapes, overflows)
             self._partner_of = self.partner_columns([*(body.path for body in self.model.bodies), scene.ground.path])
 
@@ -77,7 +80,11 @@ class Articulation(assets.Articulation):
             for_each_shape = functools.partial(run, lanes=self.num_shapes, across_envs=True)
             run(contact_list.restart, self.contacts)
             for_each_shape(collide, self.state, self.data.tree, self._colliders, self.sim.ground, self._found)
-            for_each_shape(gather, self.state, self._colliders, self._found, self.contacts)
+            lists = (self.state, self._colliders, self._found, self.contacts)
+            if self._modes is None:
+                for_each_shape(gather, *lists)
+            else:
+                for_each_shape(gather_combining, *lists, self._modes)
 
     def issue_report(self) -> None:
         """Of the contacts with the ground."""

@@ -5,6 +5,7 @@ import warp as wp
 
 from isogym.assets import ArticulationState
 from isogym.assets.kinematics import Tree, pose_in_root
+from isogym.assets.materials import combine_materials
 from isogym.backends.fused.collision.contact_list import ContactList, Hit, add_to_face, complete, write_contact
 from isogym.backends.fused.collision.groups import contact_groups
 from isogym.backends.fused.collision.terrain import FACES, STEP, collide_segment, collide_sphere, sphere_hit
@@ -228,3 +229,26 @@ def gather(
         write_contact(env, contacts, index, found.key[row, own], hit)
     bodies = wp.vec2i(colliders.body[shape], robot.body_mass.shape[1])
     complete(env, contacts, first, end, bodies, wp.max(_material(env, robot, shape), colliders.ground_material))
+
+
+@wp.func(inline=True)
+def gather_combining(
+    env: int,
+    shape: int,
+    robot: ArticulationState,
+    colliders: Colliders,
+    found: ContactList,
+    contacts: ContactList,
+    modes: wp.array[wp.vec2i],
+) -> None:
+    """`gather`, with each shape's combine modes against the ground."""
+    gather(env, shape, robot, colliders, found, contacts)
+    envs = robot.root_pose.shape[0]
+    count = found.count[shape * envs + env]
+    if count > 0:
+        first = int(0)
+        for earlier in range(shape):
+            first += found.count[earlier * envs + env]
+        material = combine_materials(modes[shape], _material(env, robot, shape), colliders.ground_material)
+        for index in range(first, wp.min(first + count, contacts.key.shape[1])):
+            contacts.material[env, index] = material

@@ -1,6 +1,6 @@
 """Contacts of primitives with a ground plane, found inside the step. Their axes are the world's."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from isogym.backends.fused.collision.groups import POINTS_IN_SHAPE, is_crowded
 from isogym.backends.fused.engine.algebra import AXES, Wrench, cross
@@ -10,7 +10,27 @@ from isogym.backends.fused.engine.friction import SlidingLaw
 from isogym.backends.fused.engine.kinematics import Tree
 from isogym.backends.fused.engine.plane_points import candidates
 from isogym.backends.fused.engine.solver import Solver
-from isogym.backends.fused.engine.tracer import Cell, Cells, Records, Value, maximum, reciprocal
+from isogym.backends.fused.engine.tracer import (
+    Cell,
+    Cells,
+    Records,
+    Scalar,
+    Value,
+    maximum,
+    minimum,
+    reciprocal,
+    select,
+)
+from isogym.usd.model import CombineMode
+
+Modes = Sequence[tuple[CombineMode, ...]]
+
+_COMBINE: dict[CombineMode, Callable[[Value, Value], Value]] = {
+    "average": lambda first, second: (first + second) * 0.5,
+    "min": minimum,
+    "multiply": lambda first, second: first * second,
+    "max": maximum,
+}
 
 
 class PlaneContacts:
@@ -18,9 +38,10 @@ class PlaneContacts:
 
     scratch_width = 0
 
-    def __init__(self, solver: Solver, tree: Tree, slide: SlidingLaw, has_ground: bool) -> None:
-        bodies = sorted({each.body for each in tree.model.shapes if has_ground and tree.links[each.body].frame.chain})
-        self._solver, self._links = solver, {body: _LinkContacts(solver, tree, body, slide) for body in bodies}
+    def __init__(self, solver: Solver, tree: Tree, slide: SlidingLaw, modes: Modes) -> None:
+        """`modes` has each shape's against the ground, and is empty without one."""
+        bodies = sorted({each.body for each in tree.model.shapes if modes and tree.links[each.body].frame.chain})
+        self._solver, self._links = solver, {body: _LinkContacts(solver, tree, body, slide, modes) for body in bodies}
         inverse_total_mass = reciprocal(sum(link.inertia.mass for link in tree.links))
         for link in self._links.values():
             link.prepare(inverse_total_mass)
@@ -40,12 +61,13 @@ class PlaneContacts:
 
 
 class _LinkContacts:
-    def __init__(self, solver: Solver, tree: Tree, body: int, slide: SlidingLaw) -> None:
+    def __init__(self, solver: Solver, tree: Tree, body: int, slide: SlidingLaw, modes: Modes) -> None:
         self._solver, self._body, self._link = solver, body, tree.links[body]
         frame, self._is_crowded = self._link.frame, is_crowded(tree.model, body)
         space = LinkSpace(solver, frame, has_own_axes=False) if self._is_crowded else ChainSpace(solver, frame.chain)
         self._law = ContactLaw(solver, space, slide)
         shapes = {index: shape for index, shape in enumerate(tree.model.shapes) if shape.body == body}
+        self._modes = {index: modes[index] for index in shapes}
         capacity = sum(POINTS_IN_SHAPE[shape.kind] for shape in shapes.values())
         first = solver.reserve_warm_start(3 * capacity)
         self._slots = range(first, first + 3 * capacity, 3)
@@ -65,6 +87,16 @@ class _LinkContacts:
         let, slot = self._solver.code.let, item["slot"].get()[0]
         return Cells(self._solver.state.at("warm_start", let("(int){} + {}", slot, k, ctype="int")) for k in range(3))
 
+    def _combined(self, name: str, shape: Scalar, modes: Mapping[int, CombineMode]) -> Value:
+        """A contact's friction or restitution. `modes` is by the index of each of the link's shapes."""
+        solver, usual = self._solver, next(iter(modes.values()))
+        both = solver.robot.value(f"shape_{name}", shape), solver.state.setting(f"ground_{name}")
+        value = _COMBINE[usual](*both)
+        for index, mode in modes.items():
+            if mode != usual:
+                value = select(solver.code.let("{} == {}", shape, index, ctype="bool"), _COMBINE[mode](*both), value)
+        return value
+
     def prepare(self, inverse_total_mass: Value) -> None:
         code, robot, state = self._solver.code, self._solver.robot, self._solver.state
         self._law.space.prepare(self._contacts.count.get())
@@ -74,8 +106,8 @@ class _LinkContacts:
             touch = Touch(
                 where=arm[None] if self._is_crowded else self._link.frame.jacobian(arm),
                 gap=item["gap"].get()[0],
-                friction=maximum(robot.value("shape_friction", shape), state.setting("ground_friction")),
-                restitution=maximum(robot.value("shape_restitution", shape), state.setting("ground_restitution")),
+                friction=self._combined("friction", shape, {key: each[0] for key, each in self._modes.items()}),
+                restitution=self._combined("restitution", shape, {key: each[1] for key, each in self._modes.items()}),
                 weight=code.let(f"wp::index({state.struct}.contact_weights, {self._body})") * inverse_total_mass,
                 gravity=-robot.vector("gravity", 3)[2],
                 last_impulse=self._warm_start(item).get(),

@@ -38,7 +38,7 @@ from isogym.backends.fused.engine.solver_state import SolverState
 from isogym.backends.fused.engine.tracer import Buffers, Code, Value, reciprocal, vector
 from isogym.sim.dispatch.fusion import compile_source
 from isogym.usd import ArticulationModel
-from isogym.usd.model import ShapePairs
+from isogym.usd.model import CombineMode, ShapePairs
 
 _MOST_JOINTS_INLINED = 3
 
@@ -52,6 +52,8 @@ class StepOptions:
     """Those whose contact force to report."""
     wrench_bodies: Collection[int]
     has_only_implicit_drives: bool
+    ground_modes: Sequence[tuple[CombineMode, ...]] = ()
+    """Each shape's combine modes against the ground."""
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,7 @@ class _RobotStep:
         self._contacts = (
             ListedContacts(solver, tree, listed, slide)
             if options.contacts == "listed"
-            else PlaneContacts(solver, tree, slide, has_ground=options.contacts == "plane")
+            else PlaneContacts(solver, tree, slide, options.ground_modes if options.contacts == "plane" else ())
         )
         self._rows: list[JointRow | MimicRow] = [
             *(JointRow(solver, joint, dof, tree.joint_pos[joint]) for joint, dof in enumerate(tree.joint_dofs)),
