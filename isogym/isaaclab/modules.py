@@ -27,7 +27,7 @@ humanoid.unitree.trihand(g1_upper_body_motion_ctrl_retargeter g1_upper_body_reta
 
 _serve("isaaclab", "utils.version")
 _serve("isaaclab.utils", "utils utils.modifiers utils.mesh")
-for _name in "array assets configclass images math mesh module seed string timer types version".split():  # noqa: SIM905
+for _name in "array assets configclass images math mesh module seed string timer types version".split():
     _serve(f"isaaclab.utils.{_name}", f"utils.{_name}")
 _serve("isaaclab.utils.dict", "utils.dict utils.array")
 _serve("isaaclab.utils.buffers", "utils.buffers", "circular_buffer delay_buffer timestamped_buffer")
@@ -228,7 +228,7 @@ _serve("isaacsim.core.version", "kit.extensions")
 for _name in """carb.input omni.appwindow omni.client omni.kit.app omni.kit.commands omni.kit.viewport.utility
 omni.physics.tensors omni.physics.tensors.impl.api omni.physx omni.physx.scripts.utils omni.replicator.core
 omni.timeline omni.ui omni.usd isaacsim.core.cloner isaacsim.core.prims isaacsim.core.simulation_manager
-isaacsim.core.utils.bounds isaacsim.core.utils.viewports isaacsim.util.debug_draw""".split():  # noqa: SIM905
+isaacsim.core.utils.bounds isaacsim.core.utils.viewports isaacsim.util.debug_draw""".split():
     _serve(_name, "kit.absent")
 
 PACKAGES = frozenset(name for name in PROVIDERS if "." not in name)

@@ -46,7 +46,7 @@ class TrainerEnv(CoreWrapper):
         return groups, rewards, dones, extras
 
     def rollout_log(self) -> dict[str, Any]:
-        return dict(self.facade.extras.get("log", {}))
+        return self.facade.read_log()
 
     def capture_obstacle(self) -> str | None:
         return self._python_step() or super().capture_obstacle()

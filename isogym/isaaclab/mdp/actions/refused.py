@@ -1,0 +1,15 @@
+"""Actions that a task may import, but not use."""
+
+from isogym.isaaclab.unsupported import refused, refused_cfg
+
+_USE_IK = "Use DifferentialInverseKinematicsActionCfg."
+_NO_TENDONS = "Tendons are not simulated. Drive the joints with JointPositionActionCfg."
+
+FixedTendonPositionAction = refused("FixedTendonPositionAction", _NO_TENDONS)
+FixedTendonPositionActionCfg = refused_cfg("FixedTendonPositionActionCfg", _NO_TENDONS)
+NewtonInverseKinematicsAction = refused("NewtonInverseKinematicsAction", _USE_IK)
+NewtonInverseKinematicsActionCfg = refused_cfg("NewtonInverseKinematicsActionCfg", _USE_IK)
+PinkInverseKinematicsAction = refused("PinkInverseKinematicsAction", _USE_IK)
+PinkInverseKinematicsActionCfg = refused_cfg("PinkInverseKinematicsActionCfg", _USE_IK)
+RMPFlowAction = refused("RMPFlowAction", _USE_IK)
+RMPFlowActionCfg = refused_cfg("RMPFlowActionCfg", _USE_IK)
