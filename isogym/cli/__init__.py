@@ -13,6 +13,7 @@ from isogym.cli.listing import List
 from isogym.cli.parity import Parity
 from isogym.cli.play import Play
 from isogym.cli.robots import Convert, Inspect
+from isogym.cli.stages import Stages
 from isogym.cli.train import Train
 from isogym.errors import IsogymError
 
@@ -37,7 +38,7 @@ def _run(arguments: list[str]) -> int:
     # tyro would take these for values of the flag before them.
     tokens = [each for each in arguments if each.startswith(_TOKENS) and "=" in each]
     command = tyro.cli(
-        Train | Play | Export | List | Inspect | Convert | Benchmark | Parity | Doctor | isaaclab.Isaaclab,
+        Train | Play | Export | List | Inspect | Convert | Benchmark | Stages | Parity | Doctor | isaaclab.Isaaclab,
         prog="isogym",
         description="GPU-vectorized robot RL environments.",
         args=[each for each in arguments if each not in tokens],

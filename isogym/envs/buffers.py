@@ -1,8 +1,9 @@
 """Where an env's observations lie."""
 
 import contextlib
+import functools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import gymnasium as gym
@@ -42,12 +43,17 @@ class Groups:
     """One float32 value of every observation group. A group that is a dict has an array for each of its terms."""
 
     def __init__(self, sim: SimulationContext, spaces: Mapping[str, Any]) -> None:
-        self._sim, self._is_nested = sim, any(isinstance(each, gym.spaces.Dict) for each in spaces.values())
+        self._sim = sim
         self.arrays: dict[str, ProxyArray] = {}
         """`[N, size]`, by "group" or "group/term"."""
         self.tensors: dict[str, torch.Tensor] = {}
         """The same, in their spaces' shapes."""
         self._tree = self._allocate(spaces, "")
+        is_nested = any(isinstance(each, gym.spaces.Dict) for each in spaces.values())
+        self.views: Callable[[], dict[str, Any]] = (
+            functools.partial(_copied, self._tree) if is_nested else self._tree.copy
+        )
+        """Gives the tensors by group, in new dicts."""
 
     def _allocate(self, spaces: Any, prefix: str) -> dict[str, Any]:
         tree: dict[str, Any] = {}
@@ -59,10 +65,6 @@ class Groups:
             with torch.inference_mode(False):
                 tree[name] = self.tensors[prefix + name] = array.torch.view(len(array), *space.shape)
         return tree
-
-    def views(self) -> dict[str, Any]:
-        """By group, in new dicts."""
-        return _copied(self._tree) if self._is_nested else self._tree.copy()
 
     def store(self, groups: object) -> None:
         """Copy what a torch hook returned."""

@@ -1,6 +1,7 @@
 """Running an env's stages."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -67,7 +68,7 @@ class Stepper:
 
     def observations(self) -> dict[str, Any]:
         """The last ones, as views."""
-        return self.buffers.current.views()
+        return self.buffers.slots[self.buffers.slot].views()
 
     def turn_observations(self) -> None:
         """Go on in the other buffer, so that the observations last handed out stay as they are."""
@@ -116,6 +117,19 @@ class Stepper:
     def _step(self, slot: int) -> None:
         with self.buffers.at(slot):
             issue_each(self._stages)
+
+    def step_by_stage(self, run: Callable[[Stage, Callable[[], None]], object]) -> None:
+        """A step with each stage as a sequence of its own, for timing: `run(stage, replay)` must call `replay()`."""
+        self._plan()
+        self.buffers.slot ^= 1
+        self._hooks.sync()
+        self._clock.steps += 1
+        for stage in self._stages:
+            run(stage, functools.partial(self._dispatcher.replay, self._issue_one, stage, self.buffers.slot))
+
+    def _issue_one(self, stage: Stage, slot: int) -> None:
+        with self.buffers.at(slot):
+            stage.issue()
 
     def run(self, part: str) -> None:
         """Run one part of a step by itself, without the task's hooks. `WarpHooks.stages_of` names the parts."""

@@ -14,6 +14,8 @@ class Tallies:
 
     def __init__(self, sim: SimulationContext) -> None:
         self._sim, self._arrays = sim, dict[str, tuple[ProxyArray, ProxyArray]]()
+        self.latest: dict[str, Any] = {}
+        """Numbers from the host, which are logged as they stand."""
 
     def arrays(self, name: str) -> tuple[ProxyArray, ProxyArray]:
         """The `[N]` sums and counts."""
@@ -39,9 +41,12 @@ class Tallies:
 
     def collect(self) -> dict[str, float]:
         """The means since the last call. This waits for the device."""
+        latest = {name: float(value) for name, value in self.latest.items()}
         if not self._arrays:
-            return {}
+            return latest
         tensors = [array.torch for pair in self._arrays.values() for array in pair]
         totals = torch.stack(tensors).sum(1, dtype=torch.float64).view(-1, 2).tolist()
         torch._foreach_zero_(tensors)
-        return {name: total / count for name, (total, count) in zip(self._arrays, totals, strict=True) if count}
+        return latest | {
+            name: total / count for name, (total, count) in zip(self._arrays, totals, strict=True) if count
+        }

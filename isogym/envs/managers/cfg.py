@@ -174,6 +174,8 @@ def require_bounds(clip: Any) -> None:
 class ObservationGroupCfg:
     """Declare terms as attributes of a subclass, or in `terms`. They are joined in that order."""
 
+    __takes_members__ = True
+
     enable_corruption: bool = False
     """Whether the terms' noise applies."""
     concatenate_terms: bool = True

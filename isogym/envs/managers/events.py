@@ -1,7 +1,7 @@
 """Events and curricula: the terms that change an env."""
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import torch
@@ -190,6 +190,17 @@ def schedule(function: Any) -> Any:
     return function
 
 
+def _by_name(name: str, result: Any) -> Iterator[tuple[str, Any]]:
+    """The numbers to log of what a curriculum returned. An array stands for its mean."""
+    if isinstance(result, Mapping):
+        for key, each in result.items():
+            yield from _by_name(f"{name}/{key}", each)
+    elif isinstance(result, int | float):
+        yield name, float(result)
+    elif result is not None and not isinstance(result, str):
+        yield name, as_tensor(result).float().mean()
+
+
 class CurriculumManager(TermManager):
     """What a term returns is logged: a number, or a dict of them."""
 
@@ -204,17 +215,16 @@ class CurriculumManager(TermManager):
             elif isinstance(term, WarpTerm) and term.has_result and hooks.env.cfg.step_order != "reset_first":
                 self._columns[term] = hooks.add_metric(f"Curriculum/{name}")
 
-    def _call(self, name: str, term: TorchTerm, env_ids: torch.Tensor) -> None:
-        self._log(name, env_ids, term(env_ids))
+    def run_schedules(self, steps: int) -> None:
+        """On the host, before a step."""
+        latest = self._context.episodes.tallies.latest
+        for term in self.schedules:
+            if (result := term(steps)) is not None:
+                latest.update(_by_name(f"Curriculum/{term.path.partition('.')[2]}", result))
 
-    def _log(self, name: str, env_ids: torch.Tensor, value: Any) -> None:
-        if isinstance(value, Mapping):
-            for key, each in value.items():
-                self._log(f"{name}/{key}", env_ids, each)
-        elif isinstance(value, int | float):
-            self._context.episodes.tallies.add(name, env_ids, float(value))
-        elif value is not None:
-            self._context.episodes.tallies.add(name, env_ids, as_tensor(value).float().mean())
+    def _call(self, name: str, term: TorchTerm, env_ids: torch.Tensor) -> None:
+        for key, value in _by_name(name, term(env_ids)):
+            self._context.episodes.tallies.add(key, env_ids, value)
 
     def stages(self, envs: ProxyArray) -> list[Stage]:
         uses = ("done", "state"), ("state", "log")

@@ -97,14 +97,13 @@ class TermHooks(WarpHooks):
         return self.observations.has_torch
 
     def sync(self, is_replay: bool = False) -> None:
-        if schedules := self.curriculum.schedules:
+        if self.curriculum.schedules:
             if self.env.device != "cpu" and torch.cuda.is_current_stream_capturing():
                 return
             clock = self.context.clock
             if is_replay:
                 clock.steps = clock.read()
-            for schedule in schedules:
-                schedule(clock.steps)
+            self.curriculum.run_schedules(clock.steps)
         self.rewards.sync()
         self.context.sync()
 

@@ -249,7 +249,7 @@ class TorchTerm(TorchResult):
         self.resolve_entities()
         self.function = self._binder.instantiate(function, cfg) if isinstance(function, type) else function
         self._read_signature()
-        self.is_schedule, self.is_called = getattr(function, "is_schedule", False), True
+        self.is_schedule, self.is_called = getattr(self.function, "is_schedule", False), True
         if not self.is_schedule:
             hooks.torch_parts[path] = self.function
         reset = self._binder.reset_of(self.function)
