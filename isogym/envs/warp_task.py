@@ -1,5 +1,6 @@
 """A task as per-env Warp functions."""
 
+import contextlib
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -62,7 +63,9 @@ def bind_arguments(function: Any, lookup: Callable[[str], Any]) -> list[Any]:
 
 def convert_argument(value: Any, declared: Any) -> Any:
     if isinstance(value, torch.Tensor):
-        return wp.from_torch(value, dtype=getattr(declared, "dtype", None))
+        with contextlib.suppress(RuntimeError):
+            return wp.from_torch(value, dtype=getattr(declared, "dtype", None))
+        return wp.from_torch(value)  # the dispatcher then says what is wrong with it
     if isinstance(value, int) and declared in (float, wp.float32):
         return float(value)
     return getattr(value, "state", value)

@@ -18,7 +18,7 @@ from isogym.errors import ConfigError
 from isogym.sim import ProxyArray
 from isogym.sim.selection import Ids
 
-_MOST_FIXED = 8
+_MOST_FIXED = 3
 """So many sets of numbers for one function are kept on the device. Later ones are sent with each call."""
 _CAPACITY = 256
 
@@ -35,13 +35,19 @@ def _frozen(value: Any) -> Hashable:
 
 class _BoundCall:
     def __init__(self, context: TermContext, function: wp.Function, params: dict[str, Any]) -> None:
-        self._context, self.params, self.live = context, params, LiveValues(context.env.device, _CAPACITY)
+        self._context, self._given, self.live = context, params, LiveValues(context.env.device, _CAPACITY)
         with naming(function.key):
             self._term = term = WarpTerm(context, function.key, TermCfg(function), function, params, self.live)
         self.live.sync()
         self._result = context.sim.zeros(term.size) if term.has_result else None
         kind = result_type(function) if term.has_result else None
         self._dtype = {bool: torch.bool, wp.bool: torch.bool, int: torch.int32}.get(kind, torch.float32)
+
+    def renumber(self, numbers: Mapping[str, Any]) -> None:
+        before = dict(self._given)
+        self._given.update(numbers)
+        self.live.send()
+        self._given.update(before)  # so that a call changes nothing in Python, and can be captured
 
     def _issue(self, envs: ProxyArray | None) -> None:
         code = TermCode(self._context.sim, self.live.array)
@@ -81,8 +87,7 @@ class TermCalls:
         if key not in variants:
             variants[key] = _BoundCall(self._context, function, params | copy.deepcopy(numbers))
         if key is None:
-            variants[key].params.update(numbers)
-            variants[key].live.send()
+            variants[key].renumber(numbers)
         return variants[key](env_ids)
 
     def _split(self, function: wp.Function, params: dict[str, Any]) -> tuple[Hashable, dict[str, Any]]:

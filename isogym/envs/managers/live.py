@@ -31,7 +31,7 @@ class LiveValues:
             raise ConfigError(f"{what}: the terms have more than {len(self._host)} numbers.")
         self._getters.append(get)
         self._places.append((what, slice(first, first + size), convert))
-        self._store(len(self._places) - 1, get())
+        self._store(len(self._places) - 1, get(), self._host)
         return first
 
     def view(
@@ -41,13 +41,13 @@ class LiveValues:
         first = self.add(what, size, get, convert)
         return self.array[first : first + size]
 
-    def _store(self, index: int, value: Any) -> None:
+    def _store(self, index: int, value: Any, host: np.ndarray) -> None:
         what, place, convert = self._places[index]
         try:
             numbers = np.ravel(convert(value.detach().cpu() if isinstance(value, torch.Tensor) else value))
             if numbers.dtype.kind not in "biuf" or np.isnan(numbers).any():
                 raise TypeError
-            self._host[place] = numbers
+            host[place] = numbers
         except ConfigError as error:
             raise ConfigError(f"{what}: {error}") from None
         except (TypeError, ValueError, AttributeError):
@@ -55,9 +55,10 @@ class LiveValues:
 
     def send(self) -> None:
         """Upload the values by a copy on the device, which a graph can hold."""
+        host = np.zeros_like(self._host)
         for index, get in enumerate(self._getters):
-            self._store(index, get())
-        self._memory.copy_(constant(self._host, self._memory.device))
+            self._store(index, get(), host)
+        self._memory.copy_(constant(host, self._memory.device))
 
     def sync(self) -> None:
         """Upload the values, if one was set since the last call."""
@@ -68,6 +69,6 @@ class LiveValues:
         except (ValueError, RuntimeError):  # an array among them, which `==` does not sum up
             pass
         for index, value in enumerate(values):
-            self._store(index, value)
+            self._store(index, value, self._host)
         self._memory.copy_(torch.from_numpy(self._host))
         self._uploaded = copy.deepcopy(values)  # a list or a dict may be edited in place

@@ -53,12 +53,12 @@ def bind_term(hooks: TermContext, path: str, cfg: Any) -> "WarpTerm | TorchTerm"
         if isinstance(function, wp.Function):
             return WarpTerm(hooks, path, cfg, function)
         if hasattr(function, "as_warp") and (form := function.as_warp(hooks.binder.env, cfg.params)):
-            return WarpTerm(hooks, path, cfg, *form)
+            return WarpTerm(hooks, path, cfg, *form, offered_by=function)
         return TorchTerm(hooks, path, cfg, function)
 
 
 class WarpTerm:
-    """`params` stand in for the cfg's, and `live` for the env's."""
+    """`params` stand in for the cfg's, and `live` for the env's. `offered_by` has the `as_warp` that gave them."""
 
     def __init__(
         self,
@@ -68,9 +68,11 @@ class WarpTerm:
         function: wp.Function,
         params: Mapping[str, Any] | None = None,
         live: LiveValues | None = None,
+        offered_by: Any = None,
     ) -> None:
         self.path, self.cfg, self.function, self._hooks = path, cfg, function, hooks
         self._params, self._live = params, live or hooks.live
+        self._offered_by, self._offered_for = offered_by, cfg.params
         hooks.sim.dispatcher.checks.name(function, path)
         declared = dict(list(function.input_types.items())[1:])
         self._element = next((name for name in list(declared)[:1] if name in ELEMENTS), None)
@@ -83,7 +85,14 @@ class WarpTerm:
 
     @property
     def params(self) -> Mapping[str, Any]:
-        return self.cfg.params if self._params is None else self._params
+        if self._params is None:
+            return self.cfg.params
+        if self._offered_by is not None and self.cfg.params is not self._offered_for:
+            form = self._offered_by.as_warp(self._hooks.binder.env, self.cfg.params)
+            if not form or form[0] is not self.function:
+                raise ConfigError(f"{self.path}: its new params need other code, which is fixed once the env is made.")
+            self._params, self._offered_for = form[1], self.cfg.params
+        return self._params  # type: ignore[return-value]
 
     @property
     def is_scalar(self) -> bool:
@@ -151,7 +160,7 @@ class WarpTerm:
         what = f"{self.path}.params.{name}"
         if self._params is None:
             return live_expression(self._live, what, name, declared, lambda: self.cfg.params.get(name, default))
-        return live_expression(self._live, what, name, declared, lambda: params.get(name, default))
+        return live_expression(self._live, what, name, declared, lambda: self.params.get(name, default))
 
     def _checked(self, name: str, value: Any, declared: Any) -> Any:
         value = value.warp if isinstance(value, ProxyArray) else value

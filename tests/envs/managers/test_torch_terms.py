@@ -273,7 +273,9 @@ def test_a_binder_gives_terms_another_env_and_other_cfgs():
         assert env.step(STILL)[1].tolist() == pytest.approx([3 - 2] * 4)
         rewards["bonus"].weight, rewards["stock"].params["limit"] = 120.0, 4.0
         assert env.step(STILL)[1].tolist() == pytest.approx([6 - 8] * 4)
-        assert env.episodes.long_length.tolist() == [2] * 4 and env.episodes.long_length.dtype == torch.int64
+        rewards["stock"].params = {"limit": 5.0}
+        assert env.step(STILL)[1].tolist() == pytest.approx([6 - 10] * 4)
+        assert env.episodes.long_length.tolist() == [3] * 4 and env.episodes.long_length.dtype == torch.int64
 
 
 def shaped(env, shape, first):
