@@ -1,6 +1,7 @@
 """Warp terms, called from torch code."""
 
 import copy
+import inspect
 from collections.abc import Hashable, Mapping
 from typing import Any
 
@@ -13,7 +14,6 @@ from isogym.envs.managers.code import TermCode
 from isogym.envs.managers.context import TermContext
 from isogym.envs.managers.live import LiveValues
 from isogym.envs.managers.terms import WarpTerm, naming
-from isogym.envs.warp_task import result_type
 from isogym.errors import ConfigError
 from isogym.sim import ProxyArray
 from isogym.sim.selection import Ids
@@ -34,40 +34,51 @@ def _frozen(value: Any) -> Hashable:
 
 
 class _BoundCall:
+    """It binds its term when it is first recorded, which the tracing of torch code passes over."""
+
     def __init__(self, context: TermContext, function: wp.Function, params: dict[str, Any]) -> None:
-        self._context, self._given, self.live = context, params, LiveValues(context.env.device, _CAPACITY)
+        self._context, self._function, self._given = context, function, params
+        self._returns = inspect.get_annotations(function.func, eval_str=True).get("return")
+        self._dtype = {bool: torch.bool, wp.bool: torch.bool, int: torch.int32}.get(self._returns, torch.float32)
+        self._term: WarpTerm | None = None
+
+    def _bind(self) -> WarpTerm:
+        context, function = self._context, self._function
+        self._live = LiveValues(context.env.device, _CAPACITY)
         with naming(function.key):
-            self._term = term = WarpTerm(context, function.key, TermCfg(function), function, params, self.live)
-        self.live.sync()
-        self._result = context.sim.zeros(term.size) if term.has_result else None
-        kind = result_type(function) if term.has_result else None
-        self._dtype = {bool: torch.bool, wp.bool: torch.bool, int: torch.int32}.get(kind, torch.float32)
+            term = WarpTerm(context, function.key, TermCfg(function), function, self._given, self._live)
+        self._live.sync()
+        if self._returns is not None:
+            self._array = context.sim.zeros(term.size)
+            self._result = self._array.torch[:, 0] if term.is_scalar else self._array.torch
+        return term
 
     def renumber(self, numbers: Mapping[str, Any]) -> None:
         before = dict(self._given)
         self._given.update(numbers)
-        self.live.send()
-        self._given.update(before)  # so that a call changes nothing in Python, and can be captured
+        if self._term is not None:
+            self._live.send()
+            self._given.update(before)  # so that a call changes nothing in Python, and can be captured
 
     def _issue(self, envs: ProxyArray | None) -> None:
-        code = TermCode(self._context.sim, self.live.array)
-        if self._result is None:
-            call, indent = self._term.evaluate(code)
+        self._term = term = self._term or self._bind()
+        code = TermCode(self._context.sim, self._live.array)
+        if self._returns is None:
+            call, indent = term.evaluate(code)
             code.add(call, indent=indent)
         else:
-            self._term.write_to(code, self._result)
+            term.write_to(code, self._array)
         code.issue(envs)
-        if self._result is None and envs is not None:
+        if self._returns is None and envs is not None:
             self._context.env.scene.refresh(envs)
 
-    def __call__(self, env_ids: Ids) -> torch.Tensor | None:
-        sim = self._context.sim
-        is_of_all = env_ids is None and self._result is not None
-        sim.dispatcher.replay(self._issue, None if is_of_all else sim.select_envs(env_ids))
-        if self._result is None:
+    def __call__(self, env_ids: Any) -> torch.Tensor | None:
+        sim, is_event = self._context.sim, self._returns is None
+        sim.dispatcher.replay(self._issue, sim.select_envs(env_ids) if is_event or env_ids is not None else None)
+        if is_event:
             return None
-        rows = self._result.torch if env_ids is None else self._result.torch[env_ids]  # type: ignore[index]
-        return (rows[:, 0] if self._term.is_scalar else rows).to(self._dtype, copy=True).contiguous()
+        rows = self._result if env_ids is None else self._result[env_ids]
+        return rows.to(self._dtype, copy=True, memory_format=torch.contiguous_format)
 
 
 class TermCalls:

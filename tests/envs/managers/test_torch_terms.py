@@ -227,7 +227,8 @@ def test_torch_code_calls_warp_terms(device):
     def observed(env, limit):
         return env.call_term(beyond, limit=limit) + env.call_term(beyond, asset_cfg=pole, limit=1.0)
 
-    with cart(observed, {"limit": 2.0}, device=device) as env:
+    rewards = {"slow": RewardTermCfg(lambda env: env.call_term(mdp.joint_acc_l2).sum(1), -1e-9)}
+    with cart(observed, {"limit": 2.0}, rewards=rewards, device=device) as env:
         env.reset()
         params = env.observation_manager.get_term_cfg("policy", "mine").params
         for step in range(24):
@@ -235,6 +236,7 @@ def test_torch_code_calls_warp_terms(device):
             seen = env.step(STILL + 1)[0]["policy"]
             torch.testing.assert_close(seen, joint_pos(env) - limit + joint_pos(env)[:, 1:] - 1)
             assert step != 7 or env.stepper.capture_obstacle() is None
+        assert [stage.kind for stage in env.stepper.stages if stage.name == "rewards.slow"] in (["captured"], ["fused"])
         assert env.call_term(mdp.bad_orientation, limit_angle=-1.0).tolist() == [True] * 4
         before, ranges = joint_pos(env).clone(), {"position_range": (0.5, 0.5), "velocity_range": (0, 0)}
         assert env.call_term(mdp.reset_joints_by_offset, [2], **ranges) is None
