@@ -48,5 +48,6 @@ def test_the_support_table_is_true():
 
 
 def test_every_term_is_listed():
-    library = (ROOT / "docs/terms.md").read_text(encoding="utf-8").partition("## The library")[2]
-    assert set(re.findall(r"`(\w+)`", library)) - {"success"} == set(mdp.__all__)
+    library = (ROOT / "docs/term-library.md").read_text(encoding="utf-8")
+    first_cells = " ".join(re.findall(r"^\| (`.*?) \|", library, re.MULTILINE))
+    assert set(re.findall(r"`(\w+)`", first_cells)) == set(mdp.__all__)

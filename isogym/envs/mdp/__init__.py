@@ -3,20 +3,28 @@
 from isogym.envs.mdp import (
     commands,
     curricula,
+    dynamics,
     events,
+    images,
     inverse_kinematics,
     joint_actions,
     observations,
+    reaching,
+    resets,
     rewards,
     suction,
     terminations,
 )
 from isogym.envs.mdp.commands import *
 from isogym.envs.mdp.curricula import *
+from isogym.envs.mdp.dynamics import *
 from isogym.envs.mdp.events import *
+from isogym.envs.mdp.images import *
 from isogym.envs.mdp.inverse_kinematics import *
 from isogym.envs.mdp.joint_actions import *
 from isogym.envs.mdp.observations import *
+from isogym.envs.mdp.reaching import *
+from isogym.envs.mdp.resets import *
 from isogym.envs.mdp.rewards import *
 from isogym.envs.mdp.suction import *
 from isogym.envs.mdp.terminations import *
@@ -24,10 +32,14 @@ from isogym.envs.mdp.terminations import *
 __all__: list[str] = []
 __all__ += commands.__all__
 __all__ += curricula.__all__
+__all__ += dynamics.__all__
 __all__ += events.__all__
+__all__ += images.__all__
 __all__ += inverse_kinematics.__all__
 __all__ += joint_actions.__all__
 __all__ += observations.__all__
+__all__ += reaching.__all__
+__all__ += resets.__all__
 __all__ += rewards.__all__
 __all__ += suction.__all__
 __all__ += terminations.__all__

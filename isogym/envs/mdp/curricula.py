@@ -1,6 +1,7 @@
 """Curriculum terms."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import warp as wp
@@ -8,11 +9,11 @@ import warp as wp
 from isogym.assets import ArticulationState
 from isogym.configs.base import children
 from isogym.envs.managers.events import schedule
-from isogym.errors import unknown_name
+from isogym.errors import ConfigError, unknown_name
 from isogym.math.device import RandomStream, uniform
 from isogym.scene import TerrainState
 
-__all__ = ["modify_reward_weight", "modify_term_cfg", "schedule", "terrain_levels_vel"]
+__all__ = ["modify_env_param", "modify_reward_weight", "modify_term_cfg", "schedule", "terrain_levels_vel"]
 
 
 @wp.func(inline=True)
@@ -58,3 +59,47 @@ def modify_term_cfg(
         holder, node = node, children(node)[key]
     if (value := modify_fn(env, step, node, **modify_params or {})) is not None:
         (holder if isinstance(holder, dict) else vars(holder))[key] = value
+
+
+@schedule
+def modify_env_param(
+    env: Any, step: int, address: str, modify_fn: Callable[..., Any], modify_params: dict[str, Any] | None = None
+) -> None:
+    """As `modify_term_cfg`, for a path from the env itself, such as "cfg.events.push.interval_range_s[0]"."""
+    if (value := modify_fn(env, step, read_address(env, address), **modify_params or {})) is not None:
+        write_address(env, address, value)
+
+
+def read_address(root: Any, address: str) -> Any:
+    """The value at a path of attributes, keys and indices, such as "a.b[2].c"."""
+    return _follow(root, address)[0][-1]
+
+
+def write_address(root: Any, address: str, value: Any) -> None:
+    """Store a value at such a path. A tuple on the way is replaced by a changed copy."""
+    nodes, keys = _follow(root, address)
+    for holder, key in reversed(list(zip(nodes, keys, strict=False))):
+        if isinstance(holder, tuple):
+            value = (*holder[:key], value, *holder[key + 1 :])
+        elif isinstance(key, int) or isinstance(holder, dict):
+            holder[key] = value
+            return
+        else:
+            setattr(holder, key, value)
+            return
+
+
+def _follow(root: Any, address: str) -> tuple[list[Any], list[Any]]:
+    """The objects along the path, from `root` to its end, and the keys between them."""
+    keys = [int(index) if index else name for name, index in re.findall(r"([^.\[\]]+)|\[(\d+)\]", address)]
+    if not keys:
+        raise ConfigError(f"address must be a dotted path, got {address!r}.")
+    nodes = [root]
+    for key in keys:
+        holder = nodes[-1]
+        try:
+            nodes.append(holder[key] if isinstance(key, int) or isinstance(holder, Mapping) else getattr(holder, key))
+        except (AttributeError, LookupError, TypeError):
+            known = holder if isinstance(holder, Mapping) else getattr(holder, "__dict__", ())
+            raise unknown_name(f"part of {address!r},", key, map(str, known)) from None
+    return nodes, keys

@@ -3,24 +3,39 @@
 import warp as wp
 
 from isogym.assets import ArticulationState, kinematics
+from isogym.assets.kinematics import Tree, pose_in_root
 from isogym.envs.managers.observations import measured_in
-from isogym.sensors import ImuState, RayCasterState
+from isogym.math.device import scale_transform
+from isogym.sensors import ImuState, JointWrenchSensorState, RayCasterState
 
 __all__ = [
     "base_ang_vel",
     "base_lin_vel",
     "base_pos_z",
+    "body_incoming_wrench",
+    "body_pose_w",
+    "body_projected_gravity_b",
+    "current_time_s",
     "generated_commands",
     "height_scan",
     "imu_ang_vel",
     "imu_lin_acc",
+    "imu_orientation",
+    "imu_projected_gravity",
     "joint_effort",
     "joint_pos",
+    "joint_pos_limit_normalized",
     "joint_pos_rel",
     "joint_vel",
     "joint_vel_rel",
     "last_action",
     "projected_gravity",
+    "remaining_time_s",
+    "root_ang_vel_w",
+    "root_height_w",
+    "root_lin_vel_w",
+    "root_pos_w",
+    "root_quat_w",
 ]
 
 
@@ -110,3 +125,99 @@ def imu_ang_vel(env: int, sensor: ImuState) -> wp.vec3:
 @wp.func(inline=True)
 def imu_lin_acc(env: int, sensor: ImuState) -> wp.vec3:
     return sensor.lin_acc_b[env]
+
+
+@measured_in("world")
+@wp.func(inline=True)
+def imu_orientation(env: int, sensor: ImuState) -> wp.quat:
+    """The sensor's orientation, xyzw."""
+    return sensor.quat_w[env]
+
+
+@measured_in("sensor")
+@wp.func(inline=True)
+def imu_projected_gravity(env: int, sensor: ImuState, robot: ArticulationState) -> wp.vec3:
+    """Gravity's direction, a unit vector."""
+    down = wp.quat_rotate(robot.root_pose[env].q, projected_gravity(env, robot))
+    return wp.quat_rotate_inv(sensor.quat_w[env], down)
+
+
+@measured_in("world")
+@wp.func(inline=True)
+def root_height_w(env: int, robot: ArticulationState) -> float:
+    """The root's z in the world, m. Unlike `base_pos_z`, it includes the height of the env's patch of terrain."""
+    return robot.root_pose[env].p[2]
+
+
+@measured_in("world")
+@wp.func(inline=True)
+def root_pos_w(env: int, robot: ArticulationState) -> wp.vec3:
+    """The root link's position from the env's origin, m."""
+    return robot.root_pose[env].p - robot.spawn_origin[env]
+
+
+@measured_in("world")
+@wp.func(inline=True)
+def root_quat_w(env: int, robot: ArticulationState, make_quat_unique: bool = False) -> wp.quat:
+    """The root link's orientation, xyzw. With `make_quat_unique`, w is never negative."""
+    orientation = robot.root_pose[env].q
+    return orientation * wp.where(make_quat_unique and orientation[3] < 0.0, -1.0, 1.0)
+
+
+@measured_in("world")
+@wp.func(inline=True)
+def root_lin_vel_w(env: int, robot: ArticulationState) -> wp.vec3:
+    """The velocity of the root's centre of mass, m/s."""
+    return wp.spatial_top(robot.root_velocity[env])
+
+
+@measured_in("world")
+@wp.func(inline=True)
+def root_ang_vel_w(env: int, robot: ArticulationState) -> wp.vec3:
+    """The root's angular velocity, rad/s."""
+    return wp.spatial_bottom(robot.root_velocity[env])
+
+
+@measured_in("world")
+@wp.func(inline=True)
+def body_pose_w(env: int, body: int, robot: ArticulationState, tree: Tree) -> wp.transform:
+    """A link's position from the env's origin, m, then its xyzw orientation."""
+    root = wp.transform(root_pos_w(env, robot), robot.root_pose[env].q)
+    return root * pose_in_root(env, robot, tree, body, wp.transform_identity())
+
+
+@measured_in("body")
+@wp.func(inline=True)
+def body_projected_gravity_b(env: int, body: int, robot: ArticulationState, tree: Tree) -> wp.vec3:
+    """Gravity's direction in a link's frame."""
+    link = pose_in_root(env, robot, tree, body, wp.transform_identity())
+    return wp.quat_rotate_inv(link.q, projected_gravity(env, robot))
+
+
+@measured_in("sensor")
+@wp.func(inline=True)
+def body_incoming_wrench(env: int, body: int, sensor: JointWrenchSensorState) -> wp.spatial_vector:
+    """The force, N, then the torque, N m, that a body's parent exerts on it, in its joint's frame."""
+    return sensor.wrench[env, body]
+
+
+@measured_in("joint")
+@wp.func(inline=True)
+def joint_pos_limit_normalized(
+    env: int, joint: int, robot: ArticulationState, soft_joint_pos_limits: wp.array2d[wp.vec2]
+) -> float:
+    """From -1 at the lower soft limit to 1 at the upper. A joint that lacks a limit gives 0."""
+    limits = soft_joint_pos_limits[env, joint]
+    return wp.where(limits[1] - limits[0] < wp.inf, scale_transform(robot.joint_pos[env, joint], limits), 0.0)
+
+
+@wp.func(inline=True)
+def current_time_s(env: int, episode_length: wp.array[int], step_dt: float) -> float:
+    """Seconds since the episode began."""
+    return float(episode_length[env]) * step_dt
+
+
+@wp.func(inline=True)
+def remaining_time_s(env: int, episode_length: wp.array[int], step_dt: float, max_episode_length_s: float) -> float:
+    """Seconds until the episode's time limit."""
+    return max_episode_length_s - current_time_s(env, episode_length, step_dt)

@@ -1,32 +1,48 @@
 """Reward terms. Costs are positive, so give them negative weights."""
 
+from collections.abc import Sequence
+from typing import Any
+
+import torch
 import warp as wp
 
 from isogym.assets import ArticulationState
 from isogym.assets.kinematics import Tree, frame_motion
-from isogym.envs.mdp.observations import base_ang_vel, base_lin_vel, joint_pos_rel, projected_gravity
+from isogym.configs import resolve_matching_names
+from isogym.envs.mdp.observations import base_ang_vel, base_lin_vel, joint_pos_rel, projected_gravity, root_height_w
 from isogym.envs.mdp.terminations import illegal_contact
-from isogym.math.device import yaw_quat
-from isogym.sensors import ContactSensorState
+from isogym.math.device import wrap_to_pi, yaw_quat
+from isogym.sensors import ContactSensorState, RayCasterState
 from isogym.sim.ground import GroundField, ground_height
 
 __all__ = [
     "action_l2",
     "action_rate_l2",
     "ang_vel_xy_l2",
+    "applied_torque_limits",
+    "base_height_above_scan_l2",
     "base_height_l2",
+    "body_lin_acc_l2",
+    "contact_forces",
+    "desired_contacts",
     "feet_air_time",
     "feet_air_time_positive_biped",
     "feet_slide",
     "flat_orientation_l2",
     "is_alive",
     "is_terminated",
+    "is_terminated_term",
     "joint_acc_l2",
     "joint_deviation_l1",
     "joint_pos_limits",
+    "joint_pos_target_l2",
     "joint_torques_l2",
+    "joint_vel_l1",
     "joint_vel_l2",
+    "joint_vel_limits",
     "lin_vel_z_l2",
+    "root_height_w_l2",
+    "terminated_penalty",
     "track_ang_vel_z_exp",
     "track_ang_vel_z_world_exp",
     "track_lin_vel_xy_exp",
@@ -194,3 +210,86 @@ def feet_slide(env: int, body: int, sensor: ContactSensorState, robot: Articulat
     link = sensor.body_ids[body]
     centre = wp.transform(robot.body_com_pos_b[env, link], wp.quat_identity())
     return wp.length(_planar(frame_motion(env, robot, tree, link, centre).velocity))
+
+
+@wp.func(inline=True)
+def desired_contacts(env: int, sensor: ContactSensorState, body_ids: wp.array[int], threshold: float = 1.0) -> float:
+    """1 if none of the bodies has felt more than `threshold` N in the sensor's history."""
+    touching = int(0)
+    for index in range(body_ids.shape[0]):
+        touching += wp.where(illegal_contact(env, body_ids[index], sensor, threshold), 1, 0)
+    return wp.where(touching == 0, 1.0, 0.0)
+
+
+@wp.func(inline=True)
+def contact_forces(env: int, body: int, sensor: ContactSensorState, threshold: float) -> float:
+    """By how much the largest normal force in the sensor's history exceeds `threshold`, N."""
+    most = float(0.0)
+    for age in range(sensor.net_normal_forces_w_history.shape[1]):
+        most = wp.max(most, wp.length(sensor.net_normal_forces_w_history[env, age, body]))
+    return wp.max(most - threshold, 0.0)
+
+
+@wp.func(inline=True)
+def terminated_penalty(env: int, terminated: wp.array[wp.bool], step_dt: float) -> float:
+    """As `is_terminated`, but the reward is the weight itself, whatever `step_dt` is."""
+    return is_terminated(env, terminated) / step_dt
+
+
+def is_terminated_term(env: Any, term_keys: str | Sequence[str] = ".*") -> torch.Tensor:
+    """How many of the termination terms that match a regex hold. It is 0 in an env that has timed out."""
+    manager = env.termination_manager
+    _, names = resolve_matching_names(term_keys, manager.active_terms, kind="termination term")
+    return sum(manager.get_term(name).float() for name in names) * ~manager.time_outs
+
+
+@wp.func(inline=True)
+def root_height_w_l2(env: int, robot: ArticulationState, target_height: float) -> float:
+    """As `base_height_l2`, but by the world's z."""
+    return _square(root_height_w(env, robot) - target_height)
+
+
+@wp.func(inline=True)
+def base_height_above_scan_l2(
+    env: int, robot: ArticulationState, sensor: RayCasterState, target_height: float
+) -> float:
+    """As `base_height_l2`, but above the mean height of the sensor's hits. If every ray misses, above z = 0."""
+    total, hits = float(0.0), float(0.0)
+    for ray in range(sensor.ray_hits_w.shape[1]):
+        height = sensor.ray_hits_w[env, ray][2]
+        if wp.isfinite(height):
+            total += height
+            hits += 1.0
+    return root_height_w_l2(env, robot, target_height + total / wp.max(hits, 1.0))
+
+
+@wp.func(inline=True)
+def body_lin_acc_l2(env: int, body: int, body_lin_acc_w: wp.array2d[wp.vec3]) -> float:
+    """The length, not squared, of the acceleration of a body's centre of mass, m/s²."""
+    return wp.length(body_lin_acc_w[env, body])
+
+
+@wp.func(inline=True)
+def joint_vel_l1(env: int, joint: int, robot: ArticulationState) -> float:
+    """A joint's speed, m/s or rad/s."""
+    return wp.abs(robot.joint_vel[env, joint])
+
+
+@wp.func(inline=True)
+def joint_pos_target_l2(env: int, joint: int, robot: ArticulationState, target: float) -> float:
+    """The squared distance from `target` of a joint's angle, which is first wrapped to ±π."""
+    return _square(wrap_to_pi(robot.joint_pos[env, joint]) - target)
+
+
+@wp.func(inline=True)
+def joint_vel_limits(
+    env: int, joint: int, robot: ArticulationState, soft_joint_vel_limits: wp.array2d[float], soft_ratio: float
+) -> float:
+    """By how much a joint's speed exceeds `soft_ratio` times its actuator's limit, up to 1."""
+    return wp.clamp(joint_vel_l1(env, joint, robot) - soft_ratio * soft_joint_vel_limits[env, joint], 0.0, 1.0)
+
+
+@wp.func(inline=True)
+def applied_torque_limits(env: int, joint: int, robot: ArticulationState) -> float:
+    """The effort that a drive's limits have cut off, N or N m."""
+    return wp.abs(robot.computed_effort[env, joint] - robot.applied_effort[env, joint])

@@ -3,14 +3,19 @@
 import warp as wp
 
 from isogym.assets import ArticulationState
-from isogym.envs.mdp.observations import base_pos_z, projected_gravity
+from isogym.envs.mdp.observations import base_pos_z, projected_gravity, root_height_w
 from isogym.sensors import ContactSensorState
 
 __all__ = [
     "bad_orientation",
     "illegal_contact",
+    "joint_effort_out_of_limit",
+    "joint_pos_out_of_limit",
     "joint_pos_out_of_manual_limit",
+    "joint_vel_out_of_limit",
+    "joint_vel_out_of_manual_limit",
     "root_height_below_minimum",
+    "root_height_w_below_minimum",
     "time_out",
     "tracked_command",
 ]
@@ -51,3 +56,38 @@ def tracked_command(
 ) -> bool:
     """For `success`: the episode was not cut short, and the command's linear and angular errors are small."""
     return not terminated[env] and command_errors[env, 0] < max_errors[0] and command_errors[env, 1] < max_errors[1]
+
+
+@wp.func(inline=True)
+def root_height_w_below_minimum(env: int, robot: ArticulationState, minimum_height: float) -> bool:
+    """As `root_height_below_minimum`, but by the world's z, m."""
+    return root_height_w(env, robot) < minimum_height
+
+
+@wp.func(inline=True)
+def joint_pos_out_of_limit(
+    env: int, joint: int, robot: ArticulationState, soft_joint_pos_limits: wp.array2d[wp.vec2]
+) -> bool:
+    """Whether a joint is past its soft limits."""
+    return joint_pos_out_of_manual_limit(env, joint, robot, soft_joint_pos_limits[env, joint])
+
+
+@wp.func(inline=True)
+def joint_vel_out_of_manual_limit(env: int, joint: int, robot: ArticulationState, max_velocity: float) -> bool:
+    """Whether a joint is faster than `max_velocity`, m/s or rad/s."""
+    return not wp.abs(robot.joint_vel[env, joint]) <= max_velocity
+
+
+@wp.func(inline=True)
+def joint_vel_out_of_limit(
+    env: int, joint: int, robot: ArticulationState, soft_joint_vel_limits: wp.array2d[float]
+) -> bool:
+    """Whether a joint is faster than its actuator's limit."""
+    return joint_vel_out_of_manual_limit(env, joint, robot, soft_joint_vel_limits[env, joint])
+
+
+@wp.func(inline=True)
+def joint_effort_out_of_limit(env: int, joint: int, robot: ArticulationState) -> bool:
+    """Whether a drive gives less than it was asked for, by more than rounding."""
+    applied = robot.applied_effort[env, joint]
+    return wp.abs(robot.computed_effort[env, joint] - applied) > 1e-8 + 1e-5 * wp.abs(applied)

@@ -1,0 +1,100 @@
+"""Events that change what moves a robot: external wrenches, inertias and gravity."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import warp as wp
+
+from isogym.assets import ArticulationState
+from isogym.assets.state import NominalValues
+from isogym.envs.managers import SceneEntityCfg
+from isogym.envs.mdp.events import ADD, GAUSSIAN, LOG_UNIFORM, SCALE, UNIFORM
+from isogym.envs.mdp.forms import Form, prepared
+from isogym.math.device import RandomStream, normal, uniform
+
+__all__ = ["apply_external_force_torque", "randomize_physics_scene_gravity", "randomize_rigid_body_inertia"]
+
+_ROBOT = SceneEntityCfg("robot")
+_VectorBounds = wp.types.matrix((2, 3), float)
+
+
+@wp.func(inline=True)
+def _draw(env: int, rng: RandomStream, bounds: wp.vec2, distribution: int) -> float:
+    if distribution == LOG_UNIFORM:
+        return wp.exp(uniform(env, rng, wp.vec2(wp.log(bounds[0]), wp.log(bounds[1]))))
+    if distribution == GAUSSIAN:
+        return normal(env, rng, bounds[0], bounds[1])
+    return uniform(env, rng, bounds)
+
+
+@wp.func(inline=True)
+def _combined(nominal: float, draw: float, operation: int) -> float:
+    """Unlike a mass or a gain, the result may be negative."""
+    return wp.where(operation == ADD, nominal + draw, wp.where(operation == SCALE, nominal * draw, draw))
+
+
+@wp.func(inline=True)
+def _draw_wrench(
+    env: int, body: int, robot: ArticulationState, rng: RandomStream, force_range: wp.vec2, torque_range: wp.vec2
+) -> None:
+    wrench = wp.spatial_vector()
+    for axis in range(6):
+        wrench[axis] = uniform(env, rng, wp.where(axis < 3, force_range, torque_range))
+    robot.external_wrench_b[env, body] = wrench
+    robot.external_wrench_w[env, body] = wp.spatial_vector()
+
+
+@prepared
+def apply_external_force_torque(
+    env: Any, force_range: Sequence[float], torque_range: Sequence[float], asset_cfg: SceneEntityCfg = _ROBOT
+) -> Form:
+    """Draws each component of a force, N, and a torque, N m, for each selected body.
+
+    They act at its centre of mass and in its own axes, until they are drawn again or the env resets.
+    """
+    env.scene[asset_cfg.name].data.allocate_external_wrenches()
+    return _draw_wrench, {}
+
+
+@wp.func(inline=True)
+def randomize_rigid_body_inertia(
+    env: int,
+    body: int,
+    robot: ArticulationState,
+    nominal: NominalValues,
+    rng: RandomStream,
+    inertia_distribution_params: wp.vec2,
+    operation: int = ADD,
+    distribution: int = UNIFORM,
+    diagonal_only: bool = True,
+) -> None:
+    """One draw for each body, applied to the diagonal of its nominal inertia, kg m², or else to all nine entries."""
+    draw, square = _draw(env, rng, inertia_distribution_params, distribution), robot.scale[env] * robot.scale[env]
+    for entry in range(9):
+        own = nominal.body_inertia[body, entry] * square
+        is_drawn = entry % 4 == 0 or not diagonal_only
+        robot.body_inertia[env, body, entry] = wp.where(is_drawn, _combined(own, draw, operation), own)
+
+
+@wp.func(inline=True)
+def _draw_gravity(
+    env: int,
+    gravity: wp.array[wp.vec3],
+    rng: RandomStream,
+    nominal_gravity: wp.vec3,
+    gravity_distribution_params: _VectorBounds,  # type: ignore[valid-type]
+    operation: int,
+    distribution: int,
+) -> None:
+    drawn, bounds = wp.vec3(), wp.transpose(gravity_distribution_params)
+    for axis in range(3):
+        drawn[axis] = _combined(nominal_gravity[axis], _draw(env, rng, bounds[axis], distribution), operation)
+    gravity[env] = drawn
+
+
+@prepared
+def randomize_physics_scene_gravity(
+    env: Any, gravity_distribution_params: Sequence[Sequence[float]], operation: str, distribution: str = "uniform"
+) -> Form:
+    """Each env draws its own gravity, m/s², around the cfg's. The parameters are two vectors: lower, then upper."""
+    return _draw_gravity, {"gravity": env.sim.gravity, "nominal_gravity": tuple(env.sim.cfg.gravity)}
