@@ -78,6 +78,15 @@ class Groups:
                 self._sim.dispatcher.run(_copy_row, source, target.arrays[name], where=where)
 
 
+def cloned(value: Any) -> Any:
+    """With copies of the tensors in its dicts and tuples."""
+    if isinstance(value, dict):
+        return {key: cloned(item) for key, item in value.items()}
+    if isinstance(value, tuple):
+        return tuple(map(cloned, value))
+    return value.clone() if isinstance(value, torch.Tensor) else value
+
+
 def _copied(tree: dict[str, Any]) -> dict[str, Any]:
     return {name: _copied(each) if isinstance(each, dict) else each for name, each in tree.items()}
 

@@ -15,6 +15,7 @@ from gymnasium.vector.utils import batch_space
 from torch import Tensor
 
 from isogym.configs import validate
+from isogym.envs.buffers import cloned
 from isogym.envs.cfg import BaseEnvCfg, as_box, require_seed, resolve_env_cfg
 from isogym.envs.curriculum import load_attributes, save_attributes
 from isogym.envs.episodes import Episodes
@@ -256,7 +257,7 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
     def observe(self, advance: bool = False) -> Any:
         """The observations of the present state, as new tensors. Stateful torch terms move on only with `advance`."""
         self.__stepper.torch_hooks = self._torch_hooks()
-        return _cloned(self.__stepper.observe(advance))
+        return cloned(self.__stepper.observe(advance))
 
     def curriculum_state(self) -> dict[str, Any]:
         """How far training has moved the task: the step counter and the `curriculum_attributes`, on the host."""
@@ -300,7 +301,7 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
         return self._handed_out(self.__stepper.observations()), {}
 
     def _handed_out(self, views: Any) -> Any:
-        return _cloned(views) if self.__copies else views
+        return cloned(views) if self.__copies else views
 
     def __check_hooks(self, torch_hooks: list[str]) -> None:
         for part in ("rewards", "observations"):
@@ -329,7 +330,7 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
             "diverged": episodes.diverged.torch,
             "divergences": episodes.divergences.torch,
             # Trainers keep each step's log, so a task's own values are copied.
-            "log": ChainMap(_cloned(own_log), episodes.log) if own_log else episodes.log,  # type: ignore[arg-type]
+            "log": ChainMap(cloned(own_log), episodes.log) if own_log else episodes.log,  # type: ignore[arg-type]
         }
         if self.cfg.compute_final_obs:
             info["final_obs"], info["_final_obs"] = stepper.buffers.final.views(), done
@@ -449,12 +450,4 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
     def _get_observations(self) -> Observations:
         """The groups "policy" and, if the cfg has a `state_space`, "critic"."""
         self.sim.dispatcher.replay(self.__hooks.issue_own_observations)
-        return _cloned(self.__hooks.own_observations.views())
-
-
-def _cloned(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _cloned(item) for key, item in value.items()}
-    if isinstance(value, tuple):
-        return tuple(map(_cloned, value))
-    return value.clone() if isinstance(value, Tensor) else value
+        return cloned(self.__hooks.own_observations.views())

@@ -95,7 +95,8 @@ class WarpHooks:
         self.sync()
         self._held.torch.copy_(envs.torch)
         self.events.seed(self._held)
-        if self.context.binder.repeats_startup or not self._has_started:
+        binder = self.context.binder
+        if binder.applies_startup and (binder.repeats_startup or not self._has_started):
             with self.env.sim.dispatcher.torch_eagerly():
                 self.env.sim.dispatcher.replay(self.events.issue, "startup", self._held)
         self._has_started = True
@@ -167,7 +168,8 @@ class WarpHooks:
         if self.task.reset:
             stages.append(Stage("reset", lambda: self._issue(self.task.reset, where=envs), ("done",), ("state",)))
         stages += [self._refresh_stage(envs)] if stages else []
-        return stages + [stage for part in (self.events, *self._noises()) for stage in part.reset_stages(envs)]
+        parts: list[Any] = [self.events, *self._noises()]
+        return stages + [stage for part in parts for stage in part.reset_stages(envs)]
 
     def _refresh_stage(self, envs: ProxyArray) -> Stage:
         return Stage("refresh", lambda: self.env.scene.refresh(envs), ("state",), ("state",))

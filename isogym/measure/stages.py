@@ -89,8 +89,9 @@ def _kind(env: DirectRLEnv, stage: Stage) -> tuple[str, str]:
     blocks: list[Any] = [each.block for each in issued if isinstance(each, BlockCall)]
     if not blocks:
         return "warp", ""
-    worst = min(blocks, key=lambda block: _WORST_FIRST.index(block.state))
-    return worst.state, worst.reason if worst is stage.block else f"{worst.name}: {worst.reason}".removesuffix(": ")
+    worst: Any = min(blocks, key=lambda block: _WORST_FIRST.index(block.state))
+    is_own = worst.name == stage.name or not worst.reason
+    return worst.state, worst.reason if is_own else f"{worst.name}: {worst.reason}"
 
 
 def _time(device: str, work: Callable[[], object]) -> float:

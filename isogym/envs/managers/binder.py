@@ -29,6 +29,8 @@ class TermBinder:
 
     own_attributes: tuple[str, ...] = ()
     """Those of `env` that are no part of a task's state, and that snapshots and dry runs leave alone."""
+    applies_startup = True
+    """If False, start-up events are left to the binder's owner."""
     repeats_startup = True
     """Whether start-up events run again when the env is seeded."""
     long_lengths = False

@@ -74,6 +74,8 @@ class _BoundCall:
 
     def __call__(self, env_ids: Any) -> torch.Tensor | None:
         sim, is_event = self._context.sim, self._returns is None
+        if self._term is not None and self._term.takes_command:
+            self._context.commands.share(self._given.get("command_name"))
         sim.dispatcher.replay(self._issue, sim.select_envs(env_ids) if is_event or env_ids is not None else None)
         if is_event:
             return None

@@ -111,6 +111,15 @@ class CommandManager:
             raise ConfigError("A command in torch has no command_errors. Read its `metrics` in a torch term.")
         return self._in_torch[term].shared_command()
 
+    def share(self, name: str | None) -> None:
+        """Renew what `array` gave, if the term is in torch."""
+        if (term := self.get_term(name)) in self._in_torch:
+            self._in_torch[term].share()
+
+    def share_stages(self) -> list[Stage]:
+        """The same for all, as stages."""
+        return [stage for each in self._in_torch.values() for stage in each.share_stages()]
+
     def saved_arrays(self) -> Saved:
         parts: list[Any] = [*self._columns, *self._in_torch.values()]
         return {name: each for part in parts for name, each in under(part.path, part.saved_arrays()).items()}

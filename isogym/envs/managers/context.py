@@ -30,7 +30,7 @@ class TermContext:
     def __init__(self, env: Env, reward_terms: Sequence[str], action_size: int | Callable[[], int]) -> None:
         self.env, self.sim, self._action_size = env, env.sim, action_size
         self.binder: TermBinder = env.binder
-        self.envs = (env,) if self.binder.env is env else (env, self.binder.env)
+        self.envs: tuple[Any, ...] = (env,) if self.binder.env is env else (env, self.binder.env)
         """The objects on which a task may keep a state."""
         self.episodes = Episodes(env.sim, reward_terms, self.binder.long_lengths)
         self.clock = StepClock(self.episodes.total_steps, env.sim.dispatcher)

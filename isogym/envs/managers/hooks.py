@@ -83,7 +83,7 @@ class TermHooks(WarpHooks):
 
     def users_objects(self) -> dict[str, object]:
         terms = {f"actions.{name}": term for name, term in self.action_manager.terms.items()}
-        terms |= {f"commands.{name}": term for name, term in self.commands.terms.items()}  # type: ignore[misc]
+        terms |= {f"commands.{name}": term for name, term in self.commands.terms.items()}
         return {path: each for path, each in terms.items() if is_users_object(each)} | super().users_objects()
 
     def scheduled_cfgs(self) -> dict[str, object]:
@@ -119,7 +119,12 @@ class TermHooks(WarpHooks):
         return own | {
             "actions": self.action_manager.stages,
             "apply": self.action_manager.apply_stages,
-            "dones": lambda: [limit, *self.commands.measure_stages(), *self.terminations.stages()],
+            "dones": lambda: [
+                limit,
+                *self.commands.share_stages(),
+                *self.commands.measure_stages(),
+                *self.terminations.stages(),
+            ],
             "rewards": self.rewards.stages,
             "success": lambda: [*self._torch_success, *own["success"]()],
             "advance": self.observations.advance_stages,
@@ -146,7 +151,8 @@ class TermHooks(WarpHooks):
         return stages + [stage for part in parts for stage in part.reset_stages(envs)]
 
     def observation_stages(self, targets: Targets, where: ProxyArray | None, is_dry: bool) -> list[Stage]:
-        return self.observations.torch_stages(where, is_dry) + super().observation_stages(targets, where, is_dry)
+        before = self.commands.share_stages() + self.observations.torch_stages(where, is_dry)
+        return before + super().observation_stages(targets, where, is_dry)
 
     def observation_spaces(self) -> dict[str, Any]:
         return self.observations.spaces

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 import warp as wp
 
+from isogym.configs.base import walk
 from isogym.errors import ConfigError
 from isogym.sim.capture import constant
 
@@ -23,6 +24,7 @@ class LiveValues:
         self._getters: list[Callable[[], Any]] = []
         self._places: list[tuple[str, slice, Callable[[Any], Any]]] = []
         self._uploaded: list[Any] = []
+        self._versions: list[tuple[torch.Tensor, int]] = []
 
     def add(self, what: str, size: int, get: Callable[[], Any], convert: Callable[[Any], Any] = np.asarray) -> int:
         """The first of `size` floats that hold `convert(get())`. One number fills them all."""
@@ -64,11 +66,17 @@ class LiveValues:
         """Upload the values, if one was set since the last call."""
         values = [get() for get in self._getters]
         try:
-            if values == self._uploaded:
+            if values == self._uploaded and not (self._versions and self._has_edited_tensor()):
                 return
         except (ValueError, RuntimeError):  # an array among them, which `==` does not sum up
             pass
         for index, value in enumerate(values):
             self._store(index, value, self._host)
         self._memory.copy_(torch.from_numpy(self._host))
-        self._uploaded = copy.deepcopy(values)  # a list or a dict may be edited in place
+        # A list or a dict may be edited in place. So may a tensor, but comparing it would wait for the device.
+        tensors = [each for _, each in walk(values) if isinstance(each, torch.Tensor) and not each.is_inference()]
+        self._uploaded = copy.deepcopy(values, {id(each): each for each in tensors})
+        self._versions = [(each, each._version) for each in tensors]
+
+    def _has_edited_tensor(self) -> bool:
+        return any(tensor._version != version for tensor, version in self._versions)

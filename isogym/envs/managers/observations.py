@@ -7,7 +7,7 @@ from typing import Any
 
 import gymnasium as gym
 
-from isogym.envs.buffers import WIDE, lanes_for, unbounded
+from isogym.envs.buffers import WIDE, Groups, cloned, lanes_for, unbounded
 from isogym.envs.layout import ObservationLayout
 from isogym.envs.managers.cfg import ObservationGroupCfg, ObservationTermCfg, members
 from isogym.envs.managers.context import TermContext
@@ -62,6 +62,7 @@ class ObservationManager:
     def __init__(self, hooks: TermContext) -> None:
         self._context, self._groups = hooks, dict[str, dict[str, Observed]]()
         self._arrays: dict[str, list[_Placed]] = {}
+        self._computed: dict[str, Groups] = {}
         self.spaces: dict[str, Any] = {}
         """One env's, by group: a `Box`, or a `Dict` of them by term."""
         for group, cfg in members(hooks.binder.cfgs("observations"), ObservationGroupCfg, "observations").items():
@@ -128,6 +129,20 @@ class ObservationManager:
             )
         return [term.layout(name) for name, term in self._groups[group].items()]
 
+    def compute_group(self, group: str) -> Any:
+        """That group alone, now, as new tensors. Its stateful terms advance."""
+        if group not in self._groups:
+            raise unknown_name("observation group", group, self._groups)
+        if group not in self._computed:
+            self._computed[group] = Groups(self._context.sim, {group: self.spaces[group]})
+        self._context.sim.dispatcher.replay(self._issue_group, group)
+        return cloned(self._computed[group].views()[group])
+
+    def _issue_group(self, group: str) -> None:
+        issue_each(self._context.commands.share_stages() if self._context.has_managers else ())
+        issue_each(stage for term in self._groups[group].values() for stage in term.torch_stages(None, is_dry=False))
+        self.issue([self._computed[group].arrays], None)
+
     def saved_arrays(self) -> Saved:
         return {name: each for term in self._terms() for name, each in term.saved_arrays().items()}
 
@@ -146,10 +161,10 @@ class ObservationManager:
         issue_each(self.reset_stages(envs))
 
     def issue(self, targets: Sequence[Mapping[str, ProxyArray]], where: ProxyArray | None) -> None:
-        """Evaluate the Warp terms, and write all to each of the `targets`."""
+        """Evaluate the Warp terms, and write the groups that the `targets` have to each of those."""
         shared, images = self._context.code(), []
         for number, (name, terms) in enumerate(self._arrays.items()):
-            for placed in terms:
+            for placed in terms if name in targets[0] else ():
                 code = shared
                 if placed.term.block and placed.term.size > WIDE:
                     images.append(code := self._context.code(lanes_for(placed.term.size, self._context.env.device)))

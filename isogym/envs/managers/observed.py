@@ -139,7 +139,7 @@ class Observed:
                 sim.dispatcher.run, _draw_lag, sim.rng, *self._lags, outputs=[self._lag], where=envs
             )
             stages.append(Stage(f"{self.term.path}.delay", issue, ("done",), ("history",)))
-        return stages + [stage for part in (self.term, *self._filters) for stage in part.reset_stages(envs)]  # type: ignore[attr-defined]
+        return stages + [stage for part in (self.term, *self._filters) for stage in part.reset_stages(envs)]
 
     def torch_stages(self, where: ProxyArray | None, is_dry: bool) -> list[Stage]:
         """Those that go before `write`."""

@@ -53,7 +53,7 @@ def bind_term(hooks: TermContext, path: str, cfg: Any) -> "WarpTerm | TorchTerm"
         if isinstance(function, wp.Function):
             return WarpTerm(hooks, path, cfg, function)
         if hasattr(function, "as_warp") and (form := function.as_warp(hooks.binder.env, cfg.params)):
-            return WarpTerm(hooks, path, cfg, *form, offered_by=function)
+            return WarpTerm(hooks, path, cfg, form[0], form[1], offered_by=function)
         return TorchTerm(hooks, path, cfg, function)
 
 
@@ -73,6 +73,7 @@ class WarpTerm:
         self.path, self.cfg, self.function, self._hooks = path, cfg, function, hooks
         self._params, self._live = params, live or hooks.live
         self._offered_by, self._offered_for = offered_by, cfg.params
+        self.takes_command = False
         hooks.sim.dispatcher.checks.name(function, path)
         declared = dict(list(function.input_types.items())[1:])
         self._element = next((name for name in list(declared)[:1] if name in ELEMENTS), None)
@@ -92,7 +93,7 @@ class WarpTerm:
             if not form or form[0] is not self.function:
                 raise ConfigError(f"{self.path}: its new params need other code, which is fixed once the env is made.")
             self._params, self._offered_for = form[1], self.cfg.params
-        return self._params  # type: ignore[return-value]
+        return self._params
 
     @property
     def is_scalar(self) -> bool:
@@ -144,6 +145,7 @@ class WarpTerm:
         return ids, [getattr(entity, f"{self._element}_names")[index] for index in ids]
 
     def _command_array(self, name: str) -> ProxyArray:
+        self.takes_command = True
         return self._hooks.commands.array(self.params.get("command_name"), name)
 
     def _argument(self, name: str, declared: Any) -> Any:

@@ -88,6 +88,7 @@ class TorchCommandStages:
             "resample": lambda env_ids: term._resample(env_ids),
             "update": self._update,
             "compute": self._compute,
+            "share": self.share,
             "log": self._log,
             "reset": self._restart if self._inherits("reset") else self._reset,
         }
@@ -97,10 +98,10 @@ class TorchCommandStages:
         return getattr(type(self._term), method) is getattr(TorchCommandTerm, method)
 
     def shared_command(self) -> ProxyArray:
-        """A copy at a fixed address, for Warp terms. It follows the term's steps and resets."""
+        """A copy at a fixed address, for Warp terms. It is renewed ahead of each group of them."""
         if self._shared is None:
             self._shared = self._context.sim.zeros(self._term.command[0].numel())
-            self._share()
+            self.share()
         return self._shared
 
     def saved_arrays(self) -> Saved:
@@ -117,6 +118,10 @@ class TorchCommandStages:
             Stage.of(blocks["update"], ("state",), ("commands",)),
         ]
 
+    def share_stages(self) -> list[Stage]:
+        """For what a script or another term has written to the command."""
+        return [] if self._shared is None else [Stage.of(self._blocks["share"], ("commands",), ("commands",))]
+
     def reset_stages(self, envs: ProxyArray) -> list[Stage]:
         log = [Stage.of(self._blocks["log"], ("done",), ("log",), where=envs)] if self._inherits("reset") else []
         return [*log, Stage.of(self._blocks["reset"], ("done", "state"), ("commands", "timers"), where=envs)]
@@ -127,11 +132,11 @@ class TorchCommandStages:
 
     def _update(self) -> None:
         self._term._update_command()
-        self._share()
+        self.share()
 
     def _compute(self) -> None:
         self._term.compute(self._dt)
-        self._share()
+        self.share()
 
     def _log(self, env_ids: Tensor) -> None:
         for key, values in self._term.metrics.items():
@@ -141,13 +146,14 @@ class TorchCommandStages:
 
     def _restart(self, env_ids: Tensor) -> None:
         self._term._restart(env_ids)
-        self._share(env_ids)
+        self.share(env_ids)
 
     def _reset(self, env_ids: Tensor) -> None:
         for key, value in (self._term.reset(env_ids) or {}).items():
             self._context.episodes.tallies.add(f"{self._logged_as}/{key}", env_ids, value)
-        self._share(env_ids)
+        self.share(env_ids)
 
-    def _share(self, rows: Any = slice(None)) -> None:
+    def share(self, rows: Any = slice(None)) -> None:
+        """Bring the Warp terms' copy up to date."""
         if self._shared is not None:
             self._shared.torch[rows] = self._term.command.reshape(self._shared.shape)[rows].float()

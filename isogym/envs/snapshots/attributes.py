@@ -66,7 +66,7 @@ def places_in(holder: Any, keys: Any, path: str, seen: set[int]) -> Iterator[tup
 
 def task_places(envs: Sequence[object], objects: Mapping[str, object], skip: Collection[str]) -> dict[str, Place]:
     """Of all that a task keeps: on its envs, but for the attributes in `skip`, and on these objects."""
-    places, seen = {}, set(map(id, envs))
+    places, seen = dict[str, Place](), set(map(id, envs))
     for attributes in map(vars, envs):
         own = [name for name in attributes if name not in skip and not name.startswith("_Direct")]
         places |= dict(places_in(attributes, own, "task", seen))

@@ -189,6 +189,38 @@ def test_a_torch_command_is_drawn_updated_logged_and_read_by_warp_terms(device, 
         assert (env.stepper.capture_obstacle() is None) == fuse, [(each.name, each.why) for each in env.stepper.stages]
 
 
+def test_warp_terms_see_a_torch_command_that_a_script_has_written():
+    class Held(Goal):
+        command = None
+
+        def __init__(self, cfg, env):
+            super().__init__(cfg, env)
+            self.command = torch.zeros(4, 2)
+
+    commands = {"goal": CommandTermCfg(class_type=Held, resampling_time_range=(9, 9))}
+    rewards = {"sum": RewardTermCfg(mdp.generated_commands, 60.0)}
+    with cart(mdp.generated_commands, commands=commands, rewards=rewards) as env:
+        env.reset()
+        command = env.command_manager.get_command("goal")
+        for step in range(6):
+            command[:] = 3 * step
+            assert env.step(STILL)[1].tolist() == pytest.approx([6 * step] * 4)
+            assert torch.equal(env.call_term(mdp.generated_commands), command)
+            command += 1
+            assert torch.equal(env.call_term(mdp.generated_commands), command)
+            command += 1
+            assert torch.equal(env.observation_manager.compute_group("policy"), command)
+
+
+def test_a_scale_may_be_a_tensor_that_is_changed_in_place():
+    term = ObservationTermCfg(lambda env: torch.ones(4, 3, 2), scale=torch.tensor([1.0, 2.0]))
+    with cart(observations={"policy": ObservationGroupCfg(terms={"ones": term})}) as env:
+        assert env.reset()[0]["policy"][0].tolist() == [1, 2] * 3
+        env.step(STILL)
+        env.observation_manager.get_term_cfg("policy", "ones").scale[1] = 5
+        assert env.step(STILL)[0]["policy"][0].tolist() == [1, 5] * 3
+
+
 def test_a_reward_of_no_weight_is_not_called_and_sums_are_kept_by_term():
     def fussy(env):
         assert env.cfg.rewards["fussy"].weight
@@ -237,7 +269,7 @@ def test_torch_code_calls_warp_terms(device):
             torch.testing.assert_close(seen, joint_pos(env) - limit + joint_pos(env)[:, 1:] - 1)
             assert step != 7 or env.stepper.capture_obstacle() is None
         assert [stage.kind for stage in env.stepper.stages if stage.name == "rewards.slow"] in (["captured"], ["fused"])
-        assert env.call_term(mdp.bad_orientation, limit_angle=-1.0).tolist() == [True] * 4
+        assert env.call_term(mdp.joint_pos_out_of_manual_limit, bounds=(50, 60)).sum(1).tolist() == [2] * 4
         before, ranges = joint_pos(env).clone(), {"position_range": (0.5, 0.5), "velocity_range": (0, 0)}
         assert env.call_term(mdp.reset_joints_by_offset, [2], **ranges) is None
         before[2] = 0.5
