@@ -1,10 +1,44 @@
 """The entities of a simulation, by name."""
 
+from isogym.scene.block_patches import (
+    MeshBoxTerrainCfg,
+    MeshFloatingRingTerrainCfg,
+    MeshGapTerrainCfg,
+    MeshInvertedPyramidStairsTerrainCfg,
+    MeshPitTerrainCfg,
+    MeshPlaneTerrainCfg,
+    MeshPyramidStairsTerrainCfg,
+    MeshRailsTerrainCfg,
+    MeshRandomGridTerrainCfg,
+    MeshStarTerrainCfg,
+)
+from isogym.scene.flat_spots import FlatPatchSamplingCfg
+from isogym.scene.height_field_patches import (
+    HfDiscreteObstaclesTerrainCfg,
+    HfFunctionTerrainCfg,
+    HfInvertedPyramidSlopedTerrainCfg,
+    HfInvertedPyramidStairsTerrainCfg,
+    HfPyramidSlopedTerrainCfg,
+    HfPyramidStairsTerrainCfg,
+    HfRandomUniformTerrainCfg,
+    HfSteppingStonesTerrainCfg,
+    HfTerrainBaseCfg,
+    HfWaveTerrainCfg,
+)
 from isogym.scene.interactive_scene import InteractiveScene, InteractiveSceneCfg
-from isogym.scene.terrain import TerrainGeneratorCfg, TerrainImporter, TerrainImporterCfg, TerrainState
+from isogym.scene.mesh_patches import (
+    MeshFileTerrainCfg,
+    MeshFunctionTerrainCfg,
+    MeshRepeatedBoxesTerrainCfg,
+    MeshRepeatedCylindersTerrainCfg,
+    MeshRepeatedPyramidsTerrainCfg,
+)
+from isogym.scene.terrain import TerrainImporter, TerrainImporterCfg, TerrainState
+from isogym.scene.terrain_generator import TerrainGeneratorCfg
 from isogym.scene.terrain_patches import (
     BoxesTerrainCfg,
     NoiseTerrainCfg,
+    PatchCfg,
     SlopeTerrainCfg,
     StairsTerrainCfg,
     SubTerrainBaseCfg,
@@ -12,9 +46,36 @@ from isogym.scene.terrain_patches import (
 
 __all__ = [
     "BoxesTerrainCfg",
+    "FlatPatchSamplingCfg",
+    "HfDiscreteObstaclesTerrainCfg",
+    "HfFunctionTerrainCfg",
+    "HfInvertedPyramidSlopedTerrainCfg",
+    "HfInvertedPyramidStairsTerrainCfg",
+    "HfPyramidSlopedTerrainCfg",
+    "HfPyramidStairsTerrainCfg",
+    "HfRandomUniformTerrainCfg",
+    "HfSteppingStonesTerrainCfg",
+    "HfTerrainBaseCfg",
+    "HfWaveTerrainCfg",
     "InteractiveScene",
     "InteractiveSceneCfg",
+    "MeshBoxTerrainCfg",
+    "MeshFileTerrainCfg",
+    "MeshFloatingRingTerrainCfg",
+    "MeshFunctionTerrainCfg",
+    "MeshGapTerrainCfg",
+    "MeshInvertedPyramidStairsTerrainCfg",
+    "MeshPitTerrainCfg",
+    "MeshPlaneTerrainCfg",
+    "MeshPyramidStairsTerrainCfg",
+    "MeshRailsTerrainCfg",
+    "MeshRandomGridTerrainCfg",
+    "MeshRepeatedBoxesTerrainCfg",
+    "MeshRepeatedCylindersTerrainCfg",
+    "MeshRepeatedPyramidsTerrainCfg",
+    "MeshStarTerrainCfg",
     "NoiseTerrainCfg",
+    "PatchCfg",
     "SlopeTerrainCfg",
     "StairsTerrainCfg",
     "SubTerrainBaseCfg",

@@ -1,13 +1,26 @@
 """The kinds of ground that a terrain is made of. Each is harder at a higher difficulty, from 0 to 1."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from isogym.configs import configclass
 from isogym.configs.checks import require_non_negative, require_positive, require_range
+from isogym.scene.flat_spots import FlatPatchSamplingCfg
 
 Range = tuple[float, float]
+Generated = tuple[np.ndarray, np.ndarray]
+"""`[x, y, 4]` heights, as a `HeightField` has them, and the origin from the patch's middle."""
+
+HOLE = -10.0
+"""The height of the ground under a gap, m."""
+START_RADIUS = 1.0
+"""Where nothing says otherwise, an origin is as high as the highest ground within this of it, m."""
+
+
+def graded(bounds: Range, difficulty: float) -> float:
+    """The first bound at a difficulty of 0, and the second at 1."""
+    return bounds[0] + difficulty * (bounds[1] - bounds[0])
 
 
 @dataclass(frozen=True)
@@ -16,6 +29,17 @@ class Patch:
 
     cells: tuple[int, int]
     cell_size: float
+    subdivisions: int = 1
+    """Cells along one step of the generator's `horizontal_scale`."""
+
+    @property
+    def size(self) -> tuple[float, float]:
+        return round(self.cells[0] * self.cell_size, 9), round(self.cells[1] * self.cell_size, 9)
+
+    def centres(self) -> tuple[np.ndarray, ...]:
+        """The `[x, y]` coordinates of each cell's centre along X and along Y, m."""
+        along = (np.round((np.arange(count) + (1 - count) / 2) * self.cell_size, 9) for count in self.cells)
+        return tuple(np.meshgrid(*along, indexing="ij"))
 
     def inset(self, at_corners: bool) -> np.ndarray:
         """The distance to the patch's edge, m: of each cell's centre, or of each grid point."""
@@ -38,20 +62,38 @@ def joined_cells(heights: np.ndarray) -> np.ndarray:
 
 
 @configclass
-class SubTerrainBaseCfg:
-    """A subclass gives `corners`. By itself, it is flat."""
+class PatchCfg:
+    """What every kind of ground has. A subclass gives `generate`."""
 
     proportion: float = 1.0
     """Its share of the terrain's columns, against the others'."""
+    flat_patch_sampling: dict[str, FlatPatchSamplingCfg] | None = field(default=None, kw_only=True)
+    """Level places to find on each patch, for `TerrainImporter.flat_patches`."""
+
+    def check(self) -> None:
+        require_non_negative(proportion=self.proportion)
+
+    def generate(self, patch: Patch, difficulty: float, rng: np.random.Generator) -> Generated:
+        raise NotImplementedError
+
+
+@configclass
+class SubTerrainBaseCfg(PatchCfg):
+    """A subclass gives `corners`. By itself, it is flat."""
+
     border_width: float = 0.25
     """The flat margin, m."""
     platform_width: float = 2.0
     """The flat square in the middle, where robots start, m."""
 
     def check(self) -> None:
-        require_non_negative(
-            proportion=self.proportion, border_width=self.border_width, platform_width=self.platform_width
-        )
+        super().check()
+        require_non_negative(border_width=self.border_width, platform_width=self.platform_width)
+
+    def generate(self, patch: Patch, difficulty: float, rng: np.random.Generator) -> Generated:
+        corners, inset = self.corners(patch, difficulty, rng), patch.inset(False)
+        middle = inset >= min(patch.half_width - START_RADIUS, inset.max())
+        return corners, np.array([0.0, 0.0, corners[middle].max()])
 
     def corners(self, patch: Patch, difficulty: float, rng: np.random.Generator) -> np.ndarray:
         """`[x, y, 4]` heights, as a `HeightField` has them."""

@@ -15,6 +15,7 @@ from isogym.usd.schemas import authored, axes_ending_along, prims_under
 DEFAULT_COLOR = (0.72, 0.74, 0.78)
 STILL = -1
 """The `body` of a visual that never moves."""
+SOLID_TYPES = ("Sphere", "Capsule", "Cylinder", "Cone", "Cube", "Mesh")
 _DRAWN = (UsdGeom.Tokens.default_, UsdGeom.Tokens.render)
 
 
@@ -50,9 +51,9 @@ def parse_visuals(stage: Usd.Stage, model: SceneModel) -> list[Visual]:
     for prim in filter(_is_drawn, prims_under(stage.GetPseudoRoot())):
         if owner := owning_body(prim):
             body, pose = places[str(owner.GetPath())]
-            visuals.append(_visual(prim, body, pose @ np.linalg.inv(world_pose(owner)[0])))
+            visuals.append(parse_visual(prim, body, pose @ np.linalg.inv(world_pose(owner)[0])))
         elif not any(prim.GetPath().HasPrefix(path) for path in model.articulations):
-            visuals.append(_visual(prim, STILL, np.eye(4)))
+            visuals.append(parse_visual(prim, STILL, np.eye(4)))
     first = 0
     for visual in (each for each in visuals if each.path in model.deformables):
         visual.points, visual.pose = model.deformables[visual.path].points, np.eye(4)
@@ -61,13 +62,13 @@ def parse_visuals(stage: Usd.Stage, model: SceneModel) -> list[Visual]:
 
 
 def _is_drawn(prim: Usd.Prim) -> bool:
-    if prim.GetTypeName() not in ("Sphere", "Capsule", "Cylinder", "Cone", "Cube", "Mesh"):
+    if prim.GetTypeName() not in SOLID_TYPES:
         return False
     imageable = UsdGeom.Imageable(prim)
     return imageable.ComputePurpose() in _DRAWN and imageable.ComputeVisibility() != UsdGeom.Tokens.invisible
 
 
-def _visual(prim: Usd.Prim, body: int, from_world: np.ndarray) -> Visual:
+def parse_visual(prim: Usd.Prim, body: int, from_world: np.ndarray) -> Visual:
     (pose, scale), kind = world_pose(prim), prim.GetTypeName().lower()
     result = Visual(str(prim.GetPath()), "mesh", body, from_world @ pose, (), _color(prim))
     if kind == "cube":

@@ -24,7 +24,7 @@ class MeshReader:
             hint = " Name its package's folder in FileCfg(packages=...)." if "package://" in name else ""
             raise ConfigError(f"the mesh {name!r} was not found.{hint}")
         if path not in self._meshes:
-            self._meshes[path] = _load(path)
+            self._meshes[path] = load_mesh(path)
         return self._meshes[path]
 
     def _candidates(self, name: str) -> Iterator[Path]:
@@ -43,7 +43,7 @@ class MeshReader:
         yield from (folder / inside for folder in around)  # a download whose folder was renamed
 
 
-def _load(path: Path) -> Any:
+def load_mesh(path: Path) -> Any:
     require_small(path, MAX_MESH_BYTES)
     try:
         scene = trimesh.load_scene(path, skip_materials=True, ignore_broken=True)
