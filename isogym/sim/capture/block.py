@@ -183,10 +183,10 @@ class TorchBlock:
         with self._selecting(ids, where):
             seen = observe(self._dispatcher, self._function, ids, self._trial)
         self._rebound = [] if self._trial else seen.rebound
+        if seen.side_effect:  # a call that fills a cache may do what later ones will not
+            return self._upset(seen.obstacle or seen.side_effect)
         if seen.obstacle:
             return self._give_up(seen.obstacle)
-        if seen.side_effect:
-            return self._upset(seen.side_effect)
         eager, count = seen.journal.state(), None if ids is None else len(ids)
         if self._trace is not None and not _is_alike(*self._trace, seen.trace, count):
             self._trace = None

@@ -159,7 +159,7 @@ def test_a_value_that_changes_now_and_then_stays_captured(device):
 
 def shift(s):
     if not hasattr(s, "gains"):
-        s.gains = torch.ones(6, device=s.x.device)
+        s.gains = torch.ones(6, device=s.x.device) + s.out.max().item()
     s.before, s.now = s.now, (s.x * s.gains).view(ENVS, 2, 3).sum(1)
     s.first = s.x[:, 0]
     s.out.copy_((s.now - s.before).sum(1) + s.first)
