@@ -66,7 +66,7 @@ class NumpyVectorEnv(VectorEnv):
         self._ended = np.zeros(self.num_envs, bool)
 
     def _observations(self, groups: dict[str, Tensor]) -> Any:
-        return _copy(groups[self._group]) if self._group else {name: _copy(each) for name, each in groups.items()}
+        return _copy(groups[self._group] if self._group else groups)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         groups, _ = self.env.reset(seed=seed, options=options)
@@ -85,9 +85,7 @@ class NumpyVectorEnv(VectorEnv):
         groups, resetting = info["final_obs"], self._ended
         if resetting.any():
             fresh, _ = self.env.reset(options={"reset_mask": resetting})
-            groups = {name: each.clone() for name, each in groups.items()}
-            for name, each in groups.items():
-                each[resetting] = fresh[name][resetting]
+            groups = _with_rows(groups, fresh, resetting)
             reward[resetting], terminated[resetting], truncated[resetting] = 0.0, False, False
         self._ended = terminated | truncated
         return self._observations(groups), reward, terminated, truncated, _outcome(info, self._ended)
@@ -116,5 +114,15 @@ def _outcome(info: dict[str, Any], ended: np.ndarray) -> dict[str, Any]:
     return flags
 
 
-def _copy(tensor: Tensor) -> np.ndarray:
-    return tensor.to("cpu", copy=True).numpy()
+def _with_rows(old: Any, new: Any, rows: np.ndarray) -> Any:
+    if isinstance(old, dict):
+        return {name: _with_rows(each, new[name], rows) for name, each in old.items()}
+    result = old.clone()
+    result[rows] = new[rows]
+    return result
+
+
+def _copy(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _copy(each) for name, each in value.items()}
+    return value.to("cpu", copy=True).numpy()

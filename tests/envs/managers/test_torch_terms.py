@@ -7,7 +7,7 @@ import torch
 import warp as wp
 
 from isogym.assets import ArticulationState
-from isogym.envs import ManagerBasedRLEnv, mdp
+from isogym.envs import ManagerBasedRLEnv, NumpyVectorEnv, mdp
 from isogym.envs.managers import (
     ActionTerm,
     ActionTermCfg,
@@ -349,5 +349,8 @@ def test_groups_keep_shapes_and_histories_as_torch_would_join_them(device):
         torch.testing.assert_close(seen, expected)
         assert env.observation_space["apart"]["t0"].shape == (4, 20, 20, 3)
         torch.testing.assert_close(env.set_state(env.get_state()), expected)
+        on_host = NumpyVectorEnv(env, group="apart")
+        end_in(env, 1)
+        assert [on_host.step(STILL)[0]["t1"][:2, 0].tolist() for _ in range(2)] == [[600_100, 20_100], [100, 30_100]]
     with pytest.raises(ConfigError, match="observations.policy.*cannot be joined"):
         cart(observations={"policy": group((2, 3), (2,))})
