@@ -121,8 +121,7 @@ class CommandManager:
         return [stage for each in self._in_torch.values() for stage in each.share_stages()]
 
     def saved_arrays(self) -> Saved:
-        parts: list[Any] = [*self._columns, *self._in_torch.values()]
-        return {name: each for part in parts for name, each in under(part.path, part.saved_arrays()).items()}
+        return {name: each for term in self._columns for name, each in under(term.path, term.saved_arrays()).items()}
 
     def measure_stages(self) -> list[Stage]:
         """Of the Warp terms, before the rewards."""

@@ -104,7 +104,8 @@ class TermHooks(WarpHooks):
             if is_replay:
                 clock.steps = clock.read()
             self.curriculum.run_schedules(clock.steps)
-        self.rewards.sync()
+        if self.context.torch_parts:
+            self.rewards.sync()
         self.context.sync()
 
     def _parts(self) -> dict[str, Callable[[], list[Stage]]]:

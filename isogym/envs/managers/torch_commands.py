@@ -11,7 +11,6 @@ from isogym.envs.managers.cfg import ManagerTermBase
 from isogym.envs.managers.context import TermContext
 from isogym.envs.stages import Stage
 from isogym.sim import ProxyArray
-from isogym.sim.arrays import Saved
 
 
 class TorchCommandTerm(ManagerTermBase, abc.ABC):
@@ -103,9 +102,6 @@ class TorchCommandStages:
             self._shared = self._context.sim.zeros(self._term.command[0].numel())
             self.share()
         return self._shared
-
-    def saved_arrays(self) -> Saved:
-        return {} if self._shared is None else {"command": self._shared}
 
     def stages(self) -> list[Stage]:
         blocks = self._blocks

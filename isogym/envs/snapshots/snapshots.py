@@ -116,7 +116,8 @@ class Snapshots:
         own, task = self._own_arrays(), self._task_arrays(places)
         for name in sorted(own.keys() | state.arrays.keys()):
             saved, target = state.arrays.get(name), own.get(name, task.get(name))
-            is_made_on_demand = "/external_wrench_" in name or (name.startswith(_TASK) and name.count("/") == 1)
+            is_late_attribute = name.startswith(_TASK) and (name.count("/") == 1 or "/metrics/" in name)
+            is_made_on_demand = "/external_wrench_" in name or is_late_attribute
             if name.startswith(_OPTIONAL) or (is_made_on_demand and (saved is None or target is None)):
                 continue
             if not _fits(saved, target):

@@ -8,6 +8,7 @@ import warp as wp
 
 from isogym.assets import ArticulationState
 from isogym.envs import ManagerBasedRLEnv, NumpyVectorEnv, mdp
+from isogym.envs.buffers import lanes_for
 from isogym.envs.managers import (
     ActionTerm,
     ActionTermCfg,
@@ -184,6 +185,9 @@ def test_a_torch_command_is_drawn_updated_logged_and_read_by_warp_terms(device, 
         state, after = env.get_state(), [env.step(STILL)[0]["policy"].clone() for _ in range(4)]
         env.set_state(state)
         assert all(torch.equal(env.step(STILL)[0]["policy"], each) for each in after)
+        with cart(mdp.generated_commands, commands=commands, device=device, capture_torch=False) as fresh:
+            fresh.set_state(state)
+            assert all(torch.equal(fresh.step(STILL)[0]["policy"], each) for each in after)
         for step in range(12):
             end_in(env, 1, step % 4), env.step(STILL)
         assert (env.stepper.capture_obstacle() is None) == fuse, [(each.name, each.why) for each in env.stepper.stages]
@@ -317,7 +321,10 @@ def shaped(env, shape, first):
     return values + 10_000 * env.episode_length_buf.reshape(-1, *[1] * len(shape))
 
 
-def test_groups_keep_shapes_and_histories_as_torch_would_join_them(device):
+def test_groups_keep_shapes_and_histories_as_torch_would_join_them(device, monkeypatch):
+    for module in ("buffers", "managers.observations"):  # so that the CPU too gives an image several threads
+        monkeypatch.setattr(f"isogym.envs.{module}.lanes_for", lambda size, _: lanes_for(size, "cuda"))
+
     def group(*shapes, **settings):
         params = [{"shape": shape, "first": 100 * index} for index, shape in enumerate(shapes)]
         terms = {f"t{index}": ObservationTermCfg(shaped, params=each) for index, each in enumerate(params)}
@@ -333,7 +340,7 @@ def test_groups_keep_shapes_and_histories_as_torch_would_join_them(device):
     }
     with cart(observations=groups, device=device, capture_torch=False) as env:
         env.reset()
-        seen = env.step(STILL)[0]
+        seen, *_, info = env.step(STILL)
         now = {
             name: [shaped(env, **each.params).float() for each in cfg.terms.values()] for name, cfg in groups.items()
         }
@@ -346,7 +353,7 @@ def test_groups_keep_shapes_and_histories_as_torch_would_join_them(device):
             "stacked": history,
             "by_time": history.flatten(1),
         }
-        torch.testing.assert_close(seen, expected)
+        torch.testing.assert_close([seen, info["final_obs"]], [expected] * 2)
         assert env.observation_space["apart"]["t0"].shape == (4, 20, 20, 3)
         torch.testing.assert_close(env.set_state(env.get_state()), expected)
         on_host = NumpyVectorEnv(env, group="apart")
