@@ -140,7 +140,7 @@ class ObservingBlock:
         outputs: Iterable[torch.Tensor],
         owners: Iterable[object],
     ) -> None:
-        env, *others = *context.envs, *filter(is_users_object, owners)
+        env, others = context.env, [*context.envs, *filter(is_users_object, owners)]
         trial = Trial(list(outputs), lambda: preserved(env, context.binder.skipped(), others))
         self._real = context.block(name, function)
         self._dry = context.block(f"{name} for final_obs", function, trial=trial)
