@@ -11,11 +11,14 @@ from isogym.isaaclab import finder, versions
 __all__ = ["install"]
 
 
-def install(version: str, asset_map: Mapping[str, Any] | str | os.PathLike[str] | None = None) -> None:
+def install(
+    version: str, asset_map: Mapping[str, Any] | str | os.PathLike[str] | None = None, physics: Any = None
+) -> None:
     """Make imports of `isaaclab` and its companion packages resolve to isogym, for the rest of this process.
 
     `version` is "3.0", "2.x", or one of 2.0 to 2.3, such as "2.1" or "2.3.2". `asset_map` says which local files
-    stand for the cloud's assets: a dict, or a file that holds one. A second call may only change the map.
+    stand for the cloud's assets: a dict, or a file that holds one. `physics` is the backend that runs in place of the
+    cfg's, by name or as its cfg; by default, `fused`. A second call may only change those two.
     """
     wanted = versions.parse(version)
     if versions.installed is None:
@@ -29,3 +32,5 @@ def install(version: str, asset_map: Mapping[str, Any] | str | os.PathLike[str] 
         )
     if asset_map is not None:
         versions.asset_map = asset_map
+    if physics is not None:
+        versions.physics = physics

@@ -21,6 +21,8 @@ class Version:
 installed: Version | None = None
 asset_map: Any = None
 """As given to `install`: a mapping, the path of a file, or None."""
+physics: Any = None
+"""As given to `install`: a backend's name, its cfg, or None."""
 
 
 def parse(name: str) -> Version:

@@ -38,7 +38,7 @@ def restore_modules(taken):
 def uninstall():
     set_aside[versions.installed] = take_modules()
     sys.meta_path[:] = [each for each in sys.meta_path if not isinstance(each, finder.Finder)]
-    versions.installed = versions.asset_map = None
+    versions.installed = versions.asset_map = versions.physics = None
 
 
 @contextlib.contextmanager

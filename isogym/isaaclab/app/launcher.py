@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from isogym.isaaclab import notices
+from isogym.isaaclab import notices, versions
 from isogym.isaaclab.app.arguments import VISUALIZERS, add_launcher_args, for_kit, visualizer_names
 from isogym.isaaclab.app.devices import usable_device
 
@@ -88,9 +88,7 @@ class Scan:
 def scan(cfg: Any, launcher_args: Arguments = None) -> Scan:
     """`cfg` is an env's, a simulation's or a backend's. A `physics` among the arguments chooses the backend."""
     if name := _as_dict(launcher_args).get("physics"):
-        from isogym.isaaclab.sim.choices import choose_physics
-
-        choose_physics(name)
+        versions.physics = name
     sim = getattr(cfg, "sim", cfg)
     return Scan(getattr(sim, "physics", sim), cfg)
 

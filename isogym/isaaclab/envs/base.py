@@ -71,6 +71,7 @@ class EnvFacade(gym.Env):  # type: ignore[type-arg]
         core, cfg = self.core_env, self.cfg
         cfg.sim.device = core.device
         self.sim = SimulationContext(cfg.sim, core=core.sim)
+        self.sim.step_dt = self.step_dt
         self.scene = InteractiveScene(cfg.scene, core=core.scene)
         self._setup_scene()
         self.event_manager = EventManager(cfg.events, self)

@@ -1,0 +1,179 @@
+"""Robots and rigid objects, as views over the core's."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from isogym import assets as core_assets
+from isogym.errors import UnsupportedError
+from isogym.isaaclab import versions
+from isogym.isaaclab.actuators.translation import core_actuator_cfg
+from isogym.isaaclab.assets.base import Asset, Entity, spawn
+from isogym.isaaclab.assets.data import ArticulationData, RigidObjectData
+from isogym.isaaclab.assets.fields import tensor
+from isogym.isaaclab.assets.groups import ActuatorCollection
+from isogym.isaaclab.assets.physx_view import PhysxView
+from isogym.isaaclab.assets.wrenches import WrenchComposer
+from isogym.isaaclab.assets.writers import BodyWriters, JointWriters
+from isogym.isaaclab.utils.quaternions import to_core
+
+_ORDERS = {"physx": "breadth_first", "mjwarp": "depth_first"}
+
+
+class AssetBase(Entity, Asset, BodyWriters):
+    """An asset with a state. `core` numbers its joints and bodies alike, so an id means the same to both."""
+
+    _is_single_body = False
+
+    def __init__(self, cfg: Any) -> None:
+        self.prim = spawn(cfg)
+        self._attach(cfg.copy())
+        start, path = cfg.init_state, str(self.prim.GetPath())
+        state = {name: tuple(map(float, getattr(start, name))) for name in ("pos", "lin_vel", "ang_vel")}
+        state["rot"] = tuple(map(float, to_core(start.rot)))
+        self.core = self._make_core(path, state, self._sim.asset_options.get(path, {}))
+
+    def _make_core(self, path: str, state: dict[str, Any], options: dict[str, Any]) -> Any:
+        raise NotImplementedError
+
+    @property
+    def num_bodies(self) -> int:
+        return self.core.num_bodies
+
+    @property
+    def body_names(self) -> list[str]:
+        return self.data.body_names
+
+    def find_bodies(
+        self, name_keys: str | Sequence[str], preserve_order: bool = False, *, as_proxy: bool = False
+    ) -> tuple[Any, list[str]]:
+        """The indices and names of the bodies that match any regex."""
+        return self._find(name_keys, self.body_names, preserve_order, as_proxy)
+
+    @cached_property
+    def root_physx_view(self) -> PhysxView:
+        return PhysxView(self.core, self._is_single_body)
+
+    root_view = _physics_sim_view = property(lambda self: self.root_physx_view)
+
+    @cached_property
+    def permanent_wrench_composer(self) -> WrenchComposer:
+        """Its wrenches act until they are set again, or their env resets."""
+        return WrenchComposer(self.core.permanent_wrench_composer)
+
+    @cached_property
+    def instantaneous_wrench_composer(self) -> WrenchComposer:
+        """Its wrenches act for one physics step."""
+        return WrenchComposer(self.core.instantaneous_wrench_composer)
+
+    def set_external_force_and_torque(self, forces: Any, torques: Any, *args: Any, **kwargs: Any) -> None:
+        """Then `positions`, `body_ids`, `env_ids` and `is_global`. Before 2.2 there were no `positions`."""
+        if args and not versions.at_least("2.2", plain=args[0] is None or getattr(args[0], "ndim", 1) > 1):
+            args = (kwargs.pop("positions", None), *args)
+        if forces is not None and not tensor(forces).numel():  # empty tensors turn the wrenches off
+            self.permanent_wrench_composer.reset()
+        else:
+            self.permanent_wrench_composer.set_forces_and_torques(forces, torques, *args, **kwargs)  # type: ignore[attr-defined]
+
+    def reset(self, env_ids: Any = None, env_mask: Any = None) -> None:
+        """Clear these envs' external wrenches and actuators. The state is the caller's to write."""
+        self.core.reset(env_ids, env_mask)
+
+    def write_data_to_sim(self) -> None:
+        """Nothing is buffered: each step reads the targets where the writers put them."""
+
+    def update(self, dt: float) -> None:
+        self.core.update(dt)
+
+
+class RigidObject(AssetBase):
+    """One body."""
+
+    _is_single_body = True
+
+    def _make_core(self, path: str, state: dict[str, Any], options: dict[str, Any]) -> Any:
+        start = core_assets.RigidObjectCfg.InitialStateCfg(**state)
+        return core_assets.RigidObject(core_assets.RigidObjectCfg(path, init_state=start, **options))
+
+    def _make_data(self) -> RigidObjectData:
+        return RigidObjectData(self.core)
+
+
+class Articulation(AssetBase, JointWriters):
+    """A tree of bodies. It is breadth-first where the cfg names PhysX, as all of 2.x does, and else depth-first."""
+
+    num_fixed_tendons = num_spatial_tendons = 0
+    fixed_tendon_names: list[str] = []
+    spatial_tendon_names: list[str] = []
+    joint_ordering = body_ordering = None
+    """There is no map between two orders: the core has the cfg's."""
+
+    def _make_core(self, path: str, state: dict[str, Any], options: dict[str, Any]) -> Any:
+        cfg, names_physx = self.cfg, self._sim.names_physx
+        if "scales" in options:
+            raise UnsupportedError(f"{cfg.prim_path}: only a rigid object may differ in size between the envs.")
+        # In Isaac Lab, a joint that no pattern names starts at zero, and an idle ".*" is no error.
+        joints = {name: dict(getattr(cfg.init_state, name)) for name in ("joint_pos", "joint_vel")}
+        joints = {name: {} if values == {".*": 0.0} else values for name, values in joints.items()}
+        core_cfg = core_assets.ArticulationCfg(
+            prim_path=path,
+            init_state=core_assets.ArticulationCfg.InitialStateCfg(**state, **joints),
+            actuators={name: core_actuator_cfg(each, names_physx) for name, each in cfg.actuators.items()},
+            soft_joint_pos_limit_factor=cfg.soft_joint_pos_limit_factor,
+            joint_order=self._order(cfg.joint_ordering, options.get("joint_order")),
+            body_order=self._order(cfg.body_ordering, options.get("body_order")),
+        )
+        return core_assets.Articulation(core_cfg)
+
+    def _order(self, asked: Any, mapped: list[str] | None) -> str | list[str]:
+        if asked is None:
+            return mapped or _ORDERS["physx" if self._sim.names_physx else "mjwarp"]
+        if not isinstance(asked, str):
+            return list(asked)
+        if asked not in _ORDERS:
+            raise UnsupportedError(f"isogym has no ordering {asked!r}. Give 'physx', 'mjwarp' or a list of the names.")
+        return _ORDERS[asked]
+
+    def _make_data(self) -> ArticulationData:
+        return ArticulationData(self.core)
+
+    @cached_property
+    def actuators(self) -> ActuatorCollection:
+        return ActuatorCollection(self)
+
+    @property
+    def is_fixed_base(self) -> bool:
+        return self.core.is_fixed_base
+
+    @property
+    def num_base_dofs(self) -> int:
+        return 0 if self.is_fixed_base else 6
+
+    @property
+    def num_joints(self) -> int:
+        return self.core.num_joints
+
+    @property
+    def joint_names(self) -> list[str]:
+        return self.data.joint_names
+
+    backend_joint_names, backend_body_names = joint_names, AssetBase.body_names
+
+    def map_joint_ids_to_backend(self, ids: Any) -> Any:
+        """They are the same."""
+        return ids
+
+    map_body_ids_to_backend = map_joint_ids_to_backend
+
+    def find_joints(
+        self,
+        name_keys: str | Sequence[str],
+        joint_subset: list[str] | None = None,
+        preserve_order: bool = False,
+        *,
+        as_proxy: bool = False,
+    ) -> tuple[Any, list[str]]:
+        """The indices and names of the joints that match any regex. With a subset, the indices are into that."""
+        return self._find(
+            name_keys, self.joint_names if joint_subset is None else joint_subset, preserve_order, as_proxy
+        )

@@ -1,0 +1,111 @@
+"""The contact sensor."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from isogym import sensors as core_sensors
+from isogym.errors import UnsupportedError
+from isogym.isaaclab import versions
+from isogym.isaaclab.assets.fields import POSE, live_copy, public, rotations, vectors
+from isogym.isaaclab.pending import known
+from isogym.isaaclab.sensors.base import Sensor, bodies_at
+from isogym.isaaclab.sim.stage import in_first_env
+
+_TIMES = ("current_air_time", "last_air_time", "current_contact_time", "last_contact_time")
+_NOT_KEPT = "The core keeps each partner's normal force, of the last step. Use `force_matrix_w`."
+
+
+class ContactSensorData:
+    """`[N, B]`, and `[N, T, B]` for a history, newest first. `net_forces_w` has friction in 3.0, and none in 2.x."""
+
+    contact_pos_w = None
+
+    def __init__(self, sensor: core_sensors.ContactSensor) -> None:
+        self._sensor, core = sensor, sensor.data
+        for name in ("net_normal_forces_w", "net_normal_forces_w_history", "normal_force_matrix_w", *_TIMES):
+            setattr(self, name, public(getattr(core, name)))
+        self.force_matrix_w = public(core.normal_force_matrix_w)
+        self.net_forces_w = public(core.net_normal_forces_w if versions.is_2x() else core.net_forces_w)
+        with_friction = getattr(core, "net_forces_w_history", core.net_normal_forces_w_history)
+        self.net_forces_w_history = public(core.net_normal_forces_w_history if versions.is_2x() else with_friction)
+        self.pos_w = public(getattr(core, "pos_w", None))
+
+    @cached_property
+    def quat_w(self) -> Any:
+        """With `track_pose`."""
+        return None if self.pos_w is None else rotations([self._sensor.asset], self._sensor.data.quat_w)
+
+    @cached_property
+    def pose_w(self) -> Any:
+        if self.pos_w is None:
+            return None
+        core = self._sensor.data
+        turn = [each - 3 for each in POSE[3:]]
+        return vectors(live_copy([self._sensor.asset], (core.pos_w.torch, POSE[:3]), (core.quat_w.torch, turn)))
+
+    @property
+    def net_friction_forces_w(self) -> Any:
+        core = self._sensor.data
+        return vectors(core.net_forces_w.torch - core.net_normal_forces_w.torch)
+
+    @property
+    def friction_forces_w(self) -> Any:
+        """In 2.x it is by partner, which the core does not keep."""
+        return self.friction_force_matrix_w if versions.is_2x() else self.net_friction_forces_w
+
+    @property
+    def friction_force_matrix_w(self) -> Any:
+        if self.force_matrix_w is not None:
+            raise UnsupportedError(_NOT_KEPT)
+
+    force_matrix_w_history = normal_force_matrix_w_history = friction_force_matrix_w_history = friction_force_matrix_w
+
+
+class ContactSensor(Sensor):
+    """Its bodies are in their asset's order."""
+
+    def _make_core(self) -> Any:
+        cfg, sim = self.cfg, self._sim
+        threshold = float(sim.names_physx) if cfg.force_threshold is None else cfg.force_threshold
+        core_cfg = known(
+            core_sensors.ContactSensorCfg,
+            prim_path=cfg.prim_path,
+            history_length=cfg.history_length,
+            track_air_time=cfg.track_air_time,
+            force_threshold=threshold,
+            track_pose=cfg.track_pose,
+            track_friction_history=not versions.is_2x(),
+            update_period=self._period(sim.cfg.dt),
+        )
+        return core_sensors.ContactSensor(core_cfg)
+
+    def _locate(self, core_cfg: Any) -> None:
+        super()._locate(core_cfg)
+        core_cfg.filter_prim_paths_expr = list(map(self._partner, self.cfg.filter_prim_paths_expr))
+
+    def _partner(self, prim_path: str) -> str:
+        """Isaac Lab's ground has prims of its own under its path."""
+        ground = self._sim.core.model.ground
+        if ground and f"{in_first_env(prim_path)}/".startswith(f"{ground.path}/"):
+            return ground.path
+        return bodies_at(self._sim.core, prim_path)
+
+    def _make_data(self) -> ContactSensorData:
+        self.body_names: list[str] = self.core.body_names
+        self.num_bodies = self.num_sensors = len(self.body_names)
+        return ContactSensorData(self.core)
+
+    def find_bodies(self, name_keys: str | Sequence[str], preserve_order: bool = False) -> tuple[list[int], list[str]]:
+        """The indices in this sensor's data, and the names, of the bodies that match any regex."""
+        return self._find(name_keys, self.body_names, preserve_order)
+
+    find_sensors = find_bodies
+
+    def compute_first_contact(self, dt: float, abs_tol: float | None = None) -> Any:
+        """`[N, B]` bool: the bodies that touched down within the last `dt` seconds."""
+        return public(self.core.compute_first_contact(dt))
+
+    def compute_first_air(self, dt: float, abs_tol: float | None = None) -> Any:
+        """`[N, B]` bool: the bodies that lifted off within the last `dt` seconds."""
+        return public(self.core.compute_first_air(dt))

@@ -1,0 +1,104 @@
+"""`SimulationCfg`, and the core's cfg that it stands for."""
+
+import dataclasses
+from typing import Any
+
+from isogym import sim as core
+from isogym.configs import clone
+from isogym.errors import ConfigError
+from isogym.isaaclab import notices, versions
+from isogym.isaaclab.app.devices import usable_device
+from isogym.isaaclab.physics import NewtonCfg, PhysicsCfg, PhysxAutoCfg, PhysxCfg
+from isogym.isaaclab.settings import LOOKS, NO_KIT, inert, inert_settings, review, say_once
+from isogym.isaaclab.sim.materials import RigidBodyMaterialBaseCfg, RigidBodyMaterialCfg
+from isogym.isaaclab.sim.properties import core_material
+from isogym.isaaclab.utils.configclass import configclass
+from isogym.rendering import VisualizerCfg
+
+RenderCfg = inert_settings(
+    "RenderCfg",
+    LOOKS,
+    **dict.fromkeys(
+        """enable_translucency enable_reflections enable_global_illumination antialiasing_mode enable_dlssg
+        enable_dl_denoiser dlss_mode enable_direct_lighting samples_per_pixel enable_shadows enable_ambient_occlusion
+        dome_light_upper_lower_strategy carb_settings rendering_mode""".split()
+    ),
+)
+
+
+@configclass
+class SimulationCfg:
+    """The step, the device, gravity, and the material of colliders that have none."""
+
+    device: str = "cuda:0"
+    dt: float = 1 / 60
+    gravity: tuple[float, float, float] = (0.0, 0.0, -9.81)
+    physics_prim_path: str = "/physicsScene"
+    render_interval: int = 1
+    use_fabric: bool = inert(True, NO_KIT)
+    enable_scene_query_support: bool = inert(False, NO_KIT)
+    create_stage_in_memory: bool = inert(False, NO_KIT)
+    logging_level: str = inert("WARNING", "use Python's logging")
+    save_logs_to_file: bool = inert(True, "use Python's logging")
+    log_dir: str | None = inert(None, "use Python's logging")
+    if versions.is_2x():
+        physx: PhysxCfg = PhysxCfg()
+        physics_material: Any = RigidBodyMaterialCfg()
+        render: Any = RenderCfg()
+        disable_contact_processing: bool = inert(False, NO_KIT)
+    else:
+        physics_material = RigidBodyMaterialBaseCfg()
+        physics: Any = None
+        """One of Isaac Lab's cfgs, or one of isogym's own, such as `FusedCfg`. None names PhysX."""
+        use_newton_actuators: bool = inert(True, "the core computes the actuators on every backend")
+        visualizer_cfgs: Any = []
+        default_visualizer_cfg: Any = inert(None, LOOKS)
+
+
+def named_physics(cfg: SimulationCfg) -> Any:
+    """The engine that the project was written for."""
+    named = cfg.physx if versions.is_2x() else cfg.physics or PhysxCfg()
+    if isinstance(named, PhysxAutoCfg):
+        return named.isaacsim_physx or named.ovphysx or named
+    if not isinstance(named, PhysicsCfg | core.PhysicsCfg):
+        raise ConfigError(f"SimulationCfg.physics must be a PhysicsCfg, with its presets resolved; got {named!r:.80}.")
+    return named
+
+
+def names_physx(cfg: SimulationCfg) -> bool:
+    """Whether the project expects PhysX's order of joints, and its defaults."""
+    return not isinstance(named_physics(cfg), NewtonCfg | core.PhysicsCfg)
+
+
+def _backend(named: Any) -> core.PhysicsCfg:
+    chosen = versions.physics or (named if isinstance(named, core.PhysicsCfg) else "fused")
+    if isinstance(chosen, core.PhysicsCfg):
+        return clone(chosen)
+    backend, wanted = core.physics_cfg(chosen), type(named).__name__
+    say_once(f"The cfg names {wanted}, and isogym runs it on {backend.name}. To choose, pass --physics or physics=.")
+    own = {field.name for field in dataclasses.fields(backend)}
+    for name, neutral in {"num_substeps": 1, "bounce_threshold_velocity": 0.5}.items():
+        if (value := getattr(named, name, neutral)) != neutral and name in own:
+            setattr(backend, name, value)
+        elif value != neutral:
+            notices.accept(f"{wanted}.{name}", f"{backend.name} has no such setting")
+    return backend
+
+
+def core_simulation_cfg(cfg: SimulationCfg) -> core.SimulationCfg:
+    """With `fused`, or the backend given to `install`. The named engine's substeps and bounce threshold carry over."""
+    review(cfg)
+    named, visualizers = named_physics(cfg), getattr(cfg, "visualizer_cfgs", None) or []
+    visualizers = visualizers if isinstance(visualizers, list | tuple) else [visualizers]
+    return core.SimulationCfg(
+        dt=cfg.dt,
+        device=usable_device(cfg.device),
+        gravity=tuple(cfg.gravity),
+        physics=_backend(named),
+        physics_prim_path=cfg.physics_prim_path,
+        physics_material=core_material(cfg.physics_material or RigidBodyMaterialBaseCfg()),
+        deterministic=getattr(named, "deterministic", False),
+        render_interval=cfg.render_interval,
+        visualizer_cfgs=[each for each in visualizers if isinstance(each, VisualizerCfg)],
+        contiguous_data=True,
+    )

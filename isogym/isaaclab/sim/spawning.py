@@ -1,0 +1,163 @@
+"""The functions behind spawners' cfgs: `cfg.func(prim_path, cfg, translation, orientation)`."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from pxr import Gf, Sdf, Usd, UsdGeom, UsdLux, UsdPhysics
+
+from isogym import assets, usd
+from isogym.configs import configclass, validate
+from isogym.configs.base import resolve_type, to_dict
+from isogym.errors import UnsupportedError
+from isogym.isaaclab import notices
+from isogym.isaaclab.settings import review
+from isogym.isaaclab.sim.context import current
+from isogym.isaaclab.sim.files import file_spawner
+from isogym.isaaclab.sim.properties import apply_properties, bodies_under, core_material
+from isogym.isaaclab.sim.stage import in_first_env
+from isogym.isaaclab.utils.quaternions import to_core
+from isogym.usd.colliders import is_enabled
+from isogym.usd.schemas import prims_under
+
+Spawn = Callable[..., Usd.Prim]
+
+
+@configclass
+class _EmptyCfg(usd.SpawnerCfg):
+    prim_type: str = "Xform"
+
+    def define(self, stage: Usd.Stage, path: Sdf.Path) -> Usd.Prim:
+        return stage.DefinePrim(path, self.prim_type)
+
+
+def _spawner(write: Callable[[Any, Callable[[usd.SpawnerCfg], Usd.Prim]], Usd.Prim]) -> Spawn:
+    """`write(cfg, spawn)` hands `spawn` a spawner of the core's, and finishes the prim that it gets back."""
+
+    def func(prim_path: str, cfg: Any, translation: Any = None, orientation: Any = None, **cloning: Any) -> Usd.Prim:
+        cfg.validate()
+        review(cfg)
+        position = None if translation is None else tuple(map(float, translation))
+        xyzw = None if orientation is None else tuple(map(float, to_core(orientation)))
+
+        def spawn(core: usd.SpawnerCfg) -> Usd.Prim:
+            validate(core)
+            return core.spawn(current().stage, in_first_env(str(prim_path)), position, xyzw)  # type: ignore[arg-type]
+
+        prim = write(cfg, spawn)
+        if not cfg.visible:
+            UsdGeom.Imageable(prim).MakeInvisible()
+        return prim
+
+    return functools.update_wrapper(func, write, ("__name__", "__qualname__", "__doc__"), ())
+
+
+def _finish(prim: Usd.Prim, cfg: Any) -> Usd.Prim:
+    """Colliders that belong to no body are static: they become one kinematic object."""
+    apply_properties(prim, cfg)
+    colliders = [each for each in prims_under(prim) if each.HasAPI(UsdPhysics.CollisionAPI) and is_enabled(each)]
+    is_floor = all(each.IsA(UsdGeom.Plane) for each in colliders)
+    if not is_floor and not bodies_under(prim):
+        UsdPhysics.RigidBodyAPI.Apply(prim).CreateKinematicEnabledAttr(True)
+        assets.RigidObject(assets.RigidObjectCfg(prim_path=str(prim.GetPath())))
+    return prim
+
+
+def _shape(name: str, kind: str, *sizes: str) -> Spawn:
+    def write(cfg: Any, spawn: Any) -> Usd.Prim:
+        prim = spawn(getattr(usd, kind)(**{size: getattr(cfg, size) for size in sizes}))
+        if cfg.rigid_props is None:
+            prim.RemoveAPI(UsdPhysics.RigidBodyAPI)
+        if cfg.collision_props is None:
+            usd.CollisionPropertiesCfg(collision_enabled=False).apply(prim)
+        return _finish(prim, cfg)
+
+    write.__name__ = write.__qualname__ = name
+    write.__doc__ = "It is a body if the cfg has `rigid_props`, and collides if it has `collision_props`."
+    return _spawner(write)
+
+
+spawn_sphere = _shape("spawn_sphere", "SphereCfg", "radius")
+spawn_cuboid = _shape("spawn_cuboid", "CuboidCfg", "size")
+spawn_cylinder = _shape("spawn_cylinder", "CylinderCfg", "radius", "height", "axis")
+spawn_capsule = _shape("spawn_capsule", "CapsuleCfg", "radius", "height", "axis")
+spawn_cone = _shape("spawn_cone", "ConeCfg", "radius", "height", "axis")
+
+
+@_spawner
+def spawn_from_file(cfg: Any, spawn: Any) -> Usd.Prim:
+    """A USD, URDF or MJCF file, through the asset map."""
+    spawner = file_spawner(cfg)
+    if spawner is None:
+        return spawn(_EmptyCfg())
+    prim = spawn(spawner)
+    if cfg.rigid_props is not None and not bodies_under(prim):
+        UsdPhysics.RigidBodyAPI.Apply(prim)
+    current().asset_options[str(prim.GetPath())] = spawner.orders
+    return _finish(prim, cfg)
+
+
+spawn_from_usd = spawn_from_urdf = spawn_from_mjcf = spawn_from_file
+
+
+@_spawner
+def spawn_ground_plane(cfg: Any, spawn: Any) -> Usd.Prim:
+    """An endless floor, which needs no file."""
+    material = cfg.physics_material or current().cfg.physics_material
+    return spawn(usd.GroundPlaneCfg(core_material(material)))
+
+
+@_spawner
+def spawn_light(cfg: Any, spawn: Any) -> Usd.Prim:
+    """A light on the stage, for the tools that read it."""
+    prim = spawn(_EmptyCfg(cfg.prim_type))
+    UsdLux.LightAPI(prim).CreateIntensityAttr(float(cfg.intensity))
+    UsdLux.LightAPI(prim).CreateColorAttr(Gf.Vec3f(*cfg.color))
+    return prim
+
+
+@_spawner
+def spawn_frame(cfg: Any, spawn: Any) -> Usd.Prim:
+    """A bare frame."""
+    return spawn(_EmptyCfg())
+
+
+def _size(cfg: Any) -> np.ndarray:
+    if hasattr(cfg, "scale"):
+        return np.array(cfg.scale or (1.0, 1.0, 1.0), float)
+    return np.hstack([getattr(cfg, name, []) for name in ("size", "radius", "height")])
+
+
+def spawn_multi_asset(prim_path: str, cfg: Any, *placement: Any, **options: Any) -> Usd.Prim:
+    """The envs take the assets in turn. These may differ only in colour, and by one factor on their size."""
+    review(cfg)
+    shared = {name: getattr(cfg, name) for name in ("mass_props", "rigid_props", "collision_props")}
+    choices = [each.replace(**{k: v for k, v in shared.items() if v is not None}) for each in cfg.assets_cfg]
+    free = ("size", "radius", "height", "scale", "visual_material")
+    fixed = [(type(each), {k: v for k, v in to_dict(each).items() if k not in free}) for each in choices]
+    ratios = [_size(each) / _size(choices[0]) for each, own in zip(choices, fixed, strict=True) if own == fixed[0]]
+    if not choices or len(ratios) < len(choices) or not all(np.allclose(each, each[0]) for each in ratios):
+        raise UnsupportedError(
+            f"{prim_path}: every env has the same objects here, which may differ only by one factor on their size. "
+            "Keep one shape in assets_cfg, or spawn them all in a RigidObjectCollectionCfg and park the spare ones."
+        )
+    prim = resolve_type(choices[0].func)(prim_path, choices[0], *placement, **options)
+    if len(choices) > 1:
+        notices.accept("MultiAssetSpawnerCfg's colours and draws", "the envs take the sizes in turn, in one colour")
+    if not np.allclose(scales := [float(each[0]) for each in ratios], 1.0):
+        if cfg.mass_props is None and choices[0].mass_props is None:
+            raise UnsupportedError(f"{prim_path}: an object has one mass at every size. State it in mass_props.")
+        current().asset_options.setdefault(str(prim.GetPath()), {})["scales"] = tuple(scales)
+    return prim
+
+
+def spawn_multi_usd_file(prim_path: str, cfg: Any, *placement: Any, **options: Any) -> Usd.Prim:
+    """Every env has the same file."""
+    paths = {cfg.usd_path} if isinstance(cfg.usd_path, str) else set(cfg.usd_path)
+    if len(paths) != 1:
+        raise UnsupportedError(f"{prim_path}: every env has the same assets here. Keep one file in usd_path.")
+    return spawn_from_file(prim_path, cfg.replace(usd_path=paths.pop()), *placement, **options)
+
+
+__all__ = [name for name in dir() if name.startswith("spawn_")]
