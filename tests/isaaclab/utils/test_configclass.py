@@ -104,3 +104,11 @@ def test_3_0_calls_what_a_string_names(lab3):
     cfg = configclass(type("Cfg", (), {"__module__": "json.cfg", "func": "{DIR}.decoder:JSONDecoder"}))()
     assert cfg.func == "json.decoder:JSONDecoder" and cfg.func.__name__ == "JSONDecoder"
     assert pickle.loads(pickle.dumps(cfg.func))().decode("1") == 1
+
+
+def test_a_mistyped_field_is_warned_of(lab):
+    from isaaclab.controllers import DifferentialIKControllerCfg
+
+    cfg = DifferentialIKControllerCfg(command_type="pose", ik_method="dls")
+    with pytest.warns(configs.UnknownFieldWarning, match="use_relative_mode"):
+        cfg.use_relativ_mode = True
