@@ -1,6 +1,5 @@
 """rsl_rl's `OnPolicyRunner` as any of its versions since 2.2 has it, training with the captured runner."""
 
-import copy
 import functools
 import importlib.metadata
 import inspect
@@ -80,6 +79,7 @@ class LayerRunner(OnPolicyRunner):
         if self._is_old:
             old_ppo.unscale_rnd_schedule(settings["algorithm"], env.unwrapped.step_dt)
         self.trainer = _make_trainer(inner, settings, log_dir, usable_device(device or inner.device))
+        _average_on_host(self.logger)
         self.trainer.save = lambda path: self.save(path)
         for name in ("device", "is_distributed", "gpu_world_size", "gpu_global_rank", "gpu_local_rank"):
             setattr(self, name, getattr(self.trainer, name))
@@ -159,15 +159,29 @@ class LayerRunner(OnPolicyRunner):
         self.alg.eval_mode()
 
 
+def _average_on_host(runners_logger: Any) -> None:
+    """rsl_rl sends each logged number to the GPU and back, which adds up over a task's dozens of terms."""
+    log, device = runners_logger.log, runners_logger.device
+
+    def log_on_host(*arguments: Any, **options: Any) -> None:
+        runners_logger.device = "cpu"
+        try:
+            log(*arguments, **options)
+        finally:
+            runners_logger.device = device
+
+    runners_logger.log = log_on_host
+
+
 def _make_trainer(env: TrainerEnv, settings: dict[str, Any], log_dir: str | None, device: str) -> StockRunner:
     reason = _why_stock(settings, env.device, device)
     if reason is None:
         return CapturedRunner(env, settings, log_dir, device)
     if log_dir is not None:
         logger.warning("Training with rsl_rl's stock runner, because the captured one does not take %s.", reason)
-    plain = copy.copy(env)
-    plain.unwrapped = env.facade  # for a project's own algorithm
-    return (StockDistillationRunner if "student" in settings else StockRunner)(plain, settings, log_dir, device)
+    env.unwrapped = env.facade  # for a project's own algorithm
+    env.steps_between_logs = None if log_dir is None else settings["num_steps_per_env"]
+    return (StockDistillationRunner if "student" in settings else StockRunner)(env, settings, log_dir, device)
 
 
 def _why_stock(settings: dict[str, Any], env_device: str, device: str) -> str | None:

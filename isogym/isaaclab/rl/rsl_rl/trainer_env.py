@@ -1,6 +1,5 @@
 """A script's wrapped env, as the installed rsl_rl and the captured runner take it."""
 
-from collections import ChainMap
 from typing import Any
 
 import gymnasium as gym
@@ -22,6 +21,9 @@ class TrainerEnv(CoreWrapper):
         self.env = self.unwrapped = self.facade.core_env
         self.num_envs, self.num_actions, self.device = outer.num_envs, outer.num_actions, self.unwrapped.device
         self.cfg, self.max_episode_length = self.facade.cfg, outer.max_episode_length
+        self._steps, self._last_log = 0, dict[str, Any]()
+        self.steps_between_logs: int | None = None
+        """For the stock runner, which takes the log from `step`."""
 
     @property
     def clip_actions(self) -> float | None:  # type: ignore[override]
@@ -41,12 +43,14 @@ class TrainerEnv(CoreWrapper):
     def step(self, actions: Tensor) -> tuple[TensorDict, Tensor, Tensor, dict[str, Any]]:
         observations, rewards, dones, extras = self.outer.step(actions)
         groups = as_groups(observations, extras)
-        if "log" in extras:
-            extras = {**extras, "log": ChainMap({}, extras["log"])}  # rsl_rl writes into what it is given
+        extras, self._steps = dict(extras), self._steps + 1
+        self._last_log = log = extras.pop("log", {})
+        if self.steps_between_logs and (isinstance(log, dict) or self._steps % self.steps_between_logs == 0):
+            extras["log"] = dict(log)  # a term-based env's waits for the device, and covers all steps since
         return groups, rewards, dones, extras
 
     def rollout_log(self) -> dict[str, Any]:
-        return self.facade.read_log()
+        return dict(self._last_log) if self._python_step() else self.facade.read_log()
 
     def capture_obstacle(self) -> str | None:
         return self._python_step() or super().capture_obstacle()

@@ -8,6 +8,7 @@ import gymnasium as gym
 import torch
 
 from isogym.isaaclab.rl.verbs.session import Session, count, task_parser
+from isogym.measure.stages import measure_stages, stage_table
 
 
 def zero_agent(argv: list[str]) -> None:
@@ -22,13 +23,15 @@ def random_agent(argv: list[str]) -> None:
 
 def stages(argv: list[str]) -> None:
     """Print the stages of a task's step, with each one's share of the time and why it is or is not captured."""
-    from isogym.measure.stages import describe_stages
-
-    session = Session(task_parser(stages), argv)
+    parser = task_parser(stages)
+    parser.add_argument("--steps", type=count, default=32, help="How many to time.")
+    session = Session(parser, argv)
     session.load()
     with session.env(Path("logs", "stages"), one_agent=False) as env:
         env.reset()
-        print(describe_stages(env.unwrapped.core_env))
+        core = env.unwrapped.core_env
+        costs = measure_stages(core, session.flags.steps)
+        print(stage_table(costs, env.unwrapped.steps_in_python or core.stepper.capture_obstacle()))
 
 
 def _step(verb: Callable[..., Any], argv: list[str], scale: float) -> None:
