@@ -166,4 +166,4 @@ class EnvFacade(gym.Env):  # type: ignore[type-arg]
 
     def _shut(self) -> None:
         if hasattr(self, "sim"):
-            self.sim.clear_instance()
+            self.sim.close()

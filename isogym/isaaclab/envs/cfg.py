@@ -43,6 +43,9 @@ class EnvCfg:
     wait_for_textures: bool = True
     xr: Any = None
     log_dir: str | None = None
+    capture_torch: bool = True
+    fuse_torch: bool | None = None
+    """These two are isogym's own, as on its cfgs."""
     if not versions.is_2x():
         video_recorders: list[Any] = []
 

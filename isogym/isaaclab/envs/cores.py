@@ -42,8 +42,8 @@ def _settings(cfg: Any) -> dict[str, Any]:
         "compute_final_obs": getattr(cfg, "compute_final_obs", False),
         "step_order": "reset_first",
         "has_time_limit": False,
-        "capture_torch": getattr(cfg, "capture_torch", True),
-        "fuse_torch": getattr(cfg, "fuse_torch", None),
+        "capture_torch": cfg.capture_torch,
+        "fuse_torch": cfg.fuse_torch,
     }
 
 
