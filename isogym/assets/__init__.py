@@ -1,6 +1,25 @@
 """What a scene holds."""
 
-from isogym.assets.actuators import DCMotorCfg, DelayedPDActuatorCfg, IdealPDActuatorCfg, ImplicitActuatorCfg
+from isogym.assets.actuator_models import (
+    ActuatorBase,
+    ArticulationActions,
+    DCMotor,
+    DelayedPDActuator,
+    IdealPDActuator,
+    ImplicitActuator,
+    RemotizedPDActuator,
+)
+from isogym.assets.actuator_networks import ActuatorNetLSTM, ActuatorNetMLP
+from isogym.assets.actuators import (
+    ActuatorBaseCfg,
+    ActuatorNetLSTMCfg,
+    ActuatorNetMLPCfg,
+    DCMotorCfg,
+    DelayedPDActuatorCfg,
+    IdealPDActuatorCfg,
+    ImplicitActuatorCfg,
+    RemotizedPDActuatorCfg,
+)
 from isogym.assets.articulation import Articulation, BaseArticulation
 from isogym.assets.articulation_data import ArticulationData
 from isogym.assets.cfg import ArticulationCfg, AssetBaseCfg
@@ -11,19 +30,32 @@ from isogym.assets.state import ArticulationState, restore_default_state
 from isogym.assets.surface_gripper import SurfaceGripper, SurfaceGripperCfg, SurfaceGripperState
 
 __all__ = [
+    "ActuatorBase",
+    "ActuatorBaseCfg",
+    "ActuatorNetLSTM",
+    "ActuatorNetLSTMCfg",
+    "ActuatorNetMLP",
+    "ActuatorNetMLPCfg",
     "Articulation",
+    "ArticulationActions",
     "ArticulationCfg",
     "ArticulationData",
     "ArticulationState",
     "AssetBaseCfg",
     "BaseArticulation",
+    "DCMotor",
     "DCMotorCfg",
     "DeformableObject",
     "DeformableObjectCfg",
     "DeformableState",
+    "DelayedPDActuator",
     "DelayedPDActuatorCfg",
+    "IdealPDActuator",
     "IdealPDActuatorCfg",
+    "ImplicitActuator",
     "ImplicitActuatorCfg",
+    "RemotizedPDActuator",
+    "RemotizedPDActuatorCfg",
     "RigidObject",
     "RigidObjectCfg",
     "RigidObjectCollection",

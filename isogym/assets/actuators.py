@@ -2,7 +2,9 @@
 
 import dataclasses
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, Literal
 
 from isogym.configs import MISSING, configclass, resolve_matching_names, resolve_matching_names_values
 from isogym.configs.checks import require_non_negative
@@ -34,12 +36,28 @@ class ActuatorBaseCfg:
     actuator_effort_limit: PerJoint = None
     """The motor's own limit. The smaller of it and the joint's holds."""
     actuator_velocity_limit: PerJoint = None
+    separate_limits: bool = dataclasses.field(default=False, kw_only=True)
+    """The motor's limits are for its own model alone, and leave the joint's as they are. An implicit drive ignores
+    them, and only a DC motor uses the velocity limit."""
+    velocity_limit_mode: Literal["fade", "cutoff", "ignore"] = dataclasses.field(default="fade", kw_only=True)
+    """The effort fades out over the tenth below the joint's velocity limit, over the tenth above it, or never."""
+    class_type: Any = dataclasses.field(default=None, kw_only=True)
+    """A torch class such as an `ActuatorBase`, or its `"module:Class"`, that computes the effort instead."""
+    preserve_order: bool = dataclasses.field(default=False, kw_only=True)
+    """Give that class its joints in the order of `joint_names_expr`."""
 
     def values(self) -> dict[str, PerJoint]:
-        return {field.name: getattr(self, field.name) for field in dataclasses.fields(ActuatorBaseCfg)[1:]}
+        numbers = (field.name for field in dataclasses.fields(ActuatorBaseCfg)[1:] if not field.kw_only)
+        return {name: getattr(self, name) for name in numbers}
+
+    def is_plain(self) -> bool:
+        """Whether it is computed in Warp, from the joint's own limits."""
+        return self.class_type is None and not self.separate_limits and self.velocity_limit_mode == "fade"
 
     def check(self) -> None:
         require_non_negative(**self.values())
+        if not (self.class_type is None or isinstance(self.class_type, str) or callable(self.class_type)):
+            raise ConfigError(f"class_type must be a class, or its 'module:Class'; got {self.class_type!r}.")
 
 
 @configclass
@@ -58,6 +76,11 @@ class DCMotorCfg(IdealPDActuatorCfg):
 
     saturation_effort: PerJoint = None
     """By default, the effort limit."""
+    brakes_above_limit: bool = dataclasses.field(default=True, kw_only=True)
+    """The line goes on past that speed. With False, it stops at zero effort."""
+
+    def is_plain(self) -> bool:
+        return super().is_plain() and self.brakes_above_limit
 
     def check(self) -> None:
         super().check()
@@ -79,13 +102,48 @@ class DelayedPDActuatorCfg(IdealPDActuatorCfg):
             raise ConfigError(f"Delays are whole physics steps, with 0 <= min_delay <= max_delay <= {MAX_DELAY}.")
 
 
+@configclass
+class RemotizedPDActuatorCfg(DelayedPDActuatorCfg):
+    """A delayed PD that drives its joint through a linkage, so that its effort limit depends on the position."""
+
+    class_type = "isogym.assets.actuator_models:RemotizedPDActuator"
+    joint_parameter_lookup: Sequence[Sequence[float]] = MISSING
+    """Rows of a position, the transmission ratio and the effort limit there, in rising order of position."""
+
+
+@configclass
+class ActuatorNetLSTMCfg(DCMotorCfg):
+    """A recurrent network gives each joint's effort, within a DC motor's limits."""
+
+    class_type = "isogym.assets.actuator_networks:ActuatorNetLSTM"
+    network_file: str | Path = MISSING
+    """TorchScript, which runs as code: load only files that you trust."""
+
+
+@configclass
+class ActuatorNetMLPCfg(DCMotorCfg):
+    """A network gives each joint's effort from its recent errors and velocities, within a DC motor's limits."""
+
+    class_type = "isogym.assets.actuator_networks:ActuatorNetMLP"
+    network_file: str | Path = MISSING
+    """TorchScript, which runs as code: load only files that you trust."""
+    pos_scale: float = 1.0
+    vel_scale: float = 1.0
+    torque_scale: float = 1.0
+    input_order: Literal["pos_vel", "vel_pos"] = "pos_vel"
+    input_idx: Sequence[int] = (0,)
+    """How many physics steps old each of its inputs is."""
+
+
 def actuator_groups(
     joints: list[Joint], actuators: dict[str, ActuatorBaseCfg]
 ) -> Iterator[tuple[str, ActuatorBaseCfg, list[int]]]:
     """Each actuator's name, cfg and joints."""
     owners: dict[int, str] = {}
     for group, cfg in actuators.items():
-        ids, _ = resolve_matching_names(cfg.joint_names_expr, [joint.name for joint in joints], kind="joint")
+        ids, _ = resolve_matching_names(
+            cfg.joint_names_expr, [joint.name for joint in joints], cfg.preserve_order, "joint"
+        )
         for index in ids:
             if owners.setdefault(index, group) != group:
                 raise ConfigError(f"Actuators {owners[index]!r} and {group!r} both select {joints[index].name!r}.")
@@ -99,23 +157,28 @@ def by_joint(value: PerJoint, joints: list[Joint], ids: list[int], group: str) -
     return {ids[member]: number for member, number in zip(members, numbers, strict=True)}
 
 
-def configure_joints(joints: list[Joint], actuators: dict[str, ActuatorBaseCfg]) -> list[Joint]:
-    """Copies of the file's joints with the actuators' values in place."""
+def configure_joints(
+    joints: list[Joint], actuators: dict[str, ActuatorBaseCfg], as_motors: bool = False
+) -> list[Joint]:
+    """Copies of the file's joints with the actuators' values in place. `as_motors` takes the separate limits too."""
     joints = [dataclasses.replace(joint) for joint in joints]
     for group, cfg, ids in actuator_groups(joints, actuators):
         for name, value in cfg.values().items():
             field = name.removeprefix("joint_").removeprefix("actuator_")
+            is_motors = name.startswith("actuator_")
             for index, number in by_joint(value, joints, ids, group).items():
-                joint = joints[index]
-                setattr(joint, field, min(number, getattr(joint, field)) if name.startswith("actuator_") else number)
+                if is_motors and not cfg.separate_limits:
+                    setattr(joints[index], field, min(number, getattr(joints[index], field)))
+                elif as_motors or not is_motors:
+                    setattr(joints[index], field, number)
     return joints
 
 
 def saturation_efforts(joints: list[Joint], actuators: dict[str, ActuatorBaseCfg]) -> list[float | None]:
-    """For each of the configured joints that has a DC motor."""
+    """For each of the configured joints that has a DC motor in Warp."""
     efforts: list[float | None] = [None] * len(joints)
     for name, cfg, ids in actuator_groups(joints, actuators):
-        if isinstance(cfg, DCMotorCfg):
+        if isinstance(cfg, DCMotorCfg) and cfg.class_type is None:
             stated = by_joint(cfg.saturation_effort, joints, ids, name)
             for index in ids:
                 efforts[index] = effort = stated.get(index, joints[index].effort_limit)

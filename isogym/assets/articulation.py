@@ -1,6 +1,6 @@
 """A robot: a tree of links and joints, in every env."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,16 +8,19 @@ from typing import Any
 import torch
 import warp as wp
 
+from isogym.assets.actuators import actuator_groups
 from isogym.assets.articulation_data import ArticulationData
 from isogym.assets.cfg import ArticulationCfg
 from isogym.assets.drives import draw_delays, record_targets, update_drives
+from isogym.assets.rated_drives import update_rated_drives
 from isogym.assets.state import ArticulationState, clear_last_step, restore_default_state
-from isogym.assets.wrenches import WrenchComposer
+from isogym.assets.torch_drives import TorchDrive
+from isogym.assets.wrenches import BodyWrenches, WrenchComposer
 from isogym.assets.writers import ArticulationWriters, TargetCommand
 from isogym.configs import resolve_matching_names, resolve_presets, validate
 from isogym.errors import ConfigError, LifecycleError
 from isogym.sim import FactoryBase, PhysicsEvent, ProxyArray, SimulationContext
-from isogym.sim.arrays import ArrayLike, Saved, saved_fields, struct_fields
+from isogym.sim.arrays import ArrayLike, Saved, saved_fields, struct_fields, under
 from isogym.sim.cloner import prototype_path, require_in_each_env
 from isogym.sim.selection import Ids, Selection
 from isogym.usd import ArticulationModel, SceneModel
@@ -56,6 +59,7 @@ class BaseArticulation(ArticulationWriters):
         self.wrench_bodies: set[int] = set()
         """The bodies whose joint wrench a sensor needs."""
         self._data: ArticulationData | None = None
+        self._torch_drives: dict[str, TorchDrive] = {}
         sim.articulations.append(self)
         sim.physics_manager.register_callback(self._on_model_init, PhysicsEvent.MODEL_INIT, ASSET_ORDER)
         sim.physics_manager.register_callback(self._on_physics_ready, PhysicsEvent.PHYSICS_READY, ASSET_ORDER)
@@ -65,9 +69,16 @@ class BaseArticulation(ArticulationWriters):
         self._data = ArticulationData(self.sim, scene.articulations[self.prim_path], self.cfg)
         if (motors := self._data.motors).steps is not None:
             self.sim.before_step.append(lambda: self.sim.dispatcher.run(record_targets, self.state, motors))
+        for name, cfg, ids in actuator_groups(self.model.joints, self.cfg.actuators):
+            if cfg.class_type is not None:
+                joints = {index: self.model.joints[index].name for index in ids}
+                self._torch_drives[name] = TorchDrive(self.sim, self.data, name, cfg, joints)
+                self.sim.before_step.append(self._torch_drives[name].issue_compute)
+        self._wrenches = BodyWrenches(self.sim, self.data)
 
     def _on_physics_ready(self, _: None) -> None:
-        self.sim.dispatcher.replay(self._restart, self.sim.select_envs())
+        with self.sim.dispatcher.torch_eagerly():
+            self.sim.dispatcher.replay(self._restart, self.sim.select_envs())
 
     def _restart(self, envs: ProxyArray) -> None:
         self.sim.dispatcher.run(restore_default_state, self.state)
@@ -100,7 +111,18 @@ class BaseArticulation(ArticulationWriters):
 
     @property
     def permanent_wrench_composer(self) -> WrenchComposer:
-        return WrenchComposer(self.data)
+        """Its wrenches act until they are set again, or their env resets."""
+        return WrenchComposer(self.data, self._wrenches, is_permanent=True)
+
+    @property
+    def instantaneous_wrench_composer(self) -> WrenchComposer:
+        """Its wrenches act for the next physics step only, beside the permanent ones."""
+        return WrenchComposer(self.data, self._wrenches, is_permanent=False)
+
+    @property
+    def actuator_models(self) -> dict[str, Any]:
+        """What each actuator's `class_type` built, by the actuator's name."""
+        return {name: each.model for name, each in self._torch_drives.items()}
 
     @property
     def root_view(self) -> Any:
@@ -176,15 +198,30 @@ class BaseArticulation(ArticulationWriters):
         self.sim.dispatcher.run(clear_last_step, self.state, where=envs)
         if self.data.motors.steps is not None:
             self.sim.dispatcher.run(draw_delays, self.data.motors, self.sim.rng, where=envs)
+        self._wrenches.issue_reset(envs)
+        for drive in self._torch_drives.values():
+            drive.issue_reset(envs)
 
     def saved_arrays(self) -> Saved:
         left_out = ["gravity", "spawn_origin"] + ["scale"] * (not self.model.scales)
         own = [name for name in struct_fields(ArticulationState) if name not in left_out]
-        return saved_fields(self.state, *own) | saved_fields(self.data.motors, "delay", "past_targets", "steps")
+        arrays = saved_fields(self.state, *own) | saved_fields(self.data.motors, "delay", "past_targets", "steps")
+        if any(each.separate_limits for each in self.cfg.actuators.values()):
+            arrays |= {name: getattr(self.data, name) for name in ("actuator_effort_limits", "actuator_vel_limits")}
+        for name, drive in self._torch_drives.items():
+            arrays |= under(f"actuators/{name}", drive.saved_arrays())
+        return arrays | self._wrenches.saved_arrays()
+
+    def allocate_saved(self, names: Collection[str]) -> None:
+        """Make the arrays that exist only once they are used, if they are among these names of `saved_arrays`."""
+        self._wrenches.allocate_saved(names)
 
     def issue_drives(self) -> None:
         """Turn targets into `applied_effort` and `implicit_damping`. A backend calls this before each of its steps."""
-        self.sim.dispatcher.run(update_drives, self.state, self.data.motors)
+        if self.data.rated_motors is None:
+            self.sim.dispatcher.run(update_drives, self.state, self.data.motors)
+        else:
+            self.sim.dispatcher.run(update_rated_drives, self.state, self.data.rated_motors)
 
     def write_data_to_sim(self) -> None:
         """Nothing is buffered: every step reads the targets where the writers put them."""

@@ -19,6 +19,7 @@ from isogym.assets.kinematics import (
     update_root_motion,
     write_link_poses,
 )
+from isogym.assets.rated_drives import make_rated_motors
 from isogym.assets.state import ArticulationState, NominalValues
 from isogym.configs import resolve_matching_names_values
 from isogym.errors import ConfigError
@@ -70,7 +71,10 @@ class ArticulationData(FactoryBase):
     body_lin_vel_w = _part("body_vel_w", 0, wp.vec3)
     body_ang_vel_w = _part("body_vel_w", 3, wp.vec3)
     joint_limits = _same_as("joint_pos_limits")
-    soft_joint_vel_limits = _same_as("joint_vel_limits")
+    actuator_effort_limits = _same_as("joint_effort_limits")
+    """The motors' own, where an actuator has `separate_limits`. They can be written."""
+    actuator_vel_limits = _same_as("joint_vel_limits")
+    soft_joint_vel_limits = _same_as("actuator_vel_limits")
     applied_torque = _same_as("applied_effort")
 
     def __init__(self, sim: SimulationContext, model: ArticulationModel, cfg: ArticulationCfg) -> None:
@@ -82,6 +86,10 @@ class ArticulationData(FactoryBase):
         self.tree, self.motors = tree_tables(model, sim.device), make_motors(sim, model.joints, cfg.actuators)
         for name, values in _initial_values(model, cfg).items():
             self.allocate(name, values)
+        self.rated_motors: Any = None
+        """`RatedMotors`, where an actuator needs more than `motors`."""
+        if not all(each.is_plain() for each in cfg.actuators.values()):
+            self._rate_motors()
         self.nominal = NominalValues()
         for name, kind in struct_fields(NominalValues).items():
             setattr(self.nominal, name, wp.from_torch(getattr(self, name).torch[0].clone(), kind.dtype))
@@ -89,6 +97,16 @@ class ArticulationData(FactoryBase):
             scale = self.scale.torch.copy_(torch.from_numpy(model.scales_in(sim.num_envs)))[:, None, None]
             self.body_com_pos_b.torch.mul_(scale)
             self.body_inertia.torch.mul_(scale * scale)
+
+    def _rate_motors(self) -> None:
+        joints, actuators = self._model.joints, self._cfg.actuators
+        if any(each.separate_limits for each in actuators.values()):
+            motors = configure_joints(joints, actuators, as_motors=True)
+            for name, field in (("actuator_effort_limits", "effort_limit"), ("actuator_vel_limits", "velocity_limit")):
+                limits = vars(self)[name] = self._zeros(len(joints), dtype=wp.float32)
+                limits.torch.copy_(torch.tensor([getattr(each, field) for each in motors]))
+        both = self.actuator_effort_limits, self.actuator_vel_limits
+        self.rated_motors = make_rated_motors(self._sim, joints, actuators, self.motors, both)
 
     def __getattr__(self, name: str) -> ProxyArray:
         raise AttributeError(f"ArticulationData has no field {name!r}.")

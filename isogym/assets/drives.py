@@ -41,13 +41,13 @@ class Motors:
 
 
 def make_motors(sim: SimulationContext, joints: list[Joint], actuators: dict[str, ActuatorBaseCfg]) -> Motors:
-    joints, motors = configure_joints(joints, actuators), Motors()
+    joints, motors = configure_joints(joints, actuators, as_motors=True), Motors()
     is_implicit, groups = np.ones(len(joints), bool), np.zeros(len(joints), int)
     stall = [effort or 0.0 for effort in saturation_efforts(joints, actuators)]
     delays = [(0, 0)]
     for _, cfg, ids in actuator_groups(joints, actuators):
         is_implicit[ids] = not isinstance(cfg, IdealPDActuatorCfg)
-        if isinstance(cfg, DelayedPDActuatorCfg):
+        if isinstance(cfg, DelayedPDActuatorCfg) and cfg.class_type is None:
             groups[ids] = len(delays)
             delays.append((cfg.min_delay, cfg.max_delay))
     motors.is_implicit, motors.stall_effort = table(is_implicit, bool, sim.device), table(stall, float, sim.device)

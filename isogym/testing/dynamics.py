@@ -88,6 +88,29 @@ class DynamicsContract(Contract):
                 twin.data.xfrc_applied[1:] = in_world.reshape(-1, 6)
             self._check_step(rig, twins)
 
+    @pytest.mark.parametrize("is_global", [False, True])
+    def test_forces_at_points_add_up_and_an_instantaneous_one_lasts_a_step(self, is_global: bool) -> None:
+        with self.rig(ANT_CFG, dt=1 / 120) as rig:
+            rig.step()
+            scramble(rig, seed=4)
+            robot, bodies, origins = rig.robot, [2, 0], rig.scene.env_origins.cpu().numpy()[:, None] * is_global
+            forces, points = np.random.default_rng(0).uniform(-2, 2, (2, 3, NUM_ENVS, 2, 3))
+            lasting, once = robot.permanent_wrench_composer, robot.instantaneous_wrench_composer
+            lasting.set_forces_and_torques(forces=9.0, positions=1.0, body_ids=bodies, is_global=not is_global)
+            writers = lasting.set_forces_and_torques, lasting.add_forces_and_torques, once.add_forces_and_torques
+            for write, force, point in zip(writers, forces, points, strict=True):
+                write(forces=force, positions=point + origins, body_ids=bodies, is_global=is_global)
+            for acting in (3, 2):
+                twins = self._twins(mujoco_spec(robot.model), rig)
+                for env, which, column in np.ndindex(NUM_ENVS, acting, 2):
+                    data, body = twins[env].data, bodies[column] + 1
+                    force, point = forces[which, env, column], points[which, env, column]
+                    if not is_global:
+                        turn = data.xmat[body].reshape(3, 3)
+                        force, point = turn @ force, turn @ point + data.xpos[body]
+                    mujoco.mj_applyFT(twins[env].model, data, force, np.zeros(3), point, body, data.qfrc_applied)
+                self._check_step(rig, twins)
+
     def test_a_fixed_base_goes_where_it_is_put_and_its_mount_carries_the_weight(self) -> None:
         with self.rig(CARTPOLE_CFG, wrenches=True) as rig:
             rig.step()

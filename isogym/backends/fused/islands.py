@@ -28,7 +28,7 @@ class LoneRobot:
     def issue_step(self) -> None:
         robot = self._robot
         robot.issue_collide(touches_bodies=False)
-        arguments = (robot.state, robot.data.motors, robot.solver, robot.contacts)
+        arguments = (robot.state, robot.data.rated_motors or robot.data.motors, robot.solver, robot.contacts)
         robot.sim.dispatcher.run(self._step.function, *arguments, standalone=self._step.is_large)
         robot.issue_report()
 

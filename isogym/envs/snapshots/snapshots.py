@@ -97,8 +97,8 @@ class Snapshots:
         rows = state if len(state) in (1, len(ids)) else state[ids]
         self._check_sizes(rows, ids)
         for robot in env.sim.articulations:
-            if f"assets/{name_in_env(robot.prim_path)}/external_wrench_b" in state.arrays:
-                robot.data.allocate_external_wrenches()
+            prefix = f"assets/{name_in_env(robot.prim_path)}/"
+            robot.allocate_saved({name.removeprefix(prefix) for name in state.arrays})
         env.scene.reset(ids)  # what the state lacks starts cold
         self._stepper.turn_observations()
         targets = self._own_arrays()

@@ -34,8 +34,9 @@ class Articulation(assets.Articulation):
             has_hulls = any(shape.kind == "hull" for shape in model.shapes)
             source = "listed" if ground.terrain or has_hulls or ground.path in self.contact_partners else "plane"
         is_implicit = all(isinstance(each, assets.ImplicitActuatorCfg) for each in self.cfg.actuators.values())
+        drives: Any = "rated" if self.data.rated_motors else "implicit" if is_implicit else "plain"
         modes = [contact_modes(shape, ground) for shape in model.shapes if ground]
-        return StepOptions(source, cfg.friction_model, self.contact_bodies, self.wrench_bodies, is_implicit, modes)
+        return StepOptions(source, cfg.friction_model, self.contact_bodies, self.wrench_bodies, drives, modes)
 
     def contact_weights(self) -> list[float]:
         return contact_weights(self.model, self.data.joint_armature.torch[0].tolist())

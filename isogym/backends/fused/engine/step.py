@@ -15,6 +15,7 @@ import warp as wp
 
 from isogym.assets import ArticulationState
 from isogym.assets.drives import Motors, any_drive, implicit_drive, store_drive
+from isogym.assets.rated_drives import RatedMotors, rated_drive
 from isogym.backends.fused.collision.contact_list import ContactList
 from isogym.backends.fused.engine.algebra import (
     NO_WRENCH,
@@ -41,6 +42,7 @@ from isogym.usd import ArticulationModel
 from isogym.usd.model import CombineMode, ShapePairs
 
 _MOST_JOINTS_INLINED = 3
+_DRIVES = {"implicit": (implicit_drive, Motors), "plain": (any_drive, Motors), "rated": (rated_drive, RatedMotors)}
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,8 @@ class StepOptions:
     contact_bodies: Collection[int]
     """Those whose contact force to report."""
     wrench_bodies: Collection[int]
-    has_only_implicit_drives: bool
+    drives: Literal["implicit", "plain", "rated"]
+    """The simplest kind that serves all its actuators."""
     ground_modes: Sequence[tuple[CombineMode, ...]] = ()
     """Each shape's combine modes against the ground."""
 
@@ -122,12 +125,12 @@ class _RobotStep:
 
 
 def generate_step(model: ArticulationModel, options: StepOptions) -> GeneratedStep:
-    """Its function takes the robot's state, its `Motors`, its `SolverState` and its `ContactList`."""
+    """Its function takes the robot's state, its `Motors` or `RatedMotors`, its `SolverState` and its `ContactList`."""
     code = Code()
     step = _RobotStep(code, ("robot", "solver", "contacts"), model, options, "drives")
     solve([step.solver], step.constraints)
     memory = step.finish({})
-    function = _native_function(code.text(), len(model.joints), options.has_only_implicit_drives)
+    function = _native_function(code.text(), len(model.joints), options.drives)
     return GeneratedStep(function, [memory], options.contacts != "none" or len(step.tree.dofs) > _MOST_JOINTS_INLINED)
 
 
@@ -183,9 +186,9 @@ def _integrate(tree: Tree, robot: Buffers, change: np.ndarray, dt: Value) -> Non
 
 
 @functools.cache
-def _native_function(text: str, num_joints: int, has_only_implicit_drives: bool) -> wp.Function:
+def _native_function(text: str, num_joints: int, kind_of_drives: str) -> wp.Function:
     """The core's drives are inlined, and all are computed before any is stored, so that their loads overlap."""
-    drive_joint = implicit_drive if has_only_implicit_drives else any_drive
+    drive_joint, motors_type = _DRIVES[kind_of_drives]
     drive_table = wp.types.matrix((max(num_joints, 1), 3), float)
 
     @wp.func_native(text)
@@ -199,7 +202,11 @@ def _native_function(text: str, num_joints: int, has_only_implicit_drives: bool)
 
     @wp.func(inline=True)
     def physics_step(
-        env: int, robot: ArticulationState, motors: Motors, solver: SolverState, contacts: ContactList
+        env: int,
+        robot: ArticulationState,
+        motors: motors_type,  # type: ignore[valid-type]
+        solver: SolverState,
+        contacts: ContactList,
     ) -> None:
         drives = drive_table()
         for joint in range(wp.static(num_joints)):
