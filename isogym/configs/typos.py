@@ -28,7 +28,7 @@ def check_assignment(cfg: Any, name: str, value: object) -> None:
     is_member = hasattr(value, "__dataclass_fields__") and (not ours or getattr(kind, "__takes_members__", False))
     if is_member:
         _warn_if_mistyped(kind, name, ours, depth)
-    elif is_own and value is not None:
+    elif is_own:
         _warn_if_mistyped(kind, name, [each for each in vars(cfg) if not _is_sibling(name, each)], depth)
     else:
         _warn(kind, name, _nearest(name, vars(cfg), _POSSIBLE), depth)

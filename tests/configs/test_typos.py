@@ -67,7 +67,7 @@ def test_a_cfgs_own_method_is_warned_of_a_near_miss():
         "cfg.scene.second_robot = robot; cfg.scene.second_robot = None",
         "cfg.rewards.feet_air_time_2 = RewardTermCfg(len, 1.0)",
         "cfg.group.height = Observed(len)",
-        "cfg.keep('action_scale', 2.0); cfg.keep('gain_2', 1.0); cfg.action_scale = 3.0; cfg.replace(gain_2=0.0)",
+        "cfg.keep('action_scale', 2.0); cfg.keep('gain_2', None); cfg.action_scale = 3.0; cfg.replace(gain_2=0.0)",
         "configclass(type('Mine', (Task,), {'action_scale': 4, 'observation_scale': 1, 'speed': 1}))",
         "[isogym.load_task_cfg(task) for task in isogym.list_tasks()]",
     ],
