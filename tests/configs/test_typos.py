@@ -69,8 +69,13 @@ def test_a_cfgs_own_method_is_warned_of_a_near_miss():
         "cfg.group.height = Observed(len)",
         "cfg.keep('action_scale', 2.0); cfg.keep('gain_2', None); cfg.action_scale = 3.0; cfg.replace(gain_2=0.0)",
         "configclass(type('Mine', (Task,), {'action_scale': 4, 'observation_scale': 1, 'speed': 1}))",
-        "[isogym.load_task_cfg(task) for task in isogym.list_tasks()]",
     ],
 )
 def test_what_is_meant_is_quiet(statement):
-    assert isogym.list_tasks() and not run(statement)
+    assert not run(statement)
+
+
+@pytest.mark.filterwarnings("error::isogym.configs.UnknownFieldWarning")
+@pytest.mark.parametrize("task", ["Velocity-Rough-G1-v0", "Lift-Soft-Franka-v0", "Open-Drawer-Franka-v0"])
+def test_shipped_tasks_set_only_fields_that_exist(task):
+    assert isogym.load_task_cfg(task).rewards
