@@ -1,7 +1,8 @@
 """The actuators' cfgs."""
 
-from typing import Any
+from typing import Any, ClassVar
 
+from isogym.isaaclab import versions
 from isogym.isaaclab.actuators import models
 from isogym.isaaclab.utils.configclass import MISSING, configclass
 
@@ -49,6 +50,7 @@ class IdealPDActuatorCfg(ActuatorBaseCfg):
 class DCMotorCfg(IdealPDActuatorCfg):
     class_type = models.DCMotor
     saturation_effort: PerJoint = MISSING
+    brakes_above_limit: ClassVar[bool] = versions.at_least("2.2")
 
 
 @configclass

@@ -1,49 +1,28 @@
 """From an actuator's cfg to the core's."""
 
+import inspect
 import math
+import re
 from typing import Any
+
+import torch
 
 from isogym import assets as core
 from isogym.configs.base import resolve_type
-from isogym.errors import ConfigError, UnsupportedError
 from isogym.isaaclab import notices, versions
 from isogym.isaaclab.actuators import models
-from isogym.isaaclab.pending import known
+from isogym.isaaclab.actuators.limits import limits_of
 from isogym.isaaclab.settings import say_once
+from isogym.isaaclab.utils.string import resolve_matching_names, resolve_matching_names_values
+from isogym.usd import Joint
 
-IN_THE_STEP = {
+_IN_THE_STEP = {
     models.ImplicitActuator: core.ImplicitActuatorCfg,
     models.IdealPDActuator: core.IdealPDActuatorCfg,
     models.DCMotor: core.DCMotorCfg,
     models.DelayedPDActuator: core.DelayedPDActuatorCfg,
 }
 """The classes that the core computes in Warp. Any other runs as torch code."""
-
-
-def _either(cfg: Any, *names: str) -> Any:
-    """The value that these fields, which mean the same, give."""
-    given = {name: value for name in names if (value := getattr(cfg, name)) is not None}
-    first = next(iter(given.values()), None)
-    if any(value != first for value in given.values()):
-        raise ConfigError(f"{' and '.join(given)} differ in the actuator of {cfg.joint_names_expr}. Set only one.")
-    return first
-
-
-def limits_of(cfg: Any, is_implicit: bool) -> dict[str, Any]:
-    """The four limits under 3.0's names, by the installed version's rules."""
-    joint_effort = _either(cfg, "joint_effort_limit", "effort_limit_sim")
-    motor_effort = _either(cfg, "actuator_effort_limit", "effort_limit")
-    motor_speed = _either(cfg, "actuator_velocity_limit", "velocity_limit")
-    if is_implicit and versions.is_2x():
-        joint_effort = _either(cfg, "joint_effort_limit", "effort_limit_sim", "effort_limit")
-    elif is_implicit and joint_effort is None:
-        joint_effort = cfg.effort_limit
-    return {
-        "joint_effort_limit": joint_effort,
-        "joint_velocity_limit": _either(cfg, "joint_velocity_limit", "velocity_limit_sim"),
-        "actuator_effort_limit": motor_effort,
-        "actuator_velocity_limit": motor_speed,
-    }
 
 
 def _friction(cfg: Any) -> Any:
@@ -56,20 +35,58 @@ def _friction(cfg: Any) -> Any:
     return cfg.dynamic_friction
 
 
-def core_actuator_cfg(cfg: Any, names_physx: bool) -> Any:
+def _for_every_joint(value: Any, names: list[str]) -> Any:
+    """In Isaac Lab, a joint that a dict leaves out gets zero."""
+    if not isinstance(value, dict):
+        return value
+    _, named, numbers = resolve_matching_names_values(value, names)
+    stated = dict(zip(named, numbers, strict=True))
+    return {re.escape(name): stated.get(name, 0.0) for name in names}
+
+
+def _limits(cfg: Any, is_implicit: bool, joints: list[Joint]) -> dict[str, Any]:
+    """A motor model that states no effort limit takes the file's. In 2.x, the engine then sets none of its own."""
+    limits = limits_of(cfg, is_implicit)
+    if not is_implicit and limits["actuator_effort_limit"] is None and versions.at_least("2.3"):
+        limits["actuator_effort_limit"] = {re.escape(joint.name): joint.effort_limit for joint in joints}
+    if not is_implicit and limits["joint_effort_limit"] is None and versions.is_2x():
+        limits["joint_effort_limit"] = math.inf
+    return limits
+
+
+def _builder(cfg: Any, model: type, count: int) -> Any:
+    """What the core calls in place of the class, which gets its own cfg and its version's arguments."""
+
+    def build(_: Any, joint_ids: Any, **given: Any) -> Any:
+        device, is_implicit = given["device"], model.is_implicit_model  # type: ignore[attr-defined]
+        ids = torch.arange(count, device=device)[joint_ids]
+        given["effort_limit"] = given["joint_effort_limit" if is_implicit else "actuator_effort_limit"]
+        given |= {"velocity_limit": given["actuator_velocity_limit"], "dynamic_friction": given["friction"]}
+        names, taken = models.argument_names(is_implicit), inspect.signature(model).parameters
+        if not any(each.kind is each.VAR_KEYWORD for each in taken.values()):
+            names = [name for name in names if name in taken]
+        values = {name: given[name] for name in ("joint_names", "num_envs", "device", *names)}
+        return model(cfg=cfg, joint_ids=slice(None) if len(ids) == count else ids, **values)
+
+    return build
+
+
+def core_actuator_cfg(cfg: Any, all_joints: list[Joint], names_physx: bool) -> Any:
     """PhysX holds a joint to its velocity limit, and Newton does not."""
     model = resolve_type(cfg.class_type)
-    values = limits_of(cfg, model.is_implicit_model)
-    has_own_limit = not model.is_implicit_model and values["actuator_effort_limit"] is not None
-    if has_own_limit and values["joint_effort_limit"] is None and versions.is_2x():
-        values["joint_effort_limit"] = math.inf  # the file's limit then no longer holds
+    ids, names = resolve_matching_names(cfg.joint_names_expr, [joint.name for joint in all_joints])
+    values = _limits(cfg, model.is_implicit_model, [all_joints[index] for index in ids]) | {"friction": _friction(cfg)}
     values |= {name: getattr(cfg, name) for name in ("stiffness", "damping", "armature", "viscous_friction")}
-    values |= {"friction": _friction(cfg), "joint_names_expr": cfg.joint_names_expr, "separate_limits": True}
-    values["velocity_limit_mode"] = "cutoff" if names_physx else "ignore"
     if model is models.DCMotor:
-        values |= {"saturation_effort": cfg.saturation_effort, "brakes_above_limit": versions.at_least("2.2")}
+        values |= {"saturation_effort": cfg.saturation_effort, "brakes_above_limit": cfg.brakes_above_limit}
     elif model is models.DelayedPDActuator:
         values |= {"min_delay": cfg.min_delay, "max_delay": cfg.max_delay}
-    if model in IN_THE_STEP:
-        return known(IN_THE_STEP[model], **values)
-    raise UnsupportedError(f"{model.__name__} is not supported yet.")
+    elif model not in _IN_THE_STEP:
+        values["class_type"] = _builder(cfg, model, len(all_joints))
+    kind = _IN_THE_STEP.get(model, core.ImplicitActuatorCfg if model.is_implicit_model else core.IdealPDActuatorCfg)
+    return kind(
+        joint_names_expr=list(map(re.escape, names)),
+        separate_limits=True,
+        velocity_limit_mode="cutoff" if names_physx else "ignore",
+        **{name: _for_every_joint(value, names) for name, value in values.items()},
+    )

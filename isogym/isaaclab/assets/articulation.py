@@ -5,6 +5,8 @@ from functools import cached_property
 from typing import Any
 
 from isogym import assets as core_assets
+from isogym.assets.articulation import ASSET_ORDER
+from isogym.configs import validate
 from isogym.errors import UnsupportedError
 from isogym.isaaclab import versions
 from isogym.isaaclab.actuators.translation import core_actuator_cfg
@@ -16,6 +18,8 @@ from isogym.isaaclab.assets.physx_view import PhysxView
 from isogym.isaaclab.assets.wrenches import WrenchComposer
 from isogym.isaaclab.assets.writers import BodyWriters, JointWriters
 from isogym.isaaclab.utils.quaternions import to_core
+from isogym.sim import PhysicsEvent
+from isogym.usd import SceneModel
 
 _ORDERS = {"physx": "breadth_first", "mjwarp": "depth_first"}
 
@@ -109,21 +113,29 @@ class Articulation(AssetBase, JointWriters):
     """There is no map between two orders: the core has the cfg's."""
 
     def _make_core(self, path: str, state: dict[str, Any], options: dict[str, Any]) -> Any:
-        cfg, names_physx = self.cfg, self._sim.names_physx
+        cfg = self.cfg
         if "scales" in options:
             raise UnsupportedError(f"{cfg.prim_path}: only a rigid object may differ in size between the envs.")
-        # In Isaac Lab, a joint that no pattern names starts at zero, and an idle ".*" is no error.
+        # The default is no error for a robot without joints.
         joints = {name: dict(getattr(cfg.init_state, name)) for name in ("joint_pos", "joint_vel")}
         joints = {name: {} if values == {".*": 0.0} else values for name, values in joints.items()}
         core_cfg = core_assets.ArticulationCfg(
             prim_path=path,
             init_state=core_assets.ArticulationCfg.InitialStateCfg(**state, **joints),
-            actuators={name: core_actuator_cfg(each, names_physx) for name, each in cfg.actuators.items()},
             soft_joint_pos_limit_factor=cfg.soft_joint_pos_limit_factor,
             joint_order=self._order(cfg.joint_ordering, options.get("joint_order")),
             body_order=self._order(cfg.body_ordering, options.get("body_order")),
         )
+        manager = self._sim.core.physics_manager
+        manager.register_callback(self._add_actuators, PhysicsEvent.MODEL_INIT, ASSET_ORDER - 1)
         return core_assets.Articulation(core_cfg)
+
+    def _add_actuators(self, scene: SceneModel) -> None:
+        """Their values depend on the file's joints."""
+        joints, names_physx = scene.articulations[self.core.prim_path].joints, self._sim.names_physx
+        groups = self.cfg.actuators.items()
+        self.core.cfg.actuators = {name: core_actuator_cfg(cfg, joints, names_physx) for name, cfg in groups}
+        validate(self.core.cfg)
 
     def _order(self, asked: Any, mapped: list[str] | None) -> str | list[str]:
         if asked is None:

@@ -32,10 +32,6 @@ class _InTheStep:
         self._asset, self._ids, self._tensors = asset, ids, dict[str, torch.Tensor]()
         self._joint_indices = slice(None) if len(ids) == asset.num_joints else torch.tensor(ids, device=asset.device)
 
-    joint_names = property(lambda self: self._joint_names)
-    joint_indices = property(lambda self: self._joint_indices)
-    num_joints = property(lambda self: len(self._ids))
-
     def _tensor(self, field: str) -> torch.Tensor:
         if field not in self._tensors:
             whole, ids = getattr(self._asset.data, field).torch, self._ids
@@ -66,7 +62,7 @@ class ActuatorCollection(Mapping[str, Any]):
     """Each group is an instance of its cfg's `class_type`."""
 
     def __init__(self, asset: Any) -> None:
-        core, built = asset.core, getattr(asset.core, "actuator_models", {})
+        core, built = asset.core, asset.core.actuator_models
         self._groups = {
             name: built[name] if name in built else _in_the_step(resolve_type(cfg.class_type))(cfg, core)
             for name, cfg in asset.cfg.actuators.items()
