@@ -1,15 +1,30 @@
 """Spawners of robots from files."""
 
+import dataclasses
 from pathlib import Path
 from typing import Any
 
-from pxr import Gf, Sdf, Tf, Usd, UsdGeom
+from pxr import Gf, Sdf, Tf, Usd, UsdGeom, UsdPhysics
 
 from isogym.configs.base import MISSING, configclass
+from isogym.configs.names import resolve_matching_names
 from isogym.errors import ConfigError, UnsupportedError, unknown_name
 from isogym.usd.ignoring import IGNORABLE
 from isogym.usd.limits import MAX_USD_BYTES, require_shallow
-from isogym.usd.schemas import IGNORED, LENGTH_UNIT, MASS_UNIT, MERGE_FIXED, RADIANS, Y_UP, authored, set_attribute
+from isogym.usd.schemas import (
+    DONT_COLLAPSE,
+    IGNORED,
+    KEPT,
+    LENGTH_UNIT,
+    MASS_UNIT,
+    MERGE_FIXED,
+    RADIANS,
+    Y_UP,
+    authored,
+    name_of,
+    prims_under,
+    set_attribute,
+)
 from isogym.usd.spawners import BodySpawnerCfg
 
 USD_SUFFIXES = (".usd", ".usda", ".usdc", ".usdz")
@@ -25,6 +40,10 @@ class FileCfg(BodySpawnerCfg):
     merge_fixed_joints: bool = False
     packages: dict[str, str | Path] = {}
     """The folder of each `package://` name that is neither around the URDF nor in ROS's search paths."""
+    keep_links: list[str] = dataclasses.field(default_factory=list, kw_only=True)
+    """Regexes of the welded links that `merge_fixed_joints` leaves alone, such as feet that a sensor names."""
+    respect_dont_collapse: bool = dataclasses.field(default=False, kw_only=True)
+    """Whether it also leaves alone a link whose joint in a URDF has `dont_collapse="true"`."""
 
     def check(self) -> None:
         for name in self.ignore:
@@ -47,7 +66,16 @@ class FileCfg(BodySpawnerCfg):
         set_attribute(prim, IGNORED, list(self.ignore) or None)
         set_attribute(prim, MERGE_FIXED, self.merge_fixed_joints or None)
         prim.SetAssetInfoByKey("name", file.name)
+        self._keep_links(prim)
         return self.apply_properties(prim)
+
+    def _keep_links(self, root: Usd.Prim) -> None:
+        links = [prim for prim in prims_under(root) if prim.HasAPI(UsdPhysics.RigidBodyAPI)]
+        names = [name_of(link) for link in links]
+        chosen = resolve_matching_names(self.keep_links, names, kind="link")[0]
+        for index, link in enumerate(links):
+            if index in chosen or (self.respect_dont_collapse and authored(link, DONT_COLLAPSE)):
+                set_attribute(link, KEPT, True)
 
 
 @configclass

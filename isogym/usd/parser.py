@@ -19,6 +19,7 @@ from isogym.usd.reshaping import bake_references, merge_fixed_joints, turn_y_up_
 from isogym.usd.schemas import (
     DISABLE_GRAVITY,
     FIX_BASE,
+    KEPT,
     MERGE_FIXED,
     SELF_COLLISION,
     Y_UP,
@@ -107,7 +108,7 @@ class _TreeParser:
         if authored(root, Y_UP):
             turn_y_up_to_z_up(self.model)
         if authored(root, MERGE_FIXED):
-            merge_fixed_joints(self.model)
+            merge_fixed_joints(self.model, {str(path) for path, prim in self.bodies.items() if authored(prim, KEPT)})
 
     def _exclude_pairs(self, prims: list[Usd.Prim]) -> None:
         shapes, bodies = self.model.shapes, self.model.bodies

@@ -1,5 +1,7 @@
 """Changes to a parsed robot that leave its motion as it is."""
 
+from collections.abc import Collection
+
 import numpy as np
 from pxr import Gf
 
@@ -42,14 +44,14 @@ def turn_y_up_to_z_up(model: ArticulationModel) -> None:
         shape.pose = Y_TO_Z @ shape.pose
 
 
-def merge_fixed_joints(model: ArticulationModel) -> None:
-    """Each welded link becomes part of its parent."""
+def merge_fixed_joints(model: ArticulationModel, but: Collection[str] = ()) -> None:
+    """Each welded link becomes part of its parent, but for those at these paths."""
     moving, kept = {0, *(joint.body for joint in model.joints)}, list[Body]()
     places = {-1: (-1, np.eye(4))}
     for index, body in enumerate(model.bodies):
         parent, parent_pose = places[body.parent]
         body.parent, body.pose = parent, parent_pose @ body.pose
-        if index in moving or body.has_gravity != kept[parent].has_gravity:
+        if index in moving or body.path in but or body.has_gravity != kept[parent].has_gravity:
             places[index] = len(kept), np.eye(4)
             kept.append(body)
         else:

@@ -33,3 +33,5 @@ class Description:
     geometries: list[Geometry] = field(default_factory=list)
     excluded_pairs: list[tuple[int, int]] = field(default_factory=list)
     """Geometries that never touch."""
+    uncollapsed: set[str] = field(default_factory=set)
+    """The links that the file asks to have kept when welded ones are merged."""

@@ -92,6 +92,8 @@ class _Reader:
         self.robot = Description(is_fixed)
         self._add_link(base, -1, None)
         self._couple(joints)
+        marked = {each.get("name") for each in root.findall("joint") if each.get("dont_collapse") in ("true", "1")}
+        self.robot.uncollapsed = {joint.child for joint in joints if joint.name in marked}
         if self._missing:
             logger.warning("%d visual(s) are left out. The first: %s", len(self._missing), self._missing[0])
 

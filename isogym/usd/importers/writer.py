@@ -11,7 +11,7 @@ from isogym.usd.frames import place
 from isogym.usd.hulls import hull_faces, hull_vertices
 from isogym.usd.importers.description import Description, Geometry
 from isogym.usd.model import Joint
-from isogym.usd.schemas import DISABLE_GRAVITY, NAME, STATED_MASS, set_attribute
+from isogym.usd.schemas import DISABLE_GRAVITY, DONT_COLLAPSE, NAME, STATED_MASS, set_attribute
 
 _JOINT_TYPES = {
     "revolute": "PhysicsRevoluteJoint",
@@ -31,6 +31,7 @@ def write_robot(stage: Usd.Stage, path: Sdf.Path, robot: Description) -> Usd.Pri
         write_mass(link, body.mass, body.com, body.inertia)
         set_attribute(link, STATED_MASS, not (body.mass and body.inertia.any()) or None)
         set_attribute(link, DISABLE_GRAVITY, not body.has_gravity or None)
+        set_attribute(link, DONT_COLLAPSE, body.name in robot.uncollapsed or None)
     drawn = {each.body for each in robot.geometries if not each.collides}
     geometries = [_geometry(links[each.body], each, each.body in drawn) for each in robot.geometries]
     _bind_frictions(root, robot.geometries, geometries)
