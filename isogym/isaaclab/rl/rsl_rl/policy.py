@@ -33,7 +33,7 @@ class CombinedPolicy(nn.Module):
         for name, parameter in acting.distribution.named_parameters(recurse=False):
             self.register_parameter(name.removesuffix("_param"), parameter)
         for role, model in models.items():
-            self.add_module(role, model.mlp)
+            self.add_module(role, nn.Sequential(*model.mlp))
             self.add_module(f"{role}_obs_normalizer", model.obs_normalizer)
             if model.is_recurrent:
                 self.add_module(f"memory_{role[0]}", model.rnn)

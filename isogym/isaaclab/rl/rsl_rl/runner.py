@@ -7,6 +7,7 @@ import io
 import logging
 from typing import Any
 
+import git
 import torch
 from rsl_rl.algorithms import PPO
 from rsl_rl.runners import DistillationRunner, OnPolicyRunner
@@ -80,6 +81,7 @@ class LayerRunner(OnPolicyRunner):
             old_ppo.unscale_rnd_schedule(settings["algorithm"], env.unwrapped.step_dt)
         self.trainer = _make_trainer(inner, settings, log_dir, usable_device(device or inner.device))
         _average_on_host(self.logger)
+        _outlast_git_errors(self.logger)
         self.trainer.save = lambda path: self.save(path)
         for name in ("device", "is_distributed", "gpu_world_size", "gpu_global_rank", "gpu_local_rank"):
             setattr(self, name, getattr(self.trainer, name))
@@ -171,6 +173,24 @@ def _average_on_host(runners_logger: Any) -> None:
             runners_logger.device = device
 
     runners_logger.log = log_on_host
+
+
+def _outlast_git_errors(runners_logger: Any) -> None:
+    """rsl_rl stores each repository's diff, which git cannot make in a partial clone that is offline."""
+    store = runners_logger._store_code_state
+
+    def store_each() -> list[str]:
+        repositories, files = runners_logger.git_status_repos, []
+        for path in repositories:
+            runners_logger.git_status_repos = [path]
+            try:
+                files += store()
+            except git.GitCommandError as error:
+                logger.warning("The run has no diff of the repository of %s:%s", path, error.stderr)
+        runners_logger.git_status_repos = repositories
+        return files
+
+    runners_logger._store_code_state = store_each
 
 
 def _make_trainer(env: TrainerEnv, settings: dict[str, Any], log_dir: str | None, device: str) -> StockRunner:

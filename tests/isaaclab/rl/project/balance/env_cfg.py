@@ -16,7 +16,7 @@ class SceneCfg(InteractiveSceneCfg):
 
 @configclass
 class ActionsCfg:
-    push = mdp.JointEffortActionCfg(asset_name="robot", joint_names=["slider_to_cart"], scale=100.0)
+    push = mdp.JointEffortActionCfg(asset_name="robot", joint_names=["slider_to_cart"], scale=2.0)
 
 
 @configclass
