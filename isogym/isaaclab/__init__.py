@@ -1,5 +1,6 @@
 """Isaac Lab's names and conventions over isogym. Importing this changes nothing; `install` does."""
 
+import logging
 import os
 import sys
 from collections.abc import Mapping
@@ -26,6 +27,7 @@ def install(
             raise LifecycleError(f"The real {loaded} is already imported. Call isogym.isaaclab.install() before it.")
         versions.installed = wanted
         sys.meta_path.insert(0, finder.Finder())
+        _warn_of_another_version()
     elif versions.installed != wanted:
         raise LifecycleError(
             f"Isaac Lab {versions.installed.name} is already installed in this process, so {version} cannot be."
@@ -34,3 +36,13 @@ def install(
         versions.asset_map = asset_map
     if physics is not None:
         versions.physics = physics
+
+
+def _warn_of_another_version() -> None:
+    real = finder.real_version()
+    if real is not None and (real == "2.x") != versions.is_2x():
+        logging.getLogger(__name__).warning(
+            "Your Isaac Lab is %s, but isogym stands for %s, whose quaternions are in another order. If the project "
+            "was written for %s, choose that version.",
+            *(real, versions.current().name, real),
+        )

@@ -55,10 +55,11 @@ class Alias(types.ModuleType):
 
 
 def describe_missing(module: Alias, name: str) -> str:
-    """A message for a name that the layer lacks, with the nearest that it has."""
-    nearest = difflib.get_close_matches(name, module._exported(), n=1)
-    hint = f"Did you mean {nearest[0]!r}?" if nearest else "docs/isaac-lab.md lists what isogym offers."
-    return f"isogym's {module.__name__} {versions.current().name} has no {name!r}. {hint}"
+    """A message for a name that the layer lacks: the nearest that it has, and what to use instead."""
+    nearest = difflib.get_close_matches(name, module._exported(), n=1, cutoff=0.8)
+    hint = f"Did you mean {nearest[0]!r}? " if nearest else ""
+    advice = modules.advice_for(f"{module.__name__}.{name}")
+    return f"isogym's {module.__name__} {versions.current().name} has no {name!r}. {hint}{advice}"
 
 
 def _exports(provider: types.ModuleType) -> list[str]:

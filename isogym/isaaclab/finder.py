@@ -1,13 +1,14 @@
 """The import hook: it stands in front of a real Isaac Lab, and finds the parts that stay the user's own."""
 
 import importlib.abc
+import importlib.metadata
 import sys
 import types
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 
-from isogym.isaaclab import modules
+from isogym.isaaclab import modules, versions
 from isogym.isaaclab.aliases import Alias, UnsupportedImportError, describe_missing
 
 
@@ -20,18 +21,17 @@ class Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
             return None
         parent_name, _, child = name.rpartition(".")
         parent = sys.modules.get(parent_name)
-        if rest and not isinstance(parent, Alias):
-            return None
-        if modules.under(name, modules.USERS_COPY_FIRST) and (spec := self._users_copy(name)):
-            return spec
+        if not modules.under(name, modules.NEVER_USERS_COPY):
+            if rest and not isinstance(parent, Alias):
+                return None
+            if modules.under(name, modules.USERS_COPY_FIRST) and (spec := self._users_copy(name)):
+                return spec
         if modules.is_served(name):
             return ModuleSpec(name, self, origin="isogym", is_package=True)
-        if advice := modules.advice_for(name):
-            raise UnsupportedImportError(f"isogym does not support {name}. {advice}")
         if isinstance(parent, Alias):  # `from x import y` ends here too, and would otherwise give no hint
             raise UnsupportedImportError(describe_missing(parent, child))
-        if package in modules.PACKAGES:
-            return None
+        if package in modules.PACKAGES:  # a package of 3.0's, which must not come from the real one either
+            raise UnsupportedImportError(f"Isaac Lab {versions.current().name} has no {name}. Choose version 3.0.")
         spec = self._users_copy(name)
         if spec is None and name == "isaaclab_tasks":
             message = "isaaclab_tasks comes from your own copy of Isaac Lab. Install that, or put it on PYTHONPATH."
@@ -57,6 +57,14 @@ class Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     def _without_us(self, package: str) -> ModuleSpec | None:
         specs = (each.find_spec(package, None) for each in sys.meta_path if each is not self)
         return next((spec for spec in specs if spec is not None and spec.origin is not None), None)
+
+
+def real_version() -> str | None:
+    """Which of "2.x" and "3.0" the user's own Isaac Lab is, if one is installed."""
+    for distribution in importlib.metadata.distributions(name="isaaclab"):
+        # A checkout of 2.x installs this package as 0.x.
+        return "2.x" if distribution.version.partition(".")[0] in ("0", "1", "2") else "3.0"
+    return None
 
 
 def already_imported() -> str | None:

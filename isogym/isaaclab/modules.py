@@ -83,13 +83,17 @@ _serve(
 )
 _serve(
     "isaaclab.envs.mdp",
-    "mdp",
+    "mdp mdp.imported",
     """actions(actions_cfg binary_joint_actions joint_actions joint_actions_to_limits non_holonomic_actions
     pink_actions_cfg pink_task_space_actions rmpflow_actions_cfg rmpflow_task_space_actions surface_gripper_actions
     task_space_actions tendon_actions) commands(commands_cfg null_command pose_2d_command pose_command velocity_command)
     curriculums events observations rewards terminations visual_events recorders(recorders recorders_cfg)""",
 )
-_serve("isaaclab.envs.ui", "inert.ui", "empty_window manager_based_rl_env_window viewport_camera_controller")
+_serve(
+    "isaaclab.envs.ui",
+    "inert.ui",
+    "base_env_window empty_window manager_based_rl_env_window viewport_camera_controller",
+)
 _serve(
     "isaaclab.managers",
     "managers",
@@ -144,7 +148,7 @@ _serve("isaaclab.visualizers", "inert.visualizers", "base_visualizer visualizer_
 _serve(
     "isaaclab_assets",
     "robots",
-    "robots(ant anymal cart_double_pendulum cartpole franka humanoid unitree universal_robots)",
+    "robots(ant anymal cart_double_pendulum cartpole cassie franka humanoid kuka_allegro unitree universal_robots)",
 )
 _serve(
     "isaaclab_newton.assets",
@@ -209,8 +213,24 @@ _serve(
 )
 _serve("isaaclab.devices.openxr.retargeters", "inert.devices", _RETARGETERS)
 _serve("isaaclab.controllers.pink_ik", "controllers", "local_frame_task null_space_posture_task pink_ik_cfg")
+_serve(
+    "isaaclab.assets",
+    "assets",
+    """articulation(base_articulation base_articulation_data)
+rigid_object(base_rigid_object base_rigid_object_data)""",
+)
+_serve(
+    "isaaclab_physx.assets",
+    "assets",
+    """articulation(articulation articulation_data)
+rigid_object(rigid_object rigid_object_data)""",
+)
 _serve("isaaclab.utils.leapp", "inert.exports")
 _serve("isaaclab_newton.controllers.ik", "controllers", "newton_ik_objectives_cfg newton_ik_solver_cfg")
+_serve("isaaclab_visualizers.newton", "inert.visualizers", "newton_visualizer_cfg")
+_serve("isaaclab_contrib.coupling", "inert.contrib", "coupler_cfg")
+_serve("isaaclab_contrib.sensors.tacsl_sensor", "inert.contrib", "visuotactile_sensor_cfg")
+_serve("isaaclab_rl.torchrl", "inert.trainers", "ppo_cfg")
 _serve("isaaclab_teleop", "inert.devices", "isaac_teleop_cfg xr_cfg")
 _serve("isaaclab_rl.sb3", "rl.sb3")
 _serve("isaaclab_rl.skrl", "rl.skrl")
@@ -233,8 +253,11 @@ isaacsim.core.utils.bounds isaacsim.core.utils.viewports isaacsim.util.debug_dra
 
 PACKAGES = frozenset(name for name in PROVIDERS if "." not in name)
 
-USERS_COPY_FIRST = ["isaaclab_assets"]
+USERS_COPY_FIRST = ["isaaclab_assets", "isaaclab_contrib", "isaaclab_rl.rl_games", "isaaclab_rl.torchrl"]
 """These modules, and all below them, come from the user's own Isaac Lab where there is one."""
+
+NEVER_USERS_COPY = ["isaaclab_contrib.coupling", "isaaclab_contrib.sensors.tacsl_sensor"]
+"""But for these, which would load other engines and OpenCV only to name a cfg."""
 
 HIDDEN_BY_A_FUNCTION = ["isaaclab.utils.configclass"]
 """As attributes of their packages, these are the functions of the same name."""
@@ -243,13 +266,43 @@ _SINCE_3_0 = ["isaaclab_newton", "isaaclab_ov", "isaaclab_physx", "isaaclab_tele
 
 WITHOUT_KIT = "Kit does not run here. Use the scene's assets and sensors, `isaaclab.sim`, or `pxr` on the stage."
 
-_UNSUPPORTED = {
+_OWN_TRAINER = "It comes from your copy of Isaac Lab. Or train with rsl_rl, skrl or Stable-Baselines3."
+_OTHER_ENGINE = "The engine's own objects are out of reach. Use the scene's assets and sensors."
+
+_INSTEAD = {
     **dict.fromkeys(["carb", "isaacsim", "omni"], WITHOUT_KIT),
+    **dict.fromkeys(["isaaclab_newton", "isaaclab_ov", "isaaclab_physx", "isaaclab.physics"], _OTHER_ENGINE),
+    **dict.fromkeys(["isaaclab_rl.rl_games", "isaaclab_rl.torchrl"], _OWN_TRAINER),
+    **dict.fromkeys(
+        ["isaaclab.devices", "isaaclab_teleop"],
+        "There is no teleoperation. Read the device with a library of its own, and write the command to the env.",
+    ),
+    **dict.fromkeys(
+        ["isaaclab.ui", "isaaclab.envs.ui", "isaaclab.markers", "isaaclab.visualizers", "isaaclab_visualizers"],
+        "Isaac Lab's windows are not opened. Watch an env with one of isogym's visualizers.",
+    ),
+    "isaaclab": "docs/isaac-lab.md says what isogym offers.",
+    "isaaclab.actuators": "Choose one of the actuator cfgs, or subclass an actuator and set `class_type`.",
+    "isaaclab.app": "Start with AppLauncher, or with `isogym isaaclab`.",
+    "isaaclab.assets": "Use an Articulation, a RigidObject or a RigidObjectCollection.",
     "isaaclab.benchmark": "Use `isogym benchmark`.",
-    "isaaclab_rl.entrypoints.common": "Use `isogym isaaclab train` and `play`.",
-    "isaaclab_rl.rl_games": "Train with rsl_rl, skrl or Stable-Baselines3.",
-    "isaaclab_rl.torchrl": "Train with rsl_rl, skrl or Stable-Baselines3.",
+    "isaaclab.cloner": "An InteractiveScene clones its envs itself.",
+    "isaaclab.controllers": "Use DifferentialIKController, OperationalSpaceController or JointImpedanceController.",
+    "isaaclab.envs.mdp": "If it is a task's own term, import it from that task's `mdp`. Or write it in torch.",
+    "isaaclab.renderers": "Read a Camera's `data.output`.",
+    "isaaclab.scene_data": "Read the `data` of the scene's assets.",
+    "isaaclab.sensors": "Use a contact sensor, a ray caster, a camera, an IMU or a frame transformer.",
+    "isaaclab.sim": "Describe it by a spawner's cfg, or edit `get_current_stage()` with `pxr` before the first reset.",
+    "isaaclab.terrains": "Choose one of the terrain cfgs, or give a SubTerrainBaseCfg a `function` of your own.",
+    "isaaclab.utils.datasets": "Write the tensors yourself, with h5py or `torch.save`.",
+    "isaaclab.utils.leapp": "`isogym isaaclab play` exports the policy as TorchScript and ONNX.",
+    "isaaclab.utils.logger": "Use Python's `logging`.",
+    "isaaclab.utils.warp": "Write the kernel yourself, over an array's `.warp` or `wp.from_torch`.",
+    "isaaclab_assets": "Only the common robots are built in. For the others, put your Isaac Lab on PYTHONPATH.",
+    "isaaclab_contrib": "It comes from your copy of Isaac Lab. Put that on PYTHONPATH.",
+    "isaaclab_rl": "Use `isogym isaaclab train` and `play`, or a trainer's wrapper in a script of your own.",
 }
+"""What to use in place of a missing name, by the innermost package that holds it."""
 
 
 def under(name: str, packages: Iterable[str]) -> bool:
@@ -268,6 +321,6 @@ def starred_submodules(package: str) -> dict[str, str]:
     return {name.rpartition(".")[2]: name for name in deepest_first}
 
 
-def advice_for(name: str) -> str | None:
-    """What to use in place of a module that is not served."""
-    return next((advice for package, advice in _UNSUPPORTED.items() if under(name, [package])), None)
+def advice_for(name: str) -> str:
+    """What to use in place of a module or a name that is not served."""
+    return _INSTEAD[max((package for package in _INSTEAD if under(name, [package])), key=len)]

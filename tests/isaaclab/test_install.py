@@ -40,6 +40,39 @@ def test_tasks_and_robots_come_from_the_users_copy(lab_installed, tmp_path, monk
         assert importlib.import_module("isaaclab_rl").__spec__.origin == "isogym"
 
 
+@pytest.mark.parametrize("real, warned", [("2.3.2", "3.0"), ("0.36.21", "3.0"), ("3.0.0", "2.x")])
+def test_a_real_isaac_lab_of_the_other_version_is_pointed_out(
+    lab_installed, tmp_path, monkeypatch, caplog, real, warned
+):
+    write(tmp_path, {f"isaaclab-{real}.dist-info/METADATA": f"Name: isaaclab\nVersion: {real}\n"})
+    monkeypatch.syspath_prepend(tmp_path)
+    for version in ("3.0", "2.x"):
+        caplog.clear()
+        with lab_installed(version):
+            assert ("quaternions are in another order" in caplog.text) == (version == warned)
+
+
+def test_2x_never_takes_3_0s_packages_from_a_real_copy(lab2, tmp_path, monkeypatch):
+    write(tmp_path, {"isaaclab_physx/__init__.py": ""})
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(ModuleNotFoundError, match="Choose version 3.0"):
+        importlib.import_module("isaaclab_physx")
+
+
+def test_2x_passes_on_what_its_term_modules_import(lab):
+    starred = {}
+    exec("from isaaclab.envs.mdp import *", starred)
+    assert [name in starred for name in ("torch", "SceneEntityCfg", "math_utils")] == [lab == "2.x"] * 3
+
+
+def test_every_package_has_advice_for_a_name_that_it_lacks(lab3):
+    for package in modules.PACKAGES:
+        with pytest.raises(ModuleNotFoundError, match=r"has no 'nothing'. \w.{20}"):
+            exec(f"from {package} import nothing")
+    with pytest.raises(ImportError, match="h5py"):
+        exec("from isaaclab.utils.datasets import EpisodeData")
+
+
 def test_a_process_has_one_version(lab3):
     isogym.isaaclab.install("3.0.0")
     with pytest.raises(LifecycleError, match="3.0 is already installed"):

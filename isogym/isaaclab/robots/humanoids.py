@@ -1,11 +1,11 @@
-"""Unitree's H1, and its first G1, which has a `torso_joint` and numbered fingers."""
+"""Cassie, Unitree's H1, and its first G1, which has a `torso_joint` and numbered fingers."""
 
 from typing import Any
 
 from isogym.isaaclab.robots.parts import LEGGED_BODIES, drive, from_file, robot
 from isogym.isaaclab.utils.assets import ISAACLAB_NUCLEUS_DIR
 
-__all__ = ["G1_CFG", "G1_MINIMAL_CFG", "H1_CFG", "H1_MINIMAL_CFG"]
+__all__ = ["CASSIE_CFG", "G1_CFG", "G1_MINIMAL_CFG", "H1_CFG", "H1_MINIMAL_CFG"]
 
 _FOLDER = f"{ISAACLAB_NUCLEUS_DIR}/Robots/Unitree"
 
@@ -71,3 +71,26 @@ G1_CFG = robot(
     soft_limits=0.9,
 )
 G1_MINIMAL_CFG = from_file(G1_CFG, f"{_FOLDER}/G1/g1_minimal.usd")
+
+_CASSIE_STIFFNESS = {"hip_abduction.*": 100.0, "hip_rotation.*": 100.0} | dict.fromkeys(
+    ["hip_flexion.*", "thigh_joint.*", "ankle_joint.*"], 200.0
+)
+_CASSIE_LEG = {"hip_rotation": 0.0, "hip_flexion": 1.0, "thigh_joint": -1.8, "ankle_joint": 1.57, "toe_joint": -1.57}
+CASSIE_CFG = robot(
+    f"{ISAACLAB_NUCLEUS_DIR}/Robots/Agility/Cassie/cassie.usd",
+    {
+        "legs": drive(
+            *_CASSIE_STIFFNESS,
+            joint_effort_limit=200.0,
+            stiffness=_CASSIE_STIFFNESS,
+            damping={joints: 3 * gain / 100 for joints, gain in _CASSIE_STIFFNESS.items()},
+        ),
+        "toes": _group({"toe_joint.*": 20.0}, 1.0, 20.0),
+    },
+    {"hip_abduction_left": 0.1, "hip_abduction_right": -0.1}
+    | {f"{joint}_{side}": angle for side in ("left", "right") for joint, angle in _CASSIE_LEG.items()},
+    bodies=LEGGED_BODIES,
+    height=0.9,
+    self_collision=True,
+    soft_limits=0.9,
+)

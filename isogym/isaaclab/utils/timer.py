@@ -18,6 +18,7 @@ _PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 class Timer(contextlib.ContextDecorator):
     """A stopwatch, context manager and decorator. It prints `msg` on exit, and keeps its times under `name`."""
 
+    enable_display_output: ClassVar[bool] = True
     _times: ClassVar[dict[str, list[float]]] = {}
 
     def __init__(
@@ -74,8 +75,14 @@ class Timer(contextlib.ContextDecorator):
 
     def __exit__(self, *_: object) -> None:
         self.stop()
-        if self._enable and self._msg is not None:
+        if self._enable and self.enable_display_output and self._msg is not None:
             print(self._msg, self)
+
+    @classmethod
+    def reset(cls, name: str | None = None) -> None:
+        """Forget the times kept under `name`, or all."""
+        for each in list(cls._times) if name is None else [name]:
+            cls._times.pop(each, None)
 
     @classmethod
     def get_timer_statistics(cls, name: str) -> dict[str, float]:

@@ -1,4 +1,4 @@
-"""The functions of `isogym.math` that take or give quaternions, for 2.x's wxyz. See there for what each means.
+"""The functions of `isogym.math` that differ in 2.x, above all by its wxyz quaternions. See there for what each means.
 
 They are written out, since TorchScript compiles a function from its source.
 """
@@ -9,7 +9,7 @@ from torch import Tensor
 from isogym import math as xyzw
 from isogym.isaaclab import versions
 from isogym.math.rotations import rotate_by_parts
-from isogym.math.sampling import Device
+from isogym.math.sampling import Bound, Device, Size
 
 _ANGLES_ARE_POSITIVE = not versions.at_least("2.1.1")
 
@@ -34,19 +34,21 @@ def _paired(quat: Tensor, vec: Tensor) -> Tensor:
 
 
 def quat_rotate(q: Tensor, v: Tensor) -> Tensor:
+    q = _paired(q, v)
     return rotate_by_parts(q[..., 1:], q[..., :1], v, 1)
 
 
 def quat_rotate_inverse(q: Tensor, v: Tensor) -> Tensor:
+    q = _paired(q, v)
     return rotate_by_parts(q[..., 1:], q[..., :1], v, -1)
 
 
 def quat_apply(quat: Tensor, vec: Tensor) -> Tensor:
-    return quat_rotate(_paired(quat, vec), vec)
+    return quat_rotate(quat, vec)
 
 
 def quat_apply_inverse(quat: Tensor, vec: Tensor) -> Tensor:
-    return quat_rotate_inverse(_paired(quat, vec), vec)
+    return quat_rotate_inverse(quat, vec)
 
 
 def quat_apply_yaw(quat: Tensor, vec: Tensor) -> Tensor:
@@ -160,6 +162,20 @@ def convert_camera_frame_orientation_convention(
     orientation: Tensor, origin: str = "opengl", target: str = "ros"
 ) -> Tensor:
     return _out(xyzw.convert_camera_frame_orientation_convention(_in(orientation), origin, target))
+
+
+def project_points(points: Tensor, intrinsics: Tensor) -> Tensor:
+    """2.x gives `[1, P, 3]` for points `[P, 3]`, and `[P, 3]` for `[1, P, 3]`."""
+    if points.dim() == 2:
+        return xyzw.project_points(points[None], intrinsics)
+    return xyzw.project_points(points, intrinsics).squeeze(0)
+
+
+def sample_gaussian(mean: Bound, std: Bound, size: Size, device: Device) -> Tensor:
+    """For a tensor of means, 2.x draws one number for each, whatever the `size`."""
+    if isinstance(mean, Tensor) and mean.dim() > 0:
+        return xyzw.sample_gaussian(mean, std, list(mean.shape), device)
+    return xyzw.sample_gaussian(mean, std, size, device)
 
 
 def default_orientation(num: int, device: Device) -> Tensor:

@@ -57,6 +57,14 @@ def test_2x_pairs_repeated_quaternions_with_vectors_in_flat_order(lab2):
     assert turned[3].numpy() == pytest.approx(FIRST[3].apply(VECTORS[15:]))
 
 
+def test_shapes_of_projections_and_gaussian_draws_follow_the_version(lab):
+    from isaaclab.utils.math import project_points, sample_gaussian
+
+    pixels = project_points(torch.tensor([[2.0, 4.0, 2.0]]), torch.eye(3))
+    assert pixels.tolist() == ([[[1, 2, 2]]] if lab == "2.x" else [[1, 2, 2]])
+    assert sample_gaussian(torch.zeros(3), torch.ones(3), (5, 3), "cpu").shape == ((3,) if lab == "2.x" else (5, 3))
+
+
 @pytest.mark.parametrize("version, yaw", [("2.1.0", math.tau - 1), ("2.x", -1)])
 def test_early_versions_give_positive_euler_angles(lab_installed, version, yaw):
     with lab_installed(version):
