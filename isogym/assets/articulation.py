@@ -10,6 +10,7 @@ import warp as wp
 
 from isogym.assets.actuators import actuator_groups
 from isogym.assets.articulation_data import ArticulationData
+from isogym.assets.body_dynamics import clear_root_acceleration
 from isogym.assets.cfg import ArticulationCfg
 from isogym.assets.drives import draw_delays, record_targets, update_drives
 from isogym.assets.rated_drives import update_rated_drives
@@ -56,6 +57,8 @@ class BaseArticulation(ArticulationWriters):
         """The bodies whose contact force a sensor needs."""
         self.contact_partners: list[str] = []
         """The paths of the bodies, or the ground, whose contacts with this robot a sensor tells apart."""
+        self.needs_pair_details = False
+        """Whether a sensor needs `pair_frictions` or `pair_points`."""
         self.wrench_bodies: set[int] = set()
         """The bodies whose joint wrench a sensor needs."""
         self._data: ArticulationData | None = None
@@ -104,6 +107,16 @@ class BaseArticulation(ArticulationWriters):
     def pair_forces(self) -> ProxyArray:
         """`[N, B, P]` vec3: the normal force on each body from each of `contact_partners`. The backend fills it."""
         return self.sim.zeros(self.num_bodies, len(self.contact_partners), dtype=wp.vec3)
+
+    @cached_property
+    def pair_frictions(self) -> ProxyArray:
+        """The same for the force of friction."""
+        return self.sim.zeros(self.num_bodies, len(self.contact_partners), dtype=wp.vec3)
+
+    @cached_property
+    def pair_points(self) -> ProxyArray:
+        """`[N, B, P]` vec4: the sum of the points that press, in the env's frame, and then their number."""
+        return self.sim.zeros(self.num_bodies, len(self.contact_partners), dtype=wp.vec4)
 
     @property
     def actuators(self) -> Actuators:
@@ -196,6 +209,8 @@ class BaseArticulation(ArticulationWriters):
     def issue_reset(self, envs: ProxyArray) -> None:
         """A backend adds the clearing of its solver's memory."""
         self.sim.dispatcher.run(clear_last_step, self.state, where=envs)
+        if self.data.root_acc is not None:
+            self.sim.dispatcher.run(clear_root_acceleration, self.data.root_acc, where=envs)
         if self.data.motors.steps is not None:
             self.sim.dispatcher.run(draw_delays, self.data.motors, self.sim.rng, where=envs)
         self._wrenches.issue_reset(envs)
@@ -210,11 +225,13 @@ class BaseArticulation(ArticulationWriters):
             arrays |= {name: getattr(self.data, name) for name in ("actuator_effort_limits", "actuator_vel_limits")}
         for name, drive in self._torch_drives.items():
             arrays |= under(f"actuators/{name}", drive.saved_arrays())
-        return arrays | self._wrenches.saved_arrays()
+        return arrays | saved_fields(self.data, "root_acc") | self._wrenches.saved_arrays()
 
     def allocate_saved(self, names: Collection[str]) -> None:
         """Make the arrays that exist only once they are used, if they are among these names of `saved_arrays`."""
         self._wrenches.allocate_saved(names)
+        if "root_acc" in names:
+            self.data.track_root_acc()
 
     def issue_drives(self) -> None:
         """Turn targets into `applied_effort` and `implicit_damping`. A backend calls this before each of its steps."""

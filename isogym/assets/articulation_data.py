@@ -8,6 +8,7 @@ import numpy as np
 import torch
 import warp as wp
 
+from isogym.assets import body_dynamics
 from isogym.assets.actuators import configure_joints
 from isogym.assets.cfg import ArticulationCfg
 from isogym.assets.drives import make_motors
@@ -70,6 +71,21 @@ class ArticulationData(FactoryBase):
     body_vel_w = _member("_body_motion", "body_vel_w")
     body_lin_vel_w = _part("body_vel_w", 0, wp.vec3)
     body_ang_vel_w = _part("body_vel_w", 3, wp.vec3)
+    root_link_vel_w = _member("_root_frames", "root_link_vel_w")
+    """With `link` in its name, a linear velocity is that of the link's origin."""
+    root_link_lin_vel_w = _part("root_link_vel_w", 0, wp.vec3)
+    root_link_lin_vel_b = _member("_root_frames", "root_link_lin_vel_b")
+    root_com_pose_w = _member("_root_frames", "root_com_pose_w")
+    """The centre of mass, with the link's axes."""
+    root_com_pos_w = _part("root_com_pose_w", 0, wp.vec3)
+    body_link_vel_w = _member("_body_frames", "body_link_vel_w")
+    body_link_lin_vel_w = _part("body_link_vel_w", 0, wp.vec3)
+    body_com_pose_w = _member("_body_frames", "body_com_pose_w")
+    body_com_pos_w = _part("body_com_pose_w", 0, wp.vec3)
+    body_acc_w = _member("_body_accelerations", "body_acc_w")
+    """Of each centre of mass, then angular, over the last physics step. The root's counts from the first read on."""
+    body_lin_acc_w = _part("body_acc_w", 0, wp.vec3)
+    body_ang_acc_w = _part("body_acc_w", 3, wp.vec3)
     joint_limits = _same_as("joint_pos_limits")
     actuator_effort_limits = _same_as("joint_effort_limits")
     """The motors' own, where an actuator has `separate_limits`. They can be written."""
@@ -81,6 +97,8 @@ class ArticulationData(FactoryBase):
         self._sim, self._model, self._cfg = sim, model, cfg
         self._updates: list[tuple[Any, ...]] = []
         self.state = ArticulationState()
+        self.root_acc: ProxyArray | None = None
+        """The change of `root_velocity` over the last physics step, a second, once `track_root_acc` has run."""
         self.gravity, self.state.gravity = sim.gravity, sim.gravity.warp
         self.state.spawn_origin, self._origins = sim.spawn_origins.warp, sim.origins.warp
         self.tree, self.motors = tree_tables(model, sim.device), make_motors(sim, model.joints, cfg.actuators)
@@ -139,16 +157,25 @@ class ArticulationData(FactoryBase):
         self._sim.dispatcher.replay(self._issue_updates, envs)
 
     def _issue_updates(self, envs: ProxyArray | None) -> None:
-        for lanes, *update in self._updates:
-            self._sim.dispatcher.run(*update, where=envs, lanes=lanes)
+        for lanes, when, *update in self._updates:
+            self._sim.dispatcher.run(*update, where=envs if when is None else when, lanes=lanes)
 
     def issue_link_poses(self, poses: wp.array, envs: ProxyArray | None) -> None:
         """`body_link_pose_w` into another array, this once, so that later steps do not pay for it."""
         self._sim.dispatcher.run(write_link_poses, self.state, self._origins, self.tree, poses, where=envs)
 
-    def keep_fresh(self, function: Callable, *arguments: Any, lanes: int = 0) -> None:
-        """Call `function(env, state, env_origins, *arguments)` at every refresh. With `lanes`, the lane is second."""
-        self._updates.append((lanes, function, self.state, self._origins, *arguments))
+    def issue_body_motion(self) -> None:
+        """Bring only `body_link_pose_w` and `body_vel_w` up to date, as an engine needs within a step."""
+        motion = BodyMotion()
+        motion.body_link_pose_w, motion.body_vel_w = self.body_link_pose_w.warp, self.body_vel_w.warp
+        self._sim.dispatcher.run(update_body_motion, self.state, self._origins, self.tree, motion)
+
+    def keep_fresh(self, function: Callable, *arguments: Any, lanes: int = 0, when: ProxyArray | None = None) -> None:
+        """Call `function(env, state, env_origins, *arguments)` at every refresh, or only for the envs in `when`.
+
+        With `lanes`, the lane is the second argument.
+        """
+        self._updates.append((lanes, when, function, self.state, self._origins, *arguments))
         self._sim.dispatcher.invalidate()
 
     def _derive(self, function: Callable, struct: Any, columns: tuple[int, ...], *tables: Any) -> dict[str, ProxyArray]:
@@ -167,6 +194,49 @@ class ArticulationData(FactoryBase):
     @cached_property
     def _body_motion(self) -> dict[str, ProxyArray]:
         return self._derive(update_body_motion, BodyMotion, (len(self._model.bodies),), self.tree)
+
+    @cached_property
+    def _root_frames(self) -> dict[str, ProxyArray]:
+        return self._derive(body_dynamics.update_root_frames, body_dynamics.RootFrames, ())
+
+    @cached_property
+    def _body_frames(self) -> dict[str, ProxyArray]:
+        bodies, motion = (len(self._model.bodies),), (self.body_link_pose_w, self.body_vel_w)
+        return self._derive(body_dynamics.update_body_frames, body_dynamics.BodyFrames, bodies, *motion)
+
+    @cached_property
+    def _body_accelerations(self) -> dict[str, ProxyArray]:
+        bodies, known = (len(self._model.bodies),), (self.body_link_pose_w, self.body_vel_w, self.track_root_acc())
+        function, struct = body_dynamics.update_body_accelerations, body_dynamics.BodyAccelerations
+        return self._derive(function, struct, bodies, self.tree, *known)
+
+    def track_root_acc(self) -> ProxyArray:
+        """Have each physics step from now on fill in `root_acc`."""
+        if self.root_acc is None:
+            sim, run = self._sim, self._sim.dispatcher.run
+            self.root_acc = self._zeros(dtype=wp.spatial_vector)
+            both = self.state, self.root_acc
+            sim.before_step.append(lambda: run(body_dynamics.keep_root_velocity, *both))
+            sim.after_step.append(lambda: run(body_dynamics.difference_root_velocity, *both, float(sim.cfg.dt)))
+            sim.dispatcher.invalidate()
+        return self.root_acc
+
+    @cached_property
+    def body_com_jacobian_w(self) -> ProxyArray:
+        """`[N, B, 6, D]`: `body_vel_w` for a unit of each of `root_velocity`, unless it is fixed, and `joint_vel`."""
+        return self._jacobian(at_com=True)
+
+    @cached_property
+    def body_link_jacobian_w(self) -> ProxyArray:
+        """The same for `body_link_vel_w`."""
+        return self._jacobian(at_com=False)
+
+    def _jacobian(self, at_com: bool) -> ProxyArray:
+        bodies, columns = len(self._model.bodies), len(self._model.joints) + (0 if self._model.fixed_base else 6)
+        jacobian = self._zeros(bodies, 6, columns, dtype=wp.float32)
+        self.keep_fresh(body_dynamics.update_jacobian, self.tree, at_com, jacobian, lanes=bodies)
+        self.refresh()
+        return jacobian
 
     @cached_property
     def soft_joint_pos_limits(self) -> ProxyArray:

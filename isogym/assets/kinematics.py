@@ -39,7 +39,7 @@ def update_root_motion(env: int, robot: ArticulationState, origins: wp.array[wp.
 
 
 _KINDS = ("revolute", "prismatic", "ball")
-_REVOLUTE, _PRISMATIC, _BALL = range(3)
+REVOLUTE, PRISMATIC, BALL = range(3)
 
 
 @wp.struct
@@ -78,13 +78,13 @@ def _along_ball(env: int, values: wp.array2d[float], tree: Tree, joint: int) -> 
 
 
 @wp.func(inline=True)
-def _joint_pose(env: int, robot: ArticulationState, tree: Tree, joint: int) -> wp.transform:
+def joint_pose(env: int, robot: ArticulationState, tree: Tree, joint: int) -> wp.transform:
     kind, anchor, turn = tree.joint_kind[joint], tree.joint_anchor[joint], wp.quat_identity()
-    if kind == _PRISMATIC:
+    if kind == PRISMATIC:
         return wp.transform(tree.joint_axis[joint] * robot.joint_pos[env, joint], turn)
-    if kind == _REVOLUTE:
+    if kind == REVOLUTE:
         turn = wp.quat_from_axis_angle(tree.joint_axis[joint], robot.joint_pos[env, joint])
-    elif kind == _BALL:
+    elif kind == BALL:
         turn = quat_from_rotation_vector(_along_ball(env, robot.joint_pos, tree, joint))
     return wp.transform(anchor - wp.quat_rotate(turn, anchor), turn)
 
@@ -93,7 +93,7 @@ def _joint_pose(env: int, robot: ArticulationState, tree: Tree, joint: int) -> w
 def pose_in_parent(env: int, robot: ArticulationState, tree: Tree, body: int) -> wp.transform:
     pose = tree.rest_pose[body]
     for joint in range(tree.first_joint[body], tree.end_joint[body]):
-        pose = pose * _joint_pose(env, robot, tree, joint)
+        pose = pose * joint_pose(env, robot, tree, joint)
     return pose
 
 
@@ -147,18 +147,18 @@ def _within(outer: Motion, inner: Motion) -> Motion:
 
 
 @wp.func(inline=True)
-def _motion_in_parent(env: int, robot: ArticulationState, tree: Tree, body: int, only: int = -1) -> Motion:
+def motion_in_parent(env: int, robot: ArticulationState, tree: Tree, body: int, only: int = -1) -> Motion:
     """With `only`, that joint alone moves, at a unit rate."""
     motion = _motion(tree.rest_pose[body], wp.vec3(), wp.vec3())
     for joint in range(tree.first_joint[body], tree.end_joint[body]):
-        kind, pose, rate = tree.joint_kind[joint], _joint_pose(env, robot, tree, joint), wp.vec3()
-        for each in range(joint, joint + wp.where(kind == _BALL, 3, 1)):
+        kind, pose, rate = tree.joint_kind[joint], joint_pose(env, robot, tree, joint), wp.vec3()
+        for each in range(joint, joint + wp.where(kind == BALL, 3, 1)):
             rate += tree.joint_axis[each] * wp.where(
                 only < 0, robot.joint_vel[env, each], wp.where(only == each, 1.0, 0.0)
             )
-        if kind == _BALL:
+        if kind == BALL:
             rate = wp.quat_rotate(pose.q, rate)
-        if kind == _PRISMATIC:
+        if kind == PRISMATIC:
             motion = _within(motion, _motion(pose, rate, wp.vec3()))
         elif kind >= 0:
             motion = _within(motion, _motion(pose, wp.cross(rate, pose.p - tree.joint_anchor[joint]), rate))
@@ -178,7 +178,7 @@ def _motion_in_root(
 ) -> Motion:
     motion, link = _motion(offset, wp.vec3(), wp.vec3()), int(body)
     while link > 0:
-        motion = _within(_motion_in_parent(env, robot, tree, link, only), motion)
+        motion = _within(motion_in_parent(env, robot, tree, link, only), motion)
         link = tree.parent[link]
     return motion
 
@@ -216,7 +216,7 @@ def update_body_motion(
         if parent >= 0:
             moving = out.body_vel_w[env, parent]
             outer = _motion(out.body_link_pose_w[env, parent], wp.spatial_top(moving), wp.spatial_bottom(moving))
-            motion = _within(outer, _motion_in_parent(env, robot, tree, body))
+            motion = _within(outer, motion_in_parent(env, robot, tree, body))
         out.body_link_pose_w[env, body] = motion.pose
         out.body_vel_w[env, body] = wp.spatial_vector(motion.velocity, motion.spin)
     for body in range(tree.parent.shape[0]):

@@ -10,9 +10,11 @@ import warp as wp
 from isogym.assets import BaseArticulation
 from isogym.assets.articulation import ASSET_ORDER, match_bodies
 from isogym.configs import MISSING, configclass, resolve_matching_names, resolve_presets, validate
+from isogym.configs.checks import require_non_negative
 from isogym.errors import ConfigError, LifecycleError
+from isogym.sensors.clock import Clock
 from isogym.sim import PhysicsEvent, ProxyArray, SimulationContext
-from isogym.sim.arrays import ArrayLike, Saved, saved_fields, struct_fields, table
+from isogym.sim.arrays import ArrayLike, Saved, saved_fields, struct_fields, table, under
 from isogym.sim.selection import Ids
 
 SENSOR_ORDER = ASSET_ORDER + 10
@@ -25,6 +27,15 @@ class SensorBaseCfg:
     """An articulation, for all its bodies, or a regex for some: `{ENV_REGEX_NS}/Robot/.*_foot`."""
 
 
+@configclass
+class SampledSensorCfg(SensorBaseCfg):
+    update_period: float = dataclasses.field(default=0.0, kw_only=True)
+    """Seconds for which a reading is held. With 0, it is always up to date."""
+
+    def check(self) -> None:
+        require_non_negative(update_period=self.update_period)
+
+
 class SensorBase(abc.ABC):
     """On some bodies of one articulation. Forces report the last physics step, and zero after a reset."""
 
@@ -35,6 +46,9 @@ class SensorBase(abc.ABC):
     """The sensor's arrays, as Warp functions take them."""
     saved_fields: ClassVar[tuple[str, ...]] = ()
     """Those of `state` that a snapshot keeps, as they do not follow from poses."""
+    held_fields: ClassVar[tuple[str, ...]] = ()
+    """Those that it keeps as well where the sensor has an `update_period`."""
+    clock: Clock | None = None
 
     def __init__(self, cfg: SensorBaseCfg) -> None:
         self.cfg: Any = resolve_presets(cfg)
@@ -55,6 +69,8 @@ class SensorBase(abc.ABC):
         self.body_ids = [index for _, index in found]
         if found:  # a camera may stand on its own
             self.asset = found[0][0]
+        if isinstance(self.cfg, SampledSensorCfg) and self.cfg.update_period:
+            self.clock = Clock(self.sim, self.cfg.update_period)
         self._data = self._allocate(table(self.body_ids, int, self.sim.device))
 
     @property
@@ -62,6 +78,17 @@ class SensorBase(abc.ABC):
         if self._data is None:
             raise LifecycleError(f"The sensor on {self.cfg.prim_path} has no data before the first sim.reset().")
         return self._data
+
+    @property
+    def _due(self) -> ProxyArray | None:
+        """The envs that take a new reading. None is all."""
+        return None if self.clock is None else self.clock.is_due
+
+    def _keep_fresh(self, asset: BaseArticulation, function: Any, *arguments: Any, lanes: int = 0) -> None:
+        """For a reading that follows from poses, and is taken when the asset refreshes."""
+        asset.data.keep_fresh(function, *arguments, lanes=lanes, when=self._due)
+        if self.clock is not None:
+            self.clock.mark_read_at_refresh(asset.data)
 
     @property
     def num_bodies(self) -> int:
@@ -103,11 +130,16 @@ class SensorBase(abc.ABC):
     def issue_render(self) -> None:  # noqa: B027
         """Draw the images that are due."""
 
-    def issue_reset(self, envs: ProxyArray) -> None:  # noqa: B027
+    def issue_reset(self, envs: ProxyArray) -> None:
         """Forget these envs' past."""
+        if self.clock is not None:
+            self.clock.issue_reset(envs)
 
     def saved_arrays(self) -> Saved:
-        return saved_fields(self.state, *self.saved_fields)
+        arrays = saved_fields(self.state, *self.saved_fields)
+        if self.clock is not None:
+            arrays |= saved_fields(self.state, *self.held_fields) | under("clock", self.clock.saved_arrays())
+        return arrays
 
     def restored(self) -> None:  # noqa: B027
         """A snapshot has just been written to `saved_arrays`, perhaps another env's."""

@@ -1,23 +1,24 @@
 """Contact forces on bodies, with their history and the time in the air."""
 
-from dataclasses import dataclass
+import functools
+from dataclasses import dataclass, field
 from typing import Any
 
-import torch
 import warp as wp
 
 from isogym.assets import ArticulationState
 from isogym.assets.articulation import match_bodies
+from isogym.assets.kinematics import Tree, pose_in_root
 from isogym.configs import configclass
 from isogym.configs.checks import require_non_negative
 from isogym.errors import ConfigError
-from isogym.sensors.base import SensorBase, SensorBaseCfg
+from isogym.sensors.base import SampledSensorCfg, SensorBase
 from isogym.sim import FactoryBase, ProxyArray
 from isogym.sim.arrays import struct_fields, table
 
 
 @configclass
-class ContactSensorCfg(SensorBaseCfg):
+class ContactSensorCfg(SampledSensorCfg):
     class_type = "isogym.sensors:ContactSensor"
     history_length: int = 0
     """Physics steps of normal force to keep; at least the last one is."""
@@ -26,14 +27,23 @@ class ContactSensorCfg(SensorBaseCfg):
     """The normal force above which a body counts as touching, N."""
     filter_prim_paths_expr: list[str] = []
     """The bodies, or the ground, whose forces `normal_force_matrix_w` tells apart. A regex gives a column for each."""
+    track_pose: bool = field(default=False, kw_only=True)
+    track_friction_history: bool = field(default=False, kw_only=True)
+    """Whether to keep `net_forces_w_history` too."""
+    track_friction_forces: bool = field(default=False, kw_only=True)
+    """Whether to keep `friction_force_matrix_w`. This and the next two do nothing without filters."""
+    track_contact_points: bool = field(default=False, kw_only=True)
+    track_matrix_history: bool = field(default=False, kw_only=True)
+    """Whether the matrices of forces have a history too."""
 
     def check(self) -> None:
+        super().check()
         require_non_negative(history_length=self.history_length, force_threshold=self.force_threshold)
 
 
 @wp.struct
 class ContactSensorState:
-    """The arrays of `ContactSensorData`. The times and the matrix are empty unless asked for."""
+    """The arrays of `ContactSensorData`. All but the first two are empty unless asked for."""
 
     body_ids: wp.array[int]
     force_threshold: float
@@ -45,6 +55,13 @@ class ContactSensorState:
     last_contact_time: wp.array2d[float]
     partners: wp.array[int]
     normal_force_matrix_w: wp.array3d[wp.vec3]
+    net_forces_w_history: wp.array3d[wp.vec3]
+    normal_force_matrix_w_history: wp.array4d[wp.vec3]
+    friction_force_matrix_w: wp.array3d[wp.vec3]
+    friction_force_matrix_w_history: wp.array4d[wp.vec3]
+    contact_pos_w: wp.array3d[wp.vec3]
+    pos_w: wp.array2d[wp.vec3]
+    quat_w: wp.array2d[wp.quat]
 
 
 @dataclass(frozen=True)
@@ -63,6 +80,16 @@ class ContactSensorData:
     last_contact_time: ProxyArray | None = None
     normal_force_matrix_w: ProxyArray | None = None
     """`[N, B, F]`, from each of the sensor's `filter_paths`."""
+    net_forces_w_history: ProxyArray | None = None
+    normal_force_matrix_w_history: ProxyArray | None = None
+    """`[N, T, B, F]`."""
+    friction_force_matrix_w: ProxyArray | None = None
+    friction_force_matrix_w_history: ProxyArray | None = None
+    contact_pos_w: ProxyArray | None = None
+    """`[N, B, F]`: the mean of the points that press, m. It is NaN where none does."""
+    pos_w: ProxyArray | None = None
+    """Of each body's link, m."""
+    quat_w: ProxyArray | None = None
 
 
 @wp.func(inline=True)
@@ -91,12 +118,80 @@ def _read(env: int, robot: ArticulationState, sensor: ContactSensorState, dt: fl
 
 
 @wp.func(inline=True)
-def _read_pairs(env: int, forces: wp.array3d[wp.vec3], sensor: ContactSensorState) -> None:
+def _read_after(env: int, robot: ArticulationState, sensor: ContactSensorState, elapsed: wp.array[float]) -> None:
+    _read(env, robot, sensor, elapsed[env])
+
+
+@wp.func(inline=True)
+def _record_net_forces(env: int, sensor: ContactSensorState) -> None:
+    history = sensor.net_forces_w_history
+    for index in range(sensor.body_ids.shape[0]):
+        for age in range(history.shape[1] - 1, 0, -1):
+            history[env, age, index] = history[env, age - 1, index]
+        history[env, 0, index] = sensor.net_forces_w[env, index]
+
+
+@wp.func(inline=True)
+def _read_pairs(
+    env: int,
+    forces: wp.array3d[wp.vec3],
+    sensor: ContactSensorState,
+    matrix: wp.array3d[wp.vec3],
+    history: wp.array4d[wp.vec3],
+) -> None:
     for index in range(sensor.body_ids.shape[0]):
         for column in range(sensor.partners.shape[0]):
-            sensor.normal_force_matrix_w[env, index, column] = forces[
-                env, sensor.body_ids[index], sensor.partners[column]
-            ]
+            force = forces[env, sensor.body_ids[index], sensor.partners[column]]
+            matrix[env, index, column] = force
+            for age in range(history.shape[1] - 1, 0, -1):
+                history[env, age, index, column] = history[env, age - 1, index, column]
+            if history.shape[1] > 0:
+                history[env, 0, index, column] = force
+
+
+@wp.func(inline=True)
+def _read_normals(env: int, forces: wp.array3d[wp.vec3], sensor: ContactSensorState) -> None:
+    _read_pairs(env, forces, sensor, sensor.normal_force_matrix_w, sensor.normal_force_matrix_w_history)
+
+
+@wp.func(inline=True)
+def _read_frictions(env: int, forces: wp.array3d[wp.vec3], sensor: ContactSensorState) -> None:
+    _read_pairs(env, forces, sensor, sensor.friction_force_matrix_w, sensor.friction_force_matrix_w_history)
+
+
+@wp.func(inline=True)
+def _read_points(env: int, sums: wp.array3d[wp.vec4], origins: wp.array[wp.vec3], sensor: ContactSensorState) -> None:
+    for index in range(sensor.body_ids.shape[0]):
+        for column in range(sensor.partners.shape[0]):
+            total = sums[env, sensor.body_ids[index], sensor.partners[column]]
+            mean = wp.vec3(total[0], total[1], total[2]) / wp.max(total[3], 1.0) + origins[env]
+            sensor.contact_pos_w[env, index, column] = wp.where(total[3] > 0.0, mean, wp.vec3(wp.nan))
+
+
+@wp.func(inline=True)
+def _place(
+    env: int, robot: ArticulationState, origins: wp.array[wp.vec3], tree: Tree, sensor: ContactSensorState
+) -> None:
+    for index in range(sensor.body_ids.shape[0]):
+        pose = robot.root_pose[env] * pose_in_root(env, robot, tree, sensor.body_ids[index], wp.transform_identity())
+        sensor.pos_w[env, index] = pose.p + origins[env]
+        sensor.quat_w[env, index] = pose.q
+
+
+@wp.func(inline=True)
+def _clear_options(env: int, sensor: ContactSensorState) -> None:
+    for index in range(sensor.body_ids.shape[0]):
+        for age in range(sensor.net_forces_w_history.shape[1]):
+            sensor.net_forces_w_history[env, age, index] = wp.vec3()
+        for column in range(sensor.partners.shape[0]):
+            if sensor.friction_force_matrix_w.shape[0] > 0:
+                sensor.friction_force_matrix_w[env, index, column] = wp.vec3()
+            if sensor.contact_pos_w.shape[0] > 0:
+                sensor.contact_pos_w[env, index, column] = wp.vec3(wp.nan)
+            for age in range(sensor.normal_force_matrix_w_history.shape[1]):
+                sensor.normal_force_matrix_w_history[env, age, index, column] = wp.vec3()
+            for age in range(sensor.friction_force_matrix_w_history.shape[1]):
+                sensor.friction_force_matrix_w_history[env, age, index, column] = wp.vec3()
 
 
 @wp.func(inline=True)
@@ -114,8 +209,11 @@ def _clear(env: int, sensor: ContactSensorState) -> None:
         sensor.last_contact_time[env, index] = 0.0
 
 
+_NOT_SAVED = ("net_normal_forces_w", "pos_w", "quat_w")
+
+
 class ContactSensor(FactoryBase, SensorBase):
-    saved_fields = tuple(name for name in ContactSensorData.__dataclass_fields__ if name != "net_normal_forces_w")
+    saved_fields = tuple(name for name in ContactSensorData.__dataclass_fields__ if name not in _NOT_SAVED)
 
     def _allocate(self, body_ids: wp.array) -> ContactSensorData:
         self.asset.contact_bodies.update(self.body_ids)
@@ -123,9 +221,8 @@ class ContactSensor(FactoryBase, SensorBase):
         self.asset.data.allocate("contact_normal_force")
         self.state, bodies = ContactSensorState(), self.num_bodies
         self.state.body_ids, self.state.force_threshold = body_ids, self.cfg.force_threshold
-        arrays = self._zeros(
-            net_forces_w=(bodies,), net_normal_forces_w_history=(max(self.cfg.history_length, 1), bodies)
-        )
+        steps = max(self.cfg.history_length, 1)
+        arrays = self._zeros(net_forces_w=(bodies,), net_normal_forces_w_history=(steps, bodies))
         if self.cfg.track_air_time:
             arrays |= self._zeros(**{name: (bodies,) for name in struct_fields(ContactSensorState) if "_time" in name})
         self.filter_paths = [path for each in self.cfg.filter_prim_paths_expr for path in self._partners(each)]
@@ -134,8 +231,28 @@ class ContactSensor(FactoryBase, SensorBase):
             partners += [path for path in dict.fromkeys(self.filter_paths) if path not in partners]
             self.state.partners = table(list(map(partners.index, self.filter_paths)), int, self.sim.device)
             arrays |= self._zeros(normal_force_matrix_w=(bodies, len(self.filter_paths)))
+        options = self._zeros(**self._optional_shapes(steps))
+        self._has_options = bool(options)
+        self.asset.needs_pair_details |= not options.keys().isdisjoint(("friction_force_matrix_w", "contact_pos_w"))
+        if self.cfg.track_pose:
+            arrays |= self._zeros(pos_w=(bodies,), quat_w=(bodies,))
+            self.asset.data.keep_fresh(_place, self.asset.data.tree, self.state)
         newest = ProxyArray.from_torch(arrays["net_normal_forces_w_history"].torch[:, 0], wp.vec3)
-        return ContactSensorData(net_normal_forces_w=newest, **arrays)
+        return ContactSensorData(net_normal_forces_w=newest, **arrays, **options)
+
+    def _optional_shapes(self, steps: int) -> dict[str, tuple[int, ...]]:
+        cfg, matrix = self.cfg, (self.num_bodies, len(self.filter_paths))
+        fields = {
+            "net_forces_w_history": (cfg.track_friction_history, (steps, self.num_bodies)),
+            "normal_force_matrix_w_history": (cfg.track_matrix_history, (steps, *matrix)),
+            "friction_force_matrix_w": (cfg.track_friction_forces, matrix),
+            "friction_force_matrix_w_history": (
+                cfg.track_friction_forces and cfg.track_matrix_history,
+                (steps, *matrix),
+            ),
+            "contact_pos_w": (cfg.track_contact_points, matrix),
+        }
+        return {name: shape for name, (is_wanted, shape) in fields.items() if is_wanted and all(shape)}
 
     def _partners(self, pattern: str) -> list[str]:
         if (ground := self.sim.model.ground) and ground.is_within(pattern):
@@ -152,17 +269,37 @@ class ContactSensor(FactoryBase, SensorBase):
         return self.state
 
     def issue_update(self, dt: float) -> None:
-        self.sim.dispatcher.run(_read, self.asset.state, self.state, dt)
+        run, data = functools.partial(self.sim.dispatcher.run, where=self._due), self.data
+        if self.clock is None:
+            run(_read, self.asset.state, self.state, dt)
+        else:
+            run(_read_after, self.asset.state, self.state, self.clock.state.age)
+            self.clock.issue_mark_read()
+        if data.net_forces_w_history is not None:
+            run(_record_net_forces, self.state)
         if self.filter_paths:
-            self.sim.dispatcher.run(_read_pairs, self.asset.pair_forces, self.state)
+            run(_read_normals, self.asset.pair_forces, self.state)
+        if data.friction_force_matrix_w is not None:
+            run(_read_frictions, self.asset.pair_frictions, self.state)
+        if data.contact_pos_w is not None:
+            run(_read_points, self.asset.pair_points, self.sim.origins, self.state)
 
     def issue_reset(self, envs: ProxyArray) -> None:
+        super().issue_reset(envs)
         self.sim.dispatcher.run(_clear, self.state, where=envs)
+        if self._has_options:
+            self.sim.dispatcher.run(_clear_options, self.state, where=envs)
 
     def compute_first_contact(self, dt: float) -> ProxyArray:
         """`[N, B]` bool: the bodies that touched down within the last `dt` seconds."""
-        if self.data.current_contact_time is None:
-            raise ConfigError("compute_first_contact needs ContactSensorCfg(track_air_time=True).")
-        touching: torch.Tensor = self.data.current_contact_time.torch
+        return self._began_within(self.data.current_contact_time, dt, "compute_first_contact")
+
+    def compute_first_air(self, dt: float) -> ProxyArray:
+        """`[N, B]` bool: the bodies that lifted off within the last `dt` seconds."""
+        return self._began_within(self.data.current_air_time, dt, "compute_first_air")
+
+    def _began_within(self, times: ProxyArray | None, dt: float, caller: str) -> ProxyArray:
+        if times is None:
+            raise ConfigError(f"{caller} needs ContactSensorCfg(track_air_time=True).")
         # Half a physics step absorbs the rounding in a sum of steps.
-        return ProxyArray.from_torch((touching > 0) & (touching < dt + self.sim.cfg.dt / 2))
+        return ProxyArray.from_torch((times.torch > 0) & (times.torch < dt + self.sim.cfg.dt / 2))

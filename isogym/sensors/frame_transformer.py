@@ -9,14 +9,14 @@ from isogym.assets.articulation import match_bodies
 from isogym.assets.kinematics import Tree, frame_motion
 from isogym.configs import MISSING, configclass
 from isogym.errors import ConfigError
-from isogym.sensors.base import SensorBaseCfg
+from isogym.sensors.base import SampledSensorCfg
 from isogym.sensors.mounted import MountedSensor, OffsetCfg
 from isogym.sim import FactoryBase, ProxyArray
 from isogym.sim.arrays import table
 
 
 @configclass
-class FrameTransformerCfg(SensorBaseCfg):
+class FrameTransformerCfg(SampledSensorCfg):
     """`prim_path` names the source's body."""
 
     @configclass
@@ -32,6 +32,7 @@ class FrameTransformerCfg(SensorBaseCfg):
     target_frames: list[FrameCfg] = MISSING
 
     def check(self) -> None:
+        super().check()
         if not self.target_frames:
             raise ConfigError("target_frames is empty.")
 
@@ -80,6 +81,8 @@ def _refresh(
 
 
 class FrameTransformer(FactoryBase, MountedSensor):
+    held_fields = ("pose", "pose_w", "pose_source")
+
     def _allocate(self, body_ids: wp.array) -> FrameTransformerData:
         frames, names = [(self.asset, self.body, self.cfg.source_frame_offset)], list[str]()
         for target in self.cfg.target_frames:
@@ -97,7 +100,7 @@ class FrameTransformer(FactoryBase, MountedSensor):
         )
         for asset in dict.fromkeys(asset for asset, _, _ in frames):
             own_frames = table([index for index, frame in enumerate(frames) if frame[0] is asset], int, device)
-            asset.data.keep_fresh(_refresh, asset.data.tree, own_frames, self.state)
+            self._keep_fresh(asset, _refresh, asset.data.tree, own_frames, self.state)
         poses = (
             ProxyArray.from_torch(each, wp.transform) for each in (in_world[:, 0], in_world[:, 1:], in_source[:, 1:])
         )

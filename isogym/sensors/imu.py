@@ -63,18 +63,22 @@ def _clear(env: int, imu: ImuState) -> None:
 
 class Imu(FactoryBase, MountedSensor):
     saved_fields = ("lin_acc_b",)
+    held_fields = ("quat_w", "ang_vel_b")
 
     def _allocate(self, body_ids: wp.array) -> ImuData:
         self.state, tree = ImuState(), self.asset.data.tree
         self.state.body, self.state.offset = self.body, self.cfg.offset.transform()
         arrays = self._zeros(quat_w=(), ang_vel_b=(), lin_acc_b=())
         self._zeros(velocity_before=())
-        self.asset.data.keep_fresh(_refresh, tree, self.state)
+        self._keep_fresh(self.asset, _refresh, tree, self.state)
         self.sim.before_step.append(lambda: self.sim.dispatcher.run(_before_step, self.asset.state, tree, self.state))
         return ImuData(**arrays)
 
     def issue_update(self, dt: float) -> None:
-        self.sim.dispatcher.run(_read, self.asset.state, self.asset.data.tree, self.state, self.sim.cfg.dt)
+        self.sim.dispatcher.run(
+            _read, self.asset.state, self.asset.data.tree, self.state, self.sim.cfg.dt, where=self._due
+        )
 
     def issue_reset(self, envs: ProxyArray) -> None:
+        super().issue_reset(envs)
         self.sim.dispatcher.run(_clear, self.state, where=envs)

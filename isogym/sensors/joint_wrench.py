@@ -7,12 +7,12 @@ import warp as wp
 
 from isogym.assets import ArticulationState
 from isogym.configs import configclass
-from isogym.sensors.base import SensorBase, SensorBaseCfg
+from isogym.sensors.base import SampledSensorCfg, SensorBase
 from isogym.sim import FactoryBase, ProxyArray
 
 
 @configclass
-class JointWrenchSensorCfg(SensorBaseCfg):
+class JointWrenchSensorCfg(SampledSensorCfg):
     class_type = "isogym.sensors:JointWrenchSensor"
 
 
@@ -54,7 +54,7 @@ class JointWrenchSensor(FactoryBase, SensorBase):
         reported = self.asset.data.allocate("joint_wrench")
         # Evenly spaced bodies, as feet usually are, need no copy.
         spacings = set(np.diff(self.body_ids).tolist()) or {1}
-        self._is_view = len(spacings) == 1
+        self._is_view = len(spacings) == 1 and self.clock is None
         if self._is_view:
             columns = slice(self.body_ids[0], self.body_ids[-1] + 1, spacings.pop())
             wrench = ProxyArray.from_torch(reported.torch[:, columns], wp.spatial_vector)
@@ -66,7 +66,10 @@ class JointWrenchSensor(FactoryBase, SensorBase):
 
     def issue_update(self, dt: float) -> None:
         if not self._is_view:
-            self.sim.dispatcher.run(_read, self.asset.state, self.state)
+            self.sim.dispatcher.run(_read, self.asset.state, self.state, where=self._due)
+        if self.clock is not None:
+            self.clock.issue_mark_read()
 
     def issue_reset(self, envs: ProxyArray) -> None:
+        super().issue_reset(envs)
         self.sim.dispatcher.run(_clear, self.state, where=envs)

@@ -5,7 +5,7 @@ import warp as wp
 from isogym.configs import configclass
 from isogym.configs.checks import require_vector
 from isogym.errors import ConfigError
-from isogym.sensors.base import SensorBase, SensorBaseCfg
+from isogym.sensors.base import SampledSensorCfg, SensorBase
 
 
 @configclass
@@ -27,7 +27,7 @@ class OffsetCfg:
 
 
 @configclass
-class MountedSensorCfg(SensorBaseCfg):
+class MountedSensorCfg(SampledSensorCfg):
     """`prim_path` names one body, or an articulation for its root."""
 
     offset: OffsetCfg = OffsetCfg()

@@ -1,6 +1,6 @@
 """Rays against the ground: a height scan, or a lidar."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -9,13 +9,13 @@ import warp as wp
 from isogym.assets import ArticulationState
 from isogym.assets.kinematics import Tree, frame_motion
 from isogym.configs import MISSING, configclass
-from isogym.configs.checks import require_positive
-from isogym.errors import ConfigError, UnsupportedError
-from isogym.math.device import yaw_quat
+from isogym.configs.checks import require_positive, require_range
+from isogym.errors import ConfigError, UnsupportedError, unknown_name
+from isogym.math.device import RandomStream, uniform, yaw_quat
 from isogym.sensors.mounted import MountedSensor, MountedSensorCfg
 from isogym.sensors.ray_patterns import PatternBaseCfg
 from isogym.sim import FactoryBase, ProxyArray
-from isogym.sim.arrays import table
+from isogym.sim.arrays import Saved, saved_fields, table
 from isogym.sim.ground import GroundField, cast_ray, ground_height
 
 _ALIGNMENTS = ("base", "yaw", "world")
@@ -32,9 +32,19 @@ class RayCasterCfg(MountedSensorCfg):
     max_distance: float = 1e6
     mesh_prim_paths: list[str] = []
     """Accepted for ported tasks. It can name only the ground, which is all that rays hit."""
+    drift_range: tuple[float, float] = field(default=(0.0, 0.0), kw_only=True)
+    """Of an error in the body's position along each of the world's axes, m. Each env draws it at each reset."""
+    ray_cast_drift_range: dict[str, tuple[float, float]] = field(default_factory=dict, kw_only=True)
+    """Likewise, by "x", "y" and "z". The first two shift the rays level, in their own axes, and the last each hit."""
 
     def check(self) -> None:
+        super().check()
         require_positive(max_distance=self.max_distance)
+        require_range(drift_range=self.drift_range)
+        for axis, bounds in self.ray_cast_drift_range.items():
+            if axis not in tuple("xyz"):
+                raise unknown_name("axis of ray_cast_drift_range,", axis, "xyz")
+            require_range(ray_cast_drift_range=bounds)
 
 
 @wp.struct
@@ -42,6 +52,9 @@ class RayCasterState:
     body: int
     alignment: int
     max_distance: float
+    has_drift: bool
+    drift: wp.array[wp.vec3]
+    ray_cast_drift: wp.array[wp.vec3]
     starts: wp.array[wp.vec3]
     directions: wp.array[wp.vec3]
     frame: wp.array[wp.transform]
@@ -65,12 +78,27 @@ class RayCasterData:
 @wp.func(inline=True)
 def _place(env: int, robot: ArticulationState, origins: wp.array[wp.vec3], tree: Tree, sensor: RayCasterState) -> None:
     pose = frame_motion(env, robot, tree, sensor.body, wp.transform_identity()).pose
-    sensor.pos_w[env] = pose.p + origins[env]
-    sensor.quat_w[env] = pose.q
     turn = wp.where(
         sensor.alignment == 0, pose.q, wp.where(sensor.alignment == 1, yaw_quat(pose.q), wp.quat_identity())
     )
-    sensor.frame[env] = wp.transform(pose.p, turn)
+    position, shift = pose.p, wp.vec3()
+    if sensor.has_drift:
+        position += sensor.drift[env]
+        shift = wp.quat_rotate(turn, sensor.ray_cast_drift[env])
+    sensor.pos_w[env] = position + origins[env]
+    sensor.quat_w[env] = pose.q
+    sensor.frame[env] = wp.transform(position + wp.vec3(shift[0], shift[1], 0.0), turn)
+
+
+@wp.func(inline=True)
+def _draw_drifts(env: int, sensor: RayCasterState, rng: RandomStream, ranges: wp.array[wp.vec2]) -> None:
+    """`ranges` has the body's, then the rays' along each axis."""
+    of_body, of_rays = wp.vec3(), wp.vec3()
+    for axis in range(3):
+        of_body[axis] = uniform(env, rng, ranges[0])
+        of_rays[axis] = uniform(env, rng, ranges[1 + axis])
+    sensor.drift[env] = of_body
+    sensor.ray_cast_drift[env] = of_rays
 
 
 @wp.func(inline=True)
@@ -91,10 +119,18 @@ def _cast(
         distance = cast_ray(ground, start, direction, sensor.max_distance)
     is_hit = distance <= sensor.max_distance
     sensor.ray_distances[env, ray] = wp.where(is_hit, distance, wp.inf)
-    sensor.ray_hits_w[env, ray] = wp.where(is_hit, start + direction * distance + origins[env], wp.vec3(wp.inf))
+    hit = start + direction * distance + origins[env]
+    if sensor.has_drift:
+        hit[2] += sensor.ray_cast_drift[env][2]
+    sensor.ray_hits_w[env, ray] = wp.where(is_hit, hit, wp.vec3(wp.inf))
 
 
 class RayCaster(FactoryBase, MountedSensor):
+    held_fields = ("pos_w", "quat_w", "ray_hits_w", "ray_distances")
+    drift: ProxyArray
+    """`[N]` vec3: what each env drew from `drift_range`."""
+    ray_cast_drift: ProxyArray
+
     def _allocate(self, body_ids: wp.array) -> RayCasterData:
         cfg, self.state, device = self.cfg, RayCasterState(), self.sim.device
         if (ground := self.sim.model.ground) is None:
@@ -109,9 +145,19 @@ class RayCaster(FactoryBase, MountedSensor):
         )
         self.state.body, self.state.alignment = self.body, _ALIGNMENTS.index(cfg.ray_alignment)
         self.state.max_distance, self.num_rays = cfg.max_distance, len(starts)
-        self._zeros(frame=())
+        _, self.drift, self.ray_cast_drift = self._zeros(frame=(), drift=(), ray_cast_drift=()).values()
+        ranges = [cfg.drift_range, *(cfg.ray_cast_drift_range.get(axis, (0.0, 0.0)) for axis in "xyz")]
+        self.state.has_drift, self._drift_ranges = bool(np.any(ranges)), table(ranges, wp.vec2, device)
         rays = (self.num_rays,)
         arrays = self._zeros(pos_w=(), quat_w=()) | self._zeros(True, ray_hits_w=rays, ray_distances=rays)
-        self.asset.data.keep_fresh(_place, self.asset.data.tree, self.state)
-        self.asset.data.keep_fresh(_cast, self.sim.ground, self.state, lanes=self.num_rays)
+        self._keep_fresh(self.asset, _place, self.asset.data.tree, self.state)
+        self.asset.data.keep_fresh(_cast, self.sim.ground, self.state, lanes=self.num_rays, when=self._due)
         return RayCasterData(**arrays)
+
+    def issue_reset(self, envs: ProxyArray) -> None:
+        super().issue_reset(envs)
+        if self.state.has_drift:
+            self.sim.dispatcher.run(_draw_drifts, self.state, self.sim.rng, self._drift_ranges, where=envs)
+
+    def saved_arrays(self) -> Saved:
+        return super().saved_arrays() | saved_fields(self.state, *("drift", "ray_cast_drift") * self.state.has_drift)

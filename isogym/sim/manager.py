@@ -58,6 +58,9 @@ class PhysicsManager(EventSource, abc.ABC):
         needed = self.sim.model.features()
         if any(articulation.contact_partners for articulation in self.sim.articulations):
             needed["filtered contacts"] = "Or leave out the contact sensor's filter_prim_paths_expr."
+        if any(articulation.needs_pair_details for articulation in self.sim.articulations):
+            advice = "Or leave out the contact sensor's track_friction_forces and track_contact_points."
+            needed["filtered friction and points"] = advice
         return needed
 
     def unsupported(self, feature: Feature, advice: str) -> UnsupportedError:

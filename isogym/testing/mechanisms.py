@@ -11,7 +11,7 @@ from isogym.assets import ArticulationCfg, ImplicitActuatorCfg
 from isogym.sensors import ContactSensorCfg
 from isogym.testing.reference import Twin, scramble
 from isogym.testing.rig import NUM_ENVS, Contract
-from isogym.usd import FileCfg
+from isogym.usd import FileCfg, RigidBodyPropertiesCfg
 
 LINKAGE = """
 <mujoco>
@@ -56,6 +56,25 @@ def robot_from(text: str, folder: Path, **options: Any) -> ArticulationCfg:
 class MechanismContract(Contract):
     step_tolerance: ClassVar[float] = 1e-3
     linkage_dt: ClassVar[float] = 1 / 120
+
+    def test_damping_and_caps_on_speed_drag_each_link(self, tmp_path: Path) -> None:
+        damping, caps = np.array([3.0, 5.0]), np.array([1.5, 2.5])
+        drag = RigidBodyPropertiesCfg(
+            linear_damping=3.0, angular_damping=5.0, max_linear_velocity=1.5, max_angular_velocity=2.5
+        )
+        with self.rig(robot_from(LINKAGE, tmp_path, rigid_props=drag), dt=self.linkage_dt) as rig:
+            scramble(rig, seed=0)
+            twins = [Twin(mujoco.MjSpec.from_string(LINKAGE), rig, env) for env in range(NUM_ENVS)]
+            motions = rig.data.body_vel_w.numpy().reshape(NUM_ENVS, -1, 2, 3)
+            excess = np.maximum(1 - caps / np.linalg.norm(motions, axis=-1), 0)
+            assert ((excess > 0).mean((0, 1)) > 0.1).all() and (excess == 0).any()
+            for twin, motion, rates in zip(twins, motions, damping + excess / rig.dt, strict=True):
+                axes = twin.data.ximat[1:].reshape(-1, 3, 3)
+                inertias = axes * twin.model.body_inertia[1:, None] @ axes.transpose(0, 2, 1)
+                momenta = [twin.model.body_mass[1:, None] * motion[:, 0], (inertias @ motion[:, 1, :, None])[..., 0]]
+                twin.data.xfrc_applied[1:] = -(np.stack(momenta, 1) * rates[..., None]).reshape(-1, 6)
+            rig.step()
+            assert max(twin.step_error() for twin in twins) < self.step_tolerance
 
     def test_balls_springs_and_reference_angles_step_as_in_mujoco(self, tmp_path: Path) -> None:
         cfg = robot_from(LINKAGE, tmp_path)

@@ -64,6 +64,27 @@ class ObjectContract(Contract):
             assert np.abs(data.body_vel_w.numpy()).max() < 5e-3 and isinstance(rig.robot, RigidObject)
             assert rig.scene["contact"].data.net_forces_w.numpy()[:, 0, 2] == pytest.approx(MASS * GRAVITY, rel=0.02)
 
+    def test_a_pushed_stack_reports_the_friction_and_the_points_of_each_partner(self) -> None:
+        paths = ["/World/ground", "{ENV_REGEX_NS}/upper/middle", "{ENV_REGEX_NS}/upper/top"]
+        tracked: Any = dict.fromkeys(("track_friction_forces", "track_contact_points", "track_matrix_history"), True)
+        touch = ContactSensorCfg("{ENV_REGEX_NS}/robot", 2, filter_prim_paths_expr=paths, **tracked)
+        with self.rig(ground=True, **three_cubes(), touch=touch) as rig:
+            data, push = rig.scene["touch"].data, np.outer(np.linspace(-1, 1, NUM_ENVS), [0.8, 0.6, 0])
+            rig.scene["upper"]["middle"].permanent_wrench_composer.set_forces_and_torques_index(forces=push[:, None])
+            rig.run(0.5)
+            frictions = data.friction_force_matrix_w.numpy()[:, 0].copy()
+            assert frictions == pytest.approx(np.stack([-push, push, 0 * push], 1), abs=0.03)
+            points = data.contact_pos_w.numpy()[:, 0] - rig.scene.env_origins.cpu().numpy()[:, None]
+            assert points[:, 0] == pytest.approx(0, abs=3e-3) and np.isnan(points[:, 2]).all()
+            assert points[:, 1, 2] == pytest.approx(SIDE, abs=3e-3) and np.abs(points[:, 1, :2]).max() < SIDE / 2
+            rig.step()
+            assert np.array_equal(data.friction_force_matrix_w_history.numpy()[:, 1, 0], frictions)
+            weights = data.normal_force_matrix_w_history.numpy()[:, :, 0, :, 2] / (MASS * GRAVITY)
+            assert weights == pytest.approx(np.tile([3, -2, 0], (NUM_ENVS, 2, 1)), abs=0.05)
+            rig.scene.reset(env_ids=[0])
+            assert not data.friction_force_matrix_w_history.numpy()[0].any()
+            assert np.isnan(data.contact_pos_w.numpy()[:2, 0, 0, 0]).tolist() == [True, False]
+
     def test_a_collision_keeps_its_momentum(self) -> None:
         with self.rig(ground=True, **three_cubes()) as rig:
             rig.sim.set_gravity((0.0, 0.0, 0.0))

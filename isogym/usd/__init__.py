@@ -18,6 +18,7 @@ from isogym.usd.parser import parse_stage
 from isogym.usd.schemas import (
     ArticulationRootPropertiesCfg,
     CollisionPropertiesCfg,
+    JointDriveCfg,
     MassPropertiesCfg,
     PreviewSurfaceCfg,
     RigidBodyMaterialCfg,
@@ -50,6 +51,7 @@ __all__ = [
     "GroundPlaneCfg",
     "HeightField",
     "Joint",
+    "JointDriveCfg",
     "MassPropertiesCfg",
     "MeshCuboidCfg",
     "MeshRectangleCfg",

@@ -1,5 +1,6 @@
 """Collider prims as shapes."""
 
+import dataclasses
 from typing import Any
 
 import numpy as np
@@ -50,7 +51,10 @@ def _surface(collider: Usd.Prim, default: RigidBodyMaterialCfg) -> dict[str, Any
 def parse_shape(prim: Usd.Prim, body: int, body_pose: np.ndarray, material: RigidBodyMaterialCfg) -> Shape:
     """`body_pose` is the body's pose in the world."""
     if meshes := [each for each in prims_under(prim) if each.IsA(UsdGeom.Mesh)]:
-        return _hull(prim, meshes, body, body_pose, material)
+        hull = _hull(prim, meshes, body, body_pose, material)
+        return _approximated(
+            hull, authored(prim, "physics:approximation"), np.linalg.inv(body_pose) @ world_pose(prim)[0]
+        )
     pose, scale = world_pose(prim)
     scale = np.abs(scale)
     kind: Any = prim.GetTypeName().lower().removesuffix("_1")
@@ -95,6 +99,23 @@ def _hull(
         vertices=vertices - centre,
         **_surface(prim, material),
     )
+
+
+def _approximated(hull: Shape, approximation: str | None, frame: np.ndarray) -> Shape:
+    """The box or the sphere around it, where the file asks for one. `frame` is the prim's, in the body's."""
+    if approximation not in ("boundingCube", "boundingSphere"):
+        return hull
+    axes = np.linalg.qr(frame[:3, :3])[0]
+    axes *= np.linalg.det(axes)
+    points = (hull.corners() + hull.pose[:3, 3]) @ axes
+    centre, pose = (points.max(0) + points.min(0)) / 2, np.eye(4)
+    pose[:3, :3], pose[:3, 3] = axes, axes @ centre
+    if approximation == "boundingCube":
+        return dataclasses.replace(
+            hull, kind="box", pose=pose, size=tuple((points.max(0) - centre).tolist()), vertices=None
+        )
+    radius = float(np.linalg.norm(points - centre, axis=1).max())
+    return dataclasses.replace(hull, kind="sphere", pose=pose, size=(radius,), vertices=None)
 
 
 def _round_scale(prim: Usd.Prim, scale: np.ndarray) -> float:

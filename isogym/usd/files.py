@@ -7,8 +7,10 @@ from typing import Any
 from pxr import Gf, Sdf, Tf, Usd, UsdGeom, UsdPhysics
 
 from isogym.configs.base import MISSING, configclass
+from isogym.configs.checks import require_non_negative, require_positive, require_vector
 from isogym.configs.names import resolve_matching_names
 from isogym.errors import ConfigError, UnsupportedError, unknown_name
+from isogym.usd import adjusting
 from isogym.usd.ignoring import IGNORABLE
 from isogym.usd.limits import MAX_USD_BYTES, require_shallow
 from isogym.usd.schemas import (
@@ -20,6 +22,7 @@ from isogym.usd.schemas import (
     MERGE_FIXED,
     RADIANS,
     Y_UP,
+    JointDriveCfg,
     authored,
     name_of,
     prims_under,
@@ -44,8 +47,20 @@ class FileCfg(BodySpawnerCfg):
     """Regexes of the welded links that `merge_fixed_joints` leaves alone, such as feet that a sensor names."""
     respect_dont_collapse: bool = dataclasses.field(default=False, kw_only=True)
     """Whether it also leaves alone a link whose joint in a URDF has `dont_collapse="true"`."""
+    scale: tuple[float, float, float] | None = dataclasses.field(default=None, kw_only=True)
+    """Of its lengths, along the file's own axes. Masses and inertias that the file states stay as they are."""
+    variants: dict[str, str] = dataclasses.field(default_factory=dict, kw_only=True)
+    """The choice in each variant set of a USD file's root prim."""
+    cylinders_as_capsules: bool = dataclasses.field(default=False, kw_only=True)
+    """Whether a cylinder collider gets a round cap on each end, which makes it longer by its diameter."""
+    link_density: float = dataclasses.field(default=0.0, kw_only=True)
+    """Of the colliders of a link that has no mass in its URDF or MJCF file, kg/m³."""
+    joint_drive: JointDriveCfg | None = dataclasses.field(default=None, kw_only=True)
 
     def check(self) -> None:
+        require_vector(3, scale=self.scale)
+        require_positive(scale=1.0 if self.scale is None else min(self.scale))
+        require_non_negative(link_density=self.link_density)
         for name in self.ignore:
             if name not in IGNORABLE:
                 raise unknown_name("thing to ignore", name, IGNORABLE)
@@ -58,7 +73,9 @@ class FileCfg(BodySpawnerCfg):
         if not file.is_file():
             raise ConfigError(f"No such robot file: {file}")
         if file.suffix.lower() in USD_SUFFIXES:
-            prim = _reference(stage, path, file.resolve())
+            prim = _reference(stage, path, file.resolve(), self.variants)
+        elif self.variants:
+            raise ConfigError(f"{file}: only a USD file has variants.")
         else:
             from isogym.usd.importers import import_robot  # its readers are slow to import
 
@@ -67,6 +84,14 @@ class FileCfg(BodySpawnerCfg):
         set_attribute(prim, MERGE_FIXED, self.merge_fixed_joints or None)
         prim.SetAssetInfoByKey("name", file.name)
         self._keep_links(prim)
+        if self.scale is not None:
+            adjusting.scale(prim, self.scale)
+        if self.cylinders_as_capsules:
+            adjusting.cap_cylinders(prim)
+        if self.link_density:
+            adjusting.fill_massless_links(prim, self.link_density)
+        if self.joint_drive is not None:
+            self.joint_drive.apply(prim)
         return self.apply_properties(prim)
 
     def _keep_links(self, root: Usd.Prim) -> None:
@@ -91,7 +116,7 @@ class UsdFileCfg(FileCfg):
         return Path(self.usd_path or self.path).expanduser().absolute()
 
 
-def _reference(stage: Usd.Stage, path: Sdf.Path, file: Path) -> Usd.Prim:
+def _reference(stage: Usd.Stage, path: Sdf.Path, file: Path, variants: dict[str, str]) -> Usd.Prim:
     opened = []  # so that no layer is read twice
 
     def includes(each: Path) -> list[Path]:
@@ -114,12 +139,24 @@ def _reference(stage: Usd.Stage, path: Sdf.Path, file: Path) -> Usd.Prim:
         raise ConfigError(f"{file} has {len(roots)} root prims. Name the robot's as its defaultPrim.")
     prim = stage.DefinePrim(path, roots[0].GetTypeName() if roots[0].IsA(UsdGeom.Xformable) else "Xform")
     prim.GetReferences().AddReference(str(file), roots[0].GetPath())
+    _select_variants(prim, variants, file)
     # Overrides cannot be written inside instances, and the stage holds only one env anyway.
     while instances := [each for each in Usd.PrimRange(prim) if each.IsInstance()]:
         for instance in instances:
             instance.SetInstanceable(False)
     _convert_units(source, prim, file)
     return prim
+
+
+def _select_variants(prim: Usd.Prim, variants: dict[str, str], file: Path) -> None:
+    for name, choice in variants.items():
+        if name not in (sets := prim.GetVariantSets().GetNames()):
+            raise unknown_name(f"variant set of {file.name},", name, sets)
+        if choice not in (choices := prim.GetVariantSet(name).GetVariantNames()):
+            raise unknown_name(f"variant of {name!r} in {file.name},", choice, choices)
+        prim.GetVariantSet(name).SetVariantSelection(choice)
+    if variants and (errors := prim.GetStage().GetCompositionErrors()):
+        raise ConfigError(f"{file}: {errors[0]}")
 
 
 def _convert_units(source: Usd.Stage, prim: Usd.Prim, file: Path) -> None:

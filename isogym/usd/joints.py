@@ -11,7 +11,7 @@ from isogym.errors import ConfigError, UnsupportedError
 from isogym.usd.frames import pose_matrix, quat_xyzw, world_pose
 from isogym.usd.ignoring import refuse_unless_ignored
 from isogym.usd.model import Joint, Mimic
-from isogym.usd.schemas import IGNORED, RADIANS, authored, axis_index, inherited, name_of, unit_of
+from isogym.usd.schemas import DRIVE_NAMES, IGNORED, RADIANS, authored, axis_index, inherited, name_of, unit_of
 
 _GENERIC_AXES = ("transX", "transY", "transZ", "rotX", "rotY", "rotZ")
 
@@ -104,7 +104,9 @@ def _joint(
         raise ConfigError(f"{prim.GetPath()}: the lower limit {limits[0]} is above the upper, {limits[1]}.")
     drive, physx = f"drive:{instance}:physics", f"physxJointAxis:{instance}"
     stiffness, damping = (read(f"{drive}:{gain}") * effort / unit for gain in ("stiffness", "damping"))
-    if authored(prim, f"{drive}:type") == "acceleration" and (stiffness or damping):
+    given = {field: value for field, name in DRIVE_NAMES.items() if (value := authored(prim, name)) is not None}
+    left_to_file = (stiffness and "stiffness" not in given) or (damping and "damping" not in given)
+    if authored(prim, f"{drive}:type") == "acceleration" and left_to_file:
         refuse(prim, "acceleration_drives")
         stiffness = damping = 0.0
     speed_names = ("newton:velocityLimit", f"{physx}:maxJointVelocity", "physxJoint:maxJointVelocity")
@@ -119,12 +121,12 @@ def _joint(
         armature=read("newton:armature", f"{physx}:armature", "physxJoint:armature", "mjc:armature") * inertia,
         viscous_friction=viscous or read("mjc:damping") * inertia,
         friction=read("newton:friction", f"{physx}:dynamicFrictionEffort", "mjc:frictionloss") * effort,
-        stiffness=stiffness,
-        damping=damping,
+        stiffness=given.get("stiffness", stiffness),
+        damping=given.get("damping", damping),
         position_target=authored(prim, f"{drive}:targetPosition", default=0.0) * unit,
         velocity_target=authored(prim, f"{drive}:targetVelocity", default=0.0) * unit,
-        effort_limit=read(f"{drive}:maxForce", default=math.inf) * effort,
-        velocity_limit=read(*speed_names, default=math.inf) * unit,
+        effort_limit=given.get("max_effort", read(f"{drive}:maxForce", default=math.inf) * effort),
+        velocity_limit=given.get("max_velocity", read(*speed_names, default=math.inf) * unit),
         spring_stiffness=read("mjc:stiffness") * inertia,
         spring_rest=authored(prim, "mjc:springref", default=0.0) * mujoco_unit,
         reference=authored(prim, "mjc:ref", default=0.0) * mujoco_unit,

@@ -25,6 +25,7 @@ Feature = Literal[
     "sizes by env",
     "deformable objects",
     "combine modes",
+    "filtered friction and points",
 ]
 """What only some backends simulate."""
 
@@ -141,6 +142,22 @@ class Joint:
     mimic: Mimic | None = None
 
 
+@dataclass(frozen=True)
+class Drag:
+    """What slows a body, at its centre of mass. A step takes off a share of its momentum, and never more than all.
+
+    The share is the damping (1/s) times the step, plus the part of the speed that lies above its cap.
+    """
+
+    linear_damping: float = 0.0
+    angular_damping: float = 0.0
+    max_linear_velocity: float = math.inf
+    max_angular_velocity: float = math.inf
+
+
+NO_DRAG = Drag()
+
+
 @dataclass
 class Body:
     name: str
@@ -158,6 +175,7 @@ class Body:
     has_gravity: bool = True
     prim_poses: dict[str, np.ndarray] = field(default_factory=dict)
     """By path, the frames of the rigid-body prims that make it up, in its own frame."""
+    drag: Drag = NO_DRAG
 
     @classmethod
     def world(cls, path: str, pose: np.ndarray) -> "Body":

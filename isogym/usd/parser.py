@@ -26,6 +26,7 @@ from isogym.usd.schemas import (
     RigidBodyMaterialCfg,
     authored,
     name_of,
+    parse_drag,
     prims_under,
 )
 
@@ -182,6 +183,7 @@ class _TreeParser:
                 inertia,
                 has_gravity,
                 {str(path): np.eye(4)},
+                parse_drag(prim),
             )
         )
         self.model.shapes += [shape for collider, shape in colliders if is_enabled(collider)]

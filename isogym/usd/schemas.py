@@ -1,6 +1,7 @@
 """Physics properties that a spawner writes over its prims. A field left at None keeps the file's value."""
 
 import dataclasses
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,13 +10,22 @@ from pxr import Gf, Sdf, Usd, UsdGeom, UsdPhysics, UsdShade
 
 from isogym.configs.base import configclass
 from isogym.configs.checks import require_non_negative, require_vector
+from isogym.configs.names import resolve_matching_names_values
 from isogym.errors import ConfigError, unknown_name
 from isogym.usd.authoring import define_material
-from isogym.usd.model import COMBINE_MODES, CombineMode, CombineModes
+from isogym.usd.model import COMBINE_MODES, CombineMode, CombineModes, Drag
 
 DISABLE_GRAVITY = "physxRigidBody:disableGravity"
 SELF_COLLISION = "physxArticulation:enabledSelfCollisions"
 COMBINE_MODE_NAMES = ("physxMaterial:frictionCombineMode", "physxMaterial:restitutionCombineMode")
+DRAG_NAMES = {
+    "linear_damping": "physxRigidBody:linearDamping",
+    "angular_damping": "physxRigidBody:angularDamping",
+    "max_linear_velocity": "physxRigidBody:maxLinearVelocity",
+    "max_angular_velocity": "physxRigidBody:maxAngularVelocity",
+}
+_NO_CAP = 1e15
+"""Files write a huge number, or inf, for no cap."""
 FIX_BASE = "isogym:fixBase"
 MERGE_FIXED = "isogym:mergeFixedJoints"
 KEPT = "isogym:keepLink"
@@ -31,6 +41,8 @@ LENGTH_UNIT, MASS_UNIT, Y_UP, RADIANS = (
     f"isogym:{each}" for each in ("metersPerUnit", "kilogramsPerUnit", "yUp", "mjcRadians")
 )
 """What a referenced file's own stage says, kept on its root."""
+DRIVE_NAMES = {field: f"isogym:drive:{field}" for field in ("stiffness", "damping", "max_effort", "max_velocity")}
+"""A `JointDriveCfg`'s values, in its own units, on each joint."""
 _AXES = ("X", "Y", "Z")
 
 
@@ -55,6 +67,21 @@ def inherited(prim: Usd.Prim, name: str, default: Any) -> Any:
 def unit_of(prim: Usd.Prim, mass: int = 0, length: int = 0) -> float:
     """The SI value of one of the file's units, for a quantity with these powers."""
     return inherited(prim, MASS_UNIT, 1.0) ** mass * inherited(prim, LENGTH_UNIT, 1.0) ** length
+
+
+def _drag_unit(prim: Usd.Prim, field: str) -> float:
+    return {"max_linear_velocity": unit_of(prim, length=1), "max_angular_velocity": math.radians(1)}.get(field, 1.0)
+
+
+def parse_drag(body: Usd.Prim) -> Drag:
+    stated = {field: value for field, name in DRAG_NAMES.items() if (value := authored(body, name)) is not None}
+    for field, value in stated.items():
+        if not value >= 0:
+            raise ConfigError(f"{body.GetPath()}: {DRAG_NAMES[field]} must be zero or more, got {value}.")
+    values = {field: value * _drag_unit(body, field) for field, value in stated.items()}
+    return Drag(
+        **{field: min(value, _NO_CAP) for field, value in values.items() if "damping" in field or value < _NO_CAP}
+    )
 
 
 def name_of(prim: Usd.Prim) -> str:
@@ -146,12 +173,25 @@ class RigidBodyPropertiesCfg:
     disable_gravity: bool | None = None
     kinematic_enabled: bool | None = None
     """For an object: it stays where it is put, and nothing pushes it."""
+    linear_damping: float | None = dataclasses.field(default=None, kw_only=True)
+    """The rate at which a body loses its own momentum, 1/s."""
+    angular_damping: float | None = dataclasses.field(default=None, kw_only=True)
+    max_linear_velocity: float | None = dataclasses.field(default=None, kw_only=True)
+    """m/s. Above it, a drag takes off the excess at each step. A link that others drive can stay above it."""
+    max_angular_velocity: float | None = dataclasses.field(default=None, kw_only=True)
+    """rad/s."""
+
+    def check(self) -> None:
+        require_non_negative(**{field: getattr(self, field) for field in DRAG_NAMES})
 
     def apply(self, root: Usd.Prim) -> None:
         for prim in prims_under(root):
             if prim.HasAPI(UsdPhysics.RigidBodyAPI):
                 set_attribute(prim, DISABLE_GRAVITY, self.disable_gravity)
                 set_attribute(prim, "physics:kinematicEnabled", self.kinematic_enabled)
+                for field, name in DRAG_NAMES.items():
+                    if (value := getattr(self, field)) is not None:
+                        set_attribute(prim, name, value / _drag_unit(prim, field))
 
 
 @configclass
@@ -164,6 +204,33 @@ class CollisionPropertiesCfg:
         for prim in prims_under(root):
             if prim.HasAPI(UsdPhysics.CollisionAPI):
                 set_attribute(prim, "physics:collisionEnabled", self.collision_enabled)
+
+
+@configclass
+class JointDriveCfg:
+    """What a file's joints are taken to have, in SI units and radians. An actuator's own values come on top.
+
+    Each is a number, or a dict by a regex of joint names.
+    """
+
+    stiffness: float | dict[str, float] | None = None
+    damping: float | dict[str, float] | None = None
+    max_effort: float | dict[str, float] | None = None
+    max_velocity: float | dict[str, float] | None = None
+
+    def check(self) -> None:
+        require_non_negative(**{field: getattr(self, field) for field in DRIVE_NAMES})
+
+    def apply(self, root: Usd.Prim) -> None:
+        joints = [
+            each for each in prims_under(root) if each.IsA(UsdPhysics.Joint) and not each.IsA(UsdPhysics.FixedJoint)
+        ]
+        for field, name in DRIVE_NAMES.items():
+            if (stated := getattr(self, field)) is not None and joints:
+                by_name = stated if isinstance(stated, dict) else {"(?s).*": stated}
+                ids, _, values = resolve_matching_names_values(by_name, list(map(name_of, joints)), kind="joint")
+                for index, value in zip(ids, values, strict=True):
+                    set_attribute(joints[index], name, float(value))
 
 
 @configclass

@@ -11,7 +11,16 @@ from scipy.spatial.transform import RigidTransform, Rotation
 from isogym.backends.fused import FusedCfg
 from isogym.errors import ConfigError
 from isogym.scene import TerrainImporterCfg
-from isogym.sensors import FrameTransformerCfg, GridPatternCfg, ImuCfg, LidarPatternCfg, OffsetCfg, RayCasterCfg
+from isogym.sensors import (
+    ContactSensorCfg,
+    FrameTransformerCfg,
+    GridPatternCfg,
+    ImuCfg,
+    JointWrenchSensorCfg,
+    LidarPatternCfg,
+    OffsetCfg,
+    RayCasterCfg,
+)
 from isogym.tasks.robots import ANT_CFG
 from isogym.tasks.velocity.cfg import rough_terrain
 from isogym.testing.contacts import SLAB, body_at
@@ -86,6 +95,71 @@ class TestSensors(Contract):
             steps = (rig.scene["scan"].data.ray_hits_w.numpy()[:3, :, 2] - PIT[2]) / RISE
             assert steps == pytest.approx(np.array([[0, 1, 2, 3, 4], [2] * 5, [4, 3, 2, 1, 0]]), abs=1e-5)
 
+    def test_drifts_are_drawn_at_each_reset_and_move_the_body_the_rays_and_the_hits(self):
+        drifts = {"drift_range": (-0.1, 0.2), "ray_cast_drift_range": {"x": (0.3, 0.5), "z": (-0.02, -0.01)}}
+        scan = RayCasterCfg(ROBOT, OffsetCfg((0, 0, 20.0)), GridPatternCfg(0.3, (0.0, 0.0)), "yaw", **drifts)
+        with self.rig(body_at(SLAB, 0.03), ground=True, scan=scan) as rig:
+            sensor, origins = rig.scene["scan"], rig.scene.env_origins.numpy()
+            place(rig, np.tile([0, 0, 1.0], (NUM_ENVS, 1)), Rotation.from_euler("z", [[math.pi / 2]] * NUM_ENVS))
+            drift, of_rays = sensor.drift.numpy().copy(), sensor.ray_cast_drift.numpy()
+            assert -0.1 <= drift.min() < 0 < 0.1 < drift.max() <= 0.2 and len(np.unique(drift)) == drift.size
+            assert ((of_rays >= [0.3, 0, -0.02]) & (of_rays <= [0.5, 0, -0.01])).all()
+            assert sensor.data.pos_w.numpy() - origins == pytest.approx(drift + np.array([0, 0, 1]), abs=1e-5)
+            expected = np.stack([drift[:, 0], drift[:, 1] + of_rays[:, 0], of_rays[:, 2]], 1)
+            assert sensor.data.ray_hits_w.numpy()[:, 0] - origins == pytest.approx(expected, abs=1e-5)
+            rig.scene.reset(env_ids=[1])
+            assert np.flatnonzero((sensor.drift.numpy() != drift).any(1)).tolist() == [1]
+
+    def test_a_sensor_with_a_period_holds_what_one_without_read_then(self):
+        sensors = {
+            "imu": (ImuCfg(ROBOT, OFFSET), ("quat_w", "ang_vel_b", "lin_acc_b")),
+            "scan": (RayCasterCfg(ROBOT, pattern_cfg=GridPatternCfg(0.3, (0.3, 0.0))), ("pos_w", "ray_hits_w")),
+            "frames": (FrameTransformerCfg(ROBOT, OFFSET, [FrameTransformerCfg.FrameCfg(ROBOT)]), ("source_pos_w",)),
+            "touch": (ContactSensorCfg(ROBOT, track_air_time=True), ("net_forces_w",)),
+            "mount": (JointWrenchSensorCfg(ROBOT), ("force",)),
+        }
+        entities = {name: cfg for name, (cfg, _) in sensors.items()}
+        entities |= {f"slow_{name}": cfg.replace(update_period=3 / 240) for name, cfg in entities.items()}
+        with self.rig(ANT_CFG, ground=True, **entities) as rig:
+
+            def read(prefix):
+                pairs = [(name, field) for name, (_, fields) in sensors.items() for field in fields]
+                return np.hstack(
+                    [
+                        getattr(rig.scene[prefix + name].data, field).numpy().reshape(NUM_ENVS, -1)
+                        for name, field in pairs
+                    ]
+                )
+
+            held, ages = read(""), np.zeros(NUM_ENVS, int)
+            for step in range(80):
+                if step == 40:
+                    rig.scene.reset(env_ids=[2])
+                    rig.sim.forward()
+                    held[2], ages[2] = read("")[2], 0
+                assert np.array_equal(read("slow_"), held)
+                rig.step()
+                ages = (ages + 1) % 3
+                held[ages == 0] = read("")[ages == 0]
+            assert rig.scene["touch"].data.net_forces_w.numpy().any()
+            assert rig.scene["slow_touch"].data.current_air_time.numpy()[0, 0] == pytest.approx(78 / 240)
+
+    def test_a_contact_sensor_tracks_its_bodies_poses_lift_offs_and_past_friction(self):
+        touch = ContactSensorCfg(ROBOT, 2, True, track_pose=True, track_friction_history=True)
+        with self.rig(body_at(SLAB, 0.03), ground=True, touch=touch) as rig:
+            sensor, data = rig.scene["touch"], rig.scene["touch"].data
+            rig.robot.permanent_wrench_composer.set_forces_and_torques_index(forces=[2.0, 0, 0])
+            rig.run(0.5)
+            assert data.net_forces_w_history.numpy()[..., 0] == pytest.approx(-2, rel=0.02)
+            rig.robot.write_root_velocity_to_sim_index(root_velocity=[[0, 0, 3.0, 0, 0, 1]], env_ids=[3])
+            rig.step()
+            assert np.flatnonzero(sensor.compute_first_air(rig.dt).numpy()).tolist() == [3]
+            assert data.net_forces_w_history.numpy()[3, :, 0, 0] == pytest.approx([0, -2], abs=0.04)
+            rig.step()
+            assert not sensor.compute_first_air(rig.dt).numpy().any()
+            poses = np.concatenate([data.pos_w.numpy(), data.quat_w.numpy()], -1)
+            assert poses == pytest.approx(rig.data.body_pose_w.numpy(), abs=1e-6)
+
     def test_a_lidar_hits_what_trimesh_finds_on_the_mesh_that_other_engines_get(self):
         terrain = TerrainImporterCfg(
             terrain_generator=rough_terrain().replace(num_rows=1, num_cols=10, size=(6.0, 6.0))
@@ -112,6 +186,8 @@ class TestSensors(Contract):
             (ImuCfg(f"{ROBOT}/head"), "Valid choices: .*torso"),
             (RayCasterCfg(ROBOT, pattern_cfg=GridPatternCfg(0.1, (1.0, 1.0))), "needs a ground"),
             (RayCasterCfg(ROBOT, pattern_cfg=GridPatternCfg(1e-6, (1.0, 1.0))), "the limit is 131,072"),
+            (ImuCfg(ROBOT, update_period=-1.0), "update_period must be zero or more"),
+            (RayCasterCfg(ROBOT, pattern_cfg=GridPatternCfg(1, (1, 1)), ray_cast_drift_range={"w": (0, 1)}), "x, y, z"),
             (FrameTransformerCfg(ROBOT, target_frames=[]), "target_frames is empty"),
         ],
     )

@@ -13,7 +13,7 @@ from isogym.errors import ConfigError, IsogymError, UnsupportedError
 from isogym.testing.mechanisms import GRIPPER, LINKAGE
 from isogym.testing.reference import Twin, scramble
 from isogym.testing.rig import NUM_ENVS, Contract
-from isogym.usd import FileCfg
+from isogym.usd import FileCfg, JointDriveCfg
 from isogym.usd.inspection import load_robot
 
 INERTIA = '<inertia ixx=".02" iyy=".03" izz=".04" ixy="0" ixz="0" iyz="0"/>'
@@ -175,6 +175,89 @@ def test_merging_fixed_joints_keeps_the_mass_and_the_joints(save):
     assert [body.name for body in model.bodies] == ["base", "épaule 1", "tool"]
     assert model.bodies[2].pose[:3, 3] == pytest.approx([0, 0.3, 0])
     assert [body.mass for body in model.bodies] == pytest.approx([3, 1, 0.5])
+
+
+def test_merging_leaves_the_links_that_are_named_or_marked(save):
+    path = save(URDF.replace('type="fixed"', 'type="fixed" dont_collapse="true"'))
+    assert len(load(path, merge_fixed_joints=True).bodies) == 3
+    assert_same(load(path, merge_fixed_joints=True, respect_dont_collapse=True), load(path))
+    assert_same(load(path, merge_fixed_joints=True, keep_links=["fl.*"]), load(path))
+    with pytest.raises(ConfigError, match="'foot' matches no link. Valid choices: base"):
+        load(path, keep_links=["foot"])
+
+
+def test_a_scale_changes_lengths_and_leaves_what_is_stated_of_masses(save):
+    model, scaled = load(path := save(URDF)), load(path, scale=(2, 2, 2))
+    assert scaled.shapes[0].size == pytest.approx((0.2, 0.4, 0.6))
+    for body, other in zip(model.bodies, scaled.bodies, strict=True):
+        assert [*other.com, *other.pose[:3, 3]] == pytest.approx(2 * np.r_[body.com, body.pose[:3, 3]], abs=1e-6)
+        assert [other.mass, *other.inertia.flat] == pytest.approx([body.mass, *body.inertia.flat])
+    straight = save(URDF.replace('rpy=".5 0 .4"', ""), "straight.urdf")
+    assert load(straight, scale=(1, 2, 3)).shapes[0].size == pytest.approx((0.1, 0.4, 0.9))
+    with pytest.raises(UnsupportedError, match="would skew"):
+        load(path, scale=(1, 2, 3))
+
+
+def test_a_massless_link_takes_the_density_of_its_capped_cylinder_as_in_mujoco(save):
+    part = '<collision><origin xyz=".1 0 0"/><geometry><cylinder radius=".05" length=".4"/></geometry></collision>'
+    path = save(URDF.replace('<link name="flange"/>', f'<link name="flange">{part}</link>'))
+    model = load(path, cylinders_as_capsules=True, link_density=300.0)
+    text = '<body><geom type="capsule" size=".05 .2" pos=".1 0 0" density="300"/></body>'
+    body, flange = (
+        mujoco.MjModel.from_xml_string(f"<mujoco><worldbody>{text}</worldbody></mujoco>").body(1),
+        model.bodies[2],
+    )
+    assert (model.shapes[1].kind, *model.shapes[1].size) == pytest.approx(("capsule", 0.05, 0.2))
+    assert [flange.mass, *flange.com, *flange.inertia.diagonal()] == pytest.approx(
+        [*body.mass, *body.ipos, *body.inertia], abs=1e-6
+    )
+    assert model.bodies[0].mass == 3 and load(path).bodies[2].mass == 0
+
+
+def test_a_joint_drive_replaces_only_what_it_states(save):
+    hinge, rail = load(save(URDF), joint_drive=JointDriveCfg(40.0, {"rail": 2.0}, max_velocity=7.0)).joints
+    assert (hinge.stiffness, hinge.damping, hinge.effort_limit, hinge.velocity_limit) == (40, 0, 30, 7)
+    assert (rail.stiffness, rail.damping, rail.effort_limit, rail.velocity_limit) == (40, 2, 50, 7)
+
+
+VARIANTS = """#usda 1.0
+def Xform "part" (apiSchemas = ["PhysicsRigidBodyAPI"]; variantSets = "fit"; variants = {string fit = "hull"}) {
+    float physxRigidBody:maxAngularVelocity = 180
+    def Mesh "mesh" (apiSchemas = ["PhysicsCollisionAPI"]) {
+        point3f[] points = [(0, 0, 0), (2, 0, 0), (0, 4, 0), (0, 0, 4)]
+        float xformOp:rotateZ = 90
+        uniform token[] xformOpOrder = ["xformOp:rotateZ"]
+    }
+    variantSet "fit" = {
+        "hull" {}
+        "box" {
+            over "mesh" {
+                token physics:approximation = "boundingCube"
+            }
+        }
+        "ball" {
+            over "mesh" {
+                token physics:approximation = "boundingSphere"
+            }
+        }
+    }
+}
+"""
+
+
+def test_a_variant_chooses_the_solid_around_a_mesh(save):
+    path = save(VARIANTS, "part.usda")
+    box, ball = (load(path, variants={"fit": each}).shapes[0] for each in ("box", "ball"))
+    assert load(path).shapes[0].kind == "hull" and load(path).bodies[0].drag.max_angular_velocity == pytest.approx(
+        np.pi
+    )
+    corners = trimesh.transform_points(box.corners(), box.pose)
+    assert [*corners.min(0), *corners.max(0)] == pytest.approx([-4, 0, 0, 0, 2, 4], abs=1e-6)
+    assert (ball.kind, *ball.size, *ball.pose[:3, 3]) == pytest.approx(("sphere", 3, -2, 1, 2))
+    with pytest.raises(ConfigError, match="Did you mean 'box'"):
+        load(path, variants={"fit": "boxx"})
+    with pytest.raises(ConfigError, match="only a USD file has variants"):
+        load(save(URDF), variants={"fit": "box"})
 
 
 def test_a_usd_in_centimetres_and_grams_with_y_up_is_the_same_pendulum(tmp_path):

@@ -40,6 +40,8 @@ class NewtonArrays:
     contact_force: wp.array2d[wp.spatial_vector]
     """The whole force, then its normal part."""
     pair_force: wp.array3d[wp.vec3]
+    pair_friction: wp.array3d[wp.vec3]
+    pair_point: wp.array3d[wp.vec4]
     shape_material_mu: wp.array2d[float]
     gravity: wp.array[wp.vec3]
     mujoco_body: wp.array[int]
@@ -85,6 +87,33 @@ def push_state(env: int, robot: ArticulationState, newton: NewtonArrays, motors:
 def push_wrenches(env: int, robot: ArticulationState, newton: NewtonArrays, poses: wp.array2d[wp.transform]) -> None:
     for body in range(newton.link.shape[0]):
         newton.body_f[env, newton.link[body]] = external_wrench(env, robot, body, poses[env, body].q)
+
+
+@wp.func(inline=True)
+def _lost_share(damping: float, cap: float, speed: float, dt: float) -> float:
+    return wp.min(damping * dt + wp.where(speed > cap, 1.0 - cap / wp.max(speed, 1e-15), 0.0), 1.0)
+
+
+@wp.func(inline=True)
+def push_drag(
+    env: int,
+    robot: ArticulationState,
+    newton: NewtonArrays,
+    poses: wp.array2d[wp.transform],
+    velocities: wp.array2d[wp.spatial_vector],
+    drags: wp.array[wp.vec4],
+    dt: float,
+) -> None:
+    """After `push_wrenches`. `drags` has the fields of each body's `Drag`."""
+    for body in range(newton.link.shape[0]):
+        link, drag, turn = newton.link[body], drags[body], poses[env, body].q
+        velocity, spin = wp.spatial_top(velocities[env, body]), wp.spatial_bottom(velocities[env, body])
+        angular = wp.quat_rotate(turn, newton.body_inertia[env, link] * wp.quat_rotate_inv(turn, spin))
+        lost = wp.spatial_vector(
+            velocity * (robot.body_mass[env, body] * _lost_share(drag[0], drag[2], wp.length(velocity), dt)),
+            angular * _lost_share(drag[1], drag[3], wp.length(spin), dt),
+        )
+        newton.body_f[env, link] = newton.body_f[env, link] - lost / dt
 
 
 @wp.func(inline=True)
@@ -148,6 +177,20 @@ def pull_pairs(env: int, newton: NewtonArrays, partners: wp.array[int], forces: 
     for body in range(forces.shape[1]):
         for partner in range(forces.shape[2]):
             forces[env, body, partner] = newton.pair_force[env, newton.link[body], partners[partner]]
+
+
+@wp.func(inline=True)
+def pull_pair_details(
+    env: int,
+    newton: NewtonArrays,
+    partners: wp.array[int],
+    frictions: wp.array3d[wp.vec3],
+    points: wp.array3d[wp.vec4],
+) -> None:
+    for body in range(points.shape[1]):
+        for partner in range(points.shape[2]):
+            frictions[env, body, partner] = newton.pair_friction[env, newton.link[body], partners[partner]]
+            points[env, body, partner] = newton.pair_point[env, newton.link[body], partners[partner]]
 
 
 @wp.func(inline=True)

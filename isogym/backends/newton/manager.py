@@ -78,6 +78,8 @@ class NewtonManager(PhysicsManager):
             self.solver = Solver(
                 self._backend, options, contacts, wrenches, partners, self._triangle_pairs, terrain, *combining
             )
+            if any(robot.needs_pair_details for robot in robots):
+                self.solver.report_pair_details()
             self._warm_up()
         starts: Counter[str] = Counter()
         for robot in robots:
@@ -115,7 +117,7 @@ class NewtonManager(PhysicsManager):
             for group in NOTIFY:
                 self._watch.issue_check(group)
             for robot in robots:
-                robot.issue_push(self._watch.envs)
+                robot.issue_push(self._watch.envs, self._dt)
                 if robot in self._bouncing:
                     run(faults.count_restitution, robot.state, counts, where=self._watch.envs["forces"])
             self.sim.dispatcher.run_engine(functools.partial(self._step_solver, is_last), self.cfg.use_cuda_graph)

@@ -51,7 +51,48 @@ def _sum_contact_forces(
                 wp.atomic_sub(pair_sums, second, shape_partner[first_shape[contact]], wp.spatial_bottom(on_first))
 
 
+@wp.kernel(enable_backward=False)
+def _sum_contact_details(
+    count: wp.array[int],
+    first_shape: wp.array[int],
+    second_shape: wp.array[int],
+    normals: wp.array[wp.vec3],
+    wrenches: wp.array[wp.spatial_vector],
+    shape_body: wp.array[int],
+    shape_partner: wp.array[int],
+    first_point: wp.array[wp.vec3],
+    first_offset: wp.array[wp.vec3],
+    second_point: wp.array[wp.vec3],
+    second_offset: wp.array[wp.vec3],
+    poses: wp.array[wp.transform],
+    frictions: wp.array2d[wp.vec3],
+    points: wp.array2d[wp.vec4],
+) -> None:
+    contact = wp.tid()
+    if contact >= count[0] or wp.length_sq(wp.spatial_top(wrenches[contact])) == 0.0:
+        return
+    shapes = wp.vec2i(first_shape[contact], second_shape[contact])
+    first, second = shape_body[shapes[0]], shape_body[shapes[1]]
+    # The bodies have moved on since, so the ground's side is the better one.
+    point = first_point[contact] + first_offset[contact]
+    other = second_point[contact] + second_offset[contact]
+    if second < 0:
+        point = other
+    elif first >= 0:
+        point = 0.5 * (wp.transform_point(poses[first], point) + wp.transform_point(poses[second], other))
+    force, normal = wp.spatial_top(wrenches[contact]), normals[contact]
+    friction = force - normal * wp.dot(force, normal)
+    for side in range(2):
+        body, partner = shape_body[shapes[side]], shape_partner[shapes[1 - side]]
+        if body >= 0 and partner >= 0:
+            wp.atomic_add(frictions, body, partner, wp.where(side == 0, friction, -friction))
+            wp.atomic_add(points, body, partner, wp.vec4(point[0], point[1], point[2], 1.0))
+
+
 class Solver:
+    pair_frictions: Any = None
+    pair_points: Any = None
+
     def __init__(
         self,
         backend: NewtonBackend,
@@ -101,6 +142,11 @@ class Solver:
         self.mujoco_bodies = np.argsort(newton_bodies)[np.count_nonzero(newton_bodies < 0) :]
         """MuJoCo's index for each of a world's bodies."""
 
+    def report_pair_details(self) -> None:
+        """Also sum the friction and the points of each partner's contacts."""
+        shape = (self.model.body_count, len(self.partners))
+        self.pair_frictions, self.pair_points = wp.zeros(shape, wp.vec3), wp.zeros(shape, wp.vec4)
+
     def by_world(self, array: wp.array, axis: str) -> torch.Tensor:
         """A view of one of Newton's flat arrays as `[N, M, ...]`, without what the worlds share."""
         worlds, values = self.model.world_count, wp.to_torch(array)
@@ -131,6 +177,15 @@ class Solver:
                 contacts.rigid_contact_max,
                 [contacts.rigid_contact_count, *geometry, *forces, *sums],
             )
+            if self.pair_points is not None:
+                self._sum_details(contacts, [contacts.rigid_contact_count, *geometry, *forces])
+
+    def _sum_details(self, contacts: newton.Contacts, forces: list[Any]) -> None:
+        places = [getattr(contacts, f"rigid_contact_{part}{side}") for side in "01" for part in ("point", "offset")]
+        sums = [self.pair_frictions, self.pair_points]
+        for each in sums:
+            each.zero_()
+        wp.launch(_sum_contact_details, contacts.rigid_contact_max, [*forces, *places, self.state.body_q, *sums])
 
     def reset(self) -> None:
         """Clear the warm start of the worlds in `reset_mask`."""

@@ -15,11 +15,12 @@ from pxr import Sdf, Usd, UsdGeom, UsdPhysics, UsdShade
 from isogym.backends.physx import schemas
 from isogym.backends.physx.materials import physx_modes
 from isogym.backends.physx.schemas import set_attributes
-from isogym.usd import ArticulationModel, Ground, Joint, SceneModel, Shape
+from isogym.usd import ArticulationModel, Ground, Joint, RigidBodyPropertiesCfg, SceneModel, Shape
 from isogym.usd.authoring import connect, define_material, define_mesh, define_primitive, write_mass
 from isogym.usd.frames import place, pose_matrix
 from isogym.usd.hulls import hull_faces
 from isogym.usd.links import LEAST_INERTIA, LEAST_MASS, Link, body_links, single_joint_links
+from isogym.usd.model import NO_DRAG
 from isogym.usd.schemas import authored, prims_under
 from isogym.usd.spawners import new_stage
 from isogym.usd.terrain import terrain_mesh
@@ -142,6 +143,10 @@ def _add_robot(
         if link.body is not None:
             body = model.bodies[link.body]
             set_attributes(prims[-1], {"physxRigidBody:disableGravity": not body.has_gravity})
+            drag = {
+                name: each for name, each in dataclasses.asdict(body.drag).items() if each != getattr(NO_DRAG, name)
+            }
+            RigidBodyPropertiesCfg(**drag).apply(prims[-1])
             _copy_tuning(schemas.PhysxRigidBodyPropertiesCfg, [source.GetPrimAtPath(body.path)], prims[-1])
         if index:
             number = numbers[id(link.joint)] if link.joint else index

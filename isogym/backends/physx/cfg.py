@@ -32,7 +32,7 @@ class PhysxCfg(PhysicsCfg):
 
     name = "physx"
     is_automatic = True
-    features = frozenset(get_args(Feature)) - {"deformable objects"}
+    features = frozenset(get_args(Feature)) - {"deformable objects", "filtered friction and points"}
     class_type = "isogym.backends.physx.manager:OvPhysxManager"
 
     solver_type: Literal["TGS", "PGS", 1, 0] = "TGS"

@@ -45,6 +45,7 @@ class _Tuning:
         return {field.name: field.type for field in dataclasses.fields(own) if field.name not in core}
 
     def check(self) -> None:
+        getattr(super(), "check", lambda: None)()
         require_non_negative(**{name: getattr(self, name) for name in self._fields() if name != "rest_offset"})
 
     def _write(self, prim: Usd.Prim) -> None:

@@ -77,6 +77,8 @@ class Articulation(assets.Articulation):
         run = self.sim.dispatcher.run
         if self.contact_bodies and (self.max_contacts or touches_bodies):
             run(contact_list.clear_forces, self.state, self.pair_forces)
+            if self.needs_pair_details:
+                run(contact_list.clear_details, self.pair_frictions, self.pair_points)
         if self.max_contacts:
             for_each_shape = functools.partial(run, lanes=self.num_shapes, across_envs=True)
             run(contact_list.restart, self.contacts)
@@ -96,6 +98,9 @@ class Articulation(assets.Articulation):
         if self.contact_bodies:
             arguments = (contacts, first_body, partner_of, self.pair_forces, self.solver.dt)
             self.sim.dispatcher.run(contact_list.add_forces, self.state, *arguments)
+        if self.needs_pair_details:
+            sums = (self.pair_frictions, self.pair_points, self.solver.dt, contacts is self.contacts)
+            self.sim.dispatcher.run(contact_list.add_details, self.state, contacts, first_body, partner_of, *sums)
 
     def issue_reset(self, envs: ProxyArray) -> None:
         super().issue_reset(envs)

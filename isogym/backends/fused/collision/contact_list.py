@@ -204,3 +204,41 @@ def add_forces(
                 robot.contact_normal_force[env, body] = robot.contact_normal_force[env, body] + pressing
                 if partner >= 0:
                     by_partner[env, body, partner] = by_partner[env, body, partner] + pressing
+
+
+@wp.func(inline=True)
+def clear_details(env: int, frictions: wp.array3d[wp.vec3], points: wp.array3d[wp.vec4]) -> None:
+    for body in range(points.shape[1]):
+        for partner in range(points.shape[2]):
+            frictions[env, body, partner] = wp.vec3()
+            points[env, body, partner] = wp.vec4()
+
+
+@wp.func(inline=True)
+def add_details(
+    env: int,
+    robot: ArticulationState,
+    contacts: ContactList,
+    first_body: int,
+    partner_of: wp.array[int],
+    frictions: wp.array3d[wp.vec3],
+    points: wp.array3d[wp.vec4],
+    dt: float,
+    is_from_root: bool,
+) -> None:
+    """As `add_forces`, for each partner's friction and points."""
+    origin = wp.vec3()
+    if is_from_root:  # where the root was before the step
+        pose, velocity = robot.root_pose[env], robot.root_velocity[env]
+        com = wp.quat_rotate(pose.q, robot.body_com_pos_b[env, 0])
+        origin = pose.p - (wp.spatial_top(velocity) - wp.cross(wp.spatial_bottom(velocity), com)) * dt
+    for index in range(contacts.count[env]):
+        bodies = wp.vec2i(contacts.body[env, index], contacts.other_body[env, index])
+        force, normal = contacts.impulse[env, index] / dt, contacts.normal[env, index]
+        pressing, point = wp.dot(force, normal), origin + contacts.point[env, index]
+        for side in range(2):
+            body, partner = bodies[side] - first_body, partner_of[bodies[1 - side]] + 0
+            if 0 <= body < points.shape[1] and partner >= 0 and pressing > 0.0:
+                friction = (force - normal * pressing) * wp.where(side == 0, 1.0, -1.0)
+                frictions[env, body, partner] = frictions[env, body, partner] + friction
+                points[env, body, partner] = points[env, body, partner] + wp.vec4(point[0], point[1], point[2], 1.0)

@@ -26,6 +26,7 @@ from isogym.backends.fused.engine.algebra import (
     turn_quat,
     vector_from_quat,
 )
+from isogym.backends.fused.engine.drag import with_drag
 from isogym.backends.fused.engine.dynamics import MassFactor, bias_wrenches, generalized_forces
 from isogym.backends.fused.engine.friction import LAWS
 from isogym.backends.fused.engine.joint_rows import JointRow, MimicRow
@@ -87,7 +88,9 @@ class _RobotStep:
         robot, state, listed = (Buffers(code, name) for name in names)
         self._options, self.tree, dt = options, Tree(model, robot), state.setting("dt")
         tree = self.tree
-        self._bias = _less_external_wrenches(tree, robot, bias_wrenches(tree, robot.vector("gravity", 3)))
+        self._bias = _less_external_wrenches(
+            tree, robot, with_drag(tree, bias_wrenches(tree, robot.vector("gravity", 3)), dt)
+        )
         forces, added_diagonal = -generalized_forces(tree, self._bias), []
         for index, (joint, dof) in enumerate(zip(model.joints, tree.joint_dofs, strict=True)):
             viscous = robot.value("joint_viscous_friction", index)

@@ -1,6 +1,7 @@
 """An articulation that knows its place in Newton's arrays."""
 
 from collections import Counter
+from dataclasses import astuple
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from isogym.sim import ProxyArray
 from isogym.sim.arrays import struct_fields, table
 from isogym.usd.frames import pose_vector
 from isogym.usd.links import body_links, single_joint_links
+from isogym.usd.model import NO_DRAG
 
 if TYPE_CHECKING:
     from isogym.backends.newton.manager import NewtonManager
@@ -54,6 +56,7 @@ class Articulation(assets.Articulation):
         arrays.mujoco_body = table(solver.mujoco_bodies[starts["body"] :][: len(links)], int, self.device)
         bodies = {name: getattr(model, name) for name in ("body_mass", "body_com", "body_inertia")}
         reports = {"body_parent_f": solver.observables.body_parent_f, "contact_force": solver.contact_forces}
+        reports |= {"pair_friction": solver.pair_frictions, "pair_point": solver.pair_points}
         take("body", len(links), body_f=state.body_f, pair_force=solver.pair_forces, **bodies, **reports)
         self._partners = table([solver.partners.index(path) for path in self.contact_partners], int, self.device)
 
@@ -64,6 +67,8 @@ class Articulation(assets.Articulation):
         self._wrench_bodies = table(
             sorted(self.wrench_bodies - (set() if self.is_fixed_base else {0})), int, self.device
         )
+        drags = [body.drag for body in self.model.bodies]
+        self._drags = table(list(map(astuple, drags)), wp.vec4, self.device) if set(drags) != {NO_DRAG} else None
         self.arrays = arrays
 
     def unbind(self) -> None:
@@ -83,15 +88,17 @@ class Articulation(assets.Articulation):
             "forces": [*joints, *mount, data.gravity, data.shape_friction, data.shape_restitution],
         }
 
-    def issue_push(self, changed: dict[str, ProxyArray]) -> None:
+    def issue_push(self, changed: dict[str, ProxyArray], dt: float) -> None:
         run, both = self.sim.dispatcher.run, (self.state, self.arrays)
         run(exchange.push_inertias, *both, where=changed["inertias"])
         run(exchange.push_forces, *both, where=changed["forces"])
         run(exchange.push_state, *both, self.data.motors)
-        if self.data.has_external_wrenches:
+        if self.data.has_external_wrenches or self._drags is not None:
             poses = self.data.body_link_pose_w
-            self.data.refresh()
+            self.data.issue_body_motion()
             run(exchange.push_wrenches, *both, poses)
+            if self._drags is not None:
+                run(exchange.push_drag, *both, poses, self.data.body_vel_w, self._drags, dt)
 
     def issue_pull(self, dt: float, with_reports: bool) -> None:
         run, both = self.sim.dispatcher.run, (self.state, self.arrays)
@@ -100,6 +107,8 @@ class Articulation(assets.Articulation):
             run(exchange.pull_contacts, *both)
         if with_reports and self.contact_partners:
             run(exchange.pull_pairs, self.arrays, self._partners, self.pair_forces)
+        if with_reports and self.needs_pair_details:
+            run(exchange.pull_pair_details, self.arrays, self._partners, self.pair_frictions, self.pair_points)
         if with_reports and self.wrench_bodies:
             run(exchange.pull_wrenches, *both, self._wrench_bodies)
 

@@ -63,7 +63,7 @@ class Articulation(assets.Articulation):
 
     def _issue_wrenches(self) -> None:
         poses, gravity = self.data.body_link_pose_w, wp.vec3(*self.sim.cfg.gravity)
-        self.data.refresh()
+        self.data.issue_body_motion()
         self.sim.dispatcher.run(exchange.push_wrenches, self.state, self.view.arrays, poses, gravity)
 
     def receive(self, with_reports: bool) -> None:
