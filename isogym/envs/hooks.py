@@ -129,9 +129,11 @@ class WarpHooks:
         def keeping(function: Any) -> Callable[[], None]:
             return functools.partial(self.issue_bookkeeping, function)
 
+        apply = one("apply actions", self.issue_apply_action, "state", "targets", self.task.apply_action)
         return {
             "actions": one("actions", self.issue_pre_physics_step, "actions", "targets", self.task.pre_physics_step),
-            "apply": one("apply actions", self.issue_apply_action, "state", "targets", self.task.apply_action),
+            "apply": apply,
+            "apply again": apply,
             "count": one("count", keeping(episodes.count_step), "length", "length"),
             "dones": one("terminations", self.issue_dones, "state length", "terminated truncated"),
             "mark": one("mark done", keeping(episodes.mark_done), "terminated truncated diverged", "done"),
@@ -146,8 +148,8 @@ class WarpHooks:
         }
 
     def stages_of(self, part: str) -> list[Stage]:
-        """Of "actions", "apply", "count", "dones", "mark", "rewards", "success", "advance", "remember", "commands",
-        "torch commands", "intervals" or "close"."""
+        """Of "actions", "apply", "apply again" (before a later physics step), "count", "dones", "mark", "rewards",
+        "success", "advance", "remember", "commands", "torch commands", "intervals" or "close"."""
         if part not in (parts := self._parts()):
             raise unknown_name("part of a step", part, parts)
         return parts[part]()

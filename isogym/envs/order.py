@@ -67,8 +67,9 @@ def _physics(env: Env, hooks: WarpHooks, task: HookStages, guard: DivergenceGuar
         step = [_callbacks(env, PhysicsEvent.PRE_PHYSICS_STEP), *step, _callbacks(env, PhysicsEvent.POST_PHYSICS_STEP)]
     reads_between = has_callbacks or "_apply_action" in task.overridden or hooks.provides("apply_action")
     apply, stages = task.apply(), []
+    again = apply if reads_between else hooks.stages_of("apply again")
     for left in reversed(range(env.cfg.decimation)):
-        stages += apply + step
+        stages += (again if stages else apply) + step
         if not left:
             stages.append(Stage("check state", guard.issue_check_state, ("state",), ("state", "diverged")))
         update = functools.partial(scene.update, env.physics_dt, refresh=reads_between or not left, render=not left)

@@ -63,6 +63,9 @@ class ActionTerm(abc.ABC):
 class TorchActionTerm(ManagerTermBase, abc.ABC):
     """An action term on tensors. Its cfg's `class_type` names it, and it is made as `class_type(cfg, env)`."""
 
+    applies_at_each_physics_step = True
+    """If False, `apply_actions` reads no state, so a step may call it only before its first physics step."""
+
     def __init__(self, cfg: Any, env: Any) -> None:
         super().__init__(cfg, env)
         try:
@@ -166,7 +169,7 @@ class ActionManager:
 
     @property
     def applies_at_each_physics_step(self) -> bool:
-        return bool(self._in_torch) or any(term.applies_at_each_physics_step for term in self.terms.values())
+        return any(term.applies_at_each_physics_step for term in self.terms.values())
 
     def get_term(self, name: str) -> Any:
         if name not in self.terms:
@@ -183,15 +186,16 @@ class ActionManager:
             for name, term in self.terms.items()
         ]
 
-    def apply_stages(self) -> list[Stage]:
-        """Before each physics step."""
+    def apply_stages(self, is_repeat: bool = False) -> list[Stage]:
+        """Before each physics step. After the first one, torch terms whose targets hold are left out."""
         uses, actions = (("actions", "state"), ("targets",)), self._context.actions
+        held = self._in_torch if is_repeat and not self.applies_at_each_physics_step else {}
         return [
             Stage.of(self._in_torch[name].apply, *uses)
             if name in self._in_torch
             else Stage(f"{term.path}.apply", functools.partial(term.issue_apply, actions), *uses)
             for name, term in self.terms.items()
-            if getattr(type(term), "issue_apply", None) is not ActionTerm.issue_apply
+            if getattr(type(term), "issue_apply", None) is not ActionTerm.issue_apply and name not in held
         ]
 
     def reset_stages(self, envs: ProxyArray) -> list[Stage]:

@@ -120,6 +120,7 @@ class TermHooks(WarpHooks):
         return own | {
             "actions": self.action_manager.stages,
             "apply": self.action_manager.apply_stages,
+            "apply again": lambda: self.action_manager.apply_stages(is_repeat=True),
             "dones": lambda: [
                 limit,
                 *self.commands.share_stages(),

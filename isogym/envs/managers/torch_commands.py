@@ -57,14 +57,14 @@ class TorchCommandTerm(ManagerTermBase, abc.ABC):
         """Begin new episodes. Returns the means of their metrics, for the log."""
         env_ids = torch.arange(self.num_envs, device=self.device) if env_ids is None else env_ids
         means = {name: values[env_ids].float().mean() for name, values in self.metrics.items()}
-        self._restart(env_ids)
+        self._clear(env_ids)
+        self._resample(env_ids)
         return means
 
-    def _restart(self, env_ids: Any) -> None:
+    def _clear(self, env_ids: Any) -> None:
         for values in self.metrics.values():
             values[env_ids] = 0
         self.command_counter[env_ids] = 0
-        self._resample(env_ids)
 
     def _resample(self, env_ids: Any) -> None:
         shortest, longest = self.cfg.resampling_time_range
@@ -89,7 +89,7 @@ class TorchCommandStages:
             "compute": self._compute,
             "share": self.share,
             "log": self._log,
-            "reset": self._restart if self._inherits("reset") else self._reset,
+            "reset": self._reset,
         }
         self._blocks = {part: context.block(f"{self.path}.{part}", function) for part, function in parts.items()}
 
@@ -119,8 +119,10 @@ class TorchCommandStages:
         return [] if self._shared is None else [Stage.of(self._blocks["share"], ("commands",), ("commands",))]
 
     def reset_stages(self, envs: ProxyArray) -> list[Stage]:
+        """Resets draw with the timer's own block, which they so have checked long before a wait is over."""
+        draw = self._blocks["resample" if self._inherits("reset") else "reset"]
         log = [Stage.of(self._blocks["log"], ("done",), ("log",), where=envs)] if self._inherits("reset") else []
-        return [*log, Stage.of(self._blocks["reset"], ("done", "state"), ("commands", "timers"), where=envs)]
+        return [*log, Stage.of(draw, ("done", "state"), ("commands", "timers"), where=envs)]
 
     def _count_down(self) -> None:
         self._term.time_left -= self._dt
@@ -139,17 +141,13 @@ class TorchCommandStages:
             rows = values[env_ids].float()
             rows = rows.flatten(1).mean(1) if rows.ndim > 1 else rows
             self._context.episodes.tallies.add(f"{self._logged_as}/{key}", env_ids, rows)
-
-    def _restart(self, env_ids: Tensor) -> None:
-        self._term._restart(env_ids)
-        self.share(env_ids)
+        self._term._clear(env_ids)
 
     def _reset(self, env_ids: Tensor) -> None:
         for key, value in (self._term.reset(env_ids) or {}).items():
             self._context.episodes.tallies.add(f"{self._logged_as}/{key}", env_ids, value)
-        self.share(env_ids)
 
-    def share(self, rows: Any = slice(None)) -> None:
+    def share(self) -> None:
         """Bring the Warp terms' copy up to date."""
         if self._shared is not None:
-            self._shared.torch[rows] = self._term.command.reshape(self._shared.shape)[rows].float()
+            self._shared.torch.copy_(self._term.command.reshape(self._shared.shape))

@@ -1,7 +1,7 @@
 """What the stock actions share."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
@@ -13,6 +13,14 @@ from isogym.isaaclab.utils.string import resolve_matching_names_values
 from isogym.sim.arrays import as_tensor
 from isogym.sim.capture import constant
 
+F = TypeVar("F", bound=Callable[..., None])
+
+
+def holds_for_the_step(apply_actions: F) -> F:
+    """Marks an `apply_actions` that only hands on the processed action, so that one call in a step is enough."""
+    vars(apply_actions)["holds_for_the_step"] = True
+    return apply_actions
+
 
 class BufferedAction(ActionTerm):
     """Keeps the raw and the processed action, each in one tensor for good."""
@@ -20,6 +28,13 @@ class BufferedAction(ActionTerm):
     _joint_ids: Any
     _joint_names: list[str]
     _clip: Tensor
+
+    @property
+    def applies_at_each_physics_step(self) -> bool:  # type: ignore[override]
+        own = {"apply_actions", "processed_actions"}
+        classes = [kind for kind in type(self).__mro__ if not kind.__module__.startswith("isogym.")]
+        is_replaced = any(own & vars(each).keys() for each in (self, *classes))
+        return is_replaced or not getattr(self.apply_actions, "holds_for_the_step", False)
 
     def _allocate(self, raw: int, processed: int) -> None:
         self._raw_actions = torch.zeros(self.num_envs, raw, device=self.device)

@@ -8,7 +8,7 @@ from torch import Tensor
 from isogym.envs.layout import ActionLayout, ActionTarget
 from isogym.errors import ConfigError
 from isogym.isaaclab.managers.cfg import ActionTermCfg
-from isogym.isaaclab.mdp.actions.base import BufferedAction
+from isogym.isaaclab.mdp.actions.base import BufferedAction, holds_for_the_step
 from isogym.isaaclab.utils.configclass import MISSING, configclass
 
 PerJoint = float | dict[str, float]
@@ -55,6 +55,7 @@ class JointPositionAction(JointAction):
     def _first_offset(self) -> Any:
         return self._of_joints("default_joint_pos").clone() if self.cfg.use_default_offset else super()._first_offset()
 
+    @holds_for_the_step
     def apply_actions(self) -> None:
         self._asset.set_joint_position_target(self.processed_actions, joint_ids=self._joint_ids)
 
@@ -78,6 +79,7 @@ class JointVelocityAction(JointAction):
     def _first_offset(self) -> Any:
         return self._of_joints("default_joint_vel").clone() if self.cfg.use_default_offset else super()._first_offset()
 
+    @holds_for_the_step
     def apply_actions(self) -> None:
         self._asset.set_joint_velocity_target(self.processed_actions, joint_ids=self._joint_ids)
 
@@ -85,6 +87,7 @@ class JointVelocityAction(JointAction):
 class JointEffortAction(JointAction):
     _target = "effort"
 
+    @holds_for_the_step
     def apply_actions(self) -> None:
         self._asset.set_joint_effort_target(self.processed_actions, joint_ids=self._joint_ids)
 
@@ -111,6 +114,7 @@ class JointPositionToLimitsAction(BufferedAction):
             target = 0.5 * (lower + upper) + 0.5 * (upper - lower) * target.clamp(-1.0, 1.0)
         self._processed_actions.copy_(target)
 
+    @holds_for_the_step
     def apply_actions(self) -> None:
         self._asset.set_joint_position_target(self.processed_actions, joint_ids=self._joint_ids)
 

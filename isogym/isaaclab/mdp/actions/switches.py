@@ -7,7 +7,7 @@ from torch import Tensor
 
 from isogym.errors import ConfigError
 from isogym.isaaclab.managers.cfg import ActionTermCfg
-from isogym.isaaclab.mdp.actions.base import BufferedAction
+from isogym.isaaclab.mdp.actions.base import BufferedAction, holds_for_the_step
 from isogym.isaaclab.utils.configclass import MISSING, configclass
 
 
@@ -46,11 +46,13 @@ class BinaryJointAction(_Switch):
 
 
 class BinaryJointPositionAction(BinaryJointAction):
+    @holds_for_the_step
     def apply_actions(self) -> None:
         self._asset.set_joint_position_target(self._processed_actions, joint_ids=self._joint_ids)
 
 
 class BinaryJointVelocityAction(BinaryJointAction):
+    @holds_for_the_step
     def apply_actions(self) -> None:
         self._asset.set_joint_velocity_target(self._processed_actions, joint_ids=self._joint_ids)
 

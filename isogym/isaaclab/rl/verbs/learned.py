@@ -113,7 +113,7 @@ def score(argv: list[str]) -> None:
     results = {"task": session.spec.id, "checkpoint": str(path), "physics": physics} | results
     for name, value in results.items():
         if value is not None:
-            print(f"{name:<20}{value:{'.4g' if isinstance(value, float) else ''}}")
+            print(f"{name:<21}{value:{'.4g' if isinstance(value, float) else ''}}")
     if session.flags.json:
         session.flags.json.parent.mkdir(parents=True, exist_ok=True)
         write_whole(session.flags.json, (json.dumps(strict_json(results), indent=2) + "\n").encode())
