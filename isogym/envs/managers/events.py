@@ -126,6 +126,12 @@ class EventManager(TermManager):
         for ready_at, _ in self._rests.values():
             ready_at.torch.masked_fill_(envs.torch, 0)
 
+    def start_timers(self) -> None:
+        """All of them, for a manager that no env seeds and resets."""
+        sim = self._context.sim
+        self.seed(sim.select_envs())
+        sim.dispatcher.run_once(self._issue_restarts, sim.select_envs())
+
     def _stage(self, term: Any, issue: Callable[[], None], reads: str) -> Stage:
         return Stage(term.path, issue, (reads, "state"), ("state",), self._blocks.get(term))
 

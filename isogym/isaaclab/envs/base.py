@@ -9,8 +9,8 @@ from torch import Tensor
 
 from isogym.errors import LifecycleError, unknown_name
 from isogym.isaaclab import notices
-from isogym.isaaclab.envs.cores import draw_seed
 from isogym.isaaclab.managers import EventManager
+from isogym.isaaclab.managers.host import draw_seed
 from isogym.isaaclab.scene import InteractiveScene
 from isogym.isaaclab.sim.context import SimulationContext
 from isogym.isaaclab.utils.seed import configure_seed
@@ -96,7 +96,7 @@ class EnvFacade(gym.Env):  # type: ignore[type-arg]
     def read_log(self) -> dict[str, Any]:
         """`extras["log"]` as it is now, also after steps that a graph took. This waits for the device."""
         self._note_step()
-        return dict(self.extras.get("log", {}))
+        return dict(self.extras.get("episode", self.extras.get("log", {})))
 
     def _note_step(self) -> None:
         """Episodes may have ended."""

@@ -58,6 +58,8 @@ class EnvCfg:
 
 @configclass
 class DefaultEventManagerCfg:
+    __takes_members__ = True
+
     reset_scene_to_default = EventTermCfg(func="isogym.isaaclab.mdp:reset_scene_to_default", mode="reset")
 
 

@@ -1,29 +1,19 @@
 """The core envs that run under Isaac Lab's. Each calls back into its facade."""
 
-from collections.abc import Callable
 from typing import Any
 
 import gymnasium as gym
-import torch
 import warp as wp
 from torch import Tensor
 
 from isogym import envs
 from isogym.envs.stages import Stage
-from isogym.errors import LifecycleError
 from isogym.isaaclab.managers.binder import LabBinder
+from isogym.isaaclab.managers.host import ManagerHost, draw_seed
 from isogym.isaaclab.scene import core_scene_cfg
 from isogym.isaaclab.sim.context import core_simulation_cfg
 from isogym.rendering import ViewerCfg
 from isogym.sim import ProxyArray
-
-_BUILT_AS = {"actions": "action_manager"}
-"""Where the core's name of a manager is not that of its field."""
-
-
-def draw_seed() -> int:
-    """From torch's generator, so that seeding torch seeds the Warp terms too."""
-    return int(torch.randint(2**62, ()))
 
 
 def _settings(cfg: Any) -> dict[str, Any]:
@@ -47,10 +37,10 @@ def _settings(cfg: Any) -> dict[str, Any]:
     }
 
 
-class _UnderFacade(envs.DirectRLEnv):
+class _UnderFacade(envs.DirectRLEnv, ManagerHost):
+    """It `takes_managers` from when the simulation runs until the first reset."""
+
     binder: LabBinder
-    takes_managers = False
-    """True from when the simulation runs until the first reset."""
     _is_in_manual_step = False
 
     def __init__(self, facade: Any, cfg: Any) -> None:
@@ -63,27 +53,6 @@ class _UnderFacade(envs.DirectRLEnv):
     def _setup_scene(self) -> None:
         self.facade._make_scene()
         self.max_episode_length = getattr(self.facade, "max_episode_length", self.max_episode_length)
-
-    def build_manager(self, field: str, terms: dict[str, Any]) -> Any:
-        """The step's manager of these terms, in place of any other."""
-        if not self.takes_managers:
-            raise LifecycleError(f"The manager of the {field} cannot be replaced once the env has been reset.")
-        self.binder.terms[field], name = terms, _BUILT_AS.get(field, field)
-        vars(self._hooks).pop(name, None)
-        return getattr(self._hooks, name)
-
-    def build_other_manager(self, field: str, terms: dict[str, Any], kind: Callable[[Any], Any]) -> Any:
-        """One that the step does not run."""
-        with self.binder.showing(field, terms):
-            manager = kind(self._hooks.context)
-        self.sync_terms()
-        return manager
-
-    def sync_terms(self) -> None:
-        self._hooks.context.sync()
-
-    def new_mask(self) -> ProxyArray:
-        return self.sim.zeros(dtype=wp.bool)
 
     def reset(self, **options: Any) -> Any:  # type: ignore[override]
         self.takes_managers = False
@@ -119,6 +88,9 @@ class DirectCore(_UnderFacade):
         cfg = envs.DirectRLEnvCfg(**_settings(facade.cfg), action_space=action_size, observation_space=1)
         super().__init__(facade, cfg)
         self.takes_managers = True
+
+    def steps_through(self, field: str) -> bool:
+        return field == "events"
 
     def _torch_hooks(self) -> list[str]:
         resets = "_reset_mask" if self.facade._overrides("_reset_envs_from_buffer") else "_reset_idx"
@@ -175,6 +147,9 @@ class TermCore(_UnderFacade, envs.ManagerBasedRLEnv):
         empty: dict[str, Any] = {"observations": {}, "actions": {}, "rewards": {}}
         super().__init__(facade, envs.ManagerBasedRLEnvCfg(**_settings(facade.cfg), **empty, reset_to_default=False))
 
+    def steps_through(self, field: str) -> bool:
+        return True
+
     def _load_managers(self) -> None:
         self.takes_managers = True
         self.sim.seed(draw_seed())  # for the start-up events
@@ -199,9 +174,6 @@ class TermCore(_UnderFacade, envs.ManagerBasedRLEnv):
         result = super().reset(**options)
         self._last_actions.torch.copy_(self.actions)
         return result
-
-    def forget_histories(self, env_ids: Any) -> None:
-        self._hooks.context.age.torch[slice(None) if env_ids is None else env_ids] = 0
 
     def _torch_hooks(self) -> list[str]:
         return ["_reset_idx"] if self.facade._resets_in_python() else []

@@ -11,6 +11,7 @@ from isogym.envs.stages import Stage, issue_each
 from isogym.errors import ConfigError, UnsupportedError, unknown_name
 from isogym.isaaclab import versions
 from isogym.isaaclab.managers.cfg import ManagerTermBaseCfg
+from isogym.isaaclab.managers.host import host_of
 from isogym.isaaclab.managers.params import check_call, entities_of, resolve_params
 from isogym.isaaclab.managers.terms import ManagerTermBase
 from isogym.isaaclab.utils.string import resolve_matching_names
@@ -86,7 +87,7 @@ class ManagerBase:
 class StockManager(ManagerBase):
     """A view of one of the core's managers. The env's step runs the core's, and calls none of these methods.
 
-    They serve code that calls them itself, such as an overridden `step`.
+    They serve code that calls them itself: an overridden `step`, or an env class of a project's own.
     """
 
     _field: ClassVar[str]
@@ -94,13 +95,19 @@ class StockManager(ManagerBase):
     _kind: ClassVar[type]
     _given: ClassVar[int] = 1
     """How many arguments of a term's function are not in its params."""
+    _is_read_by_terms: ClassVar[bool] = False
+    """In a project's own env it is then bound at once, and otherwise when it is first used."""
 
     def __init__(self, cfg: Any, env: Any) -> None:
         self._named: dict[str, Any] = {}
         self._bound: Any = None
         self._stages: dict[str, tuple[Stage, ...]] = {}
         super().__init__(cfg, env)
-        if cfg is getattr(env.cfg, self._field, None) and env.core_env.takes_managers:
+        self._host = host_of(env, self._field)
+        self._is_hosted = not self._host.steps_through(self._field)
+        if self._is_hosted and self._is_read_by_terms:
+            self._bind_alone()
+        elif not self._is_hosted and cfg is getattr(env.cfg, self._field, None) and self._host.takes_managers:
             self.serve_env()
 
     def _prepare_terms(self) -> None:
@@ -125,7 +132,7 @@ class StockManager(ManagerBase):
     def serve_env(self) -> None:
         """Become the manager that the env's step runs."""
         if self._bound is None:
-            self._bind(self._env.core_env.build_manager)
+            self._bind(self._host.build_manager)
 
     @property
     def _core(self) -> Any:
@@ -134,10 +141,17 @@ class StockManager(ManagerBase):
         return self._bound
 
     def _bind_alone(self) -> None:
-        raise UnsupportedError(
-            f"An env has one {type(self).__name__}. Add these terms to cfg.{self._field}, "
-            "or call them from a ManagerBase subclass."
-        )
+        if not self._is_hosted or self._field in self._host.binder.terms:
+            raise UnsupportedError(
+                f"An env has one {type(self).__name__}. Add these terms to the other one, "
+                "or call them from a ManagerBase subclass."
+            )
+        self.serve_env()
+
+    def _run(self, *parts: str) -> None:
+        _ = self._core
+        for part in parts:
+            self._host.run_part(part)
 
     @property
     def overridden(self) -> list[str]:
@@ -179,22 +193,30 @@ class StockManager(ManagerBase):
             self._core.set_term_cfg(term_name, cfg)
 
     def reset(self, env_ids: Any = None) -> dict[str, Any]:
-        """Returns nothing for the log, which the env keeps itself."""
+        """Returns values for the log, unless the env is a term-based one, which keeps the log itself."""
         self._run_for(env_ids, self._core.reset_stages)
+        return self._log(slice(None) if env_ids is None else env_ids) if self._is_hosted else {}
+
+    def _log(self, env_ids: Any) -> dict[str, Any]:
         return {}
+
+    def get_active_iterable_terms(self, env_idx: int) -> list[tuple[str, list[float]]]:
+        """Each term's name, with its values in one env."""
+        return []
 
     @cached_property
     def _chosen(self) -> ProxyArray:
-        return self._env.core_env.new_mask()
+        return self._host.new_mask()
 
     def _run_for(self, env_ids: Any, stages: Callable[[ProxyArray], list[Stage]]) -> None:
-        core = self._env.core_env
+        core = self._host
         core.end_manual_step()
+        core.sync_terms()
         if stages.__name__ not in self._stages:
             self._stages[stages.__name__] = tuple(stages(self._chosen))
         self._chosen.torch.copy_(core.sim.select_envs(env_ids).torch)
         core.sim.dispatcher.replay(issue_each, self._stages[stages.__name__])
 
     def _require_step_dt(self, dt: float | None) -> None:
-        if dt is None or abs(dt - self._env.step_dt) > 1e-9:
+        if dt is None or abs(dt - self._host.step_dt) > 1e-9:
             raise UnsupportedError(f"A {type(self).__name__} runs once an env step, with dt=env.step_dt; got {dt}.")

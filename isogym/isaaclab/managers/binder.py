@@ -14,7 +14,7 @@ from isogym.isaaclab.managers.entities import SceneEntityCfg
 class LabBinder(core.TermBinder):
     """The layer's managers resolve the entities, and hand in their own copies of the cfgs."""
 
-    own_attributes = ("core_env", "obs_buf", "obs_dict")
+    own_attributes = ("core_env", "_manager_host", "obs_buf", "obs_dict")
     applies_startup, long_lengths = False, True
 
     def __init__(self, core_env: Any, facade: Any) -> None:

@@ -11,6 +11,8 @@ from isogym.sim.arrays import store
 
 
 class _ClassManager(StockManager):
+    _is_read_by_terms = True
+
     @cached_property
     def _terms(self) -> dict[str, Any]:
         return self._core.terms
@@ -65,15 +67,15 @@ class ActionManager(_ClassManager):
 
     def process_action(self, action: Tensor) -> None:
         """Once an env step."""
-        core = self._env.core_env
+        core = self._host
         core.begin_manual_step()
         self.prev_action.copy_(self.action)
         store(self.action, action, "actions")
-        core.stepper.run("actions")
+        core.run_part("actions")
 
     def apply_action(self) -> None:
         """Before each physics step."""
-        self._env.core_env.stepper.run("apply")
+        self._host.run_part("apply")
 
     def reset(self, env_ids: Any = None) -> dict[str, Any]:
         for actions in (self.action, self.prev_action):
@@ -94,9 +96,12 @@ class CommandManager(_ClassManager):
     def get_active_iterable_terms(self, env_idx: int) -> list[tuple[str, list[float]]]:
         return [(name, term.command[env_idx].tolist()) for name, term in self._terms.items()]
 
+    def _log(self, env_ids: Any) -> dict[str, Any]:
+        return self._host.logged("Metrics/")
+
     def compute(self, dt: float) -> None:
         """Update the metrics, draw for the envs whose wait is over, and update the commands."""
         self._require_step_dt(dt)
-        core = self._env.core_env
+        core = self._host
         core.end_manual_step()
-        core.stepper.run("torch commands")
+        core.run_part("torch commands")

@@ -6,6 +6,7 @@ import torch
 
 from isogym.errors import ConfigError, unknown_name
 from isogym.isaaclab.utils.configclass import MISSING, configclass
+from isogym.sim.capture import constant
 
 _PARTS = {
     "joint": ("find_joints", "joint_names"),
@@ -68,4 +69,4 @@ class SceneEntityCfg:
         """Turn lists of ids into tensors. In 3.0 a manager does this once its terms are built."""
         for part in _PARTS:
             if not isinstance(ids := getattr(self, f"{part}_ids"), slice):
-                setattr(self, f"{part}_ids", torch.as_tensor(ids, dtype=torch.long, device=device))
+                setattr(self, f"{part}_ids", constant(torch.as_tensor(ids).tolist(), device, torch.long))

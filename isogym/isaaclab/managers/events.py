@@ -36,7 +36,8 @@ class EventManager(StockManager):
         return {name: cfg for name, cfg in self._named.items() if cfg.mode != "prestartup"}
 
     def _bind_alone(self) -> None:
-        self._bind(lambda field, terms: self._env.core_env.build_other_manager(field, terms, CoreEventManager))
+        self._bind(lambda field, terms: self._host.build_other_manager(field, terms, CoreEventManager))
+        self._bound.start_timers()
 
     def __str__(self) -> str:
         rows = [(name, cfg.mode, cfg.interval_range_s or "") for name, cfg in self._named.items()]
@@ -67,9 +68,12 @@ class EventManager(StockManager):
             self._require_step_dt(dt)
             self._run_for(None, self._interval_stages)
         elif mode == "prestartup":
-            with self._env.core_env.binder.showing(self._field, self._named) as binder:
+            with self._host.binder.showing(self._field, self._named) as binder:
                 run_prestartup_events(binder)
         elif mode == "reset" or env_ids is not None:
+            if self._is_hosted and global_env_step_count is not None:
+                self._host.count_steps(global_env_step_count)
+            self._host.sync_terms()
             self._core.apply(mode, env_ids)
         else:
             self._apply_to_all(mode)
@@ -79,7 +83,7 @@ class EventManager(StockManager):
 
     def _apply_to_all(self, mode: str) -> None:
         """Torch terms get None for `env_ids`."""
-        core, everywhere = self._env.core_env, self._env.core_env.new_mask()
+        core, everywhere = self._host, self._host.new_mask()
         everywhere.torch.fill_(True)
         core.sync_terms()
         with core.sim.dispatcher.torch_eagerly():
@@ -97,6 +101,9 @@ class CurriculumManager(StockManager):
 
     def __str__(self) -> str:
         return table(f"<CurriculumManager> has {len(self._named)} terms.", ["Name"], zip(self._named))
+
+    def _log(self, env_ids: Any) -> dict[str, Any]:
+        return self._host.logged("Curriculum/")
 
     def compute(self, env_ids: Any = None) -> None:
         """Run the terms for envs that are about to reset."""

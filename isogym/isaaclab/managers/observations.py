@@ -51,7 +51,7 @@ class ObservationManager(StockManager):
                 "Only the env's own ObservationManager keeps histories and delays. Add the group to cfg.observations, "
                 "or keep a CircularBuffer in the term."
             )
-        self._bind(lambda field, groups: self._env.core_env.build_other_manager(field, groups, CoreObservationManager))
+        self._bind(lambda field, groups: self._host.build_other_manager(field, groups, CoreObservationManager))
 
     def __str__(self) -> str:
         return "".join(
@@ -99,14 +99,28 @@ class ObservationManager(StockManager):
 
     def compute_group(self, group_name: str, update_history: bool = False) -> Any:
         """A new tensor, or a dict of them by term."""
-        self._env.core_env.end_manual_step()
+        self._host.end_manual_step()
+        if self._is_hosted:
+            self._host.sync_terms()
         return self._core.compute_group(group_name)
 
     def reset(self, env_ids: Any = None) -> dict[str, Any]:
         log = super().reset(env_ids)
         if self is getattr(self._env, "observation_manager", None):
-            self._env.core_env.forget_histories(env_ids)
+            self._host.forget_histories(env_ids)
         return log
+
+    def get_active_iterable_terms(self, env_idx: int) -> list[tuple[str, list[float]]]:
+        """Of the last observations, each named `group-term`."""
+        observed, rows = getattr(self._env, "obs_buf", None) or self._obs_buffer or self.compute(), []
+        for group, terms in self._groups.items():
+            if self.group_obs_concatenate[group]:
+                axis = self._named[group].concatenate_dim
+                parts = observed[group][env_idx].split([each[axis] for each in self.group_obs_term_dim[group]], axis)
+            else:
+                parts = [observed[group][name][env_idx] for name in terms]
+            rows += [(f"{group}-{name}", part.flatten().tolist()) for name, part in zip(terms, parts, strict=True)]
+        return rows
 
     def serialize(self) -> dict[str, dict[str, Any]]:
         def describe(cfg: Any) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from isogym.isaaclab import versions
 from isogym.isaaclab.managers.base import StockManager, table
 from isogym.isaaclab.managers.cfg import RewardTermCfg, TerminationTermCfg
 
@@ -23,7 +24,7 @@ class RewardManager(StockManager):
 
     @cached_property
     def _reward_buf(self) -> Tensor:
-        return self._env.core_env.reward_buf
+        return self._host.episodes.reward.torch
 
     @property
     def _step_reward(self) -> Tensor:
@@ -36,18 +37,22 @@ class RewardManager(StockManager):
     def compute(self, dt: float) -> Tensor:
         """This step's rewards, which it adds to the episode's sums."""
         self._require_step_dt(dt)
-        self._env.core_env.stepper.run("rewards")
-        return self._env.core_env.reward_buf
+        self._run("rewards")
+        return self._host.episodes.reward.torch
+
+    def _log(self, env_ids: Any) -> dict[str, Any]:
+        means = self._host.episodes.running_terms.torch[env_ids].mean(0) / self._env.max_episode_length_s
+        return {f"Episode_Reward/{name}": mean for name, mean in zip(self._named, means.unbind(), strict=True)}
 
     def reset(self, env_ids: Any = None) -> dict[str, Any]:
-        log, episodes = super().reset(env_ids), self._env.core_env.episodes
+        log, episodes = super().reset(env_ids), self._host.episodes
         for sums in (episodes.running_terms, episodes.running_return):
             sums.torch[slice(None) if env_ids is None else env_ids] = 0.0
         return log
 
 
 class TerminationManager(StockManager):
-    _field, _kind = "terminations", TerminationTermCfg
+    _field, _kind, _is_read_by_terms = "terminations", TerminationTermCfg, True
 
     def __str__(self) -> str:
         rows = [(name, cfg.time_out) for name, cfg in self._named.items()]
@@ -82,8 +87,11 @@ class TerminationManager(StockManager):
     def get_active_iterable_terms(self, env_idx: int) -> list[tuple[str, list[float]]]:
         return [(name, [float(self.get_term(name)[env_idx])]) for name in self._named]
 
+    def _log(self, env_ids: Any) -> dict[str, Any]:
+        total = torch.mean if versions.at_least("2.3") else torch.sum
+        return {f"Episode_Termination/{name}": total(self.get_term(name)[env_ids].float()) for name in self._named}
+
     def compute(self) -> Tensor:
         """Which envs end their episodes in this step."""
-        for part in ("dones", "mark"):
-            self._env.core_env.stepper.run(part)
+        self._run("dones", "mark")
         return self.dones

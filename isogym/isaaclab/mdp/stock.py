@@ -14,6 +14,7 @@ from isogym.envs import managers
 from isogym.envs.mdp.forms import Form, LiveParams, checked_defaults
 from isogym.isaaclab import notices, versions
 from isogym.isaaclab.managers import ManagerTermBase, SceneEntityCfg
+from isogym.isaaclab.managers.host import host_of
 
 NEEDED: Any = inspect.Parameter.empty
 """In place of a default: the parameter has none."""
@@ -28,7 +29,7 @@ _ids_on_host = WeakIdKeyDictionary()
 
 def core_of(env: Any) -> Any:
     """The core's env behind one of the layer's, or behind a Gymnasium wrapper of it."""
-    return env.unwrapped.core_env
+    return host_of(env)
 
 
 def _listed(ids: Any) -> list[int] | None:

@@ -112,3 +112,18 @@ def test_an_end_effector_reaches_its_command(lab, controller):
         for _ in range(80):
             env.step(torch.cat(goal, dim=1))
         assert (tip()[0] - goal[0]).abs().max() < 3e-3 and math.quat_error_magnitude(tip()[1], goal[1]).max() < 0.02
+
+
+def test_only_an_action_that_may_read_the_state_is_applied_at_each_physics_step(lab3):
+    from isaaclab.envs import mdp
+
+    class Own(mdp.JointEffortAction):
+        def apply_actions(self):
+            super().apply_actions()
+
+    ends, push = [], {"asset_name": "robot", "joint_names": [CART], "scale": 100.0}
+    for kind, calls in ((mdp.JointEffortAction, 1), (Own, 2)):
+        with make(push=mdp.JointEffortActionCfg(**push, class_type=kind)) as env:
+            ends.append([env.step(action)[0]["policy"] for action in pushes(4)])
+            assert [stage.name for stage in env.core_env.stepper.stages].count("actions.push.apply") == calls
+    torch.testing.assert_close(*ends, rtol=0, atol=0)

@@ -18,10 +18,9 @@ from isogym.agents.rsl_rl.runners import StockDistillationRunner, StockRunner
 from isogym.errors import ConfigError, unknown_name
 from isogym.isaaclab import versions
 from isogym.isaaclab.app.devices import usable_device
-from isogym.isaaclab.envs.base import EnvFacade
 from isogym.isaaclab.rl.rsl_rl import checkpoints, old_ppo
 from isogym.isaaclab.rl.rsl_rl.policy import CombinedPolicy, InferencePolicy
-from isogym.isaaclab.rl.rsl_rl.trainer_env import TrainerEnv
+from isogym.isaaclab.rl.rsl_rl.trainer_env import TrainerEnv, is_on_the_layer
 from isogym.tasks.rsl_rl_settings import current_settings, given_settings
 
 logger = logging.getLogger("isogym")
@@ -34,8 +33,7 @@ def take_over_runners() -> None:
     """
 
     def new(cls: type, *arguments: Any, **options: Any) -> Any:
-        envs = (getattr(each, "unwrapped", None) for each in (*arguments, *options.values()))
-        return object.__new__(_with_layer(cls) if any(isinstance(env, EnvFacade) for env in envs) else cls)
+        return object.__new__(_with_layer(cls) if any(map(is_on_the_layer, (*arguments, *options.values()))) else cls)
 
     def init(self: Any, *arguments: Any, **options: Any) -> None:  # for a subclass that calls it by name
         (LayerRunner.__init__ if isinstance(self, LayerRunner) else stock_init)(self, *arguments, **options)
@@ -78,7 +76,7 @@ class LayerRunner(OnPolicyRunner):
         self._is_old = "policy" in given and versions.is_2x()
         self.empirical_normalization = self._is_old and bool(given.get("empirical_normalization"))
         if self._is_old:
-            old_ppo.unscale_rnd_schedule(settings["algorithm"], env.unwrapped.step_dt)
+            old_ppo.unscale_rnd_schedule(settings["algorithm"], inner.facade.step_dt)
         self.trainer = _make_trainer(inner, settings, log_dir, usable_device(device or inner.device))
         _average_on_host(self.logger)
         _outlast_git_errors(self.logger)

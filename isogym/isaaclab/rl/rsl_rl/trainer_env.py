@@ -7,20 +7,31 @@ from tensordict import TensorDict
 from torch import Tensor
 
 from isogym.agents.rsl_rl.wrapper import RslRlVecEnvWrapper as CoreWrapper
+from isogym.isaaclab.app.devices import usable_device
+from isogym.isaaclab.envs.base import EnvFacade
 from isogym.isaaclab.rl.rsl_rl.observations import as_groups
 from isogym.isaaclab.rl.rsl_rl.wrapper import RslRlVecEnvWrapper
+from isogym.isaaclab.scene import InteractiveScene
+from isogym.isaaclab.sim.context import SimulationContext
 
 _PASSIVE_STEPS = (gym.Wrapper.step, gym.wrappers.OrderEnforcing.step, gym.wrappers.PassiveEnvChecker.step)
 
 
+def is_on_the_layer(env: Any) -> bool:
+    """One of the layer's envs in any wrappers, or a project's own `VecEnv` around the layer's scene."""
+    parts = getattr(getattr(env, "unwrapped", env), "__dict__", {}).values()
+    return any(isinstance(each, SimulationContext | InteractiveScene) for each in parts)
+
+
 class TrainerEnv(CoreWrapper):
-    """`outer` is the script's wrapper, of any class and any version's layout. `unwrapped` is the core env."""
+    """`outer` is the script's env, of any class and any version's layout. `unwrapped` is its core env, if any."""
 
     def __init__(self, outer: Any) -> None:
-        self.outer, self.facade = outer, outer.unwrapped
-        self.env = self.unwrapped = self.facade.core_env
-        self.num_envs, self.num_actions, self.device = outer.num_envs, outer.num_actions, self.unwrapped.device
-        self.cfg, self.max_episode_length = self.facade.cfg, outer.max_episode_length
+        self.outer, self.facade = outer, getattr(outer, "unwrapped", outer)
+        self.env = self.unwrapped = getattr(self.facade, "core_env", outer)
+        self.num_envs, self.num_actions = outer.num_envs, outer.num_actions
+        self.device = usable_device(self.unwrapped.device)
+        self.cfg, self.max_episode_length = getattr(self.facade, "cfg", {}), int(outer.max_episode_length)
         self._steps, self._last_log = 0, dict[str, Any]()
         self.steps_between_logs: int | None = None
         """For the stock runner, which takes the log from `step`."""
@@ -44,7 +55,7 @@ class TrainerEnv(CoreWrapper):
         observations, rewards, dones, extras = self.outer.step(actions)
         groups = as_groups(observations, extras)
         extras, self._steps = dict(extras), self._steps + 1
-        self._last_log = log = extras.pop("log", {})
+        self._last_log = log = extras.pop("episode" if "episode" in extras else "log", {})
         if self.steps_between_logs and (isinstance(log, dict) or self._steps % self.steps_between_logs == 0):
             extras["log"] = dict(log)  # a term-based env's waits for the device, and covers all steps since
         return groups, rewards, dones, extras
@@ -57,6 +68,8 @@ class TrainerEnv(CoreWrapper):
 
     def _python_step(self) -> str | None:
         """What between the trainer and the core env has to run at each step."""
+        if not isinstance(self.facade, EnvFacade):
+            return f"{type(self.facade).__name__} has a step of its own"
         layer, passive = self.outer, (RslRlVecEnvWrapper.step, *_PASSIVE_STEPS)
         while layer is not self.facade:
             if getattr(layer.step, "__func__", None) not in passive:
