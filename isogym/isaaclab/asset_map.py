@@ -1,12 +1,13 @@
 """Which local file stands for a path that a project names."""
 
+import collections
 import dataclasses
 import json
 import os
 import re
 import tomllib
 from collections.abc import Mapping
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 import isogym.tasks
@@ -45,9 +46,15 @@ class AssetSource:
     body_order: list[str] | None = None
 
 
-_KINDS = {"path": str} | dict.fromkeys(["rename", "packages", "stiffness", "damping"], dict)
-_KINDS |= dict.fromkeys(["merge_fixed_joints", "fix_base", "self_collision"], bool)
-_KINDS |= dict.fromkeys(["keep_links", "ignore", "joint_order", "body_order"], list)
+_KINDS: dict[str, tuple[type, Any, str]] = {
+    "path": (str, None, "a string"),
+    **dict.fromkeys(["merge_fixed_joints", "fix_base", "self_collision"], (bool, None, "true or false")),
+    **dict.fromkeys(["keep_links", "ignore", "joint_order", "body_order"], (list, str, "a list of strings")),
+    **dict.fromkeys(["rename", "packages"], (dict, str | os.PathLike, "a table of strings")),
+    **dict.fromkeys(["stiffness", "damping"], (dict, int | float, "a table of numbers, by joint regex")),
+}
+"""Each option's type, that of its items, and their description."""
+_BACKSLASHES = "In double quotes a backslash starts an escape: write paths with /."
 
 _HUMANOID_JOINTS = {"abdomen_z": "lower_waist:0", "abdomen_y": "lower_waist:1", "abdomen_x": "pelvis"} | {
     f"{side}_{ours}": f"{side}_{theirs}"
@@ -80,40 +87,75 @@ STAND_INS = {
 """The files that are of the same robots as shipped ones. Their meshes, and some of their numbers, differ."""
 
 
+def _parse(file: Path) -> Any:
+    try:
+        text = file.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise ConfigError(f"Cannot read the asset map {file}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise ConfigError(f"The asset map {file} is not UTF-8. Save it in that encoding.") from None
+    is_json = file.suffix.lower() == ".json"
+    try:
+        return json.loads(text, object_pairs_hook=_once_each) if is_json else tomllib.loads(text)
+    except ValueError as error:
+        hint = _BACKSLASHES if "\\" in text else "Put keys and paths in double quotes."
+        raise ConfigError(
+            f"The asset map {file} is not valid {'JSON' if is_json else 'TOML'}: {error}. {hint}"
+        ) from None
+
+
+def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    for name, count in collections.Counter(name for name, _ in pairs).items():
+        if count > 1:
+            raise ValueError(f"{name!r} is given twice")
+    return dict(pairs)
+
+
 def read_map(given: Any) -> dict[str, AssetSource]:
     """The entries of a dict, or of a TOML or JSON file, with their paths made absolute."""
     folder = Path.cwd()
     if isinstance(given, str | os.PathLike):
         file = Path(given).expanduser().absolute()
-        try:
-            given, folder = (json.loads if file.suffix == ".json" else tomllib.loads)(file.read_text()), file.parent
-        except (OSError, ValueError) as error:
-            raise ConfigError(f"Cannot read the asset map {file}: {error}") from None
+        given, folder = _parse(file), file.parent
     if not isinstance(given, Mapping):
         raise ConfigError(f"An asset map is a dict, or a TOML or JSON file that holds one; got {given!r:.80}.")
-    return {str(key): _entry(str(key), value, folder) for key, value in given.items()}
+    entries = {"/".join(_parts(str(key))): _entry(str(key), value, folder) for key, value in given.items()}
+    if len(entries) < len(given):
+        raise ConfigError("Two keys of the asset map differ only in their slashes. Keep one.")
+    return entries
 
 
 def _entry(key: str, value: Any, folder: Path) -> AssetSource:
     options = dict(value) if isinstance(value, Mapping) else {"path": value}
     if isinstance(options.get("path"), os.PathLike):
         options["path"] = os.fspath(options["path"])
+    if "path" not in options or not _parts(key):
+        raise ConfigError(
+            f"The asset map's {key!r} needs a key that is the end of a path, and a `path`. "
+            "In TOML, a key with a dot goes in quotes."
+        )
     for name, option in options.items():
         if name not in _KINDS:
             raise unknown_name(f"option of the asset map's {key!r},", name, _KINDS)
-        if not isinstance(option, _KINDS[name]):
-            raise ConfigError(f"In the asset map's {key!r}, {name} must be a {_KINDS[name].__name__}; got {option!r}.")
-    if "path" not in options or not _parts(key):
-        raise ConfigError(f"The asset map's {key!r} needs a key that is the end of a path, and a `path`.")
+        kind, item_kind, description = _KINDS[name]
+        items = option.values() if isinstance(option, dict) else option if isinstance(option, list) else ()
+        if not isinstance(option, kind) or not all(isinstance(item, item_kind) for item in items):
+            raise ConfigError(f"In the asset map's {key!r}, {name} must be {description}; got {option!r}.")
+    if re.search(r"[\x00-\x1f]", key + options["path"]):
+        raise ConfigError(f"The asset map's {key!r} = {options['path']!r} holds a control character. {_BACKSLASHES}")
     if options["path"] and not options["path"].startswith(_SHIPPED):
-        options["path"] = str(folder / Path(options["path"]).expanduser())
-    packages = options.get("packages", {})
-    options["packages"] = {name: str(folder / Path(each).expanduser()) for name, each in packages.items()}
+        options["path"] = _under(folder, options["path"])
+    options["packages"] = {name: _under(folder, each) for name, each in options.get("packages", {}).items()}
     return AssetSource(**options)
 
 
+def _under(folder: Path, path: str | os.PathLike[str]) -> str:
+    """A map that was written on Windows serves everywhere."""
+    return str(folder / os.path.expanduser(os.fspath(path).replace("\\", "/")))
+
+
 def _local(path: str) -> Path:
-    return Path(path).expanduser().absolute()
+    return Path(os.path.expanduser(path)).absolute()
 
 
 def _parts(path: str) -> tuple[str, ...]:
@@ -155,7 +197,7 @@ def resolve_asset(path: str | os.PathLike[str]) -> AssetSource:
         key = json.dumps("/".join(_parts(path)[-2:]))
         raise MissingAssetError(
             f"No local file stands for {path}, and isogym downloads nothing. Add this line to an asset map:\n"
-            f'    {key} = "path/to/your/{PurePosixPath(path).name}"\n'
+            f"    {key} = {json.dumps('path/to/your/' + ''.join(_parts(path)[-1:]))}\n"
             "A robot may be a USD, URDF or MJCF file. Give the map, a TOML file, to `isogym isaaclab --assets` "
             "or to install(version, asset_map)."
         )
