@@ -30,9 +30,9 @@ class ActuatorBaseCfg:
     damping: PerJoint = MISSING
     armature: PerJoint = None
     friction: PerJoint = None
-    """Dry friction, N or N m."""
+    """Dry friction, N or N m. Before 2.2, a share of the joint's load."""
     dynamic_friction: PerJoint = None
-    """A joint has one dry friction. It is this, where this is given."""
+    """A joint has one dry friction. It is this, where this is given and the cfg names PhysX."""
     viscous_friction: PerJoint = None
 
 

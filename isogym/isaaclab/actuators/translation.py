@@ -13,6 +13,7 @@ from isogym.isaaclab import notices, versions
 from isogym.isaaclab.actuators import models
 from isogym.isaaclab.actuators.limits import limits_of
 from isogym.isaaclab.settings import say_once
+from isogym.isaaclab.sim.context import SimulationContext
 from isogym.isaaclab.utils.string import resolve_matching_names, resolve_matching_names_values
 from isogym.usd import Joint
 
@@ -25,13 +26,15 @@ _IN_THE_STEP = {
 """The classes that the core computes in Warp. Any other runs as torch code."""
 
 
-def _friction(cfg: Any) -> Any:
-    if cfg.friction and not versions.at_least("2.2"):
-        say_once("Before Isaac Lab 2.2, a joint's friction is a share of its load. isogym takes it as N or N m.")
+def _friction(cfg: Any, names_newton: bool) -> Any:
+    """A joint has one dry friction, as in Newton. Of PhysX's two it is the dynamic one, where that is given."""
     if cfg.dynamic_friction is None:
         return cfg.friction
+    if names_newton:
+        notices.accept("ActuatorBaseCfg.dynamic_friction", "the engine that the cfg names does not read it either")
+        return cfg.friction
     if cfg.friction not in (None, cfg.dynamic_friction):
-        notices.accept("ActuatorBaseCfg.friction", "a joint has one dry friction, its dynamic_friction")
+        say_once(f"A joint has one dry friction: dynamic_friction, {cfg.dynamic_friction}, also holds it at rest.")
     return cfg.dynamic_friction
 
 
@@ -71,11 +74,12 @@ def _builder(cfg: Any, model: type, count: int) -> Any:
     return build
 
 
-def core_actuator_cfg(cfg: Any, all_joints: list[Joint], names_physx: bool) -> Any:
+def core_actuator_cfg(cfg: Any, all_joints: list[Joint], sim: SimulationContext) -> Any:
     """PhysX holds a joint to its velocity limit, and Newton does not."""
     model = resolve_type(cfg.class_type)
     ids, names = resolve_matching_names(cfg.joint_names_expr, [joint.name for joint in all_joints])
-    values = _limits(cfg, model.is_implicit_model, [all_joints[index] for index in ids]) | {"friction": _friction(cfg)}
+    values = _limits(cfg, model.is_implicit_model, [all_joints[index] for index in ids])
+    values["friction"] = _friction(cfg, sim.names_newton)
     values |= {name: getattr(cfg, name) for name in ("stiffness", "damping", "armature", "viscous_friction")}
     if model is models.DCMotor:
         values |= {"saturation_effort": cfg.saturation_effort, "brakes_above_limit": cfg.brakes_above_limit}
@@ -87,6 +91,6 @@ def core_actuator_cfg(cfg: Any, all_joints: list[Joint], names_physx: bool) -> A
     return kind(
         joint_names_expr=list(map(re.escape, names)),
         separate_limits=True,
-        velocity_limit_mode="cutoff" if names_physx else "ignore",
+        velocity_limit_mode="ignore" if sim.names_newton else "cutoff",
         **{name: _for_every_joint(value, names) for name, value in values.items()},
     )

@@ -9,9 +9,11 @@ from isogym.assets.articulation import ASSET_ORDER
 from isogym.configs import validate
 from isogym.errors import UnsupportedError
 from isogym.isaaclab import versions
+from isogym.isaaclab.actuators.load_friction import scale_friction_by_load
 from isogym.isaaclab.actuators.translation import core_actuator_cfg
 from isogym.isaaclab.assets.base import Asset, Entity, spawn
 from isogym.isaaclab.assets.data import ArticulationData, RigidObjectData
+from isogym.isaaclab.assets.dynamics import joint_wrenches
 from isogym.isaaclab.assets.fields import tensor
 from isogym.isaaclab.assets.groups import ActuatorCollection
 from isogym.isaaclab.assets.physx_view import PhysxView
@@ -40,6 +42,9 @@ class AssetBase(Entity, Asset, BodyWriters):
     def _make_core(self, path: str, state: dict[str, Any], options: dict[str, Any]) -> Any:
         raise NotImplementedError
 
+    def _expect_friction(self) -> None:
+        """Called before a joint's friction is first set."""
+
     @property
     def num_bodies(self) -> int:
         return self.core.num_bodies
@@ -56,7 +61,7 @@ class AssetBase(Entity, Asset, BodyWriters):
 
     @cached_property
     def root_physx_view(self) -> PhysxView:
-        return PhysxView(self.core, self._is_single_body)
+        return PhysxView(self.core, self._is_single_body, self._expect_friction)
 
     root_view = _physics_sim_view = property(lambda self: self.root_physx_view)
 
@@ -100,7 +105,7 @@ class RigidObject(AssetBase):
         return core_assets.RigidObject(core_assets.RigidObjectCfg(path, init_state=start, **options))
 
     def _make_data(self) -> RigidObjectData:
-        return RigidObjectData(self.core)
+        return RigidObjectData(self.core, self._sim.names_newton)
 
 
 class Articulation(AssetBase, JointWriters):
@@ -111,6 +116,7 @@ class Articulation(AssetBase, JointWriters):
     spatial_tendon_names: list[str] = []
     joint_ordering = body_ordering = None
     """There is no map between two orders: the core has the cfg's."""
+    _has_load_friction = False
 
     def _make_core(self, path: str, state: dict[str, Any], options: dict[str, Any]) -> Any:
         cfg = self.cfg
@@ -132,9 +138,8 @@ class Articulation(AssetBase, JointWriters):
 
     def _add_actuators(self, scene: SceneModel) -> None:
         """Their values depend on the file's joints."""
-        joints, names_physx = scene.articulations[self.core.prim_path].joints, self._sim.names_physx
-        groups = self.cfg.actuators.items()
-        self.core.cfg.actuators = {name: core_actuator_cfg(cfg, joints, names_physx) for name, cfg in groups}
+        joints, groups = scene.articulations[self.core.prim_path].joints, self.cfg.actuators.items()
+        self.core.cfg.actuators = {name: core_actuator_cfg(cfg, joints, self._sim) for name, cfg in groups}
         validate(self.core.cfg)
 
     def _order(self, asked: Any, mapped: list[str] | None) -> str | list[str]:
@@ -147,7 +152,16 @@ class Articulation(AssetBase, JointWriters):
         return _ORDERS[asked]
 
     def _make_data(self) -> ArticulationData:
-        return ArticulationData(self.core)
+        if self.core.data.joint_friction.torch.any():
+            self._expect_friction()
+        return ArticulationData(self.core, self._sim.names_newton)
+
+    def _expect_friction(self) -> None:
+        """Before 2.2, a joint's friction is a share of its load, which the engine must then report."""
+        if not (versions.at_least("2.2") or self._has_load_friction):
+            self._has_load_friction = True
+            joint_wrenches(self.core)
+            scale_friction_by_load(self.core)
 
     @cached_property
     def actuators(self) -> ActuatorCollection:

@@ -73,9 +73,9 @@ class ArticulationData:
     mass has its link's axes. Assigning to a field copies into it.
     """
 
-    def __init__(self, asset: BaseArticulation) -> None:
+    def __init__(self, asset: BaseArticulation, names_newton: bool) -> None:
         own = vars(self)
-        own.update(_asset=asset, _core=asset.data, device=asset.device)
+        own.update(_asset=asset, _core=asset.data, _names_newton=names_newton, device=asset.device)
         own.update(joint_names=asset.joint_names, body_names=asset.body_names)
         own.update(fixed_tendon_names=[], spatial_tendon_names=[], has_joint_ordering=False, has_body_ordering=False)
         for name, source in _DEFAULTS.items():
@@ -119,7 +119,9 @@ class ArticulationData:
 
     @cached_property
     def GRAVITY_VEC_W(self) -> Any:
-        """`[N, 3]`: the direction of the cfg's gravity."""
+        """`[N, 3]`: the direction of the cfg's gravity. Where the cfg names Newton, each env's own, m/s²."""
+        if self._names_newton:
+            return self._core.gravity
         gravity = self._for_each_env(self._asset.sim.cfg.gravity).float()
         return vectors(torch.nn.functional.normalize(gravity))
 
@@ -182,7 +184,7 @@ class ArticulationData:
 class RigidObjectData(ArticulationData):
     """Of a single body."""
 
-    def __init__(self, asset: BaseArticulation) -> None:
-        super().__init__(asset)
+    def __init__(self, asset: BaseArticulation, names_newton: bool) -> None:
+        super().__init__(asset, names_newton)
         if versions.is_2x():
             vars(self)["default_inertia"] = self.default_inertia[:, 0]

@@ -1,5 +1,6 @@
 """`asset.root_physx_view`: the getters and setters of PhysX's tensor API that projects use, on any backend."""
 
+from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
@@ -7,9 +8,11 @@ import torch
 import warp as wp
 
 from isogym.assets import BaseArticulation
+from isogym.errors import UnsupportedError
 from isogym.isaaclab import notices, versions
 from isogym.isaaclab.assets import dynamics
 from isogym.isaaclab.assets.fields import tensor
+from isogym.isaaclab.settings import NO_GAP, SOLVER
 from isogym.sim.selection import ByIndex
 
 _PARAMETERS = {
@@ -51,7 +54,8 @@ def _on_host(values: torch.Tensor) -> Any:
 class PhysxView:
     """Parameters come as copies on the host, and quaternions as xyzw. A setter takes all rows, and those to write."""
 
-    def __init__(self, core: BaseArticulation, is_single_body: bool) -> None:
+    def __init__(self, core: BaseArticulation, is_single_body: bool, expect_friction: Callable[[], None]) -> None:
+        self._expect_friction = expect_friction
         self._core, self._data, self._is_single_body = core, core.data, is_single_body
         self.count, self.max_shapes = core.num_instances, core.num_shapes
         self.max_links, self.max_dofs = core.num_bodies, core.num_joints
@@ -67,6 +71,8 @@ class PhysxView:
         self._shapes = sorted(range(core.num_shapes), key=lambda shape: core.model.shapes[shape].body)
 
     def _write(self, field: str, values: torch.Tensor, indices: Any, columns: Any = None) -> None:
+        if field == "joint_friction":
+            self._expect_friction()
         envs = None if indices is None else tensor(indices).long().to(values.device)
         self._core.write_fields(ByIndex(envs, columns), {field: values if envs is None else values[envs]})
 
@@ -81,11 +87,16 @@ class PhysxView:
             return lambda: _given(getattr(self._data, field).torch.clone())
         if verb == "set" and (field := (_PARAMETERS | _STATE).get(what)):
             return lambda data, indices=None: self._write(field, tensor(data), indices)
-        if verb == "set" and what in ("contact_offsets", "rest_offsets"):
-            return lambda data, indices=None: notices.accept(f"root_physx_view.{name}", "shapes touch with no gap")
         if verb == "get" and what in ("contact_offsets", "rest_offsets"):
             return lambda: _given(torch.zeros(self.count, self.max_shapes))
         raise AttributeError(f"isogym's stand-in for PhysX's view has no {name!r}. Use the asset's data and writers.")
+
+    def set_contact_offsets(self, data: Any, indices: Any = None) -> None:
+        notices.accept("root_physx_view.set_contact_offsets", SOLVER)
+
+    def set_rest_offsets(self, data: Any, indices: Any = None) -> None:
+        if tensor(data).any():
+            raise UnsupportedError(f"isogym does not support rest offsets. {NO_GAP}")
 
     def get_inertias(self) -> Any:
         """`[N, B, 9]`, about the centres of mass, in the links' axes."""

@@ -124,9 +124,11 @@ def _set_position_limits(asset: Any, selection: Selection, limits: Any) -> None:
     selection.assign(default=(data.default_joint_pos.torch, chosen))
 
 
-def _set_frictions(asset: Any, selection: Selection, static: Any, dynamic: Any, viscous: Any) -> None:
-    """A joint has one dry friction: the dynamic one, where it is given."""
-    _into("joint_friction", "joint_viscous_friction")(asset, selection, static if dynamic is None else dynamic, viscous)
+def _set_frictions(asset: Any, selection: Selection, static: Any, dynamic: Any = None, viscous: Any = None) -> None:
+    """A joint has one dry friction: the dynamic one, where it is given and the cfg names PhysX."""
+    asset._expect_friction()
+    dry = static if dynamic is None or asset._sim.names_newton else dynamic
+    _into("joint_friction", "joint_viscous_friction")(asset, selection, dry, viscous)
 
 
 class BodyWriters:
@@ -159,11 +161,11 @@ for _name, (_value, _field) in {
     "armature": ("armature", "joint_armature"),
     "velocity_limit": ("limits", "joint_vel_limits"),
     "effort_limit": ("limits", "joint_effort_limits"),
-    "friction": ("joint_friction", "joint_friction"),
     "dynamic_friction_coefficient": ("joint_dynamic_friction_coeff", "joint_friction"),
     "viscous_friction_coefficient": ("joint_viscous_friction_coeff", "joint_viscous_friction"),
 }.items():
     add_writer(JointWriters, f"write_joint_{_name}_to_sim", "joint", _into(_field), _value)
+add_writer(JointWriters, "write_joint_friction_to_sim", "joint", _set_frictions, "joint_friction")
 for _name in ("write_joint_position_limit_to_sim", "write_joint_limits_to_sim"):
     add_writer(JointWriters, _name, "joint", _set_position_limits, "limits")
 add_writer(

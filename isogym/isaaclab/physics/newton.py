@@ -1,10 +1,10 @@
-"""Newton's settings. Only the substeps mean the same to isogym's engines."""
+"""Newton's settings. Only the substeps and the default friction mean the same to isogym's engines."""
 
 from typing import Any
 
 from isogym.isaaclab import unsupported
 from isogym.isaaclab.physics.base import PhysicsCfg
-from isogym.isaaclab.settings import LOOKS, SOLVER, inert, inert_settings, refused
+from isogym.isaaclab.settings import LOOKS, NO_GAP, SOLVER, inert, inert_settings, refused
 from isogym.isaaclab.utils.configclass import configclass
 
 NewtonSolverCfg: Any = inert_settings("NewtonSolverCfg", SOLVER, class_type=None, solver_type="None")
@@ -40,7 +40,16 @@ class MJWarpSolverCfg(_Tuning):
     actuator_gears: dict[str, float] | None = refused(None, "Scale the actions.", {})
 
 
-NewtonShapeCfg = inert_settings("NewtonShapeCfg", SOLVER, margin=0.0, gap=0.01, ke=2500.0, kd=100.0, mu=1.0)
+@configclass
+class NewtonShapeCfg:
+    mu: float = 1.0
+    """The friction of colliders that have no material."""
+    margin: float = refused(0.0, NO_GAP)
+    gap: float = inert(0.01, SOLVER)
+    ke: float = inert(2500.0, SOLVER)
+    kd: float = inert(100.0, SOLVER)
+
+
 NewtonSoftContactCfg = inert_settings(
     "NewtonSoftContactCfg", SOLVER, soft_contact_ke=1000.0, soft_contact_kd=10.0, soft_contact_mu=0.5
 )
@@ -67,10 +76,10 @@ class NewtonCfg(PhysicsCfg):
     debug_mode: bool = inert(False, SOLVER)
     use_cuda_graph: bool = inert(True, SOLVER)
     deterministic_mode: str = inert("not_guaranteed", SOLVER)
-    solver_cfg: Any = inert(MJWarpSolverCfg(), SOLVER)
-    soft_contact_cfg: Any = inert(None, SOLVER)
-    collision_cfg: Any = inert(None, SOLVER)
-    default_shape_cfg: Any = inert(NewtonShapeCfg(), SOLVER)
+    solver_cfg: Any = MJWarpSolverCfg()
+    soft_contact_cfg: Any = None
+    collision_cfg: Any = None
+    default_shape_cfg: Any = NewtonShapeCfg()
     load_visual_shapes: bool | None = inert(None, LOOKS)
     bvh_constructor_geometry: str = inert("cubql", SOLVER)
     bvh_constructor_scene: str = inert("sah", SOLVER)

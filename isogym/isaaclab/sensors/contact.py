@@ -5,12 +5,13 @@ from functools import cached_property
 from typing import Any
 
 from isogym import sensors as core_sensors
-from isogym.errors import UnsupportedError
+from isogym.errors import ConfigError, UnsupportedError
 from isogym.isaaclab import versions
-from isogym.isaaclab.assets.fields import POSE, live_copy, public, rotations, vectors
+from isogym.isaaclab.assets.fields import POSE, live_copy, public, rotations, scalars, vectors
 from isogym.isaaclab.pending import known
 from isogym.isaaclab.sensors.base import Sensor, bodies_at
 from isogym.isaaclab.sim.stage import in_first_env
+from isogym.sim import ProxyArray
 
 _TIMES = ("current_air_time", "last_air_time", "current_contact_time", "last_contact_time")
 _NOT_KEPT = "The core keeps each partner's normal force, of the last step. Use `force_matrix_w`."
@@ -103,9 +104,16 @@ class ContactSensor(Sensor):
     find_sensors = find_bodies
 
     def compute_first_contact(self, dt: float, abs_tol: float | None = None) -> Any:
-        """`[N, B]` bool: the bodies that touched down within the last `dt` seconds."""
-        return public(self.core.compute_first_contact(dt))
+        """`[N, B]`: the bodies that touched down within the last `dt` seconds. Bools in 2.x, and 1 or 0 in 3.0."""
+        return self._began_within(self.core.data.current_contact_time, dt, abs_tol)
 
     def compute_first_air(self, dt: float, abs_tol: float | None = None) -> Any:
-        """`[N, B]` bool: the bodies that lifted off within the last `dt` seconds."""
-        return public(self.core.compute_first_air(dt))
+        """The same, for those that lifted off."""
+        return self._began_within(self.core.data.current_air_time, dt, abs_tol)
+
+    def _began_within(self, lasted: ProxyArray | None, dt: float, abs_tol: float | None) -> Any:
+        """By default, half a physics step absorbs the rounding in a sum of steps."""
+        if lasted is None:
+            raise ConfigError("The first contact and the first air need ContactSensorCfg(track_air_time=True).")
+        began = (lasted.torch > 0) & (lasted.torch < dt + (self._sim.cfg.dt / 2 if abs_tol is None else abs_tol))
+        return scalars(began if versions.is_2x() else began.float())

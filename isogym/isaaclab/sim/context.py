@@ -10,7 +10,7 @@ from isogym import sim as core_sim
 from isogym.errors import LifecycleError
 from isogym.isaaclab import notices, versions
 from isogym.isaaclab.settings import NO_KIT
-from isogym.isaaclab.sim.simulation_cfg import SimulationCfg, core_simulation_cfg, names_physx
+from isogym.isaaclab.sim.simulation_cfg import SimulationCfg, core_simulation_cfg, names_newton, names_physx
 
 
 class _PhysicsView:
@@ -56,7 +56,7 @@ class SimulationContext:
         self.cfg = cfg or SimulationCfg()
         self.core = core or core_sim.SimulationContext(core_simulation_cfg(self.cfg))
         self.device = self.cfg.device = self.core.device
-        self.names_physx = names_physx(self.cfg)
+        self.names_physx, self.names_newton = names_physx(self.cfg), names_newton(self.cfg)
         self.step_dt: float = self.cfg.dt
         """Seconds between a task's readings of its sensors. An env sets it."""
         self.scene: Any = None

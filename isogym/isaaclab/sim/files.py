@@ -8,7 +8,6 @@ from pxr import Sdf, Usd, UsdPhysics
 from isogym import usd
 from isogym.configs import configclass
 from isogym.errors import UnsupportedError, unknown_name
-from isogym.isaaclab import notices
 from isogym.isaaclab.asset_map import AssetSource, resolve_asset
 from isogym.isaaclab.pending import known
 from isogym.isaaclab.settings import say_once
@@ -86,7 +85,7 @@ def _variants(cfg: Any, source: AssetSource) -> dict[str, str]:
         stage = Usd.Stage.Open(source.path)
         sets = stage.GetDefaultPrim().GetVariantSets().GetNames() if stage.GetDefaultPrim() else []
     for name in variants.keys() - set(sets):
-        notices.accept(f"UsdFileCfg.variants[{name!r}]", f"{Path(source.path).name} has no such set")
+        say_once(f"{Path(source.path).name} has no variants of {name}, so it is as it is, and not {variants[name]!r}.")
     return {name: choice for name, choice in variants.items() if name in sets}
 
 

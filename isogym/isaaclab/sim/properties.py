@@ -11,13 +11,23 @@ from isogym import usd
 from isogym.errors import UnsupportedError
 from isogym.isaaclab import notices
 from isogym.isaaclab.pending import known
+from isogym.isaaclab.settings import say_once
 from isogym.usd.schemas import prims_under
+
+_OF_PHYSX = """linear_damping angular_damping max_linear_velocity max_angular_velocity max_contact_impulse
+enable_gyroscopic_forces""".split()
+_ENDLESS_IMPULSE = 1e6
+"""N s. No robot's contact comes near it."""
+
+
+def listed(one_or_more: Any) -> list[Any]:
+    return list(one_or_more) if isinstance(one_or_more, list | tuple) else [one_or_more]
 
 
 def merged(fragments: Any) -> dict[str, Any]:
     """The fields that one cfg, or a list of them, sets."""
-    listed = fragments if isinstance(fragments, list | tuple) else [fragments]
-    return {name: value for each in listed if each for name, value in vars(each).items() if value is not None}
+    given = (pair for each in listed(fragments) if each for pair in vars(each).items())
+    return {name: value for name, value in given if value is not None}
 
 
 def first_of(values: dict[str, Any], *names: str) -> Any:
@@ -29,9 +39,8 @@ def core_material(material: Any) -> usd.RigidBodyMaterialCfg:
     values = merged(material)
     static = values.get("static_friction", values.get("dynamic_friction", 0.5))
     if (dynamic := values.get("dynamic_friction", static)) != static:
-        notices.accept("RigidBodyMaterialCfg.static_friction", "a shape has one coefficient, its dynamic_friction")
-    return known(
-        usd.RigidBodyMaterialCfg,
+        say_once(f"A shape has one friction: a material's dynamic_friction, {dynamic}, also stands for its {static}.")
+    return usd.RigidBodyMaterialCfg(
         static_friction=static,
         dynamic_friction=dynamic,
         restitution=values.get("restitution", 0.0),
@@ -64,7 +73,7 @@ def targets(root: Usd.Prim, props: Any, schema: Any) -> Iterator[tuple[Usd.Prim,
                 yield prim, merged(fragments)
 
 
-def apply_properties(root: Usd.Prim, cfg: Any) -> None:
+def apply_properties(root: Usd.Prim, cfg: Any, names_physx: bool, names_newton: bool) -> None:
     """Write a spawner's `*_props` and materials over what it has just spawned."""
     has_joints = any(prim.IsA(UsdPhysics.Joint) for prim in prims_under(root))
     if (material := getattr(cfg, "physics_material", None)) is not None:
@@ -73,7 +82,10 @@ def apply_properties(root: Usd.Prim, cfg: Any) -> None:
     for prim, values in targets(root, cfg.mass_props, UsdPhysics.RigidBodyAPI):
         usd.MassPropertiesCfg(values.get("mass"), values.get("density")).apply(prim)
     for prim, values in targets(root, cfg.rigid_props, UsdPhysics.RigidBodyAPI):
-        _body_properties(values, has_joints).apply(prim)
+        unread = _OF_PHYSX if names_newton else ["gravcomp"] * names_physx
+        for name in values.keys() & unread:
+            notices.accept(f"rigid_props.{name}", "the engine that the cfg names does not read it either")
+        _body_properties({name: values[name] for name in values.keys() - unread}, has_joints).apply(prim)
     for prim, values in targets(root, cfg.collision_props, UsdPhysics.CollisionAPI):
         usd.CollisionPropertiesCfg(values.get("collision_enabled")).apply(prim)
     if color := getattr(getattr(cfg, "visual_material", None), "diffuse_color", None):
@@ -83,20 +95,19 @@ def apply_properties(root: Usd.Prim, cfg: Any) -> None:
 def _body_properties(values: dict[str, Any], has_joints: bool) -> usd.RigidBodyPropertiesCfg:
     if (share := values.get("gravcomp", 0.0)) not in (0.0, 1.0):
         raise UnsupportedError(f"gravcomp is {share}, and a body has all of gravity or none. Use 0 or 1.")
-    caps = {name: values[name] for name in ("max_linear_velocity", "max_angular_velocity") if name in values}
-    if has_joints:
-        for name in caps:
-            notices.accept(f"RigidBodyPropertiesCfg.{name}", "a robot's speed is bounded by its joints' limits")
-        caps = {}
-    elif "max_angular_velocity" in caps:
-        caps["max_angular_velocity"] = math.radians(caps["max_angular_velocity"])
+    if values.get("max_contact_impulse", math.inf) < _ENDLESS_IMPULSE:
+        raise UnsupportedError("isogym does not bound a contact's impulse. Leave max_contact_impulse at None.")
+    if values.get("enable_gyroscopic_forces") is False and not has_joints:  # PhysX's links always have them too
+        raise UnsupportedError("Gyroscopic forces always act. Leave enable_gyroscopic_forces at None.")
+    degrees = values.get("max_angular_velocity")
     return known(
         usd.RigidBodyPropertiesCfg,
         disable_gravity=True if share else values.get("disable_gravity"),
         kinematic_enabled=True if values.get("rigid_body_enabled") is False else values.get("kinematic_enabled"),
         linear_damping=values.get("linear_damping"),
         angular_damping=values.get("angular_damping"),
-        **caps,
+        max_linear_velocity=values.get("max_linear_velocity"),
+        max_angular_velocity=None if degrees is None else math.radians(degrees),
     )
 
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from isogym.isaaclab import unsupported
-from isogym.isaaclab.settings import SOLVER, inert, inert_settings, refused
+from isogym.isaaclab.settings import NO_GAP, SOLVER, inert, inert_settings, refused
 from isogym.isaaclab.sim.materials import SOFT
 from isogym.isaaclab.utils.configclass import configclass
 
@@ -57,14 +57,16 @@ _BodyTuning: Any = inert_settings(
 
 @configclass
 class PhysxRigidBodyCfg(_BodyTuning):
+    """Where the cfg names Newton, only `disable_gravity` acts."""
+
     linear_damping: float | None = None
     angular_damping: float | None = None
     max_linear_velocity: float | None = None
-    """m/s. It holds for a lone body, and not for a robot's links."""
+    """m/s."""
     max_angular_velocity: float | None = None
     """Degrees a second."""
-    max_contact_impulse: float | None = inert(None, SOLVER)
-    enable_gyroscopic_forces: bool | None = inert(None, "gyroscopic forces always act")
+    max_contact_impulse: float | None = None
+    enable_gyroscopic_forces: bool | None = None
     disable_gravity: bool | None = None
 
 
@@ -82,12 +84,12 @@ class UsdPhysicsCollisionCfg(CollisionFragment):
 @configclass
 class _Offsets(CollisionFragment):
     contact_offset: float | None = inert(None, SOLVER)
-    rest_offset: float | None = inert(None, "shapes rest on each other with no gap")
+    rest_offset: float | None = refused(None, NO_GAP, 0.0)
 
 
 @configclass
 class CollisionBaseCfg(_Offsets, UsdPhysicsCollisionCfg):
-    mesh_collision_property: Any = inert(None, _HULLS)
+    mesh_collision_property: Any = None
 
 
 @configclass
@@ -106,9 +108,10 @@ class MujocoCollisionCfg(CollisionFragment):
     solref: Any = inert(None, SOLVER)
 
 
-NewtonCollisionCfg = inert_settings(
-    "NewtonCollisionCfg", SOLVER, CollisionFragment, contact_margin=None, contact_gap=None
-)
+@configclass
+class NewtonCollisionCfg(CollisionFragment):
+    contact_margin: float | None = refused(None, NO_GAP, 0.0)
+    contact_gap: float | None = inert(None, SOLVER)
 
 
 @configclass
@@ -151,9 +154,10 @@ class JointDriveBaseCfg(PhysxJointCfg, UsdPhysicsDriveCfg):
     ensure_drives_exist: bool = inert(False, "every joint has a drive")
 
 
-MujocoJointCfg = inert_settings(
-    "MujocoJointCfg", "gravity is cancelled outside the drives' limits", JointDriveFragment, actuatorgravcomp=None
-)
+@configclass
+class MujocoJointCfg(JointDriveFragment):
+    actuatorgravcomp: bool | None = refused(None, "Leave it out: gravcomp then acts outside the drives' limits.", False)
+
 
 MassPropertiesCfg = _family("MassPropertiesCfg", MassCfg)
 PhysxRigidBodyPropertiesCfg = _family("PhysxRigidBodyPropertiesCfg", PhysxRigidBodyCfg, RigidBodyBaseCfg)
@@ -180,18 +184,25 @@ _CONCAVE = "A mesh collides as its convex hull. Split a concave one into convex 
 
 @configclass
 class UsdPhysicsMeshCollisionCfg(MeshCollisionFragment):
-    mesh_approximation_name: str = refused("none", _CONCAVE, "convexHull", "boundingCube", "boundingSphere")
+    mesh_approximation_name: str = refused("none", _CONCAVE, "convexHull")
 
 
+@configclass
+class NewtonMeshCollisionPropertiesCfg(UsdPhysicsMeshCollisionCfg, NewtonCollisionPropertiesCfg):
+    max_hull_vertices: int | None = inert(None, SOLVER)
+
+
+MeshCollisionBaseCfg = _family("MeshCollisionBaseCfg", UsdPhysicsMeshCollisionCfg)
+MeshCollisionPropertiesCfg = _family("MeshCollisionPropertiesCfg", MeshCollisionBaseCfg)
 globals().update(
     {
         name: unsupported.inert_cfg(name, _HULLS, MeshCollisionFragment)
-        for name in """BoundingCubePropertiesCfg BoundingSpherePropertiesCfg ConvexHullPropertiesCfg
-        MeshCollisionBaseCfg MeshCollisionPropertiesCfg NewtonMeshCollisionCfg NewtonMeshCollisionPropertiesCfg
-        PhysxConvexHullCfg PhysxConvexHullPropertiesCfg""".split()
+        for name in """ConvexHullPropertiesCfg NewtonMeshCollisionCfg PhysxConvexHullCfg
+        PhysxConvexHullPropertiesCfg""".split()
     }
 )
 for _advice, _names in {
+    "Give the file a Cube or a Sphere as its collider.": "BoundingCubePropertiesCfg BoundingSpherePropertiesCfg",
     _CONCAVE: """ConvexDecompositionPropertiesCfg NewtonSDFCollisionCfg NewtonSDFCollisionPropertiesCfg
     PhysxConvexDecompositionCfg PhysxConvexDecompositionPropertiesCfg PhysxSDFMeshCfg PhysxSDFMeshPropertiesCfg
     PhysxTriangleMeshCfg PhysxTriangleMeshPropertiesCfg PhysxTriangleMeshSimplificationCfg SDFMeshPropertiesCfg

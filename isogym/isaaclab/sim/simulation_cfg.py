@@ -6,12 +6,12 @@ from typing import Any
 from isogym import sim as core
 from isogym.configs import clone
 from isogym.errors import ConfigError
-from isogym.isaaclab import notices, versions
+from isogym.isaaclab import versions
 from isogym.isaaclab.app.devices import usable_device
-from isogym.isaaclab.physics import NewtonCfg, PhysicsCfg, PhysxAutoCfg, PhysxCfg
+from isogym.isaaclab.physics import NewtonCfg, NewtonShapeCfg, PhysicsCfg, PhysxAutoCfg, PhysxCfg
 from isogym.isaaclab.settings import LOOKS, NO_KIT, inert, inert_settings, review, say_once
-from isogym.isaaclab.sim.materials import RigidBodyMaterialBaseCfg, RigidBodyMaterialCfg
-from isogym.isaaclab.sim.properties import core_material
+from isogym.isaaclab.sim.materials import RigidBodyMaterialBaseCfg, RigidBodyMaterialCfg, UsdPhysicsRigidBodyMaterialCfg
+from isogym.isaaclab.sim.properties import core_material, listed, merged
 from isogym.isaaclab.utils.configclass import configclass
 from isogym.rendering import VisualizerCfg
 
@@ -70,6 +70,24 @@ def names_physx(cfg: SimulationCfg) -> bool:
     return not isinstance(named_physics(cfg), NewtonCfg | core.PhysicsCfg)
 
 
+def names_newton(cfg: SimulationCfg) -> bool:
+    """Whether the project expects Newton, which passes over PhysX's settings."""
+    return isinstance(named_physics(cfg), NewtonCfg)
+
+
+def default_material(cfg: SimulationCfg) -> Any:
+    """Of colliders that have none. Newton has a friction of its own for them, which holds unless only this is set."""
+    material = cfg.physics_material or RigidBodyMaterialBaseCfg()
+    if names_newton(cfg):
+        friction = named_physics(cfg).default_shape_cfg.mu
+        if friction != NewtonShapeCfg().mu or merged(material) == merged(RigidBodyMaterialBaseCfg()):
+            return [
+                *listed(material),
+                UsdPhysicsRigidBodyMaterialCfg(static_friction=friction, dynamic_friction=friction),
+            ]
+    return material
+
+
 def _backend(named: Any) -> core.PhysicsCfg:
     chosen = versions.physics or (named if isinstance(named, core.PhysicsCfg) else "fused")
     if isinstance(chosen, core.PhysicsCfg):
@@ -81,7 +99,7 @@ def _backend(named: Any) -> core.PhysicsCfg:
         if (value := getattr(named, name, neutral)) != neutral and name in own:
             setattr(backend, name, value)
         elif value != neutral:
-            notices.accept(f"{wanted}.{name}", f"{backend.name} has no such setting")
+            say_once(f"{backend.name} has no {name}, so {wanted}'s {value} does not hold.")
     return backend
 
 
@@ -89,16 +107,17 @@ def core_simulation_cfg(cfg: SimulationCfg) -> core.SimulationCfg:
     """With `fused`, or the backend given to `install`. The named engine's substeps and bounce threshold carry over."""
     review(cfg)
     named, visualizers = named_physics(cfg), getattr(cfg, "visualizer_cfgs", None) or []
-    visualizers = visualizers if isinstance(visualizers, list | tuple) else [visualizers]
+    if names_newton(cfg):
+        say_once("Friction combines as the cfg's materials say, where Isaac Lab on Newton takes the larger.")
     return core.SimulationCfg(
         dt=cfg.dt,
         device=usable_device(cfg.device),
         gravity=tuple(cfg.gravity),
         physics=_backend(named),
         physics_prim_path=cfg.physics_prim_path,
-        physics_material=core_material(cfg.physics_material or RigidBodyMaterialBaseCfg()),
+        physics_material=core_material(default_material(cfg)),
         deterministic=getattr(named, "deterministic", False),
         render_interval=cfg.render_interval,
-        visualizer_cfgs=[each for each in visualizers if isinstance(each, VisualizerCfg)],
+        visualizer_cfgs=[each for each in listed(visualizers) if isinstance(each, VisualizerCfg)],
         contiguous_data=True,
     )

@@ -16,6 +16,7 @@ from isogym.isaaclab.settings import review
 from isogym.isaaclab.sim.context import current
 from isogym.isaaclab.sim.files import file_spawner
 from isogym.isaaclab.sim.properties import apply_properties, bodies_under, core_material
+from isogym.isaaclab.sim.simulation_cfg import default_material
 from isogym.isaaclab.sim.stage import in_first_env
 from isogym.isaaclab.utils.quaternions import to_core
 from isogym.usd.colliders import is_enabled
@@ -55,7 +56,7 @@ def _spawner(write: Callable[[Any, Callable[[usd.SpawnerCfg], Usd.Prim]], Usd.Pr
 
 def _finish(prim: Usd.Prim, cfg: Any) -> Usd.Prim:
     """Colliders that belong to no body are static: they become one kinematic object."""
-    apply_properties(prim, cfg)
+    apply_properties(prim, cfg, current().names_physx, current().names_newton)
     colliders = [each for each in prims_under(prim) if each.HasAPI(UsdPhysics.CollisionAPI) and is_enabled(each)]
     is_floor = all(each.IsA(UsdGeom.Plane) for each in colliders)
     if not is_floor and not bodies_under(prim):
@@ -104,7 +105,7 @@ spawn_from_usd = spawn_from_urdf = spawn_from_mjcf = spawn_from_file
 @_spawner
 def spawn_ground_plane(cfg: Any, spawn: Any) -> Usd.Prim:
     """An endless floor, which needs no file."""
-    material = cfg.physics_material or current().cfg.physics_material
+    material = cfg.physics_material or default_material(current().cfg)
     return spawn(usd.GroundPlaneCfg(core_material(material)))
 
 

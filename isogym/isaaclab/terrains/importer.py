@@ -14,6 +14,7 @@ from isogym.isaaclab.settings import CLONING, LOOKS, inert, review
 from isogym.isaaclab.sim.context import current
 from isogym.isaaclab.sim.materials import PreviewSurfaceCfg, RigidBodyMaterialBaseCfg, RigidBodyMaterialCfg
 from isogym.isaaclab.sim.properties import core_material
+from isogym.isaaclab.sim.simulation_cfg import default_material
 from isogym.isaaclab.terrains.generator import TerrainGenerator, core_generator_cfg
 from isogym.isaaclab.terrains.grid import lay_out
 from isogym.isaaclab.utils.configclass import MISSING, configclass
@@ -48,7 +49,7 @@ class TerrainImporter:
         core_cfg = core.TerrainImporterCfg(
             prim_path=cfg.prim_path,
             max_init_terrain_level=cfg.max_init_terrain_level,
-            physics_material=core_material(cfg.physics_material or sim.cfg.physics_material),
+            physics_material=core_material(cfg.physics_material or default_material(sim.cfg)),
             start_layout="random",
             use_terrain_origins=cfg.use_terrain_origins,
             **_ground(cfg),
