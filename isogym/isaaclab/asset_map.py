@@ -151,11 +151,11 @@ def _entry(key: str, value: Any, folder: Path) -> AssetSource:
 
 def _under(folder: Path, path: str | os.PathLike[str]) -> str:
     """A map that was written on Windows serves everywhere."""
-    return str(folder / os.path.expanduser(os.fspath(path).replace("\\", "/")))
+    return str(folder / Path(os.fspath(path).replace("\\", "/")).expanduser())
 
 
 def _local(path: str) -> Path:
-    return Path(os.path.expanduser(path)).absolute()
+    return Path(path).expanduser().absolute()
 
 
 def _parts(path: str) -> tuple[str, ...]:

@@ -185,11 +185,13 @@ class Articulation(AssetBase, JointWriters):
 
     backend_joint_names, backend_body_names = joint_names, AssetBase.body_names
 
-    def map_joint_ids_to_backend(self, ids: Any) -> Any:
+    def map_joint_ids_to_backend(self, joint_ids: Any) -> Any:
         """They are the same."""
-        return ids
+        return joint_ids
 
-    map_body_ids_to_backend = map_joint_ids_to_backend
+    def map_body_ids_to_backend(self, body_ids: Any) -> Any:
+        """They are the same."""
+        return body_ids
 
     def find_joints(
         self,

@@ -61,6 +61,25 @@ class RigidObjectCollection(Entity):
         for each in self.objects.values():
             each.reset(env_ids, env_mask)
 
+    def set_external_force_and_torque(
+        self,
+        forces: Any,
+        torques: Any,
+        positions: Any = None,
+        object_ids: Any = None,
+        env_ids: Any = None,
+        is_global: bool = False,
+        *,
+        body_ids: Any = None,
+    ) -> None:
+        """`[envs, objects, 3]`. They act until they are set again, or their env resets."""
+        chosen = object_ids if body_ids is None else body_ids
+        objects = list(self.objects.values())
+        ids = range(len(objects))[chosen or slice(None)] if isinstance(chosen, slice | None) else chosen
+        for column, index in enumerate(ids):
+            own = [None if each is None else tensor(each)[:, column, None] for each in (forces, torques, positions)]
+            objects[int(index)].permanent_wrench_composer.set_forces_and_torques(*own, None, env_ids, is_global)  # type: ignore[attr-defined]
+
     def write_data_to_sim(self) -> None:
         """Nothing is buffered."""
 

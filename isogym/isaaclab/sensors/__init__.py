@@ -23,4 +23,9 @@ BaseContactSensor, BaseFrameTransformer, BaseImu, PvaData = ContactSensor, Frame
 MultiMeshRayCaster = _unsupported.refused("MultiMeshRayCaster", _cfg.MESHES)
 MultiMeshRayCasterCamera = _unsupported.refused("MultiMeshRayCasterCamera", _cfg.MESHES)
 
-__all__ = [name for name in dir() if name[0].isupper()] + ["patterns", "save_images_to_file"]
+UNSUPPORTED = dict.fromkeys(
+    ["create_pointcloud_from_depth", "create_pointcloud_from_rgbd", "transform_points"],
+    "Use unproject_depth and transform_points from isaaclab.utils.math.",
+)
+
+__all__ = [name for name in dir() if name[0].isupper() and name != "UNSUPPORTED"] + ["patterns", "save_images_to_file"]

@@ -1,6 +1,6 @@
 """Cameras, drawn by isogym's ray tracer."""
 
-from typing import Any
+from typing import Any, NoReturn
 
 import torch
 import warp as wp
@@ -40,6 +40,15 @@ class CameraPose:
     quat_w_opengl = property(lambda self: self._turned("opengl"))
 
 
+class FixedCamera:
+    """Its place on its mount, and its lens, are its cfg's."""
+
+    def _refuse_change(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise UnsupportedError("A camera keeps its cfg's offset and lens. To move one, mount it on a kinematic object.")
+
+    set_world_poses = set_world_poses_from_view = set_intrinsic_matrices = _refuse_change
+
+
 class CameraData(CameraPose):
     """Images are `[N, H, W, C]`."""
 
@@ -64,7 +73,7 @@ class CameraData(CameraPose):
         }
 
 
-class Camera(MountedSensor):
+class Camera(MountedSensor, FixedCamera):
     """Fixed in its env, or on a link. It sees only its own env."""
 
     _may_be_new = True

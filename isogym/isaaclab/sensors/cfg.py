@@ -53,8 +53,8 @@ class ContactSensorCfg(SensorBaseCfg):
     force_threshold: float | None = 1.0 if versions.is_2x() else None
     """N. None is 1 where the cfg names PhysX, and 0 for Newton."""
     filter_prim_paths_expr: list[str] = []
-    track_friction_forces: bool = inert(False, "the net friction is always there")
-    track_contact_points: bool = refused(False, "Use the pose of the body that touches.")
+    track_friction_forces: bool = False
+    track_contact_points: bool = False
     max_contact_data_count_per_prim: int | None = inert(4 if versions.is_2x() else None, SOLVER)
     sensor_shape_prim_expr: list[str] = refused([], _BY_BODY, None)
     filter_shape_prim_expr: list[str] = refused([], _BY_BODY, None)
@@ -98,7 +98,6 @@ class FrameTransformerCfg(SensorBaseCfg):
 @configclass
 class JointWrenchSensorCfg(SensorBaseCfg):
     class_type = motion.JointWrenchSensor
-    update_period: float = inert(0.0, "it reports every physics step")
     convention: str = refused("incoming_joint_frame", "Rotate the wrench by the body's orientation.")
 
 

@@ -8,29 +8,29 @@ from isogym import sensors as core_sensors
 from isogym.errors import ConfigError, UnsupportedError
 from isogym.isaaclab import versions
 from isogym.isaaclab.assets.fields import POSE, live_copy, public, rotations, scalars, vectors
-from isogym.isaaclab.pending import known
 from isogym.isaaclab.sensors.base import Sensor, bodies_at
 from isogym.isaaclab.sim.stage import in_first_env
 from isogym.sim import ProxyArray
 
-_TIMES = ("current_air_time", "last_air_time", "current_contact_time", "last_contact_time")
-_NOT_KEPT = "The core keeps each partner's normal force, of the last step. Use `force_matrix_w`."
+_AS_IN_THE_CORE = """current_air_time last_air_time current_contact_time last_contact_time contact_pos_w
+net_normal_forces_w net_normal_forces_w_history normal_force_matrix_w normal_force_matrix_w_history
+friction_force_matrix_w friction_force_matrix_w_history""".split()
 
 
 class ContactSensorData:
-    """`[N, B]`, and `[N, T, B]` for a history, newest first. `net_forces_w` has friction in 3.0, and none in 2.x."""
+    """`[N, B]`, a matrix `[N, B, F]`, and a history `[N, T, ...]`, newest first. What the cfg does not track is None.
 
-    contact_pos_w = None
+    `net_forces_w` and `force_matrix_w` have friction in 3.0, and none in 2.x.
+    """
 
     def __init__(self, sensor: core_sensors.ContactSensor) -> None:
         self._sensor, core = sensor, sensor.data
-        for name in ("net_normal_forces_w", "net_normal_forces_w_history", "normal_force_matrix_w", *_TIMES):
+        for name in _AS_IN_THE_CORE:
             setattr(self, name, public(getattr(core, name)))
-        self.force_matrix_w = public(core.normal_force_matrix_w)
+        self.pos_w = public(core.pos_w)
         self.net_forces_w = public(core.net_normal_forces_w if versions.is_2x() else core.net_forces_w)
-        with_friction = getattr(core, "net_forces_w_history", core.net_normal_forces_w_history)
-        self.net_forces_w_history = public(core.net_normal_forces_w_history if versions.is_2x() else with_friction)
-        self.pos_w = public(getattr(core, "pos_w", None))
+        history = core.net_normal_forces_w_history if versions.is_2x() else core.net_forces_w_history
+        self.net_forces_w_history = public(history)
 
     @cached_property
     def quat_w(self) -> Any:
@@ -51,16 +51,32 @@ class ContactSensorData:
         return vectors(core.net_forces_w.torch - core.net_normal_forces_w.torch)
 
     @property
-    def friction_forces_w(self) -> Any:
-        """In 2.x it is by partner, which the core does not keep."""
-        return self.friction_force_matrix_w if versions.is_2x() else self.net_friction_forces_w
+    def net_friction_forces_w_history(self) -> Any:
+        core = self._sensor.data
+        return vectors(core.net_forces_w_history.torch - core.net_normal_forces_w_history.torch)
 
     @property
-    def friction_force_matrix_w(self) -> Any:
-        if self.force_matrix_w is not None:
-            raise UnsupportedError(_NOT_KEPT)
+    def friction_forces_w(self) -> Any:
+        """In 2.x it is by partner."""
+        return public(self._sensor.data.friction_force_matrix_w) if versions.is_2x() else self.net_friction_forces_w
 
-    force_matrix_w_history = normal_force_matrix_w_history = friction_force_matrix_w_history = friction_force_matrix_w
+    @property
+    def force_matrix_w(self) -> Any:
+        core = self._sensor.data
+        return _total(core.normal_force_matrix_w, core.friction_force_matrix_w)
+
+    @property
+    def force_matrix_w_history(self) -> Any:
+        core = self._sensor.data
+        return _total(core.normal_force_matrix_w_history, core.friction_force_matrix_w_history)
+
+
+def _total(normal: ProxyArray | None, friction: ProxyArray | None) -> Any:
+    if normal is None or versions.is_2x():
+        return public(normal)
+    if friction is None:
+        raise UnsupportedError("This backend does not report friction by partner. Read `normal_force_matrix_w`.")
+    return vectors(normal.torch + friction.torch)
 
 
 class ContactSensor(Sensor):
@@ -69,13 +85,16 @@ class ContactSensor(Sensor):
     def _make_core(self) -> Any:
         cfg, sim = self.cfg, self._sim
         threshold = float(sim.names_physx) if cfg.force_threshold is None else cfg.force_threshold
-        core_cfg = known(
-            core_sensors.ContactSensorCfg,
+        has_totals = "filtered friction and points" in sim.core.cfg.physics.features
+        core_cfg = core_sensors.ContactSensorCfg(
             prim_path=cfg.prim_path,
             history_length=cfg.history_length,
             track_air_time=cfg.track_air_time,
             force_threshold=threshold,
             track_pose=cfg.track_pose,
+            track_contact_points=cfg.track_contact_points,
+            track_friction_forces=cfg.track_friction_forces or (has_totals and not versions.is_2x()),
+            track_matrix_history=cfg.history_length > 0 or versions.is_2x(),
             track_friction_history=not versions.is_2x(),
             update_period=self._period(sim.cfg.dt),
         )

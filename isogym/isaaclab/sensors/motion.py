@@ -9,7 +9,6 @@ import torch
 
 from isogym import sensors as core_sensors
 from isogym.isaaclab.assets.fields import POSE, QUAT, live_copy, public, rotations, vectors
-from isogym.isaaclab.pending import known
 from isogym.isaaclab.sensors.base import MountedSensor, Sensor, core_offset, mount_at
 from isogym.isaaclab.sim.stage import split_path_expr
 from isogym.isaaclab.utils.quaternions import from_core
@@ -72,7 +71,7 @@ class Imu(MountedSensor):
 
     def _make_core(self) -> Any:
         period = self._period(self._sim.step_dt)
-        return core_sensors.Imu(known(core_sensors.ImuCfg, prim_path=self.cfg.prim_path, update_period=period))
+        return core_sensors.Imu(core_sensors.ImuCfg(prim_path=self.cfg.prim_path, update_period=period))
 
     def _make_data(self) -> ImuData:
         return ImuData(self.core, self.cfg.gravity_bias)
@@ -109,8 +108,7 @@ class FrameTransformer(Sensor):
     """The poses of some frames, in the world and in the source's frame."""
 
     def _make_core(self) -> Any:
-        core_cfg = known(
-            core_sensors.FrameTransformerCfg,
+        core_cfg = core_sensors.FrameTransformerCfg(
             prim_path=self.cfg.prim_path,
             target_frames=[
                 core_sensors.FrameTransformerCfg.FrameCfg(each.prim_path) for each in self.cfg.target_frames
@@ -149,7 +147,10 @@ class JointWrenchSensor(Sensor):
     """The force and the torque that the joints carry."""
 
     def _make_core(self) -> Any:
-        return core_sensors.JointWrenchSensor(core_sensors.JointWrenchSensorCfg(self.cfg.prim_path))
+        period = self._period(self._sim.step_dt)
+        return core_sensors.JointWrenchSensor(
+            core_sensors.JointWrenchSensorCfg(self.cfg.prim_path, update_period=period)
+        )
 
     def _make_data(self) -> JointWrenchSensorData:
         self.body_names: list[str] = self.core.body_names

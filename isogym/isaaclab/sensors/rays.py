@@ -12,9 +12,8 @@ from isogym.configs import configclass
 from isogym.configs.base import resolve_type
 from isogym.errors import unknown_name
 from isogym.isaaclab.assets.fields import public, rotations, scalars
-from isogym.isaaclab.pending import known
 from isogym.isaaclab.sensors.base import MountedSensor
-from isogym.isaaclab.sensors.cameras import CameraPose, clipped
+from isogym.isaaclab.sensors.cameras import CameraPose, FixedCamera, clipped
 from isogym.math import quat_apply, quat_mul
 from isogym.sensors.camera_cfg import OPENGL_IN
 from isogym.sensors.ray_patterns import PatternBaseCfg
@@ -54,8 +53,7 @@ class RayCaster(MountedSensor):
         cfg, (starts, directions) = self.cfg, self._rays()
         self.num_rays = len(starts)
         alignment = cfg.ray_alignment if cfg.attach_yaw_only is None else "yaw" if cfg.attach_yaw_only else "base"
-        core_cfg = known(
-            core_sensors.RayCasterCfg,
+        core_cfg = core_sensors.RayCasterCfg(
             prim_path=cfg.prim_path,
             pattern_cfg=_GivenRays(starts.double().numpy(), directions.double().numpy()),
             ray_alignment=alignment,
@@ -111,7 +109,7 @@ class RayCasterCameraData(CameraPose):
         return images
 
 
-class RayCasterCamera(RayCaster):
+class RayCasterCamera(RayCaster, FixedCamera):
     """Depth images of the ground."""
 
     def _rays(self) -> tuple[torch.Tensor, torch.Tensor]:

@@ -27,4 +27,6 @@ UNSUPPORTED = {
     for kind in ("articulation_root", "collision", "deformable_body", "joint_drive", "mass", "rigid_body")
 }
 UNSUPPORTED |= dict.fromkeys(["bind_physics_material", "bind_visual_material", "spawn_rigid_body_material"], _PROPS)
+UNSUPPORTED |= dict.fromkeys(["activate_contact_sensors", "make_uninstanceable"], "Nothing needs it: drop the call.")
+UNSUPPORTED["select_usd_variants"] = "Give the UsdFileCfg `variants`."
 UNSUPPORTED |= dict.fromkeys(["FrameView", "XformPrimView"], "Read an asset's `data`, or use a FrameTransformerCfg.")

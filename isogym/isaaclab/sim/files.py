@@ -9,7 +9,6 @@ from isogym import usd
 from isogym.configs import configclass
 from isogym.errors import UnsupportedError, unknown_name
 from isogym.isaaclab.asset_map import AssetSource, resolve_asset
-from isogym.isaaclab.pending import known
 from isogym.isaaclab.settings import say_once
 from isogym.isaaclab.sim.context import current
 from isogym.isaaclab.sim.properties import first_of, of_whole_robot
@@ -53,8 +52,7 @@ def file_spawner(cfg: Any) -> MappedFileCfg | None:
     packages = {each["name"]: each["path"] for each in getattr(cfg, "ros_package_paths", [])}
     mimics = ["mimic_joints"] * getattr(cfg, "convert_mimic_joints_to_normal_joints", False)
     orders = {"joint_order": source.joint_order, "body_order": source.body_order}
-    return known(
-        MappedFileCfg,
+    return MappedFileCfg(
         path=source.path,
         ignore=[*source.ignore, *mimics],
         packages=packages | source.packages,
@@ -107,6 +105,4 @@ def _joint_drive(cfg: Any, source: AssetSource) -> Any:
         "max_effort": first_of(values, "max_force", "max_effort"),
         "max_velocity": first_of(values, "max_joint_velocity", "max_velocity"),
     }
-    if not hasattr(usd, "JointDriveCfg"):
-        return None
     return usd.JointDriveCfg(**drive) if any(each is not None for each in drive.values()) else None

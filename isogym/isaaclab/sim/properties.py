@@ -10,7 +10,6 @@ from pxr import Usd, UsdPhysics
 from isogym import usd
 from isogym.errors import UnsupportedError
 from isogym.isaaclab import notices
-from isogym.isaaclab.pending import known
 from isogym.isaaclab.settings import say_once
 from isogym.usd.schemas import prims_under
 
@@ -88,8 +87,15 @@ def apply_properties(root: Usd.Prim, cfg: Any, names_physx: bool, names_newton: 
         _body_properties({name: values[name] for name in values.keys() - unread}, has_joints).apply(prim)
     for prim, values in targets(root, cfg.collision_props, UsdPhysics.CollisionAPI):
         usd.CollisionPropertiesCfg(values.get("collision_enabled")).apply(prim)
+        _approximate(prim, (values | merged(values.get("mesh_collision_property"))).get("mesh_approximation_name"))
     if color := getattr(getattr(cfg, "visual_material", None), "diffuse_color", None):
         usd.PreviewSurfaceCfg(tuple(color)).apply(root)
+
+
+def _approximate(root: Usd.Prim, approximation: str | None) -> None:
+    for prim in prims_under(root):
+        if approximation and prim.HasAPI(UsdPhysics.CollisionAPI):
+            UsdPhysics.MeshCollisionAPI.Apply(prim).CreateApproximationAttr(approximation)
 
 
 def _body_properties(values: dict[str, Any], has_joints: bool) -> usd.RigidBodyPropertiesCfg:
@@ -100,8 +106,7 @@ def _body_properties(values: dict[str, Any], has_joints: bool) -> usd.RigidBodyP
     if values.get("enable_gyroscopic_forces") is False and not has_joints:  # PhysX's links always have them too
         raise UnsupportedError("Gyroscopic forces always act. Leave enable_gyroscopic_forces at None.")
     degrees = values.get("max_angular_velocity")
-    return known(
-        usd.RigidBodyPropertiesCfg,
+    return usd.RigidBodyPropertiesCfg(
         disable_gravity=True if share else values.get("disable_gravity"),
         kinematic_enabled=True if values.get("rigid_body_enabled") is False else values.get("kinematic_enabled"),
         linear_damping=values.get("linear_damping"),

@@ -184,12 +184,22 @@ _CONCAVE = "A mesh collides as its convex hull. Split a concave one into convex 
 
 @configclass
 class UsdPhysicsMeshCollisionCfg(MeshCollisionFragment):
-    mesh_approximation_name: str = refused("none", _CONCAVE, "convexHull")
+    mesh_approximation_name: str = refused("none", _CONCAVE, "convexHull", "boundingCube", "boundingSphere")
 
 
 @configclass
 class NewtonMeshCollisionPropertiesCfg(UsdPhysicsMeshCollisionCfg, NewtonCollisionPropertiesCfg):
     max_hull_vertices: int | None = inert(None, SOLVER)
+
+
+@configclass
+class BoundingCubePropertiesCfg(MeshCollisionFragment):
+    mesh_approximation_name: str = "boundingCube"
+
+
+@configclass
+class BoundingSpherePropertiesCfg(MeshCollisionFragment):
+    mesh_approximation_name: str = "boundingSphere"
 
 
 MeshCollisionBaseCfg = _family("MeshCollisionBaseCfg", UsdPhysicsMeshCollisionCfg)
@@ -202,7 +212,6 @@ globals().update(
     }
 )
 for _advice, _names in {
-    "Give the file a Cube or a Sphere as its collider.": "BoundingCubePropertiesCfg BoundingSpherePropertiesCfg",
     _CONCAVE: """ConvexDecompositionPropertiesCfg NewtonSDFCollisionCfg NewtonSDFCollisionPropertiesCfg
     PhysxConvexDecompositionCfg PhysxConvexDecompositionPropertiesCfg PhysxSDFMeshCfg PhysxSDFMeshPropertiesCfg
     PhysxTriangleMeshCfg PhysxTriangleMeshPropertiesCfg PhysxTriangleMeshSimplificationCfg SDFMeshPropertiesCfg

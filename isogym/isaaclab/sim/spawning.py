@@ -84,6 +84,8 @@ spawn_cuboid = _shape("spawn_cuboid", "CuboidCfg", "size")
 spawn_cylinder = _shape("spawn_cylinder", "CylinderCfg", "radius", "height", "axis")
 spawn_capsule = _shape("spawn_capsule", "CapsuleCfg", "radius", "height", "axis")
 spawn_cone = _shape("spawn_cone", "ConeCfg", "radius", "height", "axis")
+spawn_mesh_sphere, spawn_mesh_cuboid, spawn_mesh_cone = spawn_sphere, spawn_cuboid, spawn_cone
+spawn_mesh_cylinder, spawn_mesh_capsule = spawn_cylinder, spawn_capsule
 
 
 @_spawner
@@ -122,6 +124,9 @@ def spawn_light(cfg: Any, spawn: Any) -> Usd.Prim:
 def spawn_frame(cfg: Any, spawn: Any) -> Usd.Prim:
     """A bare frame."""
     return spawn(_EmptyCfg())
+
+
+spawn_camera = spawn_sensor_frame = spawn_frame
 
 
 def _size(cfg: Any) -> np.ndarray:

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from pxr import Gf, Usd, UsdGeom
 
-from isogym.isaaclab import versions
+from isogym.errors import UnsupportedError
+from isogym.isaaclab import notices, versions
 from isogym.isaaclab.sim.context import current
 from isogym.isaaclab.utils.quaternions import from_core, to_core
 from isogym.sim.cloner import ENVS_PATH, PROTOTYPE_PATH
@@ -26,9 +27,9 @@ def in_first_env(path: str) -> str:
     return _EVERY_ENV.sub(PROTOTYPE_PATH, path)
 
 
-def split_path_expr(pattern: str) -> list[str]:
+def split_path_expr(path_expr: str) -> list[str]:
     """The parts of a pattern between its slashes, but for those inside brackets."""
-    return re.findall(r"(?:\[[^\]]*\]|\([^)]*\)|[^/])+", pattern)
+    return re.findall(r"(?:\[[^\]]*\]|\([^)]*\)|[^/])+", path_expr)
 
 
 def get_current_stage(fabric: bool = False) -> Usd.Stage:
@@ -111,10 +112,17 @@ def create_prim(
     translation: Any = None,
     orientation: Any = None,
     scale: Any = None,
+    usd_path: str | None = None,
+    semantic_label: str | None = None,
+    semantic_type: str = "class",
     attributes: dict[str, Any] | None = None,
     stage: Usd.Stage | None = None,
 ) -> Usd.Prim:
     """A new prim. `position` is in the env's frame, and `translation` in its parent's."""
+    if usd_path is not None:
+        raise UnsupportedError("create_prim takes no usd_path here. Spawn a UsdFileCfg, which uses the asset map.")
+    if semantic_label is not None:
+        notices.accept("create_prim's semantic_label", "segmentation numbers the prims")
     stage, path = stage or get_current_stage(), in_first_env(prim_path)
     if stage.GetPrimAtPath(path):
         raise ValueError(f"There is already a prim at {path}.")
@@ -136,9 +144,9 @@ def create_prim(
     return prim
 
 
-def clone(spawn: Callable[..., Usd.Prim]) -> Callable[..., Usd.Prim]:
+def clone(func: Callable[..., Usd.Prim]) -> Callable[..., Usd.Prim]:
     """Decorates a spawner, so that it takes a pattern for every env and writes the first."""
-    return functools.wraps(spawn)(lambda path, *args, **kwargs: spawn(in_first_env(str(path)), *args, **kwargs))
+    return functools.wraps(func)(lambda path, *args, **kwargs: func(in_first_env(str(path)), *args, **kwargs))
 
 
 __all__ = [

@@ -1,6 +1,6 @@
 """The ground of a scene, and each env's place on it."""
 
-from typing import Any
+from typing import Any, NoReturn
 
 import torch
 
@@ -74,6 +74,11 @@ class TerrainImporter:
 
     def set_debug_vis(self, debug_vis: bool) -> bool:
         return False
+
+    def _refuse_more_ground(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise UnsupportedError("A scene has one ground, made from its cfg. Give a sub-terrain its own `function`.")
+
+    import_ground_plane = import_mesh = import_usd = configure_env_origins = _refuse_more_ground
 
 
 @configclass

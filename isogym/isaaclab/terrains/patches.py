@@ -1,11 +1,6 @@
 """The kinds of ground: the core's cfgs, with the fields that Isaac Lab adds to each."""
 
-import functools
-from collections.abc import Callable
 from typing import Any
-
-import numpy as np
-import trimesh
 
 from isogym import scene as core
 from isogym.configs.base import resolve_type
@@ -13,8 +8,8 @@ from isogym.errors import UnsupportedError
 from isogym.isaaclab import versions
 from isogym.isaaclab.asset_map import resolve_asset
 from isogym.isaaclab.settings import inert
+from isogym.isaaclab.terrains.functions import OF_KIND
 from isogym.isaaclab.utils.configclass import MISSING, configclass
-from isogym.scene.height_field_patches import height_field_mesh
 
 
 @configclass
@@ -45,8 +40,12 @@ class HfTerrainBaseCfg(SubTerrainBaseCfg):
 
 
 def _stock(name: str, base: type) -> Any:
-    """With no `function`, the core builds it."""
-    members: dict[str, Any] = {"__module__": __name__, "__doc__": getattr(core, name).__doc__, "function": None}
+    """While it keeps its `function`, the core builds it."""
+    members: dict[str, Any] = {
+        "__module__": __name__,
+        "__doc__": getattr(core, name).__doc__,
+        "function": OF_KIND[name],
+    }
     if "Repeated" in name:
         members |= {"object_type": None, "max_height_noise": None}
         members["ObjectCfg"] = configclass(
@@ -69,8 +68,9 @@ def core_patch(cfg: Any, generator: Any) -> core.PatchCfg:
     if isinstance(cfg, HfTerrainBaseCfg):
         cfg.horizontal_scale, cfg.vertical_scale = generator.horizontal_scale, generator.vertical_scale
         cfg.slope_threshold = generator.slope_threshold
-    if cfg.function is not None:
-        function = resolve_type(cfg.function)
+    function = resolve_type(cfg.function)
+    stock = next((each.__name__ for each in type(cfg).__mro__ if each.__module__ == __name__), "")
+    if function is not OF_KIND.get(stock):
         return core.MeshFunctionTerrainCfg(
             proportion=cfg.proportion,
             flat_patch_sampling=cfg.flat_patch_sampling,
@@ -88,32 +88,4 @@ def core_patch(cfg: Any, generator: Any) -> core.PatchCfg:
     return patch
 
 
-def convert_height_field_to_mesh(
-    height_field: np.ndarray, horizontal_scale: float, vertical_scale: float, slope_threshold: float | None = None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Points and triangles, from `[x, y]` heights in steps of `vertical_scale`."""
-    return height_field_mesh(height_field * vertical_scale, horizontal_scale, slope_threshold)
-
-
-def height_field_to_mesh(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Turns a function that gives the heights inside the border, and in 3.0 an origin, into one that gives a mesh."""
-
-    @functools.wraps(function)
-    def meshed(difficulty: float, cfg: Any) -> tuple[list[trimesh.Trimesh], np.ndarray]:
-        pitch, size = cfg.horizontal_scale, cfg.size
-        border = int(cfg.border_width / pitch) + 1
-        inner = tuple((int(side / pitch) + 1 - 2 * border) * pitch for side in size)
-        result = function(difficulty, cfg.replace(size=inner))
-        heights = np.pad(np.asarray(result[0] if isinstance(result, tuple) else result).astype(np.int16), border)
-        if isinstance(result, tuple):
-            origin = np.add(result[1], [border * pitch, border * pitch, 0.0])
-        else:
-            middle = tuple(slice(max(int((side / 2 - 1) / pitch), 0), int((side / 2 + 1) / pitch)) for side in size)
-            origin = np.array([size[0] / 2, size[1] / 2, heights[middle].max() * cfg.vertical_scale])
-        mesh = convert_height_field_to_mesh(heights, pitch, cfg.vertical_scale, cfg.slope_threshold)
-        return [trimesh.Trimesh(*mesh, process=False)], origin
-
-    return meshed
-
-
-__all__ = [name for name in dir() if name.endswith("Cfg")] + ["convert_height_field_to_mesh", "height_field_to_mesh"]
+__all__ = [name for name in dir() if name.endswith("Cfg")]
