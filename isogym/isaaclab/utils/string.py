@@ -1,9 +1,10 @@
 """`isaaclab.utils.string`: names, patterns, and functions written as text."""
 
 import ast
+import functools
+import importlib
 import inspect
 import itertools
-import pkgutil
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -76,8 +77,9 @@ def string_to_callable(name: str, separator: str = ":") -> Callable[..., Any]:
         if any(isinstance(node, ast.Call | ast.Attribute | ast.NamedExpr) for node in ast.walk(ast.parse(name))):
             raise ConfigError(f"A lambda given as text may not call or read attributes: {name!r}. Use 'module:name'.")
         return eval(name, {"__builtins__": {}})
-    try:
-        found = pkgutil.resolve_name(":".join(name.rsplit(separator, 1)))
+    try:  # not pkgutil.resolve_name, which refuses a folder named as projects name them, such as 29dof
+        module, member = name.rsplit(separator, 1)
+        found = functools.reduce(getattr, member.split("."), importlib.import_module(module))
     except (ValueError, ModuleNotFoundError) as error:
         raise ConfigError(f"Cannot load {name!r} as 'module{separator}name': {error}") from error
     if not callable(found):
