@@ -101,8 +101,8 @@ class TermHooks(WarpHooks):
             if self.env.device != "cpu" and torch.cuda.is_current_stream_capturing():
                 return
             clock = self.context.clock
-            if is_replay:
-                clock.steps = clock.read()
+            if is_replay or not clock.is_exact:
+                clock.steps, clock.is_exact = clock.read(), clock.is_exact or not is_replay
             self.curriculum.run_schedules(clock.steps)
         if self.context.torch_parts:
             self.rewards.sync()

@@ -115,7 +115,7 @@ class EnvFacade(gym.Env):  # type: ignore[type-arg]
 
     @property
     def step_dt(self) -> float:
-        return self.cfg.sim.dt * self.cfg.decimation
+        return self.cfg.decimation * self.physics_dt
 
     @property
     def max_episode_length_s(self) -> float:

@@ -77,6 +77,7 @@ class ManagerBasedEnvCfg(EnvCfg):
     """Only events write the state at a reset. The default puts the scene back as it began."""
     teleop_devices: Any = DevicesCfg()
     export_io_descriptors: bool = False
+    io_descriptors_output_dir: str | None = None
 
 
 @configclass

@@ -190,9 +190,8 @@ class ManagerBasedRLEnv(ManagerBasedEnv):
         return self.obs_buf, self.reward_buf, self.reset_terminated, self.reset_time_outs, self.extras
 
     def _judge_through_managers(self) -> None:
-        self.reset_buf = self.termination_manager.compute()
-        self.reset_terminated = self.termination_manager.terminated
-        self.reset_time_outs = self.termination_manager.time_outs
+        judge = self.termination_manager
+        self.reset_buf, self.reset_terminated, self.reset_time_outs = judge.compute(), judge.terminated, judge.time_outs
         self.reward_buf = self.reward_manager.compute(dt=self.step_dt)
         if len(env_ids := torch.where(self.reset_buf)[0]):
             if getattr(self.cfg, "compute_final_obs", False):

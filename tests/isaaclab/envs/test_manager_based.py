@@ -139,11 +139,11 @@ def test_subclasses_that_take_the_step_over_give_the_same_numbers(lab):
             self.action_manager.process_action(action)
             self.recorder_manager.record_pre_step()
             for _ in range(self.cfg.decimation):
-                self._sim_step_counter += 1
                 self.action_manager.apply_action()
                 self.scene.write_data_to_sim()
-                self.sim.step(render=False)
-                self.scene.update(dt=self.physics_dt)
+                self.sim.step()
+                self.scene.update(STEP_DT / 2)
+            self._sim_step_counter += self.cfg.decimation
             self.episode_length_buf += 1
             self.common_step_counter += 1
             self.reset_buf = self.termination_manager.compute()

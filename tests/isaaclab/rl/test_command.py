@@ -86,6 +86,10 @@ def test_the_commands_without_a_policy(project, capsys):
     for verb in ("zero_agent", "random_agent"):
         assert command(verb, *TASK, "--max_steps", 3, version="2.x") == 0
         assert "Took 3 steps." in capsys.readouterr().out
+    from isogym.isaaclab.rl.verbs import requests
+
+    assert requests.zero_agent(requests.SimpleAgentRequest("balance:Balance-v0", device="cpu", max_steps=2)) == 0
+    assert "Took 2 steps." in capsys.readouterr().out
     assert command("stages", *TASK, version="2.x") == 0
     assert "rewards" in capsys.readouterr().out
 

@@ -1,5 +1,6 @@
 """Isaac Lab's `RslRlVecEnvWrapper`."""
 
+import operator
 from typing import Any
 
 import gymnasium as gym
@@ -11,6 +12,10 @@ from torch import Tensor
 from isogym.isaaclab import versions
 from isogym.isaaclab.rl.env_types import check_env_type
 from isogym.isaaclab.rl.rsl_rl.observations import ObservationPair, PolicyObservations
+
+
+def _inner(path: str) -> Any:
+    return property(operator.attrgetter(f"env.{path}"))
 
 
 class RslRlVecEnvWrapper(VecEnv):
@@ -42,25 +47,8 @@ class RslRlVecEnvWrapper(VecEnv):
     def class_name(cls) -> str:
         return cls.__name__
 
-    @property
-    def unwrapped(self) -> Any:
-        return self.env.unwrapped
-
-    @property
-    def cfg(self) -> Any:
-        return self.unwrapped.cfg
-
-    @property
-    def render_mode(self) -> str | None:
-        return self.env.render_mode
-
-    @property
-    def observation_space(self) -> gym.Space:
-        return self.env.observation_space
-
-    @property
-    def action_space(self) -> gym.Space:
-        return self.env.action_space
+    unwrapped, cfg, render_mode = _inner("unwrapped"), _inner("unwrapped.cfg"), _inner("render_mode")
+    action_space, observation_space = _inner("action_space"), _inner("observation_space")
 
     @property
     def episode_length_buf(self) -> Tensor:
