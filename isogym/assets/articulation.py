@@ -12,6 +12,7 @@ from isogym.assets.actuators import actuator_groups
 from isogym.assets.articulation_data import ArticulationData
 from isogym.assets.body_dynamics import clear_root_acceleration
 from isogym.assets.cfg import ArticulationCfg
+from isogym.assets.drag import drag_by_wrenches
 from isogym.assets.drives import draw_delays, record_targets, update_drives
 from isogym.assets.rated_drives import update_rated_drives
 from isogym.assets.state import ArticulationState, clear_last_step, restore_default_state
@@ -25,6 +26,7 @@ from isogym.sim.arrays import ArrayLike, Saved, saved_fields, struct_fields, und
 from isogym.sim.cloner import prototype_path, require_in_each_env
 from isogym.sim.selection import Ids, Selection
 from isogym.usd import ArticulationModel, SceneModel
+from isogym.usd.model import NO_DRAG
 from isogym.usd.ordering import reorder
 
 ASSET_ORDER = -20
@@ -78,6 +80,8 @@ class BaseArticulation(ArticulationWriters):
                 self._torch_drives[name] = TorchDrive(self.sim, self.data, name, cfg, joints)
                 self.sim.before_step.append(self._torch_drives[name].issue_compute)
         self._wrenches = BodyWrenches(self.sim, self.data)
+        if not self.sim.physics_manager.applies_drag and any(body.drag != NO_DRAG for body in self.model.bodies):
+            drag_by_wrenches(self.sim, self.model, self.data)
 
     def _on_physics_ready(self, _: None) -> None:
         with self.sim.dispatcher.torch_eagerly():

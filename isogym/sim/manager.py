@@ -20,6 +20,8 @@ class PhysicsManager(EventSource, abc.ABC):
 
     package: ClassVar[str]
     """Where factories look for this backend's own versions of the core's classes."""
+    applies_drag: ClassVar[bool] = False
+    """Whether the engine applies each body's `drag`. Otherwise the core adds it to the external wrenches."""
     sim: "SimulationContext"
 
     def __init__(self, cfg: PhysicsCfg) -> None:

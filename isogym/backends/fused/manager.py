@@ -19,6 +19,7 @@ _CARRIED = ("count", "key", "impulse")
 
 class FusedManager(PhysicsManager):
     package = "isogym.backends.fused"
+    applies_drag = True
     cfg: FusedCfg
     _touching: TouchingRobots | None = None
 

@@ -90,33 +90,6 @@ def push_wrenches(env: int, robot: ArticulationState, newton: NewtonArrays, pose
 
 
 @wp.func(inline=True)
-def _lost_share(damping: float, cap: float, speed: float, dt: float) -> float:
-    return wp.min(damping * dt + wp.where(speed > cap, 1.0 - cap / wp.max(speed, 1e-15), 0.0), 1.0)
-
-
-@wp.func(inline=True)
-def push_drag(
-    env: int,
-    robot: ArticulationState,
-    newton: NewtonArrays,
-    poses: wp.array2d[wp.transform],
-    velocities: wp.array2d[wp.spatial_vector],
-    drags: wp.array[wp.vec4],
-    dt: float,
-) -> None:
-    """After `push_wrenches`. `drags` has the fields of each body's `Drag`."""
-    for body in range(newton.link.shape[0]):
-        link, drag, turn = newton.link[body], drags[body], poses[env, body].q
-        velocity, spin = wp.spatial_top(velocities[env, body]), wp.spatial_bottom(velocities[env, body])
-        angular = wp.quat_rotate(turn, newton.body_inertia[env, link] * wp.quat_rotate_inv(turn, spin))
-        lost = wp.spatial_vector(
-            velocity * (robot.body_mass[env, body] * _lost_share(drag[0], drag[2], wp.length(velocity), dt)),
-            angular * _lost_share(drag[1], drag[3], wp.length(spin), dt),
-        )
-        newton.body_f[env, link] = newton.body_f[env, link] - lost / dt
-
-
-@wp.func(inline=True)
 def push_inertias(env: int, robot: ArticulationState, newton: NewtonArrays) -> None:
     for body in range(newton.link.shape[0]):
         link, inertia = newton.link[body], wp.identity(3, float) * LEAST_INERTIA

@@ -117,7 +117,7 @@ class NewtonManager(PhysicsManager):
             for group in NOTIFY:
                 self._watch.issue_check(group)
             for robot in robots:
-                robot.issue_push(self._watch.envs, self._dt)
+                robot.issue_push(self._watch.envs)
                 if robot in self._bouncing:
                     run(faults.count_restitution, robot.state, counts, where=self._watch.envs["forces"])
             self.sim.dispatcher.run_engine(functools.partial(self._step_solver, is_last), self.cfg.use_cuda_graph)

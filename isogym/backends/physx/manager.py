@@ -34,6 +34,7 @@ class OvPhysxCloneContext:
 
 class OvPhysxManager(PhysicsManager):
     package = "isogym.backends.physx"
+    applies_drag = True
     cfg: PhysxCfg
 
     def load_prototype(self) -> None:

@@ -1,7 +1,6 @@
 """An articulation that knows its place in Newton's arrays."""
 
 from collections import Counter
-from dataclasses import astuple
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,7 +14,6 @@ from isogym.sim import ProxyArray
 from isogym.sim.arrays import struct_fields, table
 from isogym.usd.frames import pose_vector
 from isogym.usd.links import body_links, single_joint_links
-from isogym.usd.model import NO_DRAG
 
 if TYPE_CHECKING:
     from isogym.backends.newton.manager import NewtonManager
@@ -67,8 +65,6 @@ class Articulation(assets.Articulation):
         self._wrench_bodies = table(
             sorted(self.wrench_bodies - (set() if self.is_fixed_base else {0})), int, self.device
         )
-        drags = [body.drag for body in self.model.bodies]
-        self._drags = table(list(map(astuple, drags)), wp.vec4, self.device) if set(drags) != {NO_DRAG} else None
         self.arrays = arrays
 
     def unbind(self) -> None:
@@ -88,17 +84,15 @@ class Articulation(assets.Articulation):
             "forces": [*joints, *mount, data.gravity, data.shape_friction, data.shape_restitution],
         }
 
-    def issue_push(self, changed: dict[str, ProxyArray], dt: float) -> None:
+    def issue_push(self, changed: dict[str, ProxyArray]) -> None:
         run, both = self.sim.dispatcher.run, (self.state, self.arrays)
         run(exchange.push_inertias, *both, where=changed["inertias"])
         run(exchange.push_forces, *both, where=changed["forces"])
         run(exchange.push_state, *both, self.data.motors)
-        if self.data.has_external_wrenches or self._drags is not None:
+        if self.data.has_external_wrenches:
             poses = self.data.body_link_pose_w
             self.data.issue_body_motion()
             run(exchange.push_wrenches, *both, poses)
-            if self._drags is not None:
-                run(exchange.push_drag, *both, poses, self.data.body_vel_w, self._drags, dt)
 
     def issue_pull(self, dt: float, with_reports: bool) -> None:
         run, both = self.sim.dispatcher.run, (self.state, self.arrays)
