@@ -62,7 +62,15 @@ class ActuatorBaseCfg:
 
 @configclass
 class ImplicitActuatorCfg(ActuatorBaseCfg):
-    """The engine integrates the damping implicitly, so any gain is stable."""
+    """The engine integrates the damping implicitly, so any damping is stable while the effort is within its limit."""
+
+    stabilize: bool = dataclasses.field(default=False, kw_only=True)
+    """Keep it stable on a link of any inertia, as a solver that bounds its drives does. Within a step, a saturated
+    effort then falls to zero at the speed that the drive asks for or at the velocity limit, and a spring that is too
+    stiff for the step is damped. The joint's armature is taken off all that this adds."""
+
+    def is_plain(self) -> bool:
+        return super().is_plain() and not self.stabilize
 
 
 @configclass

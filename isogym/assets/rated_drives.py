@@ -3,6 +3,8 @@
 They are apart so that a robot without them keeps its smaller kernel.
 """
 
+import logging
+
 import numpy as np
 import warp as wp
 
@@ -26,6 +28,8 @@ class RatedMotors:
     """Whether a DC motor's line goes on past its velocity limit."""
     is_commanded: wp.array[wp.bool]
     """Whether a torch class drives the joint."""
+    is_stabilized: wp.array[wp.bool]
+    dt: float
     fade_end: wp.array[float]
     """The share of the joint's velocity limit at which its effort has faded out, or zero for never."""
     effort_limit: wp.array2d[float]
@@ -43,14 +47,21 @@ def make_rated_motors(
 ) -> RatedMotors:
     """`limits` are the motors' own, of effort and of velocity."""
     motors, fade_end = RatedMotors(), np.ones(len(joints))
-    has_own_limits, brakes, is_commanded = np.zeros((3, len(joints)), bool)
+    has_own_limits, brakes, is_commanded, is_stabilized = np.zeros((4, len(joints)), bool)
     for _, cfg, ids in actuator_groups(joints, actuators):
         has_own_limits[ids], is_commanded[ids] = cfg.separate_limits, cfg.class_type is not None
         brakes[ids] = getattr(cfg, "brakes_above_limit", False)
+        is_stabilized[ids] = getattr(cfg, "stabilize", False)
         keeps_limit_itself = isinstance(cfg, DCMotorCfg) and not cfg.separate_limits
         fade_end[ids] = 0.0 if keeps_limit_itself else _FADE_ENDS[cfg.velocity_limit_mode]
-    flags = (table(each, bool, sim.device) for each in (has_own_limits, brakes, is_commanded))
-    motors.has_own_limits, motors.brakes, motors.is_commanded = flags
+    if is_stabilized.any() and (engine := sim.physics_manager).has_fixed_damping:
+        logging.getLogger("isogym").warning(
+            "%r cannot stabilize a drive. Give light links an armature.", engine.cfg.name
+        )
+        is_stabilized[:] = False
+    flags = (table(each, bool, sim.device) for each in (has_own_limits, brakes, is_commanded, is_stabilized))
+    motors.has_own_limits, motors.brakes, motors.is_commanded, motors.is_stabilized = flags
+    motors.dt = sim.cfg.dt / getattr(sim.physics_manager.cfg, "num_substeps", 1)
     motors.plain, motors.fade_end = plain, table(fade_end, float, sim.device)
     motors.effort_limit, motors.velocity_limit = (each.warp for each in limits)
     if is_commanded.any():
@@ -86,6 +97,22 @@ def _within_motor(env: int, robot: ArticulationState, motors: RatedMotors, joint
 
 
 @wp.func(inline=True)
+def _stabilized(env: int, robot: ArticulationState, motors: RatedMotors, joint: int, computed: float) -> wp.vec2:
+    """An implicit drive's effort, and a damping with which no step passes the speed where that is zero."""
+    speed, limit = robot.joint_vel[env, joint], robot.joint_effort_limits[env, joint]
+    damping, of_armature = robot.joint_damping[env, joint], robot.joint_armature[env, joint] / motors.dt
+    added = wp.max(robot.joint_stiffness[env, joint] * motors.dt - damping - of_armature, 0.0)
+    wanted, slope = computed - added * speed, damping + added
+    if wp.abs(wanted) >= limit:
+        slope = wp.max(slope * limit / wp.max(wp.abs(wanted), 1e-9) - of_armature, 0.0)
+    if motors.fade_end[joint] > 0.0:
+        top_speed = wp.max(robot.joint_vel_limits[env, joint], 1e-6)
+        room = wp.max(motors.fade_end[joint] * top_speed - speed * wp.sign(wanted), _FADE * top_speed)
+        slope = wp.max(slope, wp.min(wp.abs(wanted), limit) / room - of_armature)
+    return wp.vec2(wanted, slope)
+
+
+@wp.func(inline=True)
 def rated_drive(env: int, robot: ArticulationState, motors: RatedMotors, joint: int) -> wp.vec3:
     """A drive's computed effort, applied effort and implicit damping."""
     targets, speed = _targets(env, robot, motors, joint), robot.joint_vel[env, joint]
@@ -95,6 +122,9 @@ def rated_drive(env: int, robot: ArticulationState, motors: RatedMotors, joint: 
     applied, implicit_damping = float(computed), float(0.0)
     if motors.plain.is_implicit[joint]:
         implicit_damping = wp.where(wp.abs(computed) < limit, damping, 0.0)
+        if motors.is_stabilized[joint]:
+            stable = _stabilized(env, robot, motors, joint, computed)
+            applied, implicit_damping = stable[0], stable[1]
     elif motors.is_commanded[joint]:
         computed, applied = targets[0], targets[2]
     else:

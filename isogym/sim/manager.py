@@ -22,6 +22,8 @@ class PhysicsManager(EventSource, abc.ABC):
     """Where factories look for this backend's own versions of the core's classes."""
     applies_drag: ClassVar[bool] = False
     """Whether the engine applies each body's `drag`. Otherwise the core adds it to the external wrenches."""
+    has_fixed_damping: ClassVar[bool] = False
+    """Whether a joint's `implicit_damping` can only be its drive's damping or zero."""
     sim: "SimulationContext"
 
     def __init__(self, cfg: PhysicsCfg) -> None:

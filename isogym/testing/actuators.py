@@ -61,6 +61,27 @@ class ActuatorContract(Contract):
             assert rig.data.joint_pos.numpy()[:, 0] == pytest.approx(-target, abs=1e-3)
             assert rig.data.joint_pos_target.numpy()[:, 0] == pytest.approx(target)
 
+    def test_a_stabilized_drive_that_is_far_too_strong_for_its_load_moves_at_its_top_speed_and_stops(self) -> None:
+        servo = ImplicitActuatorCfg(["slider.*"], 2e7, joint_effort_limit=2e4, joint_velocity_limit=1.0, stabilize=True)
+        with self._cart(servo) as rig:
+            if rig.sim.physics_manager.has_fixed_damping:
+                pytest.skip("this backend cannot stabilize a drive")
+            target, damping = np.resize([0.4, -0.5], NUM_ENVS), np.repeat([0, 1e3, 1e5, 1e6], 2)
+            rig.robot.write_joint_damping_to_sim_index(damping=damping[:, None], joint_ids=CART)
+            rig.robot.set_joint_position_target_index(target=target[:, None], joint_ids=CART)
+            rig.run(0.25)  # at full effort, one step would add 42 m/s
+            assert rig.data.joint_pos.numpy()[:, 0] == pytest.approx(0.25 * np.sign(target), abs=1e-3)
+            rig.run(0.75)
+            assert rig.data.joint_pos.numpy()[:, 0] == pytest.approx(target, abs=1e-4)
+            assert np.abs(rig.data.joint_vel.numpy()[:, 0]).max() < 1e-3
+
+    def test_a_stabilized_drive_with_armature_enough_saturates_as_any_other(self) -> None:
+        servo = ImplicitActuatorCfg(["slider.*"], 900.0, 200.0, 3.0, joint_effort_limit=10.0, stabilize=True)
+        with self._cart(servo) as rig:
+            rig.robot.set_joint_position_target_index(target=1.0, joint_ids=CART)
+            rig.run(0.25)
+            assert rig.data.joint_vel.numpy()[:, 0] == pytest.approx(0.25 * 10 / (MASS + 3), rel=1e-3)
+
     @pytest.mark.parametrize(("mode", "top_speed"), [("fade", 1.0), ("cutoff", 1.1), ("ignore", 3.0 / MASS)])
     def test_a_motors_own_limits_leave_the_joints_velocity_to_its_mode(self, mode: Any, top_speed: float) -> None:
         limits: Any = {"joint_velocity_limit": 1.0, "actuator_velocity_limit": 0.1, "actuator_effort_limit": 3.0}

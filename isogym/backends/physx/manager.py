@@ -34,7 +34,7 @@ class OvPhysxCloneContext:
 
 class OvPhysxManager(PhysicsManager):
     package = "isogym.backends.physx"
-    applies_drag = True
+    applies_drag = has_fixed_damping = True
     cfg: PhysxCfg
 
     def load_prototype(self) -> None:
