@@ -27,7 +27,10 @@ def test_a_pages_code_runs_and_its_links_lead_somewhere(page, tmp_path, monkeypa
     known = set(gym.registry)
     for index, code in enumerate(re.findall(r"```python\n(.*?)```", text, re.DOTALL)):
         (script := tmp_path / f"block_{index}.py").write_text(code, encoding="utf-8")  # Warp reads its source there
-        runpy.run_path(str(script), run_name=f"{page.stem}_{index}".replace("-", "_"))
+        if "isaaclab.install(" in code:  # which lasts as long as its process
+            subprocess.run([sys.executable, script], check=True)
+        else:
+            runpy.run_path(str(script), run_name=f"{page.stem}_{index}".replace("-", "_"))
     for task in set(gym.registry) - known:
         del gym.registry[task]
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from types import FrameType
 from typing import Any
 
-_LIKELY, _POSSIBLE = 0.9, 0.6
+_LIKELY, _POSSIBLE = 0.9, 0.7
 """How alike two names are. At the first, one letter is missing, extra or misplaced."""
 
 

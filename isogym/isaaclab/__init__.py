@@ -4,6 +4,7 @@ import logging
 import os
 import sys
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from isogym.errors import LifecycleError
@@ -32,7 +33,9 @@ def install(
         raise LifecycleError(
             f"Isaac Lab {versions.installed.name} is already installed in this process, so {version} cannot be."
         )
-    if asset_map is not None:
+    if isinstance(asset_map, str | os.PathLike):  # it is read later, perhaps after a change of directory
+        versions.asset_map = Path(asset_map).expanduser().absolute()
+    elif asset_map is not None:
         versions.asset_map = asset_map
     if physics is not None:
         versions.physics = physics

@@ -73,6 +73,24 @@ def test_every_package_has_advice_for_a_name_that_it_lacks(lab3):
         exec("from isaaclab.utils.datasets import EpisodeData")
 
 
+def test_a_relative_asset_map_outlasts_a_change_of_directory(lab_installed, tmp_path, monkeypatch):
+    write(tmp_path, {"map.toml": '"arm.usd" = "mine/arm.urdf"', "mine/arm.urdf": ""})
+    monkeypatch.chdir(tmp_path)
+    with lab_installed("3.0", "map.toml"):
+        from isaaclab.utils.assets import retrieve_file_path
+
+        monkeypatch.chdir("mine")
+        assert retrieve_file_path("https://example.invalid/arm.usd") == str(tmp_path / "mine/arm.urdf")
+
+
+def test_a_function_is_loaded_from_a_folder_whose_name_is_no_identifier(lab2, tmp_path, monkeypatch):
+    from isaaclab.utils import string_to_callable
+
+    write(tmp_path, {"29dof/terms.py": "def seven(): return 7"})
+    monkeypatch.syspath_prepend(tmp_path)
+    assert string_to_callable("29dof.terms:seven")() == 7
+
+
 def test_a_process_has_one_version(lab3):
     isogym.isaaclab.install("3.0.0")
     with pytest.raises(LifecycleError, match="3.0 is already installed"):
