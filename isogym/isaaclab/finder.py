@@ -2,6 +2,7 @@
 
 import importlib.abc
 import importlib.metadata
+import importlib.util
 import sys
 import types
 from collections.abc import Sequence
@@ -16,6 +17,15 @@ class Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: types.ModuleType | None = None
     ) -> ModuleSpec | None:
+        try:
+            return self._find(name)
+        except ModuleNotFoundError:
+            # Only an import gets the advice. `importlib.util.find_spec` asks whether a module exists, and expects None.
+            if sys._getframe(2).f_code is importlib.util.find_spec.__code__:
+                return None
+            raise
+
+    def _find(self, name: str) -> ModuleSpec | None:
         package, _, rest = name.partition(".")
         if package not in modules.PACKAGES and not package.startswith("isaaclab_"):
             return None

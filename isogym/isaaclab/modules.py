@@ -53,7 +53,8 @@ _serve(
     deformable_object(deformable_object deformable_object_cfg deformable_object_data) rigid_object(rigid_object
     rigid_object_cfg rigid_object_data) rigid_object_collection(rigid_object_collection rigid_object_collection_cfg
     rigid_object_collection_data) surface_gripper(surface_gripper surface_gripper_cfg) visual_material(visual_material
-    visual_material_cfg)""",
+    visual_material_cfg) articulation(base_articulation base_articulation_data) rigid_object(base_rigid_object
+    base_rigid_object_data)""",
 )
 _serve(
     "isaaclab.cloner",
@@ -192,7 +193,8 @@ _serve("isaaclab_ov.sim", "sim", "views")
 _serve(
     "isaaclab_physx.assets",
     "assets",
-    """articulation deformable_object rigid_object rigid_object_collection surface_gripper.surface_gripper_cfg""",
+    """articulation(articulation articulation_data) deformable_object rigid_object(rigid_object rigid_object_data)
+    rigid_object_collection surface_gripper.surface_gripper_cfg""",
 )
 _serve("isaaclab_physx.envs", "mdp", "mdp.events")
 _serve("isaaclab_physx.physics", "physics", "physx_manager physx_manager_cfg")
@@ -203,7 +205,7 @@ _serve(
     """contact_sensor.contact_sensor_cfg frame_transformer imu joint_wrench pva ray_caster""",
 )
 _serve("isaaclab_physx.sim", "sim", "schemas.schemas_cfg spawners.materials.physics_materials_cfg views")
-_serve("isaaclab_rl", "rl.verbs", "entrypoints.dispatch")
+_serve("isaaclab_rl", "rl.verbs rl.verbs.requests", "entrypoints(api dispatch)")
 _serve("isaaclab_rl.rsl_rl", "rl.rsl_rl", "distillation_cfg exporter rl_cfg rnd_cfg symmetry_cfg utils vecenv_wrapper")
 _serve("isaaclab_rl.utils", "rl.pretrained rl.env_types", "env_types pretrained_checkpoint")
 _serve(
@@ -213,18 +215,6 @@ _serve(
 )
 _serve("isaaclab.devices.openxr.retargeters", "inert.devices", _RETARGETERS)
 _serve("isaaclab.controllers.pink_ik", "controllers", "local_frame_task null_space_posture_task pink_ik_cfg")
-_serve(
-    "isaaclab.assets",
-    "assets",
-    """articulation(base_articulation base_articulation_data)
-rigid_object(base_rigid_object base_rigid_object_data)""",
-)
-_serve(
-    "isaaclab_physx.assets",
-    "assets",
-    """articulation(articulation articulation_data)
-rigid_object(rigid_object rigid_object_data)""",
-)
 _serve("isaaclab.utils.leapp", "inert.exports")
 _serve("isaaclab_newton.controllers.ik", "controllers", "newton_ik_objectives_cfg newton_ik_solver_cfg")
 _serve("isaaclab_visualizers.newton", "inert.visualizers", "newton_visualizer_cfg")

@@ -1,4 +1,4 @@
-import importlib
+import importlib.util
 import subprocess
 import sys
 
@@ -89,6 +89,11 @@ def test_a_function_is_loaded_from_a_folder_whose_name_is_no_identifier(lab2, tm
     write(tmp_path, {"29dof/terms.py": "def seven(): return 7"})
     monkeypatch.syspath_prepend(tmp_path)
     assert string_to_callable("29dof.terms:seven")() == 7
+
+
+def test_a_project_can_ask_whether_a_module_exists(lab):
+    assert (importlib.util.find_spec("isaaclab_newton") is None) == (lab == "2.x")
+    assert [importlib.util.find_spec(name) for name in ("isaaclab_tasks", "isaaclab.utils.nothing")] == [None, None]
 
 
 def test_a_process_has_one_version(lab3):

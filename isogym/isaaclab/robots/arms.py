@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from isogym.isaaclab import sim, versions
+from isogym.isaaclab import versions
 from isogym.isaaclab.robots.parts import LEGGED_BODIES, drive, robot
+from isogym.isaaclab.sim.schemas import UsdPhysicsDriveCfg
 from isogym.isaaclab.utils.assets import ISAACLAB_NUCLEUS_DIR
 
 __all__ = ["FRANKA_PANDA_CFG", "FRANKA_PANDA_HIGH_PD_CFG", "UR10_CFG"]
@@ -72,7 +73,7 @@ def _kuka_with_a_hand() -> Any:
     path, drives = f"{ISAACLAB_NUCLEUS_DIR}/Robots/KukaAllegro/kuka.usd", {"kuka_allegro_actuators": motors}
     bodies = LEGGED_BODIES | {"retain_accelerations": True, "max_depenetration_velocity": 1000.0}
     cfg = robot(path, drives, pose, bodies=bodies, self_collision=True, iterations=(32, 1))
-    cfg.spawn.activate_contact_sensors, cfg.spawn.joint_drive_props = True, sim.UsdPhysicsDriveCfg(drive_type="force")
+    cfg.spawn.activate_contact_sensors, cfg.spawn.joint_drive_props = True, UsdPhysicsDriveCfg(drive_type="force")
     return cfg
 
 

@@ -2,7 +2,11 @@
 
 from typing import Any
 
-from isogym.isaaclab import actuators, assets, sim, versions
+from isogym.isaaclab import versions
+from isogym.isaaclab.actuators.cfg import ImplicitActuatorCfg
+from isogym.isaaclab.assets.cfg import ArticulationCfg
+from isogym.isaaclab.sim import schemas
+from isogym.isaaclab.sim.spawner_cfg import UsdFileCfg
 
 _LIMITS_IN_2X = {
     "joint_effort_limit": "effort_limit_sim",
@@ -21,7 +25,7 @@ LEGGED_BODIES = {
 }
 
 
-def drive(*joints: str, kind: Any = actuators.ImplicitActuatorCfg, **values: Any) -> Any:
+def drive(*joints: str, kind: Any = ImplicitActuatorCfg, **values: Any) -> Any:
     """An actuator's cfg, from 3.0's field names."""
     names = _LIMITS_IN_2X if versions.is_2x() else {}
     return kind(joint_names_expr=list(joints), **{names.get(name, name): value for name, value in values.items()})
@@ -40,21 +44,21 @@ def robot(
     **fields: Any,
 ) -> Any:
     """`iterations` are PhysX's, for positions and velocities. A `self_collision` of None keeps the file's settings."""
-    solver = {
+    solver: dict[str, Any] = {
         "enabled_self_collisions": self_collision,
         "solver_position_iteration_count": iterations[0],
         "solver_velocity_iteration_count": iterations[1],
     }
-    spawn = sim.UsdFileCfg(usd_path=usd_path, activate_contact_sensors=bodies is LEGGED_BODIES)
-    body_cfg = sim.RigidBodyPropertiesCfg if versions.is_2x() else sim.PhysxRigidBodyCfg
+    spawn = UsdFileCfg(usd_path=usd_path, activate_contact_sensors=bodies is LEGGED_BODIES)
+    body_cfg = schemas.RigidBodyPropertiesCfg if versions.is_2x() else schemas.PhysxRigidBodyCfg
     spawn.rigid_props = body_cfg(disable_gravity=False, **bodies)
     if self_collision is not None and versions.is_2x():
-        spawn.articulation_props = sim.ArticulationRootPropertiesCfg(**solver)
+        spawn.articulation_props = schemas.ArticulationRootPropertiesCfg(**solver)
     elif self_collision is not None:
-        newton = sim.NewtonArticulationCfg(self_collision_enabled=self_collision)
-        spawn.articulation_props = [sim.PhysxArticulationCfg(**solver), newton]
-    state = assets.ArticulationCfg.InitialStateCfg(pos=(0.0, 0.0, height), joint_pos=joint_pos)
-    return assets.ArticulationCfg(
+        newton = schemas.NewtonArticulationCfg(self_collision_enabled=self_collision)
+        spawn.articulation_props = [schemas.PhysxArticulationCfg(**solver), newton]
+    state = ArticulationCfg.InitialStateCfg(pos=(0.0, 0.0, height), joint_pos=joint_pos)
+    return ArticulationCfg(
         spawn=spawn, init_state=state, actuators=drives, soft_joint_pos_limit_factor=soft_limits, **fields
     )
 

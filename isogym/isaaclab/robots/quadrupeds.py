@@ -3,7 +3,7 @@
 from typing import Any
 
 from isogym.isaaclab import versions
-from isogym.isaaclab.actuators import ActuatorNetLSTMCfg, ActuatorNetMLPCfg, DCMotorCfg
+from isogym.isaaclab.actuators.cfg import ActuatorNetLSTMCfg, ActuatorNetMLPCfg, DCMotorCfg
 from isogym.isaaclab.robots.parts import LEGGED_BODIES, drive, robot
 from isogym.isaaclab.utils.assets import ISAACLAB_NUCLEUS_DIR
 
