@@ -3,30 +3,49 @@
 import dataclasses
 import operator
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import torch
 
 from isogym.sim.capture.fusing.code import NotFusable
+from isogym.sim.capture.guards import Guard
 from isogym.sim.capture.observing import Observation
 from isogym.sim.capture.trace import Operation, Trace, View, mapped
 
 _PRIMES = (7, 11, 13, 5, 17, 19, 23, 29, 31, 3, 2)
 
 
-def trace_for_any_count(rehearse: Callable[[int], Observation], num_envs: int) -> tuple[Trace, int]:
-    """A trace, and its number of ids: a prime that divides no other length, and so marks their axes.
+@dataclass(frozen=True)
+class Traces:
+    """All that a block does."""
 
-    `rehearse(count)` runs the code for so many envs, and undoes that. Raises `NotFusable`.
-    """
+    usual: Trace
+    num_ids: int | None = None
+    """For code that takes `env_ids`, their number in `usual`: a prime that divides no other length."""
+    whole: Trace | None = None
+    """What it does for all envs at once, if that differs."""
+    guards: tuple[Guard, ...] = ()
+    """Of the rehearsals."""
+
+    def cover(self, trace: Trace, count: int | None, num_envs: int) -> bool:
+        """Whether they stand for a call with so many ids."""
+        if self.num_ids is None or count is None:
+            return trace == self.usual
+        if self.whole is not None and count == num_envs:
+            return trace == self.whole
+        return is_same_but_for_count(self.usual, self.num_ids, trace, count)
+
+
+def trace_for_any_count(rehearse: Callable[[int], Observation], num_envs: int) -> Traces:
+    """`rehearse(count)` runs the code for so many envs, and undoes that. Raises `NotFusable`."""
+    guards = []
 
     def trace_of(count: int) -> Trace:
-        try:
-            seen = rehearse(count)
-        except Exception as error:  # it may never meet that number
-            raise NotFusable(f"for {count} env(s) it raises {type(error).__name__}") from None
+        seen = rehearse(count)
         if seen.obstacle or seen.side_effect:
             raise NotFusable(f"for {count} env(s) {seen.obstacle or seen.side_effect}")
+        guards.append(seen.guard)
         return seen.trace
 
     one = trace_of(1)
@@ -34,11 +53,10 @@ def trace_for_any_count(rehearse: Callable[[int], Observation], num_envs: int) -
     prime = next((each for each in _PRIMES if each < num_envs and all(size % each for size in lengths)), None)
     if prime is None:
         raise NotFusable("there are too few envs to tell their axis from the others")
-    trace = trace_of(prime)
-    others = {1: one} | {count: trace_of(count) for count in (num_envs // 2 + 1, num_envs)}
-    if not all(is_same_but_for_count(trace, prime, other, count) for count, other in others.items()):
+    usual, most, whole = trace_of(prime), trace_of(num_envs - 1), trace_of(num_envs)
+    if not (is_same_but_for_count(usual, prime, one, 1) and is_same_but_for_count(usual, prime, most, num_envs - 1)):
         raise NotFusable("what it does depends on their number")
-    return trace, prime
+    return Traces(usual, prime, None if is_same_but_for_count(usual, prime, whole, num_envs) else whole, tuple(guards))
 
 
 def is_same_but_for_count(first: Trace, first_count: int, second: Trace, second_count: int) -> bool:

@@ -12,15 +12,28 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 
 from isogym.sim.capture.constants import constant_behind
+from isogym.sim.capture.fusing.lowering import has_rule, name_of
 from isogym.sim.capture.journal import Journal
-from isogym.sim.capture.trace import Memory, Operation, Trace, View, WarpSequence, leaves, mapped
-from isogym.sim.capture.watching import Watcher
+from isogym.sim.capture.trace import (
+    OWN_MASK,
+    Memory,
+    Operation,
+    Trace,
+    View,
+    WarpSequence,
+    issue_all,
+    leaves,
+    mapped,
+    split_at_blocks,
+)
+from isogym.sim.capture.watching import Abandoned, Watcher
 from isogym.sim.dispatch import Dispatcher
+from isogym.sim.dispatch.blocks import BlockCall
 from isogym.sim.dispatch.fusion import Call
 
 aten = torch.ops.aten
 
-_MOST_OPERATIONS, _MOST_CONSTANT_BYTES = 5000, 2**16
+_MOST_OPERATIONS, _MOST_CONSTANT_BYTES = 5000, 2**20
 _HOST_READS = frozenset(
     "item tolist numpy cpu __array__ __dlpack__ __repr__ __format__ __bool__ __float__ __int__ __index__".split()
 )
@@ -29,7 +42,10 @@ _INDEXED_WRITES = (aten.index_put_.default, aten.index_put.default, aten._index_
 
 
 class Recorder:
-    """`obstacle` says why no replay can stand for the call. From then on, the call runs unobserved."""
+    """`obstacle` says why no replay can stand for the call. From then on, the call runs unobserved.
+
+    A rehearsal ends there instead, and runs no Warp code.
+    """
 
     def __init__(
         self,
@@ -37,10 +53,9 @@ class Recorder:
         watcher: Watcher,
         env_ids: torch.Tensor | None,
         kept: Sequence[torch.Tensor] | None,
-        runs_warp: bool = True,
     ) -> None:
         """With `kept`, `put_back` undoes the writes to all other tensors."""
-        self._dispatcher, self._watcher, self._runs_warp = dispatcher, watcher, runs_warp
+        self._dispatcher, self._watcher, self._is_rehearsal = dispatcher, watcher, watcher.is_rehearsal
         self._device = torch.device(dispatcher.device)
         self.trace, self.journal = Trace(), Journal(dispatcher.device)
         self.obstacle: str | None = None
@@ -49,7 +64,7 @@ class Recorder:
         self._overwritten: list[tuple[torch.Tensor, torch.Tensor]] = []
         self._varying: set[int] = set()
         """The memories whose values do not follow from Python's alone."""
-        self._is_paused = False
+        self._is_paused, self._env_ids = False, env_ids
         if env_ids is not None:
             self._add(env_ids, Memory("ids"))
 
@@ -72,29 +87,55 @@ class Recorder:
     def refuse(self, reason: str) -> None:
         if not self._is_paused:
             self.obstacle = self.obstacle or self._watcher.obstacle or reason
+            if self._is_rehearsal:
+                raise Abandoned
 
     @contextlib.contextmanager
     def around_replay(self, issue: Callable[..., object], arguments: tuple[Hashable, ...]) -> Iterator[bool]:
-        self._dispatcher.listener = None
+        """It runs the sequence itself. A torch block in it becomes a part of this trace."""
+        with self._unobserved():
+            runs, blocks = split_at_blocks(self._dispatcher.record(issue, *arguments))
+        if selection := self._dispatcher.selection:
+            arguments = tuple(OWN_MASK if each is selection[1] else each for each in arguments)
+        for part, (calls, block) in enumerate(zip(runs, [*blocks, None], strict=True)):
+            if calls:
+                self._run_warp(WarpSequence(issue, arguments, part), calls)
+            if block is not None:
+                self._run_block(block)
+        yield False
+
+    @contextlib.contextmanager
+    def _unobserved(self) -> Iterator[None]:
+        self._dispatcher.listener, self._is_paused = None, True
         try:
             with self._watcher.paused(), _disable_current_modes():
-                self._is_paused = True
-                calls = self._dispatcher.record(issue, *arguments)
-                self._is_paused = False
-                if not all(isinstance(call, Call) or getattr(call, "capturable", False) for call in calls):
-                    self.refuse("it calls other torch code, or an engine, through the dispatcher")
-                self._is_paused = True
-                for call in calls if self._runs_warp else ():
-                    if isinstance(call, Call):
-                        self.journal.will_run([call.arguments, call.outputs])
-                if calls:
-                    self.trace.steps.append(WarpSequence(issue, arguments))
-                yield self._runs_warp
+                yield
         finally:
             self._dispatcher.listener, self._is_paused = self, False
 
+    def _run_warp(self, sequence: WarpSequence, calls: list[Any]) -> None:
+        if not all(isinstance(call, Call) or getattr(call, "capturable", False) for call in calls):
+            self.refuse("it calls an engine that no graph can hold")
+        self.trace.steps.append(sequence)
+        if not self._is_rehearsal:
+            with self._unobserved():
+                self.journal.will_run([(call.arguments, call.outputs) for call in calls if isinstance(call, Call)])
+                self._dispatcher.run_once(issue_all, self._dispatcher, calls)  # type: ignore[arg-type]
+
+    def _run_block(self, call: BlockCall) -> None:
+        function, selection = call.block.plain_function, self._dispatcher.selection  # type: ignore[attr-defined]
+        if function is None or (call.where is not None and (selection is None or call.where is not selection[1])):
+            self.refuse(f"it runs {call.block.name}, which cannot become a part of it")
+            with self._unobserved():
+                call.block.run(call.where, call.when, True)
+        else:
+            with self._watcher.paused():
+                self._watcher.add_root(function)
+            function(*[] if call.where is None else [self._env_ids])
+
     def dispatch(self, function: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
-        if self.obstacle or self._watcher.obstacle:
+        if obstacle := self.obstacle or self._watcher.obstacle:
+            self.refuse(obstacle)  # the code may have caught the end of its rehearsal
             return function(*arguments, **options)
         if function is aten.lift_fresh.default:
             return self._adopt_constant(arguments[0])
@@ -128,6 +169,10 @@ class Recorder:
         given = dict(zip((each.name for each in function._schema.arguments), arguments, strict=False)) | options
         changed = [each.name for each in function._schema.arguments if each.alias_info and each.alias_info.is_write]
         targets = [each for name in changed for each in leaves(given.get(name)) if isinstance(each, torch.Tensor)]
+        if self._is_rehearsal:
+            if not has_rule(function):
+                self.refuse(f"it calls {name_of(function)}")
+            _require_in_range(given)
         for target in targets:
             self._before_write(target)
         views = mapped((arguments, options, targets), torch.Tensor, self._view)
@@ -202,9 +247,19 @@ class Recorder:
         elif constant_behind(tensor) is not None:
             index = self._add(tensor, self._constant(tensor))
         else:
-            owner = None if storage._cdata in self._watcher.storages else storage
+            owner = None if storage._cdata in self._watcher.reach.storages else storage
             index = self._add(tensor, Memory("outer", storage.data_ptr(), storage.nbytes(), owner=owner))
         return View(index, int(tensor.storage_offset()), tuple(tensor.shape), tensor.stride(), tensor.dtype)
+
+
+def _require_in_range(given: dict[str, Any]) -> None:
+    """The code may never meet the envs of a rehearsal, and on a GPU an index out of range would end the process."""
+    indices = {given["dim"]: given["index"]} if "index" in given else dict(enumerate(given.get("indices", ())))
+    for dim, index in indices.items():
+        if index is not None and given["self"].ndim:
+            size = given["self"].shape[dim]
+            if ((index < (0 if "index" in given else -size)) | (index >= size)).any():
+                raise IndexError
 
 
 def _only_views(function: Any) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from isogym.sim.capture.trace import Operation, Trace, View, WarpSequence, leaves, mapped
+from isogym.sim.capture.trace import Operation, Trace, View, WarpSequence, issue_all, leaves, mapped
 from isogym.sim.dispatch import Dispatcher
 from isogym.sim.dispatch.programs import EngineCall
 
@@ -38,14 +38,14 @@ class Replay:
     def issue(self) -> None:
         for run in self._runs:
             if isinstance(run, WarpSequence):
-                run.issue(*run.arguments)
+                issue_all(self._dispatcher, run.calls(self._dispatcher))
             else:
                 self._dispatcher.issue(EngineCall(functools.partial(self._run, run), True, uses_torch=True))
 
     def _tensor(self, view: View) -> torch.Tensor:
         return self._fixed[view] if view in self._fixed else view.of(self._made[view.memory])
 
-    @torch.no_grad()
+    @torch.inference_mode()  # its views may have been made in that mode, and then can be written in no other
     def _run(self, operations: Sequence[Operation]) -> None:
         for operation in operations:
             arguments, options = mapped((operation.arguments, operation.options), View, self._tensor)

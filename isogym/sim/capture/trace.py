@@ -1,13 +1,20 @@
 """What one call of torch code did: its operations, on views of numbered pieces of memory."""
 
+import itertools
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+import numpy as np
 import torch
 import warp as wp
 
 from isogym.sim.arrays import ProxyArray
+from isogym.sim.dispatch import Dispatcher
+from isogym.sim.dispatch.blocks import BlockCall
+
+OWN_MASK = object()
+"""Stands for the mask of a block's `env_ids`, as one block may be issued with several."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +47,7 @@ class Memory:
     def storage(self, device: str) -> torch.UntypedStorage:
         if self.kind == "outer":
             return raw_memory(self.address, self.size, device).untyped_storage()
-        return torch.tensor(list(self.contents), dtype=torch.uint8, device=device).untyped_storage()
+        return torch.tensor(np.frombuffer(self.contents, np.uint8), device=device).untyped_storage()
 
 
 @dataclass(frozen=True)
@@ -62,16 +69,34 @@ class Operation:
 
 @dataclass(frozen=True, eq=False)
 class WarpSequence:
-    """A call of `dispatcher.replay`."""
+    """A call of `dispatcher.replay`, or the part of it between two torch blocks."""
 
     issue: Callable[..., object]
     arguments: tuple[Hashable, ...]
+    part: int = 0
+
+    def calls(self, dispatcher: Dispatcher, mask: ProxyArray | None = None) -> list[Any]:
+        """What it sends now, for a block that has this mask."""
+        arguments = [mask if each is OWN_MASK else each for each in self.arguments]
+        return split_at_blocks(dispatcher.record(self.issue, *arguments))[0][self.part]
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, WarpSequence) and self._identity() == other._identity()
 
     def _identity(self) -> list[Any]:
-        return [self.issue, *(id(each) if isinstance(each, ProxyArray) else each for each in self.arguments)]
+        return [self.issue, self.part, *(id(each) if isinstance(each, ProxyArray) else each for each in self.arguments)]
+
+
+def split_at_blocks(calls: list[Any]) -> tuple[list[list[Any]], list[BlockCall]]:
+    """The runs of Warp calls, and the torch block after each one but the last."""
+    edges = [index for index, call in enumerate(calls) if isinstance(call, BlockCall)]
+    runs = [calls[first + 1 : last] for first, last in itertools.pairwise([-1, *edges, len(calls)])]
+    return runs, [calls[index] for index in edges]
+
+
+def issue_all(dispatcher: Dispatcher, calls: list[Any]) -> None:
+    for call in calls:
+        dispatcher.issue(call)
 
 
 @dataclass

@@ -97,7 +97,7 @@ def test_operations_fuse_and_agree_with_torch(device, function, mode):
 
 
 def random_program(seed):
-    """A chain of views, in-place edits and arithmetic on `[N, 4, 3]`, of which some steps mix the envs."""
+    """A chain of views, in-place edits and arithmetic on `[N, 4, 3]`, of which some steps mix the envs by no sum."""
     rng = random.Random(seed)
     own = [
         lambda a, b: a * b[:, :1] + 0.5,
@@ -108,8 +108,9 @@ def random_program(seed):
         lambda a, b: a - a.mean(1, keepdim=True),
         lambda a, b: (b[:, 1].copy_(a[:, 3].clone()), b)[1],
         lambda a, b: torch.where(a > b, a, b.amin(2, keepdim=True)),
+        lambda a, b: a - b.mean(0),
     ]
-    mixing = [lambda a, b: a.roll(1, 0), lambda a, b: a - b[0], lambda a, b: a - a.mean(0), lambda a, b: a.cumsum(0)]
+    mixing = [lambda a, b: a.roll(1, 0), lambda a, b: a - b[0], lambda a, b: a - a.amax(0), lambda a, b: a.cumsum(0)]
     steps = [(rng.choice(own), rng.random(), rng.random()) for _ in range(8)]
     if seed % 2:
         steps.insert(rng.randrange(2, 8), (rng.choice(mixing), 0.99, 0.99))
@@ -128,79 +129,6 @@ def test_random_programs_fuse_unless_they_mix_the_envs(device, seed):
     bench = Bench(device, random_program(seed)).step(5)
     assert bench.block.state == ("captured" if seed % 2 else "fused"), bench.block.reason
     assert "other numbers" not in bench.block.reason
-
-
-def test_code_that_takes_env_ids_becomes_a_masked_kernel(device):
-    def reset(s, env_ids):
-        pose = s.y[env_ids].clone()
-        pose[:, :, 2] += s.x[env_ids, :1] * torch.ones(len(env_ids), 4, device=pose.device)
-        s.y[env_ids] = pose
-        s.x[env_ids[:, None], s.columns] = s.table[s.levels[env_ids] % 5]
-        s.levels[env_ids] += 1
-        s.out[env_ids] = s.x[env_ids][torch.arange(len(env_ids), device=pose.device), s.levels[env_ids] % 6]
-        s.log = s.out[env_ids].mean() + pose.sum()
-
-    bench = Bench(
-        device, reset, masked=True, levels=torch.zeros(ENVS, dtype=torch.long), log=torch.zeros(()), **fields()
-    )
-    assert bench.step(4).block.state == "fused", bench.block.reason
-    for share in (0.0, 0.03, 1.0, 0.5):
-        bench.step(share=share)
-
-
-def write_all(s, env_ids):
-    s.out += 1
-
-
-def scale_by_count(s, env_ids):
-    s.out[env_ids] = 1 / len(env_ids)
-
-
-def branch_on_all(s, env_ids):
-    s.out[env_ids] += 1
-    if len(env_ids) == ENVS:
-        s.out[env_ids] = 0
-
-
-def number_them(s, env_ids):
-    s.out[env_ids] = torch.arange(len(env_ids), device=s.out.device).float()
-
-
-def center_them(s, env_ids):
-    s.out[env_ids] = s.x[env_ids, 0] - s.x[env_ids, 0].mean()
-
-
-def count_whole_resets(s, env_ids):
-    s.out[env_ids] += 1
-    if len(env_ids) == ENVS:
-        s.whole_resets += 1
-
-
-@pytest.mark.parametrize(
-    "function", [count_whole_resets, write_all, scale_by_count, branch_on_all, number_them, center_them]
-)
-def test_code_that_no_mask_can_stand_for_stays_eager(device, function):
-    bench = Bench(device, function, masked=True, whole_resets=0).step(4).step(share=1.0).step(share=0.0)
-    assert bench.block.state == "eager" and "env_ids" in bench.block.reason
-
-
-def draw(s, env_ids):
-    s.x[env_ids, :2] = torch.empty(len(env_ids), 2, device=s.x.device).uniform_(2.0, 5.0)
-    s.x[env_ids, 2:4] = 1 + 3 * torch.randn_like(s.x[env_ids, 2:4])
-    s.x[env_ids, 4:] = torch.randint(3, 7, (len(env_ids), 2), device=s.x.device).float()
-
-
-def test_fused_draws_have_their_distributions_and_follow_the_seed_from_the_first_call(device):
-    bench, runs = Bench(device, draw, masked=True), []
-    for _ in range(2):
-        bench.sim.seed(3)
-        runs.append(torch.cat([bench.step(compare=False, share=1.0).state.x.clone() for _ in range(60)]))
-    assert bench.block.state == "fused" and torch.equal(*runs)
-    uniform, normal, whole = runs[0].view(-1, 3, 2).unbind(1)
-    assert 2 <= uniform.min() < 2.01 and 4.99 < uniform.max() < 5
-    assert (float(normal.mean()), float(normal.std())) == pytest.approx((1, 3), abs=0.15)
-    assert whole.flatten().long().bincount()[3:].tolist() == pytest.approx([whole.numel() / 4] * 4, rel=0.1)
-    assert torch.corrcoef(runs[0].T).fill_diagonal_(0).abs().max() < 0.08
 
 
 def test_an_index_that_goes_out_of_range_is_an_error_that_names_the_term(device):

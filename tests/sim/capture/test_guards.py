@@ -1,11 +1,19 @@
 """Whatever Python a term depends on, a block gives what calling it would."""
 
+import argparse
 import collections
+import copy
+import datetime
+import functools
+import io
 import itertools
 import logging
+import operator
+import os
 import random
 import time
 import types
+import weakref
 
 import numpy as np
 import pytest
@@ -30,6 +38,36 @@ class Settings:
 
     def term(self, name):
         return self.terms[name]
+
+
+class Slotted:
+    __slots__ = ("gain",)
+
+    def __init__(self):
+        self.gain = 1.0
+
+
+class Term:
+    def __call__(self, options={"gain": 1.0}):  # noqa: B006
+        return options["gain"]
+
+
+def imported(s):
+    from tests.sim.capture.test_guards import GAIN as gain
+
+    return gain
+
+
+def or_default(s):
+    try:
+        return s.cfg.boost
+    except AttributeError:
+        return 1.0
+
+
+@functools.cache
+def shared_options():
+    return {"gain": 1.0}
 
 
 def total_weight(terms):
@@ -61,6 +99,24 @@ READS = {
     "rebound tensor": (lambda s: s.gain, assign("gain = s.gain + 2")),
     "swapped data": (lambda s: s.gain, assign("gain.data = s.gain + 2")),
     "global": (lambda s: GAIN, lambda s: globals().update(GAIN=3.0)),
+    "local import": (imported, lambda s: globals().update(GAIN=3.0)),
+    "object by built name": (
+        lambda s: getattr(s.cfg, "TERMS".lower())["a"].weight,
+        assign("cfg.terms['a'].weight = 3"),
+    ),
+    "dotted path": (lambda s: functools.reduce(getattr, s.path, s), assign("cfg.weight_a = 3.0")),
+    "attrgetter": (lambda s: s.fetch(s), assign("cfg.weight_a = 3.0")),
+    "vars": (lambda s: vars(s.cfg)["TERMS".lower()]["a"].weight, assign("cfg.terms['a'].weight = 3.0")),
+    "__dict__": (lambda s: s.cfg.__dict__["TERMS".lower()]["a"].weight, assign("cfg.terms['a'].weight = 3.0")),
+    "copied cfg": (lambda s: total_weight([copy.copy(s.cfg.terms["a"])]), assign("cfg.terms['a'].weight = 3.0")),
+    "attribute that was missing": (or_default, assign("cfg.boost = 3.0")),
+    "attribute that is None": (lambda s: 1 + hasattr(s.cfg, "boost"), assign("cfg.boost = None")),
+    "slot": (lambda s: s.slotted.gain, assign("slotted.gain = 3.0")),
+    "flags": (lambda s: s.flags.gain, assign("flags.gain = 3.0")),
+    "set": (lambda s: 1 + ("a" in s.tags), assign("tags.add('a')")),
+    "weak proxy": (lambda s: s.proxy.weight_a, assign("cfg.weight_a = 3.0")),
+    "cached object": (lambda s: shared_options()["gain"], lambda s: shared_options().update(gain=3.0)),
+    "default argument": (lambda s: s.term(), lambda s: Term.__call__.__defaults__[0].update(gain=3.0)),
 }
 
 
@@ -68,9 +124,14 @@ READS = {
 def test_a_python_value_that_changes_after_the_capture_is_seen_at_once(device, case, monkeypatch):
     monkeypatch.setitem(globals(), "GAIN", 1.0)
     read, change = READS[case]
+    monkeypatch.setitem(shared_options(), "gain", 1.0)
+    monkeypatch.setitem(Term.__call__.__defaults__[0], "gain", 1.0)
+    fields = {"cfg": Settings(), "step": 0, "gain": torch.ones(()), "slotted": Slotted(), "term": Term(), "tags": set()}
+    fields |= {"path": ["cfg", "weight_a"], "fetch": operator.attrgetter("cfg.weight_a")}
     bench = Bench(
-        device, lambda s: s.out.copy_(s.x[:, 0] * read(s)), fuse=False, cfg=Settings(), step=0, gain=torch.ones(())
+        device, lambda s: s.out.copy_(s.x[:, 0] * read(s)), fuse=False, flags=argparse.Namespace(gain=1.0), **fields
     )
+    bench.change(lambda s: setattr(s, "proxy", weakref.proxy(s.cfg)))
     assert bench.step(5).obstacle() is None, bench.block.reason
     bench.change(change)
     assert bench.obstacle() is not None
@@ -129,6 +190,10 @@ EAGER = {
     "clock": (lambda s: s.out.fill_(time.time() < 0), "time"),
     "random": (lambda s: s.out.fill_(random.random() > 1), "random"),
     "NumPy's random": (lambda s: s.out.fill_(np.random.rand() > 1), "NumPy"),
+    "date": (lambda s: s.out.fill_(datetime.datetime.now().year < 2000), "datetime"),
+    "environment": (lambda s: s.out.fill_(os.environ.get("NO_SUCH_SWITCH") == "1"), "os.get"),
+    "seed": (lambda s: (torch.manual_seed(0), s.out.uniform_()), "manual_seed"),
+    "save": (lambda s: torch.save(s.x, io.BytesIO()), "save"),
     "Warp": (lambda s: wp.from_torch(s.out).fill_(1.0), "Warp"),
 }
 
@@ -148,6 +213,21 @@ def test_a_value_that_changes_at_every_step_ends_in_python(device):
     for _ in range(15):
         bench.step().change(assign("step += 1"))
     assert bench.block.reason == "it reads `state.step`, which keeps changing"
+
+
+def test_a_value_that_settles_is_captured_again(device, monkeypatch):
+    monkeypatch.setattr("isogym.sim.capture.block._FIRST_RETRY", 16)
+    bench = Bench(device, lambda s: s.out.copy_(s.x[:, 0] * s.step), fuse=False, step=0)
+    for _ in range(12):
+        bench.step().change(assign("step += 1"))
+    assert bench.block.state == "eager"
+    assert bench.step(20).obstacle() is None
+
+
+def test_a_counter_beside_a_look_up_by_name_is_not_guarded(device):
+    bench = Bench(device, lambda s: s.out.copy_(s.x[:, 0] * getattr(s, "gain", 2.0)), fuse=False, step=0).step(4)
+    bench.change(assign("step += 1"))
+    assert bench.obstacle() is None
 
 
 def test_a_value_that_changes_now_and_then_stays_captured(device):
@@ -175,6 +255,44 @@ def test_caches_and_rebound_tensors_are_captured_until_someone_keeps_one(device,
         torch.testing.assert_close(kept, expected)
         del kept
         assert bench.step(70).obstacle() is None, bench.block.reason
+
+
+def log_anew(s):
+    s.extras["log"] = {"mean": s.x.mean(), "kind": "walk"}
+    s.extras["log"]["most"] = s.x[:, 0].sum()
+
+
+@pytest.mark.parametrize("fuse", [False, True])
+def test_a_dict_that_is_made_anew_is_captured_until_someone_keeps_one(device, fuse):
+    def require_equal(log, expected):
+        assert list(log) == list(expected) and log["kind"] == "walk"
+        torch.testing.assert_close([log["mean"], log["most"]], [expected["mean"], expected["most"]])
+
+    bench = Bench(device, log_anew, fuse=fuse, extras={})
+    assert bench.step(6).obstacle() is None, bench.block.reason
+    require_equal(bench.step().state.extras["log"], bench.twin.extras["log"])
+    with bench.sim.dispatcher.torch_eagerly():  # as in `env.reset()`
+        bench.step()
+    assert bench.obstacle() is None
+    kept, expected = bench.state.extras["log"], bench.twin.extras["log"]
+    bench.step(3)
+    require_equal(kept, expected)
+    assert bench.step(4).obstacle() is None, bench.block.reason
+
+
+def test_a_tensor_that_becomes_a_view_of_warps_memory_stays_one(device):
+    bench = Bench(device, lambda s: setattr(s, "out", wp.to_torch(live)), fuse=False)
+    live = wp.zeros(ENVS, device=bench.device)
+    bench.step(1, compare=False)
+    live.fill_(2.0)
+    assert bench.state.out.eq(2).all()
+
+
+def test_code_that_was_checked_in_inference_mode_replays_outside_it(device):
+    bench = Bench(device, lambda s: s.out.add_(s.x[:, 0]), fuse=False)
+    with torch.inference_mode():
+        bench.step(4)
+    assert bench.step(2).block.state == "captured"
 
 
 def test_a_network_and_its_draws_replay_bit_for_bit(device):

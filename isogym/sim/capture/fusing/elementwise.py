@@ -143,6 +143,8 @@ def _template(name: str, arguments: dict[str, Any], ctype: str) -> str:
         arguments |= {key: value for key, value in defaults.items() if arguments[key] is None}
     if name == "pow" and not isinstance(arguments["exponent"], Rows) and arguments["exponent"] in _POWERS:
         return _POWERS[arguments["exponent"]]
+    if name == "abs" and ctype == FLOAT:
+        return "fabsf({self})"
     if ctype != FLOAT and name in _OF_INTEGERS:
         return _OF_INTEGERS[name]
     if ctype != FLOAT and "f(" in _ARITHMETIC[name]:

@@ -20,7 +20,21 @@ def checked(code: Code, index: Value, size: int) -> Value:
     if index.known is not None:
         return code.number(INDEX, index.known % size)
     wrapped = code.let(INDEX, f"{{0}} < 0 ? {{0}} + {size} : {{0}}", code.cast(index, INDEX))
-    return code.let(INDEX, f"{{0}} >= 0 && {{0}} < {size} ? {{0}} : (*fault = 1, 0)", wrapped)
+    return code.let(INDEX, f"{{0}} >= 0 && {{0}} < {size} ? {{0}} : (*fault += 1, 0)", wrapped)
+
+
+def harmless(code: Code, memories: Memories, indices: Rows) -> Rows:
+    """With 0 in the envs that the code did not index for, whose own might be out of range."""
+
+    def or_zero(index: Value) -> Value:
+        is_computed = index.varies and index is not code.env and index.template != POSITION
+        return _select(code, code.chosen, index, code.number(index.ctype, 0)) if is_computed else index
+
+    return (
+        Rows(each_of(or_zero, indices.cells), indices.axis, indices.count)
+        if memories.is_partial(indices.count)
+        else indices
+    )
 
 
 def pick(code: Code, candidates: np.ndarray, index: Value) -> np.ndarray:
@@ -47,7 +61,7 @@ class Indices:
     def __init__(self, code: Code, memories: Memories, indices: Sequence[Rows | None]) -> None:
         self._code, self._memories = code, memories
         self._dims = [dim for dim, each in enumerate(indices) if each is not None]
-        self._given = [each for each in indices if each is not None]
+        self._given = [harmless(code, memories, each) for each in indices if each is not None]
         self._rank, self.count = shared_axis(self._given)
         self._cells: Any = np.broadcast_arrays(*(each.cells for each in self._given))
         self._shape = self._cells[0].shape
@@ -124,6 +138,8 @@ class Indices:
                 for condition in (each for _, each in choice if each is not None):
                     new = each_of(lambda new, old, test=condition: _select(code, test, new, old), new, front[place])
                 front[place] = new
+        if self._memories.is_partial(self.count) and target.count != self.count:
+            cells = each_of(lambda new, old: _select(code, code.chosen, new, old), cells, target.cells)
         return Rows(cells, target.axis, target.count)
 
     def _choices(self, index: Value | int, size: int) -> list[tuple[int, Value | None]]:

@@ -1,8 +1,9 @@
 """A lowered trace as Warp kernels that a dispatcher runs."""
 
+import dataclasses
 import functools
 import hashlib
-from collections.abc import Hashable
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -10,10 +11,10 @@ import warp as wp
 
 from isogym.math.device import RandomStream, reserve_draws, reserved_normal, reserved_uniform
 from isogym.sim.arrays import ProxyArray, table
-from isogym.sim.capture.fusing.code import NotFusable
+from isogym.sim.capture.fusing.code import NeedsAllEnvs, NotFusable
 from isogym.sim.capture.fusing.indexing import POSITION
 from isogym.sim.capture.fusing.lowering import NORMAL, WHOLE, Lowering
-from isogym.sim.capture.trace import Trace, WarpSequence
+from isogym.sim.capture.trace import OWN_MASK, Trace, WarpSequence, issue_all
 from isogym.sim.dispatch import Dispatcher
 from isogym.sim.dispatch.fusion import Call, compile_source, fuse, type_of
 from isogym.sim.faults import Faults
@@ -41,10 +42,25 @@ def _draw(env: int, rng: RandomStream, kinds: wp.array[wp.vec3], draws: wp.array
         draws[row, env] = value
 
 
+@wp.func(inline=True)
+def _is_in_both(env: int, first: wp.array[wp.bool], second: wp.array[wp.bool]) -> wp.bool:
+    return first[env] and second[env]
+
+
 @functools.cache
 def _function(text: str, types: tuple[Any, ...]) -> wp.Function:
     name = f"torch_{hashlib.sha256(text.encode()).hexdigest()[:16]}"
     return wp.func_native(text)(compile_source(name, "env", ["..."], [], types))
+
+
+@dataclass(frozen=True)
+class Masks:
+    given: ProxyArray
+    """The one that the block was issued with."""
+    chosen: wp.array
+    """That, or none of its envs where other kernels stand for their number."""
+    anywhere: wp.array
+    """All envs if any is chosen, and else none. It is filled only for kernels that `need_anywhere`."""
 
 
 class Kernels:
@@ -53,17 +69,21 @@ class Kernels:
     def __init__(
         self, trace: Trace, dispatcher: Dispatcher, faults: Faults, mask: ProxyArray | None, num_ids: int | None
     ) -> None:
-        """`mask` selected the trace's `num_ids` envs. Raises `NotFusable`."""
-        self._dispatcher, self._mask, device, count = dispatcher, mask, dispatcher.device, dispatcher.num_envs
-        lowering = Lowering(trace, count, num_ids)
-        address = None if mask is None else mask.torch.data_ptr()
-        lowering.memories.require_envs_apart(None if address is None else (address, address + count))
-        self._bodies, self._last = lowering.code.texts(lowering.stores, lowering.shared_stores)
-        if any(POSITION in each for each in self._bodies):
+        """`mask` selected the trace's `num_ids` envs; without a number, all. Raises `NotFusable`."""
+        self._dispatcher, device, count = dispatcher, dispatcher.device, dispatcher.num_envs
+        try:
+            lowering = Lowering(trace, count, num_ids, device != "cpu")
+        except NeedsAllEnvs:
+            lowering = Lowering(trace, count, num_ids, device != "cpu", is_wide=True)
+        lowering.memories.require_envs_apart()
+        self._is_wide, self.written_spans = lowering.memories.is_wide, lowering.memories.written_spans()
+        self._bodies, self._sequences, self._draws = (
+            lowering.code.texts(lowering.stores),
+            lowering.sequences,
+            lowering.draws,
+        )
+        if any(POSITION in own for own, _ in self._bodies):
             raise NotFusable("it uses each env's position among its env_ids")
-        self._sequences, self._draws = lowering.sequences, lowering.draws
-        if mask is not None:
-            self._require_masked(mask)
         kinds = [kind for draw in self._draws for kind in draw.kinds]
         self._kinds = table(kinds, wp.vec3, device) if kinds else None
         with torch.inference_mode(False):
@@ -75,49 +95,69 @@ class Kernels:
             *(count, table(lowering.code.numbers or [0], float, device), self._drawn.warp, wp.from_torch(scratch)),
             faults.counts,
         )
-        self._no_mask = wp.empty(0, dtype=wp.bool, device=device)
+        self._no_mask, self._both = wp.empty(0, dtype=wp.bool, device=device), new_mask(dispatcher)
+        self.need_anywhere = self._is_wide
+        if mask is not None:
+            trying = Masks(mask, mask.warp, self._no_mask)
+            calls = [call for each in self._sequences if each for call in self._masked_calls(each, trying)]
+            self.need_anywhere |= any(getattr(call, "where", None) is self._no_mask for call in calls)
+            self.need_anywhere |= any(getattr(call, "function", None) is _is_in_both for call in calls)
 
     @property
     def has_draws(self) -> bool:
         return bool(self._draws)
 
-    def _require_masked(self, mask: ProxyArray) -> None:
-        for sequence in self._sequences:
-            calls = self._dispatcher.record(sequence.issue, *sequence.arguments)
-            # An engine's own call keeps a mask of its own, which the masked calls before it fill.
-            if any(isinstance(call, Call) and call.where is None for call in calls):
-                raise NotFusable("it calls Warp code for envs other than those of its env_ids")
-
     def take_draws(self, trace: Trace, env_ids: torch.Tensor | None) -> None:
         """Those of an eager run of the same code, so that `issue(draws=False)` can be compared with it."""
-        first = 0
+        first, drawn = 0, [each.drawn for each in trace.operations() if each.drawn is not None]
         for draw in self._draws:
-            numbers = trace.steps[draw.step].drawn.movedim(draw.axis, 0).reshape(-1, len(draw.kinds))  # type: ignore[union-attr]
+            numbers = drawn[draw.ordinal].movedim(draw.axis, 0).reshape(-1, len(draw.kinds))
             envs = slice(None) if len(numbers) == self._dispatcher.num_envs else env_ids
             self._drawn.torch[first : first + len(draw.kinds), envs] = numbers.T.float()
             first += len(draw.kinds)
 
-    def issue(self, where: ProxyArray | None, draws: bool = True) -> None:
-        mask = None if where is None else where.warp
+    def issue(self, masks: Masks | None, draws: bool, runs_warp: bool) -> None:
+        dispatcher, chosen = self._dispatcher, None if masks is None else masks.chosen
         if draws and self._kinds is not None:
-            self._launch(Call(_draw, (self._dispatcher.rng, self._kinds, self._drawn.warp), where=mask))
-        sequences: list[WarpSequence | None] = [*self._sequences, None]
-        for body, sequence in zip(self._bodies, sequences, strict=True):
-            self._launch_text(body, mask, is_masked=True)
-            if sequence is not None:
-                sequence.issue(*(self._with_mask(each, where) for each in sequence.arguments))
-        self._launch_text(self._last, mask, is_masked=False)
+            launch(dispatcher, Call(_draw, (dispatcher.rng, self._kinds, self._drawn.warp), where=chosen))
+        for (own, shared), sequence in zip(self._bodies, self._sequences, strict=True):
+            self._launch_text(own, chosen, masks.anywhere if masks and self._is_wide else chosen)
+            self._launch_text(shared, chosen, None)
+            if sequence is not None and runs_warp:
+                issue_all(dispatcher, self._masked_calls(sequence, masks) if masks else sequence.calls(dispatcher))
 
-    def _with_mask(self, argument: Hashable, where: ProxyArray | None) -> Hashable:
-        return where if argument is not None and argument is self._mask else argument
+    def _masked_calls(self, sequence: WarpSequence, masks: Masks) -> list[Any]:
+        """With no env chosen, Python would not have run, so then they must do nothing."""
+        calls, given, masked = sequence.calls(self._dispatcher, masks.given), masks.given.warp, []
+        is_told_mask = any(each is OWN_MASK for each in sequence.arguments)
+        for call in calls:
+            if not isinstance(call, Call):  # an engine keeps a mask of its own, which the calls before it fill
+                if not is_told_mask:
+                    raise NotFusable("it calls an engine for envs other than those of its env_ids")
+                masked.append(call)
+                continue
+            arguments = tuple(masks.chosen if each is given else each for each in call.arguments)
+            where = masks.chosen if call.where is given else call.where
+            if where is None and not any(each is given for each in call.arguments):
+                where = masks.anywhere
+            elif where is not None and call.where is not given and not is_told_mask:
+                masked.append(Call(_is_in_both, (where, masks.anywhere), (self._both,)))
+                where = self._both
+            masked.append(dataclasses.replace(call, arguments=arguments, where=where))
+        return masked
 
-    def _launch_text(self, body: str, mask: wp.array | None, is_masked: bool) -> None:
+    def _launch_text(self, body: str, chosen: wp.array | None, where: wp.array | None) -> None:
         if body:
-            arguments = (*self._arguments, self._no_mask if mask is None else mask)
+            arguments = (*self._arguments, self._no_mask if chosen is None else chosen)
             text = _PREAMBLE.format(*range(len(self._memories), len(arguments))) + body
-            function = _function(text, tuple(map(type_of, arguments)))
-            self._launch(Call(function, arguments, where=mask if is_masked else None))
+            launch(self._dispatcher, Call(_function(text, tuple(map(type_of, arguments))), arguments, where=where))
 
-    def _launch(self, call: Call) -> None:
-        """In a kernel of its own, so that the one that was checked is the one that runs, whatever is around it."""
-        self._dispatcher.issue(next(fuse([call])))
+
+def new_mask(dispatcher: Dispatcher) -> wp.array:
+    with torch.inference_mode(False):
+        return wp.from_torch(torch.zeros(dispatcher.num_envs, dtype=torch.bool, device=dispatcher.device))
+
+
+def launch(dispatcher: Dispatcher, call: Call) -> None:
+    """In a kernel of its own, so that the one that was checked is the one that runs, whatever is around it."""
+    dispatcher.issue(next(fuse([call])))

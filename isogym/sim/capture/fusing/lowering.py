@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from isogym.sim.capture.fusing import elementwise
-from isogym.sim.capture.fusing.code import BOOL, FLOAT, INDEX, Code, NotFusable, Store, Value
+from isogym.sim.capture.fusing.code import BOOL, FLOAT, INDEX, Code, NeedsTotals, NotFusable, Store, Value
 from isogym.sim.capture.fusing.elementwise import MAXIMUM, MINIMUM, apply, as_rows, broadcast, np_scalar
-from isogym.sim.capture.fusing.indexing import POSITION, Indices, pick
+from isogym.sim.capture.fusing.indexing import POSITION, Indices, harmless, pick
 from isogym.sim.capture.fusing.memory import ACROSS_ENVS, Memories, Rows, ctype_of, each_of
 from isogym.sim.capture.trace import Operation, Trace, View, WarpSequence, mapped
 
@@ -29,6 +29,7 @@ _FILLS = {
     "scalar_tensor": None,
 }
 _DRAWS = {"rand": UNIFORM, "uniform": UNIFORM, "randn": NORMAL, "normal": NORMAL, "randint": WHOLE}
+_INDEXING = ("index", "index_select", "index_put", "index_put_impl", "index_fill", "index_copy", "index_add")
 _FOLDS = {
     "sum": "{self} + {other}",
     "prod": "{self} * {other}",
@@ -43,51 +44,69 @@ _FOLDS = {
 class Draw:
     """A random operation, whose numbers for each env take some rows of the draws' array."""
 
-    step: int
+    ordinal: int
+    """Among the trace's random operations."""
     axis: int
     count: int
     kinds: list[tuple[int, float, float]]
 
 
+def name_of(function: Any) -> str:
+    """Of an ATen operation, the same for all its forms."""
+    return function.overloadpacket.__name__.strip("_").removeprefix("new_").removesuffix("_like")
+
+
+def has_rule(function: Any) -> bool:
+    name = name_of(function)
+    return name in {*_FILLS, *_DRAWS, *_INDEXING, *_FOLDS, *elementwise.NAMES} or hasattr(Lowering, f"_lower_{name}")
+
+
 class Lowering:
     """Each `_lower_<name>` takes the operation's arguments under its schema's names, and `out`, the result's view."""
 
-    def __init__(self, trace: Trace, num_envs: int, num_ids: int | None) -> None:
-        self.code = Code()
-        self.memories = Memories(trace, self.code, num_envs, num_ids)
+    def __init__(self, trace: Trace, num_envs: int, num_ids: int | None, is_cuda: bool, is_wide: bool = False) -> None:
+        self.code, self._is_cuda = Code(), is_cuda
+        self.memories = Memories(trace, self.code, num_envs, num_ids, is_wide)
         self.draws: list[Draw] = []
-        self.stores: list[list[Store]] = []
-        self.sequences: list[WarpSequence] = []
-        for self._step, step in enumerate(trace.steps):
-            if isinstance(step, Operation):
+        self.stores: list[tuple[list[Store], list[Store]]] = []
+        """Each piece's: to each env's own cells, and to shared ones."""
+        self.sequences: list[WarpSequence | None] = []
+        """What follows each piece."""
+        self._random_steps = 0
+        for step in trace.steps:
+            if isinstance(step, WarpSequence):
+                self._end_piece(step)
+                continue
+            try:
                 self._lower(step)
-            else:
-                self.sequences.append(step)
-                if self._end_piece():
-                    raise NotFusable("it calls Warp code after writing a value that all envs share")
-        self.shared_stores = self._end_piece()
+            except NeedsTotals:
+                self._end_piece(None)
+                self._lower(step)
+            self._random_steps += step.drawn is not None
+        self._end_piece(None)
 
-    def _end_piece(self) -> list[Store]:
-        own, shared = self.memories.take_stores()
-        self.stores.append(own)
+    def _end_piece(self, sequence: WarpSequence | None) -> None:
+        self.stores.append(self.memories.take_stores())
+        self.sequences.append(sequence)
         self.code.piece += 1
-        return shared
 
     def _lower(self, operation: Operation) -> None:
         schema, targets = operation.function._schema, operation.written or operation.results
-        name = operation.function.overloadpacket.__name__.strip("_").removeprefix("new_").removesuffix("_like")
+        name = name_of(operation.function)
         given = {each.name: each.default_value for each in schema.arguments if not each.is_out}
         given |= dict(zip(given, operation.arguments, strict=False)) | operation.options
         given.pop("out", None)
         if not any(math.prod(each.shape) for each in targets):
             return
+        if self._is_cuda and name == "div" and not given.get("rounding_mode") and _is_divisor(given["other"]):
+            name, given["other"] = "mul", 1 / given["other"]  # as torch does there, which shows in `(t / dt).long()`
         if name in _FILLS:
             results: Any = self._fill(
                 targets[0], given.get("fill_value", given.get("value", given.get("s", _FILLS[name])))
             )
         elif name in _DRAWS:
             results = self._draw(targets[0], _DRAWS[name], given)
-        elif name.startswith("index"):
+        elif name in _INDEXING:
             self._index(name, targets[0], given)
             return
         elif name in elementwise.NAMES:
@@ -124,12 +143,13 @@ class Lowering:
             axis is None
             or isinstance(first, View)
             or isinstance(second, View)
+            or (self.memories.is_wide and count != self.memories.num_ids)
             or (kind == WHOLE and max(abs(first), second) > 2**24)
         ):
             raise NotFusable("it draws in a way that the envs' own streams cannot")
         shape = [size // count if dim == axis else size for dim, size in enumerate(out.shape)]
         rows = sum(len(each.kinds) for each in self.draws) + np.arange(math.prod(shape))
-        self.draws.append(Draw(self._step, axis, count, [(kind, first, second)] * len(rows)))
+        self.draws.append(Draw(self._random_steps, axis, count, [(kind, first, second)] * len(rows)))
         cells = each_of(lambda row: self.code.let(FLOAT, f"draws[{row} * N + env]", varies=True), rows)
         return Rows(np.moveaxis(cells.reshape(shape.pop(axis), *shape), 0, axis), axis, count)
 
@@ -140,10 +160,7 @@ class Lowering:
         if name in ("index", "index_select"):
             self.memories.write(out, indices.read(source))
             return
-        if (
-            name not in ("index_put", "index_put_impl", "index_fill", "index_copy", "index_add")
-            or given.get("alpha", 1) != 1
-        ):
+        if given.get("alpha", 1) != 1:
             raise NotFusable(f"it calls {name}")
         values = self._read(given.get("values", given.get("value", given.get("source"))))
         values, adds = as_rows(self.code, values, ctype_of(out.dtype)), given.get("accumulate", name == "index_add")
@@ -230,7 +247,7 @@ class Lowering:
         return Rows(cells, rows.axis, rows.count)
 
     def _lower_gather(self, out: View, given: dict[str, Any]) -> Rows:
-        source, index = given["self"], given["index"]
+        source, index = given["self"], harmless(self.code, self.memories, given["index"])
         (dim,) = self._along(source, given["dim"])
         if (source.axis, source.count) != (index.axis, index.count):
             raise NotFusable(ACROSS_ENVS)
@@ -253,9 +270,11 @@ class Lowering:
         for at in np.ndindex(cells.shape):
             cells[at] = function(*lines[at])
         if axis in dims:
-            if not adds or rows.count != (self.memories.num_ids or rows.count):
+            if not adds:
                 raise NotFusable(ACROSS_ENVS)
-            cells, axis = each_of(self.code.total, cells), None
+            if not (is_of_chosen := rows.count == self.memories.num_ids):
+                self.memories.require_all_envs()
+            cells, axis = each_of(lambda each: self.code.total(each, is_of_chosen), cells), None
         if given.get("keepdim"):
             return Rows(np.expand_dims(cells, dims), axis, 1 if axis is None else rows.count)
         return Rows(cells) if axis is None else Rows(cells, kept.index(axis), rows.count)
@@ -276,7 +295,10 @@ class Lowering:
     def _lower_mean(self, out: View, given: dict[str, Any], less: float = 0) -> Rows:
         rows = given["self"]
         total = self._sum(rows, given)
-        envs = Rows(np_scalar(self.code.env_count)) if total.axis is None and rows.axis is not None else 1
+        envs: Any = 1
+        if total.axis is None and rows.axis is not None:
+            is_of_chosen = rows.count == self.memories.num_ids
+            envs = Rows(np_scalar(self.code.chosen_count() if is_of_chosen else self.code.let(INDEX, "N")))
         size = rows.cells.size // total.cells.size
         return apply(
             self.code, FLOAT, "{total} / ({size} * {envs} - {less})", total=total, size=size, envs=envs, less=less
@@ -365,3 +387,7 @@ class Lowering:
 
     def _lower_mv(self, out: View, given: dict[str, Any]) -> Rows:
         return self._sum(apply(self.code, FLOAT, "{self} * {vec}", **given), {"dim": -1})
+
+
+def _is_divisor(operand: Any) -> bool:
+    return isinstance(operand, int | float) and operand != 0

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from isogym.sim.capture.fusing.code import C_TYPES, INDEX, Code, NotFusable, Store, Value
+from isogym.sim.capture.fusing.code import C_TYPES, INDEX, Code, NeedsAllEnvs, NeedsTotals, NotFusable, Store, Value
 from isogym.sim.capture.trace import Trace, View
 
 _MOST_CELLS = 1024
@@ -59,11 +59,15 @@ def each_of(function: Any, *arrays: Any) -> np.ndarray:
 
 
 class Memories:
-    def __init__(self, trace: Trace, code: Code, num_envs: int, num_ids: int | None) -> None:
-        """`num_ids` is the length that `env_ids` had in the trace: a prime that divides no other length."""
+    def __init__(self, trace: Trace, code: Code, num_envs: int, num_ids: int | None, is_wide: bool) -> None:
+        """`num_ids` is the length that `env_ids` had in the trace: a prime that divides no other length.
+
+        `is_wide` is for code that takes them, and whose kernels must still run for all envs.
+        """
+        self.is_wide = is_wide
         self._memories, self._code, self.num_envs, self.num_ids = trace.memories, code, num_envs, num_ids
         self._made = {
-            index: _Made(1, num_ids or 0, torch.int64, {0: code.env})
+            index: _Made(1, num_ids or num_envs, torch.int64, {0: code.env})
             for index, memory in enumerate(trace.memories)
             if memory.kind == "ids"
         }
@@ -116,12 +120,20 @@ class Memories:
         if view.memory in self._made:
             self._made[view.memory].cells.update(zip(offsets.flat, values.flat, strict=True))
             return
-        if self.num_ids and stride and not is_by_ids:
-            raise NotFusable("it writes to envs other than those of its env_ids")
+        if stride and not is_by_ids:
+            self.require_all_envs()
+        if stride and any(map(self._code.is_pending, values.flat)):
+            raise NeedsTotals("it sums over the envs twice in one operation")
         for cell, value in zip(self._outer_cells(view, offsets, stride, True).flat, values.flat, strict=True):
-            if stride and value.is_late:
-                raise NotFusable("each env's result depends on a sum over the envs")
             cell.value = value
+
+    def require_all_envs(self) -> None:
+        if self.num_ids and not self.is_wide:
+            raise NeedsAllEnvs
+
+    def is_partial(self, count: int) -> bool:
+        """Whether rows of this count mean nothing in some of the envs that a kernel runs for."""
+        return self.is_wide and count == self.num_ids
 
     def _locate(self, view: View) -> tuple[int | None, int, np.ndarray, int]:
         """The axis and count of its envs, the offsets of env 0's cells, and the elements from env to env."""
@@ -208,14 +220,16 @@ class Memories:
         )
         return own, shared
 
-    def require_envs_apart(self, mask: tuple[int, int] | None) -> None:
-        """No thread may read or write what another writes, and none may change the `mask`, a span of addresses."""
+    def written_spans(self) -> list[tuple[int, int]]:
+        """Each one's first address, and the one past its last."""
+        return [(first, last) for first, last, *_, is_write in self._spans if is_write]
+
+    def require_envs_apart(self) -> None:
+        """No thread may read or write what another writes."""
         for first, last, stride, dtype, is_write in self._spans:
             others = (each for each in self._spans if is_write and each[0] < last and first < each[1])
             if any(each[2:4] != (stride, dtype) for each in others):
                 raise NotFusable(ACROSS_ENVS)
-            if is_write and mask and mask[0] < last and first < mask[1]:
-                raise NotFusable("it changes the mask that selects its envs")
         cells = sorted((stride, address % stride, address) for address, stride in self._touched if stride)
         for (stride, lane, first), (*other, second) in itertools.pairwise(cells):
             is_shifted = other == [stride, lane] and second - first < stride * self.num_envs
