@@ -251,9 +251,9 @@ class Lowering:
         (dim,) = self._along(source, given["dim"])
         if (source.axis, source.count) != (index.axis, index.count):
             raise NotFusable(ACROSS_ENVS)
-        cells = index.cells.copy()
+        cells: Any = index.cells.copy()
         for at in np.ndindex(cells.shape):
-            cells[at] = pick(self.code, source.cells[(*at[:dim], slice(None), *at[dim + 1 :])], index.cells[at]).item()
+            cells[at] = pick(self.code, source.cells[(*at[:dim], slice(None), *at[dim + 1 :])], cells[at]).item()
         return Rows(cells, index.axis, index.count)
 
     def _reduce(self, rows: Rows, given: dict[str, Any], function: Callable[..., Value], adds: bool = False) -> Rows:
