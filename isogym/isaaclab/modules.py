@@ -229,6 +229,7 @@ _serve("carb", "kit.carb")
 _serve("carb.settings", "kit.carb")
 _serve("omni.ext", "kit.extensions")
 _serve("omni.log", "kit.log")
+_serve("omni.replicator.core", "kit.replicator kit.absent")
 _serve("isaacsim.core.utils.carb", "kit.carb")
 _serve("isaacsim.core.utils.extensions", "kit.extensions")
 _serve("isaacsim.core.utils.torch", "kit.torch_utils", "maths rotations transformations")
@@ -236,7 +237,7 @@ _serve("isaacsim.core.utils.prims", "sim kit.absent")
 _serve("isaacsim.core.utils.stage", "sim kit.absent")
 _serve("isaacsim.core.version", "kit.extensions")
 for _name in """carb.input omni.appwindow omni.client omni.kit.app omni.kit.commands omni.kit.viewport.utility
-omni.physics.tensors omni.physics.tensors.impl.api omni.physx omni.physx.scripts.utils omni.replicator.core
+omni.physics.tensors omni.physics.tensors.impl.api omni.physx omni.physx.scripts.utils
 omni.timeline omni.ui omni.usd isaacsim.core.cloner isaacsim.core.prims isaacsim.core.simulation_manager
 isaacsim.core.utils.bounds isaacsim.core.utils.viewports isaacsim.util.debug_draw""".split():
     _serve(_name, "kit.absent")

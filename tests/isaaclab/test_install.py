@@ -137,6 +137,10 @@ def test_unknown_names_fail_with_advice(lab2):
         importlib.import_module("omni.graph.core")
     with pytest.raises(UnsupportedError, match="get_context. Kit does not run here"):
         importlib.import_module("omni.usd").get_context()
+    replicator = importlib.import_module("omni.replicator.core")
+    replicator.set_global_seed(1)
+    with pytest.raises(UnsupportedError, match="new_layer. Kit does not run here"):
+        replicator.new_layer()
 
 
 def test_every_provider_in_the_table_loads(lab):
