@@ -194,10 +194,11 @@ def resolve_asset(path: str | os.PathLike[str]) -> AssetSource:
     """`find_asset`, which logs a substitute and raises for a miss."""
     source, path = find_asset(path), os.fspath(path)
     if source is None:
-        key = json.dumps("/".join(_parts(path)[-2:]))
+        ends = "/".join(_parts(path)[-2:]), "/".join(["path/to/your", *_parts(path)[-1:]])
+        key, file = (json.dumps(each, ensure_ascii=False) for each in ends)
         raise MissingAssetError(
             f"No local file stands for {path}, and isogym downloads nothing. Add this line to an asset map:\n"
-            f"    {key} = {json.dumps('path/to/your/' + ''.join(_parts(path)[-1:]))}\n"
+            f"    {key} = {file}\n"
             "A robot may be a USD, URDF or MJCF file. Give the map, a TOML file, to `isogym isaaclab --assets` "
             "or to install(version, asset_map)."
         )

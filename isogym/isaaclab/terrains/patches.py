@@ -2,7 +2,10 @@
 
 from typing import Any
 
+import numpy as np
+
 from isogym import scene as core
+from isogym.configs import configclass as core_configclass
 from isogym.configs.base import resolve_type
 from isogym.errors import UnsupportedError
 from isogym.isaaclab import versions
@@ -10,6 +13,8 @@ from isogym.isaaclab.asset_map import resolve_asset
 from isogym.isaaclab.settings import inert
 from isogym.isaaclab.terrains.functions import OF_KIND
 from isogym.isaaclab.utils.configclass import MISSING, configclass
+from isogym.scene.mesh_sampling import sample_from_above
+from isogym.scene.terrain_patches import Generated, Patch
 
 
 @configclass
@@ -62,6 +67,17 @@ RepeatedBoxes RepeatedCylinders RepeatedPyramids""".split():
     globals()[f"Mesh{_kind}TerrainCfg"] = _stock(f"Mesh{_kind}TerrainCfg", SubTerrainBaseCfg)
 
 
+@core_configclass
+class _HeightFieldMeshCfg(core.MeshFunctionTerrainCfg):
+    """Points that move to make walls leave slits at the rim and slight overhangs, neither of which is meant."""
+
+    def generate(self, patch: Patch, difficulty: float, rng: np.random.Generator) -> Generated:
+        meshes, origin = self.function(difficulty, patch.size, rng)
+        triangles = np.concatenate([each.triangles for each in meshes])
+        corners = sample_from_above(triangles, patch.cells, patch.cell_size, 0.0, fill_overhangs=True)
+        return corners, np.subtract(origin, [patch.size[0] / 2, patch.size[1] / 2, 0.0])
+
+
 def core_patch(cfg: Any, generator: Any) -> core.PatchCfg:
     """As Isaac Lab does, this writes the generator's size and scales into `cfg`."""
     cfg.size = generator.size
@@ -71,7 +87,8 @@ def core_patch(cfg: Any, generator: Any) -> core.PatchCfg:
     function = resolve_type(cfg.function)
     stock = next((each.__name__ for each in type(cfg).__mro__ if each.__module__ == __name__), "")
     if function is not OF_KIND.get(stock):
-        return core.MeshFunctionTerrainCfg(
+        kind = _HeightFieldMeshCfg if isinstance(cfg, HfTerrainBaseCfg) else core.MeshFunctionTerrainCfg
+        return kind(
             proportion=cfg.proportion,
             flat_patch_sampling=cfg.flat_patch_sampling,
             function=lambda difficulty, size, rng: function(difficulty, cfg.copy()),
@@ -88,4 +105,4 @@ def core_patch(cfg: Any, generator: Any) -> core.PatchCfg:
     return patch
 
 
-__all__ = [name for name in dir() if name.endswith("Cfg")]
+__all__ = [name for name in dir() if name.endswith("Cfg") and name[0] != "_"]
