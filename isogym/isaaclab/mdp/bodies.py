@@ -4,12 +4,12 @@ from typing import Any
 
 import torch
 
-from isogym.assets import RigidObject
+from isogym.assets import BaseArticulation, RigidObject
 from isogym.errors import ConfigError, LifecycleError, UnsupportedError
 from isogym.isaaclab import notices, versions
 from isogym.isaaclab.managers import SceneEntityCfg
 from isogym.isaaclab.mdp.draws import SMALLEST_FACTOR, as_index, combine, draw_around, pick, require_bounds, sample
-from isogym.isaaclab.mdp.stock import StockClass, class_since, core_of
+from isogym.isaaclab.mdp.stock import StockClass, chosen_ids, class_since, core_of
 from isogym.math import sample_uniform, sample_uniform_from_ranges
 from isogym.sim.arrays import as_tensor
 from isogym.sim.capture import constant
@@ -35,24 +35,31 @@ class _AssetEvent(StockClass):
 
 
 class _AroundBaseline(_AssetEvent):
-    """In 3.0 it draws around what its first call finds, so such events build on each other. In 2.x they do not."""
+    """In 3.0 it draws around what its first call finds, so such events build on each other.
+
+    In 2.x it draws around the asset's `default_mass` and `default_inertia`, so the last event alone counts.
+    """
 
     _baselines: dict[str, str] = {}
-    """Its own attributes, with the fields of the core's data that they copy."""
+    """Its own attributes, with the fields of the asset's data that they copy."""
 
     def __init__(self, cfg: Any, env: Any) -> None:
         super().__init__(cfg, env)
-        self._has_baselines = versions.is_2x()
+        self._has_baselines = False
         for name, field in self._baselines.items():
-            values = getattr(self.asset.core.data, field).torch
-            setattr(
-                self, name, getattr(self.asset.data, name).view(values.shape) if versions.is_2x() else values.clone()
-            )
+            setattr(self, name, self._present(field).clone())
+
+    def _present(self, field: str) -> torch.Tensor:
+        return as_tensor(getattr(self.asset.data, field))
+
+    def _ids(self, env_ids: Any) -> dict[str, Any]:
+        return {"env_ids": env_ids, "body_ids": as_index(self.asset_cfg.body_ids, self.device)}
 
     def _selected(self, name: str, env_ids: Any) -> torch.Tensor:
         if not self._has_baselines:
             for own, field in self._baselines.items():
-                getattr(self, own).copy_(getattr(self.asset.core.data, field).torch)
+                baseline = getattr(self, own)  # a copy, also because 2.x keeps its defaults on the host
+                baseline.copy_(self._present(own if versions.is_2x() else field).view_as(baseline))
             self._has_baselines = True
         return pick(getattr(self, name), env_ids, self.asset_cfg.body_ids)
 
@@ -67,8 +74,9 @@ class randomize_rigid_body_material(_AssetEvent):
     def __init__(self, cfg: Any, env: Any) -> None:
         super().__init__(cfg, env)
         robot = self.asset.core
-        bodies = torch.arange(robot.num_bodies, device=env.device)[as_index(self.asset_cfg.body_ids, env.device)]
-        chosen = set(bodies.tolist())
+        if not isinstance(robot, BaseArticulation):
+            raise ConfigError(f"asset_cfg must name a robot or a rigid object, and {self.asset_cfg.name!r} is none.")
+        chosen = set(chosen_ids(self.asset_cfg.body_ids, robot.num_bodies))
         self._shape_ids = [index for index, shape in enumerate(robot.model.shapes) if shape.body in chosen]
         defaults = {"static_friction_range": (1, 1), "dynamic_friction_range": (1, 1), "restitution_range": (0, 0)}
         ranges = [cfg.params.get(name, default) for name, default in defaults.items()]
@@ -131,14 +139,13 @@ class randomize_rigid_body_mass(_AroundBaseline):
         recompute_inertia: bool = True,
         min_mass: float = _LEAST_MASS,
     ) -> None:
-        robot, ids = self.asset.core, {"env_ids": env_ids, "body_ids": as_index(self.asset_cfg.body_ids, env.device)}
         own = self._selected("default_mass", env_ids)
         masses = draw_around(own, mass_distribution_params, operation, distribution).clamp(min=min_mass or _LEAST_MASS)
         masses = torch.maximum(masses, _LEAST_MASS_SHARE * own)
-        robot.set_masses_index(masses=masses, **ids)
+        self.asset.set_masses_index(masses=masses, **self._ids(env_ids))
         if recompute_inertia:
-            ratios = torch.where(own > 0, masses / own, 1.0)
-            robot.set_inertias_index(inertias=self._selected("default_inertia", env_ids) * ratios[..., None], **ids)
+            inertias = self._selected("default_inertia", env_ids) * torch.where(own > 0, masses / own, 1.0)[..., None]
+            self.asset.set_inertias_index(inertias=inertias, **self._ids(env_ids))
 
 
 @class_since("3.0")
@@ -148,13 +155,12 @@ class randomize_rigid_body_com(_AroundBaseline):
     _baselines = {} if versions.is_2x() else {"default_com": "body_com_pos_b"}
 
     def __call__(self, env: Any, env_ids: Any, com_range: dict[str, Range], asset_cfg: SceneEntityCfg) -> None:
-        robot, body_ids = self.asset.core, as_index(self.asset_cfg.body_ids, env.device)
         if versions.is_2x():
-            centres = pick(robot.data.body_com_pos_b.torch, env_ids, body_ids)
+            centres = pick(self._present("body_com_pos_b"), env_ids, self.asset_cfg.body_ids)
         else:
             centres = self._selected("default_com", env_ids)
         offsets = sample_uniform_from_ranges(com_range, ("x", "y", "z"), (len(centres), 1), env.device)
-        robot.set_coms_index(coms=centres + offsets, env_ids=env_ids, body_ids=body_ids)
+        self.asset.set_coms_index(coms=centres + offsets, **self._ids(env_ids))
 
 
 if not versions.is_2x():
@@ -183,8 +189,7 @@ if not versions.is_2x():
             draws = sample(inertia_distribution_params, distribution, (*own.shape[:2], 1), env.device)
             is_drawn = constant([entry % 4 == 0 or not diagonal_only for entry in range(9)], env.device)
             inertias = torch.where(is_drawn, combine(own, draws, operation), own)
-            body_ids = as_index(self.asset_cfg.body_ids, env.device)
-            self.asset.core.set_inertias_index(inertias=inertias, env_ids=env_ids, body_ids=body_ids)
+            self.asset.set_inertias_index(inertias=inertias, **self._ids(env_ids))
 
 
 @class_since("3.0")

@@ -6,11 +6,10 @@ from typing import Any
 import warp as wp
 
 from isogym.assets import ArticulationState
-from isogym.envs import managers
 from isogym.envs import mdp as core
 from isogym.isaaclab import versions
 from isogym.isaaclab.managers import SceneEntityCfg
-from isogym.isaaclab.mdp.stock import NEEDED, ROBOT, StockTable, as_class, core_of, maps_to
+from isogym.isaaclab.mdp.stock import NEEDED, ROBOT, StockTable, as_class, chosen_ids, core_of, maps_to, selection
 from isogym.math import sample_uniform, sample_uniform_from_ranges
 from isogym.math.device import RandomStream, uniform
 
@@ -46,7 +45,7 @@ def _joint_reset(name: str, scales: bool) -> Any:
         if versions.at_least("2.2"):
             return _reset_joint, {"scales": scales}
         # Those releases reset every joint, whichever are selected.
-        return _reset_joint, {"scales": scales, "asset_cfg": managers.SceneEntityCfg(params["asset_cfg"].name)}
+        return _reset_joint, {"scales": scales, "asset_cfg": selection(params["asset_cfg"].name)}
 
     return _term(choose, name, **_JOINTS)
 
@@ -91,7 +90,7 @@ def apply_external_force_torque(
     if is_zero and not (versions.is_2x() and asset.core.data.has_external_wrenches):
         return
     ids = asset_cfg.body_ids
-    size = (_count(env, env_ids), len(asset.body_names[ids] if isinstance(ids, slice) else ids), 3)
+    size = (_count(env, env_ids), len(chosen_ids(ids, asset.num_bodies)), 3)
     forces, torques = (sample_uniform(lower, upper, size, env.device) for lower, upper in (force_range, torque_range))
     asset.permanent_wrench_composer.set_forces_and_torques_index(
         forces=forces, torques=torques, body_ids=ids, env_ids=env_ids
@@ -106,7 +105,7 @@ def reset_nodal_state_uniform(
     asset_cfg: SceneEntityCfg = ROBOT,
 ) -> None:
     """Moves a whole deformable from its default place, m, and gives all its nodes one velocity, m/s."""
-    moved = managers.SceneEntityCfg(asset_cfg.name)
+    moved = selection(asset_cfg.name)
     core_of(env).call_term(core.reset_nodal_state_uniform, env_ids, position_range=position_range, asset_cfg=moved)
     velocity = sample_uniform_from_ranges(velocity_range, ("x", "y", "z"), (_count(env, env_ids), 1), env.device)
     core_of(env).scene[asset_cfg.name].write_nodal_velocity_to_sim_index(nodal_vel=velocity, env_ids=env_ids)
@@ -117,7 +116,7 @@ def _lone_robot(env: Any, params: Mapping[str, Any]) -> Any:
     names = [*scene.articulations, *scene.rigid_objects]
     if len(names) != 1 or params["reset_joint_targets"] or core_of(env).sim.deformables:
         return None
-    return core.reset_scene_to_default, {"asset_cfg": managers.SceneEntityCfg(names[0])}
+    return core.reset_scene_to_default, {"asset_cfg": selection(names[0])}
 
 
 @maps_to(_lone_robot)
@@ -125,7 +124,7 @@ def reset_scene_to_default(env: Any, env_ids: Any, reset_joint_targets: bool = F
     """Gives every robot, rigid object and deformable its default state, and if asked, its drives those targets."""
     core_env, rows = core_of(env), slice(None) if env_ids is None else env_ids
     for name in [*env.scene.articulations, *env.scene.rigid_objects]:
-        core_env.call_term(core.reset_scene_to_default, env_ids, asset_cfg=managers.SceneEntityCfg(name))
+        core_env.call_term(core.reset_scene_to_default, env_ids, asset_cfg=selection(name))
     for soft in core_env.sim.deformables:
         soft.reset(env_ids)
     for view in env.scene.articulations.values() if reset_joint_targets else ():

@@ -5,14 +5,14 @@ from typing import Any
 
 import torch
 
-from isogym.envs import managers
 from isogym.envs import mdp as core
 from isogym.errors import ConfigError
 from isogym.isaaclab import versions
 from isogym.isaaclab.managers import SceneEntityCfg
 from isogym.isaaclab.mdp.draws import as_index, draw_around, pick, require_bounds
-from isogym.isaaclab.mdp.stock import NEEDED, StockClass, StockTable, as_class, class_since, core_entity, core_of
+from isogym.isaaclab.mdp.stock import NEEDED, StockClass, StockTable, as_class, chosen_ids, class_since, selection
 from isogym.isaaclab.unsupported import refused
+from isogym.sim.arrays import as_tensor
 
 Range = tuple[float, float]
 
@@ -23,11 +23,13 @@ def _gains_of_actuated_joints(env: Any, params: Mapping[str, Any]) -> Any:
     """Draws the stiffness and damping of the selected joints that have an actuator, around the cfg's."""
     for name in ("stiffness_distribution_params", "damping_distribution_params"):
         require_bounds(name, params[name], params["operation"], params["distribution"], least_factor=0.0)
-    selection = core_entity(params["asset_cfg"]).resolved(core_of(env).scene)
-    view = env.scene[selection.name]
+    chosen = params["asset_cfg"]
+    view = env.scene[chosen.name]
     actuated = {name for actuator in view.actuators.values() for name in actuator.joint_names}
-    joint_ids = [joint for joint in selection.joint_ids if view.joint_names[joint] in actuated]
-    return core.randomize_actuator_gains, {"asset_cfg": managers.SceneEntityCfg(selection.name, joint_ids=joint_ids)}
+    joint_ids = [
+        joint for joint in chosen_ids(chosen.joint_ids, view.num_joints) if view.joint_names[joint] in actuated
+    ]
+    return core.randomize_actuator_gains, {"asset_cfg": selection(chosen.name, joint_ids)}
 
 
 randomize_actuator_gains = as_class(
@@ -74,7 +76,7 @@ class randomize_joint_parameters(StockClass):
             raise ConfigError("randomize_joint_parameters could draw a lower limit above an upper one.")
 
     def _default(self, field: str, env_ids: Any) -> torch.Tensor:
-        return pick(self.asset.initial(field), env_ids, self.asset_cfg.joint_ids)
+        return pick(as_tensor(getattr(self.asset.data, f"default_{field}")), env_ids, self.asset_cfg.joint_ids)
 
     def __call__(
         self,
@@ -94,9 +96,11 @@ class randomize_joint_parameters(StockClass):
             return values if bounds is None else draw_around(values, bounds, operation, distribution)
 
         if (bounds := friction_distribution_params) is not None:
-            frictions = {"joint_friction_coeff": draw(self._default("joint_friction", env_ids), bounds).clamp(min=0)}
+            frictions = {
+                "joint_friction_coeff": draw(self._default("joint_friction_coeff", env_ids), bounds).clamp(min=0)
+            }
             if versions.at_least("2.3", plain=False):
-                viscous = self._default("joint_viscous_friction", env_ids)
+                viscous = self._default("joint_viscous_friction_coeff", env_ids)
                 frictions["joint_viscous_friction_coeff"] = draw(viscous, bounds).clamp(min=0)
             self.asset.write_joint_friction_coefficient_to_sim_index(**frictions, **ids)
         if (bounds := armature_distribution_params) is not None:

@@ -1,5 +1,6 @@
 """Isaac Lab's stock terms, made from the core's: compiled into the step in a cfg, and callable on tensors."""
 
+import copy
 import functools
 import inspect
 import types
@@ -8,13 +9,13 @@ from typing import Any
 
 import torch
 import warp as wp
-from torch.utils.weak import WeakIdKeyDictionary
 
 from isogym.envs import managers
 from isogym.envs.mdp.forms import Form, LiveParams, checked_defaults
 from isogym.isaaclab import notices, versions
 from isogym.isaaclab.managers import ManagerTermBase, SceneEntityCfg
 from isogym.isaaclab.managers.host import host_of
+from isogym.sim.capture.constants import constant_behind
 
 NEEDED: Any = inspect.Parameter.empty
 """In place of a default: the parameter has none."""
@@ -23,8 +24,9 @@ ROBOT = SceneEntityCfg("robot")
 Chooser = Callable[[Any, Mapping[str, Any]], Any]
 """From the env and a term's params, to a core term, or one with values for some of its params, or None for torch."""
 
+_WHOLE = managers.SceneEntityCfg("robot")
 _AXES = ("x", "y", "z", "roll", "pitch", "yaw")
-_ids_on_host = WeakIdKeyDictionary()
+_constant_on_host = functools.cache(torch.Tensor.tolist)
 
 
 def core_of(env: Any) -> Any:
@@ -32,18 +34,29 @@ def core_of(env: Any) -> Any:
     return host_of(env)
 
 
-def _listed(ids: Any) -> list[int] | None:
-    """A tensor of ids is read from the device only once, so that the code that passes it can be captured."""
+def _listed(ids: Any) -> Any:
+    """The ids that a manager has made are constants, which are read from the device only once."""
     if not isinstance(ids, torch.Tensor):
         return None if ids == slice(None) else [ids] if isinstance(ids, int) else ids
-    if ids not in _ids_on_host:
-        _ids_on_host[ids] = ids.tolist()
-    return _ids_on_host[ids]
+    return _constant_on_host(ids) if constant_behind(ids) is ids else ids.tolist()
+
+
+def chosen_ids(ids: Any, count: int) -> list[int]:
+    """Any form of an entity's ids, as a list of those among `count`."""
+    listed = _listed(ids)
+    return list(range(count)[listed or slice(None)]) if listed is None or isinstance(listed, slice) else list(listed)
+
+
+def selection(name: str, joint_ids: Any = None, body_ids: Any = None) -> managers.SceneEntityCfg:
+    """The core's cfg of an entity. Captured code may call this, but not the class, which consults a registry."""
+    cfg = copy.copy(_WHOLE)
+    vars(cfg).update(name=name, joint_ids=joint_ids, body_ids=body_ids)
+    return cfg
 
 
 def core_entity(entity: SceneEntityCfg) -> managers.SceneEntityCfg:
     """The same selection as the core's cfg. As in Isaac Lab, only ids count: names must have been resolved."""
-    return managers.SceneEntityCfg(entity.name, joint_ids=_listed(entity.joint_ids), body_ids=_listed(entity.body_ids))
+    return selection(entity.name, _listed(entity.joint_ids), _listed(entity.body_ids))
 
 
 class _KnownAxes(Mapping[str, Any]):
