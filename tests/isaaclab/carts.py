@@ -9,7 +9,7 @@ def tensor(value):
     return getattr(value, "torch", value)
 
 
-def shared_fields(robot=None):
+def shared_fields(robot=None, device="cpu"):
     from isaaclab.scene import InteractiveSceneCfg
     from isaaclab.sim import SimulationCfg
     from isaaclab.utils import configclass
@@ -22,7 +22,7 @@ def shared_fields(robot=None):
     class SceneCfg(InteractiveSceneCfg):
         robot = chosen
 
-    sim, scene = SimulationCfg(dt=0.01, device="cpu"), SceneCfg(num_envs=ENVS, env_spacing=4.0)
+    sim, scene = SimulationCfg(dt=0.01, device=device), SceneCfg(num_envs=ENVS, env_spacing=4.0)
     return {"sim": sim, "scene": scene, "decimation": 2, "episode_length_s": 0.1, "seed": 3}
 
 
@@ -39,7 +39,7 @@ def joint_pos(env):
     return tensor(env.scene["robot"].data.joint_pos).clone()
 
 
-def term_cfg(robot=None, **fields):
+def term_cfg(robot=None, device="cpu", **fields):
     """Episodes of five steps, in which the action pushes the cart."""
     from isaaclab import managers
     from isaaclab.envs import ManagerBasedRLEnvCfg, mdp
@@ -50,7 +50,7 @@ def term_cfg(robot=None, **fields):
         "rewards": {"alive": managers.RewardTermCfg(func=mdp.is_alive, weight=1.0)},
         "terminations": {"time_out": managers.TerminationTermCfg(func=mdp.time_out, time_out=True)},
     }
-    return ManagerBasedRLEnvCfg(**shared_fields(robot) | defaults | fields)
+    return ManagerBasedRLEnvCfg(**shared_fields(robot, device) | defaults | fields)
 
 
 def pushes(steps, columns=1):
@@ -58,9 +58,9 @@ def pushes(steps, columns=1):
 
 
 def run(env, actions):
-    """The policy's observations, the rewards and the dones of each step."""
+    """The policy's observations, the rewards and the dones of each step, on the CPU."""
     rows = []
     for action in actions:
-        observations, *outcomes, _ = env.step(action)
+        observations, *outcomes, _ = env.step(action.to(env.unwrapped.device))
         rows.append(torch.cat([observations["policy"], torch.stack(outcomes, dim=1)], dim=1))
-    return torch.stack(rows)
+    return torch.stack(rows).cpu()

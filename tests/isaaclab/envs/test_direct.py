@@ -24,7 +24,7 @@ class Cart:
         return False, self.episode_length_buf >= self.max_episode_length
 
     def _get_rewards(self):
-        return torch.full((self.num_envs,), self.step_dt)
+        return torch.full((self.num_envs,), self.step_dt, device=self.device)
 
     def _get_observations(self):
         return {"policy": joint_pos(self)}
@@ -36,27 +36,27 @@ class Cart:
         self.scene["robot"].write_joint_state_to_sim(rest, 0 * rest, env_ids=env_ids)
 
 
-def make(*hooks, **fields):
+def make(*hooks, device="cpu", **fields):
     from isaaclab.envs import DirectRLEnv, DirectRLEnvCfg
 
-    cfg = DirectRLEnvCfg(**shared_fields() | {"action_space": 1, "observation_space": 2} | fields)
+    cfg = DirectRLEnvCfg(**shared_fields(None, device) | {"action_space": 1, "observation_space": 2} | fields)
     cfg.fuse_torch = True
     return closing(type("Task", (*hooks, Cart, DirectRLEnv), {})(cfg))
 
 
-def test_a_direct_task_equals_its_terms_and_is_captured(lab):
+def test_a_direct_task_equals_its_terms_and_is_captured(lab, device):
     from isaaclab.envs import ManagerBasedRLEnv
 
-    with closing(ManagerBasedRLEnv(term_cfg())) as env:
+    with closing(ManagerBasedRLEnv(term_cfg(device=device))) as env:
         expected = run(env, pushes(22))
-    with make() as env:
+    with make(device=device) as env:
         env.reset()
         torch.testing.assert_close(run(env, pushes(22)), expected)
         assert env.core_env.stepper.capture_obstacle() is None and env.steps_in_python is None
-        assert env.read_log() == {"length": 5} and env.actions.equal(100 * pushes(22)[-1])
+        assert env.read_log() == {"length": 5} and env.actions.cpu().equal(100 * pushes(22)[-1])
 
 
-def test_events_and_noise_act_on_a_direct_env(lab):
+def test_events_and_noise_act_on_a_direct_env(lab, device):
     from isaaclab.managers import EventTermCfg, SceneEntityCfg
     from isaaclab.utils import noise
 
@@ -71,7 +71,7 @@ def test_events_and_noise_act_on_a_direct_env(lab):
         noise_cfg=noise.ConstantNoiseCfg(bias=0.0), bias_noise_cfg=noise.ConstantNoiseCfg(bias=1.0)
     )
     mute = noise.NoiseModelCfg(noise_cfg=noise.ConstantNoiseCfg(operation="scale"))
-    with make(events=events, action_noise_model=mute, observation_noise_model=biased) as env:
+    with make(device=device, events=events, action_noise_model=mute, observation_noise_model=biased) as env:
         assert calls == [(None, False), (None, True)]
         assert env.reset()[0]["policy"].any() == (lab == "3.0")  # 2.x adds no noise at a reset
         seen = run(env, pushes(5))[:, 0, 0]

@@ -23,7 +23,7 @@ def velocity_command(**fields):
     return mdp.UniformVelocityCommandCfg(asset_name="robot", resampling_time_range=(9.0, 9.0), ranges=ranges, **fields)
 
 
-def test_a_step_has_isaac_labs_order(lab):
+def test_a_step_has_isaac_labs_order(lab, device):
     from isaaclab import managers
     from isaaclab.envs import mdp
 
@@ -31,7 +31,7 @@ def test_a_step_has_isaac_labs_order(lab):
 
     def note(env, name, result=None):
         calls.append(name)
-        return env.episode_length_buf[:, None] >= 2 if result else torch.zeros(env.num_envs, 1)
+        return env.episode_length_buf[:, None] >= 2 if result else torch.zeros(env.num_envs, 1, device=env.device)
 
     def event(env, env_ids, name):
         calls.append((name, env_ids if env_ids is None else len(env_ids), int(env.episode_length_buf[0])))
@@ -47,6 +47,7 @@ def test_a_step_has_isaac_labs_order(lab):
         return managers.EventTermCfg(func=event, mode=mode, params={"name": mode}, **fields)
 
     cfg = term_cfg(
+        device=device,
         observations={"policy": group(seen=managers.ObservationTermCfg(func=note, params={"name": "observe"}))},
         rewards={
             "paid": managers.RewardTermCfg(func=note, params={"name": "reward"}, weight=1.0),
@@ -73,7 +74,7 @@ def test_a_step_has_isaac_labs_order(lab):
     assert calls == [*first, "done", "reward", *resetting, "command", ("interval", ENVS, 0), "observe"]
 
 
-def rich_cfg():
+def rich_cfg(device="cpu"):
     """Warp and torch terms, with a history and a command, and no chance in it."""
     from isaaclab import managers
     from isaaclab.envs import mdp
@@ -91,7 +92,9 @@ def rich_cfg():
         "leaning": managers.RewardTermCfg(func=leaning, weight=-2.0, params=pole),
         "jerk": managers.RewardTermCfg(func=mdp.action_rate_l2, weight=0.5),
     }
-    return term_cfg(observations={"policy": policy}, rewards=rewards, commands={"goal": velocity_command()})
+    return term_cfg(
+        None, device, observations={"policy": policy}, rewards=rewards, commands={"goal": velocity_command()}
+    )
 
 
 def test_rewards_actions_and_the_log_follow_their_formulas(lab):
@@ -130,7 +133,7 @@ def test_only_terms_end_and_reset_an_episode(lab3):
         env.reset()
 
 
-def test_subclasses_that_take_the_step_over_give_the_same_numbers(lab):
+def test_subclasses_that_take_the_step_over_give_the_same_numbers(lab, device):
     from isaaclab.envs import ManagerBasedRLEnv
     from isaaclab.managers import RewardManager
 
@@ -170,7 +173,7 @@ def test_subclasses_that_take_the_step_over_give_the_same_numbers(lab):
 
     results, logs, reasons = {}, {}, {}
     for kind in (ManagerBasedRLEnv, ByHand, Doubled, Logging):
-        with make(rich_cfg(), kind) as env:
+        with make(rich_cfg(device), kind) as env:
             env.reset()
             env.episode_length_buf[:3] = 2
             results[kind], logs[kind], reasons[kind] = run(env, pushes(9)), dict(env.extras["log"]), env.steps_in_python
@@ -183,10 +186,10 @@ def test_subclasses_that_take_the_step_over_give_the_same_numbers(lab):
     assert [*reasons.values()] == [None, "ByHand overrides step", "Doubling.compute must be called", None]
 
 
-def test_the_whole_step_is_captured_and_still_follows_its_cfgs(lab):
+def test_the_whole_step_is_captured_and_still_follows_its_cfgs(lab, device):
     results = []
     for captures in (False, True):
-        cfg = rich_cfg()
+        cfg = rich_cfg(device)
         cfg.capture_torch = cfg.fuse_torch = captures
         cfg.commands["goal"].resampling_time_range = (0.05, 0.05)
         with make(cfg) as env:

@@ -18,7 +18,7 @@ class OwnEnv(VecEnv):
         from isaaclab.scene import InteractiveScene
         from isaaclab.sim import SimulationContext
 
-        self.cfg, self.num_envs, self.num_actions, self.device, self.step_dt = cfg, ENVS, 1, "cpu", STEP_DT
+        self.cfg, self.num_envs, self.num_actions, self.device, self.step_dt = cfg, ENVS, 1, cfg.sim.device, STEP_DT
         self.max_episode_length, self.max_episode_length_s, self.extras = 5.0, 0.1, {}
         self.sim = SimulationContext(cfg.sim)
         self.scene = InteractiveScene(cfg.scene)
@@ -28,8 +28,8 @@ class OwnEnv(VecEnv):
         self.command_manager = managers.CommandManager(cfg.commands, self)
         self.action_manager = managers.ActionManager(cfg.actions, self)
         self.termination_manager = managers.TerminationManager(cfg.terminations, self)
-        self.episode_length_buf = torch.zeros(ENVS, dtype=torch.long)
-        self.restart(torch.arange(ENVS))
+        self.episode_length_buf = torch.zeros(ENVS, dtype=torch.long, device=self.device)
+        self.restart(torch.arange(ENVS, device=self.device))
 
     def restart(self, env_ids):
         self.event_manager.apply("reset", env_ids, global_env_step_count=0)
@@ -71,20 +71,20 @@ def task(**fields):
     return term_cfg(rewards=rewards, commands={"go": go}, **fields)
 
 
-def test_an_own_env_gets_the_numbers_of_the_layers(lab2):
+def test_an_own_env_gets_the_numbers_of_the_layers(lab2, device):
     from isaaclab.envs import ManagerBasedRLEnv
     from isaaclab.managers import EventTermCfg, RewardManager
 
-    with closing(ManagerBasedRLEnv(task())) as env:
-        steps = (env.step(action) for action in pushes(5))
+    with closing(ManagerBasedRLEnv(task(device=device))) as env:
+        steps = (env.step(action) for action in pushes(5).to(device))
         expected = [(observed["policy"], rewards.clone(), ended.clone()) for observed, rewards, _, ended, _ in steps]
         log = dict(env.extras["log"])
-    cfg, ticks = task(), []
+    cfg, ticks = task(device=device), []
     tick = EventTermCfg(func=lambda env, env_ids: ticks.append(len(env_ids)), mode="interval")
     cfg.events.tick, tick.interval_range_s = tick, (0.06, 0.06)
     own = OwnEnv(cfg)
     with closing(own.sim):
-        for action, row in zip(pushes(5), expected, strict=True):
+        for action, row in zip(pushes(5).to(device), expected, strict=True):
             torch.testing.assert_close(own.step(action)[:3], row)
         assert ticks == [ENVS]
         assert own.extras["log"].keys() == log.keys()
@@ -94,16 +94,16 @@ def test_an_own_env_gets_the_numbers_of_the_layers(lab2):
             RewardManager(cfg.rewards, own).compute(STEP_DT)
 
 
-def test_an_own_env_trains_with_old_settings(lab2, tmp_path):
+def test_an_own_env_trains_with_old_settings(lab2, tmp_path, device):
     from isogym.isaaclab.rl.rsl_rl.runner import take_over_runners
 
     take_over_runners()
-    own = OwnEnv(task())
+    own = OwnEnv(task(device=device))
     with closing(own.sim):
         policy = {"actor_hidden_dims": [4], "critic_hidden_dims": [4]}
         settings = {"policy": policy, "algorithm": {"lam": 0.9}, "num_steps_per_env": 6, "save_interval": 9}
-        runner = OnPolicyRunner(own, settings, str(tmp_path), "cpu")
-        runner.learn(1, init_at_random_ep_len=True)
+        runner = OnPolicyRunner(own, settings, str(tmp_path), device)
+        runner.learn(3, init_at_random_ep_len=True)
         assert isinstance(runner.trainer, CapturedRunner) and (tmp_path / "model_0.pt").is_file()
         assert (runner.alg.storage.dones.sum(0) >= 1).all()
         assert "Episode_Reward/cart" in runner.trainer.env.rollout_log()

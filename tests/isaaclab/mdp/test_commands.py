@@ -29,7 +29,9 @@ def make(**commands):
 
 
 def draws(env, read, steps=100):
-    return np.concatenate([(env.step(action), read().clone())[1] for action in pushes(steps)])
+    return np.concatenate(
+        [(env.step(action.to(env.device)), read().to("cpu", copy=True))[1] for action in pushes(steps)]
+    )
 
 
 def test_velocity_commands_have_their_distributions(lab):
@@ -81,17 +83,17 @@ def test_pose_commands_are_in_the_roots_frame(lab):
     np.testing.assert_allclose(place[:, 3], np.arctan(place[:, 1] / place[:, 0]), atol=1e-4)
 
 
-def test_resets_alone_get_a_commands_draw_fused_and_it_follows_new_ranges(lab2):
+def test_resets_alone_get_a_commands_draw_fused_and_it_follows_new_ranges(lab2, device):
     from isaaclab.envs import ManagerBasedRLEnv, mdp
 
     ranges = mdp.UniformVelocityCommandCfg.Ranges(lin_vel_x=(0.0, 1.0), lin_vel_y=(0, 0), ang_vel_z=(0, 0))
     go = mdp.UniformVelocityCommandCfg(asset_name="robot", resampling_time_range=(9.0, 9.0), ranges=ranges)
-    with closing(ManagerBasedRLEnv(term_cfg(commands={"go": go}, fuse_torch=True))) as env:
+    with closing(ManagerBasedRLEnv(term_cfg(None, device, commands={"go": go}, fuse_torch=True))) as env:
         term = env.command_manager.get_term("go")
         draws(env, lambda: term.command, steps=21)
         assert env.core_env.stepper.capture_obstacle() is None
         before, term.time_left[:3] = term.command[:, 0].clone(), 0.0
         after = draws(env, lambda: term.command[:, 0], steps=1)
-        assert (after != before.numpy()).tolist() == [True] * 3 + [False] * (ENVS - 3)
+        assert (after != before.cpu().numpy()).tolist() == [True] * 3 + [False] * (ENVS - 3)
         term.cfg.ranges.lin_vel_x = [4.0, 5.0]
         assert (draws(env, lambda: term.command[:, 0], steps=20)[-16 * ENVS :] >= 4).all()

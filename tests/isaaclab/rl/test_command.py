@@ -6,7 +6,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import av
 import pytest
 import torch
 import yaml
@@ -57,10 +56,8 @@ def test_training_resuming_playing_and_scoring(project, tmp_path):
     second = first.with_name("2")
     assert [each.name for each in second.glob("*.pt")] == ["model_2.pt"]
 
-    assert command("play", *task, "--video", "--video_length", 3) == 0
+    assert command("play", *task, "--max_steps", 2) == 0
     assert torch.jit.load(second / "exported" / "policy.pt")(torch.zeros(1, 4)).shape == (1, 1)
-    with av.open(second / "videos" / "play" / "step_0.mp4") as video:
-        assert len(list(video.decode())) == 3
 
     assert command("score", *task, "--checkpoint", first, "--num_envs", 64, "--json", "score.json") == 0
     score = json.loads((tmp_path / "score.json").read_text())
@@ -68,6 +65,15 @@ def test_training_resuming_playing_and_scoring(project, tmp_path):
     assert 0 < fallen < 1
     # Each step but that of a fall earns the step's length.
     assert score["mean_return"] == pytest.approx(0.02 * (score["mean_length"] - fallen))
+
+
+def test_a_command_films_its_env(project, tmp_path):
+    import av
+
+    project("3.0")
+    assert command("zero_agent", *TASK, "--video", "--video_length", 3) == 0
+    with av.open(tmp_path / "logs" / "zero_agent" / "Balance-v0" / "videos" / "step_0.mp4") as video:
+        assert len(list(video.decode())) == 3
 
 
 @pytest.mark.parametrize("library", ["skrl", "sb3"])

@@ -1,7 +1,9 @@
 """The layer's wrapper and runner for rsl_rl, with the settings and checkpoints of its old versions."""
 
 import logging
+from pathlib import Path
 
+import git
 import gymnasium as gym
 import onnxruntime
 import pytest
@@ -82,6 +84,36 @@ def test_old_settings_keep_their_meaning(project, make_env, device, tmp_path):
     runner.learn(1)
     assert torch.equal(runner.obs_normalizer.mean, settled)
     assert not torch.equal(runner.privileged_obs_normalizer.mean, critics)
+
+
+def test_replayed_rollouts_follow_a_curriculum_and_keep_the_env_current(project, make_env, device):
+    project("3.0")
+    from isaaclab.envs import mdp
+    from isaaclab.managers import CurriculumTermCfg
+
+    params = {"term_name": "alive", "weight": 3.0, "num_steps": 70}
+    env = make_env(device, curriculum={"richer": CurriculumTermCfg(func=mdp.modify_reward_weight, params=params)})
+    runner, bare, best = old_runner(env), env.unwrapped, []
+    runner.iteration_callbacks.append(lambda *_: best.append(runner.alg.env_rewards.max().item() / bare.step_dt))
+    runner.learn(8, init_at_random_ep_len=True)
+    assert best[:5] + best[6:] == pytest.approx([1.0] * 5 + [3.0] * 2)
+    assert bare.common_step_counter == 8 * 12
+    assert device == "cpu" or runner.trainer.env.capture_obstacle() is None
+    torch.testing.assert_close(bare.obs_buf, bare.observation_manager.compute())
+
+
+def test_a_repository_that_git_cannot_diff_does_not_end_training(project, make_env, tmp_path, caplog):
+    project("2.x")
+    repository = git.Repo.init(tmp_path / "partial")
+    (script := tmp_path / "partial" / "train.py").write_text("first")
+    (entry,) = repository.index.add([script])
+    repository.index.commit("Add a script")
+    script.unlink()
+    (Path(repository.git_dir) / "objects" / entry.hexsha[:2] / entry.hexsha[2:]).unlink()
+    runner = old_runner(make_env(), str(tmp_path / "run"))
+    runner.git_status_repos = [str(script.parent)]
+    runner.learn(1)
+    assert "has no diff" in caplog.text and (tmp_path / "run" / "model_0.pt").is_file()
 
 
 def test_a_wrapper_with_behaviour_is_called_at_every_step(project, make_env):
