@@ -126,7 +126,8 @@ class MeshRailsTerrainCfg(PlatformPatchCfg):
     rail_height_range: Range = MISSING
 
     def generate(self, patch: Patch, difficulty: float, rng: np.random.Generator) -> Generated:
-        rails = zip((self.platform_width, self._outer_sides(patch)), self.rail_thickness_range, strict=True)
+        insides = np.full(2, self.platform_width), self._outer_sides(patch)
+        rails = zip(insides, self.rail_thickness_range, strict=True)
         on_rails = [_within(patch, sides + 2 * thickness) & ~_within(patch, sides) for sides, thickness in rails]
         if not all(each.any() for each in on_rails):
             raise ConfigError(f"A rail falls between cells of {patch.cell_size} m. Raise the generator's subdivisions.")

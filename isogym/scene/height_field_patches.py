@@ -191,7 +191,8 @@ class HfDiscreteObstaclesTerrainCfg(HfTerrainBaseCfg):
     platform_width: float = 1.0
 
     def heights(self, shape: Shape, cell_size: float, difficulty: float, rng: np.random.Generator) -> np.ndarray:
-        widths = range(*(int(each / cell_size) for each in self.obstacle_width_range), 4)
+        least, most = (int(each / cell_size) for each in self.obstacle_width_range)
+        widths = range(least, most, 4)
         if not widths:
             raise ConfigError(f"obstacle_width_range must span at least horizontal_scale, {cell_size}.")
         top, heights = self._steps(graded(self.obstacle_height_range, difficulty)), np.zeros(shape)

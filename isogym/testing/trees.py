@@ -35,7 +35,13 @@ def random_tree(seed: int, folder: Path, num_bodies: int = 6) -> tuple[Articulat
             body.add_freejoint()
         ancestors.append((body, prim, parent_pose * pose))
     stage.Save()
-    gains = {"stiffness": 20.0, "damping": 1.5, "armature": 0.02, "viscous_friction": 0.3, "joint_effort_limit": 12.0}
+    gains: Any = {
+        "stiffness": 20.0,
+        "damping": 1.5,
+        "armature": 0.02,
+        "viscous_friction": 0.3,
+        "joint_effort_limit": 12.0,
+    }
     actuators: Any = {"all": ImplicitActuatorCfg([".*"], **gains)}
     return ArticulationCfg(spawn=FileCfg(path, fix_base=bool(seed % 2)), actuators=actuators), spec
 

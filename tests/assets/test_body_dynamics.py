@@ -30,7 +30,7 @@ class TestBodyDynamics(Contract):
 
     def test_jacobians_and_link_velocities_are_mujocos(self, robot):
         with self.rig(robot[0]) as rig:
-            data, origins = rig.data, rig.scene.env_origins.numpy()
+            data, origins = rig.data, rig.scene.env_origins.cpu().numpy()
             of_coms, of_links = data.body_com_jacobian_w, data.body_link_jacobian_w
             limits = data.joint_pos_limits.numpy().copy()
             for seed in range(3):  # each is a new direction for the Jacobians to be right in
@@ -75,3 +75,8 @@ class TestBodyDynamics(Contract):
             rig.scene.reset()
             rig.sim.forward()
             assert not accelerations.numpy()[:, 0].any()
+
+
+@pytest.mark.cuda
+class TestBodyDynamicsOnCuda(TestBodyDynamics):
+    device = "cuda"

@@ -78,7 +78,7 @@ class TestSensors(Contract):
                     RigidTransform.from_components(each.xpos, Rotation.from_matrix(each.xmat.reshape(3, 3)))
                     for each in (site, body)
                 )
-                relative, origin = source.inv() * target, rig.scene.env_origins[env].numpy()
+                relative, origin = source.inv() * target, rig.scene.env_origins[env].cpu().numpy()
                 assert frames.source_pos_w.numpy()[env] == pytest.approx(site.xpos + origin, abs=1e-5)
                 assert frames.target_pos_w.numpy()[env, 1] == pytest.approx(body.xpos + origin, abs=1e-5)
                 expected = np.array([relative.translation, [0, 0, 0]])
@@ -99,7 +99,7 @@ class TestSensors(Contract):
         drifts = {"drift_range": (-0.1, 0.2), "ray_cast_drift_range": {"x": (0.3, 0.5), "z": (-0.02, -0.01)}}
         scan = RayCasterCfg(ROBOT, OffsetCfg((0, 0, 20.0)), GridPatternCfg(0.3, (0.0, 0.0)), "yaw", **drifts)
         with self.rig(body_at(SLAB, 0.03), ground=True, scan=scan) as rig:
-            sensor, origins = rig.scene["scan"], rig.scene.env_origins.numpy()
+            sensor, origins = rig.scene["scan"], rig.scene.env_origins.cpu().numpy()
             place(rig, np.tile([0, 0, 1.0], (NUM_ENVS, 1)), Rotation.from_euler("z", [[math.pi / 2]] * NUM_ENVS))
             drift, of_rays = sensor.drift.numpy().copy(), sensor.ray_cast_drift.numpy()
             assert -0.1 <= drift.min() < 0 < 0.1 < drift.max() <= 0.2 and len(np.unique(drift)) == drift.size
@@ -194,3 +194,8 @@ class TestSensors(Contract):
     def test_a_bad_sensor_names_its_cause(self, sensor, message):
         with pytest.raises(ConfigError, match=message), self.rig(ANT_CFG, sensor=sensor):
             pass
+
+
+@pytest.mark.cuda
+class TestSensorsOnCuda(TestSensors):
+    device = "cuda"

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gc
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
@@ -35,6 +36,18 @@ def on_torch_stream(device: str) -> Iterator[None]:
     stream = None if device == "cpu" else wp.stream_from_torch(torch.cuda.current_stream(device))
     with wp.ScopedDevice(device), wp.ScopedStream(stream):
         yield
+
+
+@contextlib.contextmanager
+def without_collection() -> Iterator[None]:
+    """Around a capture on CUDA. Freeing an old graph or array in the middle of one would invalidate it."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _bind(stages: Sequence[Stage], envs: range, device: str) -> list[Any]:
@@ -84,7 +97,7 @@ class CudaProgram:
         else:
             if self._graph is None:
                 side = wp.Stream(stream.device)  # the default stream cannot be captured
-                with wp.ScopedCapture(stream=side, force_module_load=False) as capture:
+                with without_collection(), wp.ScopedCapture(stream=side, force_module_load=False) as capture:
                     _launch_all(self._launches, side)
                 self._graph = capture.graph
             wp.capture_launch(self._graph, stream)
@@ -92,7 +105,7 @@ class CudaProgram:
     def _record_with_torch(self) -> torch.cuda.CUDAGraph:
         graph = torch.cuda.CUDAGraph()
         # `torch.cuda.graph` would also wait for the device and empty its allocator, for each of a step's graphs.
-        with torch.inference_mode(False), torch.cuda.stream(torch.cuda.Stream(self._device)):
+        with without_collection(), torch.inference_mode(False), torch.cuda.stream(torch.cuda.Stream(self._device)):
             graph.capture_begin()
             try:
                 self()

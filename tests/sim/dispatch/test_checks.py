@@ -10,6 +10,7 @@ import warp as wp
 from isogym.errors import ConfigError
 from isogym.math.device import wrap_to_pi
 from isogym.sim.arrays import table, zeros
+from isogym.sim.device import resolve_device
 from isogym.sim.dispatch.dispatcher import Dispatcher
 
 FAR = 400_000_000
@@ -67,7 +68,7 @@ def unchecked(way: wp.array[int], at: wp.array[int], holder: Holder, points: wp.
 
 class Rig:
     def __init__(self, device, way, indices):
-        self.dispatcher = Dispatcher(device, True, 1)
+        self.dispatcher = Dispatcher(resolve_device(device), True, 1)
         self.dispatcher.num_envs, self.device = len(indices), device
         self.values, self.points = (zeros((len(indices), 3), kind, device) for kind in (wp.float32, wp.vec3))
         self.values.torch.copy_(torch.arange(3.0 * len(indices)).reshape(-1, 3))
