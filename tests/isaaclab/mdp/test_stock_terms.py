@@ -1,5 +1,6 @@
 """Isaac Lab's stock terms on a hopper, in cfgs and called from a user's own code."""
 
+import contextlib
 import copy
 import inspect
 from pathlib import Path
@@ -317,3 +318,43 @@ def test_only_a_function_of_the_step_count_runs_between_steps(lab):
     assert not is_schedule(lambda env, env_ids, old: old + env.common_step_counter)
     assert not is_schedule(lambda env, env_ids, old: env.common_step_counter * len(env_ids))
     assert not is_schedule(lambda env, env_ids, old: env.common_step_counter + env.reward_buf.mean())
+
+
+def test_events_in_torch_are_fused_and_touch_only_the_envs_that_reset(lab):
+    from isaaclab.envs import ManagerBasedRLEnv
+    from isaaclab.managers import EventTermCfg, SceneEntityCfg
+
+    mdp, cfg, some = lab.mdp, hopper_cfg(), (0.01, 0.02)
+    bodies = {"asset_cfg": SceneEntityCfg("robot", body_names=["base", "foot"])}
+    joints = {"asset_cfg": SceneEntityCfg("robot", joint_names="knee"), "operation": "add"}
+    ranges = dict.fromkeys(("static_friction_range", "dynamic_friction_range"), (0.3, 0.9))
+    limits = {f"{name}_distribution_params": some for name in ("armature", "upper_limit")}
+    events = {
+        "joint_pos_target": (mdp.reset_scene_to_default, {"reset_joint_targets": True}),
+        "shape_friction": (
+            mdp.randomize_rigid_body_material,
+            bodies | ranges | {"restitution_range": (0, 0), "num_buckets": 4096},
+        ),
+        "body_mass": (mdp.randomize_rigid_body_mass, bodies | {"mass_distribution_params": some, "operation": "add"}),
+        "body_com_pos_b": (mdp.randomize_rigid_body_com, bodies | {"com_range": {"x": some}}),
+        "joint_armature": (mdp.randomize_joint_parameters, joints | limits),
+        "joint_damping": (mdp.randomize_actuator_gains, joints | {"damping_distribution_params": some}),
+        "external_wrench_b": (mdp.apply_external_force_torque, bodies | {"force_range": some, "torque_range": some}),
+    }
+    cfg.curriculum = None
+    cfg.events = {
+        field: EventTermCfg(func=func, mode="reset", params=copy.deepcopy(params))
+        for field, (func, params) in events.items()
+    }
+    with contextlib.closing(ManagerBasedRLEnv(cfg)) as env:
+        env.reset()
+        env.episode_length_buf[:] = torch.arange(COUNT) % 10
+        step(env, 8)
+        fields = {name: getattr(env.scene["robot"].core.data, name).torch for name in list(events)[1:]}
+        before = {name: each.clone() for name, each in fields.items()}
+        was_reset = step(env)[3]
+        assert 0 < was_reset.sum() < COUNT
+        for name, each in fields.items():
+            assert (each != before[name]).flatten(1).any(dim=1).equal(was_reset), name
+        blocks = [stage.block for stage in env.core_env.stepper.stages if stage.block]
+        assert {block.name: block.reason for block in blocks if not block.is_captured} == {}
