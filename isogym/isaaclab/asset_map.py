@@ -44,11 +44,15 @@ class AssetSource:
     joint_order: list[str] | None = None
     """The original's, where the version's rule would not give it."""
     body_order: list[str] | None = None
+    sort_siblings: bool | None = None
+    """Whether the original lists a body's children by their joints' names, as one made from a URDF does."""
 
 
 _KINDS: dict[str, tuple[type, Any, str]] = {
     "path": (str, None, "a string"),
-    **dict.fromkeys(["merge_fixed_joints", "fix_base", "self_collision"], (bool, None, "true or false")),
+    **dict.fromkeys(
+        ["merge_fixed_joints", "fix_base", "self_collision", "sort_siblings"], (bool, None, "true or false")
+    ),
     **dict.fromkeys(["keep_links", "ignore", "joint_order", "body_order"], (list, str, "a list of strings")),
     **dict.fromkeys(["rename", "packages"], (dict, str | os.PathLike, "a table of strings")),
     **dict.fromkeys(["stiffness", "damping"], (dict, int | float, "a table of numbers, by joint regex")),
@@ -73,7 +77,7 @@ STAND_INS = {
     "Ant/ant.usd": AssetSource("isogym:ant"),
     "Humanoid/humanoid_instanceable.usd": AssetSource("isogym:humanoid", rename=_HUMANOID_JOINTS),
     "Humanoid/humanoid.usd": AssetSource("isogym:humanoid", rename=_HUMANOID_JOINTS),
-    "Go1/go1.usd": AssetSource("isogym:go1"),
+    "Go1/go1.usd": AssetSource("isogym:go1", sort_siblings=True),
     "FrankaEmika/panda_instanceable.usd": AssetSource("isogym:franka"),
     "FrankaEmika/Legacy/panda_instanceable.usd": AssetSource("isogym:franka"),
     "FrankaEmika/franka_panda.usda": AssetSource(

@@ -110,6 +110,7 @@ def stool_scene(version, folder):
                 track_friction_forces=True,
                 filter_prim_paths_expr=["/World/ground/GroundPlane/CollisionPlane"],
             ),
+            loads=sensors.JointWrenchSensorCfg(prim_path=robot),
             imu=sensors.ImuCfg(prim_path=f"{robot}/seat", offset=sensors.ImuCfg.OffsetCfg(pos=(0.1, 0.0, 0.0))),
             frames=sensors.FrameTransformerCfg(prim_path=f"{robot}/seat", target_frames=[toe]),
             scan=sensors.RayCasterCfg(

@@ -87,6 +87,8 @@ def core_actuator_cfg(cfg: Any, all_joints: list[Joint], sim: SimulationContext)
         values |= {"min_delay": cfg.min_delay, "max_delay": cfg.max_delay}
     elif model not in _IN_THE_STEP:
         values["class_type"] = _builder(cfg, model, len(all_joints))
+    if model.is_implicit_model:  # PhysX bounds its drives within its solver, so any gain is stable there
+        values["stabilize"] = not sim.names_newton
     kind = _IN_THE_STEP.get(model, core.ImplicitActuatorCfg if model.is_implicit_model else core.IdealPDActuatorCfg)
     return kind(
         joint_names_expr=list(map(re.escape, names)),

@@ -16,14 +16,13 @@ from isogym.isaaclab.assets.data import ArticulationData, RigidObjectData
 from isogym.isaaclab.assets.dynamics import joint_wrenches
 from isogym.isaaclab.assets.fields import tensor
 from isogym.isaaclab.assets.groups import ActuatorCollection
+from isogym.isaaclab.assets.ordering import names_in_order
 from isogym.isaaclab.assets.physx_view import PhysxView
 from isogym.isaaclab.assets.wrenches import WrenchComposer
 from isogym.isaaclab.assets.writers import BodyWriters, JointWriters
 from isogym.isaaclab.utils.quaternions import to_core
 from isogym.sim import PhysicsEvent
-from isogym.usd import SceneModel
-
-_ORDERS = {"physx": "breadth_first", "mjwarp": "depth_first"}
+from isogym.usd import ArticulationModel, SceneModel
 
 
 class AssetBase(Entity, Asset, BodyWriters):
@@ -102,7 +101,8 @@ class RigidObject(AssetBase):
 
     def _make_core(self, path: str, state: dict[str, Any], options: dict[str, Any]) -> Any:
         start = core_assets.RigidObjectCfg.InitialStateCfg(**state)
-        return core_assets.RigidObject(core_assets.RigidObjectCfg(path, init_state=start, **options))
+        sizes = {"scales": options["scales"]} if "scales" in options else {}
+        return core_assets.RigidObject(core_assets.RigidObjectCfg(path, init_state=start, **sizes))
 
     def _make_data(self) -> RigidObjectData:
         return RigidObjectData(self.core, self._sim.names_newton)
@@ -129,27 +129,25 @@ class Articulation(AssetBase, JointWriters):
             prim_path=path,
             init_state=core_assets.ArticulationCfg.InitialStateCfg(**state, **joints),
             soft_joint_pos_limit_factor=cfg.soft_joint_pos_limit_factor,
-            joint_order=self._order(cfg.joint_ordering, options.get("joint_order")),
-            body_order=self._order(cfg.body_ordering, options.get("body_order")),
         )
         manager = self._sim.core.physics_manager
-        manager.register_callback(self._add_actuators, PhysicsEvent.MODEL_INIT, ASSET_ORDER - 1)
+        manager.register_callback(self._complete_core_cfg, PhysicsEvent.MODEL_INIT, ASSET_ORDER - 1)
         return core_assets.Articulation(core_cfg)
 
-    def _add_actuators(self, scene: SceneModel) -> None:
-        """Their values depend on the file's joints."""
-        joints, groups = scene.articulations[self.core.prim_path].joints, self.cfg.actuators.items()
-        self.core.cfg.actuators = {name: core_actuator_cfg(cfg, joints, self._sim) for name, cfg in groups}
-        validate(self.core.cfg)
+    def _complete_core_cfg(self, scene: SceneModel) -> None:
+        """The orders, and the actuators' values, depend on the file's joints."""
+        model, cfg, groups = scene.articulations[self.core.prim_path], self.core.cfg, self.cfg.actuators.items()
+        cfg.joint_order, cfg.body_order = self._order(model, "joint"), self._order(model, "body")
+        cfg.actuators = {name: core_actuator_cfg(each, model.joints, self._sim) for name, each in groups}
+        validate(cfg)
 
-    def _order(self, asked: Any, mapped: list[str] | None) -> str | list[str]:
-        if asked is None:
-            return mapped or _ORDERS["physx" if self._sim.names_physx else "mjwarp"]
+    def _order(self, model: ArticulationModel, kind: str) -> list[str]:
+        options = self._sim.asset_options.get(model.path, {})
+        of_engine = "physx" if self._sim.names_physx else "mjwarp"
+        asked = getattr(self.cfg, f"{kind}_ordering") or options.get(f"{kind}_order") or of_engine
         if not isinstance(asked, str):
             return list(asked)
-        if asked not in _ORDERS:
-            raise UnsupportedError(f"isogym has no ordering {asked!r}. Give 'physx', 'mjwarp' or a list of the names.")
-        return _ORDERS[asked]
+        return names_in_order(model, kind, asked, options.get("sort_siblings", False))
 
     def _make_data(self) -> ArticulationData:
         if self.core.data.joint_friction.torch.any():

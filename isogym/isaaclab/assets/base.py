@@ -17,6 +17,7 @@ from isogym.isaaclab.sim.properties import bodies_under
 from isogym.isaaclab.sim.stage import in_first_env
 from isogym.isaaclab.utils.string import resolve_matching_names
 from isogym.sim import PhysicsEvent, ProxyArray
+from isogym.sim.capture import constant
 
 VIEW_ORDER = -5
 """After the core's assets and sensors, and before users' callbacks."""
@@ -58,8 +59,7 @@ class Entity:
 
     @cached_property
     def _ALL_INDICES(self) -> torch.Tensor:
-        with torch.inference_mode(False):
-            return torch.arange(self.num_instances, device=self.device)
+        return constant(range(self.num_instances), self.device)
 
     def set_debug_vis(self, debug_vis: bool) -> bool:
         if debug_vis:

@@ -15,6 +15,7 @@ from isogym.isaaclab.sim.context import current
 from isogym.isaaclab.sim.stage import ENV_REGEX, split_path_expr
 from isogym.isaaclab.terrains.grid import lay_out
 from isogym.isaaclab.utils.configclass import MISSING, configclass
+from isogym.sim.capture import constant
 from isogym.sim.cloner import ENVS_PATH
 
 
@@ -50,7 +51,7 @@ class InteractiveScene:
         )
         self.physics_dt, self.physics_scene_path = self.sim.cfg.dt, self.sim.cfg.physics_prim_path
         lay_out(self.sim.core, self.num_envs, cfg.env_spacing)
-        self._ALL_INDICES = torch.arange(self.num_envs, device=self.device)
+        self._ALL_INDICES = constant(range(self.num_envs), self.device)
         self.articulations = self._articulations = _Group(self.core.articulations)
         self.rigid_objects = self._rigid_objects = _Group(self.core.rigid_objects)
         self.sensors = self._sensors = _Group(self.core.sensors)

@@ -1,5 +1,6 @@
 """Sensors of frames and their motion, and of the joints' wrenches."""
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -8,6 +9,8 @@ import numpy as np
 import torch
 
 from isogym import sensors as core_sensors
+from isogym.assets.articulation import match_bodies
+from isogym.errors import ConfigError
 from isogym.isaaclab.assets.fields import POSE, QUAT, live_copy, public, rotations, vectors
 from isogym.isaaclab.sensors.base import MountedSensor, Sensor, core_offset, mount_at
 from isogym.isaaclab.sim.stage import split_path_expr
@@ -144,13 +147,22 @@ class JointWrenchSensorData:
 
 
 class JointWrenchSensor(Sensor):
-    """The force and the torque that the joints carry."""
+    """The force and the torque that the joints carry. Where the cfg names Newton, the root has no entry."""
 
     def _make_core(self) -> Any:
         period = self._period(self._sim.step_dt)
         return core_sensors.JointWrenchSensor(
             core_sensors.JointWrenchSensorCfg(self.cfg.prim_path, update_period=period)
         )
+
+    def _locate(self, core_cfg: Any) -> None:
+        super()._locate(core_cfg)
+        if self._sim.names_newton:
+            found = match_bodies(self._sim.core, core_cfg.prim_path)
+            paths = [f"{asset.prim_path}/{re.escape(asset.body_names[body])}" for asset, body in found if body]
+            if not paths:
+                raise ConfigError(f"On Newton, a root has no joint wrench, and {self.cfg.prim_path} is only that.")
+            core_cfg.prim_path = "|".join(paths)
 
     def _make_data(self) -> JointWrenchSensorData:
         self.body_names: list[str] = self.core.body_names

@@ -19,8 +19,8 @@ from isogym.usd.schemas import NAME, name_of, prims_under, set_attribute
 @configclass
 class MappedFileCfg(usd.FileCfg):
     rename: dict[str, str] = {}
-    orders: dict[str, list[str]] = {}
-    """The map's `joint_order` and `body_order`, for the asset that is made of this."""
+    orders: dict[str, Any] = {}
+    """The map's `joint_order`, `body_order` and `sort_siblings`, for the asset that is made of this."""
 
     def define(self, stage: Usd.Stage, path: Sdf.Path) -> Usd.Prim:
         root = super().define(stage, path)
@@ -40,7 +40,8 @@ class MappedFileCfg(usd.FileCfg):
 
 def file_spawner(cfg: Any) -> MappedFileCfg | None:
     """None if the map leaves the file out."""
-    source = resolve_asset(cfg.usd_path if hasattr(cfg, "usd_path") else cfg.asset_path)
+    original = cfg.usd_path if hasattr(cfg, "usd_path") else cfg.asset_path
+    source = resolve_asset(original)
     if not source.path:
         return None
     root = of_whole_robot(cfg.articulation_props)
@@ -51,7 +52,7 @@ def file_spawner(cfg: Any) -> MappedFileCfg | None:
         say_once(f"The asset map gives {source.path} self_collision={source.self_collision}.")
     packages = {each["name"]: each["path"] for each in getattr(cfg, "ros_package_paths", [])}
     mimics = ["mimic_joints"] * getattr(cfg, "convert_mimic_joints_to_normal_joints", False)
-    orders = {"joint_order": source.joint_order, "body_order": source.body_order}
+    by_name = _first(source.sort_siblings, any(str(each).lower().endswith(".urdf") for each in (original, source.path)))
     return MappedFileCfg(
         path=source.path,
         ignore=[*source.ignore, *mimics],
@@ -67,7 +68,7 @@ def file_spawner(cfg: Any) -> MappedFileCfg | None:
         link_density=getattr(cfg, "link_density", 0.0),
         joint_drive=_joint_drive(cfg, source),
         rename=source.rename,
-        orders={name: order for name, order in orders.items() if order},
+        orders={"joint_order": source.joint_order, "body_order": source.body_order, "sort_siblings": by_name},
     )
 
 

@@ -9,7 +9,8 @@ from isogym.errors import ConfigError
 from tests.isaaclab import yards
 from tests.isaaclab.yards import DT, ENVS, G, close, step, tensor
 
-INERTIA, MASS = 0.5, 2.0
+INERTIA, ARMATURE, MASS = 0.5, 0.25, 2.0
+"""The inertia is that of the wheel and the armature together."""
 
 
 @contextlib.contextmanager
@@ -17,7 +18,7 @@ def wheel(folder, actuator, newton=False):
     """Its file gives it 30 N m and 20 rad/s."""
     from isaaclab.assets import ArticulationCfg
 
-    text = yards.link("stand", 1.0) + yards.link("wheel", MASS, inertia=INERTIA)
+    text = yards.link("stand", 1.0) + yards.link("wheel", MASS, inertia=INERTIA - ARMATURE)
     text += yards.joint("axle", "revolute", "stand", "wheel", "0 0 1", "0 0 1", reach=1000)
     (folder / "wheel.urdf").write_text(f'<robot name="wheel">{text}</robot>')
     spawn = yards.urdf_spawner(str(folder / "wheel.urdf"), fix_base=True)
@@ -40,7 +41,8 @@ def effort(scene, target=0.0, speed=0.0):
 def motor(kind, **fields):
     from isaaclab import actuators
 
-    return getattr(actuators, f"{kind}Cfg")(joint_names_expr=["axle"], **{"stiffness": 100.0, "damping": 0.0} | fields)
+    defaults = {"stiffness": 100.0, "damping": 0.0, "armature": ARMATURE}
+    return getattr(actuators, f"{kind}Cfg")(joint_names_expr=["axle"], **defaults | fields)
 
 
 @pytest.mark.parametrize(
@@ -88,10 +90,18 @@ def test_a_dc_motors_effort_falls_with_its_speed(lab_installed, tmp_path, versio
 
 
 def test_armature_adds_to_the_inertia_and_a_groups_gains_are_live(lab, tmp_path):
-    with wheel(tmp_path, motor("IdealPDActuator", armature=INERTIA)) as scene:
+    with wheel(tmp_path, motor("IdealPDActuator", armature=ARMATURE + INERTIA)) as scene:
         close(effort(scene, 0.1), 5.0, atol=1e-3)
         scene["wheel"].actuators["motor"].stiffness[1] = 200.0
         close(effort(scene, 0.1), [[5.0], [10.0], [5.0], [5.0]], atol=1e-3)
+
+
+def test_an_implicit_drive_settles_on_physx_whatever_its_gains(lab2, tmp_path):
+    with wheel(tmp_path, motor("ImplicitActuator", stiffness=1e7, effort_limit=1e5, armature=0.0)) as scene:
+        scene["wheel"].set_joint_position_target(torch.full((ENVS, 1), 0.5))
+        step(scene, 100)
+        close(scene["wheel"].data.joint_pos, 0.5, atol=1e-3)
+        close(scene["wheel"].data.joint_vel, 0.0, atol=1e-2)
 
 
 def test_a_delayed_target_arrives_that_many_steps_late(lab, tmp_path):

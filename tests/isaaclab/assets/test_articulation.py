@@ -21,7 +21,7 @@ def scene(version, lab_installed, tmp_path_factory):
         yield built
 
 
-def test_joints_are_depth_first_on_newton_and_breadth_first_on_physx(version, scene):
+def test_joints_are_depth_first_on_mjwarp_and_breadth_first_on_physx(version, scene):
     names = "left_hip left_knee right_hip right_knee" if version == "3.0" else "left_hip right_hip left_knee right_knee"
     robot = scene["robot"]
     assert robot.joint_names == names.split()

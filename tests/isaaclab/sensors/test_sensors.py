@@ -70,6 +70,14 @@ def test_an_imu_feels_nothing_in_a_fall_and_gravity_at_rest(version, scene):
     close(imu.pos_w, scene.env_origins + torch.tensor([0.0, 0.1, STANDING]), atol=2e-3)
 
 
+def test_the_hips_carry_the_seat_which_has_no_entry_on_mjwarp(version, scene):
+    loads = scene["loads"]
+    restart(scene)
+    step(scene, 200)
+    assert loads.body_names == scene["robot"].body_names[version == "3.0" :]
+    close(tensor(loads.data.force)[:, loads.find_bodies(".*_thigh")[0]].sum(1).norm(dim=-1), 3.0 * G, atol=0.05)
+
+
 def test_a_frame_has_its_offset_in_the_sources_frame_and_the_worlds(version, scene):
     restart(scene)
     data = scene["frames"].data
