@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from isogym.sim import ProxyArray
+from isogym.sim.capture import Recorder
 from isogym.sim.dispatch import Dispatcher
 
 
@@ -31,12 +32,23 @@ class StepClock:
         return call
 
     def read(self) -> int:
-        """Code that is being traced reads the device, so that it is never captured with one count."""
-        if not self._is_past_count or self._dispatcher.listener is not None:
+        """Code that is being traced reads through its recorder, so that it is never captured with one count."""
+        if isinstance(listener := self._dispatcher.listener, Recorder):
+            return listener.read_step_count(self._total_steps.torch)
+        return self._read_untraced()
+
+    def _read_untraced(self) -> int:
+        # Apart, since a guard holds each attribute that traced code so much as mentions.
+        if not self._is_past_count:
             return int(self._total_steps.torch[0])
         if not self.is_exact:
             self.steps, self.is_exact = int(self._total_steps.torch[0]), True
         return self.steps
+
+    def nearby(self) -> range:
+        """The counts that code could read in the present step, before it is counted and after."""
+        first = self.steps - 1 if self.is_exact else int(self._total_steps.torch[0])
+        return range(first, first + 2)
 
     def write(self, steps: int) -> None:
         self._total_steps.torch.fill_(steps)

@@ -34,6 +34,8 @@ class Stepper:
         self._dispatcher, self._clock = env.sim.dispatcher, hooks.context.clock
         self.actions = hooks.actions.torch.view(env.action_shape)
         self.torch_hooks: list[str] = []
+        self.steps_in_a_graph: int | None = None
+        """Set by a trainer that records steps, and asks `capture_obstacle` before each replay."""
         self._resetting = env.sim.zeros(dtype=wp.bool)
         self.allocate(spaces)
 
@@ -85,11 +87,18 @@ class Stepper:
             return f"these run in Python: {', '.join(each.name for each in callbacks)}"
         if obstacle := self._dispatcher.capture_obstacle(self._step, self.buffers.slot):
             return obstacle
+        counts = None if self.steps_in_a_graph is None else functools.partial(self._next_counts, self.steps_in_a_graph)
+        for block in self._dispatcher.blocks(self._step, self.buffers.slot):
+            if not block.is_usual_at(counts):
+                return f"{block.name} runs in Python at some step counts"
         if env.cfg.divergence_dir is not None:
             return "divergence_dir takes a snapshot at each step"
         if not self._dispatcher.is_capturable:
             return f"no graph can hold a step of {env.cfg.sim.physics.name}"
         return None if env.cfg.sim.capture else "sim.capture is off"
+
+    def _next_counts(self, steps: int) -> range:
+        return range(now := self._clock.read(), now + steps + 1)
 
     def sync(self) -> int:
         """What `step` does on the host. Call it before each replay of such a graph, which is stale if this changes."""

@@ -99,7 +99,7 @@ class TermContext:
     ) -> TorchBlock:
         """Torch code for a stage. `is_early` says that it runs before the step is counted."""
         function = function if is_early else self.clock.past_count(function)
-        return TorchBlock(self.sim.dispatcher, name, function, trial=trial)
+        return TorchBlock(self.sim.dispatcher, name, function, trial=trial, step_counts=self.clock.nearby)
 
     def lookup(self, name: str) -> Any:
         """The value of a Warp function's parameter."""

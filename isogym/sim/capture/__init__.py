@@ -3,5 +3,6 @@
 from isogym.sim.capture.block import TorchBlock
 from isogym.sim.capture.constants import constant
 from isogym.sim.capture.observing import Trial
+from isogym.sim.capture.recording import Recorder
 
-__all__ = ["TorchBlock", "Trial", "constant"]
+__all__ = ["Recorder", "TorchBlock", "Trial", "constant"]

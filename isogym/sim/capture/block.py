@@ -21,6 +21,8 @@ _CHECKS = 3
 """Calls in a row at which the replay must equal the eager run."""
 _MOST_UPSETS, _FORGIVEN_AFTER = 7, 64
 """Caches fill, and curricula change a value now and then. Upsets are forgotten after so many replays in a row."""
+_MOST_UNUSUAL_CALLS = 8
+"""After more in a row, a comparison of the step count has turned for good."""
 _FIRST_RETRY = 1024
 """A value may settle, as a ramp does. So upset code is checked again after so many calls, and then twice as many."""
 
@@ -29,7 +31,8 @@ class TorchBlock:
     """`function` stores its results in tensors that outlive it. `docs/capture.md` says what may be captured.
 
     `state` is "checking", "fused" (a Warp kernel), "captured" (its torch operations, replayed) or "eager", and `reason`
-    says why it is no better. With `eager`, it is never captured, for that reason.
+    says why it is no better. With `eager`, it is never captured, for that reason. `step_counts()` gives those that the
+    function might read if it were called now.
     """
 
     state: Literal["checking", "fused", "captured", "eager"]
@@ -42,7 +45,9 @@ class TorchBlock:
         *,
         trial: Trial | None = None,
         eager: str | None = None,
+        step_counts: Callable[[], range] | None = None,
     ) -> None:
+        self._step_counts, self._unusual_calls = None if trial else step_counts, 0
         self._dispatcher, self.name, self._function, self._trial = dispatcher, name, function, trial
         self.state, self.reason = (
             ("eager", eager) if eager else ("checking", "it has not run often enough to be checked")
@@ -59,6 +64,19 @@ class TorchBlock:
     @property
     def is_captured(self) -> bool:
         return self.state in ("fused", "captured")
+
+    def is_usual_at(self, step_counts: Callable[[], range] | None) -> bool:
+        """Whether its comparisons of the step count come out as they did in its checks. None is for any count."""
+        if not (self._guard and self._guard.comparisons):
+            return True
+        counts = step_counts() if step_counts else ()
+        return bool(counts) and all(each.holds(count) for each in self._guard.comparisons for count in counts)
+
+    def _is_usual_now(self) -> bool:
+        # Whoever records a graph around a step has asked about all the steps that it is to serve for.
+        is_usual = _is_being_recorded(self._dispatcher.device) or self.is_usual_at(self._step_counts)
+        self._unusual_calls *= not is_usual
+        return is_usual
 
     def issue(self, where: ProxyArray | None = None, when: ProxyArray | None = None) -> None:
         """Send it to the dispatcher. With `where`, the function gets the ids of that mask's envs, if there are any.
@@ -78,12 +96,13 @@ class TorchBlock:
         if any(each.broken_at() for each in guards):
             return lambda: False  # the block will notice, and have the programs recorded again
         joined = Guard.joined(guards)
+        counting = [each for each in blocks if each._guard and each._guard.comparisons]
         for block in blocks:
             block._forgive(replays)
 
         def holds() -> bool:
             replays[0] += 1
-            return joined.holds()
+            return joined.holds() and all(each._is_usual_now() for each in counting)
 
         return holds
 
@@ -92,9 +111,9 @@ class TorchBlock:
             if eagerly or _is_being_recorded(self._dispatcher.device):
                 return self._run_eagerly(where, when)
             self._catch_up()
-            if self.is_captured:
+            if self.is_captured and not self._unusual_calls:
                 self._dispatcher.replay(self.issue_captured, where)
-            elif self.state == "eager":
+            elif self.state != "checking":
                 self._run_eagerly(where, when)
             else:
                 self._check(where)
@@ -118,6 +137,10 @@ class TorchBlock:
             raise IndexError(f"{self.name} indexed a tensor out of range, in this step or a recent one.")
         if self._guard and (label := self._guard.broken_at()):
             self._upset(f"it reads `{label}`, which keeps changing")
+        elif self.is_captured and not self._is_usual_now():
+            self._unusual_calls += 1
+            if self._unusual_calls > _MOST_UNUSUAL_CALLS:
+                self._upset("it reads the step count, which keeps changing")
         elif self._calls_until_retry:
             self._calls_until_retry -= 1
             if not self._calls_until_retry:
@@ -131,7 +154,8 @@ class TorchBlock:
     def _upset(self, reason: str) -> None:
         self._forgive([0])
         self._upsets, self._passes, self._guard = self._upsets + 1, 0, None
-        self._checker.forget()
+        self._unusual_calls = 0
+        self._checker.start_over()
         if self._upsets > _MOST_UPSETS:
             self._give_up(reason)
             self._calls_until_retry, self._patience = self._patience, 2 * self._patience
@@ -159,8 +183,10 @@ class TorchBlock:
         self._rebound, self._may_rehearse = seen.rebound, True
         if seen.side_effect:  # a call that fills a cache may do what later ones will not
             return self._upset(seen.obstacle or seen.side_effect)
-        if seen.obstacle:
-            return self._give_up(seen.obstacle)
+        if seen.reads_step_count and self._step_counts is None:
+            return self._give_up("it reads the step count")
+        if seen.obstacle:  # with the step count, it may lie in a branch that is seldom taken
+            return self._upset(seen.obstacle) if seen.reads_step_count else self._give_up(seen.obstacle)
         return self._compare(seen, ids, where, is_real=True)
 
     def _check_in_rehearsal(self, where: ProxyArray) -> None:
@@ -184,7 +210,7 @@ class TorchBlock:
         try:
             self._guard = self._checker.compare(seen, ids, where, is_real)
         except NoStandIn as error:
-            return self._give_up(str(error))
+            return self._upset(str(error)) if seen.reads_step_count else self._give_up(str(error))
         self._passes = self._passes + 1 if not_fused == self._checker.not_fused else 1
         if self._passes >= _CHECKS and self._checker.not_fused:
             self._become("captured", f"it is not fused, as {self._checker.not_fused}")

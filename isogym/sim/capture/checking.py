@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import warnings
 from collections.abc import Callable, Iterator
 
 import torch
@@ -14,6 +15,7 @@ from isogym.sim.capture.guards import Guard
 from isogym.sim.capture.observing import Observation, rehearse
 from isogym.sim.capture.places import Place
 from isogym.sim.capture.replay import Replay
+from isogym.sim.capture.step_counts import OTHER_USE
 from isogym.sim.capture.trace import Trace
 from isogym.sim.dispatch import Dispatcher
 from isogym.sim.faults import Faults
@@ -48,6 +50,11 @@ class Checker:
     def forget(self) -> None:
         self._traces = self._stand_in = None
 
+    def start_over(self) -> None:
+        """The code may now do something that can be fused."""
+        self.forget()
+        self.not_fused = None
+
     def take_fault(self) -> bool:
         return self._faults is not None and bool(self._faults.take())
 
@@ -79,6 +86,9 @@ class Checker:
         journal = seen.journal
         try:
             journal.restore(journal.before)
+            guards = (
+                [seen.guard, self._step_count_guard(seen)] if seen.reads_step_count and where is None else [seen.guard]
+            )
             if not self._fused_agrees(seen, ids, where, is_real):
                 if where is not None:
                     raise NoStandIn(f"it takes env_ids, so only a fused kernel can stand for it, and {self.not_fused}")
@@ -88,10 +98,17 @@ class Checker:
             journal.restore(seen.after if is_real else journal.before)
             raise
         assert self._traces is not None
-        guards = [seen.guard, *self._traces.guards]
+        guards += self._traces.guards
         if self._faults:
             guards.append(Guard([((id(self._faults), 0), Place(self._faults.count, 0, "its fault flag"))]))
         return Guard.joined(guards)
+
+    def _step_count_guard(self, seen: Observation) -> Guard:
+        """A real call gets a plain int, so only a rehearsal shows what becomes of it."""
+        rehearsed = rehearse(self._dispatcher, self._function, None)
+        if rehearsed.obstacle or rehearsed.side_effect or rehearsed.trace != seen.trace:
+            raise NoStandIn(OTHER_USE)
+        return rehearsed.guard
 
     def _fused_agrees(
         self, seen: Observation, ids: torch.Tensor | None, where: ProxyArray | None, is_real: bool
@@ -168,7 +185,8 @@ def _runs_without_waiting(dispatcher: Dispatcher, replay: Replay) -> bool:
         dispatcher.run_once(replay.issue)
         return True
     before = torch.cuda.get_sync_debug_mode()
-    torch.cuda.set_sync_debug_mode("error")
+    with warnings.catch_warnings(action="ignore"):  # that it is a prototype
+        torch.cuda.set_sync_debug_mode("error")
     try:
         dispatcher.run_once(replay.issue)
     except RuntimeError:

@@ -9,12 +9,20 @@ from typing import Any
 import torch
 
 from isogym.sim.capture.places import UNREADABLE, Identity, Place, RenewedDict, is_same, read_or_none
+from isogym.sim.capture.step_counts import Comparison
 
 
 class Guard:
     """Places with their values. It holds tensors weakly, so that it never counts among their holders."""
 
-    def __init__(self, places: Iterable[tuple[Identity, Place]], private: Sequence[Place] = ()) -> None:
+    def __init__(
+        self,
+        places: Iterable[tuple[Identity, Place]],
+        private: Sequence[Place] = (),
+        comparisons: Sequence[Comparison] = (),
+    ) -> None:
+        self.comparisons = list(comparisons)
+        """Of the step count. `holds` leaves them out, as one that turns for a step changes nothing for later ones."""
         self.places, self.private = dict(places), list(private)
         """`private` are the places whose value a replay overwrites, where Python would have made a new one."""
         self._plain, self._computed, self._weak = _Column(), _Column(), _Column()
@@ -31,7 +39,7 @@ class Guard:
         """For guards that all hold now. They share most of their places."""
         places = (item for guard in guards for item in guard.places.items())
         private = {(id(place.holder), place.key): place for guard in guards for place in guard.private}
-        return Guard(places, list(private.values()))
+        return Guard(places, list(private.values()), [each for guard in guards for each in guard.comparisons])
 
     def holds(self) -> bool:
         try:

@@ -40,6 +40,7 @@ class Observation:
     """Why no replay could ever stand for the call."""
     side_effect: str | None
     """What it changed in Python. A cache does so only at first."""
+    reads_step_count: bool
 
 
 def observe(
@@ -54,8 +55,8 @@ def observe(
     return _observation(watcher, recorder, rebound, side_effect)
 
 
-def rehearse(dispatcher: Dispatcher, function: Callable[..., object], env_ids: torch.Tensor) -> Observation:
-    """The same for envs that nobody asked for, so all that it did is undone. It ends ahead of what could not be."""
+def rehearse(dispatcher: Dispatcher, function: Callable[..., object], env_ids: torch.Tensor | None) -> Observation:
+    """The same for a call that nobody asked for, so all that it did is undone. It ends ahead of what could not be."""
     watcher = Watcher(dispatcher.device, is_rehearsal=True)
     recorder = Recorder(dispatcher, watcher, env_ids, None)
     rebound, side_effect = Rebound(), None
@@ -80,9 +81,11 @@ def _call(watcher: Watcher, recorder: Recorder, function: Callable[..., object],
 
 def _observation(watcher: Watcher, recorder: Recorder, rebound: Rebound, side_effect: str | None) -> Observation:
     watcher.reach.first.clear()  # it would count as a holder of the tensors, until the next garbage collection
-    guard, journal = Guard(watcher.reach.places.items(), rebound.dicts + rebound.tensors), recorder.journal
-    obstacle = recorder.obstacle or watcher.obstacle
-    return Observation(recorder.trace, journal, journal.state(), guard, rebound, obstacle, side_effect)
+    guard = Guard(watcher.reach.places.items(), rebound.dicts + rebound.tensors, recorder.comparisons)
+    journal, obstacle = recorder.journal, recorder.obstacle or watcher.obstacle
+    return Observation(
+        recorder.trace, journal, journal.state(), guard, rebound, obstacle, side_effect, recorder.reads_step_count
+    )
 
 
 def _settle(watcher: Watcher, recorder: Recorder) -> tuple[Rebound, str | None]:

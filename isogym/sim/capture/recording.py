@@ -14,6 +14,7 @@ from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_mod
 from isogym.sim.capture.constants import constant_behind
 from isogym.sim.capture.fusing.lowering import has_rule, name_of
 from isogym.sim.capture.journal import Journal
+from isogym.sim.capture.step_counts import Comparison, StepCount
 from isogym.sim.capture.trace import (
     OWN_MASK,
     Memory,
@@ -64,6 +65,9 @@ class Recorder:
         self._overwritten: list[tuple[torch.Tensor, torch.Tensor]] = []
         self._varying: set[int] = set()
         """The memories whose values do not follow from Python's alone."""
+        self.reads_step_count = False
+        self.comparisons: list[Comparison] = []
+        """Of the step count, in a rehearsal."""
         self._is_paused, self._env_ids = False, env_ids
         if env_ids is not None:
             self._add(env_ids, Memory("ids"))
@@ -89,6 +93,12 @@ class Recorder:
             self.obstacle = self.obstacle or self._watcher.obstacle or reason
             if self._is_rehearsal:
                 raise Abandoned
+
+    def read_step_count(self, counts: torch.Tensor) -> Any:
+        """The first of `counts`, for the code to use as an int."""
+        with self._unobserved():
+            self.reads_step_count, count = True, int(counts[0])
+        return StepCount(count, self.comparisons, self.refuse) if self._is_rehearsal else count
 
     @contextlib.contextmanager
     def around_replay(self, issue: Callable[..., object], arguments: tuple[Hashable, ...]) -> Iterator[bool]:
@@ -169,7 +179,7 @@ class Recorder:
         given = dict(zip((each.name for each in function._schema.arguments), arguments, strict=False)) | options
         changed = [each.name for each in function._schema.arguments if each.alias_info and each.alias_info.is_write]
         targets = [each for name in changed for each in leaves(given.get(name)) if isinstance(each, torch.Tensor)]
-        if self._is_rehearsal:
+        if self._is_rehearsal and self._env_ids is not None:
             if not has_rule(function):
                 self.refuse(f"it calls {name_of(function)}")
             _require_in_range(given)

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import torch
 import warp as wp
 
+from isogym.envs.clock import StepClock
 from isogym.sim import SimulationCfg, SimulationContext
 from isogym.sim.capture import TorchBlock
 from isogym.sim.cloner import ClonePlan
@@ -30,7 +31,10 @@ class Bench:
         self.twin = copy.deepcopy(self.state)
         self.mask = self.sim.zeros(dtype=wp.bool) if masked else None
         state = self.state
-        self.block = TorchBlock(self.sim.dispatcher, "rewards.mine", lambda *ids: function(state, *ids))
+        self.clock = StepClock(self.sim.zeros(dtype=wp.int32), self.sim.dispatcher)
+        self.block = TorchBlock(
+            self.sim.dispatcher, "rewards.mine", lambda *ids: function(state, *ids), step_counts=self.clock.nearby
+        )
 
     def _issue(self):
         self.block.issue(where=self.mask)
@@ -46,6 +50,7 @@ class Bench:
                 self.change(lambda state, name=name, values=values: getattr(state, name).copy_(values))
             if self.mask is not None:
                 self.mask.torch.copy_(torch.rand(ENVS, generator=self._generator) < share)
+            self.clock.write(self.clock.steps + 1)
             seed = int(torch.randint(1000, (), generator=self._generator))
             torch.manual_seed(seed)
             self.sim.dispatcher.replay(self._issue)

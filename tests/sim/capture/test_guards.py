@@ -6,7 +6,6 @@ import copy
 import datetime
 import functools
 import io
-import itertools
 import logging
 import operator
 import os
@@ -184,7 +183,7 @@ EAGER = {
     "counter in a closure": (count_in_closure(), "calls"),
     "iterator": (lambda s: s.out.fill_(next(s.ticks) > 8), "`state.ticks`"),
     "history": (keep_history, "state.history"),
-    "alias": (alias, "state.history"),
+    "alias": (alias, "also held elsewhere"),
     "print": (lambda s: print(end=""), "print"),
     "log": (lambda s: logging.getLogger("user").debug("hello"), "logging"),
     "clock": (lambda s: s.out.fill_(time.time() < 0), "time"),
@@ -203,7 +202,7 @@ def test_what_no_replay_can_do_runs_in_python_and_is_named(device, case, caplog)
     function, cause = EAGER[case]
     caplog.set_level(logging.INFO, "isogym")
     history = collections.deque(maxlen=8)
-    bench = Bench(device, function, fuse=False, step=0, ticks=itertools.count(), history=history).step(12)
+    bench = Bench(device, function, fuse=False, step=0, ticks=iter(range(100)), history=history).step(12)
     assert bench.block.state == "eager" and cause in bench.block.reason
     assert caplog.text.count(f"rewards.mine runs in Python, because {bench.block.reason}") == 1
 
@@ -301,7 +300,7 @@ def test_a_network_and_its_draws_replay_bit_for_bit(device):
             s.out.copy_((s.net(s.x + torch.randn_like(s.x)) - s.x.mean()).sum(1))
 
     net = torch.nn.Sequential(torch.nn.Linear(6, 128), torch.nn.ELU(), torch.nn.Dropout(), torch.nn.Linear(128, 2))
-    bench = Bench(device, term, net=net.to(device)).step(5)
+    bench = Bench(device, term, fuse=False, net=net.to(device)).step(5)
     assert bench.block.state == "captured" and torch.equal(bench.state.out, bench.twin.out)
     bench.change(lambda s: s.net.eval())
     assert torch.equal(bench.step().state.out, bench.twin.out)
