@@ -82,9 +82,9 @@ class TorchDrive:
             own.copy_(agreed)
             robots[:, self._columns] = agreed
         targets = [self._read(f"joint_{each}_target") for each in ("pos", "vel", "effort")]
-        action = self.model.compute(
-            ArticulationActions(*targets, self._columns), self._read("joint_pos"), self._read("joint_vel")
-        )
+        wanted = ArticulationActions(*targets)
+        wanted.joint_indices = self._columns
+        action = self.model.compute(wanted, self._read("joint_pos"), self._read("joint_vel"))
         given = [getattr(action, f"joint_{each}", None) for each in ("positions", "velocities", "efforts")]
         if self._is_implicit and action is not None:
             commands = [old if new is None else new for old, new in zip(targets, given, strict=True)]
