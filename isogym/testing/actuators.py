@@ -38,8 +38,10 @@ class ActuatorContract(Contract):
         with self.rig(replace(CARTPOLE_CFG, actuators=actuators)) as rig:
             yield rig
 
-    @pytest.mark.parametrize("class_type", [None, IdealPDActuator])
-    def test_an_ideal_pd_holds_its_effort_through_each_physics_step(self, class_type: Any) -> None:
+    def test_the_class_of_an_ideal_pd_does_as_its_cfg(self) -> None:
+        self.test_an_ideal_pd_holds_its_effort_through_each_physics_step(IdealPDActuator)
+
+    def test_an_ideal_pd_holds_its_effort_through_each_physics_step(self, class_type: Any = None) -> None:
         with self._cart(
             IdealPDActuatorCfg(["slider.*"], 900.0, 200.0, joint_effort_limit=90.0, class_type=class_type)
         ) as rig:
@@ -94,12 +96,14 @@ class ActuatorContract(Contract):
     @pytest.mark.parametrize(
         "options",
         [
-            {},
             {"class_type": DCMotor},
             {"separate_limits": True, "joint_velocity_limit": 0.5, "velocity_limit_mode": "ignore"},
         ],
     )
-    def test_a_dc_motor_nears_its_top_speed_exponentially(self, options: Any) -> None:
+    def test_a_dc_motors_class_and_its_separate_limits_do_as_its_cfg(self, options: Any) -> None:
+        self.test_a_dc_motor_nears_its_top_speed_exponentially(**options)
+
+    def test_a_dc_motor_nears_its_top_speed_exponentially(self, **options: Any) -> None:
         motor = DCMotorCfg(["slider.*"], damping=0.0, saturation_effort=10.0, actuator_velocity_limit=2.0, **options)
         with self._cart(motor) as rig:
             side = np.resize([1.0, -1.0], NUM_ENVS)
@@ -107,8 +111,11 @@ class ActuatorContract(Contract):
             rig.run(0.4)
             assert rig.data.joint_vel.numpy()[:, 0] == pytest.approx(side * 2 * (1 - np.exp(-1)), rel=0.01)
 
-    @pytest.mark.parametrize("options", [{}, {"class_type": DelayedPDActuator}, {"separate_limits": True}])
-    def test_a_delayed_pd_acts_late_by_each_envs_own_draw(self, options: Any) -> None:
+    @pytest.mark.parametrize("options", [{"class_type": DelayedPDActuator}, {"separate_limits": True}])
+    def test_a_delayed_pds_class_and_its_separate_limits_do_as_its_cfg(self, options: Any) -> None:
+        self.test_a_delayed_pd_acts_late_by_each_envs_own_draw(**options)
+
+    def test_a_delayed_pd_acts_late_by_each_envs_own_draw(self, **options: Any) -> None:
         torch.manual_seed(0)
         with self._cart(DelayedPDActuatorCfg(["slider.*"], damping=0.0, min_delay=2, max_delay=4, **options)) as rig:
             lags = []

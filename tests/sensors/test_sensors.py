@@ -21,6 +21,7 @@ from isogym.sensors import (
     OffsetCfg,
     RayCasterCfg,
 )
+from isogym.sim.arrays import as_tensor
 from isogym.tasks.robots import ANT_CFG
 from isogym.tasks.velocity.cfg import rough_terrain
 from isogym.testing.contacts import SLAB, body_at
@@ -137,6 +138,11 @@ class TestSensors(Contract):
                     rig.scene.reset(env_ids=[2])
                     rig.sim.forward()
                     held[2], ages[2] = read("")[2], 0
+                if step == 49:  # another env's saved arrays bring its clock and its readings
+                    for array in rig.scene.saved_arrays().values():
+                        as_tensor(array)[2] = as_tensor(array)[1].clone()
+                    rig.scene.restored(rig.sim.select_envs())
+                    held[2], ages[2] = held[1], ages[1]
                 assert np.array_equal(read("slow_"), held)
                 rig.step()
                 ages = (ages + 1) % 3

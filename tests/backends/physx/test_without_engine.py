@@ -29,6 +29,7 @@ from isogym.backends.physx.scene_settings import write_scene_settings
 from isogym.errors import UnavailableError
 from isogym.sim import SimulationCfg
 from isogym.tasks.robots import ANT_CFG
+from isogym.testing.contacts import SLAB, body_at
 from isogym.testing.reference import mujoco_spec
 from isogym.testing.rig import Contract
 from isogym.testing.sizes import OFF_CENTRE_BALL, RADIUS, SCALES, scaled_object
@@ -70,6 +71,14 @@ def authored(robot):
         starts = [rig.data.default_joint_pos.numpy()[0]]
         stage = authoring.author_prototype(rig.sim.model, rig.sim.stage, "/World/envs/env_0", starts)
         return stage, rig.sim.clone_plan, rig.sim.model
+
+
+def test_physx_gets_the_damping_and_the_caps_that_are_stated_in_its_own_units():
+    drag = PhysxRigidBodyPropertiesCfg(linear_damping=0.5, max_angular_velocity=np.pi)
+    stage, *_ = authored(body_at(SLAB.replace(rigid_props=drag), 0.03))
+    link = stage.GetPrimAtPath("/World/envs/env_0/robot_0/link_0")
+    names = ("linearDamping", "angularDamping", "maxAngularVelocity")
+    assert [link.GetAttribute(f"physxRigidBody:{name}").Get() for name in names] == pytest.approx([0.5, 0, 180])
 
 
 @pytest.mark.parametrize("seed", range(4))
