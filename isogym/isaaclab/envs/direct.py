@@ -11,7 +11,7 @@ from isogym.configs.base import resolve_type
 from isogym.errors import ConfigError
 from isogym.isaaclab import versions
 from isogym.isaaclab.envs import trees
-from isogym.isaaclab.envs.base import EnvFacade
+from isogym.isaaclab.envs.base import EnvFacade, cloned
 from isogym.isaaclab.envs.cores import DirectCore
 from isogym.isaaclab.envs.spaces import sample_space, spec_to_gym_space
 from isogym.isaaclab.managers.terms import DebugDrawing
@@ -162,6 +162,9 @@ class DirectRLEnv(DirectFacade):
         if final is not None:
             self.extras["final_obs"] = final
         return self.obs_buf, self.reward_buf.clone(), self.reset_terminated, self.reset_time_outs, self.extras
+
+    def _observe_anew(self) -> dict[str, Any]:
+        return cloned(self._get_observations())
 
     def _take_actions(self, rows: Tensor) -> None:
         actions = self._unpacked(rows)

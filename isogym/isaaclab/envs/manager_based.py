@@ -90,6 +90,9 @@ class ManagerBasedEnv(EnvFacade):
         self.obs_buf = self.observation_manager.compute(update_history=True)
         return self.obs_buf, self.extras
 
+    def _observe_anew(self) -> dict[str, Any]:
+        return self.observation_manager.compute()
+
     def step(self, action: Tensor) -> Any:
         """Returns the observations and `extras`."""
         self._take_step(action)

@@ -154,6 +154,9 @@ class _SingleAgent(DirectRLEnv):
     def _observe(self, observations: dict[str, Tensor]) -> dict[str, Tensor]:
         return {"policy": self.env.state() if self._state_as_observation else self.env.joined(observations)}
 
+    def _observe_anew(self) -> dict[str, Any]:
+        return self._observe(self.env._get_observations())
+
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:  # type: ignore[override]
         observations, self.extras = self.env.reset(seed, options)
         self.obs_buf = self._observe(observations)

@@ -50,6 +50,8 @@ def test_observations_have_the_versions_form(project, make_env, version):
         assert torch.equal(env.get_observations()["policy"], stepped["policy"])
         assert list(env.get_observations().keys()) == ["policy", "critic"]
     assert isinstance(stepped, TensorDict) == (version == "3.0")
+    env.unwrapped.scene["robot"].write_joint_state_to_sim(torch.zeros(8, 2), torch.zeros(8, 2))
+    assert env.get_observations()["policy" if version == "3.0" else 0].any() == (version == "3.0")
 
 
 def test_an_env_that_falls_at_its_time_limit_is_a_time_out(project, make_env):

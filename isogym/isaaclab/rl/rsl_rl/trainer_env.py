@@ -41,6 +41,8 @@ class TrainerEnv(CoreWrapper):
         return getattr(self.outer, "clip_actions", None)
 
     def get_observations(self) -> TensorDict:
+        if getattr(self.outer.get_observations, "__func__", None) is RslRlVecEnvWrapper.get_observations:
+            return as_groups(self.facade.obs_buf)
         return as_groups(self.outer.get_observations())
 
     def keep_observations(self, observations: TensorDict) -> None:

@@ -69,7 +69,10 @@ class RslRlVecEnvWrapper(VecEnv):
         return policy, {**extras, "observations": groups}
 
     def get_observations(self) -> Any:
-        pair = self._packed(self.unwrapped.obs_buf, {})
+        """In 2.x they are computed anew, and in 3.0 they are those of the last step."""
+        bare = self.unwrapped
+        with bare.core_env.sim.dispatcher.torch_eagerly():
+            pair = self._packed(bare._observe_anew() if versions.is_2x() else bare.obs_buf, {})
         if not self._gives_pairs:
             return pair[0]
         return pair if versions.current().exact else ObservationPair(pair)
