@@ -31,7 +31,7 @@ class AssetSource:
     """A file or a folder, "isogym:go1" for a shipped robot, or "" to leave a prop out."""
     merge_fixed_joints: bool | None = None
     keep_links: list[str] = dataclasses.field(default_factory=list)
-    """Regexes of the links that merging leaves alone."""
+    """Regexes of the links that merging leaves alone, by the file's names."""
     rename: dict[str, str] = dataclasses.field(default_factory=dict)
     """From the file's names of bodies and joints to the project's."""
     ignore: list[str] = dataclasses.field(default_factory=list)
@@ -41,6 +41,7 @@ class AssetSource:
     stiffness: dict[str, float] | None = None
     """By joint regex: the gains that the original's file has, for the actuators that give none."""
     damping: dict[str, float] | None = None
+    armature: dict[str, float] | None = None
     joint_order: list[str] | None = None
     """The original's, where the version's rule would not give it."""
     body_order: list[str] | None = None
@@ -55,7 +56,7 @@ _KINDS: dict[str, tuple[type, Any, str]] = {
     ),
     **dict.fromkeys(["keep_links", "ignore", "joint_order", "body_order"], (list, str, "a list of strings")),
     **dict.fromkeys(["rename", "packages"], (dict, str | os.PathLike, "a table of strings")),
-    **dict.fromkeys(["stiffness", "damping"], (dict, int | float, "a table of numbers, by joint regex")),
+    **dict.fromkeys(["stiffness", "damping", "armature"], (dict, int | float, "a table of numbers, by joint regex")),
 }
 """Each option's type, that of its items, and their description."""
 _BACKSLASHES = "In double quotes a backslash starts an escape: write paths with /."
@@ -84,6 +85,7 @@ STAND_INS = {
         "isogym:franka",
         stiffness={"panda_joint[1-4]": 400.0, "panda_joint[5-7]": 120.0, "panda_finger.*": 2000.0},
         damping={"panda_joint[1-4]": 50.0, "panda_joint[5-7]": 15.0, "panda_finger.*": 100.0},
+        armature={".*": 0.1},
     ),
     "g1_29dof_rev_1_0.usd": AssetSource("isogym:g1"),
     "g1_29dof_rev_1_0.urdf": AssetSource("isogym:g1"),

@@ -6,7 +6,7 @@ from typing import Any
 
 from isogym import assets as core_assets
 from isogym.assets.articulation import ASSET_ORDER
-from isogym.configs import validate
+from isogym.configs import resolve_matching_names_values, validate
 from isogym.errors import UnsupportedError
 from isogym.isaaclab import versions
 from isogym.isaaclab.actuators.load_friction import scale_friction_by_load
@@ -135,8 +135,14 @@ class Articulation(AssetBase, JointWriters):
         return core_assets.Articulation(core_cfg)
 
     def _complete_core_cfg(self, scene: SceneModel) -> None:
-        """The orders, and the actuators' values, depend on the file's joints."""
+        """With what depends on the file's joints."""
         model, cfg, groups = scene.articulations[self.core.prim_path], self.core.cfg, self.cfg.actuators.items()
+        armature = self._sim.asset_options.get(model.path, {}).get("armature")
+        ids, _, values = resolve_matching_names_values(armature or {}, [joint.name for joint in model.joints])
+        for index, value in zip(ids, values, strict=True):
+            model.joints[index].armature = value
+        for joint in model.joints:  # Isaac Lab writes its own targets, which start at zero, over the file's
+            joint.position_target = joint.velocity_target = 0.0
         cfg.joint_order, cfg.body_order = self._order(model, "joint"), self._order(model, "body")
         cfg.actuators = {name: core_actuator_cfg(each, model.joints, self._sim) for name, each in groups}
         validate(cfg)

@@ -19,8 +19,10 @@ from isogym.usd.schemas import NAME, name_of, prims_under, set_attribute
 @configclass
 class MappedFileCfg(usd.FileCfg):
     rename: dict[str, str] = {}
-    orders: dict[str, Any] = {}
-    """The map's `joint_order`, `body_order` and `sort_siblings`, for the asset that is made of this."""
+    renamed_drive: usd.JointDriveCfg | None = None
+    """`joint_drive`, by the joints' new names."""
+    asset_options: dict[str, Any] = {}
+    """What the map says of the asset that is made of this: its orders and its armature."""
 
     def define(self, stage: Usd.Stage, path: Sdf.Path) -> Usd.Prim:
         root = super().define(stage, path)
@@ -35,6 +37,8 @@ class MappedFileCfg(usd.FileCfg):
                 raise unknown_name(f"body or joint of {self.file().name} to rename,", name, names)
         for prim, name in named:
             set_attribute(prim, NAME, self.rename.get(name))
+        if self.renamed_drive is not None:
+            self.renamed_drive.apply(root)
         return root
 
 
@@ -52,6 +56,7 @@ def file_spawner(cfg: Any) -> MappedFileCfg | None:
         say_once(f"The asset map gives {source.path} self_collision={source.self_collision}.")
     packages = {each["name"]: each["path"] for each in getattr(cfg, "ros_package_paths", [])}
     mimics = ["mimic_joints"] * getattr(cfg, "convert_mimic_joints_to_normal_joints", False)
+    of_asset = ("joint_order", "body_order", "armature")
     by_name = _first(source.sort_siblings, any(str(each).lower().endswith(".urdf") for each in (original, source.path)))
     return MappedFileCfg(
         path=source.path,
@@ -66,9 +71,9 @@ def file_spawner(cfg: Any) -> MappedFileCfg | None:
         variants=_variants(cfg, source),
         cylinders_as_capsules=getattr(cfg, "replace_cylinders_with_capsules", False),
         link_density=getattr(cfg, "link_density", 0.0),
-        joint_drive=_joint_drive(cfg, source),
+        renamed_drive=_joint_drive(cfg, source),
         rename=source.rename,
-        orders={"joint_order": source.joint_order, "body_order": source.body_order, "sort_siblings": by_name},
+        asset_options={"sort_siblings": by_name} | {name: getattr(source, name) for name in of_asset},
     )
 
 

@@ -97,7 +97,7 @@ def spawn_from_file(cfg: Any, spawn: Any) -> Usd.Prim:
     prim = spawn(spawner)
     if cfg.rigid_props is not None and not bodies_under(prim):
         UsdPhysics.RigidBodyAPI.Apply(prim)
-    current().asset_options[str(prim.GetPath())] = spawner.orders
+    current().asset_options[str(prim.GetPath())] = spawner.asset_options
     return _finish(prim, cfg)
 
 

@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from isogym.errors import ConfigError
+from isogym.usd.schemas import prims_under, set_attribute
 from tests.isaaclab import yards
 from tests.isaaclab.yards import DT, ENVS, G, close, step, tensor
 
@@ -14,14 +15,14 @@ INERTIA, ARMATURE, MASS = 0.5, 0.25, 2.0
 
 
 @contextlib.contextmanager
-def wheel(folder, actuator, newton=False):
+def wheel(folder, actuator, newton=False, **spawner):
     """Its file gives it 30 N m and 20 rad/s."""
     from isaaclab.assets import ArticulationCfg
 
     text = yards.link("stand", 1.0) + yards.link("wheel", MASS, inertia=INERTIA - ARMATURE)
     text += yards.joint("axle", "revolute", "stand", "wheel", "0 0 1", "0 0 1", reach=1000)
     (folder / "wheel.urdf").write_text(f'<robot name="wheel">{text}</robot>')
-    spawn = yards.urdf_spawner(str(folder / "wheel.urdf"), fix_base=True)
+    spawn = yards.urdf_spawner(str(folder / "wheel.urdf"), fix_base=True, **spawner)
     with yards.simulation(newton) as sim:
         cfg = ArticulationCfg(prim_path="{ENV_REGEX_NS}/Wheel", spawn=spawn, actuators={"motor": actuator})
         scene = yards.scene_of(wheel=cfg)
@@ -102,6 +103,20 @@ def test_an_implicit_drive_settles_on_physx_whatever_its_gains(lab2, tmp_path):
         step(scene, 100)
         close(scene["wheel"].data.joint_pos, 0.5, atol=1e-3)
         close(scene["wheel"].data.joint_vel, 0.0, atol=1e-2)
+
+
+def test_the_map_gives_an_armature_and_targets_start_at_zero(lab_installed, tmp_path):
+    def with_a_target(path, cfg, **placement):
+        for prim in prims_under(spawn_from_urdf(path, cfg, **placement)):
+            set_attribute(prim, "drive:angular:physics:targetPosition", 30.0)
+
+    with lab_installed("3.0", {"wheel.urdf": {"path": tmp_path / "wheel.urdf", "armature": {"axle": ARMATURE}}}):
+        from isaaclab.sim import spawn_from_urdf
+
+        with wheel(tmp_path, motor("ImplicitActuator", armature=None), func=with_a_target) as scene:
+            step(scene)
+            close(scene["wheel"].data.joint_vel, 0.0)
+            close(effort(scene, 0.1), 10.0, atol=1e-3)
 
 
 def test_a_delayed_target_arrives_that_many_steps_late(lab, tmp_path):

@@ -55,7 +55,7 @@ def test_a_urdf_merges_its_welded_links_and_takes_the_converters_gains(lab, tmp_
 
 def test_a_stand_in_takes_the_options_of_its_entry(lab_installed, tmp_path):
     entry = {"path": yards.stool_urdf(tmp_path), "merge_fixed_joints": True, "keep_links": ["left_foot"]}
-    entry |= {"rename": {"seat": "base", "left_hip": "hip"}, "stiffness": {".*": 7.0}}
+    entry |= {"rename": {"seat": "base", "left_hip": "hip"}, "stiffness": {"hip": 7.0}}
     with lab_installed("3.0", {"Stool/stool.usd": entry}):
         from isaaclab.sim import UsdFileCfg
 
