@@ -98,8 +98,12 @@ class Trial:
             rows = list(pool.map(row_of, [task for task in tasks if re.search(self.only, task)]))
         counts = collections.Counter(row["outcome"].partition(":")[0] for row in rows)
         summary = ", ".join(f"{outcome}: {count}" for outcome, count in counts.most_common())
-        (self.out / "table.md").write_text(text := f"{tabulate(rows, 'keys', 'github')}\n\n{summary}\n")
+        text = f"{tabulate(self.condensed(rows), 'keys', 'github')}\n\n{summary}\n"
+        (self.out / "table.md").write_text(text, encoding="utf-8")
         print(text)
+
+    def condensed(self, rows: list[Row]) -> list[Row]:
+        return rows
 
 
 def explain(status: int, errors: str) -> str | None:
@@ -172,6 +176,13 @@ class Table(Trial):
         if failure:
             sys.exit(f"Listing the tasks {failure}")
         self.tabulate(dict.fromkeys(re.findall(r"^Isaac[\w.-]+", output, re.MULTILINE), self.step))
+
+    def condensed(self, rows: list[Row]) -> list[Row]:
+        """One row for each outcome."""
+        tasks = collections.defaultdict(list)
+        for row in rows:
+            tasks[re.sub(r"https://\S*/(\S+/\S+), and isogym downloads.*", r"\1", row["outcome"])].append(row["task"])
+        return [{"outcome": outcome, "tasks": ", ".join(tasks[outcome])} for outcome in sorted(tasks, reverse=True)]
 
     def step(self, task: str) -> Row:
         arguments = ["random_agent", "--task", task, *self.sizes(), "--max_steps", 30, "env.episode_length_s=0.2"]

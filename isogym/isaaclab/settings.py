@@ -45,7 +45,8 @@ def review(tree: Any) -> None:
             continue
         for field in dataclasses.fields(owner):
             rule, value = field.metadata, getattr(cfg, field.name, None)
-            if not rule.keys() & {"inert", "refused"} or to_dict(value) == to_dict(field.default_factory()):  # type: ignore[misc]
+            make_default: Any = field.default_factory
+            if not rule.keys() & {"inert", "refused"} or to_dict(value) == to_dict(make_default()):
                 continue
             if "inert" in rule:
                 notices.accept(f"{owner.__name__}.{field.name}", rule["inert"])

@@ -97,6 +97,9 @@ class DelayedPDActuator(core.DelayedPDActuator, IdealPDActuator):
 class RemotizedPDActuator(core.RemotizedPDActuator, DelayedPDActuator):
     """Its effort limit depends on its joint's position."""
 
+    def _clip_effort(self, effort: torch.Tensor, joint_vel: torch.Tensor | None = None) -> torch.Tensor:
+        return super()._clip_effort(effort)
+
 
 class _FromFile:
     def __init__(self, cfg: Any, *args: Any, **kwargs: Any) -> None:

@@ -123,7 +123,7 @@ class Articulation(AssetBase, JointWriters):
         if "scales" in options:
             raise UnsupportedError(f"{cfg.prim_path}: only a rigid object may differ in size between the envs.")
         # The default is no error for a robot without joints.
-        joints = {name: dict(getattr(cfg.init_state, name)) for name in ("joint_pos", "joint_vel")}
+        joints: dict[str, Any] = {name: dict(getattr(cfg.init_state, name)) for name in ("joint_pos", "joint_vel")}
         joints = {name: {} if values == {".*": 0.0} else values for name, values in joints.items()}
         core_cfg = core_assets.ArticulationCfg(
             prim_path=path,

@@ -7,9 +7,11 @@ import torch
 from isogym import scene as core_scene
 from isogym.configs.base import resolve_type
 from isogym.errors import ConfigError, UnsupportedError, unknown_name
-from isogym.isaaclab import assets, markers, sensors, terrains
+from isogym.isaaclab import assets, markers, terrains
+from isogym.isaaclab.assets import cfg as asset_cfgs
 from isogym.isaaclab.assets.fields import tensor
 from isogym.isaaclab.scene.cloner import CloneCfg
+from isogym.isaaclab.sensors.cfg import SensorBaseCfg
 from isogym.isaaclab.settings import CLONING, inert, review
 from isogym.isaaclab.sim.context import current
 from isogym.isaaclab.sim.stage import ENV_REGEX, split_path_expr
@@ -71,11 +73,11 @@ class InteractiveScene:
             if isinstance(getattr(each, "prim_path", None), str):
                 each.prim_path = each.prim_path.replace("{ENV_REGEX_NS}", ENV_REGEX)
         groups = {
-            assets.ArticulationCfg: self.articulations,
-            assets.RigidObjectCfg: self.rigid_objects,
-            assets.RigidObjectCollectionCfg: self.rigid_object_collections,
-            sensors.SensorBaseCfg: self.sensors,
-            assets.AssetBaseCfg: self.extras,
+            asset_cfgs.ArticulationCfg: self.articulations,
+            asset_cfgs.RigidObjectCfg: self.rigid_objects,
+            asset_cfgs.RigidObjectCollectionCfg: self.rigid_object_collections,
+            SensorBaseCfg: self.sensors,
+            asset_cfgs.AssetBaseCfg: self.extras,
         }
         if isinstance(cfg, terrains.TerrainImporterCfg):
             cfg.num_envs, cfg.env_spacing = self.num_envs, self.cfg.env_spacing
@@ -84,7 +86,7 @@ class InteractiveScene:
             self.extras[name] = markers.VisualizationMarkers(cfg)
         elif kinds := [kind for kind in groups if isinstance(cfg, kind)]:
             groups[kinds[0]][name] = resolve_type(cfg.class_type or assets.Asset)(cfg)
-        elif not isinstance(cfg, assets.VisualMaterialCfg):
+        elif not isinstance(cfg, asset_cfgs.VisualMaterialCfg):
             raise ConfigError(f"{name!r} must be the cfg of an asset, a sensor or a terrain; got {type(cfg).__name__}.")
 
     @property
@@ -180,7 +182,7 @@ class InteractiveScene:
 
 def _spawn_order(cfg: Any) -> tuple[bool, int]:
     """A prim is spawned before those under it, and sensors come last."""
-    return isinstance(cfg, sensors.SensorBaseCfg), len(split_path_expr(getattr(cfg, "prim_path", "")))
+    return isinstance(cfg, SensorBaseCfg), len(split_path_expr(getattr(cfg, "prim_path", "")))
 
 
 @configclass
@@ -200,7 +202,7 @@ class InteractiveSceneCfg:
 
 
 def entities_of(cfg: Any) -> dict[str, Any]:
-    settings = InteractiveSceneCfg.__dataclass_fields__  # type: ignore[attr-defined]
+    settings = InteractiveSceneCfg.__dataclass_fields__
     return {name: each for name, each in vars(cfg).items() if name not in settings and each is not None}
 
 

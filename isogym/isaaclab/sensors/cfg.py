@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from isogym.isaaclab import markers, unsupported, versions
+from isogym.isaaclab import unsupported, versions
 from isogym.isaaclab.inert.renderers import RendererCfg
+from isogym.isaaclab.markers import config as markers
 from isogym.isaaclab.sensors import cameras, contact, motion, rays
 from isogym.isaaclab.settings import CLONING, LOOKS, SOLVER, inert, refused
 from isogym.isaaclab.sim.spawner_cfg import SensorFrameCfg
@@ -69,7 +70,7 @@ class PvaCfg(SensorBaseCfg):
     @configclass
     class OffsetCfg(_OffsetCfg): ...
 
-    class_type = motion.Pva
+    class_type: Any = motion.Pva
     offset: OffsetCfg = OffsetCfg()
     visualizer_cfg: Any = _marker(markers.RED_ARROW_X_MARKER_CFG, "Command/velocity_goal")
 

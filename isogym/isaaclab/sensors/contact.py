@@ -85,7 +85,7 @@ class ContactSensor(Sensor):
     def _make_core(self) -> Any:
         cfg, sim = self.cfg, self._sim
         threshold = float(sim.names_physx) if cfg.force_threshold is None else cfg.force_threshold
-        has_totals = "filtered friction and points" in sim.core.cfg.physics.features
+        has_totals = "filtered friction and points" in sim.core.physics_manager.cfg.features
         core_cfg = core_sensors.ContactSensorCfg(
             prim_path=cfg.prim_path,
             history_length=cfg.history_length,

@@ -52,7 +52,7 @@ class RayCaster(MountedSensor):
     def _make_core(self) -> Any:
         cfg, (starts, directions) = self.cfg, self._rays()
         self.num_rays = len(starts)
-        alignment = cfg.ray_alignment if cfg.attach_yaw_only is None else "yaw" if cfg.attach_yaw_only else "base"
+        alignment = {None: cfg.ray_alignment, True: "yaw", False: "base"}[cfg.attach_yaw_only]
         core_cfg = core_sensors.RayCasterCfg(
             prim_path=cfg.prim_path,
             pattern_cfg=_GivenRays(starts.double().numpy(), directions.double().numpy()),

@@ -84,7 +84,7 @@ def _first(*values: Any) -> Any:
 def _variants(cfg: Any, source: AssetSource) -> dict[str, str]:
     """Those whose sets the file has. Isaac Lab passes over the others too."""
     variants = getattr(cfg, "variants", None) or {}
-    variants, sets = variants if isinstance(variants, dict) else variants.to_dict(), []
+    variants, sets = variants if isinstance(variants, dict) else variants.to_dict(), list[str]()
     if variants and Path(source.path).suffix.lower() in USD_SUFFIXES:
         stage = Usd.Stage.Open(source.path)
         sets = stage.GetDefaultPrim().GetVariantSets().GetNames() if stage.GetDefaultPrim() else []

@@ -166,7 +166,7 @@ NewtonRigidBodyPropertiesCfg = _family("NewtonRigidBodyPropertiesCfg", RigidBody
 MujocoRigidBodyPropertiesCfg = _family("MujocoRigidBodyPropertiesCfg", MujocoRigidBodyCfg, RigidBodyBaseCfg)
 PhysxCollisionPropertiesCfg = _family("PhysxCollisionPropertiesCfg", PhysxCollisionCfg, CollisionBaseCfg)
 CollisionPropertiesCfg = _family("CollisionPropertiesCfg", PhysxCollisionPropertiesCfg)
-NewtonCollisionPropertiesCfg = _family("NewtonCollisionPropertiesCfg", NewtonCollisionCfg, CollisionBaseCfg)
+NewtonCollisionPropertiesCfg: Any = _family("NewtonCollisionPropertiesCfg", NewtonCollisionCfg, CollisionBaseCfg)
 PhysxArticulationRootPropertiesCfg = _family(
     "PhysxArticulationRootPropertiesCfg", PhysxArticulationCfg, ArticulationRootBaseCfg
 )

@@ -8,7 +8,8 @@ from isogym.configs import clone
 from isogym.errors import ConfigError
 from isogym.isaaclab import versions
 from isogym.isaaclab.app.devices import usable_device
-from isogym.isaaclab.physics import NewtonCfg, NewtonShapeCfg, PhysicsCfg, PhysxAutoCfg, PhysxCfg
+from isogym.isaaclab.physics import PhysicsCfg, PhysxAutoCfg, PhysxCfg
+from isogym.isaaclab.physics.newton import NewtonCfg, NewtonShapeCfg
 from isogym.isaaclab.settings import LOOKS, NO_KIT, inert, inert_settings, review, say_once
 from isogym.isaaclab.sim.materials import RigidBodyMaterialBaseCfg, RigidBodyMaterialCfg, UsdPhysicsRigidBodyMaterialCfg
 from isogym.isaaclab.sim.properties import core_material, listed, merged
@@ -112,7 +113,7 @@ def core_simulation_cfg(cfg: SimulationCfg) -> core.SimulationCfg:
     return core.SimulationCfg(
         dt=cfg.dt,
         device=usable_device(cfg.device),
-        gravity=tuple(cfg.gravity),
+        gravity=tuple(cfg.gravity),  # type: ignore[arg-type]
         physics=_backend(named),
         physics_prim_path=cfg.physics_prim_path,
         physics_material=core_material(default_material(cfg)),
