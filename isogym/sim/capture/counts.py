@@ -53,8 +53,9 @@ def trace_for_any_count(rehearse: Callable[[int], Observation], num_envs: int) -
     prime = next((each for each in _PRIMES if each < num_envs and all(size % each for size in lengths)), None)
     if prime is None:
         raise NotFusable("there are too few envs to tell their axis from the others")
-    usual, most, whole = trace_of(prime), trace_of(num_envs - 1), trace_of(num_envs)
-    if not (is_same_but_for_count(usual, prime, one, 1) and is_same_but_for_count(usual, prime, most, num_envs - 1)):
+    usual, whole = trace_of(prime), trace_of(num_envs)
+    others = {1: one} | {count: trace_of(count) for count in (2, num_envs - 1)}
+    if not all(is_same_but_for_count(usual, prime, other, count) for count, other in others.items()):
         raise NotFusable("what it does depends on their number")
     return Traces(usual, prime, None if is_same_but_for_count(usual, prime, whole, num_envs) else whole, tuple(guards))
 

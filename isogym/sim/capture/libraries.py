@@ -1,5 +1,7 @@
 """Which code is watched, and which calls into the rest have an effect or a source that no replay would have."""
 
+import argparse
+import collections
 import functools
 import inspect
 import re
@@ -18,7 +20,7 @@ _PURE = frozenset(
 )
 """Packages whose code keeps no state that decides a result, other than in the objects that it is given."""
 _EXCEPTIONS = re.compile(
-    r"(manual_)?seed(_all)?|[gs]et_rng_state\w*|fork_rng|save(z|txt|z_compressed)?|load(txt)?|(to|from)_?file"
+    r"(manual_)?seed(_all)?|[gs]et_rng_state\w*|fork_rng|save(z|txt|z_compressed)?|load(txt)?|(to|from)_?file|backward"
 )
 """The functions of torch and NumPy that do."""
 _UNWATCHED = _PURE | sys.stdlib_module_names
@@ -30,7 +32,7 @@ _WARP_WITHOUT_EFFECT = re.compile(r"\w*(to|from)_torch|(is|type)_\w+|__(len|geti
 
 def python_effect(frame: types.FrameType) -> str | None:
     """The name of the library function that has begun in this frame, unless a replay may leave it out."""
-    name, module = frame.f_code.co_name, frame.f_globals["__name__"]
+    name, module = frame.f_code.co_name, frame.f_globals.get("__name__") or ""
     package, kind = _package(module), type(frame.f_locals.get("self"))
     if package == "warp":
         is_property = isinstance(getattr(kind, name, None), property) and name != "__array_interface__"
@@ -73,11 +75,17 @@ def is_library(value: Any) -> bool:
         return not _is_watched_module(value.__name__)
     if isinstance(value, type):
         return not _is_watched_module(value.__module__ or "")
-    if type(value).__name__ in ("SimpleNamespace", "Namespace"):  # they only hold a user's values
+    if isinstance(value, types.SimpleNamespace | argparse.Namespace) or holds_users_values(value):
         return False
     # Calls of its methods are checked. But an iterator's state changes with no call at all.
     is_container = isinstance(value, Iterator | Collection) and not type(value).__module__.startswith(("torch", "warp"))
     return not is_container and is_library(type(value))
+
+
+def holds_users_values(value: Any) -> bool:
+    """Whether a library's object keeps them in attributes, which its own, unwatched methods may read by any name."""
+    holders = collections.ChainMap | collections.UserDict | collections.UserList | torch.distributions.Distribution
+    return isinstance(value, holders) or type(value).__module__.startswith("tensordict")
 
 
 def is_numpy_random(value: Any, names: frozenset[str]) -> bool:

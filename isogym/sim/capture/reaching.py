@@ -14,7 +14,7 @@ import numpy as np
 import torch
 import warp as wp
 
-from isogym.sim.capture.libraries import is_library, is_numpy_random
+from isogym.sim.capture.libraries import holds_users_values, is_library, is_numpy_random
 from isogym.sim.capture.places import PLAIN, Identity, Place, RenewedDict, is_same, read_or_none
 
 _MOST_PLACES, _MOST_ARRAY_BYTES = 20_000, 2**16
@@ -153,8 +153,8 @@ class Reach:
         elif isinstance(value, torch.nn.Module):
             yield from self._module_contents(value, label, lasts)
             yield from self._named(value, label, names, lasts)
-        elif isinstance(value, collections.ChainMap | collections.UserDict | collections.UserList):
-            yield from self._attributes(value, label, [*vars(value), *names], lasts)
+        elif holds_users_values(value):
+            yield from self._attributes(value, label, [*_own_attributes(value), *names], lasts)
         elif is_numpy_random(value, names):
             self._refuse("it draws with NumPy")
         elif is_library(value):

@@ -2,18 +2,26 @@
 
 import contextlib
 import math
-import traceback
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any
 
 import torch
 from torch.multiprocessing.reductions import StorageWeakRef
-from torch.overrides import TorchFunctionMode
-from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
+from torch.utils._python_dispatch import _disable_current_modes
 
 from isogym.sim.capture.constants import constant_behind
 from isogym.sim.capture.fusing.lowering import has_rule, name_of
 from isogym.sim.capture.journal import Journal
+from isogym.sim.capture.modes import HostReads, Operations
+from isogym.sim.capture.operations import (
+    INDEXED_WRITES,
+    as_where,
+    aten,
+    is_called_by_warp,
+    only_views,
+    require_in_range,
+    unrepeatable,
+)
 from isogym.sim.capture.step_counts import Comparison, StepCount
 from isogym.sim.capture.trace import (
     OWN_MASK,
@@ -32,14 +40,7 @@ from isogym.sim.dispatch import Dispatcher
 from isogym.sim.dispatch.blocks import BlockCall
 from isogym.sim.dispatch.fusion import Call
 
-aten = torch.ops.aten
-
 _MOST_OPERATIONS, _MOST_CONSTANT_BYTES = 5000, 2**20
-_HOST_READS = frozenset(
-    "item tolist numpy cpu __array__ __dlpack__ __repr__ __format__ __bool__ __float__ __int__ __index__".split()
-)
-_TAKE_LISTS = frozenset("tensor as_tensor asarray new_tensor __getitem__ __setitem__".split())
-_INDEXED_WRITES = (aten.index_put_.default, aten.index_put.default, aten._index_put_impl_.default)
 
 
 class Recorder:
@@ -77,7 +78,7 @@ class Recorder:
         outer, self._dispatcher.listener = self._dispatcher.listener, self
         try:
             # TorchScript's optimiser would hide operations in kernels of its own.
-            with torch.jit.optimized_execution(False), _HostReads(self), _Operations(self):
+            with torch.jit.optimized_execution(False), HostReads(self.note_host_read), Operations(self.dispatch):
                 yield
         finally:
             self._dispatcher.listener = outer
@@ -149,9 +150,9 @@ class Recorder:
             return function(*arguments, **options)
         if function is aten.lift_fresh.default:
             return self._adopt_constant(arguments[0])
-        if _only_views(function):
+        if only_views(function):
             return function(*arguments, **options)
-        if function in _INDEXED_WRITES and (masked := _as_where(*arguments)):
+        if function in INDEXED_WRITES and (masked := as_where(*arguments)):
             return self._record(
                 *(
                     (aten.where.self, masked, {})
@@ -161,7 +162,7 @@ class Recorder:
             )
         if torch.Tag.data_dependent_output in function.tags:
             self.note_host_read(arguments, "it reads a tensor's value on the host")
-        elif reason := _unrepeatable(function, arguments, options):
+        elif reason := unrepeatable(function, arguments, options):
             self.refuse(reason)
         else:
             return self._record(function, arguments, options)
@@ -182,7 +183,7 @@ class Recorder:
         if self._is_rehearsal and self._env_ids is not None:
             if not has_rule(function):
                 self.refuse(f"it calls {name_of(function)}")
-            _require_in_range(given)
+            require_in_range(given)
         for target in targets:
             self._before_write(target)
         views = mapped((arguments, options, targets), torch.Tensor, self._view)
@@ -218,7 +219,7 @@ class Recorder:
 
     def _adopt_constant(self, tensor: torch.Tensor) -> torch.Tensor:
         """`torch.tensor(values)`. The code gets a copy, as it may write to it."""
-        if tensor.device != self._device or _is_called_by_warp():  # `wp.to_torch` views memory in this way
+        if tensor.device != self._device or is_called_by_warp():  # `wp.to_torch` views memory in this way
             return tensor
         self._add(tensor, self._constant(tensor))
         if not tensor.untyped_storage().resizable():  # a NumPy array's memory, which the watcher guards
@@ -260,92 +261,3 @@ class Recorder:
             owner = None if storage._cdata in self._watcher.reach.storages else storage
             index = self._add(tensor, Memory("outer", storage.data_ptr(), storage.nbytes(), owner=owner))
         return View(index, int(tensor.storage_offset()), tuple(tensor.shape), tensor.stride(), tensor.dtype)
-
-
-def _require_in_range(given: dict[str, Any]) -> None:
-    """The code may never meet the envs of a rehearsal, and on a GPU an index out of range would end the process."""
-    indices = {given["dim"]: given["index"]} if "index" in given else dict(enumerate(given.get("indices", ())))
-    for dim, index in indices.items():
-        if index is not None and given["self"].ndim:
-            size = given["self"].shape[dim]
-            if ((index < (0 if "index" in given else -size)) | (index >= size)).any():
-                raise IndexError
-
-
-def _only_views(function: Any) -> bool:
-    if torch.Tag.inplace_view in function.tags:
-        return not function.__name__.startswith(("resize", "set"))
-    return function.is_view or function is aten._unsafe_view.default
-
-
-def _is_called_by_warp() -> bool:
-    frames = (frame for frame, _ in traceback.walk_stack(None))
-    return any(
-        frame.f_code.co_name == "to_torch" and frame.f_globals["__name__"].startswith("warp") for frame in frames
-    )
-
-
-def _as_where(target: torch.Tensor, indices: Any, value: torch.Tensor, accumulate: bool = False, *_: Any) -> Any:
-    """The arguments of a `where` that does `x[mask] = number`, and needs no list of the mask's entries."""
-    masks = [(axis, each) for axis, each in enumerate(indices) if each is not None]
-    if len(masks) != 1 or masks[0][1].dtype != torch.bool or value.numel() != 1 or accumulate:
-        return None
-    axis, mask = masks[0]
-    if mask.shape != target.shape[axis : axis + mask.ndim] or mask.device != target.device:
-        return None
-    return mask[(..., *[None] * (target.ndim - axis - mask.ndim))], value.reshape(()), target
-
-
-def _unrepeatable(function: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> str | None:
-    name = function.overloadpacket.__name__
-    if function is aten.index.Tensor or function in _INDEXED_WRITES:
-        has_mask = any(each is not None and each.dtype in (torch.bool, torch.uint8) for each in arguments[1])
-        return "it indexes by a mask, so a shape depends on the data" if has_mask else None
-    if torch.Tag.dynamic_output_shape in function.tags:
-        return f"it calls {name}, whose shape depends on the data"
-    if torch.Tag.inplace_view in function.tags or function.namespace != "aten":
-        return f"it calls {name}"
-    return "it draws from a generator of its own" if options.get("generator") is not None else None
-
-
-class _Operations(TorchDispatchMode):
-    def __init__(self, recorder: Recorder) -> None:
-        super().__init__()
-        self._recorder = recorder
-
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        return False  # skipping it would import it, which takes seconds
-
-    def __torch_dispatch__(self, function: Any, types: Any, arguments: Any = (), options: Any = None) -> Any:
-        with Watcher.paused():
-            with self:  # in inference mode, operations that are made of others arrive whole
-                result = function.decompose(*arguments, **options or {})
-            if result is NotImplemented:
-                with torch._C.DisableTorchFunction():
-                    result = self._recorder.dispatch(function, arguments, options or {})
-        return result
-
-
-class _HostReads(TorchFunctionMode):
-    """Those that reach no ATen operation, or reach none on the CPU."""
-
-    def __init__(self, recorder: Recorder) -> None:
-        super().__init__()
-        self._recorder = recorder
-
-    def __torch_function__(self, function: Any, types: Any, arguments: Any = (), options: Any = None) -> Any:
-        name = getattr(function, "__name__", "")
-        if name in _HOST_READS:
-            self._recorder.note_host_read(arguments[0], f"it reads a tensor on the host, with `{name.strip('_')}`")
-        elif name in _TAKE_LISTS:
-            self._recorder.note_host_read(_listed(arguments, name), "it makes a tensor from a list of tensors")
-        return function(*arguments, **options or {})
-
-
-def _listed(arguments: tuple[Any, ...], name: str) -> list[torch.Tensor]:
-    """The single values that torch will read to make a tensor of a list."""
-    if name.endswith("item__"):  # a tuple of indices may hold tensors, but a list in it may not
-        arguments = arguments[1] if isinstance(arguments[1], tuple) else arguments[1:2]
-    lists = [each for each in arguments if isinstance(each, list | tuple)]
-    return [each for each in leaves(lists) if isinstance(each, torch.Tensor) and each.numel() == 1]

@@ -11,6 +11,7 @@ import cProfile
 import dis
 import functools
 import importlib.util
+import itertools
 import sys
 import types
 from collections.abc import Callable, Iterator
@@ -33,6 +34,8 @@ class Watcher:
     def __init__(self, device: str, is_rehearsal: bool) -> None:
         self.reach, self.is_rehearsal = Reach(device, self.refuse), is_rehearsal
         self.obstacle: str | None = None
+        self.thresholds: set[int] = set()
+        """The numbers that the code may compare a length with."""
         self._importing: types.FrameType | None = None
         self._shadowed: list[tuple[dict[str, Any], str]] = []
 
@@ -77,7 +80,7 @@ class Watcher:
                 self._enter(frame)
             elif frame.f_code.co_name == "_find_and_load":  # an import runs once
                 self._importing = frame
-            elif frame.f_back and is_watched(frame.f_back):
+            elif frame.f_code.co_name == "manual_seed" or (frame.f_back and is_watched(frame.f_back)):  # torch wraps it
                 self._enter_library(frame)
         elif event == "return":
             if (caller := frame.f_back) and is_watched(caller) and not isinstance(argument, torch.Tensor):
@@ -92,6 +95,7 @@ class Watcher:
         for name in _BY_NAME.intersection(frame.f_code.co_names).difference(scope):
             scope[name] = functools.partial(self._look_up, name)
             self._shadowed.append((scope, name))
+        self.thresholds.update(_thresholds(frame.f_code))
         self._visit_frame(frame, given, names)
         if not self.reach.fetched <= names:
             self._visit_frame(frame, given, names | self.reach.fetched)
@@ -118,7 +122,7 @@ class Watcher:
     def _enter_library(self, frame: types.FrameType) -> None:
         if effect := python_effect(frame):
             self.refuse(f"it calls {effect}")
-        elif frame.f_globals["__name__"] in _COPYING:  # the copy is not watched, so all of the original is
+        elif frame.f_globals.get("__name__") in _COPYING:  # the copy is not watched, so all of the original is
             for name, value in dict(frame.f_locals).items():
                 self.reach.visit(value, name, EVERY_NAME, lasts=False)
 
@@ -134,6 +138,15 @@ def _names(code: types.CodeType) -> frozenset[str]:
             elif isinstance(part, types.CodeType):
                 names |= _names(part)
     return frozenset(names)
+
+
+@functools.cache
+def _thresholds(code: types.CodeType) -> list[int]:
+    if {"len", "numel", "shape", "size"}.isdisjoint(code.co_names):
+        return []
+    pairs = itertools.pairwise(dis.get_instructions(code))
+    operands = (each for each, after in pairs if after.opname == "COMPARE_OP" or after.argrepr == "%")
+    return [each.argval for each in operands if each.opname.startswith("LOAD") and type(each.argval) is int]
 
 
 @functools.cache

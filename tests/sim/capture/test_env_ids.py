@@ -93,6 +93,10 @@ def branch_on_many(s, env_ids):
     s.out[env_ids] += 1 if len(env_ids) < 30 else 2
 
 
+def branch_on_pairs(s, env_ids):
+    s.out[env_ids] += 1 if len(env_ids) != 2 else 2
+
+
 def note_whole_resets(s, env_ids):
     s.out[env_ids] += 1
     if len(env_ids) == ENVS:
@@ -115,7 +119,15 @@ def announce_whole_resets(s, env_ids):
 
 @pytest.mark.parametrize(
     "function",
-    [scale_by_count, number_them, branch_on_many, note_whole_resets, read_at_whole_resets, announce_whole_resets],
+    [
+        scale_by_count,
+        number_them,
+        branch_on_many,
+        branch_on_pairs,
+        note_whole_resets,
+        read_at_whole_resets,
+        announce_whole_resets,
+    ],
 )
 def test_code_that_no_mask_can_stand_for_stays_eager_and_its_rehearsals_leave_no_mark(device, function, capsys):
     bench = Bench(device, function, masked=True, resets=0, history=collections.deque([7, 8], 2), notes={}, **state())

@@ -34,6 +34,7 @@ def reductions(s):
         *(x.sum(1), y.mean((1, 2)), y.sum(1, keepdim=True), x.prod(-1), y.amax(1), (x > 1).any(1), (y > -2).all(2)),
         *(*x.max(1), *y.min(dim=1), x.argmax(1), y.argmin(2), x.var(1), y.std(1, correction=0), (x > 0).sum(1)),
         *(torch.norm(y, dim=-1), torch.linalg.norm(x, ord=1, dim=1), x.norm(math.inf, 1), F.normalize(x), x.cumsum(1)),
+        torch.count_nonzero(x.relu(), 1),
     ]
 
 
@@ -94,6 +95,16 @@ def test_operations_fuse_and_agree_with_torch(device, function, mode):
     bench.change(lambda s: s.columns.copy_(torch.tensor([0, 2, 2])))  # in place, which no guard sees
     bench.change(lambda s: s.table.mul_(2))
     bench.step(2)
+
+
+def test_the_rows_of_a_long_clip_are_looked_up_without_its_columns_being_copied(device):
+    def track(s):
+        frames = (s.x[:, 0].abs() * 100).long() % 300
+        s.out.copy_(s.clip[:, s.columns][frames].flatten(1)[:, 2:7].sum(1) + s.clip[:, [4, 0]][frames, 1][:, 2])
+
+    bench = Bench(device, track, clip=torch.rand(300, 5, 3), **fields()).step(4)
+    bench.change(lambda s: s.columns.copy_(torch.tensor([0, -1, 2])))
+    assert bench.step().block.state == "fused", bench.block.reason
 
 
 def random_program(seed):

@@ -18,6 +18,7 @@ import numpy as np
 import pytest
 import torch
 import warp as wp
+from tensordict import TensorDict
 
 from tests.sim.capture.bench import ENVS, Bench
 
@@ -74,7 +75,7 @@ def total_weight(terms):
 
 
 def assign(path):
-    return lambda s: exec(f"s.{path}")
+    return lambda s: exec(f"s.{path}", {"s": s, "torch": torch, "types": types, "TensorDict": TensorDict})
 
 
 READS = {
@@ -110,6 +111,8 @@ READS = {
     "copied cfg": (lambda s: total_weight([copy.copy(s.cfg.terms["a"])]), assign("cfg.terms['a'].weight = 3.0")),
     "attribute that was missing": (or_default, assign("cfg.boost = 3.0")),
     "attribute that is None": (lambda s: 1 + hasattr(s.cfg, "boost"), assign("cfg.boost = None")),
+    "TensorDict": (lambda s: s.held["gain"], assign("held['gain'] = s.gain + 2")),
+    "distribution": (lambda s: s.spread.stddev, assign("spread.scale = s.gain + 2")),
     "slot": (lambda s: s.slotted.gain, assign("slotted.gain = 3.0")),
     "flags": (lambda s: s.flags.gain, assign("flags.gain = 3.0")),
     "set": (lambda s: 1 + ("a" in s.tags), assign("tags.add('a')")),
@@ -131,6 +134,8 @@ def test_a_python_value_that_changes_after_the_capture_is_seen_at_once(device, c
         device, lambda s: s.out.copy_(s.x[:, 0] * read(s)), fuse=False, flags=argparse.Namespace(gain=1.0), **fields
     )
     bench.change(lambda s: setattr(s, "proxy", weakref.proxy(s.cfg)))
+    bench.change(assign("held = TensorDict(gain=s.gain + 0)"))
+    bench.change(assign("spread = torch.distributions.Normal(s.gain + 0, s.gain + 0)"))
     assert bench.step(5).obstacle() is None, bench.block.reason
     bench.change(change)
     assert bench.obstacle() is not None

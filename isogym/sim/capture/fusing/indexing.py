@@ -69,7 +69,15 @@ class Indices:
         self._place = self._dims[0] if is_adjacent else 0
         """Where the indices' own dims go in the result."""
 
-    def read(self, view: View) -> Rows:
+    def read_into(self, result: View, view: View) -> None:
+        takes_columns = self._rank is None and len(self._dims) == len(self._shape) == 1 and self._dims != [0]
+        if takes_columns and self._memories.is_long_table(view):
+            columns = each_of(lambda each: checked(self._code, each, view.shape[self._dims[0]]), self._cells[0])
+            self._memories.select_columns(result, view, self._dims[0], columns)
+        else:
+            self._memories.write(result, self._read(view))
+
+    def _read(self, view: View) -> Rows:
         is_computed = [any(each.known is None for each in cells.flat) for cells in self._cells]
         takes_own_row = any(each is self._code.env for cells in self._cells for each in cells.flat)
         if self._memories.is_table(view) and self._rank is not None and all(is_computed) and not takes_own_row:

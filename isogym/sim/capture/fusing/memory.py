@@ -16,6 +16,7 @@ from isogym.sim.capture.fusing.code import C_TYPES, INDEX, Code, NeedsAllEnvs, N
 from isogym.sim.capture.trace import Trace, View
 
 _MOST_CELLS = 1024
+_TOO_LARGE = f"a tensor has more than {_MOST_CELLS:,} values for each env"
 ACROSS_ENVS = "it moves values between envs"
 
 
@@ -36,6 +37,17 @@ class _Made:
     count: int
     dtype: torch.dtype
     cells: dict[int, Value] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class _Columns:
+    """`table[:, columns]` of a long table. It is never made: a look-up of its rows goes to the table."""
+
+    table: View
+    result: View
+    piece: int
+    offsets: dict[int, Value]
+    """In the table, for those of the result's first row."""
 
 
 @dataclass
@@ -75,6 +87,7 @@ class Memories:
         """By env 0's address and the bytes from env to env, which are 0 in what all envs share."""
         self._spans: set[tuple[int, int, int, torch.dtype, bool]] = set()
         self._touched: dict[tuple[int, int], bool] = {}
+        self._columns: dict[int, _Columns] = {}
         self.pointers: list[int] = []
         """The outer memories that the kernels take."""
 
@@ -137,6 +150,8 @@ class Memories:
 
     def _locate(self, view: View) -> tuple[int | None, int, np.ndarray, int]:
         """The axis and count of its envs, the offsets of env 0's cells, and the elements from env to env."""
+        if view.memory in self._columns:
+            raise NotFusable(_TOO_LARGE)
         made = self._made.get(view.memory)
         if made is not None and made.stride is not None:
             count, fitting = made.count, [made.stride * made.count == size * stride for size, stride in _dims(view)]
@@ -151,7 +166,7 @@ class Memories:
             axis, count = self.env_axis(tuple(0 if stride else size for size, stride in _dims(view)))
         shape = [size // count if dim == axis else size for dim, size in enumerate(view.shape)]
         if math.prod(shape) > _MOST_CELLS:
-            raise NotFusable(f"a tensor has more than {_MOST_CELLS:,} values for each env")
+            raise NotFusable(_TOO_LARGE)
         steps = np.ix_(*(np.arange(size) * stride for size, stride in zip(shape, view.strides, strict=True)))
         offsets = np.asarray(view.offset + sum(steps)).astype(object)
         return axis, count, offsets, 0 if axis is None else shape[axis] * view.strides[axis]
@@ -181,18 +196,40 @@ class Memories:
         return each_of(cell, offsets)
 
     def is_table(self, view: View) -> bool:
-        return self._memories[view.memory].kind == "outer"
+        return self._memories[view.memory].kind == "outer" or view.memory in self._columns
+
+    def is_long_table(self, view: View) -> bool:
+        """Too large for each env to hold, as a motion clip is."""
+        is_shared = self._memories[view.memory].kind == "outer" and self.env_axis(view.shape)[0] is None
+        return is_shared and math.prod(view.shape) > _MOST_CELLS
+
+    def select_columns(self, result: View, table: View, dim: int, columns: np.ndarray) -> None:
+        offsets = {}
+        for at in np.ndindex(1, *result.shape[1:]):
+            fixed = table.offset + int(np.dot(at, table.strides)) - at[dim] * table.strides[dim]
+            offset = self._code.let(INDEX, f"{fixed} + {{}} * {table.strides[dim]}", columns[at[dim]])
+            offsets[result.offset + int(np.dot(at, result.strides))] = offset
+        self._columns[result.memory] = _Columns(table, result, self._code.piece, offsets)
 
     def look_up(self, view: View, dims: list[int], indices: list[Value]) -> np.ndarray:
-        """The cells of an outer tensor at computed indices along some of its dims, which are left out."""
-        self._note_span(view, -1, False)
-        terms = " + ".join(f"{{}} * {view.strides[dim]}" for dim in dims)
-        start = self._code.let(INDEX, f"{view.offset} + {terms}", *indices)
+        """The cells of a table at computed indices along some of its dims, which are left out."""
         rest = [np.arange(size) * stride for dim, (size, stride) in enumerate(_dims(view)) if dim not in dims]
         if math.prod(map(len, rest)) > _MOST_CELLS:
-            raise NotFusable(f"a tensor has more than {_MOST_CELLS:,} values for each env")
+            raise NotFusable(_TOO_LARGE)
+        offsets, columns = np.asarray(view.offset + sum(np.ix_(*rest))), self._columns.get(view.memory)
+        if columns is None:
+            offsets = each_of(lambda at: self._code.number(INDEX, at), offsets)
+        else:
+            takes_rows = (
+                dims == [0] and _dims(view)[0] == _dims(columns.result)[0] and view.dtype == columns.table.dtype
+            )
+            if not takes_rows or columns.piece != self._code.piece or not columns.offsets.keys() >= set(offsets.flat):
+                raise NotFusable(_TOO_LARGE)
+            view, offsets = columns.table, each_of(columns.offsets.__getitem__, offsets)
+        self._note_span(view, -1, False)
+        start = self._code.let(INDEX, " + ".join(f"{{}} * {view.strides[dim]}" for dim in dims), *indices)
         pointer, ctype = self._pointer(view), ctype_of(view.dtype)
-        return each_of(lambda at: self._code.let(ctype, f"{pointer}[{{}} + {at}]", start), sum(np.ix_(*rest)))
+        return each_of(lambda at: self._code.let(ctype, f"{pointer}[{{}} + {{}}]", start, at), offsets)
 
     def _pointer(self, view: View) -> str:
         if view.memory not in self.pointers:
