@@ -20,7 +20,7 @@ class LiveParams(Mapping[str, Any]):
     """The entries of `sources` that a Warp function takes. The first source with a name gives its present value."""
 
     def __init__(self, function: wp.Function, *sources: Mapping[str, Any]) -> None:
-        self._values = values = ChainMap(*sources)  # type: ignore[arg-type]
+        self._values = values = ChainMap[str, Any](*sources)  # type: ignore[arg-type]
         selectors = [name for name in _SELECTORS if values.get(name) is not None]
         self._names = dict.fromkeys(selectors + [name for name in function.input_types if name in values])
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 
-from isogym.assets import BaseArticulation, RigidObject
+from isogym.assets import BaseArticulation, RigidObjectCfg
 from isogym.errors import ConfigError, LifecycleError, UnsupportedError
 from isogym.isaaclab import notices, versions
 from isogym.isaaclab.managers import SceneEntityCfg
@@ -107,7 +107,8 @@ class randomize_rigid_body_material(_AssetEvent):
         robot, shape_ids = self.asset.core, constant(self._shape_ids, env.device)
         size = pick(robot.data.shape_friction.torch, env_ids, shape_ids).shape
         if self._uses_buckets:
-            materials = self.material_buckets[torch.randint(len(self.material_buckets), size, device=env.device)]
+            buckets = self.material_buckets.to(env.device)  # a curriculum may have put new ones on the host
+            materials = buckets[torch.randint(len(buckets), size, device=env.device)]
         else:
             materials = sample_uniform(self._lower, self._upper, (*size, 3), env.device)
         friction = materials[..., 1 if self._uses_buckets else 0].clamp(min=0)
@@ -246,7 +247,7 @@ def randomize_rigid_body_scale(
 ) -> None:
     """Draws a rigid object's size in each env, as one factor for all axes. Its mode must be "prestartup"."""
     asset, sim = env.scene[asset_cfg.name].core, core_of(env).sim
-    if not isinstance(asset, RigidObject):
+    if not isinstance(cfg := getattr(asset, "cfg", None), RigidObjectCfg):
         raise ConfigError(f"randomize_rigid_body_scale sizes a rigid object, and {asset_cfg.name!r} is none.")
     if isinstance(scale_range, dict) or relative_child_path:
         raise UnsupportedError(
@@ -260,5 +261,5 @@ def randomize_rigid_body_scale(
     require_bounds("scale_range", scale_range, "scale", "uniform", least_factor=SMALLEST_FACTOR)
     scales, rows = torch.ones(env.num_envs), as_index(env_ids, "cpu")
     scales[rows] = draw_around(scales[rows], scale_range, "abs", "uniform")
-    asset.cfg.scales = tuple(scales.tolist())
-    asset.cfg.check()
+    cfg.scales = tuple(scales.tolist())
+    cfg.check()

@@ -122,7 +122,7 @@ else:
 
         _accepts = staticmethod(pixels.is_rgb_like)
 
-        def __call__(
+        def __call__(  # type: ignore[override]  # `out` is by keyword
             self,
             env: Any,
             sensor_cfg: SceneEntityCfg = _CAMERA,

@@ -21,7 +21,7 @@ class _VisualEvent(StockClass):
         cameras = [each for each in core_of(env).scene.sensors.values() if isinstance(each, Camera)]
         self.is_seen = any(name.startswith("rgb") for camera in cameras for name in camera.cfg.data_types)
         if not self.is_seen:
-            notices.accept(type(self).__name__, "no camera takes colour images")
+            notices.accept(type(self).__qualname__, "no camera takes colour images")
 
 
 class _SurfaceEvent(_VisualEvent):

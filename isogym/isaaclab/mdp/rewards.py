@@ -55,7 +55,8 @@ if not versions.is_2x():
     class survival_success_rate(ManagerTermBase):
         """No reward. It logs the share of episodes that reach their time limit, as `Metrics/success_rate`."""
 
-        def reset(self, env_ids: Any) -> None:
+        def reset(self, env_ids: Any = None) -> None:
+            env_ids = slice(None) if env_ids is None else env_ids
             survived = self._env.termination_manager.time_outs[env_ids].float()
             core_of(self._env).episodes.tallies.add("Metrics/success_rate", env_ids, survived)
 

@@ -179,7 +179,7 @@ def as_class(function: Any, since: str = "2.0") -> Any:
     own = inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD)
     vars(call)["__signature__"] = inspect.Signature([own, *inspect.signature(function).parameters.values()])
     members = {"__call__": call, "as_warp": classmethod(as_warp), "__module__": function.__module__}
-    made = type(StockClass)(function.__name__, (StockClass,), {**members, "__doc__": function.__doc__})
+    made: type = type(function.__name__, (StockClass,), {**members, "__doc__": function.__doc__})
     return made
 
 

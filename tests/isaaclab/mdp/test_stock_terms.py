@@ -358,3 +358,41 @@ def test_events_in_torch_are_fused_and_touch_only_the_envs_that_reset(lab):
             assert (each != before[name]).flatten(1).any(dim=1).equal(was_reset), name
         blocks = [stage.block for stage in env.core_env.stepper.stages if stage.block]
         assert {block.name: block.reason for block in blocks if not block.is_captured} == {}
+
+
+def test_a_curriculum_reaches_noise_commands_and_terminations_in_a_running_step(lab):
+    from isaaclab import managers
+    from isaaclab.envs import ManagerBasedRLEnv
+    from isaaclab.utils.noise import UniformNoiseCfg
+
+    def later(env, env_ids, old, value):
+        return value if env.common_step_counter > 12 else mdp.modify_term_cfg.NO_CHANGE
+
+    mdp, cfg = lab.mdp, hopper_cfg()
+    ranges = mdp.UniformVelocityCommandCfg.Ranges(lin_vel_x=(1, 1), lin_vel_y=(0, 0), ang_vel_z=(0, 0))
+    cfg.commands = {
+        "go": mdp.UniformVelocityCommandCfg(asset_name="robot", resampling_time_range=(9, 9), ranges=ranges)
+    }
+    noise, policy = UniformNoiseCfg(n_min=0.0, n_max=0.0), managers.ObservationGroupCfg(enable_corruption=True)
+    policy.go = managers.ObservationTermCfg(func=mdp.generated_commands, params={"command_name": "go"}, noise=noise)
+    cfg.observations, cfg.rewards, cfg.events = {"policy": policy}, {}, {}
+    low = managers.TerminationTermCfg(func=mdp.root_height_below_minimum, params={"minimum_height": -9.0})
+    cfg.terminations["low"] = low
+    changes = {
+        "commands.go.ranges.lin_vel_x": (2, 2),
+        "observations.policy.go.noise.n_max": 0.5,
+        "terminations.low.params.minimum_height": 9.0,
+    }
+    cfg.curriculum = {
+        address.partition(".")[0]: managers.CurriculumTermCfg(
+            func=mdp.modify_term_cfg, params={"address": address, "modify_fn": later, "modify_params": {"value": value}}
+        )
+        for address, value in changes.items()
+    }
+    with contextlib.closing(ManagerBasedRLEnv(cfg)) as env:
+        env.reset()
+        observed, _, terminated, *_ = step(env, 11)
+        assert (observed["policy"] == torch.tensor([1, 0, 0])).all() and not terminated.any()
+        observed, _, terminated, *_ = step(env, 11)
+        noise = observed["policy"] - torch.tensor([2, 0, 0])
+        assert 0 <= noise.min() < noise.max() - 0.4 < 0.1 and terminated.all()
