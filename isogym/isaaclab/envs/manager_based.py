@@ -80,8 +80,11 @@ class ManagerBasedEnv(EnvFacade):
         else:
             observations, _ = core.reset(options={"reset_mask": core.sim.select_envs(env_ids).torch})
         self._has_reset = True
-        self.obs_buf = self.observation_manager.compute(True) if self._python_managers else cloned(observations)
+        self.obs_buf = self.observation_manager.compute(True) if self._python_managers else self._own(observations)
         return self.obs_buf, self.extras
+
+    def _own(self, views: dict[str, Any]) -> dict[str, Any]:
+        return self.observation_manager.completed(cloned(views))
 
     def reset_to(self, state: Any, env_ids: Any = None, seed: int | None = None, is_relative: bool = False) -> Any:
         """A reset, after which the scene takes a state that `scene.get_state` gave."""
@@ -105,9 +108,9 @@ class ManagerBasedEnv(EnvFacade):
             self._step_through_managers(action)
             return
         observations, *_, info = self.core_env.step(action)
-        self.obs_buf = cloned(observations)
+        self.obs_buf = self._own(observations)
         if "final_obs" in info:
-            self.extras["final_obs"] = cloned(info["final_obs"])
+            self.extras["final_obs"] = self._own(info["final_obs"])
 
     def _step_through_managers(self, action: Tensor) -> None:
         """The core's order, for managers whose methods a subclass overrides."""

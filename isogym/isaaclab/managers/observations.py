@@ -35,11 +35,20 @@ class ObservationManager(StockManager):
                 if cfg.scale is not None:
                     cfg.scale = torch.as_tensor(cfg.scale, dtype=torch.float32, device=self.device)
 
+    def _empty_groups(self) -> list[str]:
+        """Those that are dicts without terms, which the core never sees."""
+        return [name for name, terms in self._groups.items() if not (terms or self._named[name].concatenate_terms)]
+
+    def completed(self, by_group: dict[str, Any], empty: type = dict) -> dict[str, Any]:
+        """What the core gives by group, and `empty()` for each group without terms."""
+        return {name: by_group[name] if terms else empty() for name, terms in self._groups.items()}
+
     def _function_terms(self) -> dict[str, Any]:
         return {f"{group}.{name}": cfg for group, terms in self._groups.items() for name, cfg in terms.items()}
 
     def _bind(self, build: Any) -> None:
-        super()._bind(build)
+        empty = self._empty_groups()
+        super()._bind(lambda field, groups: build(field, {name: groups[name] for name in groups if name not in empty}))
         for cfg in self._function_terms().values():
             if isinstance(cfg.func, ManagerTermBase):  # it has been called, to learn its shape
                 cfg.func.reset(torch.arange(self.num_envs, device=self.device))
@@ -79,11 +88,11 @@ class ObservationManager(StockManager):
     @property
     def group_obs_dim(self) -> dict[str, Any]:
         """One env's shape of each group or, where the terms stay apart, a list of theirs."""
-        return self._core.group_obs_dim
+        return self.completed(self._core.group_obs_dim, list)
 
     @property
     def group_obs_term_dim(self) -> dict[str, list[tuple[int, ...]]]:
-        return self._core.group_obs_term_dim
+        return self.completed(self._core.group_obs_term_dim, list)
 
     @property
     def group_obs_concatenate(self) -> dict[str, bool]:
@@ -102,7 +111,7 @@ class ObservationManager(StockManager):
         self._host.end_manual_step()
         if self._is_hosted:
             self._host.sync_terms()
-        return self._core.compute_group(group_name)
+        return {} if group_name in self._empty_groups() else self._core.compute_group(group_name)
 
     def reset(self, env_ids: Any = None) -> dict[str, Any]:
         log = super().reset(env_ids)

@@ -118,6 +118,21 @@ def test_a_repository_that_git_cannot_diff_does_not_end_training(project, make_e
     assert "has no diff" in caplog.text and (tmp_path / "run" / "model_0.pt").is_file()
 
 
+def test_groups_that_are_dicts_or_empty_reach_the_script_and_not_the_trainer(project, make_env):
+    project("3.0")
+    from balance.env_cfg import ObservationsCfg
+    from isaaclab.managers import ObservationGroupCfg
+
+    groups = vars(ObservationsCfg()) | {"cameras": ObservationGroupCfg(concatenate_terms=False)}
+    groups["critic"].concatenate_terms = False
+    env = make_env(observations=groups)
+    runner = old_runner(env)
+    runner.learn(1)
+    assert list(runner.alg.storage.observations.keys()) == ["policy"]
+    for observed in (env.step(torch.zeros(8, 1))[0], env.unwrapped.observation_manager.compute()):
+        assert observed["cameras"] == {} and list(observed["critic"]) == ["positions", "velocities", "action"]
+
+
 def test_a_wrapper_with_behaviour_is_called_at_every_step(project, make_env):
     project("3.0")
     env = make_env()

@@ -23,6 +23,13 @@ def is_on_the_layer(env: Any) -> bool:
     return any(isinstance(each, SimulationContext | InteractiveScene) for each in parts)
 
 
+def _flat_groups(observations: Any, extras: Any = None) -> TensorDict:
+    """Without the groups that are dicts by term, which rsl_rl can neither store nor read."""
+    groups = as_groups(observations, extras)
+    nested = [name for name, group in groups.items() if not isinstance(group, Tensor)]
+    return groups.exclude(*nested) if nested else groups
+
+
 class TrainerEnv(CoreWrapper):
     """`outer` is the script's env, of any class and any version's layout. `unwrapped` is its core env, if any."""
 
@@ -42,20 +49,20 @@ class TrainerEnv(CoreWrapper):
 
     def get_observations(self) -> TensorDict:
         if getattr(self.outer.get_observations, "__func__", None) is RslRlVecEnvWrapper.get_observations:
-            return as_groups(self.facade.obs_buf)
-        return as_groups(self.outer.get_observations())
+            return _flat_groups(self.facade.obs_buf)
+        return _flat_groups(self.outer.get_observations())
 
     def keep_observations(self, observations: TensorDict) -> None:
         if not self._python_step():
-            self.facade.obs_buf = observations.clone().to_dict()
+            self.facade.obs_buf = self.facade.obs_buf | observations.clone().to_dict()
 
     def reset(self) -> tuple[TensorDict, dict[str, Any]]:
         observations, extras = self.outer.reset()
-        return as_groups(observations, extras), extras
+        return _flat_groups(observations, extras), extras
 
     def step(self, actions: Tensor) -> tuple[TensorDict, Tensor, Tensor, dict[str, Any]]:
         observations, rewards, dones, extras = self.outer.step(actions)
-        groups = as_groups(observations, extras)
+        groups = _flat_groups(observations, extras)
         extras, self._steps = dict(extras), self._steps + 1
         self._last_log = log = extras.pop("episode" if "episode" in extras else "log", {})
         if self.steps_between_logs and (isinstance(log, dict) or self._steps % self.steps_between_logs == 0):
