@@ -39,13 +39,14 @@ class Traces:
 
 def trace_for_any_count(rehearse: Callable[[int], Observation], num_envs: int) -> Traces:
     """`rehearse(count)` runs the code for so many envs, and undoes that. Raises `NotFusable`."""
-    guards = []
+    guards, counts = [], {2, num_envs - 1}
 
     def trace_of(count: int) -> Trace:
         seen = rehearse(count)
         if seen.obstacle or seen.side_effect:
             raise NotFusable(f"for {count} env(s) {seen.obstacle or seen.side_effect}")
         guards.append(seen.guard)
+        counts.update(each + step for each in seen.thresholds for step in (-1, 0, 1) if 1 < each + step < num_envs)
         return seen.trace
 
     one = trace_of(1)
@@ -54,7 +55,7 @@ def trace_for_any_count(rehearse: Callable[[int], Observation], num_envs: int) -
     if prime is None:
         raise NotFusable("there are too few envs to tell their axis from the others")
     usual, whole = trace_of(prime), trace_of(num_envs)
-    others = {1: one} | {count: trace_of(count) for count in (2, num_envs - 1)}
+    others = {1: one} | {count: trace_of(count) for count in sorted(counts)}
     if not all(is_same_but_for_count(usual, prime, other, count) for count, other in others.items()):
         raise NotFusable("what it does depends on their number")
     return Traces(usual, prime, None if is_same_but_for_count(usual, prime, whole, num_envs) else whole, tuple(guards))

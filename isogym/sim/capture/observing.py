@@ -41,6 +41,8 @@ class Observation:
     side_effect: str | None
     """What it changed in Python. A cache does so only at first."""
     reads_step_count: bool
+    thresholds: set[int]
+    """The numbers that it may compare a length with."""
 
 
 def observe(
@@ -84,7 +86,15 @@ def _observation(watcher: Watcher, recorder: Recorder, rebound: Rebound, side_ef
     guard = Guard(watcher.reach.places.items(), rebound.dicts + rebound.tensors, recorder.comparisons)
     journal, obstacle = recorder.journal, recorder.obstacle or watcher.obstacle
     return Observation(
-        recorder.trace, journal, journal.state(), guard, rebound, obstacle, side_effect, recorder.reads_step_count
+        recorder.trace,
+        journal,
+        journal.state(),
+        guard,
+        rebound,
+        obstacle,
+        side_effect,
+        recorder.reads_step_count,
+        watcher.thresholds,
     )
 
 

@@ -93,8 +93,8 @@ def branch_on_many(s, env_ids):
     s.out[env_ids] += 1 if len(env_ids) < 30 else 2
 
 
-def branch_on_pairs(s, env_ids):
-    s.out[env_ids] += 1 if len(env_ids) != 2 else 2
+def branch_on_a_span(s, env_ids):
+    s.out[env_ids] += 2 if 27 < len(env_ids) < 30 else 1
 
 
 def note_whole_resets(s, env_ids):
@@ -123,7 +123,7 @@ def announce_whole_resets(s, env_ids):
         scale_by_count,
         number_them,
         branch_on_many,
-        branch_on_pairs,
+        branch_on_a_span,
         note_whole_resets,
         read_at_whole_resets,
         announce_whole_resets,
