@@ -10,55 +10,14 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-import isogym
 from isogym.agents import CapturedRunner, RslRlVecEnvWrapper
-from isogym.configs import apply_overrides
-from isogym.envs import DirectRLEnv, WarpTask
 from isogym.errors import ConfigError
 from isogym.sim import PhysicsEvent
 from isogym.sim.dispatch.programs import CpuProgram
-from isogym.tasks.cartpole import env as cartpole
-from isogym.tasks.cartpole.cfg import CartpoleEnvCfg
-from tests.agents.stamped import secret_stamp, stamped
+from tests.agents.runners import MIRRORED, NORMALISED, assert_same_state, runner_maker
+from tests.agents.stamped import stamped
 
-NORMALISED = ["actor.obs_normalization=true", "critic.obs_normalization=true"]
-
-
-class Asymmetric(DirectRLEnv):
-    warp_task = WarpTask(
-        cartpole.push_cart,
-        terminated=cartpole.out_of_bounds,
-        rewards=cartpole.rewards,
-        reset=cartpole.reset,
-        observations={"policy": cartpole.observe, "critic": secret_stamp},
-    )
-
-
-@pytest.fixture
-def make_runner():
-    envs = []
-
-    def make(kind, *overrides, device="cpu", log_dir=None, env=None):
-        cfg = CartpoleEnvCfg(state_space=2, episode_length_s=0.4, max_cart_pos=1.2)
-        envs.append(env or Asymmetric(cfg, num_envs=50, device=device, seed=0))
-        agent = isogym.load_agent_cfg("Cartpole-Direct-v0")
-        apply_overrides(agent, overrides)
-        torch.manual_seed(0)
-        runner = kind(RslRlVecEnvWrapper(envs[-1]), agent.runner_dict(True), log_dir, envs[-1].device)
-        # The stock update draws actions that it never uses.
-        runner.iteration_callbacks.append(lambda _, iteration, *__: torch.manual_seed(iteration))
-        return runner
-
-    yield make
-    for env in envs:
-        env.close()
-
-
-def assert_same_state(actual, expected, tolerance=1e-4):
-    actual, expected = actual.alg.save(), expected.alg.save()
-    (own,), (theirs,) = (each["optimizer_state_dict"].pop("param_groups") for each in (actual, expected))
-    assert own == theirs | {"lr": pytest.approx(theirs["lr"], rel=1e-5)}
-    torch.testing.assert_close(actual, expected, rtol=tolerance, atol=tolerance, check_device=False)
+make_runner = pytest.fixture(runner_maker)
 
 
 @pytest.mark.parametrize(
@@ -68,6 +27,7 @@ def assert_same_state(actual, expected, tolerance=1e-4):
         [*NORMALISED, "num_steps_per_env=7", "algorithm.num_mini_batches=3", "algorithm.entropy_coef=0"],
         ["algorithm.schedule=fixed", "algorithm.use_clipped_value_loss=false", "algorithm.value_loss_coef=2"],
         ["algorithm.normalize_advantage_per_mini_batch=true", "algorithm.desired_kl=1e-4"],
+        [*MIRRORED, *NORMALISED],
     ],
 )
 def test_from_one_seed_it_takes_the_steps_of_the_stock_runner(make_runner, overrides):
@@ -79,6 +39,8 @@ def test_from_one_seed_it_takes_the_steps_of_the_stock_runner(make_runner, overr
         runner.learn(1)
     assert runners[1].alg.storage.dones.any()
     assert_same_state(*runners)
+    for each in reports:
+        each.pop("symmetry", None)  # the stock runner also logs the mirror loss that it does not use
     assert reports[:3] == [pytest.approx(each, rel=1e-3, abs=1e-5) for each in reports[3:]]
 
 

@@ -18,7 +18,7 @@ from isogym.errors import ConfigError
 
 LOSSES = ("value", "surrogate", "entropy")
 STATISTICS = ("Optimizer/learning_rate", "Model/mean_policy_std")
-_RATES, _RATE_FACTOR = (1e-5, 1e-2), 1.5
+RATES, RATE_FACTOR = (1e-5, 1e-2), 1.5
 
 Stage = Callable[..., dict[str, Tensor]]
 Run = Callable[..., dict[str, Tensor]]
@@ -36,7 +36,8 @@ class CapturedPPO(PPO):
         super().__init__(*arguments, device=device, **options)
         obstacles = {
             "a recurrent model": self.actor.is_recurrent or self.critic.is_recurrent,
-            "symmetry": self.symmetry,
+            "a mirror loss": self.symmetry
+            and (self.symmetry.use_mirror_loss or not self.symmetry.use_data_augmentation),
             "RND": self.rnd,
             "mixed precision": self.use_mixed_precision,
             "a distribution other than GaussianDistribution": type(self.actor.distribution) is not GaussianDistribution,
@@ -70,6 +71,7 @@ class CapturedPPO(PPO):
         """
         storage, distribution = self.storage, self.actor.distribution
         means, deviations = storage.distribution_params
+        self.prepare()
         distribution.update(means[0])
         deviations.copy_(distribution.std)
         latest = observations
@@ -86,20 +88,24 @@ class CapturedPPO(PPO):
         observations.copy_(latest)
         return run("returns", self._evaluate, observations)
 
+    def prepare(self) -> None:
+        """Before a rollout, for a subclass that keeps copies of the weights."""
+
+    def _output(self, model: nn.Module, observations: TensorDict) -> Tensor:
+        return model(observations)
+
     def _act(self, observations: TensorDict) -> dict[str, Tensor]:
-        mean = self.actor(observations)
+        mean = self._output(self.actor, observations)
         return {"mean": mean, "noise": torch.randn_like(mean)}
 
     def _evaluate(self, observations: TensorDict) -> dict[str, Tensor]:
         storage, distribution = self.storage, self.actor.distribution
         # No weight changed meanwhile, so one large batch gives what a call at each step would.
-        storage.values.copy_(self.critic(storage.observations.flatten(0, 1)).view_as(storage.values))
+        storage.values.copy_(self._output(self.critic, storage.observations.flatten(0, 1)).view_as(storage.values))
         distribution.update(storage.distribution_params[0])
         storage.actions_log_prob.copy_(distribution.log_prob(storage.actions)[..., None])
         torch.addcmul(self.env_rewards, storage.values, self._time_outs, value=self.gamma, out=storage.rewards)
-        advantages = storage.advantages
         self.compute_returns(observations)
-        storage.advantages = advantages.copy_(storage.advantages)  # the update's graph reads this address
 
         groups = {
             f"observation group {name!r}": (storage.observations[name], last) for name, last in observations.items()
@@ -107,25 +113,53 @@ class CapturedPPO(PPO):
         results = groups | {"rewards": (self.env_rewards,)}
         return {name: ~torch.stack([each.isfinite().all() for each in parts]).all() for name, parts in results.items()}
 
+    def compute_returns(self, obs: TensorDict) -> None:
+        """Generalised advantages: A[t] = error[t] + gamma lam going[t] A[t + 1]. They stay at their address."""
+        storage = self.storage
+        going, advantages = self.gamma * (1 - storage.dones), storage.advantages
+        following = torch.cat([storage.values[1:], self._output(self.critic, obs)[None]])
+        torch.sub(torch.addcmul(storage.rewards, going, following), storage.values, out=advantages)
+        for step in reversed(range(len(advantages) - 1)):
+            advantages[step].addcmul_(going[step], advantages[step + 1], value=self.lam)
+        torch.add(advantages, storage.values, out=storage.returns)
+        if not self.normalize_advantage_per_mini_batch and advantages.numel() > 1:
+            deviation, mean = torch.std_mean(advantages)
+            advantages.sub_(mean).div_(deviation + 1e-8)
+
     def draw_order(self) -> Tensor:
         return torch.randperm(self.storage.values.numel(), device=self.device)
 
-    def optimize(self, order: Tensor) -> dict[str, Tensor]:
-        """Every epoch over the storage. Returns `LOSSES` and `STATISTICS` as one row."""
+    def augmented(self) -> tuple[TensorDict, Tensor]:
+        """The storage's observations and actions, then their mirror images. This calls the task's Python."""
+        samples = {"obs": self.storage.observations.flatten(0, 1), "actions": self.storage.actions.flatten(0, 1)}
+        return self.symmetry.data_augmentation_func(env=self.symmetry.env, **samples)
+
+    def optimize(self, order: Tensor, *augmented: Any) -> dict[str, Tensor]:
+        """Every epoch over the storage, or over what `augmented` gave. Returns `LOSSES` and `STATISTICS` as one row."""
         storage, count = self.storage, self.num_mini_batches
-        columns = (storage.actions, storage.values, storage.returns, storage.advantages, storage.actions_log_prob)
-        # Each epoch has the same mini-batches, so they are gathered once.
-        shuffled = [
-            each.flatten(0, 1)[order] for each in (storage.observations, *columns, *storage.distribution_params)
-        ]
         edges = itertools.pairwise(len(order) * index // count for index in range(count + 1))
-        batches = [[each[first:last] for each in shuffled] for first, last in edges]
-        losses = [self._descend(*batch) for batch in batches * self.num_learning_epochs]
+        samples = augmented or (storage.observations.flatten(0, 1), storage.actions.flatten(0, 1))
+        losses = self._descend_all([order[first:last] for first, last in edges], *samples)
         with torch.no_grad():
             for model in (self.actor, self.critic):
                 model.update_normalization(storage.observations.flatten(0, 1))
-            means = torch.stack([*itertools.chain(*losses)]).view(-1, len(LOSSES)).mean(0)
-            return {"report": torch.cat([means, torch.stack([self._rate, self.actor.output_std.mean()])])}
+            return {"report": torch.cat([losses, torch.stack([self._rate, self.actor.output_std.mean()])])}
+
+    def _descend_all(self, batches: list[Tensor], observations: TensorDict, actions: Tensor) -> Tensor:
+        """Returns the means of `LOSSES`."""
+        storage, stored = self.storage, self.storage.values.numel()
+        copies = torch.arange(0, len(actions), stored, device=self.device)[:, None]
+        targets = (storage.values, storage.returns, storage.advantages, storage.actions_log_prob)
+
+        def gathered(batch: Tensor) -> list[Any]:
+            rows = (batch + copies).flatten()
+            repeated = [each.flatten(0, 1)[rows % stored] for each in targets]
+            old_distribution = [each.flatten(0, 1)[batch] for each in storage.distribution_params]
+            return [observations[rows], actions[rows], *repeated, *old_distribution]
+
+        # Each epoch has the same mini-batches, so they are gathered once.
+        losses = [self._descend(*each) for each in list(map(gathered, batches)) * self.num_learning_epochs]
+        return torch.stack([*itertools.chain(*losses)]).view(-1, len(LOSSES)).mean(0)
 
     def _descend(
         self,
@@ -176,12 +210,11 @@ class CapturedPPO(PPO):
 
     @torch.no_grad()
     def _adapt_rate(self, old_distribution: tuple[Tensor, ...]) -> None:
-        divergence = average(
-            self.actor.get_kl_divergence(old_distribution, self.actor.output_distribution_params).mean()
-        )
+        of_originals = [each[: len(old_distribution[0])] for each in self.actor.output_distribution_params]
+        divergence = average(self.actor.get_kl_divergence(old_distribution, of_originals).mean())
         slower, faster = (
-            (self._rate / _RATE_FACTOR).clamp(min=_RATES[0]),
-            (self._rate * _RATE_FACTOR).clamp(max=_RATES[1]),
+            (self._rate / RATE_FACTOR).clamp(min=RATES[0]),
+            (self._rate * RATE_FACTOR).clamp(max=RATES[1]),
         )
         too_small = (divergence > 0) & (divergence < self.desired_kl / 2)
         self._rate.copy_(

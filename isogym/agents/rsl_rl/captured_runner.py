@@ -27,6 +27,7 @@ class CapturedRunner(StockRunner):
 
     alg: CapturedPPO
     env: RslRlVecEnvWrapper
+    _algorithm = f"{CapturedPPO.__module__}:CapturedPPO"
 
     def __init__(
         self, env: RslRlVecEnvWrapper, train_cfg: dict[str, Any], log_dir: str | None = None, device: str | None = None
@@ -37,7 +38,7 @@ class CapturedRunner(StockRunner):
             raise ConfigError(
                 "CapturedRunner trains with rsl_rl's own PPO. Use OnPolicyRunner for any other algorithm."
             )
-        algorithm = train_cfg["algorithm"] | {"class_name": f"{CapturedPPO.__module__}:CapturedPPO"}
+        algorithm = train_cfg["algorithm"] | {"class_name": self._algorithm}
         super().__init__(env, train_cfg | {"algorithm": algorithm}, log_dir, env.device)
         self._observations = env.get_observations().clone()
         self._stages: dict[str, tuple[object, Stage]] = {}
@@ -97,7 +98,8 @@ class CapturedRunner(StockRunner):
         env.episodes.collect()
 
     def _update(self) -> Tensor:
-        return self._run("update", self._settings(), self.alg.optimize, self.alg.draw_order())["report"]
+        augmented = self.alg.augmented() if self.alg.symmetry else ()
+        return self._run("update", self._settings(), self.alg.optimize, self.alg.draw_order(), *augmented)["report"]
 
     def learn(self, num_learning_iterations: int, init_at_random_ep_len: bool = False) -> None:
         if init_at_random_ep_len:
@@ -155,3 +157,9 @@ class CapturedRunner(StockRunner):
     def load(self, *arguments: Any, **options: Any) -> Any:
         self._stages.clear()  # loading replaces the optimiser's tensors
         return super().load(*arguments, **options)
+
+
+class FusedRunner(CapturedRunner):
+    """The same algorithm, for plain MLPs on CUDA: its products are in bfloat16, in a few Triton kernels."""
+
+    _algorithm = "isogym.agents.rsl_rl.fused.ppo:FusedPPO"
