@@ -2,14 +2,15 @@
 
 import pytest
 import torch
+import warp as wp
 
 import isogym
 from isogym.agents import RslRlVecEnvWrapper
+from isogym.assets import ArticulationState
 from isogym.configs import apply_overrides
 from isogym.envs import DirectRLEnv, WarpTask
 from isogym.tasks.cartpole import env as cartpole
 from isogym.tasks.cartpole.cfg import CartpoleEnvCfg
-from tests.agents.stamped import secret_stamp
 
 NORMALISED = ["actor.obs_normalization=true", "critic.obs_normalization=true"]
 MIRRORED = [
@@ -24,13 +25,18 @@ def mirror(env, obs, actions):
     return obs, None if actions is None else torch.cat([actions, -actions])
 
 
+@wp.func
+def speeds(env: int, robot: ArticulationState) -> wp.vec2:
+    return wp.vec2(robot.joint_vel[env, 0], robot.joint_vel[env, 1])
+
+
 class Asymmetric(DirectRLEnv):
     warp_task = WarpTask(
         cartpole.push_cart,
         terminated=cartpole.out_of_bounds,
         rewards=cartpole.rewards,
         reset=cartpole.reset,
-        observations={"policy": cartpole.observe, "critic": secret_stamp},
+        observations={"policy": cartpole.observe, "critic": speeds},
     )
 
 

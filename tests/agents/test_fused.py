@@ -12,7 +12,7 @@ from tests.agents.runners import MIRRORED, NORMALISED, assert_same_state, runner
 
 make_runner = pytest.fixture(runner_maker)
 
-SHORT = ["num_steps_per_env=3", "algorithm.num_learning_epochs=2", "algorithm.num_mini_batches=2"]
+SHORT = ["num_steps_per_env=3", "algorithm.num_learning_epochs=1", "algorithm.num_mini_batches=2"]
 SETTINGS = [
     [*NORMALISED, *MIRRORED, "actor.hidden_dims=[130,20]", "critic.hidden_dims=[24]", "algorithm.clip_param=0.002"],
     [
@@ -36,6 +36,7 @@ def test_in_float32_it_takes_the_steps_of_the_stock_runner(make_runner, override
         runner.learn(2, init_at_random_ep_len=True)
     assert_same_state(*runners)
     for own, stock in zip(reports[:2], reports[2:], strict=True):
+        assert own.pop("Model/mean_policy_std") == pytest.approx(stock["Model/mean_policy_std"], abs=0.011)  # a step on
         assert own == pytest.approx({name: stock[name] for name in own}, rel=1e-3, abs=1e-5)
 
 

@@ -14,7 +14,7 @@ from isogym.agents.rsl_rl.fused.layout import CHUNK, TILE, Layout, rounded_up
 from isogym.errors import ConfigError
 
 _ACTIVATIONS = {nn.ELU: kernels.ELU, nn.ReLU: kernels.RELU, nn.Tanh: kernels.TANH}
-_BLOCKS_TO_FILL_A_GPU = 512
+_BLOCKS_TO_FILL_A_GPU, _MOST_SHARES = 1024, 16
 
 
 class FusedPPO(CapturedPPO):
@@ -27,7 +27,10 @@ class FusedPPO(CapturedPPO):
         # Triton's interpreter, which runs the kernels on a CPU, has no bfloat16.
         half = torch.bfloat16 if self._rate.is_cuda else torch.float32
         self._activation = _ACTIVATIONS[type(self.actor.mlp[1])]
-        self._shares = 2 ** min(int(math.log2(max(_BLOCKS_TO_FILL_A_GPU / len(layout.tiles), 1))), 4)
+        batch = self._copies() * -(-self.storage.values.numel() // self.num_mini_batches)
+        wanted = min(_BLOCKS_TO_FILL_A_GPU / len(layout.tiles), batch / TILE, _MOST_SHARES)
+        self._shares = 2 ** int(math.log2(max(wanted, 1)))
+        """Each weight's gradient is summed over this many parts of a mini-batch, side by side."""
         with torch.device(self.device):
             self._parameters, self._gradient, self._firsts, self._seconds = (torch.zeros(layout.size) for _ in range(4))
             self._weights, self._steps = torch.zeros(layout.size, dtype=half), torch.zeros(())
@@ -42,9 +45,7 @@ class FusedPPO(CapturedPPO):
         for slot in layout.slots:
             slot.parameter.data = slot.of(self._parameters).copy_(slot.parameter.detach())
         self._adopt_moments()
-        self._reserve(
-            max(self.storage.num_envs, self._copies() * -(-self.storage.values.numel() // self.num_mini_batches))
-        )
+        self._reserve(max(self.storage.num_envs, batch))
 
     def _require_support(self) -> None:
         models, distribution = (self.actor, self.critic), self.actor.distribution
@@ -145,6 +146,8 @@ class FusedPPO(CapturedPPO):
             )
         self._rate.copy_(rates[-1])
         self._steps += steps
+        with torch.no_grad():
+            distribution.update(storage.distribution_params[0][0])  # for the deviation that is logged
         return sums[:, :3].sum(2).mean(0)
 
     def save(self) -> dict[str, Any]:
