@@ -54,7 +54,10 @@ class MlpCfg:
 @configclass
 class SymmetryCfg:
     data_augmentation_func: str | Callable[..., Any] | None = None
-    """`(env, obs, actions)` to both with their mirror images appended, or its `"module:name"`. Either may be None."""
+    """`(env, obs, actions)` to both with their mirror images appended, or its `"module:name"`. Either may be None.
+
+    By default, the images follow from the robot's geometry and the task's terms.
+    """
     use_data_augmentation: bool = False
     use_mirror_loss: bool = False
     mirror_loss_coeff: float = 1.0
@@ -65,8 +68,11 @@ class SymmetryCfg:
 
     def check(self) -> None:
         require_non_negative(mirror_loss_coeff=self.mirror_loss_coeff)
-        if self.is_used and self.data_augmentation_func is None:
-            raise ConfigError("This task declares no symmetry. Set data_augmentation_func=module:name.")
+
+    def settings(self) -> dict[str, Any]:
+        """As rsl_rl takes them."""
+        function = self.data_augmentation_func or "isogym.agents.symmetry:with_mirror_images"
+        return vars(self) | {"data_augmentation_func": function}
 
 
 @configclass
@@ -120,7 +126,7 @@ class RslRlPpoCfg(AgentCfg):
     def runner_dict(self, has_critic_group: bool = False) -> dict[str, Any]:
         """What `OnPolicyRunner` takes. The actor sees only the "policy" group."""
         symmetry = self.algorithm.symmetry_cfg
-        extensions = {"rnd_cfg": None, "symmetry_cfg": dict(vars(symmetry)) if symmetry.is_used else None}
+        extensions = {"rnd_cfg": None, "symmetry_cfg": symmetry.settings() if symmetry.is_used else None}
         return {
             "num_steps_per_env": self.num_steps_per_env,
             "save_interval": self.save_interval,
