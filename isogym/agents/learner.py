@@ -14,7 +14,7 @@ from isogym.envs import DirectRLEnv
 from isogym.errors import ConfigError
 
 Report = Callable[[dict[str, float]], None]
-"""Takes an iteration's losses and statistics."""
+"""Takes an iteration's losses and statistics, which are empty if the trainer did not stop to read them."""
 
 
 class Learner(abc.ABC):

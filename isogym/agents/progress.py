@@ -46,14 +46,15 @@ class Progress:
             self._has_warned = True
             self._bar.write(f"Some envs went non-finite and were reset. {DIVERGED} counts them.", file=sys.stderr)
         now = time.perf_counter()
-        values["Performance/steps_per_second"], self._last_time = self._steps / (now - self._last_time), now
+        count = iteration + 1 - self._bar.n
+        values["Performance/steps_per_second"], self._last_time = count * self._steps / (now - self._last_time), now
         for key, value in values.items():
             self._writer.add_scalar(key, value, iteration)
         if self._wandb:
             self._wandb.log(values, step=iteration)
         if RETURN in values:
             self._bar.set_postfix_str(f"return {values[RETURN]:.2f}, length {values[LENGTH]:.0f}", refresh=False)
-        self._bar.update()
+        self._bar.update(count)
 
     def flush(self) -> None:
         self._writer.flush()

@@ -112,7 +112,7 @@ def with_mirror_images(env: Any, obs: Any = None, actions: Tensor | None = None)
     if obs is not None:
         obs = type(obs)(
             {group: _doubled(obs[group], mirrors.observations[group]) for group in obs.keys()}, [2 * len(obs)]
-        )  # noqa: SIM118
+        )
     return obs, None if actions is None else _doubled(actions, mirrors.actions)
 
 

@@ -130,6 +130,8 @@ def _loop(
                 f"{broken[0]} is not finite in iteration {outcome.iterations}. The checkpoints are whole."
             )
         outcome.iterations += 1
+        if not scalars:
+            return
         outcome.signal = ranks.largest(interrupts.received)
         if outcome.run and progress:
             progress.report(outcome.iterations - 1, scalars)

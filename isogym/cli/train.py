@@ -31,8 +31,8 @@ class Train(Showing):
     """By default, the first that the task has settings for."""
     algorithm: str | None = None
     """ppo or distillation with rsl_rl; ppo, sac, mappo or ippo with skrl."""
-    runner: Literal["captured", "stock"] | None = None
-    """For rsl_rl's PPO: whether each iteration replays as CUDA graphs. By default, on CUDA it does."""
+    runner: Literal["fused", "captured", "stock"] | None = None
+    """For rsl_rl's PPO: captured replays each iteration as CUDA graphs, and fused adds kernels in bfloat16."""
     num_envs: int | None = None
     """For each rank. By default, 4,096 on CUDA and 1,024 on the CPU."""
     device: str | None = None

@@ -100,26 +100,31 @@ class PpoAlgorithmCfg:
 
 @configclass
 class RslRlPpoCfg(AgentCfg):
-    runner: Literal["auto", "captured", "stock"] = "auto"
-    """The captured one replays each iteration as CUDA graphs, and takes neither recurrent models nor symmetry.
-    "auto" chooses it on CUDA, where it can."""
+    runner: Literal["auto", "fused", "captured", "stock"] = "auto"
+    """The captured one replays each iteration as CUDA graphs, and takes neither recurrent models nor a mirror loss.
+    "auto" chooses it on CUDA, where it can. The fused one also has kernels of its own for MLPs, in bfloat16. Where it
+    cannot run, the next that can takes its place."""
     init_std: float = 1.0
     actor: MlpCfg = MlpCfg()
     critic: MlpCfg = MlpCfg()
     algorithm: PpoAlgorithmCfg = PpoAlgorithmCfg()
+    log_interval: int = 1
+    """Iterations between reports. In between, a captured or fused runner does not wait for the GPU."""
 
     @property
     def is_recurrent(self) -> bool:
         return bool(self.actor.rnn_type or self.critic.rnn_type)
 
     def is_captured_on(self, device: str) -> bool:
-        if self.runner != "auto":
+        if self.runner in ("captured", "stock"):
             return self.runner == "captured"
-        return device != "cpu" and not self.is_recurrent and not self.algorithm.symmetry_cfg.is_used
+        is_wanted = device != "cpu" or self.runner == "fused"
+        return is_wanted and not self.is_recurrent and not self.algorithm.symmetry_cfg.use_mirror_loss
 
     def check(self) -> None:
         super().check()
         require_positive(init_std=self.init_std)
+        require_count(log_interval=self.log_interval)
         if self.is_recurrent and self.algorithm.symmetry_cfg.is_used:
             raise ConfigError("rsl_rl cannot use symmetry with a recurrent model.")
 

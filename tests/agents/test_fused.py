@@ -7,7 +7,7 @@ import torch
 from rsl_rl.runners import OnPolicyRunner
 
 from isogym.agents.rsl_rl.captured_runner import FusedRunner
-from isogym.errors import ConfigError
+from isogym.errors import UnsupportedError
 from tests.agents.runners import MIRRORED, NORMALISED, assert_same_state, runner_maker
 
 make_runner = pytest.fixture(runner_maker)
@@ -76,5 +76,5 @@ def test_in_bfloat16_its_gradient_is_the_stock_one(make_runner, overrides):
 
 
 def test_what_the_kernels_lack_is_refused(make_runner):
-    with pytest.raises(ConfigError, match="an activation other than"):
+    with pytest.raises(UnsupportedError, match="an activation other than"):
         make_runner(FusedRunner, "actor.activation=gelu")

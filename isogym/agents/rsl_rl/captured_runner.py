@@ -1,7 +1,10 @@
 """rsl_rl's on-policy runner, with each iteration replayed as two CUDA graphs."""
 
+import importlib.util
 import logging
+import shutil
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +16,7 @@ from torch import Tensor
 from isogym.agents.rsl_rl.captured_ppo import LOSSES, STATISTICS, CapturedPPO, Stage
 from isogym.agents.rsl_rl.runners import StockRunner
 from isogym.agents.rsl_rl.wrapper import RslRlVecEnvWrapper
-from isogym.errors import ConfigError
+from isogym.errors import ConfigError, UnsupportedError
 
 logger = logging.getLogger("isogym")
 
@@ -43,6 +46,8 @@ class CapturedRunner(StockRunner):
         self._observations = env.get_observations().clone()
         self._stages: dict[str, tuple[object, Stage]] = {}
         self._obstacles: list[str] = []
+        self.is_reported: Callable[[int], bool] = lambda iteration: True
+        """An iteration that is not gets no callbacks, log or checkpoint, and so does not wait for the GPU."""
 
     def _graph(self, stage: Stage) -> Stage:
         """Its first call runs in Python, to compile and allocate; its second records."""
@@ -127,6 +132,10 @@ class CapturedRunner(StockRunner):
     def _iterate(self, iteration: int, iterations: range) -> None:
         began = time.perf_counter()
         nonfinite = self._roll_out()
+        if iteration != iterations[-1] and not self.is_reported(iteration):
+            self._update()
+            self.current_learning_iteration = iteration
+            return
         if self.logger.writer is not None:
             self._log_rollout()
             raise_if_nonfinite(nonfinite)  # it waits for the device, so that the two times are true
@@ -163,3 +172,8 @@ class FusedRunner(CapturedRunner):
     """The same algorithm, for plain MLPs on CUDA: its products are in bfloat16, in a few Triton kernels."""
 
     _algorithm = "isogym.agents.rsl_rl.fused.ppo:FusedPPO"
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        if importlib.util.find_spec("triton") is None or not (shutil.which("gcc") or shutil.which("clang")):
+            raise UnsupportedError("The fused runner needs Triton, which comes with torch for CUDA, and a C compiler.")
+        super().__init__(*arguments, **options)

@@ -1,7 +1,9 @@
 """Training with rsl_rl, and reading its policies."""
 
 import contextlib
+import functools
 import io
+import logging
 import math
 from typing import Any
 
@@ -12,13 +14,15 @@ from tensordict import TensorDict
 from isogym.agents.actor import Actor
 from isogym.agents.checkpoints import Checkpoint
 from isogym.agents.learner import Learner, Report, require_samples, tensor_cores
-from isogym.agents.rsl_rl.captured_runner import CapturedRunner
+from isogym.agents.rsl_rl.captured_runner import CapturedRunner, FusedRunner
 from isogym.agents.rsl_rl.runners import StockDistillationRunner, StockRunner
 from isogym.agents.rsl_rl.wrapper import RslRlVecEnvWrapper
 from isogym.configs import to_dict
 from isogym.envs import DirectRLEnv
-from isogym.errors import ConfigError, unknown_name
+from isogym.errors import ConfigError, UnsupportedError, unknown_name
 from isogym.tasks.rsl_rl_cfg import MlpCfg, RslRlDistillationCfg, RslRlPpoCfg
+
+logger = logging.getLogger("isogym")
 
 
 class LibraryLearner(Learner):
@@ -57,14 +61,23 @@ class LibraryLearner(Learner):
                 raise ConfigError(
                     f"The {role} sees {shape}. Give agent.{role}.cnn_channels for an image, and only then."
                 )
-        is_captured = cfg.is_captured_on(env.device)
-        runner = (
-            "the captured runner" + ", without graphs" * (env.device == "cpu") if is_captured else "the stock runner"
-        )
-        self.description = f"rsl_rl's PPO, {runner}"
-        return (CapturedRunner if is_captured else StockRunner)(
-            env, cfg.runner_dict("critic" in groups), None, env.device
-        )
+        settings = functools.partial(cfg.runner_dict, "critic" in groups)  # a runner edits what it is given
+        if not cfg.is_captured_on(env.device):
+            if cfg.runner == "fused":
+                logger.warning("The fused runner takes neither recurrent models nor a mirror loss.")
+            self.description = "rsl_rl's PPO, the stock runner"
+            return StockRunner(env, settings(), None, env.device)
+        runner: CapturedRunner | None = None
+        if cfg.runner == "fused" and env.device != "cpu":
+            try:
+                runner, self.description = FusedRunner(env, settings()), "rsl_rl's PPO, the fused runner"
+            except UnsupportedError as error:
+                logger.warning("%s", error)
+        if runner is None:
+            self.description = "rsl_rl's PPO, the captured runner" + ", without graphs" * (env.device == "cpu")
+            runner = CapturedRunner(env, settings())
+        runner.is_reported = lambda done: not ((done + 1) % cfg.log_interval and (done + 1) % cfg.save_interval)
+        return runner
 
     def _distillation_runner(
         self, env: RslRlVecEnvWrapper, cfg: RslRlDistillationCfg, groups: list[str], source: Checkpoint | None
@@ -80,7 +93,13 @@ class LibraryLearner(Learner):
         return StockDistillationRunner(env, cfg.runner_dict(teacher, group), None, env.device)
 
     def learn(self, iterations: int, report: Report) -> None:
-        def after_iteration(_: object, __: int, losses: dict[str, float], statistics: dict[str, float]) -> None:
+        reported = -1 if self.runner.current_learning_iteration is None else self.runner.current_learning_iteration
+
+        def after_iteration(_: object, iteration: int, losses: dict[str, float], statistics: dict[str, float]) -> None:
+            nonlocal reported
+            for _ in range(reported + 1, iteration):
+                report({})
+            reported = iteration
             report(statistics | {f"Loss/{name}": value for name, value in losses.items()})
 
         self.runner.iteration_callbacks[:] = [after_iteration]

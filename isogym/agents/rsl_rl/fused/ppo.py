@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from isogym.agents.rsl_rl.captured_ppo import RATE_FACTOR, RATES, CapturedPPO
 from isogym.agents.rsl_rl.fused import kernels
 from isogym.agents.rsl_rl.fused.layout import CHUNK, TILE, Layout, rounded_up
-from isogym.errors import ConfigError
+from isogym.errors import UnsupportedError
 
 _ACTIVATIONS = {nn.ELU: kernels.ELU, nn.ReLU: kernels.RELU, nn.Tanh: kernels.TANH}
 _BLOCKS_TO_FILL_A_GPU, _MOST_SHARES = 1024, 16
@@ -61,7 +61,7 @@ class FusedPPO(CapturedPPO):
             "several ranks": self.is_multi_gpu,
         }
         if found := [name for name, present in obstacles.items() if present]:
-            raise ConfigError(f"The fused runner cannot train with {' or '.join(found)}.")
+            raise UnsupportedError(f"The fused runner cannot train with {' or '.join(found)}.")
 
     def _copies(self) -> int:
         """Of each sample, its mirror images included."""
