@@ -111,7 +111,7 @@ def with_mirror_images(env: Any, obs: Any = None, actions: Tensor | None = None)
     mirrors = _derived[env.unwrapped]
     if obs is not None:
         obs = type(obs)(
-            {group: _doubled(obs[group], mirrors.observations[group]) for group in obs.keys()}, [2 * len(obs)]
+            {group: _doubled(values, mirrors.observations[group]) for group, values in obs.items()}, [2 * len(obs)]
         )
     return obs, None if actions is None else _doubled(actions, mirrors.actions)
 

@@ -29,7 +29,7 @@ def test_a_mirrored_go1_moves_as_the_mirror_image():
         robot.write_joint_state_to_sim_index(position=np.stack([pose, joints(pose)]), velocity=0.0)
         robot.data.root_pose.torch[:] = torch.tensor(
             [0, 0, 1, 0, 0, 0, 1.0]
-        )  # a touchdown would magnify small asymmetries
+        )  # a touchdown magnifies asymmetries
         robot.write_root_velocity_to_sim_index(root_velocity=[[0.3, 0.2, 0, 1, 0.5, 2], [0.3, -0.2, 0, -1, 0.5, -2]])
         command.hold_velocity(0, (0.5, 0.3, 0.2))
         command.hold_velocity(1, (0.5, -0.3, -0.2))

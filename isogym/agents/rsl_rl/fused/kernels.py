@@ -1,9 +1,9 @@
 """The kernels of one gradient step: `differentiate`, `weight_gradients`, `add_up` and `descend`.
 
 A thread block takes 64 samples through every layer of one network, and back. Activations and their gradients pass
-through two workspaces, `[sample, column]`, which stay in the L2 cache. Sizes come from a table, so one compilation serves
-all networks. They count tiles of 64, which tells the compiler that every row is aligned. Nothing is added atomically,
-so a step repeats bit for bit.
+through two workspaces, `[sample, column]`, which stay in the L2 cache. Sizes come from a table, so one compilation
+serves all networks. They count tiles of 64, which tells the compiler that every row is aligned. Nothing is added
+atomically, so a step repeats bit for bit.
 """
 
 import triton
