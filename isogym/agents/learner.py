@@ -10,6 +10,7 @@ import torch
 
 from isogym.agents.actor import Actor
 from isogym.agents.checkpoints import Checkpoint
+from isogym.configs.base import walk
 from isogym.envs import DirectRLEnv
 from isogym.errors import ConfigError
 
@@ -22,6 +23,8 @@ class Learner(abc.ABC):
 
     description: str
     """Which algorithm and runner these are, for the log."""
+    takes_turns = False
+    """Whether `turns` ever pauses."""
 
     @abc.abstractmethod
     def __init__(self, env: DirectRLEnv, cfg: Any, source: Checkpoint | None = None, resume: bool = False) -> None:
@@ -29,6 +32,11 @@ class Learner(abc.ABC):
 
     @abc.abstractmethod
     def learn(self, iterations: int, report: Report) -> None: ...
+
+    def turns(self, iterations: int, report: Report) -> Iterator[None]:
+        """`learn`, which pauses before each wait for the GPU, if it can."""
+        self.learn(iterations, report)
+        yield from ()
 
     @abc.abstractmethod
     def state(self) -> dict[str, Any]:
@@ -58,3 +66,12 @@ def tensor_cores(device: str) -> Iterator[None]:
 def require_samples(mini_batches: int, samples: int) -> None:
     if mini_batches > samples:
         raise ConfigError(f"A rollout cannot fill {mini_batches} mini-batches: it has {samples} samples. Add envs.")
+
+
+def is_finite(state: dict[str, Any]) -> bool:
+    """Whether every number in a learner's tensors is."""
+    by_device: dict[torch.device, list[torch.Tensor]] = {}
+    for _, each in walk(state):
+        if isinstance(each, torch.Tensor) and each.is_floating_point():
+            by_device.setdefault(each.device, []).append(each.flatten())
+    return all(torch.cat(tensors).isfinite().all() for tensors in by_device.values())

@@ -24,7 +24,13 @@ def load_policy(checkpoint: Checkpoint, env: DirectRLEnv) -> Policy:
         if not memories[group]:
             return actors[group](observations)
         running = (env.episode_length_buf > 0)[:, None]
-        actions, *memories[group] = actors[group](observations, *(each * running for each in memories[group]))
+        actions, *following = actors[group](observations, *(each * running for each in memories[group]))
+        for memory, new in zip(memories[group], following, strict=True):
+            memory.copy_(new)
         return actions
 
-    return lambda observations: torch.cat([act(group, observations[group]) for group in actors], dim=1)
+    def policy(observations: dict[str, Tensor]) -> Tensor:
+        return torch.cat([act(group, observations[group]) for group in actors], dim=1)
+
+    policy.is_replayable = True  # type: ignore[attr-defined]
+    return policy

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 import torch
-from torch.utils.tensorboard import SummaryWriter
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.summary.writer.event_file_writer import EventFileWriter
 from tqdm import tqdm
 
 from isogym.agents.runs import Run
@@ -27,13 +28,16 @@ class Progress:
     def __init__(self, env: DirectRLEnv, run: Run, first_iteration: int, wandb_project: str | None) -> None:
         self._env, self._steps = env, run.description["steps_per_iteration"]
         self._wandb = _start_wandb(run, wandb_project) if wandb_project else None
-        # A killed run has logged past its last checkpoint.
-        self._writer = SummaryWriter(str(run.folder), purge_step=first_iteration, flush_secs=5)
+        self._writer = EventFileWriter(str(run.folder), flush_secs=5)
+        # A killed run has logged past its last checkpoint. This has readers drop that.
+        restart = SessionLog(status=SessionLog.START)
+        self._writer.add_event(Event(wall_time=time.time(), step=first_iteration, session_log=restart))
         self._bar = tqdm(
             initial=first_iteration,
             total=run.description["agent"]["max_iterations"],
             desc="Training",
             mininterval=0.1 if sys.stderr.isatty() else 10,
+            position=None if sys.stderr.isatty() else 0,
         )
         self._last_time, self._has_warned = time.perf_counter(), False
 
@@ -48,8 +52,8 @@ class Progress:
         now = time.perf_counter()
         count = iteration + 1 - self._bar.n
         values["Performance/steps_per_second"], self._last_time = count * self._steps / (now - self._last_time), now
-        for key, value in values.items():
-            self._writer.add_scalar(key, value, iteration)
+        summary = {"value": [{"tag": key, "simple_value": value} for key, value in values.items()]}
+        self._writer.add_event(Event(wall_time=time.time(), step=iteration, summary=summary))
         if self._wandb:
             self._wandb.log(values, step=iteration)
         if RETURN in values:
@@ -74,6 +78,7 @@ def _start_wandb(run: Run, project: str) -> Any:
 
     task = run.description["launch"]["task"]
     try:
-        return wandb.init(project=project, group=task, name=run.folder.name, dir=run.folder, config=run.description)
+        names = {"project": project, "group": task, "name": run.folder.name}
+        return wandb.init(**names, dir=run.folder, config=run.description, reinit="create_new")
     except wandb.Error as error:
         raise UnavailableError(f"wandb could not start: {error} To log without it, set WANDB_MODE=offline.") from None

@@ -1,4 +1,4 @@
-"""The mean and spread of runs that differ only in their seed."""
+"""The mean and spread of runs that differ in their seeds or settings."""
 
 import json
 import statistics
@@ -16,23 +16,36 @@ from isogym.agents.training import Outcome
 _COLUMNS = ("mean_return", "mean_episode_length", "success_rate")
 
 
-def summarize(results: Sequence[tuple[Outcome, Evaluation]], log_dir: Path) -> str:
-    """Writes a table and a plot to a new folder beside the runs, and returns the table."""
+def summarize(results: Sequence[tuple[Outcome, Evaluation]], log_dir: Path, settings: Sequence[str] = ()) -> str:
+    """Writes a table and a plot to a new folder beside the runs, and returns the table. `settings` labels each run."""
     runs = [outcome.run for outcome, _ in results if outcome.run]
     rows: list[dict[str, Any]] = [
-        {"seed": run.description["seed"], "run": run.folder.name}
+        ({"setting": settings[index]} if settings else {})
+        | {"seed": run.description["seed"], "run": run.folder.name}
         | {name: getattr(evaluation, name) for name in _COLUMNS}
         | {"training_seconds": outcome.seconds}
-        for run, (outcome, evaluation) in zip(runs, results, strict=True)
+        for index, (run, (outcome, evaluation)) in enumerate(zip(runs, results, strict=True))
     ]
-    columns = {name: [row[name] for row in rows] for name in (*_COLUMNS, "training_seconds")}
-    mean = {name: statistics.fmean(values) for name, values in columns.items()}
-    spread = {name: statistics.stdev(values) if len(rows) > 1 else None for name, values in columns.items()}
-    table = tabulate([*rows, {"seed": "mean"} | mean, {"seed": "std"} | spread], headers="keys", floatfmt=".3f")
+    summary, lines = {"format_version": FORMAT_VERSION, "runs": rows, **_spread(rows)}, list[dict[str, Any]]()
+    for setting in dict.fromkeys(settings) or [None]:
+        own = [row for row in rows if row.get("setting") == setting]
+        lines += own
+        if len(own) > 1 or not settings:
+            lines += [{"seed": name} | values for name, values in _spread(own).items()]
+        if settings:
+            summary.setdefault("settings", {})[setting] = _spread(own)
+    table = tabulate(lines, headers="keys", floatfmt=".3f")
 
     folder = new_folder(log_dir, runs[0].description["launch"]["task"], "_seeds")
-    summary = {"format_version": FORMAT_VERSION, "runs": rows, "mean": mean, "std": spread}
     (folder / "summary.json").write_text(json.dumps(summary, indent=2) + "\n", encoding="utf-8")
     (folder / "summary.txt").write_text(table + "\n", encoding="utf-8")
-    plot_curves(runs, folder / "learning_curve.png")
+    plot_curves(runs, folder / "learning_curve.png", settings)
     return f"{table}\nThe table and the plot are in {folder}"
+
+
+def _spread(rows: list[dict[str, Any]]) -> dict[str, Any]:
+    columns = {name: [row[name] for row in rows] for name in (*_COLUMNS, "training_seconds")}
+    return {
+        "mean": {name: statistics.fmean(values) for name, values in columns.items()},
+        "std": {name: statistics.stdev(values) if len(rows) > 1 else None for name, values in columns.items()},
+    }

@@ -7,6 +7,7 @@ from isogym.agents.checkpoints import Checkpoint
 from isogym.agents.runs import DESCRIPTION, LATEST, Run, launch_in
 from isogym.agents.training import Start
 from isogym.tasks.launch import Launch
+from isogym.tasks.registry import CLASSIC, recipes_of
 
 
 def warm_starting(path: Path, task: str | None, algorithm: str | None) -> Start:
@@ -14,11 +15,14 @@ def warm_starting(path: Path, task: str | None, algorithm: str | None) -> Start:
     checkpoint = Checkpoint.load(path)
     was = checkpoint.launch
     if task is not None:
-        return Start(Launch(task, rl_library=was.rl_library, algorithm=was.algorithm), checkpoint)
+        # Its networks must be of the sizes that the checkpoint's are.
+        is_same = (algorithm or str(was.algorithm)).lower() == was.algorithm
+        recipe = was.recipe if is_same and was.recipe in recipes_of(task) else CLASSIC
+        return Start(Launch(task, rl_library=was.rl_library, algorithm=was.algorithm, recipe=recipe), checkpoint)
     if (algorithm or str(was.algorithm)).lower() == was.algorithm:
         launch = was.pinned(checkpoint.infos["env"], checkpoint.infos["agent"])
     else:
-        launch = dataclasses.replace(was, agent_overrides=()).pinned(checkpoint.infos["env"])
+        launch = dataclasses.replace(was, agent_overrides=(), recipe=None).pinned(checkpoint.infos["env"])
     return Start(launch.again(was.num_envs, was.device, None), checkpoint)
 
 

@@ -1,27 +1,28 @@
 """One training run, with any library: its env, its folder, its checkpoints and its end."""
 
 import contextlib
+import functools
 import math
 import secrets
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import torch
 
 from isogym.agents.checkpoints import Checkpoint
 from isogym.agents.curves import plot_curves
+from isogym.agents.goals import Judge
 from isogym.agents.interrupts import Interrupts
-from isogym.agents.learner import Learner, learner_type, tensor_cores
+from isogym.agents.lanes import Lane
+from isogym.agents.learner import is_finite, learner_type, tensor_cores
 from isogym.agents.progress import Progress
-from isogym.agents.ranks import Ranks, current_ranks
+from isogym.agents.ranks import current_ranks
 from isogym.agents.runs import Run, describe, new_folder
-from isogym.envs import DirectRLEnv
 from isogym.errors import ConfigError, IsogymError
-from isogym.tasks.agent_cfg import AgentCfg
 from isogym.tasks.launch import Launch
 
 
@@ -58,12 +59,15 @@ class Outcome:
     """In the training loop."""
     signal: int = 0
     """The one that ended the run early."""
+    has_met_goal: bool = False
+    error: IsogymError | None = None
+    """What ended the run, if its learning went non-finite."""
 
 
 OnSave = Callable[[Outcome], None]
 
 
-class _Interrupted(Exception):
+class _Stopped(Exception):
     pass
 
 
@@ -75,79 +79,156 @@ def train(
     on_save: OnSave = lambda outcome: None,
 ) -> Outcome:
     """The first rank alone shows the `visualizers`, and calls `on_save` after each checkpoint."""
-    launch, source = start.launch.with_agent(), start.source
-    cfg, env_cfg = launch.agent_cfg(), launch.env_cfg()
-    if source and source.launch.rl_library != launch.rl_library:
-        raise ConfigError(f"{source.path} was trained with {source.launch.rl_library}, not {launch.rl_library}.")
-    ranks = current_ranks(env_cfg.sim.device)
-    seed = ranks.largest(secrets.randbits(31)) if env_cfg.seed is None else env_cfg.seed
-    own = launch.again(env_cfg.scene.num_envs, ranks.device, ranks.seed(seed, start.iterations))
-    with own.make_env(visualizers=() if ranks.rank else visualizers) as env:
-        torch.manual_seed(env.np_random_seed)
-        if source and start.resume:
-            env.load_curriculum_state(source.infos["curriculum"])
-        learner = learner_type(launch.rl_library)(env, cfg, source, resume=start.resume)
-        # Out of step with each other, the envs show the whole of an episode in every rollout.
-        env.episode_length_buf = torch.randint_like(env.episode_length_buf, env.max_episode_length)
-        run = None
-        if ranks.rank == 0:
-            launch = launch.again(env.num_envs, env_cfg.sim.device, seed).naming_physics()
-            description = describe(
-                launch,
-                seed=seed,
-                device=ranks.device,
-                ranks=ranks.count,
-                steps_per_iteration=cfg.num_steps_per_env * env.num_envs * ranks.count,
-                trainer=learner.description,
-                started_from=start.origin,
-            )
-            run = Run(start.folder or new_folder(log_dir, launch.task), description)
-            run.write_description()
-            batch = (
-                f"{ranks.count} ranks of " * (ranks.count > 1) + f"{env.num_envs} envs on {env.cfg.sim.physics.name}"
-            )
-            print(f"{launch.task}, {batch} and {env.device}: {learner.description}", file=sys.stderr)
-        with Progress(env, run, start.iterations, wandb_project) if run else contextlib.nullcontext() as progress:
-            outcome = _loop(env, learner, cfg, ranks, Outcome(run, start.iterations), progress, on_save)
-    if run:
+    with Training(start, log_dir, wandb_project, visualizers, on_save) as training:
+        run_side_by_side([training])
+    if training.outcome.error:
+        raise training.outcome.error
+    if run := training.outcome.run:
         plot_curves([run], run.folder / "learning_curve.png")
-    return outcome
+    return training.outcome
 
 
-def _loop(
-    env: DirectRLEnv,
-    learner: Learner,
-    cfg: AgentCfg,
-    ranks: Ranks,
-    outcome: Outcome,
-    progress: Progress | None,
-    on_save: OnSave,
-) -> Outcome:
-    def after_iteration(scalars: dict[str, float]) -> None:
+class Training(contextlib.ExitStack):
+    """A run that is ready to begin. Its policy is judged every `goal_interval` iterations, off the loop's clock."""
+
+    def __init__(
+        self,
+        start: Start,
+        log_dir: Path,
+        wandb_project: str | None = None,
+        visualizers: Sequence[Any] = (),
+        on_save: OnSave = lambda outcome: None,
+        goal_interval: int | None = None,
+    ) -> None:
+        super().__init__()
+        launch, source = start.launch.with_agent(), start.source
+        if source and source.launch.rl_library != launch.rl_library:
+            raise ConfigError(f"{source.path} was trained with {source.launch.rl_library}, not {launch.rl_library}.")
+        self._cfg, env_cfg, self._on_save = launch.agent_cfg(), launch.env_cfg(), on_save
+        self.ranks = ranks = current_ranks(env_cfg.sim.device)
+        seed = ranks.largest(secrets.randbits(31)) if env_cfg.seed is None else env_cfg.seed
+        own = launch.again(env_cfg.scene.num_envs, ranks.device, ranks.seed(seed, start.iterations))
+        self.lane, self.outcome = Lane(ranks.device), Outcome(None, start.iterations)
+        self._goal_interval, self._last_judged = goal_interval, start.iterations
+        with contextlib.ExitStack() as opened, self.lane.drawing():
+            self.env = env = opened.enter_context(own.make_env(visualizers=() if ranks.rank else visualizers))
+            if goal_interval and ranks.rank == 0:
+                self._judge = opened.enter_context(Judge(own, self._cfg.goal))
+            torch.manual_seed(env.np_random_seed)
+            if source and start.resume:
+                env.load_curriculum_state(source.infos["curriculum"])
+            self.learner = learner_type(launch.rl_library)(env, self._cfg, source, resume=start.resume)
+            # Out of step with each other, the envs show the whole of an episode in every rollout.
+            env.episode_length_buf = torch.randint_like(env.episode_length_buf, env.max_episode_length)
+            if ranks.rank == 0:
+                launch = launch.again(env.num_envs, env_cfg.sim.device, seed).naming_physics()
+                self.outcome.run = self._new_run(launch, start, log_dir)
+                self._progress = opened.enter_context(Progress(env, self.outcome.run, start.iterations, wandb_project))
+            self.push(opened.pop_all())
+
+    @property
+    def can_share(self) -> bool:
+        """Whether other runs may go beside it. Other engines than ours have streams and state of their own."""
+        return self.learner.takes_turns and self.ranks.count == 1 and self.env.cfg.sim.physics.name == "fused"
+
+    def _new_run(self, launch: Launch, start: Start, log_dir: Path) -> Run:
+        env, ranks = self.env, self.ranks
+        description = describe(
+            launch,
+            seed=launch.seed,
+            device=ranks.device,
+            ranks=ranks.count,
+            steps_per_iteration=self._cfg.num_steps_per_env * env.num_envs * ranks.count,
+            trainer=self.learner.description,
+            started_from=start.origin,
+        )
+        run = Run(start.folder or new_folder(log_dir, launch.task), description)
+        run.write_description()
+        batch = f"{ranks.count} ranks of " * (ranks.count > 1) + f"{env.num_envs} envs on {env.cfg.sim.physics.name}"
+        recipe = f", with the {launch.recipe} recipe" if launch.recipe else ""
+        print(f"{launch.task}, {batch} and {env.device}: {self.learner.description}{recipe}", file=sys.stderr)
+        return run
+
+    def turns(self, interrupts: Interrupts, clock: "_Clock") -> Generator[None, None, None]:
+        report = functools.partial(self._after_iteration, interrupts, clock)
+        began = clock.read()
+        with contextlib.suppress(_Stopped):
+            yield from self.learner.turns(self._cfg.max_iterations - self.outcome.iterations, report)
+        self.outcome.seconds = clock.read() - began
+
+    def _after_iteration(self, interrupts: Interrupts, clock: "_Clock", scalars: dict[str, float]) -> None:
+        outcome, cfg = self.outcome, self._cfg
         # The envs take a NaN action in their stride, so nothing else would end such a run.
         if broken := [name for name, value in scalars.items() if name.startswith("Loss") and not math.isfinite(value)]:
-            raise IsogymError(
-                f"{broken[0]} is not finite in iteration {outcome.iterations}. The checkpoints are whole."
-            )
+            self._fail(broken[0])
         outcome.iterations += 1
         if not scalars:
             return
-        outcome.signal = ranks.largest(interrupts.received)
-        if outcome.run and progress:
-            progress.report(outcome.iterations - 1, scalars)
-            if (
-                outcome.signal
-                or outcome.iterations == cfg.max_iterations
-                or outcome.iterations % cfg.save_interval == 0
-            ):
-                progress.flush()
-                outcome.run.save(learner.state(), outcome.iterations, env.curriculum_state())
-                on_save(outcome)
-        if outcome.signal:
-            raise _Interrupted
+        outcome.signal = self.ranks.largest(interrupts.received)
+        if outcome.run:
+            self._progress.report(outcome.iterations - 1, scalars)
+        is_last = outcome.iterations == cfg.max_iterations
+        if self._goal_interval and (is_last or outcome.iterations >= self._last_judged + self._goal_interval):
+            with clock.stopped():
+                self._last_judged = outcome.iterations
+                is_met = outcome.run and self._judge.is_met_by(outcome.run, self.learner.state())
+                outcome.has_met_goal = bool(self.ranks.largest(int(bool(is_met))))
+        is_stopped = outcome.signal or outcome.has_met_goal
+        if is_stopped or is_last or outcome.iterations % cfg.save_interval == 0:
+            self._save(clock)
+        if is_stopped:
+            raise _Stopped
 
-    began = time.perf_counter()
-    with Interrupts() as interrupts, tensor_cores(env.device), contextlib.suppress(_Interrupted):
-        learner.learn(cfg.max_iterations - outcome.iterations, after_iteration)
-    outcome.seconds = time.perf_counter() - began
-    return outcome
+    def _save(self, clock: "_Clock") -> None:
+        outcome, state = self.outcome, self.learner.state()
+        if not is_finite(state):  # the last gradient step comes after the last loss
+            self._fail("A weight")
+        if outcome.run:
+            self._progress.flush()
+            outcome.run.save(state, outcome.iterations, self.env.curriculum_state())
+            with clock.stopped():
+                self._on_save(outcome)
+
+    def _fail(self, what: str) -> NoReturn:
+        outcome = self.outcome
+        where = f" of {outcome.run.folder}" if outcome.run else ""
+        outcome.error = IsogymError(
+            f"{what} is not finite in iteration {outcome.iterations}{where}. The checkpoints are whole."
+        )
+        raise _Stopped
+
+
+class _Clock:
+    def __init__(self) -> None:
+        self._began = time.perf_counter()
+
+    def read(self) -> float:
+        return time.perf_counter() - self._began
+
+    @contextlib.contextmanager
+    def stopped(self) -> Iterator[None]:
+        before = self.read()
+        yield
+        self._began += self.read() - before
+
+
+def run_side_by_side(trainings: Sequence[Training]) -> None:
+    """While Python tends one run, the GPU works on the others. Each ends as it would have alone."""
+    device = trainings[0].env.device
+    _wait_for(device)
+    with Interrupts() as interrupts, tensor_cores(device), contextlib.ExitStack() as opened:
+        clock = _Clock()
+        going = {
+            each.lane: opened.enter_context(contextlib.closing(each.turns(interrupts, clock))) for each in trainings
+        }
+        while going:
+            for lane, turns in list(going.items()):
+                with lane.running() if len(trainings) > 1 else lane.drawing():
+                    if next(turns, _Stopped) is _Stopped:
+                        del going[lane]
+    _wait_for(device)
+
+
+def _wait_for(device: str) -> None:
+    if device != "cpu":
+        torch.cuda.synchronize(device)

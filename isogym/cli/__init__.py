@@ -35,13 +35,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _run(arguments: list[str]) -> int:
-    # tyro would take these for values of the flag before them.
-    tokens = [each for each in arguments if each.startswith(_TOKENS) and "=" in each]
+    # tyro would take these for values of the flag before them, which only those of --sweep are.
+    tokens, others, flag = list[str](), list[str](), ""
+    for each in arguments:
+        flag = each if each.startswith("--") else flag
+        (tokens if each.startswith(_TOKENS) and "=" in each and flag != "--sweep" else others).append(each)
     command = tyro.cli(
         Train | Play | Export | List | Inspect | Convert | Benchmark | Stages | Parity | Doctor | isaaclab.Isaaclab,
         prog="isogym",
         description="GPU-vectorized robot RL environments.",
-        args=[each for each in arguments if each not in tokens],
+        args=others,
         use_underscores=True,
     )
     return command.run(tokens) or 0

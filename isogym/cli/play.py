@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from isogym.agents import Evaluation
 
 MakePolicy = Callable[[Any], Any]
-_SCORED_ENVS = 1024
 
 
 @dataclass
@@ -67,11 +66,14 @@ class Play(Showing):
     def evaluate(self, tokens: list[str]) -> "Evaluation":
         require_writable(self.json)
         launch, make_policy = self._load(tokens)
-        from isogym.agents import evaluate
+        from isogym.agents.axes import describe_axes, follow_axes
+        from isogym.agents.evaluation import SCORED_ENVS, evaluate
 
-        count = _SCORED_ENVS if self.num_envs is None else self.num_envs
+        count = SCORED_ENVS if self.num_envs is None else self.num_envs
         with dataclasses.replace(launch, num_envs=count).make_env(play=True) as env:
-            result, physics = evaluate(env, make_policy(env)), env.cfg.sim.physics.name
+            policy = make_policy(env)
+            result, physics = evaluate(env, policy), env.cfg.sim.physics.name
+            axes = follow_axes(env, policy) if self.checkpoint else []
         print(
             f"{launch.task} on {physics}, {result.episodes} episodes: mean return {result.mean_return:.3f}, "
             f"length {result.mean_episode_length:.1f}, success rate {result.success_rate:.3f}"
@@ -79,7 +81,10 @@ class Play(Showing):
         for title, values in (("Rewards a second:", result.reward_rates), ("Metrics:", result.metrics)):
             if values:
                 print(title, ", ".join(f"{name} {value:.3f}" for name, value in values.items()))
-        write_json(self.json, {"task": launch.task, "physics": physics} | dataclasses.asdict(result))
+        if axes:
+            print(describe_axes(axes))
+        extra = {"axes": [dataclasses.asdict(each) for each in axes]} if axes else {}
+        write_json(self.json, {"task": launch.task, "physics": physics} | dataclasses.asdict(result) | extra)
         return result
 
     def show(self, tokens: list[str]) -> None:

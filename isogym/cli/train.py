@@ -1,7 +1,10 @@
 """`isogym train`."""
 
+import contextlib
 import dataclasses
 import functools
+import itertools
+import re
 import shlex
 import sys
 from dataclasses import dataclass
@@ -11,11 +14,15 @@ from typing import TYPE_CHECKING, Literal
 from isogym.cli.play import Play
 from isogym.cli.showing import Showing
 from isogym.configs.checks import require_count
-from isogym.errors import ConfigError
+from isogym.errors import ConfigError, IsogymError
 from isogym.tasks.launch import Launch
+from isogym.tasks.registry import CLASSIC
 
 if TYPE_CHECKING:
     from isogym.agents.training import Outcome, Start
+
+_BETWEEN = re.compile(r"\s+(?=(?:env|agent)\.|(?:physics|renderer|presets)=)")
+"""What parts a setting's overrides. A value may hold other spaces."""
 
 
 @dataclass
@@ -30,17 +37,17 @@ class Train(Showing):
     rl_library: Literal["rsl_rl", "skrl"] | None = None
     """By default, the first that the task has settings for."""
     algorithm: str | None = None
-    """ppo or distillation with rsl_rl; ppo, sac, mappo or ippo with skrl."""
+    """ppo, sac or distillation with rsl_rl; ppo, sac, mappo or ippo with skrl."""
     runner: Literal["fused", "captured", "stock"] | None = None
-    """For rsl_rl's PPO: captured replays each iteration as CUDA graphs, and fused adds kernels in bfloat16."""
+    """For rsl_rl: captured replays each iteration as CUDA graphs, and fused adds kernels in bfloat16 for PPO."""
     num_envs: int | None = None
-    """For each rank. By default, 4,096 on CUDA and 1,024 on the CPU."""
+    """For each rank. By default, the recipe's, or else 4,096 on CUDA and 1,024 on the CPU."""
     device: str | None = None
     """cpu, cuda or cuda:N. By default, CUDA where there is one."""
     seed: int | None = None
     """By default, a random one, which run.json records."""
     seeds: tuple[int, ...] = ()
-    """A run for each, and then their mean and spread."""
+    """A run for each, side by side, and then their mean and spread."""
     max_iterations: int | None = None
     """In all, with those before a resume."""
     resume: tuple[Path, ...] | None = None
@@ -59,6 +66,14 @@ class Train(Showing):
     video_interval: int | None = None
     """Also film each checkpoint whose iteration is a multiple of this."""
     video_format: Literal["mp4", "gif"] = "mp4"
+    recipe: str | None = None
+    """gpu, cpu or classic: which of the task's settings for rsl_rl's PPO. By default, those tuned for the device."""
+    sweep: tuple[str, ...] = ()
+    """A run for each of these, for each seed. Each is one or more overrides: --sweep agent.init_std={0.5,1.0}."""
+    stop_at_goal: tuple[str, ...] | None = None
+    """Stop once an evaluation meets these, such as 'success_rate>0.9'. With none named, the task's own goal."""
+    goal_interval: int | None = None
+    """Iterations between those evaluations. By default, those between checkpoints."""
 
     def run(self, tokens: list[str]) -> int:
         self._check()
@@ -66,23 +81,30 @@ class Train(Showing):
             self._adjusted(Launch(self.task), tokens).agent_cfg()  # refuses a mistyped name before the slow imports
         from isogym.agents.progress import require_wandb
         from isogym.agents.ranks import joined
+        from isogym.sim.device import resolve_device
 
         start = self._start()
         start = dataclasses.replace(start, launch=self._adjusted(start.launch, tokens))
         device = start.launch.env_cfg().sim.device
-        for seed in self.seeds:
-            start.launch.changed(seed=seed).env_cfg()
+        if self.resume is None and not self.config and (self.task or not self.checkpoint):
+            start = dataclasses.replace(start, launch=start.launch.tuned_for(resolve_device(device)))
+        runs = self._runs(start)
         if self.logger == "wandb":
             require_wandb()
         if start.iterations >= start.launch.agent_cfg().max_iterations:
             print(f"That run has ended, after {start.iterations} iterations. To go on, raise --max_iterations.")
             return 0
         with joined(device):
-            return self._train_each_seed(start, device)
+            return self._train_all(runs, device)
 
     def _check(self) -> None:
         self.check_showing()
-        require_count(video_interval=1 if self.video_interval is None else self.video_interval)
+        intervals = {"video_interval": self.video_interval, "goal_interval": self.goal_interval}
+        require_count(**{name: value for name, value in intervals.items() if value is not None})
+        if self.goal_interval and self.stop_at_goal is None:
+            raise ConfigError("--goal_interval needs --stop_at_goal.")
+        if self.sweep and (self.resume is not None or len(set(self.sweep)) < len(self.sweep)):
+            raise ConfigError("--sweep takes distinct settings, and no --resume.")
         if self.resume is not None and (self.config or self.seeds or len(self.resume) + bool(self.checkpoint) > 1):
             raise ConfigError("--resume takes one run or checkpoint, and neither --config nor --seeds.")
         if (self.seeds and self.seed is not None) or len(set(self.seeds)) < len(self.seeds):
@@ -111,45 +133,89 @@ class Train(Showing):
             or (self.algorithm or str(was.algorithm)).lower() != was.algorithm
         ):
             raise ConfigError(f"That run was trained with {was.rl_library}'s {was.algorithm}, which cannot change.")
+        if self.recipe not in (None, was.recipe or CLASSIC):
+            raise ConfigError(f"That run was trained with the {was.recipe or CLASSIC} recipe, which cannot change.")
         return start
 
     def _adjusted(self, launch: Launch, tokens: list[str]) -> Launch:
         flags = [
             f"agent.{name}={value}" for name in ("max_iterations", "runner") if (value := vars(self)[name]) is not None
         ]
-        names = ("rl_library", "algorithm", "num_envs", "device", "seed")
+        flags += [f"agent.goal={list(self.stop_at_goal)!r}"] if self.stop_at_goal else []
+        names = ("rl_library", "algorithm", "num_envs", "device", "seed", "recipe")
         return launch.changed(**{name: vars(self)[name] for name in names}).with_tokens([*flags, *tokens])
 
-    def _train_each_seed(self, start: "Start", device: str | None) -> int:
-        from isogym.agents.seeds import summarize
-        from isogym.agents.training import train
+    def _runs(self, start: "Start") -> list[tuple[str, "Start"]]:
+        """Each with its setting. All are checked before the first begins."""
+        runs = []
+        for setting, seed in itertools.product(self.sweep or [""], self.seeds or [None]):
+            launch = start.launch.changed(seed=seed).with_tokens(filter(None, _BETWEEN.split(setting)))
+            launch.env_cfg(), launch.agent_cfg()
+            runs.append((setting, dataclasses.replace(start, launch=launch)))
+        return runs
 
-        results = []
-        for seed in self.seeds or [None]:
-            own = dataclasses.replace(start, launch=start.launch.changed(seed=seed))
-            project = self.log_project_name if self.logger == "wandb" else None
-            on_save = functools.partial(self._film, last=own.launch.agent_cfg().max_iterations, device=device)
-            outcome = train(own, self.log_dir, project, self.visualizer_cfgs(), on_save)
-            if outcome.run:
-                folder = shlex.quote(str(outcome.run.folder))
-                print(f"Saved iteration {outcome.iterations}, after {outcome.seconds:.1f} s in the training loop.")
-                if outcome.signal:
-                    print(f"Interrupted. Go on with: isogym train --resume {folder}", file=sys.stderr)
-                else:
-                    print(f"Play it with: isogym play --checkpoint {folder}")
-                    results.append((outcome, Play(outcome.run.folder, device=device).evaluate([])))
-            if outcome.signal:
-                return 128 + outcome.signal
-        if self.seeds and results:
-            print(summarize(results, self.log_dir))
+    def _train_all(self, runs: list[tuple[str, "Start"]], device: str | None) -> int:
+        from isogym.agents.curves import plot_curves
+        from isogym.agents.seeds import summarize
+
+        results, settings, errors = [], [], []
+        while runs:
+            outcomes = self._train_some([start for _, start in runs], device)
+            ended, runs = zip(runs, outcomes, strict=False), runs[len(outcomes) :]
+            for (setting, _), outcome in ended:
+                errors += [outcome.error] if outcome.error else []
+                if outcome.run and not outcome.error:
+                    self._report(outcome, outcome.run.folder)
+                    plot_curves([outcome.run], outcome.run.folder / "learning_curve.png")
+                    if not outcome.signal:
+                        results.append((outcome, Play(outcome.run.folder, device=device).evaluate([])))
+                        settings.append(setting)
+            if signal := max(each.signal for each in outcomes):
+                return 128 + signal
+        if (self.seeds or self.sweep) and results:
+            print(summarize(results, self.log_dir, settings if self.sweep else ()))
+        if errors:
+            raise IsogymError("\n".join(map(str, errors)))
         return 0
+
+    def _train_some(self, starts: list["Start"], device: str | None) -> list["Outcome"]:
+        """As many of the first as can go side by side."""
+        from isogym.agents.lanes import MOST_LANES
+        from isogym.agents.training import Training, run_side_by_side
+
+        project, trainings = self.log_project_name if self.logger == "wandb" else None, list[Training]()
+        with contextlib.ExitStack() as opened:
+            for start in starts[:MOST_LANES]:
+                cfg = start.launch.agent_cfg()
+                on_save = functools.partial(self._film, last=cfg.max_iterations, device=device)
+                interval = None if self.stop_at_goal is None else self.goal_interval or cfg.save_interval
+                training = Training(start, self.log_dir, project, self.visualizer_cfgs(), on_save, interval)
+                trainings.append(opened.enter_context(training))
+                if self.viz or not training.can_share:
+                    break
+            run_side_by_side(trainings)
+        return [each.outcome for each in trainings]
+
+    def _report(self, outcome: "Outcome", path: Path) -> None:
+        folder = shlex.quote(str(path))
+        print(f"Saved iteration {outcome.iterations}, after {outcome.seconds:.1f} s in the training loop.")
+        if outcome.signal:
+            print(f"Interrupted. Go on with: isogym train --resume {folder}", file=sys.stderr)
+            return
+        if self.stop_at_goal is not None:
+            print("It has met its goal." if outcome.has_met_goal else "It has not met its goal.")
+        print(f"Play it with: isogym play --checkpoint {folder}")
 
     def _film(self, outcome: "Outcome", last: int, device: str | None) -> None:
         """In an env of its own, so that the run goes on as it would have."""
         import torch
 
         is_between = self.video_interval and outcome.iterations % self.video_interval == 0
-        if outcome.run and not outcome.signal and (is_between or (self.video and outcome.iterations == last)):
+        if (
+            outcome.run
+            and not outcome.signal
+            and (is_between or (self.video and (outcome.has_met_goal or outcome.iterations == last)))
+        ):
             path = outcome.run.folder / f"video_{outcome.iterations}.{self.video_format}"
             with torch.random.fork_rng():
                 Play(outcome.run.folder, device=device, video=path, video_length=self.video_length).show([])

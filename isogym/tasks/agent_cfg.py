@@ -1,10 +1,12 @@
 """What the settings of every trainer share."""
 
+from dataclasses import field
 from typing import Any, Literal
 
 from isogym.configs import MISSING, configclass
 from isogym.configs.checks import require_count, require_non_negative
 from isogym.errors import ConfigError
+from isogym.tasks.goal import Condition
 
 Activation = Literal["elu", "relu", "selu", "tanh", "gelu", "swish"]
 
@@ -17,6 +19,10 @@ class AgentCfg:
     save_interval: int = 50
     """Iterations between checkpoints."""
     clip_actions: float | None = None
+    goal: list[str] = field(default_factory=lambda: ["success_rate>0.95"], kw_only=True)
+    """Conditions on an evaluation's figures, for `isogym train --stop_at_goal`."""
+    num_envs: int | None = field(default=None, kw_only=True)
+    """What these settings were tuned for, and so the default of `isogym train`."""
 
     def check(self) -> None:
         require_count(
@@ -25,6 +31,7 @@ class AgentCfg:
             save_interval=self.save_interval,
         )
         require_non_negative(clip_actions=self.clip_actions)
+        require_count(conditions_in_goal=len([Condition.parse(each) for each in self.goal]))
 
 
 def require_layers(hidden_dims: list[int]) -> None:

@@ -11,7 +11,7 @@ import gymnasium as gym
 from isogym.configs import apply_overrides, resolve_presets, to_dict, validate
 from isogym.configs.drift import overrides_toward
 from isogym.errors import ConfigError
-from isogym.tasks.registry import choose_agent, load_agent_cfg, load_task_cfg
+from isogym.tasks.registry import choose_agent, load_agent_cfg, load_task_cfg, recipes_of
 
 _OWN_TO_ONE_RUN = {"seed": "seed=", "num_envs": "scene.num_envs=", "device": "sim.device="}
 
@@ -31,6 +31,8 @@ class Launch:
     rl_library: str | None = None
     algorithm: str | None = None
     renderer: str | None = None
+    recipe: str | None = None
+    """None is the classic one."""
 
     def is_of(self, task: str) -> bool:
         return task.rpartition(":")[2] == self.task.rpartition(":")[2]
@@ -46,6 +48,12 @@ class Launch:
         """With the library and the algorithm spelled out."""
         rl_library, algorithm = choose_agent(self.task, self.rl_library, self.algorithm)
         return dataclasses.replace(self, rl_library=rl_library, algorithm=algorithm)
+
+    def tuned_for(self, device: str) -> "Launch":
+        """With the task's recipe for that device and that recipe's number of envs, unless they were chosen."""
+        name, recipes = "cpu" if device == "cpu" else "gpu", recipes_of(self.task, self.rl_library, self.algorithm)
+        launch = self.changed(recipe=name) if self.recipe is None and name in recipes else self
+        return dataclasses.replace(launch, num_envs=launch.agent_cfg().num_envs) if self.num_envs is None else launch
 
     def naming_physics(self) -> "Launch":
         """With the task's default backend spelled out, unless that name would select other presets."""
@@ -110,7 +118,7 @@ class Launch:
 
     def agent_cfg(self) -> Any:
         names = [*self.presets, *([self.physics] if self.physics else [])]
-        cfg = resolve_presets(load_agent_cfg(self.task, self.rl_library, self.algorithm), names)
+        cfg = resolve_presets(load_agent_cfg(self.task, self.rl_library, self.algorithm, self.recipe), names)
         apply_overrides(cfg, self.agent_overrides)
         validate(cfg)
         return cfg

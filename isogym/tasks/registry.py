@@ -4,7 +4,7 @@ import importlib.metadata
 import pkgutil
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import gymnasium as gym
@@ -12,7 +12,7 @@ import gymnasium as gym
 from isogym.configs import clone, resolve_presets
 from isogym.configs.base import resolve_type
 from isogym.errors import ConfigError, unknown_name
-from isogym.tasks.rsl_rl_cfg import RslRlDistillationCfg
+from isogym.tasks.rsl_rl_cfg import RslRlDistillationCfg, RslRlSacCfg
 from isogym.tasks.rsl_rl_runner_cfg import RslRlOnPolicyRunnerCfg
 from isogym.tasks.skrl_cfg import SkrlPpoCfg
 
@@ -20,21 +20,38 @@ EntryPoint = str | Callable[..., Any]
 """An object, or its `"module:name"`, which is imported when it is needed."""
 
 _AGENT_KEY = re.compile(r"(rsl_rl|skrl)(?:_(\w+))?_cfg(?:_entry_point)?")
+_RECIPE_KEY = re.compile(r"recipe_(.+)_entry_point")
 _MANAGER_BASED = "isogym.envs:ManagerBasedRLEnv"
-_LIKE_RSL_RL_PPO = {("rsl_rl", "distillation"): RslRlDistillationCfg.like, ("skrl", "ppo"): SkrlPpoCfg.like}
+_LIKE_RSL_RL_PPO = {
+    ("rsl_rl", "distillation"): RslRlDistillationCfg.like,
+    ("skrl", "ppo"): SkrlPpoCfg.like,
+    ("rsl_rl", "sac"): RslRlSacCfg.like,
+}
+CLASSIC = "classic"
 
 
-def register_task(task: str, *, env: EntryPoint = _MANAGER_BASED, cfg: EntryPoint, **agent_cfgs: EntryPoint) -> None:
+def register_task(
+    task: str,
+    *,
+    env: EntryPoint = _MANAGER_BASED,
+    cfg: EntryPoint,
+    recipes: Mapping[str, EntryPoint] | None = None,
+    **agent_cfgs: EntryPoint,
+) -> None:
     """Make `task` known to `gym.make`, `gym.make_vec` and the command line.
 
     Trainer settings go in `rsl_rl_cfg` and `skrl_cfg` for PPO, and `<library>_<algorithm>_cfg` for the rest. The first
-    is the default. Those of skrl's PPO and of distillation, where they are missing, follow `rsl_rl_cfg`.
+    is the default. Those of skrl's PPO, of distillation and of rsl_rl's SAC, where missing, follow `rsl_rl_cfg`.
+
+    `recipes` names other settings for rsl_rl's PPO. `isogym train` prefers one called "gpu" or "cpu" on that device to
+    `rsl_rl_cfg`, which goes by "classic".
     """
     for name in agent_cfgs:
         if not _AGENT_KEY.fullmatch(name):
             raise unknown_name("argument", name, ["rsl_rl_cfg", "skrl_cfg", "<library>_<algorithm>_cfg"])
     factory = f"{__name__}:make_env"
     kwargs = {f"{name}_entry_point": each for name, each in {"env": env, "env_cfg": cfg, **agent_cfgs}.items()}
+    kwargs |= {f"recipe_{name}_entry_point": each for name, each in (recipes or {}).items()}
     # Gymnasium's default wrappers are for single envs.
     gym.register(
         task, factory, vector_entry_point=factory, disable_env_checker=True, order_enforce=False, kwargs=kwargs
@@ -60,9 +77,22 @@ def load_task_cfg(task: str) -> Any:
     return _fresh(_registration(task)["env_cfg_entry_point"])
 
 
-def load_agent_cfg(task: str, rl_library: str | None = None, algorithm: str | None = None) -> Any:
-    """A fresh copy of a task's trainer settings. By default, its first."""
-    return _fresh_agent(agents_of(task)[choose_agent(task, rl_library, algorithm)])
+def load_agent_cfg(
+    task: str, rl_library: str | None = None, algorithm: str | None = None, recipe: str | None = None
+) -> Any:
+    """A fresh copy of a task's trainer settings. By default, its first, in the classic recipe."""
+    recipes = recipes_of(task, rl_library, algorithm)
+    if (recipe or CLASSIC) not in recipes:
+        raise unknown_name("recipe", recipe, recipes)
+    return _fresh_agent(recipes[recipe or CLASSIC])
+
+
+def recipes_of(task: str, rl_library: str | None = None, algorithm: str | None = None) -> dict[str, EntryPoint]:
+    """One trainer's settings for a task, by name."""
+    agent = choose_agent(task, rl_library, algorithm)
+    matches = [(_RECIPE_KEY.fullmatch(name), each) for name, each in _registration(task).items()]
+    others = {match[1]: each for match, each in matches if match and agent == ("rsl_rl", "ppo")}
+    return {CLASSIC: agents_of(task)[agent]} | others
 
 
 def agents_of(task: str) -> dict[tuple[str, str], EntryPoint]:

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any, Literal
 
-from isogym.configs import MISSING, clone, configclass, to_dict
+from isogym.configs import MISSING, clone, configclass, replace, to_dict
 from isogym.configs.checks import require_count, require_non_negative, require_positive
-from isogym.errors import ConfigError
+from isogym.errors import ConfigError, unknown_name
 from isogym.tasks.agent_cfg import Activation, AgentCfg, cnn_settings, require_layers
 
 __all__ = [
@@ -14,9 +14,13 @@ __all__ = [
     "PpoAlgorithmCfg",
     "RslRlDistillationCfg",
     "RslRlPpoCfg",
+    "RslRlSacCfg",
+    "SacAlgorithmCfg",
     "SymmetryCfg",
     "mlp_models",
 ]
+
+_STAGED = ("desired_kl", "entropy_coef", "gamma", "lam", "clip_param", "num_learning_epochs", "num_mini_batches")
 
 
 @configclass
@@ -61,6 +65,8 @@ class SymmetryCfg:
     use_data_augmentation: bool = False
     use_mirror_loss: bool = False
     mirror_loss_coeff: float = 1.0
+    is_optional: bool = False
+    """Where the task turns out to have no symmetry, or a model is recurrent, warn and train without."""
 
     @property
     def is_used(self) -> bool:
@@ -72,7 +78,8 @@ class SymmetryCfg:
     def settings(self) -> dict[str, Any]:
         """As rsl_rl takes them."""
         function = self.data_augmentation_func or "isogym.agents.symmetry:with_mirror_images"
-        return vars(self) | {"data_augmentation_func": function}
+        own = {name: value for name, value in vars(self).items() if name != "is_optional"}
+        return own | {"data_augmentation_func": function}
 
 
 @configclass
@@ -91,6 +98,8 @@ class PpoAlgorithmCfg:
     normalize_advantage_per_mini_batch: bool = False
     max_grad_norm: float = 1.0
     symmetry_cfg: SymmetryCfg = SymmetryCfg()
+    use_mixed_precision: bool = False
+    """The update's products are in bfloat16. The fused runner's always are."""
 
     def check(self) -> None:
         require_count(num_learning_epochs=self.num_learning_epochs, num_mini_batches=self.num_mini_batches)
@@ -101,31 +110,43 @@ class PpoAlgorithmCfg:
 @configclass
 class RslRlPpoCfg(AgentCfg):
     runner: Literal["auto", "fused", "captured", "stock"] = "auto"
-    """The captured one replays each iteration as CUDA graphs, and takes neither recurrent models nor a mirror loss.
-    "auto" chooses it on CUDA, where it can. The fused one also has kernels of its own for MLPs, in bfloat16. Where it
-    cannot run, the next that can takes its place."""
+    """The captured one replays each iteration as CUDA graphs, and "auto" chooses it on CUDA. The fused one also has
+    kernels of its own for MLPs, in bfloat16. Where it cannot run, the captured one takes its place."""
     init_std: float = 1.0
     actor: MlpCfg = MlpCfg()
     critic: MlpCfg = MlpCfg()
     algorithm: PpoAlgorithmCfg = PpoAlgorithmCfg()
     log_interval: int = 1
     """Iterations between reports. In between, a captured or fused runner does not wait for the GPU."""
+    init_gain: float | None = None
+    """The hidden layers' first weights have a deviation of this over the root of their inputs, the last layers' a
+    far smaller one, and the biases are zero. None keeps torch's own draws."""
+    stages: list[tuple[int, dict[str, float]]] = []
+    """From each of these iterations on, some of `algorithm`'s values change, as in `(200, {"desired_kl": 0.01})`."""
 
     @property
     def is_recurrent(self) -> bool:
         return bool(self.actor.rnn_type or self.critic.rnn_type)
 
     def is_captured_on(self, device: str) -> bool:
-        if self.runner in ("captured", "stock"):
-            return self.runner == "captured"
-        is_wanted = device != "cpu" or self.runner == "fused"
-        return is_wanted and not self.is_recurrent and not self.algorithm.symmetry_cfg.use_mirror_loss
+        return device != "cpu" if self.runner == "auto" else self.runner != "stock"
+
+    def values_at(self, iteration: int) -> dict[str, float]:
+        """Those of `algorithm` that `stages` have changed by then."""
+        begun = [values for first, values in sorted(self.stages, key=lambda stage: stage[0]) if first <= iteration]
+        return {name: value for values in begun for name, value in values.items()}
 
     def check(self) -> None:
         super().check()
         require_positive(init_std=self.init_std)
         require_count(log_interval=self.log_interval)
-        if self.is_recurrent and self.algorithm.symmetry_cfg.is_used:
+        require_positive(init_gain=1 if self.init_gain is None else self.init_gain)
+        for _, values in self.stages:
+            for name in values.keys() - _STAGED:
+                raise unknown_name("value of a stage,", name, _STAGED)
+            replace(self.algorithm, **values).check()
+        symmetry = self.algorithm.symmetry_cfg
+        if self.is_recurrent and symmetry.is_used and not symmetry.is_optional:
             raise ConfigError("rsl_rl cannot use symmetry with a recurrent model.")
 
     def runner_dict(self, has_critic_group: bool = False) -> dict[str, Any]:
@@ -165,6 +186,8 @@ class RslRlDistillationCfg(AgentCfg):
     teacher_group: str | None = None
     """The observation group that the teacher reads. None takes "teacher" if the env has it, and else "policy"."""
     algorithm: DistillationAlgorithmCfg = DistillationAlgorithmCfg()
+    runner: Literal["auto", "captured", "stock"] = "auto"
+    """As for PPO."""
 
     def check(self) -> None:
         super().check()
@@ -183,6 +206,76 @@ class RslRlDistillationCfg(AgentCfg):
             "student": self.student.model_dict(self.init_std),
             "teacher": teacher.model_dict(self.init_std),
             "algorithm": {"class_name": "Distillation", **to_dict(self.algorithm)},
+        }
+
+
+@configclass
+class SacAlgorithmCfg:
+    num_updates: int = 16
+    """Gradient steps in each iteration."""
+    batch_size: int = 2048
+    replay_buffer_capacity: int = 2_000_000
+    num_warmup_transitions: int = 20_000
+    """The actions are uniform, and nothing is learnt, until there are this many."""
+    num_return_steps: int = 3
+    gamma: float = 0.98
+    tau: float = 0.01
+    actor_update_interval: int = 2
+    actor_learning_rate: float = 1e-3
+    critic_learning_rate: float = 1e-3
+    alpha_learning_rate: float = 1e-3
+    init_alpha: float = 0.01
+    target_entropy_std: float = 0.15
+    """The temperature steers toward the entropy of a Gaussian with this deviation."""
+    critic_loss_type: Literal["categorical", "mse"] = "categorical"
+    use_mixed_precision: bool = False
+
+    def check(self) -> None:
+        counts = ("num_updates", "batch_size", "replay_buffer_capacity", "num_return_steps", "actor_update_interval")
+        require_count(**{name: getattr(self, name) for name in counts})
+        require_positive(**{name: value for name, value in vars(self).items() if isinstance(value, float)})
+        if self.num_warmup_transitions >= self.replay_buffer_capacity:
+            raise ConfigError("replay_buffer_capacity must be more than num_warmup_transitions.")
+
+
+@configclass
+class RslRlSacCfg(AgentCfg):
+    """rsl_rl's soft actor-critic."""
+
+    runner: Literal["auto", "captured", "stock"] = "auto"
+    """On CUDA, but for "stock", the acting, the storing and the updates replay as graphs."""
+    action_bound: float = 1.0
+    """The policy's actions lie within this of zero."""
+    init_std: float | None = None
+    actor: MlpCfg = MlpCfg()
+    critic: MlpCfg = MlpCfg()
+    algorithm: SacAlgorithmCfg = SacAlgorithmCfg()
+
+    def check(self) -> None:
+        super().check()
+        require_positive(action_bound=self.action_bound, init_std=1 if self.init_std is None else self.init_std)
+        if any(each.rnn_type or each.cnn_channels for each in (self.actor, self.critic)):
+            raise ConfigError("SAC takes plain MLPs here. For a recurrent model or an image, train with PPO.")
+
+    @classmethod
+    def like(cls, ppo: RslRlPpoCfg) -> "RslRlSacCfg":
+        models = mlp_models([256, 256], obs_normalization=True)
+        return cls(4, 4 * ppo.max_iterations, save_interval=200, clip_actions=ppo.clip_actions, **models)
+
+    def actor_dict(self) -> dict[str, Any]:
+        bounds = {"init_std": self.init_std, "action_range": (-self.action_bound, self.action_bound)}
+        return self.actor.model_dict() | {"distribution_cfg": {"class_name": "SquashedGaussianDistribution", **bounds}}
+
+    def runner_dict(self, has_critic_group: bool = False, device: str = "cpu") -> dict[str, Any]:
+        """What `OffPolicyRunner` takes."""
+        graphs = {"use_cuda_graph": device != "cpu" and self.runner != "stock"}
+        return {
+            "num_steps_per_env": self.num_steps_per_env,
+            "save_interval": self.save_interval,
+            "obs_groups": {"actor": ["policy"], "critic": ["critic" if has_critic_group else "policy"]},
+            "actor": self.actor_dict(),
+            "critic": self.critic.model_dict() | {"class_name": "QMLPModel"},
+            "algorithm": {"class_name": "SAC", **to_dict(self.algorithm), **graphs},
         }
 
 

@@ -4,6 +4,12 @@ import itertools
 
 from isogym.tasks.registry import register_task
 
+_TUNED = {"go1_flat": ["gpu"]}
+
+
+def _recipes(package: str, agent: str) -> dict[str, str]:
+    return {device: f"{package}.agents:{agent}_{device}" for device in _TUNED.get(agent, [])}
+
 
 def _register_direct(task: str, family: str, cfg: str, **agents: str) -> None:
     package = f"isogym.tasks.{family}"
@@ -13,7 +19,8 @@ def _register_direct(task: str, family: str, cfg: str, **agents: str) -> None:
 
 def _register_composed(task: str, family: str, cfg: str, agent: str) -> None:
     package = f"isogym.tasks.{family}"
-    register_task(task, cfg=f"{package}.{cfg}", rsl_rl_cfg=f"{package}.agents:{agent}_ppo")
+    recipes = _recipes(package, agent)
+    register_task(task, cfg=f"{package}.{cfg}", recipes=recipes, rsl_rl_cfg=f"{package}.agents:{agent}_ppo")
 
 
 def register_shipped_tasks() -> None:

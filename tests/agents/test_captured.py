@@ -5,19 +5,23 @@ import copy
 import gymnasium as gym
 import pytest
 import torch
-from rsl_rl.runners import OnPolicyRunner
+from rsl_rl.runners import DistillationRunner, OnPolicyRunner
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from torch.nn.utils import parameters_to_vector
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from isogym.agents import CapturedRunner, RslRlVecEnvWrapper
-from isogym.errors import ConfigError
+from isogym.errors import ConfigError, UnsupportedError
 from isogym.sim import PhysicsEvent
 from isogym.sim.dispatch.programs import CpuProgram
+from isogym.tasks.launch import Launch
+from isogym.tasks.rsl_rl_cfg import MlpCfg, RslRlDistillationCfg
 from tests.agents.runners import MIRRORED, NORMALISED, assert_same_state, runner_maker
 from tests.agents.stamped import stamped
 
 make_runner = pytest.fixture(runner_maker)
+RECURRENT = ["actor.rnn_type=lstm", "actor.rnn_num_layers=2", "actor.rnn_hidden_dim=8", "critic.rnn_type=gru"]
 
 
 @pytest.mark.parametrize(
@@ -27,7 +31,11 @@ make_runner = pytest.fixture(runner_maker)
         [*NORMALISED, "num_steps_per_env=7", "algorithm.num_mini_batches=3", "algorithm.entropy_coef=0"],
         ["algorithm.schedule=fixed", "algorithm.use_clipped_value_loss=false", "algorithm.value_loss_coef=2"],
         ["algorithm.normalize_advantage_per_mini_batch=true", "algorithm.desired_kl=1e-4"],
-        [*MIRRORED, *NORMALISED],
+        [*MIRRORED, *NORMALISED, "algorithm.normalize_advantage_per_mini_batch=true"],
+        [*MIRRORED, "algorithm.symmetry_cfg.use_mirror_loss=true"],
+        [MIRRORED[1], "algorithm.symmetry_cfg.use_mirror_loss=true", "algorithm.symmetry_cfg.mirror_loss_coeff=9"],
+        [*RECURRENT, *NORMALISED],
+        ["critic.rnn_type=gru", "algorithm.num_mini_batches=3"],
     ],
 )
 def test_from_one_seed_it_takes_the_steps_of_the_stock_runner(make_runner, overrides):
@@ -39,7 +47,7 @@ def test_from_one_seed_it_takes_the_steps_of_the_stock_runner(make_runner, overr
         runner.learn(1)
     assert runners[1].alg.storage.dones.any()
     assert_same_state(*runners)
-    for each in reports:
+    for each in reports[3:] * ("symmetry" not in reports[0]):
         each.pop("symmetry", None)  # the stock runner also logs the mirror loss that it does not use
     assert reports[:3] == [pytest.approx(each, rel=1e-3, abs=1e-5) for each in reports[3:]]
 
@@ -104,15 +112,18 @@ class Taped(CapturedRunner):
         return Tape(stage)
 
 
-@pytest.mark.parametrize("steps", [8, 7])
-def test_replays_follow_changes_made_after_the_recording(make_runner, steps, device):
+@pytest.mark.parametrize(
+    ("steps", "more"),
+    [(8, []), (7, []), (4, RECURRENT), (4, [*MIRRORED, "algorithm.symmetry_cfg.use_mirror_loss=true"])],
+)
+def test_replays_follow_changes_made_after_the_recording(make_runner, steps, more, device):
     class Eager(CapturedRunner):
         def _graph(self, stage):
             return stage
 
     runners = []
     for kind in (Taped if device == "cpu" else CapturedRunner, Eager):
-        runners.append(runner := make_runner(kind, *NORMALISED, f"num_steps_per_env={steps}", device=device))
+        runners.append(runner := make_runner(kind, *NORMALISED, *more, f"num_steps_per_env={steps}", device=device))
         runner.learn(4)
         runner.env.cfg.rew_scale_alive = 3.0
         runner.learn(2)
@@ -181,9 +192,42 @@ def test_a_reward_that_is_not_finite_is_named(make_runner):
         runner.learn(1)
 
 
+@pytest.mark.parametrize("recurrent", [None, "gru"])
+def test_distillation_takes_the_steps_of_the_stock_runner(recurrent, device):
+    student, teacher = (MlpCfg([16], obs_normalization=True, rnn_type=recurrent, rnn_hidden_dim=8) for _ in range(2))
+    cfg = RslRlDistillationCfg(6, 1, student=student, init_std=1e-6)
+    cfg.algorithm.gradient_length = 4
+    runners = []
+    for kind in (Taped if device == "cpu" else CapturedRunner, DistillationRunner):
+        with Launch("Cartpole-Direct-v0", None, (), 50, device, 0, ("episode_length_s=0.15",)).make_env() as env:
+            torch.manual_seed(0)
+            runners.append(
+                runner := kind(RslRlVecEnvWrapper(env), cfg.runner_dict(teacher, "policy"), None, env.device)
+            )
+            runner.alg.teacher_loaded = True
+            runner.learn(4, init_at_random_ep_len=True)
+    assert_same_state(*runners, tolerance=1e-4 if device == "cpu" else 2e-3)
+
+
+def test_products_in_bfloat16_give_nearly_the_same_update(make_runner, device):
+    runners = []
+    for is_mixed in (True, False):
+        settings = f"algorithm.use_mixed_precision={is_mixed}", "algorithm.schedule=fixed"
+        runners.append(runner := make_runner(CapturedRunner, *settings, device=device))
+        first = parameters_to_vector(runner.alg.critic.parameters())
+        runner.learn(3)
+    mixed, plain = (parameters_to_vector(each.alg.critic.parameters()) - first for each in runners)
+    assert 0 < (mixed - plain).norm() < 0.2 * plain.norm()
+
+
+def bent(env, obs, actions):
+    return obs, torch.cat([actions, actions.square()])
+
+
 def test_what_it_cannot_capture_is_refused(make_runner):
-    with pytest.raises(ConfigError, match="recurrent model. Use the stock"):
-        make_runner(CapturedRunner, "actor.rnn_type=gru")
+    with pytest.raises(UnsupportedError, match="mirror that is not linear"):
+        bent = "algorithm.symmetry_cfg.data_augmentation_func=tests.agents.test_captured:bent"
+        make_runner(CapturedRunner, bent, "algorithm.symmetry_cfg.use_mirror_loss=true")
     with (
         gym.make("Pendulum-MARL-Direct-v0", num_envs=2, device="cpu") as env,
         pytest.raises(ConfigError, match="MAPPO"),

@@ -27,9 +27,7 @@ def test_a_mirrored_go1_moves_as_the_mirror_image():
         robot.data.body_com_pos_b.torch[:, 0, 1] = 0
         pose = robot.data.default_joint_pos.numpy()[0] + rng.uniform(-0.3, 0.3, 12)
         robot.write_joint_state_to_sim_index(position=np.stack([pose, joints(pose)]), velocity=0.0)
-        robot.data.root_pose.torch[:] = torch.tensor(
-            [0, 0, 1, 0, 0, 0, 1.0]
-        )  # a touchdown magnifies asymmetries
+        robot.data.root_pose.torch[:] = torch.tensor([0, 0, 1, 0, 0, 0, 1.0])  # a touchdown magnifies asymmetries
         robot.write_root_velocity_to_sim_index(root_velocity=[[0.3, 0.2, 0, 1, 0.5, 2], [0.3, -0.2, 0, -1, 0.5, -2]])
         command.hold_velocity(0, (0.5, 0.3, 0.2))
         command.hold_velocity(1, (0.5, -0.3, -0.2))

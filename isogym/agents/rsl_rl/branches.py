@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 import torch
 
+from isogym.agents.graphs import own_stream
+
 
 class Branches:
     """A small kernel leaves a GPU mostly idle. Until `join`, no branch may use another's results or free its inputs."""
@@ -20,7 +22,7 @@ class Branches:
             yield
             return
         if name not in self._streams:
-            self._streams[name] = torch.cuda.Stream(self._device)
+            self._streams[name] = own_stream(self._device)
         self._open.append(stream := self._streams[name])
         stream.wait_stream(torch.cuda.current_stream(self._device))
         with torch.cuda.stream(stream):

@@ -4,16 +4,19 @@ import importlib.util
 import logging
 import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import torch
-from rsl_rl.algorithms import PPO
-from rsl_rl.utils import CudaGraphCallable, raise_if_nonfinite, resolve_callable
+from rsl_rl.algorithms import PPO, Distillation
+from rsl_rl.utils import raise_if_nonfinite, resolve_callable
 from torch import Tensor
 
-from isogym.agents.rsl_rl.captured_ppo import LOSSES, STATISTICS, CapturedPPO, Stage
+from isogym.agents.graphs import Graph, own_stream
+from isogym.agents.rsl_rl.capturable import STATISTICS, Stage
+from isogym.agents.rsl_rl.captured_distillation import CapturedDistillation
+from isogym.agents.rsl_rl.captured_ppo import CapturedPPO
 from isogym.agents.rsl_rl.runners import StockRunner
 from isogym.agents.rsl_rl.wrapper import RslRlVecEnvWrapper
 from isogym.errors import ConfigError, UnsupportedError
@@ -22,36 +25,37 @@ logger = logging.getLogger("isogym")
 
 
 class CapturedRunner(StockRunner):
-    """Takes the place of `OnPolicyRunner`, with the same settings, logs and checkpoints.
+    """Takes the place of `OnPolicyRunner` or `DistillationRunner`, with the same settings, logs and checkpoints.
 
     One graph holds the rollout, policy and env together, and one the update. Where some of the env's step runs in
     Python, the policy and the rest of the step replay around it. On the CPU, the same code runs without graphs.
     """
 
-    alg: CapturedPPO
+    alg: Any
     env: RslRlVecEnvWrapper
-    _algorithm = f"{CapturedPPO.__module__}:CapturedPPO"
+    _algorithms: dict[type, Any] = {PPO: CapturedPPO, Distillation: CapturedDistillation}
 
     def __init__(
         self, env: RslRlVecEnvWrapper, train_cfg: dict[str, Any], log_dir: str | None = None, device: str | None = None
     ) -> None:
         if not isinstance(env, RslRlVecEnvWrapper) or str(device or env.device) not in (env.device, env.device[:4]):
             raise ConfigError("CapturedRunner takes an RslRlVecEnvWrapper, and learns on that env's device.")
-        if resolve_callable(train_cfg["algorithm"]["class_name"]) is not PPO:
+        if (captured := self._algorithms.get(resolve_callable(train_cfg["algorithm"]["class_name"]))) is None:
             raise ConfigError(
-                "CapturedRunner trains with rsl_rl's own PPO. Use OnPolicyRunner for any other algorithm."
+                "CapturedRunner trains with rsl_rl's own PPO or Distillation. Use OnPolicyRunner for any other."
             )
-        algorithm = train_cfg["algorithm"] | {"class_name": self._algorithm}
+        algorithm = train_cfg["algorithm"] | {"class_name": f"{captured.__module__}:{captured.__name__}"}
         super().__init__(env, train_cfg | {"algorithm": algorithm}, log_dir, env.device)
         self._observations = env.get_observations().clone()
         self._stages: dict[str, tuple[object, Stage]] = {}
         self._obstacles: list[str] = []
+        self._stream = None if self.device == "cpu" else own_stream(self.device)
+        self.before_iteration: Callable[[int], object] = lambda iteration: None
         self.is_reported: Callable[[int], bool] = lambda iteration: True
         """An iteration that is not gets no callbacks, log or checkpoint, and so does not wait for the GPU."""
 
     def _graph(self, stage: Stage) -> Stage:
-        """Its first call runs in Python, to compile and allocate; its second records."""
-        return stage if self.device == "cpu" else CudaGraphCallable(stage, self.device, num_warmup=1)
+        return Graph(stage, self._stream) if self._stream else stage
 
     def _run(self, name: str, frozen: object, stage: Stage, *arguments: Tensor) -> dict[str, Tensor]:
         """Records `stage` again whenever `frozen`, the host's values that its graph holds, has changed."""
@@ -103,10 +107,16 @@ class CapturedRunner(StockRunner):
         env.episodes.collect()
 
     def _update(self) -> Tensor:
-        augmented = self.alg.augmented() if self.alg.symmetry else ()
-        return self._run("update", self._settings(), self.alg.optimize, self.alg.draw_order(), *augmented)["report"]
+        return self._run("update", self._settings(), self.alg.optimize, *self.alg.update_arguments())["report"]
 
     def learn(self, num_learning_iterations: int, init_at_random_ep_len: bool = False) -> None:
+        for _ in self.turns(num_learning_iterations, init_at_random_ep_len):
+            pass
+
+    def turns(self, num_learning_iterations: int, init_at_random_ep_len: bool = False) -> Iterator[None]:
+        """`learn`, which pauses just before each wait for the GPU, so that another run can be given work."""
+        if not getattr(self.alg, "teacher_loaded", True):
+            raise ConfigError("Distillation needs a teacher. Load one first.")
         if init_at_random_ep_len:
             self.env.episode_length_buf = torch.randint_like(self.env.episode_length_buf, self.env.max_episode_length)
         self._observations.copy_(self.env.get_observations())
@@ -119,7 +129,7 @@ class CapturedRunner(StockRunner):
         iterations = range(first, first + num_learning_iterations)
         try:
             for iteration in iterations:
-                self._iterate(iteration, iterations)
+                yield from self._iterate(iteration, iterations)
         except BaseException:
             self.logger.abort_logging_writer()
             raise
@@ -129,8 +139,9 @@ class CapturedRunner(StockRunner):
                 self._stages.clear()  # a process group cannot end while a graph holds its collectives
         self.logger.stop_logging_writer()
 
-    def _iterate(self, iteration: int, iterations: range) -> None:
+    def _iterate(self, iteration: int, iterations: range) -> Iterator[None]:
         began = time.perf_counter()
+        self.before_iteration(iteration)
         nonfinite = self._roll_out()
         if iteration != iterations[-1] and not self.is_reported(iteration):
             self._update()
@@ -140,14 +151,15 @@ class CapturedRunner(StockRunner):
             self._log_rollout()
             raise_if_nonfinite(nonfinite)  # it waits for the device, so that the two times are true
         collected = time.perf_counter()
-        report = self._update().tolist()
-        raise_if_nonfinite(nonfinite)
+        row = torch.cat([self._update(), torch.stack([*nonfinite.values()]).any()[None]])
+        yield
+        *report, is_broken = row.tolist()
+        if is_broken:
+            raise_if_nonfinite(nonfinite)
         times = collected - began, time.perf_counter() - collected
 
-        losses, statistics = (
-            dict(zip(LOSSES, report, strict=False)),
-            dict(zip(STATISTICS, report[len(LOSSES) :], strict=True)),
-        )
+        losses = dict(zip(self.alg.losses, report, strict=False))
+        statistics = dict(zip(STATISTICS, report[len(losses) :], strict=True))
         self.current_learning_iteration = iteration
         for callback in self.iteration_callbacks:
             callback(self, iteration, losses, statistics)
@@ -171,9 +183,10 @@ class CapturedRunner(StockRunner):
 class FusedRunner(CapturedRunner):
     """The same algorithm, for plain MLPs on CUDA: its products are in bfloat16, in a few Triton kernels."""
 
-    _algorithm = "isogym.agents.rsl_rl.fused.ppo:FusedPPO"
-
     def __init__(self, *arguments: Any, **options: Any) -> None:
         if importlib.util.find_spec("triton") is None or not (shutil.which("gcc") or shutil.which("clang")):
             raise UnsupportedError("The fused runner needs Triton, which comes with torch for CUDA, and a C compiler.")
+        from isogym.agents.rsl_rl.fused.ppo import FusedPPO
+
+        self._algorithms = {PPO: FusedPPO}
         super().__init__(*arguments, **options)

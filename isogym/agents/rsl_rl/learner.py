@@ -5,10 +5,11 @@ import functools
 import io
 import logging
 import math
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
-from rsl_rl.utils import resolve_class
+from rsl_rl.utils import resolve_callable, resolve_class
 from tensordict import TensorDict
 
 from isogym.agents.actor import Actor
@@ -17,27 +18,27 @@ from isogym.agents.learner import Learner, Report, require_samples, tensor_cores
 from isogym.agents.rsl_rl.captured_runner import CapturedRunner, FusedRunner
 from isogym.agents.rsl_rl.runners import StockDistillationRunner, StockRunner
 from isogym.agents.rsl_rl.wrapper import RslRlVecEnvWrapper
-from isogym.configs import to_dict
+from isogym.configs import clone, to_dict
 from isogym.envs import DirectRLEnv
 from isogym.errors import ConfigError, UnsupportedError, unknown_name
-from isogym.tasks.rsl_rl_cfg import MlpCfg, RslRlDistillationCfg, RslRlPpoCfg
+from isogym.tasks.rsl_rl_cfg import MlpCfg, RslRlDistillationCfg, RslRlPpoCfg, RslRlSacCfg, SymmetryCfg
 
 logger = logging.getLogger("isogym")
 
 
+Cfg = RslRlPpoCfg | RslRlDistillationCfg | RslRlSacCfg
+_LAST_GAINS = {"actor": 0.01, "critic": 0.1}
+
+
 class LibraryLearner(Learner):
-    def __init__(
-        self,
-        env: DirectRLEnv,
-        cfg: RslRlPpoCfg | RslRlDistillationCfg,
-        source: Checkpoint | None = None,
-        resume: bool = False,
-    ) -> None:
+    def __init__(self, env: DirectRLEnv, cfg: Cfg, source: Checkpoint | None = None, resume: bool = False) -> None:
         wrapped, self._extra_state = RslRlVecEnvWrapper(env, cfg.clip_actions), dict[str, Any]()
-        groups = list(wrapped.get_observations().keys())
+        self._cfg, groups, models = cfg, list(wrapped.get_observations().keys()), ["actor", "critic"]
         with contextlib.redirect_stdout(io.StringIO()):  # it prints its networks
             if isinstance(cfg, RslRlPpoCfg):
-                self.runner, models = self._ppo_runner(wrapped, cfg, groups), ["actor", "critic"]
+                self.runner = self._ppo_runner(wrapped, cfg, groups)
+            elif isinstance(cfg, RslRlSacCfg):
+                self.runner = self._sac_runner(wrapped, cfg, groups)
             else:
                 self.runner, models = self._distillation_runner(wrapped, cfg, groups, source), ["teacher"]
         if source is not None:
@@ -45,54 +46,77 @@ class LibraryLearner(Learner):
             if models == ["teacher"] and "student_state_dict" in state:
                 models.append("student")
             with source.fitting(env):
-                self.runner.alg.load(state, dict.fromkeys(models + ["optimizer"] * resume, True), strict=True)
+                parts = dict.fromkeys(models + ["optimizer", "iteration"] * resume, True)
+                self.runner.alg.load(state, parts, strict=True)
             self.runner.current_learning_iteration = state["iter"] if resume else None
-        if isinstance(self.runner, CapturedRunner) and env.device != "cpu":
-            with tensor_cores(env.device):
-                self.runner.record()
+        self.takes_turns = isinstance(self.runner, CapturedRunner)
+        if isinstance(self.runner, CapturedRunner):
+            self.runner.before_iteration = self._enter_stage
+            if env.device != "cpu":
+                with tensor_cores(env.device):
+                    self.runner.record()
 
     def _ppo_runner(self, env: RslRlVecEnvWrapper, cfg: RslRlPpoCfg, groups: list[str]) -> StockRunner:
         require_samples(
             cfg.algorithm.num_mini_batches, env.num_envs * (1 if cfg.is_recurrent else cfg.num_steps_per_env)
         )
-        for role, group in (("actor", "policy"), ("critic", "critic" if "critic" in groups else "policy")):
-            shape = tuple(env.get_observations()[group].shape[1:])
-            if len(shape) != (3 if getattr(cfg, role).cnn_channels else 1):
-                raise ConfigError(
-                    f"The {role} sees {shape}. Give agent.{role}.cnn_channels for an image, and only then."
-                )
-        settings = functools.partial(cfg.runner_dict, "critic" in groups)  # a runner edits what it is given
-        if not cfg.is_captured_on(env.device):
-            if cfg.runner == "fused":
-                logger.warning("The fused runner takes neither recurrent models nor a mirror loss.")
-            self.description = "rsl_rl's PPO, the stock runner"
-            return StockRunner(env, settings(), None, env.device)
-        runner: CapturedRunner | None = None
-        if cfg.runner == "fused" and env.device != "cpu":
+        _require_fitting_models(env, cfg, groups)
+        cfg = _without_impossible_symmetry(env, cfg)
+        runner = self._fastest_runner(env, cfg.runner, functools.partial(cfg.runner_dict, "critic" in groups), "PPO")
+        if isinstance(runner, CapturedRunner):
+            runner.is_reported = lambda done: not ((done + 1) % cfg.log_interval and (done + 1) % cfg.save_interval)
+        if cfg.init_gain is not None:
+            for role, last_gain in _LAST_GAINS.items():
+                _draw_weights(getattr(runner.alg, role).mlp, cfg.init_gain, last_gain)
+        return runner
+
+    def _fastest_runner(self, env: RslRlVecEnvWrapper, wanted: str, settings: Callable[[], Any], name: str) -> Any:
+        """`settings` makes them afresh, as a runner edits what it is given."""
+        kinds: dict[str, Any] = {"fused": FusedRunner, "captured": CapturedRunner}
+        if wanted != "fused" or env.device == "cpu":
+            del kinds["fused"]
+        if wanted == "stock" or (wanted == "auto" and env.device == "cpu"):
+            kinds.clear()
+        for kind, runner_type in kinds.items():
+            self.description = f"rsl_rl's {name}, the {kind} runner" + ", without graphs" * (env.device == "cpu")
             try:
-                runner, self.description = FusedRunner(env, settings()), "rsl_rl's PPO, the fused runner"
+                return runner_type(env, settings())
             except UnsupportedError as error:
                 logger.warning("%s", error)
-        if runner is None:
-            self.description = "rsl_rl's PPO, the captured runner" + ", without graphs" * (env.device == "cpu")
-            runner = CapturedRunner(env, settings())
-        runner.is_reported = lambda done: not ((done + 1) % cfg.log_interval and (done + 1) % cfg.save_interval)
-        return runner
+        self.description = f"rsl_rl's {name}, the stock runner"
+        return (StockRunner if name == "PPO" else StockDistillationRunner)(env, settings(), None, env.device)
+
+    def _sac_runner(self, env: RslRlVecEnvWrapper, cfg: RslRlSacCfg, groups: list[str]) -> StockRunner:
+        _require_fitting_models(env, cfg, groups)
+        if not env.cfg.compute_final_obs:
+            raise ConfigError("SAC learns from each episode's last observation. Set env.compute_final_obs=true.")
+        settings = cfg.runner_dict("critic" in groups, env.device)
+        self.description = "rsl_rl's SAC" + ", captured" * settings["algorithm"]["use_cuda_graph"]
+        return StockRunner(env, settings, None, env.device)
 
     def _distillation_runner(
         self, env: RslRlVecEnvWrapper, cfg: RslRlDistillationCfg, groups: list[str], source: Checkpoint | None
     ) -> StockRunner:
         if source is None:
             raise ConfigError("Distillation needs a teacher. Name its run or checkpoint with --checkpoint.")
+        if source.launch.algorithm == "sac":
+            raise ConfigError(f"A teacher is trained with PPO or by distillation, and {source.path} was with SAC.")
         group = cfg.teacher_group or ("teacher" if "teacher" in groups else "policy")
         if group not in groups:
             raise unknown_name("teacher_group", group, groups)
         teacher = MlpCfg(**source.state.get("teacher_cfg") or source.infos["agent"]["actor"])
         self._extra_state["teacher_cfg"] = to_dict(teacher)
-        self.description = "rsl_rl's distillation, the stock runner"
-        return StockDistillationRunner(env, cfg.runner_dict(teacher, group), None, env.device)
+        return self._fastest_runner(env, cfg.runner, functools.partial(cfg.runner_dict, teacher, group), "distillation")
+
+    def _enter_stage(self, iteration: int) -> None:
+        if isinstance(self._cfg, RslRlPpoCfg) and self._cfg.stages:
+            vars(self.runner.alg).update(self._cfg.values_at(iteration))
 
     def learn(self, iterations: int, report: Report) -> None:
+        for _ in self.turns(iterations, report):
+            pass
+
+    def turns(self, iterations: int, report: Report) -> Iterator[None]:
         reported = -1 if self.runner.current_learning_iteration is None else self.runner.current_learning_iteration
 
         def after_iteration(_: object, iteration: int, losses: dict[str, float], statistics: dict[str, float]) -> None:
@@ -100,10 +124,15 @@ class LibraryLearner(Learner):
             for _ in range(reported + 1, iteration):
                 report({})
             reported = iteration
+            self._enter_stage(iteration + 1)
             report(statistics | {f"Loss/{name}": value for name, value in losses.items()})
 
         self.runner.iteration_callbacks[:] = [after_iteration]
-        self.runner.learn(iterations)
+        self._enter_stage(reported + 1)
+        if isinstance(self.runner, CapturedRunner):
+            yield from self.runner.turns(iterations)
+        else:
+            self.runner.learn(iterations)
 
     def state(self) -> dict[str, Any]:
         return self.runner.alg.save() | {"iter": self.runner.current_learning_iteration} | self._extra_state
@@ -112,12 +141,47 @@ class LibraryLearner(Learner):
     def actors(checkpoint: Checkpoint, env: DirectRLEnv) -> dict[str, Actor]:
         agent = checkpoint.infos["agent"]
         role = "student" if "student" in agent else "actor"
-        model_type, settings = resolve_class(MlpCfg(**agent[role]).model_dict(agent["init_std"]))
+        layers, is_squashed = MlpCfg(**agent[role]), "action_bound" in agent
+        sac = RslRlSacCfg(actor=layers)
+        model_type, settings = resolve_class(sac.actor_dict() if is_squashed else layers.model_dict(agent["init_std"]))
         example = TensorDict(policy=torch.zeros(1, *env.single_observation_space["policy"].shape), batch_size=[1])  # type: ignore[index]
         model = model_type(example, {role: ["policy"]}, role, math.prod(env.action_shape[1:]), **settings)
         model.load_state_dict(checkpoint.state[f"{role}_state_dict"])
         rnn = model.rnn.rnn if model.is_recurrent else None
         head = model.mlp
+        if is_squashed:
+            head = torch.nn.Sequential(head, model.distribution.as_deterministic_output_module())
         if hasattr(model, "cnns"):
             head = torch.nn.Sequential(torch.nn.Unflatten(1, example["policy"].shape[1:]), model.cnns["policy"], head)
         return {"policy": Actor(model.obs_normalizer, head, agent["clip_actions"], rnn)}
+
+
+def _require_fitting_models(env: RslRlVecEnvWrapper, cfg: RslRlPpoCfg | RslRlSacCfg, groups: list[str]) -> None:
+    for role, group in (("actor", "policy"), ("critic", "critic" if "critic" in groups else "policy")):
+        shape = tuple(env.get_observations()[group].shape[1:])
+        if len(shape) != (3 if getattr(cfg, role).cnn_channels else 1):
+            raise ConfigError(f"The {role} sees {shape}. Give agent.{role}.cnn_channels for an image, and only then.")
+
+
+def _without_impossible_symmetry(env: RslRlVecEnvWrapper, cfg: RslRlPpoCfg) -> RslRlPpoCfg:
+    symmetry = cfg.algorithm.symmetry_cfg
+    if not (symmetry.is_used and symmetry.is_optional):
+        return cfg
+    try:
+        if cfg.is_recurrent:
+            raise ConfigError("rsl_rl takes none with a recurrent model.")
+        resolve_callable(symmetry.settings()["data_augmentation_func"])(env=env, obs=None, actions=None)
+    except ConfigError as error:
+        logger.warning("Training without mirrored samples, and so more slowly. %s", error)
+        cfg = clone(cfg)
+        cfg.algorithm.symmetry_cfg = SymmetryCfg()
+    return cfg
+
+
+@torch.no_grad()
+def _draw_weights(network: torch.nn.Module, gain: float, last_gain: float) -> None:
+    layers = [each for each in network.modules() if isinstance(each, torch.nn.Linear)]
+    for layer in layers:
+        deviation = (last_gain if layer is layers[-1] else gain) / math.sqrt(layer.in_features)
+        layer.weight.copy_(deviation * torch.randn(layer.weight.shape))
+        layer.bias.zero_()

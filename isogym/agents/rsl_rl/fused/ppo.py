@@ -8,6 +8,7 @@ from rsl_rl.models import MLPModel
 from tensordict import TensorDict
 from torch import Tensor, nn
 
+from isogym.agents.ranks import average
 from isogym.agents.rsl_rl.captured_ppo import RATE_FACTOR, RATES, CapturedPPO
 from isogym.agents.rsl_rl.fused import kernels
 from isogym.agents.rsl_rl.fused.layout import CHUNK, TILE, Layout, rounded_up
@@ -58,14 +59,14 @@ class FusedPPO(CapturedPPO):
             "a deviation that is fixed or kept as its logarithm": distribution.std_type != "scalar"
             or not distribution.std_param.requires_grad,
             "normalize_advantage_per_mini_batch": self.normalize_advantage_per_mini_batch,
-            "several ranks": self.is_multi_gpu,
+            "a mirror loss": self._action_images is not None,
         }
         if found := [name for name, present in obstacles.items() if present]:
             raise UnsupportedError(f"The fused runner cannot train with {' or '.join(found)}.")
 
     def _copies(self) -> int:
         """Of each sample, its mirror images included."""
-        return len(self.augmented()[1]) // self.storage.values.numel() if self.symmetry else 1
+        return len(self.augmented()[1]) // self.storage.values.numel() if self.is_symmetric else 1
 
     def _reserve(self, samples: int) -> None:
         if len(self._activations) < samples:
@@ -105,8 +106,9 @@ class FusedPPO(CapturedPPO):
         )
         return results
 
-    def _descend_all(self, batches: list[Tensor], observations: TensorDict, actions: Tensor) -> Tensor:
+    def _descend_all(self, order: Tensor, parts: list[slice], observations: TensorDict, actions: Tensor) -> Tensor:
         storage, layout, stored = self.storage, self._layout, self.storage.values.numel()
+        batches = [order[part] for part in parts]
         copies, steps = len(actions) // stored, self.num_learning_epochs * len(batches)
         self._reserve(most := copies * max(map(len, batches)))
         blocks = rounded_up(most, TILE) // TILE
@@ -139,6 +141,8 @@ class FusedPPO(CapturedPPO):
             )
             chunks = (layout.size // CHUNK,)
             kernels.add_up[chunks](self._gradient, self._squares, self._partials, layout.size, self._shares)
+            if self.is_multi_gpu:
+                self._share(sums[step, 3])
             kernels.descend[chunks](
                 *(self._parameters, self._weights, self._gradient, self._firsts, self._seconds, self._squares),
                 *(layout.actor_size // CHUNK, float(self.max_grad_norm), sums[step, 3], blocks, desired),
@@ -149,6 +153,12 @@ class FusedPPO(CapturedPPO):
         with torch.no_grad():
             distribution.update(storage.distribution_params[0][0])  # for the deviation that is logged
         return sums[:, :3].sum(2).mean(0)
+
+    def _share(self, divergences: Tensor) -> None:
+        """Each rank takes the means over all ranks."""
+        shared = average(torch.cat([self._gradient, divergences]))
+        divergences.copy_(shared[len(self._gradient) :])
+        kernels.add_up[(len(self._squares),)](self._gradient, self._squares, shared, len(self._gradient), 1)
 
     def save(self) -> dict[str, Any]:
         """Each tensor with memory of its own, as the stock optimiser updates them one by one."""

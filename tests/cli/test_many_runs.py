@@ -1,0 +1,160 @@
+"""Runs side by side, sweeps, goals and recipes."""
+
+import json
+
+import pytest
+import torch
+
+import isogym
+from isogym.agents.checkpoints import Checkpoint
+from isogym.agents.curves import read_curves
+from isogym.cli import main
+from isogym.tasks.cartpole.agents import cartpole_ppo
+from isogym.tasks.recipes import tuned
+from isogym.tasks.registry import recipes_of
+from tests.cli.commands import CARTPOLE, play, refusal, train
+
+SMALL = ["--num_envs", "64", "env.episode_length_s=0.3"]
+TUNED = "Cartpole-Tuned-v0"
+
+
+def recipe(width):
+    stages = [(4, {"gamma": 0.5, "num_learning_epochs": 1})]
+    return lambda: tuned(cartpole_ppo(), [width], steps=3, iterations=7, init_std=0.5, num_envs=width, stages=stages)
+
+
+@pytest.fixture
+def tuned_task():
+    kwargs = isogym.tasks.registry.gym.registry[CARTPOLE].kwargs
+    entry_points = {"env": kwargs["env_entry_point"], "cfg": kwargs["env_cfg_entry_point"], "rsl_rl_cfg": cartpole_ppo}
+    isogym.register_task(TUNED, **entry_points, recipes={"cpu": recipe(12), "gpu": recipe(20)})
+    yield TUNED
+    del isogym.tasks.registry.gym.registry[TUNED]
+
+
+def train_many(folder, *arguments, status=0):
+    assert main(["train", "--task", CARTPOLE, "--log_dir", str(folder), *SMALL, *arguments]) == status
+    return json.loads(next(folder.glob("*/*_seeds/summary.json")).read_text()), next(folder.iterdir())
+
+
+@pytest.mark.parametrize("runner", ["captured", "fused"])
+def test_a_run_beside_others_ends_as_it_would_alone(tmp_path, device, runner):
+    options = ["--device", device, "--runner", runner, "--max_iterations", "9", "agent.log_interval=2"]
+    summary, folder = train_many(tmp_path / "all", *options, "--seeds", "3", "4", "5")
+    alone = Checkpoint.load(train(tmp_path / "one", CARTPOLE, *SMALL, *options, "--seed", 4)).state
+    states = [Checkpoint.load(folder / row["run"]).state["actor_state_dict"] for row in summary["runs"]]
+    torch.testing.assert_close(states[1], alone["actor_state_dict"], rtol=0, atol=0)
+    assert not torch.equal(states[0]["mlp.0.weight"], states[1]["mlp.0.weight"])
+    assert read_curves(folder / summary["runs"][2]["run"])["Loss/value"][0].tolist() == [1, 3, 5, 7, 8]
+
+
+def test_a_sweep_trains_each_setting_with_each_seed_and_outlives_one_that_breaks(tmp_path, capsys):
+    settings = ["agent.actor.hidden_dims=[4, 4] env.rew_scale_alive=2", "env.rew_scale_alive=5", "env.rew_scale_alive=1e30"]
+    options = ["--device", "cpu", "--runner", "captured", "--max_iterations", "2", "--sweep", *settings]
+    summary, folder = train_many(tmp_path, *options, "--seeds", "0", "1", "agent.num_steps_per_env=4", status=2)
+    assert capsys.readouterr().err.count("is not finite in iteration 0") == 2
+    assert [(row["setting"], row["seed"]) for row in summary["runs"]] == [(s, n) for s in settings[:2] for n in (0, 1)]
+    first = Checkpoint.load(folder / summary["runs"][0]["run"]).infos
+    assert (first["agent"]["actor"]["hidden_dims"], first["agent"]["num_steps_per_env"]) == ([4, 4], 4)
+    low, high = (summary["settings"][each]["mean"]["mean_return"] for each in settings[:2])
+    assert high - low == pytest.approx(3 * 0.3, rel=0.1)
+
+
+def test_a_run_stops_at_the_first_evaluation_that_meets_its_goal(tmp_path, device, capsys):
+    options = ["--device", device, "--num_envs", 256, "--seed", 0, "env.episode_length_s=1", "--goal_interval", 2]
+    path = train(tmp_path / "a", CARTPOLE, *options, "--stop_at_goal", "mean_return>0.4", "success_rate>=0")
+    done = Checkpoint.load(path).infos["iterations"]
+    assert 2 < done < 150 and "has met its goal" in capsys.readouterr().out
+    before = train(tmp_path / "b", CARTPOLE, *options[:-2], "--max_iterations", done - 2)
+    assert play(before, "--device", device)["mean_return"] <= 0.4 < play(path, "--device", device)["mean_return"]
+    resumed = train(tmp_path / "c", CARTPOLE, *options[:-2], "--max_iterations", done)
+    torch.testing.assert_close(*(Checkpoint.load(each).state["actor_state_dict"] for each in (path, resumed)))
+
+
+def test_the_recipe_follows_the_device_and_stays_with_its_run(tmp_path, tuned_task, capsys):
+    path = train(tmp_path / "a", tuned_task, "--device", "cpu")
+    checkpoint = Checkpoint.load(path)
+    assert (checkpoint.launch.recipe, checkpoint.infos["steps_per_iteration"]) == ("cpu", 3 * 12)
+    assert checkpoint.state["optimizer_state_dict"]["state"][0]["step"] == 4 * (4 * 5 + 3 * 1)
+    resumed = Checkpoint.load(train(tmp_path / "a", None, "--resume", path, "--max_iterations", 9))
+    assert resumed.state["optimizer_state_dict"]["state"][0]["step"] == 4 * (4 * 5 + 5 * 1)
+    assert "cannot change" in refusal(capsys, "train", "--resume", path, "--recipe", "gpu")
+
+    quick = ["--device", "cpu", "--num_envs", 8, "--max_iterations", 1]
+    classic = train(tmp_path / "b", tuned_task, "--recipe", "classic", *quick)
+    warm = train(tmp_path / "c", tuned_task, "--checkpoint", classic, *quick)
+    for each in (classic, warm):
+        assert Checkpoint.load(each).infos["agent"]["actor"]["hidden_dims"] == [32, 32]
+    assert isogym.load_agent_cfg(tuned_task) == cartpole_ppo()
+
+
+def test_a_mirror_that_a_recipe_cannot_have_is_left_out_with_a_warning(tmp_path, caplog):
+    symmetry = [f"agent.algorithm.symmetry_cfg.{name}=true" for name in ("use_data_augmentation", "is_optional")]
+    train(tmp_path, CARTPOLE, *SMALL, *symmetry, "agent.actor.rnn_type=gru", "--max_iterations", 1)
+    assert "Training without mirrored samples" in caplog.text
+
+
+def test_every_shipped_recipe_is_valid_and_keeps_its_tasks_goal():
+    for task in filter(lambda task: "MARL" not in task and "-Soft-" not in task, isogym.list_tasks()):
+        for name in recipes_of(task):
+            cfg = isogym.load_agent_cfg(task, recipe=name)
+            cfg.validate()
+            assert cfg.goal == isogym.load_agent_cfg(task).goal
+
+
+def test_bad_sweeps_goals_and_recipes_are_named_and_leave_no_run(tmp_path, capsys):
+    cases = {
+        ("--sweep", "agent.init_std=1", "agent.init_sd=2"): "init_std",
+        ("--sweep", "gamma=1"): "Unknown argument",
+        ("--sweep", "agent.init_std=1", "agent.init_std=1"): "distinct",
+        ("--stop_at_goal", "return=3"): "a figure, < or >, and a number",
+        ("--stop_at_goal", "mean_retrun>3"): "mean_return",
+        ("--goal_interval", 3): "needs --stop_at_goal",
+        ("--recipe", "clasic"): "classic",
+        ("agent.stages=[(3,{'gama':0.9})]",): "gamma",
+    }
+    for arguments, message in cases.items():
+        assert message in refusal(capsys, "train", "--task", CARTPOLE, "--log_dir", tmp_path / "b", *SMALL, *arguments)
+    assert not (tmp_path / "b").exists()
+
+
+def test_rsl_rls_sac_trains_resumes_and_plays_as_its_own_runner_does(tmp_path, device):
+    small = [f"agent.algorithm.{each}" for each in ("batch_size=32", "num_updates=2", "num_warmup_transitions=100")]
+    options = [*SMALL, *small, "--rl_library", "rsl_rl", "--algorithm", "sac", "agent.action_bound=2"]
+    path = train(tmp_path, CARTPOLE, *options, "--device", device, "--max_iterations", 6)
+    train(tmp_path, None, "--resume", path, "--max_iterations", 8)
+    checkpoint = Checkpoint.load(path)
+    assert checkpoint.state["num_critic_updates"] == 2 * 8
+    from rsl_rl.runners import OffPolicyRunner
+
+    from isogym.agents import RslRlVecEnvWrapper
+    from isogym.agents.policy import load_policy
+
+    with checkpoint.launch.again(64, "cpu", 0).make_env() as env:
+        stock = OffPolicyRunner(wrapped := RslRlVecEnvWrapper(env), checkpoint.launch.agent_cfg().runner_dict())
+        stock.load(str(path), map_location="cpu")
+        seen = wrapped.get_observations()
+        torch.testing.assert_close(load_policy(checkpoint, env)(dict(seen)), stock.get_inference_policy()(seen))
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize("runner", ["captured", "fused"])
+def test_nccl_in_a_group_of_one_is_captured_and_changes_nothing(tmp_path, runner, monkeypatch):
+    options = [*SMALL, "--runner", runner, "--seed", 1, "--max_iterations", 6, "agent.actor.obs_normalization=true"]
+    monkeypatch.setenv("NCCL_SOCKET_IFNAME", "lo")
+    monkeypatch.setattr("isogym.agents.CapturedRunner.record", lambda _: None)  # ranks record as they learn
+    alone, captured, reduce = train(tmp_path / "alone", CARTPOLE, *options), [], torch.distributed.all_reduce
+
+    def noted(*arguments, **named):
+        captured.append(torch.cuda.is_current_stream_capturing())
+        return reduce(*arguments, **named)
+
+    monkeypatch.setattr(torch.distributed, "all_reduce", noted)
+    torch.distributed.init_process_group("nccl", f"file://{tmp_path}/store", rank=0, world_size=1)
+    try:
+        joined = train(tmp_path / "joined", CARTPOLE, *options)
+    finally:
+        torch.distributed.destroy_process_group()
+    states = (Checkpoint.load(each).state["actor_state_dict"] for each in (alone, joined))
+    torch.testing.assert_close(*states, rtol=1e-2, atol=1e-3)
+    assert captured.count(True) >= 20
