@@ -56,8 +56,10 @@ def test_a_sweep_trains_each_setting_with_each_seed_and_outlives_one_that_breaks
     assert [(row["setting"], row["seed"]) for row in summary["runs"]] == [(s, n) for s in settings[:2] for n in (0, 1)]
     first = Checkpoint.load(folder / summary["runs"][0]["run"]).infos
     assert (first["agent"]["actor"]["hidden_dims"], first["agent"]["num_steps_per_env"]) == ([4, 4], 4)
-    low, high = (summary["settings"][each]["mean"]["mean_return"] for each in settings[:2])
-    assert high - low == pytest.approx(3 * 0.3, rel=0.1)
+    results = [play(folder / row["run"] / "model.pt") for row in summary["runs"]]
+    assert [each["reward_rates"]["alive"] for each in results] == pytest.approx([2, 2, 5, 5], rel=1e-4)
+    mean = summary["settings"][settings[1]]["mean"]["mean_return"]
+    assert mean == pytest.approx((results[2]["mean_return"] + results[3]["mean_return"]) / 2)
 
 
 def test_a_run_stops_at_the_first_evaluation_that_meets_its_goal(tmp_path, device, capsys):
