@@ -1,11 +1,10 @@
-"""Training and evaluating policies. A trainer's library is imported when one of its names is first used."""
+"""Training and evaluating policies. What a name needs is imported when it is first used."""
 
 import pkgutil
 from typing import TYPE_CHECKING, Any
 
-from isogym.agents.evaluation import Evaluation, evaluate
-
 if TYPE_CHECKING:
+    from isogym.agents.evaluation import Evaluation, evaluate
     from isogym.agents.rsl_rl.captured_runner import CapturedRunner
     from isogym.agents.rsl_rl.wrapper import RslRlVecEnvWrapper
     from isogym.agents.sb3 import Sb3VecEnvWrapper
@@ -15,6 +14,8 @@ __all__ = ["CapturedRunner", "Evaluation", "RslRlVecEnvWrapper", "Sb3VecEnvWrapp
 
 _MODULES = {
     "CapturedRunner": "rsl_rl.captured_runner",
+    "Evaluation": "evaluation",
+    "evaluate": "evaluation",
     "RslRlVecEnvWrapper": "rsl_rl.wrapper",
     "Sb3VecEnvWrapper": "sb3",
     "SkrlVecEnvWrapper": "skrl.wrapper",

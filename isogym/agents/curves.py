@@ -1,29 +1,33 @@
-"""Learning curves, from runs' TensorBoard logs."""
+"""Learning curves, from runs' TensorBoard logs. As a script, it draws each that a line of its input names."""
 
+import json
+import sys
 from collections.abc import Sequence
 from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from isogym.agents.progress import LENGTH, RETURN
-from isogym.agents.runs import Run
+RETURN, LENGTH = "Episode/return", "Episode/length"
 
 
 def read_curves(folder: Path) -> dict[str, np.ndarray]:
     """Each scalar as two rows: iterations and values."""
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
     events = EventAccumulator(str(folder), size_guidance={"scalars": 0}).Reload()
     return {
         tag: np.array([(each.step, each.value) for each in events.Scalars(tag)]).T for tag in events.Tags()["scalars"]
     }
 
 
-def plot_curves(runs: Sequence[Run], path: Path, labels: Sequence[str] | None = None) -> None:
+def plot_curves(runs: Sequence[Any], path: Path, labels: Sequence[str] = ()) -> None:
     """Of the runs that share a label, the mean, with a band of one standard deviation."""
-    groups: dict[str, list[Run]] = {}
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import EngFormatter
+
+    groups: dict[str, list[Any]] = {}
     for label, run in zip(labels or [""] * len(runs), runs, strict=True):
         groups.setdefault(label, []).append(run)
     figure, seeds = Figure(figsize=(9, 3.4), layout="constrained"), max(map(len, groups.values()))
@@ -43,7 +47,7 @@ def plot_curves(runs: Sequence[Run], path: Path, labels: Sequence[str] | None = 
     figure.savefig(path)
 
 
-def _draw(axes: Axes, curves: list[np.ndarray], steps_per_iteration: int, color: str, label: str) -> None:
+def _draw(axes: Any, curves: list[np.ndarray], steps_per_iteration: int, color: str, label: str) -> None:
     # An iteration in which no episode ended logs nothing.
     iterations = np.unique(np.concatenate([curve[0] for curve in curves]))
     values = np.array([np.interp(iterations, *curve) for curve in curves])
@@ -52,3 +56,12 @@ def _draw(axes: Axes, curves: list[np.ndarray], steps_per_iteration: int, color:
     if len(curves) > 1:
         spread = values.std(0, ddof=1)
         axes.fill_between(steps, mean - spread, mean + spread, color=color, alpha=0.25)
+
+
+if __name__ == "__main__":
+    import matplotlib.figure  # noqa: F401  (while there is nothing to draw yet)
+    import tensorboard.backend.event_processing.event_accumulator  # noqa: F401
+
+    for line in sys.stdin:
+        sent, picture, names = json.loads(line)
+        plot_curves([SimpleNamespace(**each) for each in sent], picture, names)

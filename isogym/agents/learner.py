@@ -34,7 +34,7 @@ class Learner(abc.ABC):
     def learn(self, iterations: int, report: Report) -> None: ...
 
     def turns(self, iterations: int, report: Report) -> Iterator[None]:
-        """`learn`, which pauses before each wait for the GPU, if it can."""
+        """`learn`, which pauses when it has given the GPU an iteration, if it can."""
         self.learn(iterations, report)
         yield from ()
 

@@ -11,12 +11,11 @@ from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.summary.writer.event_file_writer import EventFileWriter
 from tqdm import tqdm
 
+from isogym.agents.curves import LENGTH, RETURN
 from isogym.agents.runs import Run
 from isogym.envs import DirectRLEnv
 from isogym.envs.episodes import DIVERGED
 from isogym.errors import UnavailableError
-
-RETURN, LENGTH = "Episode/return", "Episode/length"
 
 
 def require_wandb() -> None:

@@ -2,7 +2,7 @@
 
 import json
 import statistics
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,12 @@ from isogym.agents.training import Outcome
 _COLUMNS = ("mean_return", "mean_episode_length", "success_rate")
 
 
-def summarize(results: Sequence[tuple[Outcome, Evaluation]], log_dir: Path, settings: Sequence[str] = ()) -> str:
+def summarize(
+    results: Sequence[tuple[Outcome, Evaluation]],
+    log_dir: Path,
+    settings: Sequence[str] = (),
+    plot: Callable[..., None] = plot_curves,
+) -> str:
     """Writes a table and a plot to a new folder beside the runs, and returns the table. `settings` labels each run."""
     runs = [outcome.run for outcome, _ in results if outcome.run]
     rows: list[dict[str, Any]] = [
@@ -39,7 +44,7 @@ def summarize(results: Sequence[tuple[Outcome, Evaluation]], log_dir: Path, sett
     folder = new_folder(log_dir, runs[0].description["launch"]["task"], "_seeds")
     (folder / "summary.json").write_text(json.dumps(summary, indent=2) + "\n", encoding="utf-8")
     (folder / "summary.txt").write_text(table + "\n", encoding="utf-8")
-    plot_curves(runs, folder / "learning_curve.png", settings)
+    plot(runs, folder / "learning_curve.png", settings)
     return f"{table}\nThe table and the plot are in {folder}"
 
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from isogym.assets.actuators import configure_joints
 from isogym.assets.articulation import BaseArticulation
@@ -97,7 +96,9 @@ def _frames(model: ArticulationModel, positions: np.ndarray) -> tuple[list[np.nd
                 if joint.kind == "prismatic":
                     motion[:3, 3] = along
                 else:
-                    motion[:3, :3] = Rotation.from_rotvec(along).as_matrix()
+                    plane = [(joint.axis + 1) % 3, (joint.axis + 2) % 3]
+                    cosine, sine = np.cos(positions[index]), np.sin(positions[index])
+                    motion[np.ix_(plane, plane)] = [[cosine, -sine], [sine, cosine]]
                 pose = frame @ motion @ np.linalg.inv(joint.frame)
         poses.append(pose)
     return poses, anchors, axes

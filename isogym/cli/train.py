@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import itertools
+import os
 import re
 import shlex
 import sys
@@ -11,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from isogym.agents.plotter import Plotter
 from isogym.cli.play import Play
 from isogym.cli.showing import Showing
 from isogym.configs.checks import require_count
@@ -79,6 +81,10 @@ class Train(Showing):
         self._check()
         if self.task and not (self.resume is not None or self.config or self.checkpoint):
             self._adjusted(Launch(self.task), tokens).agent_cfg()  # refuses a mistyped name before the slow imports
+        with Plotter(has_spare_core=(os.cpu_count() or 1) > 2) as self._plotter:
+            return self._run(tokens)
+
+    def _run(self, tokens: list[str]) -> int:
         from isogym.agents.progress import require_wandb
         from isogym.agents.ranks import joined
         from isogym.sim.device import resolve_device
@@ -155,7 +161,6 @@ class Train(Showing):
         return runs
 
     def _train_all(self, runs: list[tuple[str, "Start"]], device: str | None) -> int:
-        from isogym.agents.curves import plot_curves
         from isogym.agents.seeds import summarize
 
         results, settings, errors = [], [], []
@@ -166,14 +171,14 @@ class Train(Showing):
                 errors += [outcome.error] if outcome.error else []
                 if outcome.run and not outcome.error:
                     self._report(outcome, outcome.run.folder)
-                    plot_curves([outcome.run], outcome.run.folder / "learning_curve.png")
+                    self._plotter.plot([outcome.run], outcome.run.folder / "learning_curve.png")
                     if not outcome.signal:
                         results.append((outcome, Play(outcome.run.folder, device=device).evaluate([])))
                         settings.append(setting)
             if signal := max(each.signal for each in outcomes):
                 return 128 + signal
         if (self.seeds or self.sweep) and results:
-            print(summarize(results, self.log_dir, settings if self.sweep else ()))
+            print(summarize(results, self.log_dir, settings if self.sweep else (), self._plotter.plot))
         if errors:
             raise IsogymError("\n".join(map(str, errors)))
         return 0

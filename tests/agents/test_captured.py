@@ -214,7 +214,7 @@ def test_products_in_bfloat16_give_nearly_the_same_update(make_runner, device):
     for is_mixed in (True, False):
         settings = f"algorithm.use_mixed_precision={is_mixed}", "algorithm.schedule=fixed"
         runners.append(runner := make_runner(CapturedRunner, *settings, device=device))
-        first = parameters_to_vector(runner.alg.critic.parameters())
+        first = parameters_to_vector(runner.alg.critic.parameters()).detach()
         runner.learn(3)
     mixed, plain = (parameters_to_vector(each.alg.critic.parameters()) - first for each in runners)
     assert 0 < (mixed - plain).norm() < 0.2 * plain.norm()

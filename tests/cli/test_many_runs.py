@@ -8,6 +8,8 @@ import torch
 import isogym
 from isogym.agents.checkpoints import Checkpoint
 from isogym.agents.curves import read_curves
+from isogym.agents.plotter import Plotter
+from isogym.agents.runs import Run
 from isogym.cli import main
 from isogym.tasks.cartpole.agents import cartpole_ppo
 from isogym.tasks.recipes import tuned
@@ -49,7 +51,11 @@ def test_a_run_beside_others_ends_as_it_would_alone(tmp_path, device, runner):
 
 
 def test_a_sweep_trains_each_setting_with_each_seed_and_outlives_one_that_breaks(tmp_path, capsys):
-    settings = ["agent.actor.hidden_dims=[4, 4] env.rew_scale_alive=2", "env.rew_scale_alive=5", "env.rew_scale_alive=1e30"]
+    settings = [
+        "agent.actor.hidden_dims=[4, 4] env.rew_scale_alive=2",
+        "env.rew_scale_alive=5",
+        "env.rew_scale_alive=1e30",
+    ]
     options = ["--device", "cpu", "--runner", "captured", "--max_iterations", "2", "--sweep", *settings]
     summary, folder = train_many(tmp_path, *options, "--seeds", "0", "1", "agent.num_steps_per_env=4", status=2)
     assert capsys.readouterr().err.count("is not finite in iteration 0") == 2
@@ -60,6 +66,13 @@ def test_a_sweep_trains_each_setting_with_each_seed_and_outlives_one_that_breaks
     assert [each["reward_rates"]["alive"] for each in results] == pytest.approx([2, 2, 5, 5], rel=1e-4)
     mean = summary["settings"][settings[1]]["mean"]["mean_return"]
     assert mean == pytest.approx((results[2]["mean_return"] + results[3]["mean_return"]) / 2)
+
+
+def test_another_process_draws_the_same_picture(tmp_path):
+    run = Run.open(train(tmp_path, CARTPOLE, *SMALL, "--max_iterations", 3).parent)
+    with Plotter(has_spare_core=True) as plotter:
+        plotter.plot([run], tmp_path / "a b.png")
+    assert (tmp_path / "a b.png").read_bytes() == (run.folder / "learning_curve.png").read_bytes()
 
 
 def test_a_run_stops_at_the_first_evaluation_that_meets_its_goal(tmp_path, device, capsys):

@@ -114,7 +114,7 @@ class CapturedRunner(StockRunner):
             pass
 
     def turns(self, num_learning_iterations: int, init_at_random_ep_len: bool = False) -> Iterator[None]:
-        """`learn`, which pauses just before each wait for the GPU, so that another run can be given work."""
+        """`learn`, which pauses when it has given the GPU an iteration, so that another run can be given work."""
         if not getattr(self.alg, "teacher_loaded", True):
             raise ConfigError("Distillation needs a teacher. Load one first.")
         if init_at_random_ep_len:
@@ -146,6 +146,7 @@ class CapturedRunner(StockRunner):
         if iteration != iterations[-1] and not self.is_reported(iteration):
             self._update()
             self.current_learning_iteration = iteration
+            yield
             return
         if self.logger.writer is not None:
             self._log_rollout()

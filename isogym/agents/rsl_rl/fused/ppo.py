@@ -154,6 +154,10 @@ class FusedPPO(CapturedPPO):
             distribution.update(storage.distribution_params[0][0])  # for the deviation that is logged
         return sums[:, :3].sum(2).mean(0)
 
+    def broadcast_parameters(self) -> None:
+        for each in (self._parameters, *self.actor.buffers(), *self.critic.buffers()):
+            torch.distributed.broadcast(each, src=0)
+
     def _share(self, divergences: Tensor) -> None:
         """Each rank takes the means over all ranks."""
         shared = average(torch.cat([self._gradient, divergences]))
