@@ -14,7 +14,8 @@ def _recipes(package: str, agent: str) -> dict[str, str]:
 def _register_direct(task: str, family: str, cfg: str, **agents: str) -> None:
     package = f"isogym.tasks.{family}"
     entry_points = {f"{key}_cfg": f"{package}.agents:{name}" for key, name in agents.items()}
-    register_task(task, env=f"{package}.env:{family.title()}Env", cfg=f"{package}.cfg:{cfg}", **entry_points)
+    recipes = _recipes(package, agents.get("rsl_rl", "").removesuffix("_ppo"))
+    register_task(task, env=f"{package}.env:{family.title()}Env", cfg=f"{package}.cfg:{cfg}", recipes=recipes, **entry_points)
 
 
 def _register_composed(task: str, family: str, cfg: str, agent: str) -> None:

@@ -40,7 +40,8 @@ class _Batch:
 class CapturedPPO(Capturable, PPO):
     """From the same weights and seed, an iteration has the same rollout and the same update as one of `PPO`."""
 
-    roles, losses = ("actor", "critic"), LOSSES
+    roles = ("actor", "critic")
+    losses: tuple[str, ...] = LOSSES
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)

@@ -110,7 +110,8 @@ class LibraryLearner(Learner):
 
     def _enter_stage(self, iteration: int) -> None:
         if isinstance(self._cfg, RslRlPpoCfg) and self._cfg.stages:
-            vars(self.runner.alg).update(self._cfg.values_at(iteration))
+            for name, value in self._cfg.values_at(iteration).items():
+                setattr(self.runner.alg, name, value)
 
     def learn(self, iterations: int, report: Report) -> None:
         for _ in self.turns(iterations, report):

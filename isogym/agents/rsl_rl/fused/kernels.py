@@ -6,8 +6,14 @@ serves all networks. They count tiles of 64, which tells the compiler that every
 atomically, so a step repeats bit for bit.
 """
 
+from typing import TypeAlias
+
 import triton
 import triton.language as tl
+
+Pointer: TypeAlias = tl.tensor
+Block: TypeAlias = tl.tensor
+Number: TypeAlias = tl.tensor
 
 TILE = tl.constexpr(64)
 WIDE = tl.constexpr(128)
@@ -19,7 +25,7 @@ _LOG_ROOT_TWO_PI = tl.constexpr(0.9189385332046727)
 
 
 @triton.jit
-def _layer(layers, index):
+def _layer(layers: Pointer, index: Number) -> tuple[Number, ...]:
     """Its input and output widths, where its weights and biases lie, and its input's and output's columns."""
     row = layers + 6 * index
     widths = tl.load(row) * TILE, tl.load(row + 1) * TILE
@@ -28,7 +34,17 @@ def _layer(layers, index):
 
 
 @triton.jit
-def _load_inputs(rows, layers, first, observations, samples, is_live, size, mean, scale):
+def _load_inputs(
+    rows: Pointer,
+    layers: Pointer,
+    first: Number,
+    observations: Pointer,
+    samples: Block,
+    is_live: Block,
+    size: Number,
+    mean: Pointer,
+    scale: Pointer,
+) -> None:
     """Normalised, into the first layer's columns. `rows` points at this block's rows of the activations."""
     width, _, _, _, column, _ = _layer(layers, first)
     for start in range(0, width, TILE):
@@ -39,7 +55,7 @@ def _load_inputs(rows, layers, first, observations, samples, is_live, size, mean
 
 
 @triton.jit
-def _affine(inputs, width, weights, biases, outputs: tl.constexpr):
+def _affine(inputs: Pointer, width: Number, weights: Pointer, biases: Pointer, outputs: tl.constexpr) -> Block:
     n, k = tl.arange(0, outputs), tl.arange(0, TILE)
     total = tl.zeros((TILE, outputs), tl.float32)
     for start in range(0, width, TILE):
@@ -49,7 +65,15 @@ def _affine(inputs, width, weights, biases, outputs: tl.constexpr):
 
 
 @triton.jit
-def _forward(rows, layers, first, last, weights, parameters, activation: tl.constexpr):
+def _forward(
+    rows: Pointer,
+    layers: Pointer,
+    first: Number,
+    last: Number,
+    weights: Pointer,
+    parameters: Pointer,
+    activation: tl.constexpr,
+) -> Block:
     """The last layer's outputs, `[64 samples, 64]`."""
     for index in range(first, last):
         tl.debug_barrier()
@@ -69,7 +93,15 @@ def _forward(rows, layers, first, last, weights, parameters, activation: tl.cons
 
 
 @triton.jit
-def _backward(rows, deltas, layers, first, last, weights, activation: tl.constexpr):
+def _backward(
+    rows: Pointer,
+    deltas: Pointer,
+    layers: Pointer,
+    first: Number,
+    last: Number,
+    weights: Pointer,
+    activation: tl.constexpr,
+) -> None:
     """From the last layer's deltas, the loss's gradients at each layer's outputs before their activation."""
     n, k = tl.arange(0, WIDE), tl.arange(0, TILE)
     for back in range(last - first):
@@ -92,9 +124,11 @@ def _backward(rows, deltas, layers, first, last, weights, activation: tl.constex
 
 @triton.jit(do_not_specialize=["count", "size", "outputs", "first", "last"])
 def evaluate(
-    results, observations, count, size, outputs, mean, scale,
-    layers, first, last, weights, parameters, activations, columns, activation: tl.constexpr,
-):  # fmt: skip
+    results: Pointer, observations: Pointer, count: Number, size: Number, outputs: Number, mean: Pointer,
+    scale: Pointer,
+    layers: Pointer, first: Number, last: Number, weights: Pointer, parameters: Pointer, activations: Pointer,
+    columns: Number, activation: tl.constexpr,
+) -> None:  # fmt: skip
     """One network's `[count, outputs]` from `[count, size]` raw observations."""
     lanes = tl.arange(0, TILE)
     rows = activations + (tl.program_id(0) * TILE + lanes[:, None]).to(tl.int64) * columns
@@ -111,14 +145,17 @@ def evaluate(
     do_not_specialize=["batch", "copies", "stored", "actor_size", "critic_size", "outputs", "actor_last", "critic_last"]
 )
 def differentiate(
-    order, batch, copies, stored,
-    actor_observations, actor_size, actor_mean, actor_scale,
-    critic_observations, critic_size, critic_mean, critic_scale,
-    actions, outputs, old_means, old_deviations, old_log_prob, advantages, old_values, returns,
-    deviations, least_deviation, clip, value_clip, value_weight, entropy_weight,
-    layers, actor_last, critic_last, weights, parameters, activations, gradients, columns, sums,
+    order: Pointer, batch: Number, copies: Number, stored: Number,
+    actor_observations: Pointer, actor_size: Number, actor_mean: Pointer, actor_scale: Pointer,
+    critic_observations: Pointer, critic_size: Number, critic_mean: Pointer, critic_scale: Pointer,
+    actions: Pointer, outputs: Number, old_means: Pointer, old_deviations: Pointer, old_log_prob: Pointer,
+    advantages: Pointer, old_values: Pointer, returns: Pointer,
+    deviations: Pointer, least_deviation: Number, clip: Number, value_clip: Number, value_weight: Number,
+    entropy_weight: Number,
+    layers: Pointer, actor_last: Number, critic_last: Number, weights: Pointer, parameters: Pointer,
+    activations: Pointer, gradients: Pointer, columns: Number, sums: Pointer,
     activation: tl.constexpr,
-):  # fmt: skip
+) -> None:  # fmt: skip
     """The losses of a mini-batch, and their gradients at every layer. The grid is `[blocks of samples, 2 networks]`.
 
     The mini-batch is `batch` samples, named by `order`, and then each of their mirror images, which lie `stored`
@@ -179,7 +216,15 @@ def differentiate(
 
 
 @triton.jit(do_not_specialize=["blocks"])
-def weight_gradients(partials, size, tiles, activations, gradients, columns, blocks):
+def weight_gradients(
+    partials: Pointer,
+    size: Number,
+    tiles: Pointer,
+    activations: Pointer,
+    gradients: Pointer,
+    columns: Number,
+    blocks: Number,
+) -> None:
     """`deltas.T @ inputs`, for a `[tile, share of the samples]` grid. A bias is a weight on a column of ones."""
     entry, lanes = tiles + 4 * tl.program_id(0), tl.arange(0, TILE)
     of_deltas, of_inputs = tl.load(entry) * TILE, tl.load(entry + 1) * TILE
@@ -196,7 +241,7 @@ def weight_gradients(partials, size, tiles, activations, gradients, columns, blo
 
 
 @triton.jit
-def add_up(gradient, squares, partials, size, shares: tl.constexpr):
+def add_up(gradient: Pointer, squares: Pointer, partials: Pointer, size: Number, shares: tl.constexpr) -> None:
     at = tl.program_id(0) * CHUNK + tl.arange(0, CHUNK)
     total = tl.zeros((CHUNK,), tl.float32)
     for share in tl.static_range(shares):
@@ -206,7 +251,7 @@ def add_up(gradient, squares, partials, size, shares: tl.constexpr):
 
 
 @triton.jit
-def _sum(values, first, end):
+def _sum(values: Pointer, first: Number, end: Number) -> Number:
     total = tl.zeros((CHUNK,), tl.float32)
     for start in range(first, end, CHUNK):
         at = start + tl.arange(0, CHUNK)
@@ -216,10 +261,12 @@ def _sum(values, first, end):
 
 @triton.jit(do_not_specialize=["actor_chunks", "blocks", "step"])
 def descend(
-    parameters, weights, gradient, firsts, seconds, squares, actor_chunks, most_norm,
-    divergences, blocks, desired, rates, steps_before, step,
-    least_rate, most_rate, rate_factor, first_decay, second_decay, epsilon,
-):  # fmt: skip
+    parameters: Pointer, weights: Pointer, gradient: Pointer, firsts: Pointer, seconds: Pointer, squares: Pointer,
+    actor_chunks: Number, most_norm: Number,
+    divergences: Pointer, blocks: Number, desired: Number, rates: Pointer, steps_before: Pointer, step: Number,
+    least_rate: Number, most_rate: Number, rate_factor: Number, first_decay: Number, second_decay: Number,
+    epsilon: Number,
+) -> None:  # fmt: skip
     """Clip each network's gradient, adapt the rate from `rates[step]` to `rates[step + 1]`, and take a step of Adam."""
     chunk = tl.program_id(0)
     is_actor = chunk < actor_chunks

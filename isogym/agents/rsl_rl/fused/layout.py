@@ -18,7 +18,7 @@ def rounded_up(size: int, unit: int) -> int:
 class Slot:
     """A parameter's place. Its rows are padded with zeros, whose gradients are zero too."""
 
-    parameter: nn.Parameter
+    parameter: Tensor
     offset: int
     row_length: int
 
