@@ -3,7 +3,9 @@
 from typing import Any
 
 from isogym.configs import replace
-from isogym.tasks.rsl_rl_cfg import RslRlPpoCfg, mlp_models
+from isogym.tasks.rsl_rl_cfg import PpoAlgorithmCfg, RslRlPpoCfg, mlp_models
+
+_SHARED = {"runner": "fused", "init_gain": 1.0, "adam_betas": (0.9, 0.99), "log_interval": 10, "save_interval": 200}
 
 
 def tuned(
@@ -12,27 +14,34 @@ def tuned(
     *,
     steps: int,
     iterations: int,
-    init_std: float,
-    num_envs: int | None = None,
+    epochs: int,
+    batches: int,
+    kl: float,
+    clip: float,
+    gamma: float,
+    entropy: float,
+    std: float,
+    lam: float = 0.95,
     mirrored: bool = False,
-    stages: list[tuple[int, dict[str, float]]] | None = None,
-    **algorithm: Any,
+    **settings: Any,
 ) -> RslRlPpoCfg:
-    """`classic`, with normalised observations, the fastest runner, and these changes."""
-    cfg = replace(
-        classic,
-        **mlp_models(hidden_dims, obs_normalization=True),
-        algorithm=replace(classic.algorithm, use_clipped_value_loss=False, **algorithm),
-        num_steps_per_env=steps,
-        max_iterations=iterations,
-        num_envs=num_envs,
-        init_std=init_std,
-        init_gain=1.0,
-        stages=stages or [],
-        runner="fused",
-        log_interval=10,
-        save_interval=200,
+    """`classic`, with normalised observations, the fastest runner, and these changes. `settings` are the cfg's own."""
+    symmetry = replace(classic.algorithm.symmetry_cfg, use_data_augmentation=mirrored, is_optional=mirrored)
+    algorithm = PpoAlgorithmCfg(
+        desired_kl=kl,
+        num_learning_epochs=epochs,
+        num_mini_batches=batches,
+        gamma=gamma,
+        lam=lam,
+        clip_param=clip,
+        entropy_coef=entropy,
+        use_clipped_value_loss=False,
+        symmetry_cfg=symmetry,
     )
-    symmetry = cfg.algorithm.symmetry_cfg
-    symmetry.use_data_augmentation = symmetry.is_optional = mirrored
-    return cfg
+    sizes = {"num_steps_per_env": steps, "max_iterations": iterations, **mlp_models(hidden_dims, True)}
+    return replace(classic, **sizes, algorithm=algorithm, init_std=std, **_SHARED | settings)
+
+
+def narrowing(kls: dict[int, float]) -> list[tuple[int, dict[str, float]]]:
+    """Stages that lower `desired_kl` at these iterations. Long steps find a behaviour, and short ones polish it."""
+    return [(iteration, {"desired_kl": kl}) for iteration, kl in kls.items()]

@@ -121,6 +121,9 @@ class RslRlPpoCfg(AgentCfg):
     init_gain: float | None = None
     """The hidden layers' first weights have a deviation of this over the root of their inputs, the last layers' a
     far smaller one, and the biases are zero. None keeps torch's own draws."""
+    adam_betas: tuple[float, float] = (0.9, 0.999)
+    least_critic_rate: float = 0.0
+    """The critic learns at least this fast, where the adaptive schedule slows the actor."""
     stages: list[tuple[int, dict[str, float]]] = []
     """From each of these iterations on, some of `algorithm`'s values change, as in `(200, {"desired_kl": 0.01})`."""
 
@@ -141,6 +144,9 @@ class RslRlPpoCfg(AgentCfg):
         require_positive(init_std=self.init_std)
         require_count(log_interval=self.log_interval)
         require_positive(init_gain=1 if self.init_gain is None else self.init_gain)
+        require_non_negative(least_critic_rate=self.least_critic_rate)
+        if not all(0 < each < 1 for each in self.adam_betas):
+            raise ConfigError(f"adam_betas must lie between 0 and 1, got {self.adam_betas}.")
         for _, values in self.stages:
             for name in values.keys() - _STAGED:
                 raise unknown_name("value of a stage,", name, _STAGED)

@@ -4,23 +4,28 @@ import itertools
 
 from isogym.tasks.registry import register_task
 
-_TUNED = {"go1_flat": ["gpu"]}
+_TUNED = {
+    "gpu": "cartpole ant humanoid go1_flat go1_rough g1_flat g1_rough reach lift suction drawer".split(),
+    "cpu": ["go1_flat"],
+}
 
 
 def _recipes(package: str, agent: str) -> dict[str, str]:
-    return {device: f"{package}.agents:{agent}_{device}" for device in _TUNED.get(agent, [])}
+    return {device: f"{package}.agents:{agent}_{device}" for device, agents in _TUNED.items() if agent in agents}
 
 
 def _register_direct(task: str, family: str, cfg: str, **agents: str) -> None:
     package = f"isogym.tasks.{family}"
     entry_points = {f"{key}_cfg": f"{package}.agents:{name}" for key, name in agents.items()}
     recipes = _recipes(package, agents.get("rsl_rl", "").removesuffix("_ppo"))
-    register_task(task, env=f"{package}.env:{family.title()}Env", cfg=f"{package}.cfg:{cfg}", recipes=recipes, **entry_points)
+    register_task(
+        task, env=f"{package}.env:{family.title()}Env", cfg=f"{package}.cfg:{cfg}", recipes=recipes, **entry_points
+    )
 
 
 def _register_composed(task: str, family: str, cfg: str, agent: str) -> None:
     package = f"isogym.tasks.{family}"
-    recipes = _recipes(package, agent)
+    recipes = {} if "soft" in cfg else _recipes(package, agent)  # the soft block has never been trained
     register_task(task, cfg=f"{package}.{cfg}", recipes=recipes, rsl_rl_cfg=f"{package}.agents:{agent}_ppo")
 
 

@@ -11,8 +11,8 @@ from isogym.agents.curves import read_curves
 from isogym.agents.plotter import Plotter
 from isogym.agents.runs import Run
 from isogym.cli import main
-from isogym.tasks.cartpole.agents import cartpole_ppo
-from isogym.tasks.recipes import tuned
+from isogym.configs import replace
+from isogym.tasks.cartpole.agents import cartpole_gpu, cartpole_ppo
 from isogym.tasks.registry import recipes_of
 from tests.cli.commands import CARTPOLE, play, refusal, train
 
@@ -22,7 +22,7 @@ TUNED = "Cartpole-Tuned-v0"
 
 def recipe(width):
     stages = [(4, {"gamma": 0.5, "num_learning_epochs": 1})]
-    return lambda: tuned(cartpole_ppo(), [width], steps=3, iterations=7, init_std=0.5, num_envs=width, stages=stages)
+    return lambda: replace(cartpole_gpu(), num_steps_per_env=3, max_iterations=7, num_envs=width, stages=stages)
 
 
 @pytest.fixture
@@ -90,9 +90,9 @@ def test_the_recipe_follows_the_device_and_stays_with_its_run(tmp_path, tuned_ta
     path = train(tmp_path / "a", tuned_task, "--device", "cpu")
     checkpoint = Checkpoint.load(path)
     assert (checkpoint.launch.recipe, checkpoint.infos["steps_per_iteration"]) == ("cpu", 3 * 12)
-    assert checkpoint.state["optimizer_state_dict"]["state"][0]["step"] == 4 * (4 * 5 + 3 * 1)
+    assert checkpoint.state["optimizer_state_dict"]["state"][0]["step"] == 4 * (4 * 2 + 3 * 1)
     resumed = Checkpoint.load(train(tmp_path / "a", None, "--resume", path, "--max_iterations", 9))
-    assert resumed.state["optimizer_state_dict"]["state"][0]["step"] == 4 * (4 * 5 + 5 * 1)
+    assert resumed.state["optimizer_state_dict"]["state"][0]["step"] == 4 * (4 * 2 + 5 * 1)
     assert "cannot change" in refusal(capsys, "train", "--resume", path, "--recipe", "gpu")
 
     quick = ["--device", "cpu", "--num_envs", 8, "--max_iterations", 1]
@@ -101,6 +101,20 @@ def test_the_recipe_follows_the_device_and_stays_with_its_run(tmp_path, tuned_ta
     for each in (classic, warm):
         assert Checkpoint.load(each).infos["agent"]["actor"]["hidden_dims"] == [32, 32]
     assert isogym.load_agent_cfg(tuned_task) == cartpole_ppo()
+
+
+def test_the_critic_keeps_its_least_rate_with_every_runner(tmp_path, device):
+    one_step = [f"agent.algorithm.{each}" for each in ("num_mini_batches=1", "num_learning_epochs=1", "schedule=fixed")]
+    options = [*SMALL, *one_step, "--device", device, "--recipe", "classic", "--seed", 0, "--max_iterations", 1]
+    for runner in ("stock", "captured", "fused"):
+        slow, fast = (
+            Checkpoint.load(train(tmp_path / f"{runner}{rate}", CARTPOLE, *options, "--runner", runner, rate)).state
+            for rate in ("agent.least_critic_rate=1e-4", "agent.least_critic_rate=5e-3")
+        )
+        # Adam's first step moves each weight by its rate, which is otherwise 1e-3.
+        moved = slow["critic_state_dict"]["mlp.2.weight"] - fast["critic_state_dict"]["mlp.2.weight"]
+        assert moved.abs().median().item() == pytest.approx(4e-3, rel=0.01)
+        torch.testing.assert_close(slow["actor_state_dict"], fast["actor_state_dict"])
 
 
 def test_a_mirror_that_a_recipe_cannot_have_is_left_out_with_a_warning(tmp_path, caplog):

@@ -1,5 +1,6 @@
 """rsl_rl's on-policy runner, with each iteration replayed as two CUDA graphs."""
 
+import collections
 import importlib.util
 import logging
 import shutil
@@ -22,6 +23,8 @@ from isogym.agents.rsl_rl.wrapper import RslRlVecEnvWrapper
 from isogym.errors import ConfigError, UnsupportedError
 
 logger = logging.getLogger("isogym")
+_LASTING = 3
+"""Rollouts in a row."""
 
 
 class CapturedRunner(StockRunner):
@@ -48,7 +51,8 @@ class CapturedRunner(StockRunner):
         super().__init__(env, train_cfg | {"algorithm": algorithm}, log_dir, env.device)
         self._observations = env.get_observations().clone()
         self._stages: dict[str, tuple[object, Stage]] = {}
-        self._obstacles: list[str] = []
+        self._obstacles = collections.Counter[str]()
+        env.unwrapped.stepper.steps_in_a_graph = self.cfg["num_steps_per_env"]
         self._stream = None if self.device == "cpu" else own_stream(self.device)
         self.before_iteration: Callable[[int], object] = lambda iteration: None
         self.is_reported: Callable[[int], bool] = lambda iteration: True
@@ -73,6 +77,7 @@ class CapturedRunner(StockRunner):
         revision = None if self.env.capture_obstacle() else self.env.unwrapped.stepper.sync()
         # Asked again, as a schedule that has just run may have changed a value that captured code reads.
         if not (obstacle := self.env.capture_obstacle()):
+            self._obstacles.clear()
             return self._run("rollout", (revision, self.env.clip_actions, self._settings()), self._collect)
         self._report(obstacle)
         return self.alg.collect(self.env, self._observations, self._run_segment)
@@ -82,10 +87,9 @@ class CapturedRunner(StockRunner):
 
     def _report(self, obstacle: str) -> None:
         """Once, and only when it lasts: torch code runs in Python while it is being checked."""
-        if self._obstacles.count(obstacle) == 1 and self.device != "cpu":
+        self._obstacles[obstacle] += 1
+        if self._obstacles[obstacle] == _LASTING and self.device != "cpu":
             logger.info("The rollout replays in segments, and not as one graph, because %s.", obstacle)
-        if self._obstacles.count(obstacle) < 2:
-            self._obstacles.append(obstacle)
 
     def record(self) -> None:
         """Load the GPU's libraries and record the graphs now, in two iterations that are then undone.

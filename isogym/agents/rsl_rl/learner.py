@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
-from rsl_rl.utils import resolve_callable, resolve_class
+from rsl_rl.utils import resolve_class
 from tensordict import TensorDict
 
 from isogym.agents.actor import Actor
@@ -17,7 +17,9 @@ from isogym.agents.checkpoints import Checkpoint
 from isogym.agents.learner import Learner, Report, require_samples, tensor_cores
 from isogym.agents.rsl_rl.captured_runner import CapturedRunner, FusedRunner
 from isogym.agents.rsl_rl.runners import StockDistillationRunner, StockRunner
+from isogym.agents.rsl_rl.tuning import draw_weights, keep_critic_learning
 from isogym.agents.rsl_rl.wrapper import RslRlVecEnvWrapper
+from isogym.agents.symmetry import with_mirror_images
 from isogym.configs import clone, to_dict
 from isogym.envs import DirectRLEnv
 from isogym.errors import ConfigError, UnsupportedError, unknown_name
@@ -27,7 +29,6 @@ logger = logging.getLogger("isogym")
 
 
 Cfg = RslRlPpoCfg | RslRlDistillationCfg | RslRlSacCfg
-_LAST_GAINS = {"actor": 0.01, "critic": 0.1}
 
 
 class LibraryLearner(Learner):
@@ -49,6 +50,8 @@ class LibraryLearner(Learner):
                 parts = dict.fromkeys(models + ["optimizer", "iteration"] * resume, True)
                 self.runner.alg.load(state, parts, strict=True)
             self.runner.current_learning_iteration = state["iter"] if resume else None
+        if isinstance(cfg, RslRlPpoCfg):
+            self.runner.alg.optimizer.param_groups[0]["betas"] = tuple(cfg.adam_betas)
         self.takes_turns = isinstance(self.runner, CapturedRunner)
         if isinstance(self.runner, CapturedRunner):
             self.runner.before_iteration = self._enter_stage
@@ -61,13 +64,14 @@ class LibraryLearner(Learner):
             cfg.algorithm.num_mini_batches, env.num_envs * (1 if cfg.is_recurrent else cfg.num_steps_per_env)
         )
         _require_fitting_models(env, cfg, groups)
-        cfg = _without_impossible_symmetry(env, cfg)
+        cfg = _with_checked_symmetry(env, cfg)
         runner = self._fastest_runner(env, cfg.runner, functools.partial(cfg.runner_dict, "critic" in groups), "PPO")
         if isinstance(runner, CapturedRunner):
             runner.is_reported = lambda done: not ((done + 1) % cfg.log_interval and (done + 1) % cfg.save_interval)
         if cfg.init_gain is not None:
-            for role, last_gain in _LAST_GAINS.items():
-                _draw_weights(getattr(runner.alg, role).mlp, cfg.init_gain, last_gain)
+            draw_weights(runner.alg, cfg.init_gain)
+        if cfg.least_critic_rate:
+            keep_critic_learning(runner.alg, cfg.least_critic_rate)
         return runner
 
     def _fastest_runner(self, env: RslRlVecEnvWrapper, wanted: str, settings: Callable[[], Any], name: str) -> Any:
@@ -164,25 +168,18 @@ def _require_fitting_models(env: RslRlVecEnvWrapper, cfg: RslRlPpoCfg | RslRlSac
             raise ConfigError(f"The {role} sees {shape}. Give agent.{role}.cnn_channels for an image, and only then.")
 
 
-def _without_impossible_symmetry(env: RslRlVecEnvWrapper, cfg: RslRlPpoCfg) -> RslRlPpoCfg:
+def _with_checked_symmetry(env: RslRlVecEnvWrapper, cfg: RslRlPpoCfg) -> RslRlPpoCfg:
+    """A derived mirror is tried now, before a run's folder is made."""
     symmetry = cfg.algorithm.symmetry_cfg
-    if not (symmetry.is_used and symmetry.is_optional):
-        return cfg
     try:
-        if cfg.is_recurrent:
+        if symmetry.is_used and cfg.is_recurrent:
             raise ConfigError("rsl_rl takes none with a recurrent model.")
-        resolve_callable(symmetry.settings()["data_augmentation_func"])(env=env, obs=None, actions=None)
+        if symmetry.is_used and symmetry.data_augmentation_func is None:
+            with_mirror_images(env)
     except ConfigError as error:
+        if not symmetry.is_optional:
+            raise
         logger.warning("Training without mirrored samples, and so more slowly. %s", error)
         cfg = clone(cfg)
         cfg.algorithm.symmetry_cfg = SymmetryCfg()
     return cfg
-
-
-@torch.no_grad()
-def _draw_weights(network: torch.nn.Module, gain: float, last_gain: float) -> None:
-    layers = [each for each in network.modules() if isinstance(each, torch.nn.Linear)]
-    for layer in layers:
-        deviation = (last_gain if layer is layers[-1] else gain) / math.sqrt(layer.in_features)
-        layer.weight.copy_(deviation * torch.randn(layer.weight.shape))
-        layer.bias.zero_()

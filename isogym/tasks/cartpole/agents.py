@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from isogym.tasks.recipes import narrowing, tuned
 from isogym.tasks.rsl_rl_cfg import MlpCfg, PpoAlgorithmCfg, RslRlPpoCfg, SymmetryCfg, mlp_models
 from isogym.tasks.skrl_cfg import SkrlSacCfg
 
@@ -32,3 +33,21 @@ def mirror(env: Any, obs: Any = None, actions: Any = None) -> tuple[Any, Any]:
     import torch
 
     return tuple(None if each is None else torch.cat([each, -each]) for each in (obs, actions))  # type: ignore[return-value]
+
+
+def cartpole_gpu() -> RslRlPpoCfg:
+    return tuned(
+        cartpole_ppo(),
+        [64, 64],
+        steps=10,
+        iterations=120,
+        epochs=2,
+        batches=4,
+        kl=0.045,
+        clip=0.3,
+        gamma=0.99,
+        entropy=0.004,
+        std=0.65,
+        mirrored=True,
+        stages=narrowing({60: 0.01}),
+    )

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from isogym.configs import replace
+from isogym.tasks.recipes import tuned
 from isogym.tasks.rsl_rl_cfg import PpoAlgorithmCfg, RslRlPpoCfg, mlp_models
 
 
@@ -27,3 +29,58 @@ def suction_ppo() -> RslRlPpoCfg:
 def drawer_ppo() -> RslRlPpoCfg:
     algorithm = PpoAlgorithmCfg(learning_rate=5e-4, entropy_coef=0.001, desired_kl=0.02)
     return RslRlPpoCfg(num_steps_per_env=96, max_iterations=300, algorithm=algorithm, **_models())
+
+
+def reach_gpu() -> RslRlPpoCfg:
+    return tuned(
+        reach_ppo(),
+        [128, 128, 128],
+        steps=5,
+        iterations=400,
+        epochs=4,
+        batches=4,
+        kl=0.06,
+        clip=0.2,
+        gamma=0.933,
+        entropy=0.002,
+        std=1.1,
+    )
+
+
+def lift_gpu() -> RslRlPpoCfg:
+    return tuned(
+        lift_ppo(),
+        [128, 128, 128],
+        steps=16,
+        iterations=600,
+        epochs=4,
+        batches=4,
+        kl=0.02,
+        clip=0.2,
+        gamma=0.98,
+        entropy=0.004,
+        std=1.0,
+        stages=[(350, {"entropy_coef": 0.001})],
+    )
+
+
+def suction_gpu() -> RslRlPpoCfg:
+    return tuned(
+        suction_ppo(),
+        [128, 128, 128],
+        steps=16,
+        iterations=300,
+        epochs=4,
+        batches=4,
+        kl=0.02,
+        clip=0.2,
+        gamma=0.98,
+        entropy=0.003,
+        std=1.0,
+        least_critic_rate=0.001,
+    )
+
+
+def drawer_gpu() -> RslRlPpoCfg:
+    """With shorter rollouts, the policy settles for holding the handle."""
+    return replace(drawer_ppo(), runner="fused", num_envs=1024, log_interval=5)

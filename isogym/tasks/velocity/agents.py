@@ -1,6 +1,6 @@
 """Trainer settings."""
 
-from isogym.tasks.recipes import tuned
+from isogym.tasks.recipes import narrowing, tuned
 from isogym.tasks.rsl_rl_cfg import PpoAlgorithmCfg, RslRlPpoCfg, mlp_models
 
 
@@ -40,11 +40,91 @@ def go1_flat_gpu() -> RslRlPpoCfg:
         go1_flat_ppo(),
         [128, 128, 128],
         steps=8,
-        iterations=500,
-        init_std=0.6,
+        iterations=300,
+        epochs=3,
+        batches=8,
+        kl=0.06,
+        clip=0.28,
+        gamma=0.978,
+        entropy=0.003,
+        std=0.6,
         mirrored=True,
-        num_learning_epochs=3,
-        desired_kl=0.03,
+        stages=narrowing({220: 0.02}),
+    )
+
+
+def go1_flat_cpu() -> RslRlPpoCfg:
+    return tuned(
+        go1_flat_ppo(),
+        [128, 128, 128],
+        steps=8,
+        iterations=400,
+        epochs=2,
+        batches=4,
+        kl=0.04,
+        clip=0.25,
         gamma=0.97,
-        entropy_coef=0.003,
+        entropy=0.008,
+        std=0.75,
+        mirrored=True,
+        least_critic_rate=0.001,
+        stages=narrowing({340: 0.015}),
+    )
+
+
+def go1_rough_gpu() -> RslRlPpoCfg:
+    return tuned(
+        go1_rough_ppo(),
+        [256, 128, 128],
+        steps=8,
+        iterations=900,
+        epochs=3,
+        batches=8,
+        kl=0.02,
+        clip=0.2,
+        gamma=0.973,
+        entropy=0.005,
+        std=0.6,
+        mirrored=True,
+        stages=narrowing({700: 0.01}),
+    )
+
+
+def g1_flat_gpu() -> RslRlPpoCfg:
+    return tuned(
+        g1_flat_ppo(),
+        [256, 128, 128],
+        steps=8,
+        iterations=800,
+        epochs=4,
+        batches=8,
+        kl=0.08,
+        clip=0.3,
+        gamma=0.99,
+        lam=0.98,
+        entropy=0.001,
+        std=0.6,
+        mirrored=True,
+        least_critic_rate=0.001,
+        stages=narrowing({200: 0.04, 400: 0.02, 600: 0.01}),
+    )
+
+
+def g1_rough_gpu() -> RslRlPpoCfg:
+    return tuned(
+        g1_rough_ppo(),
+        [512, 256, 128],
+        steps=12,
+        iterations=1800,
+        epochs=4,
+        batches=8,
+        kl=0.06,
+        clip=0.3,
+        gamma=0.99,
+        lam=0.98,
+        entropy=0.002,
+        std=0.6,
+        mirrored=True,
+        least_critic_rate=0.001,
+        stages=narrowing({230: 0.044, 460: 0.033, 700: 0.024, 1100: 0.012}),
     )

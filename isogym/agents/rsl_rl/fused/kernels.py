@@ -264,8 +264,8 @@ def descend(
     parameters: Pointer, weights: Pointer, gradient: Pointer, firsts: Pointer, seconds: Pointer, squares: Pointer,
     actor_chunks: Number, most_norm: Number,
     divergences: Pointer, blocks: Number, desired: Number, rates: Pointer, steps_before: Pointer, step: Number,
-    least_rate: Number, most_rate: Number, rate_factor: Number, first_decay: Number, second_decay: Number,
-    epsilon: Number,
+    least_critic_rate: Number, least_rate: Number, most_rate: Number, rate_factor: Number,
+    first_decay: Number, second_decay: Number, epsilon: Number,
 ) -> None:  # fmt: skip
     """Clip each network's gradient, adapt the rate from `rates[step]` to `rates[step + 1]`, and take a step of Adam."""
     chunk = tl.program_id(0)
@@ -281,6 +281,7 @@ def descend(
         rate = tl.where(divergence > 2 * desired, tl.maximum(rate / rate_factor, least_rate), faster)
     if chunk == 0:
         tl.store(rates + step + 1, rate)
+    rate = tl.where(is_actor, rate, tl.maximum(rate, least_critic_rate))
 
     at, count = chunk * CHUNK + tl.arange(0, CHUNK), tl.load(steps_before) + step + 1
     g = tl.load(gradient + at) * tl.minimum(most_norm / (norm + 1e-6), 1.0)

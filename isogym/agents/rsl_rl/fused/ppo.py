@@ -21,6 +21,8 @@ _BLOCKS_TO_FILL_A_GPU, _MOST_SHARES = 1024, 16
 class FusedPPO(CapturedPPO):
     """The models' parameters and Adam's moments become views of flat arrays, so checkpoints are rsl_rl's own."""
 
+    least_critic_rate = 0.0
+
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self._require_support()
@@ -146,7 +148,7 @@ class FusedPPO(CapturedPPO):
             kernels.descend[chunks](
                 *(self._parameters, self._weights, self._gradient, self._firsts, self._seconds, self._squares),
                 *(layout.actor_size // CHUNK, float(self.max_grad_norm), sums[step, 3], blocks, desired),
-                *(rates, self._steps, step, *RATES, RATE_FACTOR, *adam["betas"], adam["eps"]),
+                *(rates, self._steps, step, self.least_critic_rate, *RATES, RATE_FACTOR, *adam["betas"], adam["eps"]),
             )
         self._rate.copy_(rates[-1])
         self._steps += steps

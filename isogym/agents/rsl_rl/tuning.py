@@ -1,0 +1,40 @@
+"""Settings that rsl_rl's PPO lacks, for any of its runners."""
+
+import math
+from typing import Any
+
+import torch
+
+_LAST_GAINS = {"actor": 0.01, "critic": 0.1}
+
+
+@torch.no_grad()
+def draw_weights(ppo: Any, gain: float) -> None:
+    """Each layer's have a deviation of its gain over the root of its inputs."""
+    for role, last_gain in _LAST_GAINS.items():
+        layers = [each for each in getattr(ppo, role).mlp.modules() if isinstance(each, torch.nn.Linear)]
+        for layer in layers:
+            deviation = (last_gain if layer is layers[-1] else gain) / math.sqrt(layer.in_features)
+            layer.weight.copy_(deviation * torch.randn(layer.weight.shape))
+            layer.bias.zero_()
+
+
+def keep_critic_learning(ppo: Any, least_rate: float) -> None:
+    """rsl_rl's checkpoints have one rate for both networks, so the critic's steps are lengthened once taken."""
+    if hasattr(ppo, "least_critic_rate"):
+        ppo.least_critic_rate = float(least_rate)
+        return
+    weights = [each.detach() for each in ppo.critic.parameters()]
+    before = [each.clone() for each in weights]
+
+    def remember(*_: object) -> None:
+        torch._foreach_copy_(before, weights)
+
+    def lengthen(optimizer: Any, *_: object) -> None:
+        rate = torch.as_tensor(optimizer.param_groups[0]["lr"], device=weights[0].device)
+        torch._foreach_sub_(before, weights)
+        torch._foreach_mul_(before, (least_rate / rate - 1).clamp(min=0))
+        torch._foreach_sub_(weights, before)
+
+    ppo.optimizer.register_step_pre_hook(remember)
+    ppo.optimizer.register_step_post_hook(lengthen)
