@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import json
+import math
 import os
 import re
 import tomllib
@@ -104,7 +105,7 @@ def _parse(file: Path) -> Any:
     try:
         return json.loads(text, object_pairs_hook=_once_each) if is_json else tomllib.loads(text)
     except ValueError as error:
-        hint = _BACKSLASHES if "\\" in text else "Put keys and paths in double quotes."
+        hint = _BACKSLASHES if "\\" in text else "" if is_json else "Keys and paths go in double quotes."
         raise ConfigError(
             f"The asset map {file} is not valid {'JSON' if is_json else 'TOML'}: {error}. {hint}"
         ) from None
@@ -147,6 +148,8 @@ def _entry(key: str, value: Any, folder: Path) -> AssetSource:
         items = option.values() if isinstance(option, dict) else option if isinstance(option, list) else ()
         if not isinstance(option, kind) or not all(isinstance(item, item_kind) for item in items):
             raise ConfigError(f"In the asset map's {key!r}, {name} must be {description}; got {option!r}.")
+        if not all(0 <= item < math.inf for item in items if isinstance(item, int | float)):
+            raise ConfigError(f"In the asset map's {key!r}, {name} must be finite and not negative; got {option!r}.")
     if re.search(r"[\x00-\x1f]", key + options["path"]):
         raise ConfigError(f"The asset map's {key!r} = {options['path']!r} holds a control character. {_BACKSLASHES}")
     if options["path"] and not options["path"].startswith(_SHIPPED):

@@ -63,6 +63,7 @@ def test_a_map_reads_alike_however_it_was_saved(resolve, folder, name, text):
         ("map.toml", b'"dog.usd" = { path = "a", keep_link = [] }', "Did you mean 'keep_links'"),
         ("map.toml", b'"dog.usd" = { path = "a", keep_links = "foot" }', "a list of strings"),
         ("map.toml", b'"dog.usd" = { path = "a", stiffness = { hip = "4" } }', "a table of numbers"),
+        ("map.toml", b'"dog.usd" = { path = "a", damping = { hip = nan } }', "damping must be finite"),
         ("map.toml", b'"dog.usd" = "gone.urdf"', r"gone\.urdf for https.*no such file"),
         ("map.toml", b'"dog.usd" = "isogym:go2"', "Did you mean 'go1'"),
         ("map.json", b'{"dog.usd": "a", "dog.usd": "b"}', "given twice"),
