@@ -7,6 +7,7 @@ from typing import Any
 from isogym import assets as core_assets
 from isogym.assets.articulation import ASSET_ORDER
 from isogym.configs import resolve_matching_names_values, validate
+from isogym.configs.base import resolve_type
 from isogym.errors import UnsupportedError
 from isogym.isaaclab import versions
 from isogym.isaaclab.actuators.load_friction import scale_friction_by_load
@@ -130,6 +131,8 @@ class Articulation(AssetBase, JointWriters):
             init_state=core_assets.ArticulationCfg.InitialStateCfg(**state, **joints),
             soft_joint_pos_limit_factor=cfg.soft_joint_pos_limit_factor,
         )
+        if not all(resolve_type(each.class_type).is_implicit_model for each in cfg.actuators.values()):
+            self._sim.has_explicit_actuators = True
         manager = self._sim.core.physics_manager
         manager.register_callback(self._complete_core_cfg, PhysicsEvent.MODEL_INIT, ASSET_ORDER - 1)
         return core_assets.Articulation(core_cfg)

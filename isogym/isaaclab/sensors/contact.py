@@ -96,12 +96,14 @@ class ContactSensor(Sensor):
             track_friction_forces=cfg.track_friction_forces or (has_totals and not versions.is_2x()),
             track_matrix_history=cfg.history_length > 0 or versions.is_2x(),
             track_friction_history=not versions.is_2x(),
-            update_period=self._period(sim.cfg.dt),
         )
         return core_sensors.ContactSensor(core_cfg)
 
     def _locate(self, core_cfg: Any) -> None:
         super()._locate(core_cfg)
+        sim = self._sim
+        is_per_step = sim.updates_once_a_step and sim.step_dt > sim.cfg.dt
+        core_cfg.update_period = max(self._period(sim.cfg.dt), sim.step_dt * is_per_step)
         core_cfg.filter_prim_paths_expr = list(map(self._partner, self.cfg.filter_prim_paths_expr))
 
     def _partner(self, prim_path: str) -> str:

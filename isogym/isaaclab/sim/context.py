@@ -59,6 +59,7 @@ class SimulationContext:
         self.names_physx, self.names_newton = names_physx(self.cfg), names_newton(self.cfg)
         self.step_dt: float = self.cfg.dt
         """Seconds between a task's readings of its sensors. An env sets it."""
+        self.has_explicit_actuators = False
         self.scene: Any = None
         """The `InteractiveScene`, once there is one."""
         self.asset_options: dict[str, dict[str, Any]] = {}
@@ -86,6 +87,14 @@ class SimulationContext:
             SimulationContext._instance = None
         if self._owns_core:
             self.core.close()
+
+    @property
+    def updates_once_a_step(self) -> bool:
+        """Whether Newton would run the actuators, and with them all of an env's step, between two readings.
+
+        Contacts are then sampled, and joints' accelerations taken, over `step_dt`.
+        """
+        return self.names_newton and self.cfg.use_newton_actuators and self.has_explicit_actuators
 
     @property
     def stage(self) -> Usd.Stage:

@@ -51,7 +51,8 @@ class SimulationCfg:
         physics_material = RigidBodyMaterialBaseCfg()
         physics: Any = None
         """One of Isaac Lab's cfgs, or one of isogym's own, such as `FusedCfg`. None names PhysX."""
-        use_newton_actuators: bool = inert(True, "the core computes the actuators on every backend")
+        use_newton_actuators: bool = True
+        """With Newton and an explicit actuator, sensors and accelerations then follow env steps, not physics steps."""
         visualizer_cfgs: Any = []
         default_visualizer_cfg: Any = inert(None, LOOKS)
 

@@ -15,7 +15,7 @@ INERTIA, ARMATURE, MASS = 0.5, 0.25, 2.0
 
 
 @contextlib.contextmanager
-def wheel(folder, actuator, newton=False, **spawner):
+def wheel(folder, actuator, newton=False, touch=None, **spawner):
     """Its file gives it 30 N m and 20 rad/s."""
     from isaaclab.assets import ArticulationCfg
 
@@ -25,7 +25,8 @@ def wheel(folder, actuator, newton=False, **spawner):
     spawn = yards.urdf_spawner(str(folder / "wheel.urdf"), fix_base=True, **spawner)
     with yards.simulation(newton) as sim:
         cfg = ArticulationCfg(prim_path="{ENV_REGEX_NS}/Wheel", spawn=spawn, actuators={"motor": actuator})
-        scene = yards.scene_of(wheel=cfg)
+        sim.step_dt = 4 * DT
+        scene = yards.scene_of(wheel=cfg, touch=touch)
         sim.reset()
         yield scene
 
@@ -178,3 +179,20 @@ def test_two_names_for_one_limit_must_agree(lab2, tmp_path):
     cfg = motor("ImplicitActuator", effort_limit=1.0, effort_limit_sim=2.0)
     with pytest.raises(ConfigError, match="effort_limit_sim and effort_limit differ"), wheel(tmp_path, cfg):
         pass
+
+
+@pytest.mark.parametrize(
+    ("kind", "newton", "readings"),
+    [("IdealPD", True, [0, 0, 0, 4, 4]), ("IdealPD", False, [1, 2, 3, 4, 5]), ("Implicit", True, [1, 2, 3, 4, 5])],
+    ids=["native", "physx", "implicit"],
+)
+def test_contacts_are_sampled_once_an_env_step_where_the_engine_runs_the_actuators(
+    lab3, tmp_path, kind, newton, readings
+):
+    from isaaclab.sensors import ContactSensorCfg
+
+    touch = ContactSensorCfg(prim_path="{ENV_REGEX_NS}/Wheel/wheel", track_air_time=True)
+    with wheel(tmp_path, motor(f"{kind}Actuator"), newton, touch) as scene:
+        for steps in readings:
+            step(scene)
+            close(scene["touch"].data.current_air_time, steps * DT)
