@@ -54,15 +54,28 @@ def branch_on_all(s, env_ids):
         s.out[:] = s.x[:, 0] * s.gain
 
 
+def log_and_mark(s, env_ids):
+    s.extras["log"] = {"count": torch.count_nonzero(s.x[env_ids, 0] > 0)}
+    is_chosen = torch.zeros_like(s.out, dtype=torch.bool)
+    is_chosen[env_ids] = True
+    s.total += s.extras["log"]["count"]
+    s.out += is_chosen * s.total
+
+
+def take_a_slice_for_all(s, env_ids):
+    rows = slice(None) if len(env_ids) == ENVS else env_ids
+    s.out[rows] += s.x[rows, 0]
+
+
 def state():
     counts = {"rows": torch.zeros(ENVS, dtype=torch.long), "total": torch.tensor(0)}
-    return counts | {"table": torch.rand(5, 3), "before": torch.zeros(ENVS), "gain": 2.0}
+    return counts | {"table": torch.rand(5, 3), "before": torch.zeros(ENVS), "gain": 2.0, "extras": {}}
 
 
-@pytest.mark.parametrize("function", [touch_all, use_means, branch_on_all])
+@pytest.mark.parametrize("function", [touch_all, use_means, branch_on_all, log_and_mark, take_a_slice_for_all])
 def test_code_that_looks_past_its_envs_fuses(device, function):
     bench = Bench(device, function, masked=True, **state())
-    assert bench.step(4).block.state == "fused", bench.block.reason
+    assert bench.step(6).block.state == "fused", bench.block.reason
     for share in SHARES:
         assert bench.step(share=share).state.total == bench.twin.total
     bench.change(lambda s: setattr(s, "gain", 3.0))

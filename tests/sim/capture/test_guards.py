@@ -261,6 +261,15 @@ def test_caches_and_rebound_tensors_are_captured_until_someone_keeps_one(device,
         assert bench.step(70).obstacle() is None, bench.block.reason
 
 
+def test_a_history_of_fixed_length_is_captured(device):
+    def remember(s):
+        s.history.append(s.x[:, 0].clone())
+        s.out.copy_(s.history[0])
+
+    bench = Bench(device, remember, fuse=False, history=collections.deque(maxlen=3))
+    assert bench.step(10).obstacle() is None, bench.block.reason
+
+
 def log_anew(s):
     s.extras["log"] = {"mean": s.x.mean(), "kind": "walk"}
     s.extras["log"]["most"] = s.x[:, 0].sum()

@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from isogym.sim.capture.step_counts import OTHER_USE
+from tests.envs.carts import STILL, Counting
 from tests.sim.capture.bench import Bench
 
 
@@ -49,3 +50,22 @@ USES = {
 def test_any_other_use_runs_in_python(device, case):
     bench = counting(device, USES[case], fuse=False).step(24)
     assert (bench.block.state, bench.block.reason) == ("eager", OTHER_USE)
+
+
+def test_a_trainer_is_told_which_rollouts_have_a_step_that_needs_python():
+    class Paying(Counting):
+        def _get_rewards(self):
+            return torch.full((4,), 5.0 if self.common_step_counter % 20 == 0 else 1.0)
+
+    with Paying() as env:
+        env.reset()
+        for _ in range(8):
+            env.step(STILL)
+        assert "_get_rewards runs in Python at some step counts" in env.stepper.capture_obstacle()
+        env.stepper.steps_in_a_graph = 6
+        assert env.stepper.capture_obstacle() is None
+        env.stepper.sync()
+        env.episodes.total_steps.torch.add_(6)  # as its graph would
+        assert "_get_rewards" in env.stepper.capture_obstacle()
+        assert [env.step(STILL)[1][0].item() for _ in range(8)] == [1, 1, 1, 1, 1, 5, 1, 1]
+        assert env.stepper.capture_obstacle() is None
