@@ -46,6 +46,8 @@ class BaseEnvCfg:
     divergence_steps: int = 16
     step_order: Literal["reset_last", "reset_first"] = by_keyword("reset_last")
     """Whether commands and interval events step before the resets, or after them as in Isaac Lab."""
+    updates_once_a_step: bool = by_keyword(False)
+    """Whether actions are applied only before the first physics step, and `joint_acc` is taken over all of them."""
     has_time_limit: bool = by_keyword(True)
     """If False, `episode_length_s` ends no episode by itself: only the task's own time-outs do."""
     capture_torch: bool = by_keyword(True)

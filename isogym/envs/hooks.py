@@ -9,6 +9,7 @@ from typing import Any
 import warp as wp
 
 from isogym.envs import episodes
+from isogym.envs.accelerations import StepAccelerations
 from isogym.envs.buffers import Groups, unbounded
 from isogym.envs.images import ImageStack, StackedImages
 from isogym.envs.managers.context import TermContext
@@ -52,6 +53,10 @@ class WarpHooks:
     @cached_property
     def events(self) -> EventManager:
         return self.context.build("events", EventManager)
+
+    @cached_property
+    def _accelerations(self) -> StepAccelerations:
+        return StepAccelerations(self.env.sim, self.env.step_dt)
 
     @cached_property
     def action_noise(self) -> dict[str, Corruption]:
@@ -129,11 +134,14 @@ class WarpHooks:
         def keeping(function: Any) -> Callable[[], None]:
             return functools.partial(self.issue_bookkeeping, function)
 
+        once = self.env.cfg.updates_once_a_step
         apply = one("apply actions", self.issue_apply_action, "state", "targets", self.task.apply_action)
         return {
             "actions": one("actions", self.issue_pre_physics_step, "actions", "targets", self.task.pre_physics_step),
             "apply": apply,
             "apply again": apply,
+            "begin physics": one("keep velocities", lambda: self._accelerations.issue_begin(), "state", "", once),
+            "end physics": one("accelerations", lambda: self._accelerations.issue_end(), "state", "state", once),
             "count": one("count", keeping(episodes.count_step), "length", "length"),
             "dones": one("terminations", self.issue_dones, "state length", "terminated truncated"),
             "mark": one("mark done", keeping(episodes.mark_done), "terminated truncated diverged", "done"),
@@ -148,8 +156,9 @@ class WarpHooks:
         }
 
     def stages_of(self, part: str) -> list[Stage]:
-        """Of "actions", "apply", "apply again" (before a later physics step), "count", "dones", "mark", "rewards",
-        "success", "advance", "remember", "commands", "torch commands", "intervals" or "close"."""
+        """Of "actions", "apply", "apply again" (before a later physics step), "begin physics", "end physics", "count",
+        "dones", "mark", "rewards", "success", "advance", "remember", "commands", "torch commands", "intervals"
+        or "close"."""
         if part not in (parts := self._parts()):
             raise unknown_name("part of a step", part, parts)
         return parts[part]()

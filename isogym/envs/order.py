@@ -66,11 +66,14 @@ def _physics(env: Env, hooks: WarpHooks, task: HookStages, guard: DivergenceGuar
     if has_callbacks := bool(sim.physics_manager.step_callbacks()):
         step = [_callbacks(env, PhysicsEvent.PRE_PHYSICS_STEP), *step, _callbacks(env, PhysicsEvent.POST_PHYSICS_STEP)]
     reads_between = has_callbacks or "_apply_action" in task.overridden or hooks.provides("apply_action")
-    apply, stages = task.apply(), []
+    apply, stages = task.apply(), list[Stage]()
     again = apply if reads_between else hooks.stages_of("apply again")
+    if env.cfg.updates_once_a_step:
+        again, reads_between = [], has_callbacks
     for left in reversed(range(env.cfg.decimation)):
-        stages += (again if stages else apply) + step
+        stages += (again if stages else apply + hooks.stages_of("begin physics")) + step
         if not left:
+            stages += hooks.stages_of("end physics")
             stages.append(Stage("check state", guard.issue_check_state, ("state",), ("state", "diverged")))
         update = functools.partial(scene.update, env.physics_dt, refresh=reads_between or not left, render=not left)
         stages.append(Stage("sensors", update, ("state",), ("sensors",)))

@@ -1,6 +1,7 @@
 """Noise and modifiers, for observations and actions."""
 
 import abc
+import dataclasses
 from typing import Any, ClassVar, Literal
 
 import torch
@@ -54,21 +55,21 @@ def _is_single(*values: object) -> bool:
 class NoiseCfg:
     """Noise without a state."""
 
-    func: Any = by_keyword(MISSING)
+    func: Any = dataclasses.field(default_factory=lambda: MISSING, kw_only=True)
     """`func(data, cfg)` on tensors gives the noisy data."""
-    operation: Literal["add", "scale", "abs"] = by_keyword("add")
+    operation: Literal["add", "scale", "abs"] = dataclasses.field(default_factory=lambda: "add", kw_only=True)
     """Whether the noise is added to the data, multiplies it, or replaces it."""
 
 
 @configclass
 class ConstantNoiseCfg(NoiseCfg):
-    func: Any = by_keyword(constant_noise)
+    func: Any = dataclasses.field(default_factory=lambda: constant_noise, kw_only=True)
     bias: Bound = 0.0
 
 
 @configclass
 class UniformNoiseCfg(NoiseCfg):
-    func: Any = by_keyword(uniform_noise)
+    func: Any = dataclasses.field(default_factory=lambda: uniform_noise, kw_only=True)
     n_min: Bound = -1.0
     n_max: Bound = 1.0
 
@@ -79,7 +80,7 @@ class UniformNoiseCfg(NoiseCfg):
 
 @configclass
 class GaussianNoiseCfg(NoiseCfg):
-    func: Any = by_keyword(gaussian_noise)
+    func: Any = dataclasses.field(default_factory=lambda: gaussian_noise, kw_only=True)
     mean: Bound = 0.0
     std: Bound = 1.0
 

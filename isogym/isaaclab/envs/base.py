@@ -41,6 +41,8 @@ class EnvFacade(gym.Env):  # type: ignore[type-arg]
     }
     core_env: Any
     render_enabled, has_rtx_sensors, viewport_camera_controller = True, False, None
+    _physics_handles_decimation = False
+    """For an overridden `step`: each `sim.step()` is one physics step."""
     _is_closed, _has_reset, _window, _substeps_ahead = True, False, None, 0
 
     episode_length_buf = shared_field(lambda episodes: episodes.long_length, "Steps taken in each env's episode.")

@@ -52,6 +52,7 @@ class _UnderFacade(envs.DirectRLEnv, ManagerHost):
 
     def _setup_scene(self) -> None:
         self.facade._make_scene()
+        self.cfg.updates_once_a_step = self.facade.sim.updates_once_a_step
         self.max_episode_length = getattr(self.facade, "max_episode_length", self.max_episode_length)
 
     def reset(self, **options: Any) -> Any:  # type: ignore[override]

@@ -115,8 +115,9 @@ class ManagerBasedEnv(EnvFacade):
     def _step_through_managers(self, action: Tensor) -> None:
         """The core's order, for managers whose methods a subclass overrides."""
         self.action_manager.process_action(action.to(self.device))
-        for _ in range(self.cfg.decimation):
-            self.action_manager.apply_action()
+        for index in range(self.cfg.decimation):
+            if not (index and self.core_env.cfg.updates_once_a_step):
+                self.action_manager.apply_action()
             self.scene.write_data_to_sim()
             self.sim.step(render=False)
             self.scene.update(self.physics_dt)

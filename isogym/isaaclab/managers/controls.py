@@ -72,6 +72,7 @@ class ActionManager(_ClassManager):
         self.prev_action.copy_(self.action)
         store(self.action, action, "actions")
         core.run_part("actions")
+        core.run_part("begin physics")
 
     def apply_action(self) -> None:
         """Before each physics step."""

@@ -91,7 +91,7 @@ class OwnEnvHost(ManagerHost):
         self._env, self.scene, self.sim = env, env.scene.core, env.scene.sim.core
         self.device, self.num_envs, self.physics_dt = self.sim.device, self.scene.num_envs, env.scene.physics_dt
         self.step_dt = getattr(env, "step_dt", self.physics_dt)
-        self.cfg = types.SimpleNamespace(step_order="reset_first", has_time_limit=False)
+        self.cfg = types.SimpleNamespace(step_order="reset_first", has_time_limit=False, updates_once_a_step=False)
         self.binder = LabBinder(self, env)
         self._hooks = TermHooks(self)  # type: ignore[arg-type]
         self._calls, self._log = TermCalls(self._hooks.context), dict[str, float]()

@@ -93,5 +93,5 @@ class TerminationManager(StockManager):
 
     def compute(self) -> Tensor:
         """Which envs end their episodes in this step."""
-        self._run("dones", "mark")
+        self._run("end physics", "dones", "mark")
         return self.dones

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from isogym.errors import ConfigError, LifecycleError, UnsupportedError
-from tests.isaaclab.carts import ENVS, POLE, STEP_DT, group, joint_pos, pushes, run, tensor, term_cfg
+from tests.isaaclab.carts import CART, ENVS, POLE, STEP_DT, group, joint_pos, pushes, run, tensor, term_cfg
 
 
 def make(cfg, kind=None):
@@ -119,6 +119,30 @@ def test_rewards_actions_and_the_log_follow_their_formulas(lab):
         assert log["Metrics/goal/error_vel_xy"] == pytest.approx(error)
         assert ("Metrics/success_rate" in log) == (lab == "3.0")
         torch.testing.assert_close(env.step(before)[1], 0.5 * STEP_DT * before[:, 0] ** 2 - 0.04 * joint_pos(env)[:, 1])
+
+
+@pytest.mark.parametrize("in_newton", [True, False])
+def test_a_step_is_one_update_where_newton_would_run_the_actuators(lab3, in_newton):
+    from isaaclab.actuators import IdealPDActuatorCfg
+    from isaaclab.managers import RewardManager
+    from isaaclab_newton.physics import NewtonCfg
+
+    from isogym.isaaclab.robots import CARTPOLE_CFG
+
+    motor = IdealPDActuatorCfg(joint_names_expr=[".*"], stiffness=0.0, damping={POLE: 0.0, CART: 30.0})
+    cfg = term_cfg(CARTPOLE_CFG.replace(actuators={"all": motor}))
+    cfg.sim.physics, cfg.sim.use_newton_actuators = NewtonCfg(), in_newton
+    with make(cfg) as env:
+        data = env.scene["robot"].data
+        for in_python in (False, True):
+            if in_python:
+                env.reward_manager.compute = lambda dt: RewardManager.compute(env.reward_manager, dt)
+            env.reset()
+            for action in pushes(3):
+                before = tensor(data.joint_vel).clone()
+                env.step(action)
+                over_the_step = (tensor(data.joint_vel) - before) / STEP_DT
+                assert torch.allclose(tensor(data.joint_acc), over_the_step, rtol=1e-4, atol=1e-4) == in_newton
 
 
 def test_only_terms_end_and_reset_an_episode(lab3):

@@ -147,18 +147,19 @@ def test_a_wrapper_with_behaviour_is_called_at_every_step(project, make_env):
     assert (runner.alg.env_rewards == 7).all()
 
 
-def test_a_symmetry_function_for_rsl_rl_2_gets_one_group_at_a_time(project, make_env, tmp_path, caplog):
+@pytest.mark.parametrize("power", [1, 3])
+def test_a_symmetry_function_for_rsl_rl_2_gets_one_group_at_a_time(project, make_env, tmp_path, caplog, device, power):
     project("2.x")
     seen = set()
 
     def mirror(env, obs=None, actions=None, obs_type="policy"):
         seen.add((type(env).__name__, obs_type, None if obs is None else obs.shape[1]))
-        return tuple(None if each is None else torch.cat([each, -each]) for each in (obs, actions))
+        return tuple(None if each is None else torch.cat([each, -(each**power)]) for each in (obs, actions))
 
-    symmetry = {"use_data_augmentation": True, "data_augmentation_func": mirror}
+    symmetry = {"use_data_augmentation": True, "use_mirror_loss": True, "data_augmentation_func": mirror}
     with caplog.at_level(logging.WARNING):
-        old_runner(make_env(), str(tmp_path), algorithm={"symmetry_cfg": symmetry}).learn(2)
-    assert "stock runner, because the captured one does not take symmetry" in caplog.text
+        old_runner(make_env(device), str(tmp_path), algorithm={"symmetry_cfg": symmetry}).learn(3)
+    assert ("stock runner" in caplog.text) == ("not linear" in caplog.text) == (power == 3)
     assert seen == {("RslRlVecEnvWrapper", *each) for each in [("policy", 4), ("critic", 5), ("policy", None)]}
 
 
@@ -196,7 +197,7 @@ def test_an_old_checkpoint_acts_resumes_and_exports(project, make_env, tmp_path)
         old_runner(env).load(tmp_path / "old.pt")
     runner = old_runner(env, policy={"class_name": "ActorCriticRecurrent", "rnn_type": "lstm", "rnn_hidden_dim": 6})
     runner.load(tmp_path / "old.pt")
-    assert runner.alg.learning_rate == 3e-4
+    assert runner.alg.learning_rate == torch.tensor(3e-4).item()
     for name, parameter in runner.alg.policy.named_parameters():
         expected = optimizer.state[model.get_parameter(name)]["exp_avg"]
         assert torch.equal(runner.alg.optimizer.state[parameter]["exp_avg"], expected)

@@ -9,13 +9,13 @@ from typing import Any
 
 import git
 import torch
-from rsl_rl.algorithms import PPO
+from rsl_rl.algorithms import PPO, Distillation
 from rsl_rl.runners import DistillationRunner, OnPolicyRunner
 from rsl_rl.utils import resolve_callable
 
 from isogym.agents.rsl_rl.captured_runner import CapturedRunner
 from isogym.agents.rsl_rl.runners import StockDistillationRunner, StockRunner
-from isogym.errors import ConfigError, unknown_name
+from isogym.errors import ConfigError, UnsupportedError, unknown_name
 from isogym.isaaclab import versions
 from isogym.isaaclab.app.devices import usable_device
 from isogym.isaaclab.rl.rsl_rl import checkpoints, old_ppo
@@ -24,6 +24,8 @@ from isogym.isaaclab.rl.rsl_rl.trainer_env import TrainerEnv, is_on_the_layer
 from isogym.tasks.rsl_rl_settings import current_settings, given_settings
 
 logger = logging.getLogger("isogym")
+
+_ROLES = ("actor", "critic", "student", "teacher")
 
 
 def take_over_runners() -> None:
@@ -72,11 +74,19 @@ class LayerRunner(OnPolicyRunner):
     def __init__(self, env: Any, train_cfg: dict[str, Any], log_dir: str | None = None, device: Any = None) -> None:
         self.env, self.cfg, inner, given = env, train_cfg, TrainerEnv(env), given_settings(train_cfg)
         settings = current_settings(given, list(inner.get_observations().keys()))
-        self._roles = [role for role in ("actor", "critic", "student", "teacher") if role in settings]
+        self._roles = [role for role in _ROLES if role in settings]
         self._is_old = "policy" in given and versions.is_2x()
         self.empirical_normalization = self._is_old and bool(given.get("empirical_normalization"))
         if self._is_old:
             old_ppo.unscale_rnd_schedule(settings["algorithm"], inner.facade.step_dt)
+        if symmetry := settings["algorithm"].get("symmetry_cfg"):
+            mirror = old_ppo.on_groups(
+                resolve_callable(symmetry["data_augmentation_func"]), settings["obs_groups"]["critic"][0]
+            )
+            # It gets the script's env, and not the one that the trainer has.
+            symmetry["data_augmentation_func"] = lambda env, obs, actions: mirror(
+                env=self.env, obs=obs, actions=actions
+            )
         self.trainer = _make_trainer(inner, settings, log_dir, usable_device(device or inner.device))
         _average_on_host(self.logger)
         _outlast_git_errors(self.logger)
@@ -86,10 +96,6 @@ class LayerRunner(OnPolicyRunner):
         self.iteration_callbacks = self.trainer.iteration_callbacks
         self.num_steps_per_env, self.save_interval = settings["num_steps_per_env"], settings["save_interval"]
         self.logger_type = str(settings.get("logger", "tensorboard")).lower()
-        if getattr(self.alg, "symmetry", None):
-            symmetry, critic_group = self.alg.symmetry, settings["obs_groups"]["critic"][0]
-            symmetry.env = env
-            symmetry.data_augmentation_func = old_ppo.on_groups(symmetry.data_augmentation_func, critic_group)
         if "policy" in given:
             self._offer_old_names(given)
         for name in ("log", "_construct_algorithm"):
@@ -192,9 +198,11 @@ def _outlast_git_errors(runners_logger: Any) -> None:
 
 
 def _make_trainer(env: TrainerEnv, settings: dict[str, Any], log_dir: str | None, device: str) -> StockRunner:
-    reason = _why_stock(settings, env.device, device)
-    if reason is None:
-        return CapturedRunner(env, settings, log_dir, device)
+    if (reason := _why_stock(settings, env.device, device)) is None:
+        try:
+            return CapturedRunner(env, _copied(settings), log_dir, device)
+        except UnsupportedError as error:
+            reason = f"these settings ({error})"
     if log_dir is not None:
         logger.warning("Training with rsl_rl's stock runner, because the captured one does not take %s.", reason)
     env.unwrapped = env.facade  # for a project's own algorithm
@@ -202,20 +210,23 @@ def _make_trainer(env: TrainerEnv, settings: dict[str, Any], log_dir: str | None
     return (StockDistillationRunner if "student" in settings else StockRunner)(env, settings, log_dir, device)
 
 
+def _copied(settings: dict[str, Any]) -> dict[str, Any]:
+    """rsl_rl edits the dicts that it is given."""
+    return {name: _copied(each) if isinstance(each, dict) else each for name, each in settings.items()}
+
+
 def _why_stock(settings: dict[str, Any], env_device: str, device: str) -> str | None:
-    algorithm = settings["algorithm"]
-    if resolve_callable(algorithm["class_name"]) is not PPO:
+    algorithm, roles = settings["algorithm"], [role for role in _ROLES if role in settings]
+    if resolve_callable(algorithm["class_name"]) not in (PPO, Distillation):
         return f"the algorithm {algorithm['class_name']}"
-    models = [settings[role].get("class_name") for role in ("actor", "critic")]
-    noise = (settings["actor"].get("distribution_cfg") or {}).get("class_name")
+    models = [settings[role].get("class_name") for role in roles]
+    noise = (settings[roles[0]].get("distribution_cfg") or {}).get("class_name")
     obstacles = {
         f"an agent on {device} with an env on {env_device}": device != env_device,
-        **{f"the model {name}": name not in ("MLPModel", "CNNModel") for name in models},
+        **{f"the model {name}": name not in ("MLPModel", "CNNModel", "RNNModel") for name in models},
         f"the distribution {noise}": noise != "GaussianDistribution",
         f"the optimizer {algorithm.get('optimizer')}": algorithm.get("optimizer", "adam").lower() != "adam",
-        "symmetry": algorithm.get("symmetry_cfg"),
         "RND": algorithm.get("rnd_cfg"),
-        "mixed precision": algorithm.get("use_mixed_precision"),
         "torch_compile_mode": settings.get("torch_compile_mode"),
     }
     return " or ".join(name for name, is_present in obstacles.items() if is_present) or None

@@ -1,5 +1,6 @@
 """A script's wrapped env, as the installed rsl_rl and the captured runner take it."""
 
+import types
 from typing import Any
 
 import gymnasium as gym
@@ -30,12 +31,27 @@ def _flat_groups(observations: Any, extras: Any = None) -> TensorDict:
     return groups.exclude(*nested) if nested else groups
 
 
+class _OwnEnv:
+    """What the captured runner sets on a core env, for an env that has none."""
+
+    def __init__(self, env: Any) -> None:
+        self._env, self.device, self.stepper = env, env.device, types.SimpleNamespace()
+
+    @property
+    def episode_length_buf(self) -> Tensor:
+        return self._env.episode_length_buf
+
+    @episode_length_buf.setter
+    def episode_length_buf(self, lengths: Tensor) -> None:
+        self._env.episode_length_buf = lengths
+
+
 class TrainerEnv(CoreWrapper):
     """`outer` is the script's env, of any class and any version's layout. `unwrapped` is its core env, if any."""
 
     def __init__(self, outer: Any) -> None:
         self.outer, self.facade = outer, getattr(outer, "unwrapped", outer)
-        self.env = self.unwrapped = getattr(self.facade, "core_env", outer)
+        self.env = self.unwrapped = getattr(self.facade, "core_env", None) or _OwnEnv(outer)
         self.num_envs, self.num_actions = outer.num_envs, outer.num_actions
         self.device = usable_device(self.unwrapped.device)
         self.cfg, self.max_episode_length = getattr(self.facade, "cfg", {}), int(outer.max_episode_length)
