@@ -113,6 +113,13 @@ def stool_scene(version, folder):
             loads=sensors.JointWrenchSensorCfg(prim_path=robot),
             imu=sensors.ImuCfg(prim_path=f"{robot}/seat", offset=sensors.ImuCfg.OffsetCfg(pos=(0.1, 0.0, 0.0))),
             frames=sensors.FrameTransformerCfg(prim_path=f"{robot}/seat", target_frames=[toe]),
+            depth=sensors.RayCasterCameraCfg(
+                prim_path=f"{robot}/seat",
+                offset=sensors.RayCasterCameraCfg.OffsetCfg(rot=quat(version, 1.0, 0.0, 0.0, 0.0), convention="ros"),
+                pattern_cfg=sensors.patterns.PinholeCameraPatternCfg(width=2, height=1, horizontal_aperture=96.0),
+                data_types=["distance_to_image_plane", "distance_to_camera"],
+                mesh_prim_paths=["/World/ground"],
+            ),
             scan=sensors.RayCasterCfg(
                 prim_path=f"{robot}/seat",
                 offset=sensors.RayCasterCfg.OffsetCfg(pos=(0.0, 0.0, 20.0)),

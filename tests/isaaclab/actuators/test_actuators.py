@@ -26,7 +26,7 @@ def wheel(folder, actuator, newton=False, touch=None, **spawner):
     with yards.simulation(newton) as sim:
         cfg = ArticulationCfg(prim_path="{ENV_REGEX_NS}/Wheel", spawn=spawn, actuators={"motor": actuator})
         sim.step_dt = 4 * DT
-        scene = yards.scene_of(wheel=cfg, touch=touch)
+        scene = yards.scene_of(wheel=cfg, **{"touch": touch} if touch else {})
         sim.reset()
         yield scene
 

@@ -98,6 +98,18 @@ def test_setting_a_wrench_clears_the_other_bodies_only_in_3(version, scene):
     close(momentum / DT, (6.0 if version == "3.0" else 12.0) - MASS * G, atol=0.05)
 
 
+def test_a_default_state_that_a_task_changes_reaches_the_core(version, scene):
+    robot = restart(scene)
+    default = tensor(robot.data.default_root_state)
+    before = default.clone()
+    default[1, 2:7] = torch.tensor([2.0, *quat(version, 1.0, 0.0, 0.0, 0.0)])
+    step(scene)
+    close(robot.core.data.default_root_pose.torch[1, 2:], [2.0, 1.0, 0.0, 0.0, 0.0])
+    robot.data.default_root_state = before
+    step(scene)
+    close(robot.core.data.default_root_pose.torch[:, 2], STANDING)
+
+
 def test_the_mass_matrix_gives_the_bodies_kinetic_energy(scene):
     robot, draws = restart(scene, lift=1.0), torch.rand(ENVS, 14, generator=torch.Generator().manual_seed(0))
     robot.write_root_velocity_to_sim(draws[:, :6])

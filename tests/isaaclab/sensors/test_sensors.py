@@ -95,6 +95,15 @@ def test_a_scan_turns_with_the_heading_and_reports_its_bodys_position(scene):
     close(tensor(data.pos_w)[:, 2], STANDING)
 
 
+def test_a_camera_that_looks_down_sees_the_floor_at_its_height(version, scene):
+    """Its two rays are 45 degrees off its axis."""
+    restart(scene)
+    data = scene["depth"].data
+    close(data.output["distance_to_image_plane"], STANDING)
+    close(data.output["distance_to_camera"], STANDING / HALF)
+    close(tensor(data.quat_w_ros).abs(), quat(version, HALF, HALF, 0.0, 0.0))
+
+
 @pytest.mark.parametrize(("release", "rays"), [("2.2", 3), ("3.0", 4)])
 def test_a_lidar_has_its_versions_number_of_rays(lab_installed, release, rays):
     with lab_installed(release):
