@@ -1,6 +1,7 @@
 """The functions of `isogym.math` that differ in 2.x, above all by its wxyz quaternions. See there for what each means.
 
-They are written out, since TorchScript compiles a function from its source.
+They are written out, since TorchScript compiles a function from its source. Those that terms call at every step
+repeat the core's formula, which spares them reordering each quaternion.
 """
 
 import torch
