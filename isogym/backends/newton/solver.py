@@ -83,7 +83,8 @@ def _sum_contact_details(
     force, normal = wp.spatial_top(wrenches[contact]), normals[contact]
     friction = force - normal * wp.dot(force, normal)
     for side in range(2):
-        body, partner = shape_body[shapes[side]], shape_partner[shapes[1 - side]]
+        body = shape_body[shapes[side]]
+        partner = shape_partner[shapes[1 - side]]
         if body >= 0 and partner >= 0:
             wp.atomic_add(frictions, body, partner, wp.where(side == 0, friction, -friction))
             wp.atomic_add(points, body, partner, wp.vec4(point[0], point[1], point[2], 1.0))
