@@ -31,7 +31,7 @@ def cloned(value: Any) -> Any:
     return {key: cloned(each) for key, each in value.items()} if isinstance(value, dict) else value.clone()
 
 
-class EnvFacade(gym.Env):  # type: ignore[type-arg]
+class EnvFacade(gym.Env):
     """`core_env` is the isogym env that it steps. `cfg` is the caller's own object, and not a copy."""
 
     is_vector_env: ClassVar[bool] = True

@@ -37,7 +37,7 @@ def _settings(cfg: Any) -> dict[str, Any]:
     }
 
 
-class _UnderFacade(envs.DirectRLEnv, ManagerHost):
+class _UnderFacade(envs.DirectRLEnv, ManagerHost):  # type: ignore[misc]
     """It `takes_managers` from when the simulation runs until the first reset."""
 
     binder: LabBinder
@@ -55,7 +55,7 @@ class _UnderFacade(envs.DirectRLEnv, ManagerHost):
         self.cfg.updates_once_a_step = self.facade.sim.updates_once_a_step
         self.max_episode_length = getattr(self.facade, "max_episode_length", self.max_episode_length)
 
-    def reset(self, **options: Any) -> Any:  # type: ignore[override]
+    def reset(self, **options: Any) -> Any:
         self.takes_managers = False
         return super().reset(**options)
 
@@ -141,7 +141,7 @@ def _copy_actions(env: int, source: wp.array2d[float], target: wp.array2d[float]
         target[env, index] = source[env, index]
 
 
-class TermCore(_UnderFacade, envs.ManagerBasedRLEnv):
+class TermCore(_UnderFacade, envs.ManagerBasedRLEnv):  # type: ignore[misc]
     """The facade's `load_managers` builds its managers."""
 
     def __init__(self, facade: Any) -> None:
@@ -171,7 +171,7 @@ class TermCore(_UnderFacade, envs.ManagerBasedRLEnv):
         recall = copying("recall actions", last, context.previous_actions)
         return [recall, *others, copying("remember actions", context.actions, last)]
 
-    def reset(self, **options: Any) -> Any:  # type: ignore[override]
+    def reset(self, **options: Any) -> Any:
         result = super().reset(**options)
         self._last_actions.torch.copy_(self.actions)
         return result

@@ -151,7 +151,7 @@ class DirectRLEnv(DirectFacade):
             self.state_space = batch_space(groups["critic"], self.num_envs)
         self.actions = sample_space(self.single_action_space, self.device, self.num_envs, fill_value=0)
 
-    def reset(self, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:  # type: ignore[override]
+    def reset(self, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         """Begin new episodes in all envs."""
         self.obs_buf = self._reset_all(seed)
         return self.obs_buf, self.extras

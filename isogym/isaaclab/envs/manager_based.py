@@ -168,7 +168,7 @@ class ManagerBasedRLEnv(ManagerBasedEnv):
         self._start_up()
 
     def _configure_gym_env_spaces(self) -> None:
-        observed, groups = self.observation_manager, []
+        observed, groups = self.observation_manager, list[Any]()
         for group, shape in observed.group_obs_dim.items():
             if observed.group_obs_concatenate[group]:
                 groups.append((group, _box(shape)))
@@ -208,4 +208,5 @@ class ManagerBasedRLEnv(ManagerBasedEnv):
 
 
 def _box(shape: tuple[int, ...], bounds: Any = None) -> gym.spaces.Box:
-    return gym.spaces.Box(*(bounds or (-np.inf, np.inf)), shape, np.float32)
+    low, high = bounds or (-np.inf, np.inf)
+    return gym.spaces.Box(low, high, shape, np.float32)

@@ -87,7 +87,7 @@ class DirectMARLEnv(DirectFacade):
             self.state_buf = self.joined(self.obs_dict) if self._joins_observations else self._get_states()
         return None if self.state_space is None else self.state_buf
 
-    def reset(self, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:  # type: ignore[override]
+    def reset(self, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         """Begin new episodes in all envs."""
         self.obs_dict = self._reset_all(seed)
         self.agents = [agent for agent in self.possible_agents if agent in self.obs_dict]
@@ -157,7 +157,7 @@ class _SingleAgent(DirectRLEnv):
     def _observe_anew(self) -> dict[str, Any]:
         return self._observe(self.env._get_observations())
 
-    def reset(self, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:  # type: ignore[override]
+    def reset(self, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         observations, self.extras = self.env.reset(seed, options)
         self.obs_buf = self._observe(observations)
         return self.obs_buf, self.extras
@@ -194,7 +194,7 @@ class _OneOfOne(DirectMARLEnv):
     def state(self) -> Any:
         return self.env.state()
 
-    def reset(self, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:  # type: ignore[override]
+    def reset(self, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         groups, extras = self._single.reset(seed, options)
         return {self._AGENT: groups["policy"]}, extras
 

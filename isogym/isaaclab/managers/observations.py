@@ -26,7 +26,7 @@ class ObservationManager(StockManager):
     def _prepare_terms(self) -> None:
         super()._prepare_terms()
         for name, group in self._named.items():
-            settings = ObservationGroupCfg.__dataclass_fields__  # type: ignore[attr-defined]
+            settings = ObservationGroupCfg.__dataclass_fields__
             self._groups[name] = members(group, ObservationTermCfg, f"observations.{name}", settings)
             for cfg in self._groups[name].values():
                 cfg.noise = cfg.noise if group.enable_corruption else None

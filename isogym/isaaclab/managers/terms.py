@@ -45,7 +45,7 @@ class ManagerTermBase(core.ManagerTermBase):
 
     @property
     def __name__(self) -> str:
-        return type(self).__name__
+        return type(self).__qualname__.rpartition(".")[2]
 
     def serialize(self) -> dict[str, Any]:
         return {"cfg": class_to_dict(self.cfg)}

@@ -9,7 +9,8 @@ from rsl_rl.runners import OnPolicyRunner
 
 from isogym.agents import CapturedRunner
 from isogym.errors import UnsupportedError
-from tests.isaaclab.carts import ENVS, STEP_DT, joint_pos, pushes, term_cfg
+from tests.isaaclab.carts import ENVS, STEP_DT, joint_pos, pushes, run, term_cfg
+from tests.isaaclab.envs import test_direct
 
 
 class OwnEnv(VecEnv):
@@ -107,3 +108,30 @@ def test_an_own_env_trains_with_old_settings(lab2, tmp_path, device):
         assert isinstance(runner.trainer, CapturedRunner) and (tmp_path / "model_0.pt").is_file()
         assert (runner.alg.storage.dones.sum(0) >= 1).all()
         assert "Episode_Reward/cart" in runner.trainer.env.rollout_log()
+
+
+def test_a_direct_env_may_take_its_commands_and_rewards_from_managers(lab2, device):
+    from isaaclab.envs import ManagerBasedRLEnv
+    from isaaclab.managers import CommandManager, RewardManager
+
+    class Managed:
+        def _get_rewards(self):
+            return self.reward_manager.compute(self.step_dt)
+
+        def _get_observations(self):
+            self.command_manager.compute(self.step_dt)
+            return super()._get_observations()
+
+        def _reset_idx(self, env_ids):
+            super()._reset_idx(env_ids)
+            self.extras["log"] |= self.reward_manager.reset(env_ids)
+            self.command_manager.reset(env_ids)
+
+    cfg = task(device=device)
+    del cfg.rewards["rate"]
+    with closing(ManagerBasedRLEnv(cfg)) as env:
+        expected, log = run(env, pushes(22)), dict(env.extras["log"])
+    with test_direct.make(Managed, device=device) as env:
+        env.reward_manager, env.command_manager = RewardManager(cfg.rewards, env), CommandManager(cfg.commands, env)
+        torch.testing.assert_close(run(env, pushes(22)), expected)
+        assert float(env.read_log()["Episode_Reward/track"]) == pytest.approx(float(log["Episode_Reward/track"]))

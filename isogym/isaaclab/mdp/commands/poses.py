@@ -7,8 +7,9 @@ import torch
 from torch import Tensor
 
 from isogym.errors import ConfigError
-from isogym.isaaclab import markers, versions
+from isogym.isaaclab import versions
 from isogym.isaaclab.managers.cfg import CommandTermCfg
+from isogym.isaaclab.markers import config as markers
 from isogym.isaaclab.mdp.commands.base import Range, StockCommand, marker
 from isogym.isaaclab.utils import math as poses
 from isogym.isaaclab.utils.configclass import MISSING, configclass

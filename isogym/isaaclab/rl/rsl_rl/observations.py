@@ -4,7 +4,7 @@ Plain "2.x" spans both, so there the old forms also answer to a group's name.
 """
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import torch
 from tensordict import TensorDict
@@ -14,7 +14,7 @@ from torch import Tensor
 class PolicyObservations(Tensor):
     """The "policy" group. Any operation on it gives a plain tensor."""
 
-    __torch_function__ = torch._C._disabled_torch_function_impl
+    __torch_function__ = torch._C._disabled_torch_function_impl  # type: ignore[assignment]
     groups: TensorDict
 
     @classmethod
@@ -41,7 +41,7 @@ class ObservationPair(tuple[Tensor, dict[str, Any]]):
 
     @property
     def groups(self) -> TensorDict:
-        return self[0].groups
+        return cast(PolicyObservations, self[0]).groups
 
     def __getitem__(self, key: Any) -> Any:
         return self.groups[key] if isinstance(key, str) else super().__getitem__(key)

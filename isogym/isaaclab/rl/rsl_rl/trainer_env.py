@@ -49,6 +49,8 @@ class _OwnEnv:
 class TrainerEnv(CoreWrapper):
     """`outer` is the script's env, of any class and any version's layout. `unwrapped` is its core env, if any."""
 
+    unwrapped: Any
+
     def __init__(self, outer: Any) -> None:
         self.outer, self.facade = outer, getattr(outer, "unwrapped", outer)
         self.env = self.unwrapped = getattr(self.facade, "core_env", None) or _OwnEnv(outer)

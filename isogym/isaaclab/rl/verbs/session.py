@@ -81,7 +81,8 @@ class Session:
                 from isogym.isaaclab.utils.seed import configure_seed
 
                 configure_seed(self.env_cfg.seed, torch_deterministic=True)
-            env = gym.make(self.spec.id, cfg=self.env_cfg, **({"render_mode": "rgb_array"} if flags.video else {}))
+            options: dict[str, Any] = {"render_mode": "rgb_array"} if flags.video else {}
+            env = gym.make(self.spec.id, cfg=self.env_cfg, **options)
             with contextlib.closing(env):
                 if one_agent and isinstance(env.unwrapped, DirectMARLEnv):
                     env = multi_agent_to_single_agent(env)
@@ -100,7 +101,7 @@ class Session:
         return itertools.takewhile(lambda step: step < limit, itertools.count())
 
 
-class _Filmed(gym.Wrapper):  # type: ignore[type-arg]
+class _Filmed(gym.Wrapper):
     def __init__(self, env: Any, folder: Path, length: int, interval: int) -> None:
         if length > interval:
             raise ConfigError("--video_length must not exceed --video_interval.")

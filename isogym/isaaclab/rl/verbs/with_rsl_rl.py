@@ -35,7 +35,8 @@ class Trainer:
 
     def _runner(self, env: Any, folder: Path | None = None) -> Any:
         self._cfg.device = env.unwrapped.device
-        return create_rsl_rl_runner(RslRlVecEnvWrapper(env, self._cfg.clip_actions), self._cfg, folder and str(folder))
+        wrapped = RslRlVecEnvWrapper(env, self._cfg.clip_actions)
+        return create_rsl_rl_runner(wrapped, self._cfg, str(folder) if folder else None)
 
     def train(self, env: Any, folder: Path, source: Path | None) -> None:
         if self._cfg.algorithm.class_name == "Distillation" and not source:
