@@ -2,6 +2,7 @@
 
 import contextlib
 
+import pytest
 import torch
 
 ENVS, DT, SPACING, G = 4, 0.005, 3.0, 9.81
@@ -130,6 +131,17 @@ def stool_scene(version, folder):
         )
         sim.reset()
         yield scene
+
+
+@pytest.fixture(scope="module", params=["3.0", "2.x"])
+def version(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def scene(version, lab_installed, tmp_path_factory):
+    with lab_installed(version), stool_scene(version, tmp_path_factory.mktemp("stool")) as built:
+        yield built
 
 
 def restart(scene, lift=0.0):

@@ -10,17 +10,6 @@ from tests.isaaclab.yards import DT, ENVS, MASS, STANDING, G, close, quat, resta
 HALF = 0.5**0.5
 
 
-@pytest.fixture(scope="module", params=["3.0", "2.x"])
-def version(request):
-    return request.param
-
-
-@pytest.fixture(scope="module")
-def scene(version, lab_installed, tmp_path_factory):
-    with lab_installed(version), yards.stool_scene(version, tmp_path_factory.mktemp("stool")) as built:
-        yield built
-
-
 def test_joints_are_depth_first_on_mjwarp_and_breadth_first_on_physx(version, scene):
     names = "left_hip left_knee right_hip right_knee" if version == "3.0" else "left_hip right_hip left_knee right_knee"
     robot = scene["robot"]

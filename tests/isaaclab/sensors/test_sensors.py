@@ -10,17 +10,6 @@ from tests.isaaclab.yards import DT, ENVS, MASS, STANDING, G, close, quat, resta
 HALF = 0.5**0.5
 
 
-@pytest.fixture(scope="module", params=["3.0", "2.x"])
-def version(request):
-    return request.param
-
-
-@pytest.fixture(scope="module")
-def scene(version, lab_installed, tmp_path_factory):
-    with lab_installed(version), yards.stool_scene(version, tmp_path_factory.mktemp("stool")) as built:
-        yield built
-
-
 def test_contact_forces_have_friction_only_in_3(version, scene):
     push = torch.tensor([0.0, 4.0, 0.0]).repeat(ENVS, 1, 1)
     restart(scene).set_external_force_and_torque(push, 0 * push, body_ids=[0], is_global=True)

@@ -1,0 +1,3 @@
+from tests.isaaclab.yards import scene, version
+
+__all__ = ["scene", "version"]
