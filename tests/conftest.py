@@ -32,6 +32,8 @@ LONG = (
     "tests/cli/test_learn.py*learns*",
     "tests/cli/test_runs.py*every_trainer*",
     "tests/cli/test_runs.py*seeds*",
+    "tests/cli/test_many_runs.py*",
+    "tests/agents/test_fused.py*",
     "tests/envs/snapshots/test_snapshots.py*200_steps*",
     "tests/release/test_manual.py*",
     "tests/rendering/test_recordings.py*",

@@ -41,7 +41,7 @@ class Train(Showing):
     algorithm: str | None = None
     """ppo, sac or distillation with rsl_rl; ppo, sac, mappo or ippo with skrl."""
     runner: Literal["fused", "captured", "stock"] | None = None
-    """For rsl_rl: captured replays each iteration as CUDA graphs, and fused adds kernels in bfloat16 for PPO."""
+    """For rsl_rl: captured replays each iteration as CUDA graphs, and fused adds kernels in float16 for PPO."""
     num_envs: int | None = None
     """For each rank. By default, the recipe's, or else 4,096 on CUDA and 1,024 on the CPU."""
     device: str | None = None

@@ -99,7 +99,7 @@ class PpoAlgorithmCfg:
     max_grad_norm: float = 1.0
     symmetry_cfg: SymmetryCfg = SymmetryCfg()
     use_mixed_precision: bool = False
-    """The update's products are in bfloat16. The fused runner's always are."""
+    """The update's products are in bfloat16. The fused runner's are always in float16."""
 
     def check(self) -> None:
         require_count(num_learning_epochs=self.num_learning_epochs, num_mini_batches=self.num_mini_batches)
@@ -111,7 +111,7 @@ class PpoAlgorithmCfg:
 class RslRlPpoCfg(AgentCfg):
     runner: Literal["auto", "fused", "captured", "stock"] = "auto"
     """The captured one replays each iteration as CUDA graphs, and "auto" chooses it on CUDA. The fused one also has
-    kernels of its own for MLPs, in bfloat16. Where it cannot run, the captured one takes its place."""
+    kernels of its own for MLPs, in float16. Where it cannot run, the captured one takes its place."""
     init_std: float = 1.0
     actor: MlpCfg = MlpCfg()
     critic: MlpCfg = MlpCfg()

@@ -7,6 +7,7 @@ import torch
 from rsl_rl.runners import OnPolicyRunner
 
 from isogym.agents.rsl_rl.captured_runner import FusedRunner
+from isogym.agents.rsl_rl.fused.ppo import FusedPPO
 from isogym.errors import UnsupportedError
 from tests.agents.runners import MIRRORED, NORMALISED, assert_same_state, runner_maker
 
@@ -51,16 +52,19 @@ def test_it_and_the_stock_runner_resume_each_other(make_runner):
     assert_same_state(*resumed)
 
 
-@pytest.mark.cuda
 @pytest.mark.parametrize("overrides", SETTINGS)
-def test_in_bfloat16_its_gradient_is_the_stock_one(make_runner, overrides):
+def test_in_float16_its_gradient_is_the_stock_one(make_runner, overrides, device, monkeypatch):
+    if device == "cpu" and (torch.cuda.is_available() or overrides is not SETTINGS[1]):
+        pytest.skip("Triton's interpreter is slow, and is not used beside a GPU")
+    monkeypatch.setattr(FusedPPO, "half_type", torch.float16)
     one_step = [
+        "num_steps_per_env=3",
         "algorithm.num_learning_epochs=1",
         "algorithm.num_mini_batches=1",
         *overrides,
         "algorithm.clip_param=0.2",
     ]
-    fused, stock = (make_runner(kind, *one_step, device="cuda") for kind in (FusedRunner, OnPolicyRunner))
+    fused, stock = (make_runner(kind, *one_step, device=device) for kind in (FusedRunner, OnPolicyRunner))
     fused.learn(3)  # the next is a replay
     before = fused.alg.save()
     stock.alg.load(copy.deepcopy(before), None, strict=True)
@@ -72,7 +76,7 @@ def test_in_bfloat16_its_gradient_is_the_stock_one(make_runner, overrides):
         for state in (before, fused.alg.save(), stock.alg.save())
     ]
     old, own, expected = (torch.cat([each.flatten() for each in tensors]) for tensors in moments)
-    assert (own - expected).norm() < 0.03 * (expected - 0.9 * old).norm()
+    assert (own - expected).norm() < 0.01 * (expected - 0.9 * old).norm()
 
 
 def test_what_the_kernels_lack_is_refused(make_runner):

@@ -76,13 +76,15 @@ def test_another_process_draws_the_same_picture(tmp_path):
 
 
 def test_a_run_stops_at_the_first_evaluation_that_meets_its_goal(tmp_path, device, capsys):
-    options = ["--device", device, "--num_envs", 256, "--seed", 0, "env.episode_length_s=1", "--goal_interval", 2]
-    path = train(tmp_path / "a", CARTPOLE, *options, "--stop_at_goal", "mean_return>0.4", "success_rate>=0")
+    options = ["--device", device, "--num_envs", 256, "--seed", 0, "env.episode_length_s=1", "--recipe", "classic"]
+    path = train(
+        tmp_path / "a", CARTPOLE, *options, "--goal_interval", 2, "--stop_at_goal", "mean_return>0.4", "success_rate>=0"
+    )
     done = Checkpoint.load(path).infos["iterations"]
     assert 2 < done < 150 and "has met its goal" in capsys.readouterr().out
-    before = train(tmp_path / "b", CARTPOLE, *options[:-2], "--max_iterations", done - 2)
+    before = train(tmp_path / "b", CARTPOLE, *options, "--max_iterations", done - 2)
     assert play(before, "--device", device)["mean_return"] <= 0.4 < play(path, "--device", device)["mean_return"]
-    resumed = train(tmp_path / "c", CARTPOLE, *options[:-2], "--max_iterations", done)
+    resumed = train(tmp_path / "c", CARTPOLE, *options, "--max_iterations", done)
     torch.testing.assert_close(*(Checkpoint.load(each).state["actor_state_dict"] for each in (path, resumed)))
 
 
@@ -170,6 +172,7 @@ def test_rsl_rls_sac_trains_resumes_and_plays_as_its_own_runner_does(tmp_path, d
 @pytest.mark.parametrize("runner", ["captured", "fused"])
 def test_nccl_in_a_group_of_one_is_captured_and_changes_nothing(tmp_path, runner, monkeypatch):
     options = [*SMALL, "--runner", runner, "--seed", 1, "--max_iterations", 6, "agent.actor.obs_normalization=true"]
+    options += ["--recipe", "classic"]
     monkeypatch.setenv("NCCL_SOCKET_IFNAME", "lo")
     monkeypatch.setattr("isogym.agents.CapturedRunner.record", lambda _: None)  # ranks record as they learn
     alone, captured, reduce = train(tmp_path / "alone", CARTPOLE, *options), [], torch.distributed.all_reduce

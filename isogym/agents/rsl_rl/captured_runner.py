@@ -52,6 +52,7 @@ class CapturedRunner(StockRunner):
         self._observations = env.get_observations().clone()
         self._stages: dict[str, tuple[object, Stage]] = {}
         self._obstacles = collections.Counter[str]()
+        self._reported: set[str] = set()
         env.unwrapped.stepper.steps_in_a_graph = self.cfg["num_steps_per_env"]
         self._stream = None if self.device == "cpu" else own_stream(self.device)
         self.before_iteration: Callable[[int], object] = lambda iteration: None
@@ -88,7 +89,8 @@ class CapturedRunner(StockRunner):
     def _report(self, obstacle: str) -> None:
         """Once, and only when it lasts: torch code runs in Python while it is being checked."""
         self._obstacles[obstacle] += 1
-        if self._obstacles[obstacle] == _LASTING and self.device != "cpu":
+        if self._obstacles[obstacle] == _LASTING and self.device != "cpu" and obstacle not in self._reported:
+            self._reported.add(obstacle)
             logger.info("The rollout replays in segments, and not as one graph, because %s.", obstacle)
 
     def record(self) -> None:
@@ -186,7 +188,7 @@ class CapturedRunner(StockRunner):
 
 
 class FusedRunner(CapturedRunner):
-    """The same algorithm, for plain MLPs on CUDA: its products are in bfloat16, in a few Triton kernels."""
+    """The same algorithm, for plain MLPs on CUDA: its products are in float16, in a few Triton kernels."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         if importlib.util.find_spec("triton") is None or not (shutil.which("gcc") or shutil.which("clang")):

@@ -1,1 +1,1 @@
-"""rsl_rl's PPO for plain MLPs in a few Triton kernels, with bfloat16 products."""
+"""rsl_rl's PPO for plain MLPs in a few Triton kernels, with float16 products."""

@@ -4,6 +4,9 @@ A thread block takes 64 samples through every layer of one network, and back. Ac
 through two workspaces, `[sample, column]`, which stay in the L2 cache. Sizes come from a table, so one compilation
 serves all networks. They count tiles of 64, which tells the compiler that every row is aligned. Nothing is added
 atomically, so a step repeats bit for bit.
+
+Products are in float16. bfloat16's rounding alone moves a policy with little noise by more than its `desired_kl`, which
+pins the adaptive rate at its least. So that they fit, deltas are those of each sample's own loss times `DELTA_SCALE`.
 """
 
 from typing import TypeAlias
@@ -21,6 +24,8 @@ WIDE = tl.constexpr(128)
 CHUNK = tl.constexpr(1024)
 """Of the flat parameters, for each block of `add_up` and `descend`."""
 ELU, RELU, TANH = tl.constexpr(0), tl.constexpr(1), tl.constexpr(2)
+DELTA_SCALE = tl.constexpr(0.25)
+_LARGEST_DELTA = tl.constexpr(6e4)
 _LOG_ROOT_TWO_PI = tl.constexpr(0.9189385332046727)
 
 
@@ -93,6 +98,11 @@ def _forward(
 
 
 @triton.jit
+def _store_deltas(places: Pointer, values: Block) -> None:
+    tl.store(places, tl.clamp(values, -_LARGEST_DELTA, _LARGEST_DELTA, propagate_nan=tl.PropagateNan.ALL))
+
+
+@triton.jit
 def _backward(
     rows: Pointer,
     deltas: Pointer,
@@ -119,7 +129,7 @@ def _backward(
                 total = tl.where(y > 0, total, 0.0)
             else:
                 total *= 1 - y * y
-            tl.store(deltas + source + column + n[None, :], total)
+            _store_deltas(deltas + source + column + n[None, :], total)
 
 
 @triton.jit(do_not_specialize=["count", "size", "outputs", "first", "last"])
@@ -190,11 +200,11 @@ def differentiate(
         plain, clipped = advantage * ratio, advantage * tl.clamp(ratio, 1 - clip, 1 + clip)
         # d(loss)/d(log p), which is zero where the clipped term is the smaller. With z = (a - mean) / sigma,
         # d(log p)/d(mean) = z / sigma, and d(log p)/d(sigma) = (z^2 - 1) / sigma.
-        pull = tl.where(plain <= clipped, -share * plain, 0.0)[:, None]
-        of_entropy = tl.where(is_original, -entropy_weight / batch, 0.0)[:, None]
+        pull = tl.where(plain <= clipped, -DELTA_SCALE * plain, 0.0)[:, None]
+        of_entropy = tl.where(is_original, -DELTA_SCALE * entropy_weight * copies, 0.0)[:, None]
         of_sigma = tl.where(is_used & (learned >= least_deviation), (pull * (z * z - 1) + of_entropy) / sigma, 0.0)
-        tl.store(deltas + target + lanes[None, :], pull * z / sigma)
-        tl.store(deltas + target + TILE + lanes[None, :], of_sigma)
+        _store_deltas(deltas + target + lanes[None, :], pull * z / sigma)
+        _store_deltas(deltas + target + TILE + lanes[None, :], of_sigma)
 
         is_compared = is_original[:, None] & is_output
         old_sigma = tl.load(old_deviations + lanes[None, :], is_output, 1.0)
@@ -209,8 +219,8 @@ def differentiate(
         old, goal = tl.load(old_values + original), tl.load(returns + original)
         error, bounded = value - goal, old + tl.clamp(value - old, -value_clip, value_clip) - goal
         is_free = (tl.abs(value - old) <= value_clip) | (error * error >= bounded * bounded)
-        slope = tl.where(is_live & is_free, 2 * share * value_weight * error, 0.0)
-        tl.store(deltas + target + lanes[None, :], tl.where((lanes == 0)[None, :], slope[:, None], 0.0))
+        slope = tl.where(is_live & is_free, 2 * DELTA_SCALE * value_weight * error, 0.0)
+        _store_deltas(deltas + target + lanes[None, :], tl.where((lanes == 0)[None, :], slope[:, None], 0.0))
         tl.store(sums + block, share * tl.sum(tl.where(is_live, tl.maximum(error * error, bounded * bounded), 0.0)))
     _backward(rows, deltas, layers, first, last, weights, activation)
 
@@ -241,11 +251,14 @@ def weight_gradients(
 
 
 @triton.jit
-def add_up(gradient: Pointer, squares: Pointer, partials: Pointer, size: Number, shares: tl.constexpr) -> None:
+def add_up(
+    gradient: Pointer, squares: Pointer, partials: Pointer, size: Number, scale: Number, shares: tl.constexpr
+) -> None:
     at = tl.program_id(0) * CHUNK + tl.arange(0, CHUNK)
     total = tl.zeros((CHUNK,), tl.float32)
     for share in tl.static_range(shares):
         total += tl.load(partials + share * size + at)
+    total *= scale
     tl.store(gradient + at, total)
     tl.store(squares + tl.program_id(0), tl.sum(total * total))
 

@@ -22,13 +22,14 @@ class FusedPPO(CapturedPPO):
     """The models' parameters and Adam's moments become views of flat arrays, so checkpoints are rsl_rl's own."""
 
     least_critic_rate = 0.0
+    half_type: torch.dtype | None = None
+    """Of the products. By default, float32 where Triton's interpreter runs the kernels on a CPU."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self._require_support()
         self._layout = layout = Layout(self.actor, self.critic)
-        # Triton's interpreter, which runs the kernels on a CPU, has no bfloat16.
-        half = torch.bfloat16 if self._rate.is_cuda else torch.float32
+        half = self.half_type or (torch.float16 if self._rate.is_cuda else torch.float32)
         self._activation = _ACTIVATIONS[type(self.actor.mlp[1])]
         batch = self._copies() * -(-self.storage.values.numel() // self.num_mini_batches)
         wanted = min(_BLOCKS_TO_FILL_A_GPU / len(layout.tiles), batch / TILE, _MOST_SHARES)
@@ -142,7 +143,8 @@ class FusedPPO(CapturedPPO):
                 self._partials, layout.size, self._tiles, *workspaces, blocks
             )
             chunks = (layout.size // CHUNK,)
-            kernels.add_up[chunks](self._gradient, self._squares, self._partials, layout.size, self._shares)
+            scale = 1 / (kernels.DELTA_SCALE.value * copies * len(batch))
+            kernels.add_up[chunks](self._gradient, self._squares, self._partials, layout.size, scale, self._shares)
             if self.is_multi_gpu:
                 self._share(sums[step, 3])
             kernels.descend[chunks](
@@ -164,7 +166,7 @@ class FusedPPO(CapturedPPO):
         """Each rank takes the means over all ranks."""
         shared = average(torch.cat([self._gradient, divergences]))
         divergences.copy_(shared[len(self._gradient) :])
-        kernels.add_up[(len(self._squares),)](self._gradient, self._squares, shared, len(self._gradient), 1)
+        kernels.add_up[(len(self._squares),)](self._gradient, self._squares, shared, len(self._gradient), 1.0, 1)
 
     def save(self) -> dict[str, Any]:
         """Each tensor with memory of its own, as the stock optimiser updates them one by one."""
