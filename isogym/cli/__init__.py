@@ -1,6 +1,5 @@
 """The `isogym` command. Each subcommand imports what it needs when it runs, so `list` and `--help` are quick."""
 
-import atexit
 import gc
 import sys
 from collections.abc import Sequence
@@ -27,9 +26,8 @@ _TOKENS = ("physics=", "renderer=", "presets=", "env.", "agent.")
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     if arguments is None:  # the process is the command's own
-        # Python would walk all of torch's objects again and again as they are imported, and once more at the end.
+        # Python would walk all of torch's objects again and again as they are imported.
         gc.set_threshold(200_000, 10, 100)
-        atexit.register(gc.freeze)
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     try:
         return isaaclab.run(arguments[1:]) if arguments[:1] == ["isaaclab"] else _run(arguments)
