@@ -122,9 +122,9 @@ def test_gains_can_be_written_on_either_side_after_capture():
 
 def test_a_snapshot_holds_a_classes_state_and_wrenches_at_points():
     def make():
-        cfg = isogym.load_env_cfg("Cartpole-Direct-v0")
+        cfg = isogym.load_task_cfg("Cartpole-Direct-v0")
         late = DelayedPDActuatorCfg(["slider.*"], 0.0, 1.0, min_delay=3, max_delay=6, class_type=DelayedPDActuator)
-        cfg.scene.entities["robot"].actuators["cart"] = late
+        cfg.scene.robot.actuators["cart"] = late
         return gym.make("Cartpole-Direct-v0", cfg=cfg, num_envs=4, device="cpu").unwrapped
 
     actions = torch.linspace(-0.3, 0.3, 32).reshape(8, 4, 1)
