@@ -97,6 +97,9 @@ def _backend(named: Any) -> core.PhysicsCfg:
     backend, wanted = core.physics_cfg(chosen), type(named).__name__
     say_once(f"The cfg names {wanted}, and isogym runs it on {backend.name}. To choose, pass --physics or physics=.")
     own = {field.name for field in dataclasses.fields(backend)}
+    if "ignore_restitution" in own:  # projects draw it in their events, and have no field to turn that off
+        backend = dataclasses.replace(backend, ignore_restitution=True)  # type: ignore[call-arg]
+        say_once(f"{backend.name} has no restitution: nothing bounces, whatever the materials say.")
     for name, neutral in {"num_substeps": 1, "bounce_threshold_velocity": 0.5}.items():
         if (value := getattr(named, name, neutral)) != neutral and name in own:
             setattr(backend, name, value)

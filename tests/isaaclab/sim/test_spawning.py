@@ -143,6 +143,15 @@ def test_the_named_engines_substeps_carry_over(lab3):
         pass
 
 
+def test_a_backend_without_restitution_says_that_nothing_bounces(lab2, caplog):
+    from isogym.isaaclab import install
+    from isogym.isaaclab.sim.simulation_cfg import SimulationCfg, core_simulation_cfg
+
+    install("2.x", physics="newton_mjwarp")
+    assert core_simulation_cfg(SimulationCfg(device="cpu")).physics.ignore_restitution
+    assert "nothing bounces" in caplog.text
+
+
 def test_objects_may_differ_between_envs_only_in_size(lab):
     from isaaclab import sim
 
