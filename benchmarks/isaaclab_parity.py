@@ -129,7 +129,7 @@ def add_events(cfg: Any) -> None:
     cfg.events.add_base_mass.params["mass_distribution_params"] = (1.1, 1.1)
     cfg.events.base_com.params["com_range"] = axes(0.03, -0.02, 0.01)
     joints, bodies = {"joint_names": [".*_calf_joint", "FL_hip_joint"]}, {"body_names": ["base", "RR_calf"]}
-    speeds, wide = axes(0.1, -0.2, 0.3, 0.4, -0.5, 0.6), {".*_hip_joint": (0.9, 0.9), ".*_(thigh|calf)_joint": (1, 1)}
+    speeds = axes(0.1, -0.2, 0.3, 0.4, -0.5, 0.6)
     drawn = {"friction": 0.02, "armature": 0.01, "lower_limit": 0.1, "upper_limit": -0.2}
     events = {
         "push_by_setting_velocity": ({}, {"velocity_range": speeds}),
@@ -139,7 +139,7 @@ def add_events(cfg: Any) -> None:
         "reset_joints_by_offset": (joints, {"position_range": (-0.3, -0.3), "velocity_range": (20, 20)}),
         "reset_joints_within_limits_range": (
             {},
-            {"position_range": wide, "velocity_range": {".*": (3, 3)}, "use_default_offset": True},
+            {"position_range": {".*": (0.9, 0.9)}, "velocity_range": {".*": (3, 3)}, "use_default_offset": True},
         ),
         "randomize_rigid_body_mass": (bodies, {"mass_distribution_params": (0.5, 0.5), "operation": "add"}),
         "randomize_rigid_body_inertia": (bodies, {"inertia_distribution_params": (0.01, 0.01)}),
