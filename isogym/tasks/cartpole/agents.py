@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from isogym.tasks.recipes import narrowing, tuned
+from isogym.configs import replace
 from isogym.tasks.rsl_rl_cfg import MlpCfg, PpoAlgorithmCfg, RslRlPpoCfg, SymmetryCfg, mlp_models
 from isogym.tasks.skrl_cfg import SkrlSacCfg
 
@@ -36,18 +36,16 @@ def mirror(env: Any, obs: Any = None, actions: Any = None) -> tuple[Any, Any]:
 
 
 def cartpole_gpu() -> RslRlPpoCfg:
-    return tuned(
+    """With long steps or normalised observations, some seeds learn to leave the rail at once."""
+    cfg = replace(
         cartpole_ppo(),
-        [64, 64],
-        steps=10,
-        iterations=120,
-        epochs=2,
-        batches=4,
-        kl=0.045,
-        clip=0.3,
-        gamma=0.99,
-        entropy=0.004,
-        std=0.65,
-        mirrored=True,
-        stages=narrowing({60: 0.01}),
+        max_iterations=120,
+        runner="fused",
+        init_gain=1.0,
+        adam_betas=(0.9, 0.99),
+        log_interval=10,
+        save_interval=200,
     )
+    cfg.algorithm.num_learning_epochs, cfg.algorithm.use_clipped_value_loss = 2, False
+    cfg.algorithm.symmetry_cfg.use_data_augmentation = cfg.algorithm.symmetry_cfg.is_optional = True
+    return cfg
