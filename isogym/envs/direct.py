@@ -319,16 +319,17 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
         if self.__recorder:
             self.__recorder.after_step(episodes.diverged.torch)
         self.sim.render(self.step_dt)
-        done, own_log = episodes.done.torch, self.extras.get("log")
+        ends = episodes.outcomes
+        done, own_log = ends.done, self.extras.get("log")
         info = self.extras | {
             "episode": {
-                "r": episodes.last_return.torch,
-                "l": episodes.last_length.torch,
-                "success": episodes.success.torch,
+                "r": ends.last_return,
+                "l": ends.last_length,
+                "success": ends.success,
             },
             "_episode": done,
-            "diverged": episodes.diverged.torch,
-            "divergences": episodes.divergences.torch,
+            "diverged": ends.diverged,
+            "divergences": ends.divergences,
             # Trainers keep each step's log, so a task's own values are copied.
             "log": ChainMap(cloned(own_log), episodes.log) if own_log else episodes.log,  # type: ignore[arg-type]
         }
@@ -336,9 +337,9 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
             info["final_obs"], info["_final_obs"] = stepper.buffers.final.views(), done
         result = (
             stepper.observations(),
-            episodes.reward.torch,
-            episodes.terminated.torch,
-            episodes.truncated.torch,
+            ends.reward,
+            ends.terminated,
+            ends.truncated,
             info,
         )
         return self._handed_out(result)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -12,6 +13,7 @@ from isogym.sim import ProxyArray, SimulationContext
 from isogym.sim.arrays import struct_fields
 
 DIVERGED = "Episode/diverged"
+_OUTCOMES = "reward terminated truncated done success diverged divergences last_return last_length".split()
 
 
 @wp.struct
@@ -145,6 +147,8 @@ class Episodes:
             """`length` is the low half of each of these."""
             self._set("length", ProxyArray.from_torch(self.long_length.view(torch.int32)[::2]))
         self.name_columns(term_names, [])
+        self.outcomes = SimpleNamespace(**{name: getattr(self, name).torch for name in _OUTCOMES})
+        """The tensors that each step hands out. A small task's step is short enough for their look-up to show."""
 
     def name_columns(self, term_names: Sequence[str], metric_names: Sequence[str]) -> None:
         """Before the first step."""

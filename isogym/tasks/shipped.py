@@ -5,13 +5,14 @@ import itertools
 from isogym.tasks.registry import register_task
 
 _TUNED = {
-    "gpu": "cartpole ant humanoid go1_flat go1_rough g1_flat g1_rough reach lift suction drawer".split(),
+    "gpu": "cartpole ant humanoid go1_flat go1_rough reach suction".split(),
     "cpu": ["go1_flat"],
+    "quick": ["g1_flat", "g1_rough", "lift"],  # these end below the classic ones, so they are no default
 }
 
 
 def _recipes(package: str, agent: str) -> dict[str, str]:
-    return {device: f"{package}.agents:{agent}_{device}" for device, agents in _TUNED.items() if agent in agents}
+    return {name: f"{package}.agents:{agent}_{name}" for name, agents in _TUNED.items() if agent in agents}
 
 
 def _register_direct(task: str, family: str, cfg: str, **agents: str) -> None:

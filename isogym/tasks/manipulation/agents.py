@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from isogym.configs import replace
 from isogym.tasks.recipes import tuned
 from isogym.tasks.rsl_rl_cfg import PpoAlgorithmCfg, RslRlPpoCfg, mlp_models
 
@@ -47,7 +46,7 @@ def reach_gpu() -> RslRlPpoCfg:
     )
 
 
-def lift_gpu() -> RslRlPpoCfg:
+def lift_quick() -> RslRlPpoCfg:
     return tuned(
         lift_ppo(),
         [128, 128, 128],
@@ -79,8 +78,3 @@ def suction_gpu() -> RslRlPpoCfg:
         std=1.0,
         least_critic_rate=0.001,
     )
-
-
-def drawer_gpu() -> RslRlPpoCfg:
-    """With shorter rollouts, the policy settles for holding the handle."""
-    return replace(drawer_ppo(), runner="fused", num_envs=1024, log_interval=5)

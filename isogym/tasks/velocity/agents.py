@@ -90,7 +90,7 @@ def go1_rough_gpu() -> RslRlPpoCfg:
     )
 
 
-def g1_flat_gpu() -> RslRlPpoCfg:
+def g1_flat_quick() -> RslRlPpoCfg:
     return tuned(
         g1_flat_ppo(),
         [256, 128, 128],
@@ -110,7 +110,7 @@ def g1_flat_gpu() -> RslRlPpoCfg:
     )
 
 
-def g1_rough_gpu() -> RslRlPpoCfg:
+def g1_rough_quick() -> RslRlPpoCfg:
     return tuned(
         g1_rough_ppo(),
         [512, 256, 128],
