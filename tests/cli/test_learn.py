@@ -38,7 +38,8 @@ def has_learned(results):
 def test_a_task_is_learned_on_every_engine_and_fused_policies_hold_on_newton(task, iterations, kept, physics, tmp_path):
     if obstacle := physics_cfg(physics).licence_obstacle():
         pytest.skip(obstacle)
-    checkpoint = train(tmp_path, task, "--seed", "0", "--max_iterations", str(iterations), f"physics={physics}")
+    options = ["--recipe", "classic", "--seed", "0", "--max_iterations", str(iterations)]
+    checkpoint = train(tmp_path, task, *options, f"physics={physics}")
     assert has_learned(own := play(checkpoint))
     if physics == "fused":
         moved = play(checkpoint, "physics=newton_mjwarp")
