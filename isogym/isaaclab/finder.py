@@ -27,6 +27,8 @@ class Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
 
     def _find(self, name: str) -> ModuleSpec | None:
         package, _, rest = name.partition(".")
+        if name == "pxr.PhysxSchema" and not PathFinder.find_spec(name, sys.modules["pxr"].__path__):
+            raise UnsupportedImportError("pxr.PhysxSchema comes with Isaac Sim. Set its values in the spawn cfg.")
         if package not in modules.PACKAGES and not package.startswith("isaaclab_"):
             return None
         parent_name, _, child = name.rpartition(".")

@@ -4,7 +4,7 @@ from typing import Any
 
 from isogym.envs.managers.cfg import TermCfg, members
 from isogym.envs.managers.context import TermContext
-from isogym.envs.managers.terms import TorchTerm, WarpTerm, bind_term
+from isogym.envs.managers.terms import TorchTerm, WarpTerm, bind_term, keep_as_bound
 from isogym.envs.stages import Stage
 from isogym.errors import ConfigError, unknown_name
 from isogym.sim import ProxyArray
@@ -17,6 +17,8 @@ class TermManager:
         self.bound_terms: dict[str, WarpTerm | TorchTerm] = {
             name: bind_term(hooks, f"{field}.{name}", cfg) for name, cfg in self._cfgs.items() if self._binds(cfg)
         }
+        for term in self.bound_terms.values():
+            keep_as_bound(hooks, term)
 
     def _binds(self, cfg: Any) -> bool:
         return True

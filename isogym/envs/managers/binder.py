@@ -35,6 +35,8 @@ class TermBinder:
     """Whether start-up events run again when the env is seeded."""
     long_lengths = False
     """Whether `episodes.long_length` gives the episodes' lengths as int64."""
+    refuses_late_edits = False
+    """Whether each step checks that no cfg has changed in a way that its code cannot follow."""
 
     def __init__(self, core_env: Env, term_env: Any = None) -> None:
         self.core_env = core_env

@@ -11,6 +11,7 @@ from isogym.envs.clock import StepClock
 from isogym.envs.episodes import Episodes
 from isogym.envs.managers.binder import TermBinder
 from isogym.envs.managers.code import TermCode
+from isogym.envs.managers.fixed import Fixed
 from isogym.envs.managers.live import LiveValues
 from isogym.envs.preserve import preserved
 from isogym.envs.protocol import Env
@@ -39,6 +40,7 @@ class TermContext:
         self.settings: DeviceSettings | None = None
         self._live: LiveValues | None = None
         self._building: set[str] = set()
+        self._fixed: list[Fixed] = []
 
     @property
     def live(self) -> LiveValues:
@@ -83,8 +85,15 @@ class TermContext:
         """Upload the numbers that have changed."""
         if self.settings:
             self.settings.sync()
+        for each in self._fixed:
+            each.check()
         if self._live and (self.env.device == "cpu" or not torch.cuda.is_current_stream_capturing()):
             self._live.sync()
+
+    def keep_fixed(self, what: str, *readers: Any) -> None:
+        """The arguments are those of `Fixed`."""
+        if self.binder.refuses_late_edits:
+            self._fixed.append(Fixed(what, *readers))
 
     def add_metric(self, name: str) -> int:
         """A new column of `episodes.metrics`. Add it before the first step."""

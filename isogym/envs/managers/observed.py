@@ -18,7 +18,7 @@ from isogym.envs.managers.code import TermCode
 from isogym.envs.managers.context import ObservingBlock, TermContext
 from isogym.envs.managers.corruption import Corruption, Modifier
 from isogym.envs.managers.noise import OPERATIONS, constant_noise, gaussian_noise, uniform_noise
-from isogym.envs.managers.terms import TorchResult, TorchTerm, WarpTerm, bind_term
+from isogym.envs.managers.terms import TorchResult, TorchTerm, WarpTerm, bind_term, keep_as_bound
 from isogym.envs.stages import Stage
 from isogym.errors import ConfigError
 from isogym.math.device import RandomStream, uniform
@@ -71,6 +71,7 @@ class Observed:
             self.shape = self._step_shape
         self._bind_torch(path)
         self._bind_numbers(path)
+        self._keep_stages(path)
         self._lags = getattr(cfg, "delay_min_lag", 0), getattr(cfg, "delay_max_lag", 0)
         self._slots = self.history + self._lags[1]
         if self._slots > 1:
@@ -121,6 +122,20 @@ class Observed:
             count = math.prod(np.shape(scale))
             self._scales = 1 if count == 1 else count if count == self._step_shape[-1] else self.size
             self._places["scale"] = live.add(f"{path}.scale", self._scales, lambda: cfg.scale)
+
+    def _keep_stages(self, path: str) -> None:
+        cfg, first = self.cfg, getattr(self.cfg, "noise", None)
+
+        def noise() -> Any:
+            """Warp code reads any cfg of its kind, or none. A torch model keeps the one that it was made from."""
+            now = getattr(cfg, "noise", None)
+            return (type(now or first), (now or first).operation) if self._noise else id(now)
+
+        keep_as_bound(self._context, self.term)
+        self._context.keep_fixed(
+            f"{path}: the numbers in its noise, clip and scale may change, but which of them it has, and of what kind,",
+            lambda: (noise(), getattr(cfg, "clip", None) is None, getattr(cfg, "scale", None) is None),
+        )
 
     def saved_arrays(self) -> Saved:
         return under(self.term.path, {"history": self._ring, "lag": self._lag} if self._slots > 1 else {})

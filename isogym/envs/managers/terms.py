@@ -34,6 +34,10 @@ def naming(path: str) -> Iterator[None]:
         yield
     except IsogymError as error:
         raise type(error)(str(error) if str(error).startswith(path) else f"{path}: {error}") from None
+    except Exception as error:
+        if not any(path in note for note in getattr(error, "__notes__", ())):
+            error.add_note(f"This was raised in {path}.")
+        raise
 
 
 def function_of(cfg: Any) -> Any:
@@ -55,6 +59,22 @@ def bind_term(hooks: TermContext, path: str, cfg: Any) -> "WarpTerm | TorchTerm"
         if hasattr(function, "as_warp") and (form := function.as_warp(hooks.binder.env, cfg.params)):
             return WarpTerm(hooks, path, cfg, form[0], form[1], offered_by=function)
         return TorchTerm(hooks, path, cfg, function)
+
+
+def keep_as_bound(hooks: TermContext, term: "WarpTerm | TorchTerm") -> None:
+    """Refuse later edits of the term's cfg that its code would not follow."""
+    cfg, binder = term.cfg, hooks.binder
+    hooks.keep_fixed(f"{term.path}: its func and time_out", lambda: (cfg.func, getattr(cfg, "time_out", None)))
+    if isinstance(term, WarpTerm):
+        hooks.keep_fixed(
+            f"{term.path}: the entities, joints and bodies that a stock term selects",
+            lambda: [
+                part
+                for each in filter(binder.is_entity, cfg.params.values())
+                for part in (each.name, each.joint_ids, each.body_ids)
+            ],
+            lambda: [binder.select_entity(each) for each in filter(binder.is_entity, term.params.values())],
+        )
 
 
 class WarpTerm:
@@ -160,6 +180,8 @@ class WarpTerm:
             return self._checked(name, convert_argument(value, declared), declared)
         default = list(default) if hasattr(default, "_length_") else default
         what = f"{self.path}.params.{name}"
+        if name == "max_episode_length" and name not in params:
+            return live_expression(self._live, what, name, declared, lambda: self._hooks.binder.env.max_episode_length)
         if self._params is None:
             return live_expression(self._live, what, name, declared, lambda: self.cfg.params.get(name, default))
         return live_expression(self._live, what, name, declared, lambda: self.params.get(name, default))
@@ -299,7 +321,8 @@ class TorchTerm(TorchResult):
 
     def measure(self) -> tuple[int, ...]:
         """Call it once, to learn the shape of one env's result."""
-        shape = tuple(as_tensor(self()).shape)
+        with naming(self.path):
+            shape = tuple(as_tensor(self()).shape)
         if shape[:1] != (self._num_envs,):
             raise ConfigError(f"{self.path} must return a row for each of the {self._num_envs} envs, got {shape}.")
         return shape[1:] or (1,)

@@ -1,6 +1,7 @@
-"""`asset.data`. Each field is made when it is first read, and is from then on the same live object."""
+"""`asset.data`. Each field is made when it is first read, and is from then on kept live."""
 
 import difflib
+import re
 from functools import cached_property
 from typing import Any
 
@@ -54,6 +55,9 @@ _STATES = {
     for part in ("root", "body")
     for frame in ("", "_link", "_com")
 }
+_MADE_ANEW = {*_STATES, *_WITH_ROTATIONS, "joint_acc", "projected_gravity_b", "heading_w"}
+_MADE_ANEW |= {name for name in _SAME if re.fullmatch(r"root_.*_b|(root|body)_(link_.*|(com_)?pos_w)", name)}
+"""2.x computes these into new tensors, so its projects may keep one as it is, or write into it."""
 _DEFAULTS = {
     "default_mass": "body_mass",
     "default_inertia": "body_inertia",
@@ -75,7 +79,7 @@ class ArticulationData:
 
     def __init__(self, asset: BaseArticulation, names_newton: bool) -> None:
         own = vars(self)
-        own.update(_asset=asset, _core=asset.data, _names_newton=names_newton, device=asset.device)
+        own.update(_live={}, _asset=asset, _core=asset.data, _names_newton=names_newton, device=asset.device)
         own.update(joint_names=asset.joint_names, body_names=asset.body_names)
         own.update(fixed_tendon_names=[], spatial_tendon_names=[], has_joint_ordering=False, has_body_ordering=False)
         for name, source in _DEFAULTS.items():
@@ -84,6 +88,14 @@ class ArticulationData:
             own.update(default_mass=own["default_mass"].cpu(), default_inertia=own["default_inertia"].cpu())
 
     def __getattr__(self, name: str) -> Any:
+        if versions.is_2x() and (own := _SYNONYMS.get(name, name)) in _MADE_ANEW:
+            if own not in self._live:
+                self._live[own] = self._make(own)
+            return self._live[own].clone()
+        vars(self)[name] = value = self._make(name)
+        return value
+
+    def _make(self, name: str) -> Any:
         if name in _SYNONYMS:
             value = getattr(self, _SYNONYMS[name])
         elif name in _SAME:
@@ -97,13 +109,12 @@ class ArticulationData:
             nearest = difflib.get_close_matches(name, dir(self), n=1)
             hint = " No backend has tendons." if "tendon" in name else "".join(f" Did you mean {n!r}?" for n in nearest)
             raise AttributeError(f"An asset's data has no field {name!r}.{hint}")
-        vars(self)[name] = value
         return value
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in dir(self) and not name.startswith("_") and hasattr(field := getattr(self, name), "shape"):
             if value is not field:
-                tensor(field).copy_(tensor(value))
+                tensor(self._live.get(_SYNONYMS.get(name, name), field)).copy_(tensor(value))
         else:
             vars(self)[name] = value
 

@@ -9,6 +9,7 @@ import torch
 
 from isogym.assets import BaseArticulation
 from isogym.configs.base import resolve_type
+from isogym.errors import UnsupportedError
 from isogym.isaaclab.assets.fields import linked_copy, public, tensor
 from isogym.isaaclab.assets.writers import TargetCommand
 
@@ -40,6 +41,11 @@ class _InTheStep:
             else:
                 self._tensors[field] = linked_copy(self._asset, (whole, ids))
         return self._tensors[field]
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "_saturation_effort":
+            raise UnsupportedError("A stock motor's saturation_effort is fixed. Give its cfg a class_type of your own.")
+        super().__setattr__(name, value)
 
     def reset(self, env_ids: Any = None) -> None:
         """The asset's own reset does it."""

@@ -11,6 +11,9 @@ class WrenchComposer:
     def __init__(self, core: Any) -> None:
         self.core = core
 
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"isogym's WrenchComposer has no {name}: it only writes. Keep the wrenches that you set.")
+
     def _write(self, method: str, forces: Any, torques: Any, positions: Any, is_global: bool, **chosen: Any) -> None:
         if method.startswith("set") and not versions.is_2x():
             self.reset(**{name: value for name, value in chosen.items() if name.startswith("env")})

@@ -56,6 +56,9 @@ class _UnderFacade(envs.DirectRLEnv, ManagerHost):  # type: ignore[misc]
         self.max_episode_length = getattr(self.facade, "max_episode_length", self.max_episode_length)
 
     def reset(self, **options: Any) -> Any:
+        if self.takes_managers:
+            cfg = self.facade.cfg
+            self._hooks.context.keep_fixed("cfg.decimation and cfg.sim.dt", lambda: (cfg.decimation, cfg.sim.dt))
         self.takes_managers = False
         return super().reset(**options)
 

@@ -15,7 +15,7 @@ class LabBinder(core.TermBinder):
     """The layer's managers resolve the entities, and hand in their own copies of the cfgs."""
 
     own_attributes = ("core_env", "_manager_host", "obs_buf", "obs_dict")
-    applies_startup, long_lengths = False, True
+    applies_startup, long_lengths, refuses_late_edits = False, True, True
 
     def __init__(self, core_env: Any, facade: Any) -> None:
         super().__init__(core_env, facade)

@@ -34,11 +34,14 @@ def test_envs_lie_on_isaac_labs_grid(scene):
     close(scene.env_origins, [[1.5, -1.5, 0.0], [1.5, 1.5, 0.0], [-1.5, -1.5, 0.0], [-1.5, 1.5, 0.0]])
 
 
-def test_a_field_that_a_task_keeps_stays_live(scene):
+def test_a_state_that_a_task_keeps_stays_live_only_in_3_0(version, scene):
     robot = restart(scene, lift=1.0)
     state, turn = tensor(robot.data.root_state_w), tensor(robot.data.body_quat_w)
     robot.write_root_velocity_to_sim(torch.tensor([0.0, 0.0, 0.0, 0.0, 0.0, 1.0]).repeat(ENVS, 1))
     step(scene, 10)
+    if version != "3.0":
+        assert state[0, 9] == 0
+        state, turn = robot.data.root_state_w, robot.data.body_quat_w
     assert state[0, 9] == pytest.approx(-10 * G * DT, abs=1e-3)
     close(turn[:, 0], state[:, 3:7])
     assert tensor(robot.data.heading_w)[0] > torch.pi / 2 + 0.005

@@ -77,14 +77,15 @@ def test_actions_that_follow_limits_the_joint_or_a_switch(lab2):
 
 @pytest.mark.parametrize("controller", ["ik", "osc"])
 def test_an_end_effector_reaches_its_command(lab, controller):
-    from isaaclab import controllers
+    from isaaclab import controllers, sim
     from isaaclab.envs import mdp
     from isaaclab.utils import math
 
     from isogym.isaaclab.robots import FRANKA_PANDA_HIGH_PD_CFG
 
     robot, reach = FRANKA_PANDA_HIGH_PD_CFG.copy(), 0.1 * (lab == "3.0")  # 2.x's Jacobian of an offset is inexact
-    robot.spawn.articulation_props.enabled_self_collisions = False  # one goal folds the hand onto the forearm
+    # One goal folds the hand onto the forearm.
+    robot.spawn.articulation_props = sim.ArticulationRootPropertiesCfg(enabled_self_collisions=False)
     offset = mdp.DifferentialInverseKinematicsActionCfg.OffsetCfg(pos=(0.0, 0.0, reach))
     arm = {"asset_name": "robot", "joint_names": ["panda_joint.*"], "body_name": "panda_hand", "body_offset": offset}
     if controller == "ik":
