@@ -50,8 +50,6 @@ def installed(version, asset_map=None):
     try:
         yield version
     finally:
-        if settings := sys.modules.get("isogym.isaaclab.settings"):
-            settings.say_once.cache_clear()
         uninstall()
         notices._accepted.clear()
         notices._listed.clear()
