@@ -1,11 +1,12 @@
 """CUDA graphs of a trainer's own code."""
 
-import gc
 from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor
+
+from isogym.sim.dispatch.programs import without_collection
 
 
 def own_stream(device: str) -> torch.cuda.Stream:
@@ -50,12 +51,9 @@ class Graph:
         graph = torch.cuda.CUDAGraph()
         with torch.inference_mode(False):
             graph.capture_begin(capture_error_mode="thread_local")  # NCCL's watchdog polls from another thread
-        was_collecting = gc.isenabled()
-        gc.disable()  # freeing an old graph would spoil this one
-        try:
-            self._results = self._function(*self._arguments)
-        finally:
-            graph.capture_end()
-            if was_collecting:
-                gc.enable()
+        with without_collection():
+            try:
+                self._results = self._function(*self._arguments)
+            finally:
+                graph.capture_end()
         return graph

@@ -124,11 +124,12 @@ class Observed:
             self._places["scale"] = live.add(f"{path}.scale", self._scales, lambda: cfg.scale)
 
     def _keep_stages(self, path: str) -> None:
-        cfg, first = self.cfg, getattr(self.cfg, "noise", None)
+        cfg = self.cfg
+        first: Any = getattr(cfg, "noise", None)
 
         def noise() -> Any:
             """Warp code reads any cfg of its kind, or none. A torch model keeps the one that it was made from."""
-            now = getattr(cfg, "noise", None)
+            now: Any = getattr(cfg, "noise", None)
             return (type(now or first), (now or first).operation) if self._noise else id(now)
 
         keep_as_bound(self._context, self.term)

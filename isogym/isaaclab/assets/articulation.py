@@ -82,7 +82,7 @@ class AssetBase(Entity, Asset, BodyWriters):
         if forces is not None and not tensor(forces).numel():  # empty tensors turn the wrenches off
             self.permanent_wrench_composer.reset()
         else:
-            self.permanent_wrench_composer.set_forces_and_torques(forces, torques, *args, **kwargs)  # type: ignore[attr-defined]
+            self.permanent_wrench_composer.set_forces_and_torques(forces, torques, *args, **kwargs)
 
     def reset(self, env_ids: Any = None, env_mask: Any = None) -> None:
         """Clear these envs' external wrenches and actuators. The state is the caller's to write."""

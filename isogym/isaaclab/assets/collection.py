@@ -78,7 +78,7 @@ class RigidObjectCollection(Entity):
         ids = range(len(objects))[chosen or slice(None)] if isinstance(chosen, slice | None) else chosen
         for column, index in enumerate(ids):
             own = [None if each is None else tensor(each)[:, column, None] for each in (forces, torques, positions)]
-            objects[int(index)].permanent_wrench_composer.set_forces_and_torques(*own, None, env_ids, is_global)  # type: ignore[attr-defined]
+            objects[int(index)].permanent_wrench_composer.set_forces_and_torques(*own, None, env_ids, is_global)
 
     def write_data_to_sim(self) -> None:
         """Nothing is buffered."""

@@ -17,6 +17,7 @@ from isogym.sim.capture.recording import Recorder
 from isogym.sim.capture.trace import Trace
 from isogym.sim.capture.watching import Abandoned, Watcher
 from isogym.sim.dispatch import Dispatcher
+from isogym.sim.dispatch.programs import without_collection
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ def rehearse(dispatcher: Dispatcher, function: Callable[..., object], env_ids: t
 
 
 def _call(watcher: Watcher, recorder: Recorder, function: Callable[..., object], env_ids: torch.Tensor | None) -> None:
-    with recorder.recording():
+    with without_collection(), recorder.recording():  # a finaliser that ran meanwhile would count as the code's own
         with watcher.watching(function):
             function(*[] if env_ids is None else [env_ids])
         recorder.put_back()

@@ -1,6 +1,8 @@
 """Code that takes `env_ids` gives what calling it would, for any set of envs, and nothing for none."""
 
 import collections
+import gc
+import time
 
 import pytest
 import torch
@@ -202,3 +204,23 @@ def test_fused_draws_have_their_distributions_and_follow_the_seed_from_the_first
 def test_draws_are_checked_with_a_single_env(device):
     bench = Bench(device, draw, masked=True).step(3, compare=False, share=torch.arange(ENVS) == 5)
     assert bench.block.state == "fused", bench.block.reason
+
+
+def test_what_the_collector_finalises_meanwhile_is_not_taken_for_the_code(device):
+    class Litter:
+        def __init__(self):
+            self.itself = self
+
+        def __del__(self):
+            if littering:
+                time.time()
+                Litter()
+
+    bench, thresholds, littering = Bench(device, branch_on_all, masked=True, **state()), gc.get_threshold(), True
+    Litter()
+    gc.set_threshold(20, 1000, 1000)
+    try:
+        assert bench.step(6).block.state == "fused", bench.block.reason
+    finally:
+        littering = False
+        gc.set_threshold(*thresholds)
