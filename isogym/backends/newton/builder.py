@@ -84,7 +84,7 @@ def _add_articulation(builder: newton.ModelBuilder, model: ArticulationModel, sc
         body = None if link.body is None else model.bodies[link.body]
         poses[index] = poses[link.parent] @ link.pose
         builder.add_link(
-            xform=_transform(poses[index]),
+            xform=as_transform(poses[index]),
             mass=link.mass,
             com=wp.vec3(*link.com),
             inertia=wp.mat33(*link.inertia.ravel()),
@@ -95,7 +95,7 @@ def _add_articulation(builder: newton.ModelBuilder, model: ArticulationModel, sc
         if index:
             joints.append(_add_joint(builder, link, first + link.parent, first + index, scene.limit_compliance))
         elif model.fixed_base:
-            joints.append(builder.add_joint_fixed(-1, first, parent_xform=_transform(poses[0])))
+            joints.append(builder.add_joint_fixed(-1, first, parent_xform=as_transform(poses[0])))
         else:
             joints.append(builder.add_joint_free(first))
     builder.add_articulation(joints, label=model.path)
@@ -116,7 +116,7 @@ def _add_articulation(builder: newton.ModelBuilder, model: ArticulationModel, sc
 
 
 def _add_joint(builder: newton.ModelBuilder, link: Link, parent: int, child: int, limit: Compliance) -> int:
-    frames = {"parent_xform": _transform(link.pose @ link.frame), "child_xform": _transform(link.frame)}
+    frames = {"parent_xform": as_transform(link.pose @ link.frame), "child_xform": as_transform(link.frame)}
     if (joint := link.joint) is None:
         return builder.add_joint_fixed(parent, child, **frames)
     dry = {"mujoco:solreffriction": _solref(RIGID), "mujoco:solimpfriction": _solimp(RIGID)}
@@ -144,7 +144,7 @@ def _add_joint(builder: newton.ModelBuilder, link: Link, parent: int, child: int
 
 
 def add_collider(builder: newton.ModelBuilder, shape: Shape, body: int, **surface: Any) -> int:
-    common = surface | {"xform": _transform(shape.pose), "label": shape.path}
+    common = surface | {"xform": as_transform(shape.pose), "label": shape.path}
     if shape.vertices is not None:
         mesh = newton.Mesh(shape.vertices, hull_faces(shape.vertices).ravel(), compute_inertia=False)
         return builder.add_shape_convex_hull(body, mesh=mesh, **common)
@@ -172,5 +172,5 @@ def _solimp(compliance: Compliance) -> Any:
     return wp.types.vector(5, float)(compliance.impedance, compliance.impedance, 0.001, 0.5, 2.0)
 
 
-def _transform(pose: np.ndarray) -> wp.transform:
+def as_transform(pose: np.ndarray) -> wp.transform:
     return wp.transform(*pose_vector(pose))

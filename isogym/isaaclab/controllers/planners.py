@@ -4,8 +4,8 @@ from isogym.isaaclab.unsupported import refused, refused_cfg
 
 _ADVICE = "Use DifferentialIKControllerCfg or OperationalSpaceControllerCfg."
 
-_CFGS = """DampingTaskCfg FrameTaskCfg LocalFrameTaskCfg NewtonIKJointLimitObjectiveCfg NewtonIKPoseObjectiveCfg
-NewtonIKSolverCfg NullSpacePostureTaskCfg PinkIKControllerCfg RmpFlowControllerCfg"""
+_CFGS = """DampingTaskCfg FrameTaskCfg LocalFrameTaskCfg
+NullSpacePostureTaskCfg PinkIKControllerCfg RmpFlowControllerCfg"""
 _CLASSES = "LocalFrameTask NewtonIKSolver NullSpacePostureTask PinkIKController RmpFlowController convert_usd_to_urdf"
 _RMPFLOW_ARMS = "AGIBOT_LEFT_ARM AGIBOT_RIGHT_ARM FRANKA GALBOT_LEFT_ARM GALBOT_RIGHT_ARM UR10"
 

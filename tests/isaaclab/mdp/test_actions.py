@@ -116,6 +116,42 @@ def test_an_end_effector_reaches_its_command(lab, controller):
         assert (tip()[0] - goal[0]).abs().max() < 3e-3 and math.quat_error_magnitude(tip()[1], goal[1]).max() < 0.02
 
 
+@pytest.mark.parametrize("is_relative", [False, True])
+def test_newtons_inverse_kinematics_brings_a_frame_to_its_command(lab3, is_relative):
+    from isaaclab import sim
+    from isaaclab.utils import math
+    from isaaclab_newton.controllers import ik
+    from isaaclab_newton.envs.mdp.actions import NewtonInverseKinematicsActionCfg
+
+    from isogym.isaaclab.robots import FRANKA_PANDA_HIGH_PD_CFG
+
+    robot = FRANKA_PANDA_HIGH_PD_CFG.copy()
+    robot.spawn.articulation_props = sim.ArticulationRootPropertiesCfg(enabled_self_collisions=False)
+    robot.init_state.rot = (0.0, 0.0, 0.6, 0.8)
+    frame = {"body_name": "panda_hand", "body_offset_pos": (0.0, 0.0, 0.1), "use_relative_mode": is_relative}
+    objectives = [
+        ik.NewtonIKPoseObjectiveCfg(**frame, scale=0.5 if is_relative else 1.0),
+        ik.NewtonIKJointLimitObjectiveCfg(),
+    ]
+    action = NewtonInverseKinematicsActionCfg(asset_name="robot", joint_names=["panda_joint.*"], objectives=objectives)
+    action.clip = {"panda_hand/x": (-1.0, 1.0)}
+    with make(robot, arm=action) as env:
+        data, hand = env.scene["robot"].data, env.scene["robot"].find_bodies("panda_hand")[0][0]
+
+        def tip():
+            pos, quat = data.body_pos_w.torch[:, hand], data.body_quat_w.torch[:, hand]
+            along = math.quat_apply(quat, torch.tensor([[0.0, 0.0, 0.1]] * ENVS))
+            return math.subtract_frame_transforms(data.root_pos_w.torch, data.root_quat_w.torch, pos + along, quat)
+
+        env.reset()
+        pos, quat = tip()
+        goal = pos + 0.05 * pushes(1, 3)[0], math.quat_mul(math.quat_from_euler_xyz(*0.2 * pushes(3)[..., 0]), quat)
+        for _ in range(80):
+            command = [2 * each for each in math.compute_pose_error(*tip(), *goal)] if is_relative else goal
+            env.step(torch.cat(command, dim=1))
+        assert (tip()[0] - goal[0]).abs().max() < 3e-3 and math.quat_error_magnitude(tip()[1], goal[1]).max() < 0.02
+
+
 def test_only_an_action_that_may_read_the_state_is_applied_at_each_physics_step(lab3):
     from isaaclab.envs import mdp
 

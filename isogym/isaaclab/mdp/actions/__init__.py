@@ -17,11 +17,10 @@ from isogym.isaaclab.mdp.actions.joints import (
     RelativeJointPositionAction,
     RelativeJointPositionActionCfg,
 )
+from isogym.isaaclab.mdp.actions.newton_ik import NewtonInverseKinematicsAction, NewtonInverseKinematicsActionCfg
 from isogym.isaaclab.mdp.actions.refused import (
     FixedTendonPositionAction,
     FixedTendonPositionActionCfg,
-    NewtonInverseKinematicsAction,
-    NewtonInverseKinematicsActionCfg,
     PinkInverseKinematicsAction,
     PinkInverseKinematicsActionCfg,
     RMPFlowAction,

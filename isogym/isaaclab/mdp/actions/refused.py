@@ -7,8 +7,6 @@ _NO_TENDONS = "Tendons are not simulated. Drive the joints with JointPositionAct
 
 FixedTendonPositionAction = refused("FixedTendonPositionAction", _NO_TENDONS)
 FixedTendonPositionActionCfg = refused_cfg("FixedTendonPositionActionCfg", _NO_TENDONS)
-NewtonInverseKinematicsAction = refused("NewtonInverseKinematicsAction", _USE_IK)
-NewtonInverseKinematicsActionCfg = refused_cfg("NewtonInverseKinematicsActionCfg", _USE_IK)
 PinkInverseKinematicsAction = refused("PinkInverseKinematicsAction", _USE_IK)
 PinkInverseKinematicsActionCfg = refused_cfg("PinkInverseKinematicsActionCfg", _USE_IK)
 RMPFlowAction = refused("RMPFlowAction", _USE_IK)
