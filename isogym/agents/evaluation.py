@@ -15,7 +15,7 @@ Policy = Callable[[dict[str, Tensor]], Tensor]
 
 SCORED_ENVS = 1024
 _STEPS_BETWEEN_CHECKS = 32
-_MEANS = ("mean_return", "mean_episode_length", "success_rate")
+MEANS = ("mean_return", "mean_episode_length", "success_rate")
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Evaluation:
     def figures(self) -> dict[str, float]:
         """By the names that a goal may use. A metric also goes by the last part of its name."""
         metrics = {name.rpartition("/")[2]: value for name, value in self.metrics.items()} | self.metrics
-        return self.reward_rates | metrics | {name: getattr(self, name) for name in _MEANS}
+        return self.reward_rates | metrics | {name: getattr(self, name) for name in MEANS}
 
     @classmethod
     def names(cls, env: DirectRLEnv) -> list[str]:

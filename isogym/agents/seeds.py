@@ -9,11 +9,9 @@ from typing import Any
 from tabulate import tabulate
 
 from isogym.agents.curves import plot_curves
-from isogym.agents.evaluation import Evaluation
+from isogym.agents.evaluation import MEANS, Evaluation
 from isogym.agents.runs import FORMAT_VERSION, new_folder
 from isogym.agents.training import Outcome
-
-_COLUMNS = ("mean_return", "mean_episode_length", "success_rate")
 
 
 def summarize(
@@ -27,7 +25,7 @@ def summarize(
     rows: list[dict[str, Any]] = [
         ({"setting": settings[index]} if settings else {})
         | {"seed": run.description["seed"], "run": run.folder.name}
-        | {name: getattr(evaluation, name) for name in _COLUMNS}
+        | {name: getattr(evaluation, name) for name in MEANS}
         | {"training_seconds": outcome.seconds}
         for index, (run, (outcome, evaluation)) in enumerate(zip(runs, results, strict=True))
     ]
@@ -49,7 +47,7 @@ def summarize(
 
 
 def _spread(rows: list[dict[str, Any]]) -> dict[str, Any]:
-    columns = {name: [row[name] for row in rows] for name in (*_COLUMNS, "training_seconds")}
+    columns = {name: [row[name] for row in rows] for name in (*MEANS, "training_seconds")}
     return {
         "mean": {name: statistics.fmean(values) for name, values in columns.items()},
         "std": {name: statistics.stdev(values) if len(rows) > 1 else None for name, values in columns.items()},

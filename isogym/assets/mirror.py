@@ -9,6 +9,7 @@ from isogym.assets.actuators import configure_joints
 from isogym.assets.articulation import BaseArticulation
 from isogym.errors import ConfigError
 from isogym.usd import ArticulationModel
+from isogym.usd.reshaping import joint_motion
 
 _REFLECTION = np.array([1.0, -1.0, 1.0])
 """In the root's XZ plane."""
@@ -91,15 +92,9 @@ def _frames(model: ArticulationModel, positions: np.ndarray) -> tuple[list[np.nd
         pose = poses[body.parent] @ body.pose if body.parent >= 0 else np.eye(4)
         for index, joint in enumerate(model.joints):
             if joint.body == number:
-                frame, motion, along = pose @ joint.frame, np.eye(4), positions[index] * np.eye(3)[joint.axis]
+                frame = pose @ joint.frame
                 anchors[index], axes[index] = frame[:3, 3], frame[:3, joint.axis]
-                if joint.kind == "prismatic":
-                    motion[:3, 3] = along
-                else:
-                    plane = [(joint.axis + 1) % 3, (joint.axis + 2) % 3]
-                    cosine, sine = np.cos(positions[index]), np.sin(positions[index])
-                    motion[np.ix_(plane, plane)] = [[cosine, -sine], [sine, cosine]]
-                pose = frame @ motion @ np.linalg.inv(joint.frame)
+                pose = pose @ joint_motion(joint, positions[index])
         poses.append(pose)
     return poses, anchors, axes
 

@@ -5,7 +5,7 @@ from typing import Any
 from isogym.configs import replace
 from isogym.tasks.rsl_rl_cfg import PpoAlgorithmCfg, RslRlPpoCfg, mlp_models
 
-_SHARED = {"runner": "fused", "init_gain": 1.0, "adam_betas": (0.9, 0.99), "log_interval": 10, "save_interval": 200}
+SHARED = {"runner": "fused", "init_gain": 1.0, "adam_betas": (0.9, 0.99), "log_interval": 10, "save_interval": 200}
 
 
 def tuned(
@@ -39,7 +39,7 @@ def tuned(
         symmetry_cfg=symmetry,
     )
     sizes = {"num_steps_per_env": steps, "max_iterations": iterations, **mlp_models(hidden_dims, True)}
-    return replace(classic, **sizes, algorithm=algorithm, init_std=std, **_SHARED | settings)
+    return replace(classic, **sizes, algorithm=algorithm, init_std=std, **SHARED | settings)
 
 
 def narrowing(kls: dict[int, float]) -> list[tuple[int, dict[str, float]]]:

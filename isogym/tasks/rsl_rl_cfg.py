@@ -107,8 +107,15 @@ class PpoAlgorithmCfg:
         require_non_negative(gamma=self.gamma, lam=self.lam, max_grad_norm=self.max_grad_norm)
 
 
+class _ChoosesRunner:
+    runner: str
+
+    def is_captured_on(self, device: str) -> bool:
+        return device != "cpu" if self.runner == "auto" else self.runner != "stock"
+
+
 @configclass
-class RslRlPpoCfg(AgentCfg):
+class RslRlPpoCfg(AgentCfg, _ChoosesRunner):
     runner: Literal["auto", "fused", "captured", "stock"] = "auto"
     """The captured one replays each iteration as CUDA graphs, and "auto" chooses it on CUDA. The fused one also has
     kernels of its own for MLPs, in float16. Where it cannot run, the captured one takes its place."""
@@ -130,9 +137,6 @@ class RslRlPpoCfg(AgentCfg):
     @property
     def is_recurrent(self) -> bool:
         return bool(self.actor.rnn_type or self.critic.rnn_type)
-
-    def is_captured_on(self, device: str) -> bool:
-        return device != "cpu" if self.runner == "auto" else self.runner != "stock"
 
     def values_at(self, iteration: int) -> dict[str, float]:
         """Those of `algorithm` that `stages` have changed by then."""
@@ -184,7 +188,7 @@ class DistillationAlgorithmCfg:
 
 
 @configclass
-class RslRlDistillationCfg(AgentCfg):
+class RslRlDistillationCfg(AgentCfg, _ChoosesRunner):
     """A student learns to act as a trained policy does."""
 
     init_std: float = 0.1

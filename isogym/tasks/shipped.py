@@ -24,9 +24,9 @@ def _register_direct(task: str, family: str, cfg: str, **agents: str) -> None:
     )
 
 
-def _register_composed(task: str, family: str, cfg: str, agent: str) -> None:
+def _register_composed(task: str, family: str, cfg: str, agent: str, has_recipes: bool = True) -> None:
     package = f"isogym.tasks.{family}"
-    recipes = {} if "soft" in cfg else _recipes(package, agent)  # the soft block has never been trained
+    recipes = _recipes(package, agent) if has_recipes else {}
     register_task(task, cfg=f"{package}.{cfg}", recipes=recipes, rsl_rl_cfg=f"{package}.agents:{agent}_ppo")
 
 
@@ -49,5 +49,5 @@ def register_shipped_tasks() -> None:
     _register_composed("Reach-Franka-v0", "manipulation", "reach:env_cfg", "reach")
     _register_composed("Lift-Cube-Franka-v0", "manipulation", "lift:cube_env_cfg", "lift")
     _register_composed("Pick-Suction-Franka-v0", "manipulation", "lift:suction_env_cfg", "suction")
-    _register_composed("Lift-Soft-Franka-v0", "manipulation", "lift:soft_env_cfg", "lift")
+    _register_composed("Lift-Soft-Franka-v0", "manipulation", "lift:soft_env_cfg", "lift", has_recipes=False)
     _register_composed("Open-Drawer-Franka-v0", "manipulation", "drawer:env_cfg", "drawer")

@@ -12,7 +12,7 @@ from isogym.usd.model import ArticulationModel, Body, Joint
 Y_TO_Z = pose_matrix(xyzw=(1, 0, 0, 1))
 
 
-def _motion(joint: Joint, position: float) -> np.ndarray:
+def joint_motion(joint: Joint, position: float) -> np.ndarray:
     """What the joint does to its body, in the body's frame."""
     axis = np.eye(3)[joint.axis]
     turn = Gf.Rotation(Gf.Vec3d(*axis), np.degrees(position)).GetQuat()
@@ -24,7 +24,7 @@ def bake_references(model: ArticulationModel) -> None:
     """From poses at each joint's reference position to poses at zero."""
     for index, joint in enumerate(model.joints):
         if joint.reference:
-            motion = _motion(joint, joint.reference)
+            motion = joint_motion(joint, joint.reference)
             model.bodies[joint.body].pose = model.bodies[joint.body].pose @ np.linalg.inv(motion)
             for earlier in model.joints[:index]:
                 if earlier.body == joint.body:

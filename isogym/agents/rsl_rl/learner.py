@@ -65,7 +65,7 @@ class LibraryLearner(Learner):
         )
         _require_fitting_models(env, cfg, groups)
         cfg = _with_checked_symmetry(env, cfg)
-        runner = self._fastest_runner(env, cfg.runner, functools.partial(cfg.runner_dict, "critic" in groups), "PPO")
+        runner = self._fastest_runner(env, cfg, functools.partial(cfg.runner_dict, "critic" in groups), "PPO")
         if isinstance(runner, CapturedRunner):
             runner.is_reported = lambda done: not ((done + 1) % cfg.log_interval and (done + 1) % cfg.save_interval)
         if cfg.init_gain is not None:
@@ -74,13 +74,15 @@ class LibraryLearner(Learner):
             keep_critic_learning(runner.alg, cfg.least_critic_rate)
         return runner
 
-    def _fastest_runner(self, env: RslRlVecEnvWrapper, wanted: str, settings: Callable[[], Any], name: str) -> Any:
+    def _fastest_runner(
+        self, env: RslRlVecEnvWrapper, cfg: RslRlPpoCfg | RslRlDistillationCfg, settings: Callable[[], Any], name: str
+    ) -> Any:
         """`settings` makes them afresh, as a runner edits what it is given."""
-        kinds: dict[str, Any] = {"fused": FusedRunner, "captured": CapturedRunner}
-        if wanted != "fused" or env.device == "cpu":
-            del kinds["fused"]
-        if wanted == "stock" or (wanted == "auto" and env.device == "cpu"):
-            kinds.clear()
+        kinds: dict[str, Any] = {}
+        if cfg.runner == "fused" and env.device != "cpu":
+            kinds["fused"] = FusedRunner
+        if cfg.is_captured_on(env.device):
+            kinds["captured"] = CapturedRunner
         for kind, runner_type in kinds.items():
             self.description = f"rsl_rl's {name}, the {kind} runner" + ", without graphs" * (env.device == "cpu")
             try:
@@ -110,7 +112,7 @@ class LibraryLearner(Learner):
             raise unknown_name("teacher_group", group, groups)
         teacher = MlpCfg(**source.state.get("teacher_cfg") or source.infos["agent"]["actor"])
         self._extra_state["teacher_cfg"] = to_dict(teacher)
-        return self._fastest_runner(env, cfg.runner, functools.partial(cfg.runner_dict, teacher, group), "distillation")
+        return self._fastest_runner(env, cfg, functools.partial(cfg.runner_dict, teacher, group), "distillation")
 
     def _enter_stage(self, iteration: int) -> None:
         if isinstance(self._cfg, RslRlPpoCfg) and self._cfg.stages:

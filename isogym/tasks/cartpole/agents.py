@@ -3,6 +3,7 @@
 from typing import Any
 
 from isogym.configs import replace
+from isogym.tasks.recipes import SHARED
 from isogym.tasks.rsl_rl_cfg import MlpCfg, PpoAlgorithmCfg, RslRlPpoCfg, SymmetryCfg, mlp_models
 from isogym.tasks.skrl_cfg import SkrlSacCfg
 
@@ -37,15 +38,7 @@ def mirror(env: Any, obs: Any = None, actions: Any = None) -> tuple[Any, Any]:
 
 def cartpole_gpu() -> RslRlPpoCfg:
     """With long steps or normalised observations, some seeds learn to leave the rail at once."""
-    cfg = replace(
-        cartpole_ppo(),
-        max_iterations=120,
-        runner="fused",
-        init_gain=1.0,
-        adam_betas=(0.9, 0.99),
-        log_interval=10,
-        save_interval=200,
-    )
+    cfg = replace(cartpole_ppo(), max_iterations=120, **SHARED)
     cfg.algorithm.num_learning_epochs, cfg.algorithm.use_clipped_value_loss = 2, False
     cfg.algorithm.symmetry_cfg.use_data_augmentation = cfg.algorithm.symmetry_cfg.is_optional = True
     return cfg
