@@ -9,7 +9,7 @@ from typing import Any, Literal
 from isogym.configs import MISSING, configclass, resolve_matching_names, resolve_matching_names_values
 from isogym.configs.checks import require_non_negative
 from isogym.errors import ConfigError
-from isogym.usd import Joint
+from isogym.model import Joint
 
 PerJoint = float | dict[str, float] | None
 MAX_DELAY = 256

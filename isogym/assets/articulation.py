@@ -21,13 +21,11 @@ from isogym.assets.wrenches import BodyWrenches, WrenchComposer
 from isogym.assets.writers import ArticulationWriters, TargetCommand
 from isogym.configs import resolve_matching_names, resolve_presets, validate
 from isogym.errors import ConfigError, LifecycleError
+from isogym.model import NO_DRAG, ArticulationModel, SceneModel, reorder
 from isogym.sim import FactoryBase, PhysicsEvent, ProxyArray, SimulationContext
 from isogym.sim.arrays import ArrayLike, Saved, saved_fields, struct_fields, under
 from isogym.sim.cloner import prototype_path, require_in_each_env
 from isogym.sim.selection import Ids, Selection
-from isogym.usd import ArticulationModel, SceneModel
-from isogym.usd.model import NO_DRAG
-from isogym.usd.ordering import reorder
 
 ASSET_ORDER = -20
 """Assets take each event before sensors do, and both before users' callbacks."""

@@ -24,10 +24,9 @@ from isogym.assets.rated_drives import make_rated_motors
 from isogym.assets.state import ArticulationState, NominalValues
 from isogym.configs import resolve_matching_names_values
 from isogym.errors import ConfigError
+from isogym.model import ArticulationModel, pose_vector
 from isogym.sim import FactoryBase, ProxyArray, SimulationContext
 from isogym.sim.arrays import struct_fields
-from isogym.usd import ArticulationModel
-from isogym.usd.frames import pose_vector
 
 
 def _part(source: str, first: int, dtype: Any) -> Any:

@@ -11,11 +11,11 @@ from isogym.assets.cfg import AssetBaseCfg
 from isogym.assets.writers import Writable, writers
 from isogym.configs import configclass, resolve_presets, validate
 from isogym.errors import ConfigError, LifecycleError
+from isogym.model import SceneModel
 from isogym.sim import PhysicsEvent, ProxyArray, SimulationContext
 from isogym.sim.arrays import ArrayLike, Saved, saved_fields, struct_fields, table
 from isogym.sim.cloner import prototype_path, require_in_each_env
 from isogym.sim.selection import Ids, Selection
-from isogym.usd import SceneModel
 from isogym.usd.deformables import DeformableSpawnerCfg
 
 

@@ -6,9 +6,9 @@ import warp as wp
 
 from isogym.assets.articulation_data import ArticulationData
 from isogym.assets.state import ArticulationState
+from isogym.model import ArticulationModel
 from isogym.sim import SimulationContext
 from isogym.sim.arrays import table
-from isogym.usd import ArticulationModel
 
 
 @wp.func(inline=True)

@@ -5,9 +5,8 @@ import warp as wp
 
 from isogym.assets.state import ArticulationState
 from isogym.math.device import quat_from_rotation_vector, yaw_of
+from isogym.model import ArticulationModel, pose_vector
 from isogym.sim.arrays import table
-from isogym.usd import ArticulationModel
-from isogym.usd.frames import pose_vector
 
 
 @wp.struct

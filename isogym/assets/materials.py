@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import warp as wp
 
-from isogym.usd.model import COMBINE_MODES, LARGER, Ground, Shape, contact_modes
+from isogym.model import COMBINE_MODES, LARGER, Ground, Shape, contact_modes
 
 _AVERAGE, _MIN, _MULTIPLY = map(COMBINE_MODES.index, ("average", "min", "multiply"))
 

@@ -8,8 +8,7 @@ import numpy as np
 from isogym.assets.actuators import configure_joints
 from isogym.assets.articulation import BaseArticulation
 from isogym.errors import ConfigError
-from isogym.usd import ArticulationModel
-from isogym.usd.reshaping import joint_motion
+from isogym.model import ArticulationModel, joint_motion
 
 _REFLECTION = np.array([1.0, -1.0, 1.0])
 """In the root's XZ plane."""

@@ -8,8 +8,8 @@ from isogym.assets.articulation import ASSET_ORDER, Articulation
 from isogym.assets.cfg import ArticulationCfg
 from isogym.configs import configclass
 from isogym.errors import ConfigError
+from isogym.model import SceneModel
 from isogym.sim import PhysicsEvent
-from isogym.usd import SceneModel
 
 _LEAST_SCALE, _MOST_SCALE = 0.1, 10.0
 

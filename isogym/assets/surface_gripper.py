@@ -14,12 +14,11 @@ from isogym.configs import MISSING, configclass, validate
 from isogym.configs.checks import require_non_negative, require_positive, require_vector
 from isogym.errors import ConfigError
 from isogym.math.device import rotation_vector_from_quat, scaled
+from isogym.model import hull_faces, pose_vector
 from isogym.sim import PhysicsEvent, ProxyArray, SimulationContext
 from isogym.sim.arrays import ArrayLike, Saved, saved_fields, struct_fields, table
 from isogym.sim.rays import RayShapes, hit_shape, ray_shapes
 from isogym.sim.selection import ByIndex, Ids
-from isogym.usd.frames import pose_vector
-from isogym.usd.hulls import hull_faces
 from isogym.usd.visuals import Visual
 
 OPEN, CLOSING, CLOSED = -1.0, 0.0, 1.0

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from isogym.model import pose_matrix
 from isogym.sim import SimulationContext
-from isogym.usd.frames import pose_matrix
 
 _TOWARD_EYE = np.array([-0.42, -0.84, 0.34])
 _EASING = np.array([0.25, 0.25, 0.05])

@@ -12,13 +12,14 @@ from pxr import UsdGeom
 from isogym.configs import configclass
 from isogym.configs.checks import require_positive
 from isogym.errors import ConfigError
+from isogym.model import HeightField
 from isogym.scene.mesh_sampling import sample_from_above
 from isogym.scene.terrain_generator import MAX_CELLS, TerrainGeneratorCfg, bordered
 from isogym.scene.terrain_patches import HOLE
 from isogym.sim import ClonePlan, SimulationContext
 from isogym.sim.arrays import Saved, table
 from isogym.sim.selection import ByIndex, Ids
-from isogym.usd import GroundPlaneCfg, HeightField, RigidBodyMaterialCfg
+from isogym.usd import GroundPlaneCfg, RigidBodyMaterialCfg
 from isogym.usd.surfaces import file_triangles
 from isogym.usd.terrain import write_height_field
 

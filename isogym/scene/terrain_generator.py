@@ -8,8 +8,8 @@ import numpy as np
 from isogym.configs import MISSING, configclass
 from isogym.configs.checks import require_count, require_positive, require_vector
 from isogym.errors import ConfigError, IsogymError
+from isogym.model import HeightField
 from isogym.scene.terrain_patches import Patch, PatchCfg
-from isogym.usd import HeightField
 
 MAX_CELLS = 2**24
 

@@ -11,7 +11,8 @@ from isogym.configs import MISSING, PresetCfg, configclass
 from isogym.configs.base import resolve_type
 from isogym.configs.checks import require_count, require_positive, require_vector
 from isogym.errors import UnavailableError, unknown_name
-from isogym.usd import Compliance, Feature, RigidBodyMaterialCfg
+from isogym.model import Compliance, Feature
+from isogym.usd import RigidBodyMaterialCfg
 
 _BUILT_IN = {
     "fused": "isogym.backends.fused:FusedCfg",

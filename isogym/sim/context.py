@@ -17,6 +17,7 @@ from isogym.configs import resolve_presets, validate
 from isogym.configs.base import resolve_type
 from isogym.errors import ConfigError, LifecycleError
 from isogym.math.device import RandomStream
+from isogym.model import SceneModel
 from isogym.sim.arrays import ArrayLike, ProxyArray, Saved, saved_fields, under, zeros
 from isogym.sim.cfg import PhysicsCfg, SimulationCfg
 from isogym.sim.cloner import PROTOTYPE_PATH, CloneContext, ClonePlan, name_in_env
@@ -30,7 +31,7 @@ from isogym.sim.memory import require_memory
 from isogym.sim.resources import Resources, Role
 from isogym.sim.scene_data import SceneDataProvider
 from isogym.sim.selection import ByIndex, Ids, as_index, as_mask
-from isogym.usd import SceneModel, parse_stage
+from isogym.usd import parse_stage
 from isogym.usd.spawners import new_stage
 
 _building: contextvars.ContextVar[tuple[weakref.ref, ...]] = contextvars.ContextVar("building", default=())

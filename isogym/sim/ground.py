@@ -3,8 +3,8 @@
 import numpy as np
 import warp as wp
 
+from isogym.model import Ground, HeightField
 from isogym.sim.arrays import table
-from isogym.usd import Ground, HeightField
 
 FAR = 1e9
 

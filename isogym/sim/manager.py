@@ -5,11 +5,11 @@ import contextlib
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from isogym.errors import UnavailableError, UnsupportedError
+from isogym.model import Feature
 from isogym.sim.arrays import Saved
 from isogym.sim.cfg import PhysicsCfg, physics_cfg, physics_names
 from isogym.sim.events import EventSource, PhysicsEvent
 from isogym.sim.scene_data import SceneDataBackend
-from isogym.usd import Feature
 
 if TYPE_CHECKING:
     from isogym.sim.context import SimulationContext

@@ -1,8 +1,6 @@
 """The USD stage: spawners that write it, and the engine-neutral model parsed from it."""
 
-from isogym.usd.deformables import DeformableBodyMaterialCfg, MeshCuboidCfg, MeshRectangleCfg
-from isogym.usd.files import FileCfg, UsdFileCfg
-from isogym.usd.model import (
+from isogym.model import (
     ArticulationModel,
     Body,
     Compliance,
@@ -14,6 +12,8 @@ from isogym.usd.model import (
     SceneModel,
     Shape,
 )
+from isogym.usd.deformables import DeformableBodyMaterialCfg, MeshCuboidCfg, MeshRectangleCfg
+from isogym.usd.files import FileCfg, UsdFileCfg
 from isogym.usd.parser import parse_stage
 from isogym.usd.schemas import (
     ArticulationRootPropertiesCfg,

@@ -7,9 +7,8 @@ import numpy as np
 from pxr import Usd, UsdGeom, UsdPhysics, UsdShade
 
 from isogym.errors import ConfigError, UnsupportedError, unknown_name
-from isogym.usd.frames import pose_matrix, world_pose
-from isogym.usd.hulls import hull_vertices
-from isogym.usd.model import COMBINE_MODES, Ground, Shape
+from isogym.model import COMBINE_MODES, Ground, Shape, hull_vertices, pose_matrix
+from isogym.usd.frames import world_pose
 from isogym.usd.schemas import (
     COMBINE_MODE_NAMES,
     RigidBodyMaterialCfg,

@@ -10,9 +10,9 @@ from pxr import Sdf, Usd, UsdGeom, Vt
 from isogym.configs.base import MISSING, configclass
 from isogym.configs.checks import require_count, require_non_negative, require_positive, require_vector
 from isogym.errors import ConfigError
+from isogym.model import Deformable
 from isogym.usd.authoring import define_mesh
 from isogym.usd.frames import world_pose
-from isogym.usd.model import Deformable
 from isogym.usd.schemas import PreviewSurfaceCfg, authored, set_attribute
 from isogym.usd.spawners import SpawnerCfg
 

@@ -1,22 +1,13 @@
-"""Poses as 4x4 matrices that act on column vectors, to and from USD's row-vector types."""
+"""The model's poses, to and from USD's row-vector types."""
 
 from typing import Any
 
 import numpy as np
 from pxr import Gf, Usd, UsdGeom
 
+from isogym.model import axis_frame, pose_matrix, pose_vector
 
-def pose_matrix(position: Any = (0, 0, 0), xyzw: Any = (0, 0, 0, 1)) -> np.ndarray:
-    x, y, z, w = map(float, xyzw)
-    pose = np.eye(4)
-    pose[:3, :3] = np.array(Gf.Matrix3d(Gf.Quatd(w, x, y, z).GetNormalized())).T
-    pose[:3, 3] = position
-    return pose
-
-
-def pose_vector(pose: np.ndarray) -> np.ndarray:
-    """Position, then an xyzw quaternion."""
-    return np.array([*pose[:3, 3], *quat_xyzw(Gf.Matrix4d(pose.T.copy()).ExtractRotationQuat())])
+__all__ = ["axis_frame", "gf_pose", "place", "pose_matrix", "pose_vector", "quat_xyzw", "world_pose"]
 
 
 def quat_xyzw(quat: Any) -> tuple[float, ...]:
@@ -31,14 +22,6 @@ def world_pose(prim: Usd.Prim) -> tuple[np.ndarray, np.ndarray]:
         scale[0] *= -1
     pose[:3, :3] /= np.where(scale == 0, 1, scale)
     return pose, scale
-
-
-def axis_frame(axis: Any, position: Any = (0, 0, 0)) -> tuple[np.ndarray, int]:
-    """A frame, and which of its axes lies along `axis`. It is turned only if it must be."""
-    axis = np.divide(axis, np.linalg.norm(axis))
-    nearest = int(np.argmax(axis))
-    turn = Gf.Rotation(Gf.Vec3d(*np.eye(3)[nearest]), Gf.Vec3d(*axis))
-    return pose_matrix(position, quat_xyzw(turn.GetQuat())), nearest
 
 
 def gf_pose(pose: np.ndarray) -> tuple[Gf.Vec3f, Gf.Quatf]:

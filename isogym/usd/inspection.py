@@ -9,8 +9,8 @@ from pxr import Usd
 from tabulate import tabulate
 
 from isogym.configs import validate
+from isogym.model import ArticulationModel, Body, Compliance, Joint
 from isogym.usd.files import FileCfg
-from isogym.usd.model import ArticulationModel, Body, Compliance, Joint
 from isogym.usd.parser import parse_stage
 from isogym.usd.schemas import RigidBodyMaterialCfg
 from isogym.usd.spawners import new_stage

@@ -8,9 +8,9 @@ import numpy as np
 from pxr import Sdf, Usd, UsdPhysics
 
 from isogym.errors import ConfigError, UnsupportedError
-from isogym.usd.frames import pose_matrix, quat_xyzw, world_pose
+from isogym.model import Joint, Mimic, pose_matrix
+from isogym.usd.frames import quat_xyzw, world_pose
 from isogym.usd.ignoring import refuse_unless_ignored
-from isogym.usd.model import Joint, Mimic
 from isogym.usd.schemas import DRIVE_NAMES, IGNORED, RADIANS, authored, axis_index, inherited, name_of, unit_of
 
 _GENERIC_AXES = ("transX", "transY", "transZ", "rotX", "rotY", "rotZ")

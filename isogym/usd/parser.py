@@ -8,14 +8,21 @@ import numpy as np
 from pxr import Sdf, Usd, UsdPhysics
 
 from isogym.errors import ConfigError, IsogymError, UnsupportedError
+from isogym.model import (
+    ArticulationModel,
+    Body,
+    Compliance,
+    SceneModel,
+    bake_references,
+    merge_fixed_joints,
+    turn_y_up_to_z_up,
+)
 from isogym.usd.colliders import is_enabled, parse_ground, parse_shape
 from isogym.usd.deformables import parse_deformable
 from isogym.usd.frames import world_pose
 from isogym.usd.joints import Connection, owning_body, parse_connection, parse_joints, parse_mimics, refuse
 from isogym.usd.limits import MAX_BODIES, MAX_COLLIDERS, require_at_most
 from isogym.usd.mass import mass_properties
-from isogym.usd.model import ArticulationModel, Body, Compliance, SceneModel
-from isogym.usd.reshaping import bake_references, merge_fixed_joints, turn_y_up_to_z_up
 from isogym.usd.schemas import (
     DISABLE_GRAVITY,
     FIX_BASE,

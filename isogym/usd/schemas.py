@@ -12,8 +12,8 @@ from isogym.configs.base import configclass
 from isogym.configs.checks import require_non_negative, require_vector
 from isogym.configs.names import resolve_matching_names_values
 from isogym.errors import ConfigError, unknown_name
+from isogym.model import COMBINE_MODES, CombineMode, CombineModes, Drag
 from isogym.usd.authoring import define_material
-from isogym.usd.model import COMBINE_MODES, CombineMode, CombineModes, Drag
 
 DISABLE_GRAVITY = "physxRigidBody:disableGravity"
 SELF_COLLISION = "physxArticulation:enabledSelfCollisions"

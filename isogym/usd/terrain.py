@@ -3,7 +3,7 @@
 import numpy as np
 from pxr import Gf, Sdf, Usd, UsdPhysics, Vt
 
-from isogym.usd.model import HeightField
+from isogym.model import HeightField
 from isogym.usd.schemas import authored
 
 _CORNERS, _CELLS, _PLACE = (f"isogym:terrain:{each}" for each in ("corners", "cells", "originAndCellSize"))

@@ -7,9 +7,9 @@ import numpy as np
 from pxr import Usd, UsdGeom, UsdShade
 
 from isogym.errors import ConfigError
+from isogym.model import SceneModel
 from isogym.usd.frames import world_pose
 from isogym.usd.joints import owning_body
-from isogym.usd.model import SceneModel
 from isogym.usd.schemas import authored, axes_ending_along, prims_under
 
 DEFAULT_COLOR = (0.72, 0.74, 0.78)

@@ -4,7 +4,7 @@ import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from isogym.usd import ArticulationModel, Compliance, SceneModel
+from isogym.model import ArticulationModel, Compliance, SceneModel
 
 
 def wxyz(rotation: np.ndarray) -> np.ndarray:

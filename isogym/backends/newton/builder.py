@@ -11,13 +11,21 @@ from newton.solvers import SolverMuJoCo
 from isogym.backends.newton.cfg import MJWarpSolverCfg, NewtonBuilderCfg
 from isogym.backends.newton.visuals import add_ground, add_primitive, add_visuals
 from isogym.backends.newton.worlds import add_worlds
+from isogym.model import (
+    RIGID,
+    ArticulationModel,
+    Compliance,
+    Link,
+    SceneModel,
+    Shape,
+    body_links,
+    hull_faces,
+    pose_matrix,
+    pose_vector,
+    single_joint_links,
+)
 from isogym.rendering import NewtonWarpRendererCfg
 from isogym.sim import ClonePlan, SimulationContext
-from isogym.usd import ArticulationModel, Compliance, SceneModel, Shape
-from isogym.usd.frames import pose_matrix, pose_vector
-from isogym.usd.hulls import hull_faces
-from isogym.usd.links import Link, body_links, single_joint_links
-from isogym.usd.model import RIGID
 
 NO_LIMIT = 1e9
 """Newton cannot give limits later to a joint that began with none, so every joint has some."""

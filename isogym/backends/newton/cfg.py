@@ -5,8 +5,8 @@ from typing import Any, Literal, get_args
 
 from isogym.configs import configclass
 from isogym.configs.checks import require_count, require_positive
+from isogym.model import Feature
 from isogym.sim import BackendCfg, PhysicsCfg
-from isogym.usd import Feature
 
 
 @configclass

@@ -7,8 +7,7 @@ from mujoco_warp._src.types import vec5
 from newton.solvers import SolverMuJoCo
 
 from isogym.assets.materials import combine
-from isogym.usd import SceneModel
-from isogym.usd.model import COMBINE_MODES
+from isogym.model import COMBINE_MODES, SceneModel
 
 _LEAST_FRICTION = 1e-5  # MuJoCo's own floor
 

@@ -7,7 +7,7 @@ from isogym.assets.drives import Motors, joint_effort
 from isogym.assets.wrenches import external_wrench
 from isogym.backends.newton.builder import NO_LIMIT
 from isogym.math.device import quat_from_rotation_vector, rotation_vector_from_quat
-from isogym.usd.links import LEAST_INERTIA, LEAST_MASS
+from isogym.model import LEAST_INERTIA, LEAST_MASS
 
 
 @wp.struct

@@ -12,8 +12,8 @@ from newton import ik
 
 from isogym.backends.newton.builder import NO_LIMIT, as_transform
 from isogym.errors import UnsupportedError
+from isogym.model import body_links, single_joint_links
 from isogym.sim.dispatch.programs import on_torch_stream
-from isogym.usd.links import body_links, single_joint_links
 
 
 @dataclass

@@ -11,6 +11,7 @@ import warp as wp
 from isogym.backends.newton.cfg import NewtonBackendCfg, NewtonCfg
 from isogym.configs import to_dict
 from isogym.errors import CapacityError, UnsupportedError
+from isogym.model import Feature
 from isogym.sim import ChangeWatch, PhysicsManager, ProxyArray, SimulationContext
 from isogym.sim.arrays import Saved
 from isogym.sim.dispatch.cache import checked_cache
@@ -18,7 +19,6 @@ from isogym.sim.dispatch.compiler import progress_line
 from isogym.sim.dispatch.programs import on_torch_stream
 from isogym.sim.faults import Faults
 from isogym.sim.memory import bytes_within
-from isogym.usd import Feature
 
 
 @contextlib.contextmanager

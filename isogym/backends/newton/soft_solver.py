@@ -11,8 +11,7 @@ from isogym.backends.newton.builder import add_collider
 from isogym.backends.newton.cfg import NewtonVbdCfg
 from isogym.backends.newton.visuals import add_ground
 from isogym.backends.newton.worlds import add_worlds
-from isogym.usd import SceneModel
-from isogym.usd.model import Deformable
+from isogym.model import Deformable, SceneModel
 
 FREE = int(newton.ParticleFlags.ACTIVE)
 PINNED = FREE | int(newton.ParticleFlags.KINEMATIC)

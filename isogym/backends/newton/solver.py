@@ -12,7 +12,7 @@ from newton.solvers import SolverMuJoCo
 from isogym.backends.newton.backend import NewtonBackend
 from isogym.backends.newton.scratch import KeptScratch
 from isogym.backends.newton.terrain_contacts import TerrainContacts
-from isogym.usd.model import RIGID
+from isogym.model import RIGID
 
 NOTIFY = {
     "inertias": newton.ModelFlags.BODY_INERTIAL_PROPERTIES | newton.ModelFlags.JOINT_DOF_INERTIAL_PROPERTIES,

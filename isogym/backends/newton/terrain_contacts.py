@@ -10,11 +10,10 @@ import newton
 import numpy as np
 import warp as wp
 
+from isogym.model import ROUND, Shape
 from isogym.sim import SimulationContext
 from isogym.sim.arrays import struct_fields, table
 from isogym.sim.ground import GroundField, cell_at, ground_height, surface_in, surface_normal
-from isogym.usd import Shape
-from isogym.usd.model import ROUND
 
 _DIAGONALS = np.array(list(itertools.product((-1, 1), repeat=3)))
 _CYLINDER_SIDES = 8

@@ -6,8 +6,7 @@ import newton
 import numpy as np
 import warp as wp
 
-from isogym.usd import Ground
-from isogym.usd.frames import pose_vector
+from isogym.model import Ground, pose_vector
 from isogym.usd.terrain import terrain_mesh
 from isogym.usd.visuals import Visual
 

@@ -3,7 +3,7 @@
 import newton
 import warp as wp
 
-from isogym.usd import SceneModel
+from isogym.model import SceneModel
 
 
 def add_worlds(builder: newton.ModelBuilder, prototype: newton.ModelBuilder, scene: SceneModel, count: int) -> None:

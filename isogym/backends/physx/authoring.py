@@ -15,12 +15,24 @@ from pxr import Sdf, Usd, UsdGeom, UsdPhysics, UsdShade
 from isogym.backends.physx import schemas
 from isogym.backends.physx.materials import physx_modes
 from isogym.backends.physx.schemas import set_attributes
-from isogym.usd import ArticulationModel, Ground, Joint, RigidBodyPropertiesCfg, SceneModel, Shape
+from isogym.model import (
+    LEAST_INERTIA,
+    LEAST_MASS,
+    NO_DRAG,
+    ArticulationModel,
+    Ground,
+    Joint,
+    Link,
+    SceneModel,
+    Shape,
+    body_links,
+    hull_faces,
+    pose_matrix,
+    single_joint_links,
+)
+from isogym.usd import RigidBodyPropertiesCfg
 from isogym.usd.authoring import connect, define_material, define_mesh, define_primitive, write_mass
-from isogym.usd.frames import place, pose_matrix
-from isogym.usd.hulls import hull_faces
-from isogym.usd.links import LEAST_INERTIA, LEAST_MASS, Link, body_links, single_joint_links
-from isogym.usd.model import NO_DRAG
+from isogym.usd.frames import place
 from isogym.usd.schemas import authored, prims_under
 from isogym.usd.spawners import new_stage
 from isogym.usd.terrain import terrain_mesh

@@ -11,8 +11,8 @@ import torch
 from isogym.configs import configclass
 from isogym.configs.checks import require_count, require_non_negative
 from isogym.errors import UnavailableError
+from isogym.model import Feature
 from isogym.sim import BackendCfg, PhysicsCfg, physics_cfg
-from isogym.usd import Feature
 
 _SOLVERS: dict[Any, str] = {"TGS": "TGS", "PGS": "PGS", 1: "TGS", 0: "PGS"}
 _DEBIAN_PACKAGES = {

@@ -6,8 +6,8 @@ from pxr import Gf, Usd, UsdGeom, UsdPhysics
 
 from isogym.backends.physx.authoring import GROUND_PATH, robot_path
 from isogym.backends.physx.schemas import set_attributes
+from isogym.model import SceneModel
 from isogym.sim import ClonePlan, usd_replicate
-from isogym.usd import SceneModel
 
 
 def isolated_copies(prototype: Usd.Stage, plan: ClonePlan, scene: SceneModel) -> Usd.Stage:

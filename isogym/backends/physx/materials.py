@@ -3,8 +3,7 @@
 from collections import defaultdict
 
 from isogym.errors import UnsupportedError
-from isogym.usd import SceneModel
-from isogym.usd.model import LARGER
+from isogym.model import LARGER, SceneModel
 
 
 def physx_modes(scene: SceneModel) -> defaultdict[str, tuple[str, ...]]:

@@ -9,7 +9,7 @@ from torch import Tensor
 from isogym.assets import ArticulationData
 from isogym.backends.physx.authoring import NO_LIMIT
 from isogym.math import quat_from_matrix
-from isogym.usd.links import LEAST_INERTIA, LEAST_MASS
+from isogym.model import LEAST_INERTIA, LEAST_MASS
 
 if TYPE_CHECKING:
     from isogym.backends.physx.view import ArticulationView

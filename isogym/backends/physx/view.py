@@ -12,10 +12,9 @@ from isogym.backends.physx.exchange import PhysxArrays
 from isogym.backends.physx.ordering import number_in, places
 from isogym.backends.physx.runtime import OvPhysxBackend, is_on_gpu
 from isogym.errors import UnavailableError
+from isogym.model import body_links, pose_vector
 from isogym.sim.arrays import struct_fields, table
 from isogym.sim.cloner import ENVS_PATH
-from isogym.usd.frames import pose_vector
-from isogym.usd.links import body_links
 
 
 class ArticulationView:

@@ -15,7 +15,7 @@ from isogym.isaaclab.actuators.limits import limits_of
 from isogym.isaaclab.settings import say_once
 from isogym.isaaclab.sim.context import SimulationContext
 from isogym.isaaclab.utils.string import resolve_matching_names, resolve_matching_names_values
-from isogym.usd import Joint
+from isogym.model import Joint
 
 _IN_THE_STEP = {
     models.ImplicitActuator: core.ImplicitActuatorCfg,

@@ -22,8 +22,8 @@ from isogym.isaaclab.assets.physx_view import PhysxView
 from isogym.isaaclab.assets.wrenches import WrenchComposer
 from isogym.isaaclab.assets.writers import BodyWriters, JointWriters
 from isogym.isaaclab.utils.quaternions import to_core
+from isogym.model import ArticulationModel, SceneModel
 from isogym.sim import PhysicsEvent
-from isogym.usd import ArticulationModel, SceneModel
 
 
 class AssetBase(Entity, Asset, BodyWriters):

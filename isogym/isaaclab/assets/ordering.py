@@ -3,7 +3,7 @@
 from typing import Any
 
 from isogym.errors import UnsupportedError
-from isogym.usd import ArticulationModel
+from isogym.model import ArticulationModel
 
 
 def names_in_order(model: ArticulationModel, kind: str, engine: str, sort_siblings: bool) -> list[str]:

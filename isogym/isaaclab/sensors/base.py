@@ -12,9 +12,10 @@ from isogym.isaaclab.assets.base import Entity
 from isogym.isaaclab.settings import review
 from isogym.isaaclab.sim.stage import find_matching_prims, in_first_env, split_path_expr
 from isogym.isaaclab.utils.quaternions import to_core
+from isogym.model import pose_matrix, pose_vector
 from isogym.sensors.base import SENSOR_ORDER
 from isogym.sim import PhysicsEvent, SimulationContext
-from isogym.usd.frames import pose_matrix, pose_vector, world_pose
+from isogym.usd.frames import world_pose
 
 
 class Sensor(Entity):

@@ -13,8 +13,9 @@ from isogym.errors import UnsupportedError
 from isogym.isaaclab import notices, versions
 from isogym.isaaclab.sim.context import current
 from isogym.isaaclab.utils.quaternions import from_core, to_core
+from isogym.model import pose_vector
 from isogym.sim.cloner import ENVS_PATH, PROTOTYPE_PATH
-from isogym.usd.frames import pose_vector, world_pose
+from isogym.usd.frames import world_pose
 
 ENV_REGEX = f"{ENVS_PATH}/env_{'.*' if versions.is_2x() else '[^/]+'}"
 _EVERY_ENV = re.compile(rf"\{{ENV_REGEX_NS\}}|{ENVS_PATH}/env_(\.[*+]|\[\^/\][*+]|\\d\+|\[0-9\]\+|\*|\{{\}})")

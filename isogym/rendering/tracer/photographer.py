@@ -8,6 +8,7 @@ import torch
 import warp as wp
 
 from isogym.errors import ConfigError
+from isogym.model import pose_vector
 from isogym.rendering.cfg import LightingCfg, ViewerCfg, WarpRendererCfg
 from isogym.rendering.following import Follower
 from isogym.rendering.renderer import View, pack_color, pixel_ray
@@ -15,7 +16,6 @@ from isogym.rendering.tracer.scenery import Scenery, trace
 from isogym.rendering.tracer.shading import Light, make_light, shade
 from isogym.sim import SimulationContext
 from isogym.sim.dispatch import Dispatcher
-from isogym.usd.frames import pose_vector
 
 _EDGE, _EDGE_SAMPLES = 0.02, 8
 _HAZE = 8.0

@@ -7,12 +7,12 @@ import numpy as np
 import warp as wp
 
 from isogym.math.device import scaled, xyz
+from isogym.model import pose_vector
 from isogym.rendering.tracer.soft import Patches, bound_patches, hit_patch, make_patches
 from isogym.sim import SimulationContext
 from isogym.sim.arrays import table
 from isogym.sim.ground import GroundField
 from isogym.sim.rays import RayShapes, hit_ground, hit_shape, miss, ray_shapes
-from isogym.usd.frames import pose_vector
 from isogym.usd.visuals import STILL, Visual
 
 

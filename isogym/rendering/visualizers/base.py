@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from isogym.errors import ConfigError, unknown_name
+from isogym.model import HeightField
 from isogym.rendering.cfg import VisualizerCfg
 from isogym.sim import SimulationContext
-from isogym.usd import HeightField
 from isogym.usd.terrain import terrain_mesh
 
 _TILE_CELLS = 64

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 from pxr import Gf, Tf, Usd, UsdGeom, Vt
 
+from isogym.model import pose_matrix
 from isogym.rendering.cfg import VisualizerCfg
 from isogym.rendering.visualizers.base import Recorder, Subject
 from isogym.usd.authoring import define_mesh, define_primitive
-from isogym.usd.frames import place, pose_matrix
+from isogym.usd.frames import place
 from isogym.usd.spawners import new_stage
 
 _FLOOR = (500.0, 500.0, 0.01)

@@ -8,10 +8,11 @@ from isogym.backends.newton import MJWarpSolverCfg, NewtonCfg
 from isogym.configs import PresetCfg, clone
 from isogym.envs import ManagerBasedRLEnvCfg, ViewerCfg, mdp
 from isogym.envs.managers import CurriculumTermCfg, ObservationGroupCfg, ObservationTermCfg
+from isogym.model import Compliance
 from isogym.scene import InteractiveSceneCfg
 from isogym.sensors import FrameTransformerCfg, OffsetCfg
 from isogym.sim import SimulationCfg
-from isogym.usd import Compliance, GroundPlaneCfg
+from isogym.usd import GroundPlaneCfg
 
 ROBOT, ARM = "{ENV_REGEX_NS}/robot", "panda_joint.*"
 TOOL_POINT = (0.0, 0.0, 0.1034)

@@ -7,6 +7,7 @@ from isogym.backends.newton import MJWarpSolverCfg, NewtonVbdCfg
 from isogym.configs import clone
 from isogym.envs import ManagerBasedRLEnvCfg, mdp
 from isogym.envs.managers import EventTermCfg, ObservationTermCfg, RewardTermCfg, SceneEntityCfg, TermCfg
+from isogym.model import Compliance
 from isogym.sensors import FrameTransformerState
 from isogym.tasks.manipulation.cfg import (
     ROBOT,
@@ -19,7 +20,6 @@ from isogym.tasks.manipulation.cfg import (
 )
 from isogym.tasks.robots import FRANKA_CFG, FRANKA_SUCTION_CFG
 from isogym.usd import (
-    Compliance,
     CuboidCfg,
     DeformableBodyMaterialCfg,
     MassPropertiesCfg,

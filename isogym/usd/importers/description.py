@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from isogym.usd.model import Body, Joint
+from isogym.model import Body, Joint
 
 
 @dataclass

@@ -16,13 +16,11 @@ import numpy as np
 import trimesh
 
 from isogym.errors import ConfigError
+from isogym.model import Body, Joint, Mimic, axis_frame, moved, pose_matrix
 from isogym.usd import limits
-from isogym.usd.frames import axis_frame, pose_matrix
 from isogym.usd.ignoring import refuse_unless_ignored
 from isogym.usd.importers.description import Description, Geometry
 from isogym.usd.importers.xml import forgiving_root
-from isogym.usd.mass import moved
-from isogym.usd.model import Body, Joint, Mimic
 
 logger = logging.getLogger("isogym")
 

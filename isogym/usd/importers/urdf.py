@@ -13,13 +13,11 @@ import numpy as np
 from yourdfpy import URDF
 
 from isogym.errors import ConfigError, IsogymError, UnsupportedError
+from isogym.model import Body, Joint, Mimic, axis_frame, moved
 from isogym.usd.authoring import ROUNDING
-from isogym.usd.frames import axis_frame
 from isogym.usd.importers.description import Description, Geometry
 from isogym.usd.importers.meshes import MeshReader
 from isogym.usd.limits import MAX_BODIES, MAX_COLLIDERS, require_at_most
-from isogym.usd.mass import moved
-from isogym.usd.model import Body, Joint, Mimic
 
 logger = logging.getLogger("isogym")
 

@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 from pxr import Gf, Sdf, Tf, Usd, UsdGeom, UsdPhysics, UsdShade
 
+from isogym.model import Joint, hull_faces, hull_vertices
 from isogym.usd.authoring import connect, define_material, define_mesh, define_primitive, write_mass
 from isogym.usd.frames import place
-from isogym.usd.hulls import hull_faces, hull_vertices
 from isogym.usd.importers.description import Description, Geometry
-from isogym.usd.model import Joint
 from isogym.usd.schemas import DISABLE_GRAVITY, DONT_COLLAPSE, NAME, STATED_MASS, set_attribute
 
 _JOINT_TYPES = {

@@ -10,10 +10,9 @@ from newton.selection import ArticulationView
 
 from isogym import assets
 from isogym.backends.newton import exchange
+from isogym.model import body_links, pose_vector, single_joint_links
 from isogym.sim import ProxyArray
 from isogym.sim.arrays import struct_fields, table
-from isogym.usd.frames import pose_vector
-from isogym.usd.links import body_links, single_joint_links
 
 if TYPE_CHECKING:
     from isogym.backends.newton.manager import NewtonManager

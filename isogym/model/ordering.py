@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 
 from isogym.errors import ConfigError, unknown_name
-from isogym.usd.model import ArticulationModel
+from isogym.model.articulation import ArticulationModel
 
 Order = str | Sequence[str]
 """The file's "depth_first", "breadth_first", or every name once."""

@@ -1,0 +1,144 @@
+"""A tree of bodies and joints."""
+
+import itertools
+import math
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from isogym.model.shapes import Shape
+
+
+@dataclass(frozen=True)
+class Mimic:
+    """`position = offset + multiplier * leader's position`."""
+
+    leader: int
+    multiplier: float = 1.0
+    offset: float = 0.0
+
+
+@dataclass
+class Joint:
+    """One degree of freedom. It moves its body along or about `axis` of `frame`.
+
+    A ball is three in a row. Their positions form a rotation vector, and their velocities the body's spin relative to
+    its parent, in `frame`.
+    """
+
+    name: str
+    kind: Literal["revolute", "prismatic", "ball"]
+    body: int
+    frame: np.ndarray
+    """In the body's frame. Several joints of one body apply in order, each carried by those before it."""
+    axis: int
+    limits: tuple[float, float] = (-math.inf, math.inf)
+    armature: float = 0.0
+    viscous_friction: float = 0.0
+    friction: float = 0.0
+    stiffness: float = 0.0
+    damping: float = 0.0
+    position_target: float = 0.0
+    velocity_target: float = 0.0
+    effort_limit: float = math.inf
+    velocity_limit: float = math.inf
+    spring_stiffness: float = 0.0
+    """A passive spring, which no effort limit bounds."""
+    spring_rest: float = 0.0
+    reference: float = 0.0
+    """The position in which the file shows the joint. It is the default."""
+    mimic: Mimic | None = None
+
+
+@dataclass(frozen=True)
+class Drag:
+    """What slows a body, at its centre of mass. A step takes off a share of its momentum, and never more than all.
+
+    The share is the damping (1/s) times the step, plus the part of the speed that lies above its cap.
+    """
+
+    linear_damping: float = 0.0
+    angular_damping: float = 0.0
+    max_linear_velocity: float = math.inf
+    max_angular_velocity: float = math.inf
+
+
+NO_DRAG = Drag()
+
+
+@dataclass
+class Body:
+    name: str
+    path: str
+    parent: int
+    """-1 for the root."""
+    pose: np.ndarray
+    """In the parent's frame with all joints at zero; the root's is in the env's frame."""
+    joint_frame: np.ndarray
+    """The child-side frame of the joint that carries this body, in the body's frame."""
+    mass: float
+    com: np.ndarray
+    inertia: np.ndarray
+    """3x3, about the centre of mass, in the body's axes."""
+    has_gravity: bool = True
+    prim_poses: dict[str, np.ndarray] = field(default_factory=dict)
+    """By path, the frames of the rigid-body prims that make it up, in its own frame."""
+    drag: Drag = NO_DRAG
+
+    @classmethod
+    def world(cls, path: str, pose: np.ndarray) -> "Body":
+        """The massless base of a robot whose joints move against the world itself."""
+        return cls("world", path, -1, pose, np.eye(4), 0.0, np.zeros(3), np.zeros((3, 3)))
+
+
+@dataclass
+class ArticulationModel:
+    """A tree of bodies, parents first. Unless it has a `file_order`, they are in depth-first order of the file."""
+
+    path: str
+    fixed_base: bool
+    self_collision: bool
+    bodies: list[Body] = field(default_factory=list)
+    joints: list[Joint] = field(default_factory=list)
+    shapes: list[Shape] = field(default_factory=list)
+    excluded_pairs: set[tuple[int, int]] = field(default_factory=set)
+    """Shapes that the file keeps from touching, the lower index first."""
+    scales: tuple[float, ...] = ()
+    """Of a single body, about its origin. The envs take them in turn."""
+    file_order: list[int] = field(default_factory=list)
+    """The bodies' indices in depth-first order of the file, once they have been renumbered."""
+
+    def depth_first_bodies(self) -> list[int]:
+        return self.file_order or list(range(len(self.bodies)))
+
+    def depth_first_joints(self) -> list[int]:
+        """The joints' indices, in the order in which the engines have them."""
+        bodies = self.depth_first_bodies()
+        return sorted(range(len(self.joints)), key=lambda joint: bodies.index(self.joints[joint].body))
+
+    def scale_in(self, env: int) -> float:
+        return self.scales[env % len(self.scales)] if self.scales else 1.0
+
+    def scales_in(self, num_envs: int) -> np.ndarray:
+        return np.resize(self.scales or 1.0, num_envs)
+
+    def still_bodies(self) -> set[int]:
+        """Those that are welded to a fixed base."""
+        moving, still = {joint.body for joint in self.joints}, {0} if self.fixed_base else set()
+        for index, body in enumerate(self.bodies):
+            if body.parent in still and index not in moving:
+                still.add(index)
+        return still
+
+    def collision_pairs(self) -> list[tuple[int, int]]:
+        """The shapes that can touch each other. Welded links count as one, which never touches its parent."""
+        moving, units = {joint.body for joint in self.joints}, [0]
+        for index, body in enumerate(self.bodies[1:], start=1):
+            units.append(index if index in moving else units[body.parent])
+
+        def can_touch(pair: tuple[int, int]) -> bool:
+            upper, lower = sorted(units[self.shapes[each].body] for each in pair)
+            return upper not in (lower, units[self.bodies[lower].parent]) and pair not in self.excluded_pairs
+
+        return list(filter(can_touch, itertools.combinations(range(len(self.shapes) * self.self_collision), 2)))

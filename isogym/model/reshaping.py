@@ -1,0 +1,66 @@
+"""Changes to a parsed robot that leave its motion as it is."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from isogym.model.articulation import ArticulationModel, Body, Joint
+from isogym.model.frames import pose_matrix
+from isogym.model.mass import combined, moved
+
+Y_TO_Z = pose_matrix(xyzw=(1, 0, 0, 1))
+
+
+def joint_motion(joint: Joint, position: float) -> np.ndarray:
+    """What the joint does to its body, in the body's frame."""
+    axis = np.eye(3)[joint.axis]
+    turn = (*axis * np.sin(position / 2), np.cos(position / 2))
+    local = pose_matrix(axis * position) if joint.kind == "prismatic" else pose_matrix(xyzw=turn)
+    return joint.frame @ local @ np.linalg.inv(joint.frame)
+
+
+def bake_references(model: ArticulationModel) -> None:
+    """From poses at each joint's reference position to poses at zero."""
+    for index, joint in enumerate(model.joints):
+        if joint.reference:
+            motion = joint_motion(joint, joint.reference)
+            model.bodies[joint.body].pose = model.bodies[joint.body].pose @ np.linalg.inv(motion)
+            for earlier in model.joints[:index]:
+                if earlier.body == joint.body:
+                    earlier.frame = motion @ earlier.frame
+
+
+def turn_y_up_to_z_up(model: ArticulationModel) -> None:
+    """The robot already stands upright. This gives each link the axes that it would have in a file with Z up."""
+    for body in model.bodies:
+        body.pose = (Y_TO_Z if body.parent >= 0 else np.eye(4)) @ body.pose @ Y_TO_Z.T
+        body.joint_frame = Y_TO_Z @ body.joint_frame
+        body.prim_poses = {path: Y_TO_Z @ pose for path, pose in body.prim_poses.items()}
+        _, body.com, body.inertia = moved((body.mass, body.com, body.inertia), Y_TO_Z)
+    for joint in model.joints:
+        joint.frame = Y_TO_Z @ joint.frame
+    for shape in model.shapes:
+        shape.pose = Y_TO_Z @ shape.pose
+
+
+def merge_fixed_joints(model: ArticulationModel, but: Collection[str] = ()) -> None:
+    """Each welded link becomes part of its parent, but for those at these paths."""
+    moving, kept = {0, *(joint.body for joint in model.joints)}, list[Body]()
+    places = {-1: (-1, np.eye(4))}
+    for index, body in enumerate(model.bodies):
+        parent, parent_pose = places[body.parent]
+        body.parent, body.pose = parent, parent_pose @ body.pose
+        if index in moving or body.path in but or body.has_gravity != kept[parent].has_gravity:
+            places[index] = len(kept), np.eye(4)
+            kept.append(body)
+        else:
+            places[index], host = (parent, body.pose), kept[parent]
+            parts = [(host.mass, host.com, host.inertia), moved((body.mass, body.com, body.inertia), body.pose)]
+            host.mass, host.com, host.inertia = combined(parts)
+            host.prim_poses |= {path: body.pose @ pose for path, pose in body.prim_poses.items()}
+    for joint in model.joints:
+        joint.body = places[joint.body][0]
+    for shape in model.shapes:
+        shape.body, pose = places[shape.body]
+        shape.pose = pose @ shape.pose
+    model.bodies = kept

@@ -1,0 +1,140 @@
+"""What a surface is like, and what two of them make where they touch. The rules are MuJoCo's."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from isogym.configs.base import configclass
+from isogym.configs.checks import require_positive
+from isogym.errors import ConfigError
+
+CombineMode = Literal["average", "min", "multiply", "max"]
+"""How a contact joins its two surfaces' values. Where they name different modes, the later one here wins."""
+COMBINE_MODES: tuple[CombineMode, ...] = get_args(CombineMode)
+CombineModes = tuple[CombineMode | None, CombineMode | None]
+"""A surface's, for friction and for restitution. None leaves the choice to the other surface."""
+LARGER = ("max", "max")
+
+ContactRule = CombineMode | Literal["first", "second"]
+"""A combine mode, or the surface whose value holds because its priority is higher."""
+
+
+@configclass
+class Compliance:
+    """How a contact or a joint limit yields, with the meaning of MuJoCo's `solref` and `solimp`."""
+
+    time_constant: float = 0.02
+    """Seconds in which a violation decays. An engine raises it to twice its step, where that is longer."""
+    damping_ratio: float = 1.0
+    impedance: float = 0.95
+    """The share of an acceleration into the constraint that it resists at once, where it is first touched."""
+    deep_impedance: float | None = None
+    """The same share at a depth of `width` and beyond. None keeps `impedance` at every depth."""
+    width: float = 0.001
+    """Metres, or radians for a hinge's limit."""
+    midpoint: float = 0.5
+    """Where the two halves of the curve between the impedances meet, as a share of `width`."""
+    power: float = 2.0
+    """Of each half of the curve. 1 makes it a straight line."""
+
+    @property
+    def solref(self) -> tuple[float, float]:
+        """MuJoCo's two numbers."""
+        return self.time_constant, self.damping_ratio
+
+    @property
+    def solimp(self) -> tuple[float, float, float, float, float]:
+        """MuJoCo's five numbers."""
+        deep = self.impedance if self.deep_impedance is None else self.deep_impedance
+        return self.impedance, deep, self.width, self.midpoint, self.power
+
+    def check(self) -> None:
+        require_positive(time_constant=self.time_constant, damping_ratio=self.damping_ratio, width=self.width)
+        for name in ("impedance", "deep_impedance", "midpoint"):
+            if (value := getattr(self, name)) is not None and not 0 < value < 1:
+                raise ConfigError(f"{name} must lie between 0 and 1, got {value!r}.")
+        if not self.power >= 1:
+            raise ConfigError(f"power must be 1 or more, got {self.power!r}.")
+
+
+RIGID = Compliance(time_constant=1e-4, impedance=0.9999)
+"""Of mimic joints and dry friction."""
+
+
+@dataclass(kw_only=True)
+class Surface:
+    """What a `Shape` and the `Ground` bring to a contact, besides their sliding friction and restitution."""
+
+    combine_modes: CombineModes = (None, None)
+    torsional_friction: float = 0.0
+    """The most torque about the normal, over the normal force, m. Zero is none."""
+    rolling_friction: float = 0.0
+    """The same about the two tangents, m."""
+    frictionless: bool = False
+    """No friction of any kind, as MuJoCo's `condim` of 1. A rough surface of equal priority overrules it."""
+    compliance: Compliance | None = None
+    """None is the scene's."""
+    margin: float = 0.0
+    """Metres. Two surfaces push each other once they are nearer than the sum of their margins."""
+    priority: int = 0
+    """The surface with the higher one decides all of a contact but its margin."""
+
+
+@dataclass(frozen=True)
+class ContactSurface:
+    """What two surfaces make together. Sliding friction and restitution vary by env, so it holds their rules."""
+
+    friction_rule: ContactRule
+    restitution_rule: ContactRule
+    frictionless: bool
+    """The contact has its normal row alone."""
+    torsional_friction: float
+    rolling_friction: float
+    margin: float
+    time_constant: float
+    damping_ratio: float
+    impedance: float
+    deep_impedance: float
+    """Equal to `impedance` where that does not vary with depth."""
+    width: float
+    midpoint: float
+    power: float
+
+    @property
+    def dimension(self) -> int:
+        """MuJoCo's `condim`: 1 for the normal alone, 3 with sliding, 4 with torsion and 6 with rolling."""
+        return 1 if self.frictionless else 6 if self.rolling_friction else 4 if self.torsional_friction else 3
+
+
+def contact_modes(first: Surface, second: Surface) -> tuple[CombineMode, ...]:
+    """For friction and for restitution, at equal priority. Where neither surface names a mode, the larger holds."""
+    both = zip(first.combine_modes, second.combine_modes, strict=True)
+    return tuple(max(filter(None, modes), key=COMBINE_MODES.index, default="max") for modes in both)
+
+
+def contact_rules(first: Surface, second: Surface) -> tuple[ContactRule, ...]:
+    """For friction and for restitution. A higher priority wins over any combine mode."""
+    if first.priority == second.priority:
+        return contact_modes(first, second)
+    return ("first", "first") if first.priority > second.priority else ("second", "second")
+
+
+def contact_surface(first: Surface, second: Surface, default: Compliance) -> ContactSurface:
+    """The contact of two surfaces, of which one without a compliance of its own has `default`.
+
+    The margins add. The higher priority decides the rest. At equal priority the compliances are averaged, the larger
+    torsional and rolling frictions hold, and the contact is frictionless only if both surfaces are.
+    """
+    deciding = [each for each in (first, second) if each.priority == max(first.priority, second.priority)]
+    rough = [each for each in deciding if not each.frictionless]
+    compliances = [each.compliance or default for each in deciding]
+    numbers = zip(*((*each.solref, *each.solimp) for each in compliances), strict=True)
+    friction_rule, restitution_rule = contact_rules(first, second)
+    return ContactSurface(
+        friction_rule,
+        restitution_rule,
+        not rough,
+        max((each.torsional_friction for each in rough), default=0.0),
+        max((each.rolling_friction for each in rough), default=0.0),
+        first.margin + second.margin,
+        *(sum(values) / len(values) for values in numbers),
+    )
