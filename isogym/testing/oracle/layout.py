@@ -22,6 +22,8 @@ _HEAD = (
     'solimpfriction="0.9999 0.9999 0.001"/></default>'
 )
 """isogym's default softness, and its rigid dry friction, in MuJoCo's terms."""
+_FILE_HEAD = '<compiler angle="radian"/><default><geom friction="0.5"/></default>'
+"""It states no softness, so a shape takes the scene's, as those of the tasks do."""
 
 
 def numbers(values: Any) -> str:
@@ -52,7 +54,7 @@ class Part:
     def entity(self, folder: Path) -> ArticulationCfg | RigidObjectCfg:
         """Its cfg, whose file is written to `folder`. Every joint has an implicit drive, with gains of zero."""
         path = folder / f"{self.name}.xml"
-        path.write_text(f"<mujoco>{_HEAD}<asset>{self.assets}</asset><worldbody>{self.body}</worldbody></mujoco>")
+        path.write_text(f"<mujoco>{_FILE_HEAD}<asset>{self.assets}</asset><worldbody>{self.body}</worldbody></mujoco>")
         if self.joints:
             drives: Any = {"all": ImplicitActuatorCfg([".*"], stiffness=0.0, damping=0.0)}
             return ArticulationCfg(spawn=FileCfg(path, self_collision=self.self_collision), actuators=drives)
