@@ -16,7 +16,7 @@ LOOKS = "it only changes how things look"
 SOLVER = "it tunes another engine's solver"
 IMPORTER = "it steers Isaac Sim's importer"
 CLONING = "envs are always cloned in the engine, and never touch"
-NO_GAP = "Shapes rest on each other with no gap, and need none to be stable. Set it to 0, or resize the shapes."
+NO_GAP = "Shapes need no gap to be stable. Set it to 0, or give a spawner's collision_props a rest_offset."
 
 
 def inert(default: Any, why: str) -> Any:

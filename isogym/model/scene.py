@@ -1,6 +1,7 @@
 """One env's robots, objects and ground, and the features that they need of a backend."""
 
 import itertools
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from isogym.model.articulation import ArticulationModel
 from isogym.model.shapes import Ground, Shape
-from isogym.model.surfaces import LARGER, Compliance, contact_modes, contact_rules
+from isogym.model.surfaces import LARGER, Compliance, Surface, contact_modes, contact_rules
 
 Feature = Literal[
     "restitution",
@@ -25,8 +26,24 @@ Feature = Literal[
     "deformable objects",
     "combine modes",
     "filtered friction and points",
+    "torsional friction",
+    "rolling friction",
+    "frictionless contacts",
+    "contact priorities",
+    "contact margins",
+    "compliance by shape",
 ]
 """What only some backends simulate."""
+
+SURFACE_FEATURES: dict[Feature, Callable[[Surface], object]] = {
+    "torsional friction": lambda surface: surface.torsional_friction and not surface.frictionless,
+    "rolling friction": lambda surface: surface.rolling_friction and not surface.frictionless,
+    "frictionless contacts": lambda surface: surface.frictionless,
+    "contact priorities": lambda surface: surface.priority,
+    "contact margins": lambda surface: surface.margin,
+    "compliance by shape": lambda surface: surface.compliance or surface.spring,
+}
+"""Each with whether a surface needs it. Many files state these, so a backend that lacks one warns, and goes on."""
 
 ShapePairs = dict[tuple[int, int], list[tuple[int, int]]]
 """For two articulations, or one twice, the pairs of their shapes. Each is given by its index."""
@@ -105,10 +122,14 @@ class SceneModel:
         """In the same order."""
         return [robot.scale_in(env) for robot in self.articulations.values() for _ in robot.bodies]
 
+    def surfaces(self) -> list[Shape | Ground]:
+        """Every shape in order, then the ground."""
+        shapes = [shape for model in self.articulations.values() for shape in model.shapes]
+        return [*shapes, *filter(None, [self.ground])]
+
     def names_combine_modes(self) -> bool:
         """Whether any surface asks for something other than the larger value."""
-        shapes = (shape for model in self.articulations.values() for shape in model.shapes)
-        return any(each and set(each.combine_modes) - {None, "max"} for each in (*shapes, self.ground))
+        return any(set(each.combine_modes) - {None, "max"} for each in self.surfaces())
 
     def features(self) -> dict[Feature, str]:
         """Those that this scene needs, each with how to do without it."""
@@ -131,6 +152,12 @@ class SceneModel:
                 needed["mimic joints"] = f"Or spawn {model.path} with ignore=['mimic_joints']."
             if model.scales:
                 needed["sizes by env"] = f"Or leave out the scales of {model.path}."
+        for feature, needs in SURFACE_FEATURES.items():
+            if asking := next(filter(needs, self.surfaces()), None):
+                needed[feature] = (
+                    f"{asking.path} asks for it. Leave it out of the cfg, or spawn a file that states it with "
+                    "ignore=['contact_properties']."
+                )
         if self.deformables:
             needed["deformable objects"] = f"Or leave out {', '.join(self.deformables)}."
         if self.names_combine_modes() and any(contact_modes(*both) != LARGER for both in self.touching_surfaces()):

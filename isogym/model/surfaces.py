@@ -1,5 +1,7 @@
 """What a surface is like, and what two of them make where they touch. The rules are MuJoCo's."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -13,6 +15,8 @@ COMBINE_MODES: tuple[CombineMode, ...] = get_args(CombineMode)
 CombineModes = tuple[CombineMode | None, CombineMode | None]
 """A surface's, for friction and for restitution. None leaves the choice to the other surface."""
 LARGER = ("max", "max")
+_LEAST_DAMPING = 1e-3
+"""Of a spring, 1/s, so that its time constant is finite."""
 
 ContactRule = CombineMode | Literal["first", "second"]
 """A combine mode, or the surface whose value holds because its priority is higher."""
@@ -77,6 +81,28 @@ class Surface:
     """Metres. Two surfaces push each other once they are nearer than the sum of their margins."""
     priority: int = 0
     """The surface with the higher one decides all of a contact but its margin."""
+    unused_friction: tuple[float, float] = (0.0, 0.0)
+    """Torsional and rolling friction that count only where the other surface asks for that kind, as in MuJoCo, m."""
+    spring: tuple[float, float] | None = None
+    """Stiffness, 1/s², and damping, 1/s, in place of a time constant and ratio: MuJoCo's negative `solref`."""
+
+    @property
+    def dimension(self) -> int:
+        """MuJoCo's `condim`: 1 for the normal alone, 3 with sliding, 4 with torsion and 6 with rolling."""
+        return _dimension(self)
+
+    @property
+    def other_frictions(self) -> tuple[float, float]:
+        """The second and third numbers of MuJoCo's `friction`."""
+        return self.torsional_friction or self.unused_friction[0], self.rolling_friction or self.unused_friction[1]
+
+    def solref(self, default: Compliance) -> tuple[float, float]:
+        """MuJoCo's two numbers, in a scene with this compliance."""
+        return (-self.spring[0], -self.spring[1]) if self.spring else (self.compliance or default).solref
+
+    def solimp(self, default: Compliance) -> tuple[float, float, float, float, float]:
+        """MuJoCo's five numbers, in a scene with this compliance."""
+        return (self.compliance or default).solimp
 
 
 @dataclass(frozen=True)
@@ -102,7 +128,11 @@ class ContactSurface:
     @property
     def dimension(self) -> int:
         """MuJoCo's `condim`: 1 for the normal alone, 3 with sliding, 4 with torsion and 6 with rolling."""
-        return 1 if self.frictionless else 6 if self.rolling_friction else 4 if self.torsional_friction else 3
+        return _dimension(self)
+
+
+def _dimension(surface: Surface | ContactSurface) -> int:
+    return 1 if surface.frictionless else 6 if surface.rolling_friction else 4 if surface.torsional_friction else 3
 
 
 def contact_modes(first: Surface, second: Surface) -> tuple[CombineMode, ...]:
@@ -122,19 +152,33 @@ def contact_surface(first: Surface, second: Surface, default: Compliance) -> Con
     """The contact of two surfaces, of which one without a compliance of its own has `default`.
 
     The margins add. The higher priority decides the rest. At equal priority the compliances are averaged, the larger
-    torsional and rolling frictions hold, and the contact is frictionless only if both surfaces are.
+    torsional and rolling frictions hold, and the contact is frictionless only if both surfaces are. A `spring` wins
+    over a time constant, and of two springs the larger stiffness and the larger damping hold.
     """
     deciding = [each for each in (first, second) if each.priority == max(first.priority, second.priority)]
-    rough = [each for each in deciding if not each.frictionless]
-    compliances = [each.compliance or default for each in deciding]
-    numbers = zip(*((*each.solref, *each.solimp) for each in compliances), strict=True)
+    dimension = max(each.dimension for each in deciding)
+    torsional, rolling = map(max, zip(*(each.other_frictions for each in deciding), strict=True))
     friction_rule, restitution_rule = contact_rules(first, second)
     return ContactSurface(
         friction_rule,
         restitution_rule,
-        not rough,
-        max((each.torsional_friction for each in rough), default=0.0),
-        max((each.rolling_friction for each in rough), default=0.0),
+        dimension == 1,
+        torsional if dimension >= 4 else 0.0,
+        rolling if dimension == 6 else 0.0,
         first.margin + second.margin,
-        *(sum(values) / len(values) for values in numbers),
+        *_time_constant_and_ratio(deciding, default),
+        *_means([each.solimp(default) for each in deciding]),
     )
+
+
+def _means(rows: Sequence[tuple[float, ...]]) -> list[float]:
+    return [sum(values) / len(values) for values in zip(*rows, strict=True)]
+
+
+def _time_constant_and_ratio(surfaces: list[Surface], default: Compliance) -> list[float]:
+    if not (springs := [each.spring for each in surfaces if each.spring]):
+        return _means([each.solref(default) for each in surfaces])
+    # damping = 2 / time_constant, and stiffness = 1 / (time_constant * damping_ratio)²
+    stiffness, damping = map(max, zip(*springs, strict=True))
+    damping = max(damping, _LEAST_DAMPING)
+    return [2 / damping, damping / (2 * math.sqrt(stiffness))]

@@ -2,10 +2,11 @@
 
 import abc
 import contextlib
+import warnings
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from isogym.errors import UnavailableError, UnsupportedError
-from isogym.model import Feature
+from isogym.model import SURFACE_FEATURES, Feature
 from isogym.sim.arrays import Saved
 from isogym.sim.cfg import PhysicsCfg, physics_cfg, physics_names
 from isogym.sim.events import EventSource, PhysicsEvent
@@ -42,8 +43,11 @@ class PhysicsManager(EventSource, abc.ABC):
         if not (soft and self.is_built):
             self.stop()
             for feature, advice in self.needed_features().items():
-                if feature not in self.cfg.features:
+                if feature in self.cfg.features:
+                    continue
+                if feature not in SURFACE_FEATURES:
                     raise self.unsupported(feature, advice)
+                warnings.warn(f"{self.unsupported(feature, advice)} It runs without.", stacklevel=2)
             try:
                 self.load_prototype()
                 for context in self.sim.clone_contexts.values():

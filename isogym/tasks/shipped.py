@@ -44,8 +44,9 @@ def register_shipped_tasks() -> None:
         "Pendulum-MARL-Direct-v0", "pendulum", "PendulumEnvCfg", skrl_mappo="pendulum_mappo", skrl_ippo="pendulum_ippo"
     )
     for robot, ground in itertools.product(("go1", "g1"), ("flat", "rough")):
-        task = f"Velocity-{ground.title()}-{robot.title()}-v0"
-        _register_composed(task, "velocity", f"{robot}:{ground}_env_cfg", f"{robot}_{ground}")
+        for suffix, kind in (("-SelfCollision", "self_colliding_"), ("", "")):
+            task = f"Velocity-{ground.title()}-{robot.title()}{suffix}-v0"
+            _register_composed(task, "velocity", f"{robot}:{kind}{ground}_env_cfg", f"{robot}_{ground}")
     _register_composed("Reach-Franka-v0", "manipulation", "reach:env_cfg", "reach")
     _register_composed("Lift-Cube-Franka-v0", "manipulation", "lift:cube_env_cfg", "lift")
     _register_composed("Pick-Suction-Franka-v0", "manipulation", "lift:suction_env_cfg", "suction")

@@ -6,8 +6,9 @@ import numpy as np
 from pxr import Gf, Usd, UsdGeom, UsdPhysics
 
 from isogym.errors import UnsupportedError
+from isogym.usd.attributes import authored, prims_under
 from isogym.usd.frames import world_pose
-from isogym.usd.schemas import STATED_MASS, authored, prims_under, set_attribute
+from isogym.usd.schemas import STATED_MASS, set_attribute
 
 
 def scale(root: Usd.Prim, factors: Sequence[float]) -> None:

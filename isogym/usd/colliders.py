@@ -7,16 +7,20 @@ import numpy as np
 from pxr import Usd, UsdGeom, UsdPhysics, UsdShade
 
 from isogym.errors import ConfigError, UnsupportedError, unknown_name
-from isogym.model import COMBINE_MODES, Ground, Shape, hull_vertices, pose_matrix
-from isogym.usd.frames import world_pose
-from isogym.usd.schemas import (
-    COMBINE_MODE_NAMES,
-    RigidBodyMaterialCfg,
-    authored,
-    axes_ending_along,
-    axis_index,
-    prims_under,
+from isogym.model import (
+    COMBINE_MODES,
+    MOST_FITTED_VERTICES,
+    Compliance,
+    Ground,
+    Shape,
+    fitted_hull,
+    hull_vertices,
+    pose_matrix,
 )
+from isogym.usd.attributes import authored, prims_under
+from isogym.usd.contacts import HULL_TOLERANCE, MAX_HULL, parse_frictions, parse_softness
+from isogym.usd.frames import world_pose
+from isogym.usd.schemas import COMBINE_MODE_NAMES, RigidBodyMaterialCfg, axes_ending_along, axis_index
 from isogym.usd.terrain import read_height_field
 
 
@@ -29,9 +33,18 @@ def bound_material(collider: Usd.Prim) -> Usd.Prim | None:
     return material if material and material.HasAPI(UsdPhysics.MaterialAPI) else None
 
 
-def _surface(collider: Usd.Prim, default: RigidBodyMaterialCfg) -> dict[str, Any]:
-    """The fields that a `Shape` and the `Ground` take from their material."""
-    if (material := bound_material(collider)) is None:
+def _surface(collider: Usd.Prim, default: RigidBodyMaterialCfg, compliance: Compliance | None) -> dict[str, Any]:
+    """The fields that a `Shape` and the `Ground` share."""
+    material = bound_material(collider)
+    return {
+        **_material(material, default),
+        **parse_frictions(collider, material, (default.torsional_friction, default.rolling_friction)),
+        **parse_softness(collider, None if material else default.compliance, compliance or Compliance()),
+    }
+
+
+def _material(material: Usd.Prim | None, default: RigidBodyMaterialCfg) -> dict[str, Any]:
+    if material is None:
         return {
             "friction": default.friction,
             "restitution": default.restitution,
@@ -47,10 +60,17 @@ def _surface(collider: Usd.Prim, default: RigidBodyMaterialCfg) -> dict[str, Any
     return {"friction": friction, "restitution": restitution, "combine_modes": modes}
 
 
-def parse_shape(prim: Usd.Prim, body: int, body_pose: np.ndarray, material: RigidBodyMaterialCfg) -> Shape:
-    """`body_pose` is the body's pose in the world."""
+def parse_shape(
+    prim: Usd.Prim,
+    body: int,
+    body_pose: np.ndarray,
+    material: RigidBodyMaterialCfg,
+    compliance: Compliance | None = None,
+) -> Shape:
+    """`body_pose` is the body's pose in the world. The material and the compliance are the scene's."""
+    surface = _surface(prim, material, compliance)
     if meshes := [each for each in prims_under(prim) if each.IsA(UsdGeom.Mesh)]:
-        hull = _hull(prim, meshes, body, body_pose, material)
+        hull = _hull(prim, meshes, body, body_pose, surface)
         return _approximated(
             hull, authored(prim, "physics:approximation"), np.linalg.inv(body_pose) @ world_pose(prim)[0]
         )
@@ -75,19 +95,22 @@ def parse_shape(prim: Usd.Prim, body: int, body_pose: np.ndarray, material: Rigi
     if not np.isfinite(size).all() or size[0] <= 0 or min(size) < 0:
         raise ConfigError(f"{prim.GetPath()}: a collider's size must be positive.")
     local = np.linalg.inv(body_pose) @ pose
-    return Shape(str(prim.GetPath()), kind, body, local, tuple(map(float, size)), **_surface(prim, material))
+    return Shape(str(prim.GetPath()), kind, body, local, tuple(map(float, size)), **surface)
 
 
-def _hull(
-    prim: Usd.Prim, meshes: list[Usd.Prim], body: int, body_pose: np.ndarray, material: RigidBodyMaterialCfg
-) -> Shape:
+def _hull(prim: Usd.Prim, meshes: list[Usd.Prim], body: int, body_pose: np.ndarray, surface: dict[str, Any]) -> Shape:
     clouds = []
     for mesh in meshes:
         pose, scale = world_pose(mesh)
         local = np.linalg.inv(body_pose) @ pose
         points = np.array(mesh.GetAttribute("points").Get() or [], dtype=float).reshape(-1, 3)
         clouds.append((points * scale) @ local[:3, :3].T + local[:3, 3])
-    vertices = hull_vertices(np.concatenate(clouds), str(prim.GetPath()))
+    stated = authored(prim, MAX_HULL, "newton:maxHullVertices", default=-1)
+    points, path, tolerance = np.concatenate(clouds), str(prim.GetPath()), authored(prim, HULL_TOLERANCE)
+    if stated > 3 and tolerance is None:
+        vertices = hull_vertices(points, path, min(stated, MOST_FITTED_VERTICES))
+    else:
+        vertices = fitted_hull(points, path, tolerance)
     centre = vertices.mean(0)
     return Shape(
         str(prim.GetPath()),
@@ -96,7 +119,7 @@ def _hull(
         pose_matrix(centre),
         (),
         vertices=vertices - centre,
-        **_surface(prim, material),
+        **surface,
     )
 
 
@@ -123,13 +146,13 @@ def _round_scale(prim: Usd.Prim, scale: np.ndarray) -> float:
     return float(scale[0])
 
 
-def parse_ground(prim: Usd.Prim, material: RigidBodyMaterialCfg) -> Ground:
-    pose, _ = world_pose(prim)
+def parse_ground(prim: Usd.Prim, material: RigidBodyMaterialCfg, compliance: Compliance | None = None) -> Ground:
+    pose, surface = world_pose(prim)[0], _surface(prim, material, compliance)
     if terrain := read_height_field(prim):
-        return Ground(str(prim.GetPath()), 0.0, terrain=terrain, **_surface(prim, material))
+        return Ground(str(prim.GetPath()), 0.0, terrain=terrain, **surface)
     if prim.GetTypeName() != "Plane" or pose[2, axis_index(prim, "axis")] < 1 - 1e-6:
         raise UnsupportedError(
             f"{prim.GetPath()}: no backend has static colliders other than a horizontal ground plane "
             "or a generated terrain."
         )
-    return Ground(str(prim.GetPath()), float(pose[2, 3]), **_surface(prim, material))
+    return Ground(str(prim.GetPath()), float(pose[2, 3]), **surface)

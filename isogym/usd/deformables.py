@@ -11,9 +11,10 @@ from isogym.configs.base import MISSING, configclass
 from isogym.configs.checks import require_count, require_non_negative, require_positive, require_vector
 from isogym.errors import ConfigError
 from isogym.model import Deformable
+from isogym.usd.attributes import authored
 from isogym.usd.authoring import define_mesh
 from isogym.usd.frames import world_pose
-from isogym.usd.schemas import PreviewSurfaceCfg, authored, set_attribute
+from isogym.usd.schemas import PreviewSurfaceCfg, set_attribute
 from isogym.usd.spawners import SpawnerCfg
 
 MAX_NODES = 2**16

@@ -11,23 +11,11 @@ from isogym.configs.checks import require_non_negative, require_positive, requir
 from isogym.configs.names import resolve_matching_names
 from isogym.errors import ConfigError, UnsupportedError, unknown_name
 from isogym.usd import adjusting
+from isogym.usd.attributes import LENGTH_UNIT, MASS_UNIT, RADIANS, Y_UP, authored, prims_under
+from isogym.usd.contacts import forget_contacts
 from isogym.usd.ignoring import IGNORABLE
 from isogym.usd.limits import MAX_USD_BYTES, require_shallow
-from isogym.usd.schemas import (
-    DONT_COLLAPSE,
-    IGNORED,
-    KEPT,
-    LENGTH_UNIT,
-    MASS_UNIT,
-    MERGE_FIXED,
-    RADIANS,
-    Y_UP,
-    JointDriveCfg,
-    authored,
-    name_of,
-    prims_under,
-    set_attribute,
-)
+from isogym.usd.schemas import DONT_COLLAPSE, IGNORED, KEPT, MERGE_FIXED, JointDriveCfg, name_of, set_attribute
 from isogym.usd.spawners import BodySpawnerCfg
 
 USD_SUFFIXES = (".usd", ".usda", ".usdc", ".usdz")
@@ -39,7 +27,10 @@ class FileCfg(BodySpawnerCfg):
 
     path: str | Path = MISSING
     ignore: list[str] = []
-    """What to leave out, where the file has physics that no backend simulates. The error names it."""
+    """What to leave out, where the file has physics that no backend simulates. The error names it.
+
+    "contact_properties" leaves out its colliders' softness, margins, priorities, and frictions other than sliding.
+    """
     merge_fixed_joints: bool = False
     packages: dict[str, str | Path] = {}
     """The folder of each `package://` name that is neither around the URDF nor in ROS's search paths."""
@@ -84,6 +75,8 @@ class FileCfg(BodySpawnerCfg):
         set_attribute(prim, MERGE_FIXED, self.merge_fixed_joints or None)
         prim.SetAssetInfoByKey("name", file.name)
         self._keep_links(prim)
+        if "contact_properties" in self.ignore:
+            forget_contacts(prim)
         if self.scale is not None:
             adjusting.scale(prim, self.scale)
         if self.cylinders_as_capsules:

@@ -1,4 +1,4 @@
-"""What a robot's file may hold that no backend simulates."""
+"""What a robot's file may hold that can be left out, most of it because no backend simulates it."""
 
 from collections.abc import Collection
 
@@ -15,6 +15,7 @@ IGNORABLE = {
     "actuators": "actuators other than a joint's motor or servo",
     "passive_forces": "fluid forces, partial gravity compensation, or springs and damping on a free joint",
     "deformables": "flexes, plugins, or height fields and signed distance fields on a body",
+    "contact_properties": "a collider's own softness, margin, priority, and frictions other than sliding",
     "other_bodies": "several robots or objects in one file",
 }
 

@@ -1,7 +1,8 @@
 """A robot's file as text for a reader: its tree, masses and limits, and the values that look wrong."""
 
 import math
-from collections import Counter
+import textwrap
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,7 +10,7 @@ from pxr import Usd
 from tabulate import tabulate
 
 from isogym.configs import validate
-from isogym.model import ArticulationModel, Body, Compliance, Joint
+from isogym.model import SURFACE_FEATURES, ArticulationModel, Body, Compliance, Joint
 from isogym.usd.files import FileCfg
 from isogym.usd.parser import parse_stage
 from isogym.usd.schemas import RigidBodyMaterialCfg
@@ -59,9 +60,28 @@ def describe_robot(model: ArticulationModel) -> str:
             ("joint", "kind", "lower", "upper", "effort", "speed", *fields[2:5], "viscous", "dry", ""),
             disable_numparse=True,
         ),
+        *_contact_properties(model),
         "\n".join(f"Suspicious: {each}" for each in suspicions(model)) or "Nothing looks suspicious.",
     ]
     return "\n\n".join(parts)
+
+
+def _contact_properties(model: ArticulationModel) -> list[str]:
+    """A table of the colliders that have any, or nothing."""
+    groups = defaultdict(list)
+    for shape in model.shapes:
+        if any(needs(shape) for needs in SURFACE_FEATURES.values()):
+            soft = (
+                (shape.solref(Compliance()), shape.solimp(Compliance()))
+                if shape.compliance or shape.spring
+                else ((), ())
+            )
+            cells = [(shape.dimension,), (shape.friction, shape.torsional_friction, shape.rolling_friction)]
+            cells += [(shape.priority,), (shape.margin,), *soft]
+            groups[tuple(" ".join(f"{each:.4g}" for each in cell) for cell in cells)].append(shape.path.split("/")[-1])
+    rows = [(textwrap.shorten(f"{len(names)}: {', '.join(names)}", 50), *row) for row, names in groups.items()]
+    headers = ("colliders", "condim", "friction", "priority", "margin", "solref", "solimp")
+    return [tabulate(rows, headers, disable_numparse=True)] if rows else []
 
 
 def _extras(model: ArticulationModel, joint: Joint) -> str:

@@ -9,9 +9,10 @@ from pxr import Sdf, Usd, UsdPhysics
 
 from isogym.errors import ConfigError, UnsupportedError
 from isogym.model import Joint, Mimic, pose_matrix
+from isogym.usd.attributes import RADIANS, authored, inherited, unit_of
 from isogym.usd.frames import quat_xyzw, world_pose
 from isogym.usd.ignoring import refuse_unless_ignored
-from isogym.usd.schemas import DRIVE_NAMES, IGNORED, RADIANS, authored, axis_index, inherited, name_of, unit_of
+from isogym.usd.schemas import DRIVE_NAMES, IGNORED, axis_index, name_of
 
 _GENERIC_AXES = ("transX", "transY", "transZ", "rotX", "rotY", "rotZ")
 

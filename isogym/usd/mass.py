@@ -7,9 +7,10 @@ from pxr import Usd
 
 from isogym.errors import ConfigError
 from isogym.model import Shape, Solid, combined, moved, pose_matrix, shape_solid
+from isogym.usd.attributes import authored, unit_of
 from isogym.usd.colliders import bound_material
 from isogym.usd.frames import quat_xyzw, world_pose
-from isogym.usd.schemas import STATED_MASS, authored, unit_of
+from isogym.usd.schemas import STATED_MASS
 
 DEFAULT_DENSITY = 1000.0
 

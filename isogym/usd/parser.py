@@ -17,6 +17,7 @@ from isogym.model import (
     merge_fixed_joints,
     turn_y_up_to_z_up,
 )
+from isogym.usd.attributes import Y_UP, authored, prims_under
 from isogym.usd.colliders import is_enabled, parse_ground, parse_shape
 from isogym.usd.deformables import parse_deformable
 from isogym.usd.frames import world_pose
@@ -29,12 +30,9 @@ from isogym.usd.schemas import (
     KEPT,
     MERGE_FIXED,
     SELF_COLLISION,
-    Y_UP,
     RigidBodyMaterialCfg,
-    authored,
     name_of,
     parse_drag,
-    prims_under,
 )
 
 
@@ -60,18 +58,20 @@ def parse_stage(
         elif prim.HasAPI(UsdPhysics.CollisionAPI) and is_enabled(prim) and not owning_body(prim):
             if any(prim.GetPath().HasPrefix(path) for path in articulation_paths):
                 continue  # the floor of the robot's own file
-            grounds.append(parse_ground(prim, material))
+            grounds.append(parse_ground(prim, material, contact_compliance))
     if len(grounds) > 1:
         raise ConfigError(f"The scene has {len(grounds)} ground planes; it can have one.")
-    articulations = {path: _parse_tree(stage, path, material) for path in articulation_paths}
+    articulations = {path: _parse_tree(stage, path, material, contact_compliance) for path in articulation_paths}
     return SceneModel(
         articulations, grounds[0] if grounds else None, contact_compliance, limit_compliance, filters, soft
     )
 
 
-def _parse_tree(stage: Usd.Stage, path: str, material: RigidBodyMaterialCfg) -> ArticulationModel:
+def _parse_tree(
+    stage: Usd.Stage, path: str, material: RigidBodyMaterialCfg, compliance: Compliance
+) -> ArticulationModel:
     try:
-        return _TreeParser(stage, path, material).model
+        return _TreeParser(stage, path, material, compliance).model
     except IsogymError as error:
         if (root := stage.GetPrimAtPath(path)) and (file := root.GetAssetInfoByKey("name")):
             raise type(error)(f"{file}: {error}") from None
@@ -81,10 +81,10 @@ def _parse_tree(stage: Usd.Stage, path: str, material: RigidBodyMaterialCfg) -> 
 class _TreeParser:
     """Orders the bodies under one prim into a tree, from body0 (the parent) to body1 (the child) of each joint."""
 
-    def __init__(self, stage: Usd.Stage, path: str, material: RigidBodyMaterialCfg) -> None:
+    def __init__(self, stage: Usd.Stage, path: str, material: RigidBodyMaterialCfg, compliance: Compliance) -> None:
         root = stage.GetPrimAtPath(path)
         prims = list(prims_under(root)) if root else []
-        self.material = material
+        self.defaults = material, compliance
         self.bodies = {prim.GetPath(): prim for prim in prims if prim.HasAPI(UsdPhysics.RigidBodyAPI)}
         if not self.bodies:
             raise ConfigError(f"{path} holds no rigid body (a prim with PhysicsRigidBodyAPI).")
@@ -174,7 +174,7 @@ class _TreeParser:
         if parent >= 0 and authored(prim, "physics:kinematicEnabled"):
             raise UnsupportedError(f"{path}: no backend has kinematic bodies below the root.")
         in_world = world_pose(prim)[0]
-        colliders = [(each, parse_shape(each, index, in_world, self.material)) for each in self.colliders[path]]
+        colliders = [(each, parse_shape(each, index, in_world, *self.defaults)) for each in self.colliders[path]]
         joint_frame = connections[-1].frames[1] if connections else np.eye(4)
         has_gravity = not authored(prim, DISABLE_GRAVITY)
         mass, com, inertia = mass_properties(prim, colliders)

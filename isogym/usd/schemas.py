@@ -2,18 +2,19 @@
 
 import dataclasses
 import math
-from collections.abc import Iterator
-from typing import Any
+import numbers
 
 import numpy as np
 from pxr import Gf, Sdf, Usd, UsdGeom, UsdPhysics, UsdShade
 
 from isogym.configs.base import configclass
-from isogym.configs.checks import require_non_negative, require_vector
+from isogym.configs.checks import require_non_negative, require_positive, require_vector
 from isogym.configs.names import resolve_matching_names_values
 from isogym.errors import ConfigError, unknown_name
-from isogym.model import COMBINE_MODES, CombineMode, CombineModes, Drag
+from isogym.model import COMBINE_MODES, CombineMode, CombineModes, Compliance, Drag
+from isogym.usd.attributes import LENGTH_UNIT, MASS_UNIT, RADIANS, Y_UP, authored, inherited, prims_under, unit_of  # noqa: F401  (released here)
 from isogym.usd.authoring import define_material
+from isogym.usd.contacts import FRICTIONLESS, HULL_TOLERANCE, write_compliance, write_contact
 
 DISABLE_GRAVITY = "physxRigidBody:disableGravity"
 SELF_COLLISION = "physxArticulation:enabledSelfCollisions"
@@ -37,36 +38,9 @@ NAME = "isogym:name"
 """A link's or joint's own, where a prim cannot have it."""
 STATED_MASS = "isogym:statedMass"
 """A zero mass or inertia means zero, and not "from the colliders"."""
-LENGTH_UNIT, MASS_UNIT, Y_UP, RADIANS = (
-    f"isogym:{each}" for each in ("metersPerUnit", "kilogramsPerUnit", "yUp", "mjcRadians")
-)
-"""What a referenced file's own stage says, kept on its root."""
 DRIVE_NAMES = {field: f"isogym:drive:{field}" for field in ("stiffness", "damping", "max_effort", "max_velocity")}
 """A `JointDriveCfg`'s values, in its own units, on each joint."""
 _AXES = ("X", "Y", "Z")
-
-
-def prims_under(root: Usd.Prim) -> Iterator[Usd.Prim]:
-    """A prim and its descendants in file order, through instances."""
-    return iter(Usd.PrimRange(root, Usd.TraverseInstanceProxies()))
-
-
-def authored(prim: Usd.Prim, *names: str, default: Any = None) -> Any:
-    """The value of the first of these attributes that the file sets."""
-    attributes = (prim.GetAttribute(name) for name in names)
-    return next((each.Get() for each in attributes if each and each.HasAuthoredValue()), default)
-
-
-def inherited(prim: Usd.Prim, name: str, default: Any) -> Any:
-    """The value on this prim or its nearest ancestor that has one."""
-    while prim and (value := authored(prim, name)) is None:
-        prim = prim.GetParent()
-    return value if prim else default
-
-
-def unit_of(prim: Usd.Prim, mass: int = 0, length: int = 0) -> float:
-    """The SI value of one of the file's units, for a quantity with these powers."""
-    return inherited(prim, MASS_UNIT, 1.0) ** mass * inherited(prim, LENGTH_UNIT, 1.0) ** length
 
 
 def _drag_unit(prim: Usd.Prim, field: str) -> float:
@@ -86,6 +60,15 @@ def parse_drag(body: Usd.Prim) -> Drag:
 
 def name_of(prim: Usd.Prim) -> str:
     return authored(prim, NAME, default=prim.GetName())
+
+
+def colliders_under(root: Usd.Prim) -> list[Usd.Prim]:
+    return [prim for prim in prims_under(root) if prim.HasAPI(UsdPhysics.CollisionAPI)]
+
+
+def _require_lengths(**values: float | None) -> None:
+    require_non_negative(**values)
+    require_positive(**{name: value for name, value in values.items() if value})
 
 
 def set_attribute(prim: Usd.Prim, name: str, value: bool | float | str | list[str] | None) -> None:
@@ -113,7 +96,7 @@ class RigidBodyMaterialCfg:
 
     A contact takes the larger friction, and the larger restitution, of its two shapes, unless one of them names a
     combine mode. Where they name different ones, the later of "average", "min", "multiply" and "max" wins. A mode of
-    None takes that of `SimulationCfg.physics_material`.
+    None takes that of `SimulationCfg.physics_material`. A material replaces every friction that a file gave.
     """
 
     static_friction: float = 0.5
@@ -121,6 +104,12 @@ class RigidBodyMaterialCfg:
     restitution: float = 0.0
     friction_combine_mode: CombineMode | None = dataclasses.field(default=None, kw_only=True)
     restitution_combine_mode: CombineMode | None = dataclasses.field(default=None, kw_only=True)
+    torsional_friction: float = dataclasses.field(default=0.0, kw_only=True)
+    """The most torque about a contact's normal, over its normal force, m."""
+    rolling_friction: float = dataclasses.field(default=0.0, kw_only=True)
+    """The same about its tangents, m."""
+    compliance: Compliance | None = dataclasses.field(default=None, kw_only=True)
+    """None keeps the file's, or else takes `SimulationCfg.contact_compliance`."""
 
     @property
     def combine_modes(self) -> CombineModes:
@@ -132,6 +121,7 @@ class RigidBodyMaterialCfg:
 
     def check(self) -> None:
         require_non_negative(static_friction=self.static_friction, dynamic_friction=self.dynamic_friction)
+        _require_lengths(torsional_friction=self.torsional_friction, rolling_friction=self.rolling_friction)
         if not 0 <= self.restitution <= 1:
             raise ConfigError(f"restitution must lie between 0 and 1, got {self.restitution!r}.")
         for mode in self.combine_modes:
@@ -145,6 +135,14 @@ class RigidBodyMaterialCfg:
             if mode is not None:
                 prim.CreateAttribute(name, Sdf.ValueTypeNames.Token, custom=False).Set(mode)
         UsdShade.MaterialBindingAPI.Apply(root).Bind(material, UsdShade.Tokens.strongerThanDescendants, "physics")
+        dimension = 6 if self.rolling_friction else 4 if self.torsional_friction else 3
+        if dimension > 3:
+            write_contact(prim, torsionalfriction=self.torsional_friction, rollingfriction=self.rolling_friction)
+        for collider in colliders_under(root):
+            if dimension != authored(collider, "mjc:condim", default=3):
+                write_contact(collider, condim=dimension)
+            if self.compliance is not None:
+                write_compliance(collider, self.compliance)
 
 
 @configclass
@@ -199,11 +197,28 @@ class CollisionPropertiesCfg:
     """Applies to every collider."""
 
     collision_enabled: bool | None = None
+    frictionless: bool | None = dataclasses.field(default=None, kw_only=True)
+    """A contact has no friction if both its surfaces say so, or the one with the higher priority does."""
+    priority: int | None = dataclasses.field(default=None, kw_only=True)
+    """The surface with the higher one decides a contact's friction, restitution and compliance. The default is 0."""
+    contact_margin: float | None = dataclasses.field(default=None, kw_only=True)
+    """Metres. Two surfaces push each other once they are nearer than the sum of their margins."""
+    hull_tolerance: float | None = dataclasses.field(default=None, kw_only=True)
+    """How far a mesh may stick out of the hull that stands for it, m. By default 1 mm, or 0.5% of a smaller size."""
+
+    def check(self) -> None:
+        _require_lengths(contact_margin=self.contact_margin, hull_tolerance=self.hull_tolerance)
+        if self.priority is not None and not (
+            isinstance(self.priority, numbers.Integral) and abs(self.priority) < 2**31
+        ):
+            raise ConfigError(f"priority must be a 32-bit integer, got {self.priority!r}.")
 
     def apply(self, root: Usd.Prim) -> None:
-        for prim in prims_under(root):
-            if prim.HasAPI(UsdPhysics.CollisionAPI):
-                set_attribute(prim, "physics:collisionEnabled", self.collision_enabled)
+        for prim in colliders_under(root):
+            set_attribute(prim, "physics:collisionEnabled", self.collision_enabled)
+            set_attribute(prim, FRICTIONLESS, None if self.frictionless is None else bool(self.frictionless))
+            set_attribute(prim, HULL_TOLERANCE, self.hull_tolerance)
+            write_contact(prim, priority=self.priority, margin=self.contact_margin)
 
 
 @configclass

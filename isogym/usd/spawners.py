@@ -7,7 +7,9 @@ from pxr import Gf, Sdf, Usd, UsdGeom, UsdLux, UsdPhysics
 
 from isogym.configs.base import MISSING, configclass
 from isogym.configs.checks import require_positive, require_vector
+from isogym.configs.names import resolve_matching_names
 from isogym.errors import ConfigError
+from isogym.usd.joints import owning_body
 from isogym.usd.schemas import (
     ArticulationRootPropertiesCfg,
     CollisionPropertiesCfg,
@@ -15,6 +17,8 @@ from isogym.usd.schemas import (
     PreviewSurfaceCfg,
     RigidBodyMaterialCfg,
     RigidBodyPropertiesCfg,
+    colliders_under,
+    name_of,
 )
 
 Vec3 = tuple[float, float, float]
@@ -65,18 +69,36 @@ class BodySpawnerCfg(SpawnerCfg):
     """None keeps a USD file's own setting, and is off for the other formats."""
     mass_props: MassPropertiesCfg | None = dataclasses.field(default=None, kw_only=True)
     rigid_props: RigidBodyPropertiesCfg | None = dataclasses.field(default=None, kw_only=True)
-    collision_props: CollisionPropertiesCfg | None = dataclasses.field(default=None, kw_only=True)
+    collision_props: CollisionPropertiesCfg | dict[str, CollisionPropertiesCfg] | None = dataclasses.field(
+        default=None, kw_only=True
+    )
+    """For every collider, or by a regex of colliders' names or their links'. Later entries write over earlier ones."""
     articulation_props: ArticulationRootPropertiesCfg | None = dataclasses.field(default=None, kw_only=True)
-    physics_material: RigidBodyMaterialCfg | None = dataclasses.field(default=None, kw_only=True)
+    physics_material: RigidBodyMaterialCfg | dict[str, RigidBodyMaterialCfg] | None = dataclasses.field(
+        default=None, kw_only=True
+    )
+    """Likewise."""
     visual_material: PreviewSurfaceCfg | None = dataclasses.field(default=None, kw_only=True)
 
     def apply_properties(self, prim: Usd.Prim) -> Usd.Prim:
         flags = ArticulationRootPropertiesCfg(self.self_collision, self.fix_base)
         schemas = (self.mass_props, self.rigid_props, self.collision_props, self.articulation_props)
         for schema in (*schemas, self.physics_material, self.visual_material, flags):
-            if schema is not None:
+            if isinstance(schema, dict):
+                for pattern, each in schema.items():
+                    for collider in _colliders_named(prim, pattern):
+                        each.apply(collider)
+            elif schema is not None:
                 schema.apply(prim)
         return prim
+
+
+def _colliders_named(root: Usd.Prim, pattern: str) -> list[Usd.Prim]:
+    """Those whose own name matches, or whose link's does."""
+    names = {each: [name_of(part) for part in (each, owning_body(each)) if part] for each in colliders_under(root)}
+    choices = list(dict.fromkeys(name for both in names.values() for name in both))
+    matched = set(resolve_matching_names(pattern, choices, kind="collider or link")[1])
+    return [collider for collider, both in names.items() if matched.intersection(both)]
 
 
 @configclass
@@ -153,11 +175,14 @@ class GroundPlaneCfg(SpawnerCfg):
     physics_material: RigidBodyMaterialCfg = RigidBodyMaterialCfg(
         static_friction=0.0, friction_combine_mode="max", restitution_combine_mode="max"
     )
+    collision_props: CollisionPropertiesCfg | None = dataclasses.field(default=None, kw_only=True)
 
     def define(self, stage: Usd.Stage, path: Sdf.Path) -> Usd.Prim:
         prim = UsdGeom.Plane.Define(stage, path).GetPrim()
         UsdPhysics.CollisionAPI.Apply(prim)
         self.physics_material.apply(prim)
+        if self.collision_props is not None:
+            self.collision_props.apply(prim)
         return prim
 
 

@@ -6,9 +6,10 @@ import numpy as np
 from pxr import Usd, UsdPhysics
 
 from isogym.errors import ConfigError
+from isogym.usd.attributes import prims_under
 from isogym.usd.colliders import is_enabled, parse_ground
 from isogym.usd.files import USD_SUFFIXES, FileCfg
-from isogym.usd.schemas import RigidBodyMaterialCfg, prims_under
+from isogym.usd.schemas import RigidBodyMaterialCfg
 from isogym.usd.spawners import new_stage
 from isogym.usd.visuals import SOLID_TYPES, STILL, parse_visual
 

@@ -4,7 +4,7 @@ import numpy as np
 from pxr import Gf, Sdf, Usd, UsdPhysics, Vt
 
 from isogym.model import HeightField
-from isogym.usd.schemas import authored
+from isogym.usd.attributes import authored
 
 _CORNERS, _CELLS, _PLACE = (f"isogym:terrain:{each}" for each in ("corners", "cells", "originAndCellSize"))
 _ROUNDING = 1e-6

@@ -8,9 +8,10 @@ from pxr import Usd, UsdGeom, UsdShade
 
 from isogym.errors import ConfigError
 from isogym.model import SceneModel
+from isogym.usd.attributes import authored, prims_under
 from isogym.usd.frames import world_pose
 from isogym.usd.joints import owning_body
-from isogym.usd.schemas import authored, axes_ending_along, prims_under
+from isogym.usd.schemas import axes_ending_along
 
 DEFAULT_COLOR = (0.72, 0.74, 0.78)
 STILL = -1

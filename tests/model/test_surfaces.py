@@ -13,9 +13,12 @@ SCENE = Compliance(0.03, 1.2, 0.8)
 def random_surface(rng):
     dimension = rng.choice([1, 3, 4, 6])
     own = Compliance(*rng.uniform([0.01, 0.5, 0.5, 0.9, 0.001, 0.2, 1], [0.1, 2, 0.9, 0.99, 0.01, 0.8, 4]))
+    frictions, is_used = rng.uniform(0.01, 0.1, 2), np.array([dimension >= 4, dimension == 6])
     return Surface(
-        torsional_friction=rng.uniform(0.01, 0.1) * (dimension >= 4),
-        rolling_friction=rng.uniform(0.01, 0.1) * (dimension == 6),
+        torsional_friction=frictions[0] * is_used[0],
+        rolling_friction=frictions[1] * is_used[1],
+        unused_friction=tuple(frictions * ~is_used),
+        spring=tuple(rng.uniform([100, 1], [5000, 100])) if rng.random() < 0.2 else None,
         frictionless=dimension == 1,
         compliance=own if rng.random() < 0.7 else None,
         margin=rng.uniform(0, 0.01),
@@ -29,14 +32,14 @@ def test_a_contact_is_made_as_in_mujoco():
         spec, surfaces, sliding = mujoco.MjSpec(), [], rng.uniform(0.1, 2, 2)
         for index, friction in enumerate(sliding):
             surface, dimension = random_surface(rng)
-            body, compliance = spec.worldbody.add_body(pos=[0, 0, 0.19 * index]), surface.compliance or SCENE
+            body = spec.worldbody.add_body(pos=[0, 0, 0.19 * index])
             body.add_freejoint()
             body.add_geom(
                 size=[0.1, 0, 0],
                 condim=dimension,
-                friction=[friction, surface.torsional_friction, surface.rolling_friction],
-                solref=compliance.solref,
-                solimp=compliance.solimp,
+                friction=[friction, *surface.other_frictions],
+                solref=surface.solref(SCENE),
+                solimp=surface.solimp(SCENE),
                 margin=surface.margin,
                 priority=surface.priority,
             )
@@ -48,8 +51,11 @@ def test_a_contact_is_made_as_in_mujoco():
         assert ours.dimension == theirs.dim
         assert ours.margin == pytest.approx(theirs.includemargin)
         frictions = [friction, ours.torsional_friction, ours.rolling_friction]
-        assert frictions == pytest.approx(theirs.friction[1:4], abs=2e-5)
-        assert (ours.time_constant, ours.damping_ratio) == pytest.approx(theirs.solref)
+        assert frictions == pytest.approx(theirs.friction[1:4] * [1, theirs.dim >= 4, theirs.dim == 6])
+        solref = ours.time_constant, ours.damping_ratio
+        if theirs.solref[0] < 0:
+            solref = -1 / (ours.time_constant * ours.damping_ratio) ** 2, -2 / ours.time_constant
+        assert solref == pytest.approx(theirs.solref)
         curve = ours.impedance, ours.deep_impedance, ours.width, ours.midpoint, ours.power
         assert curve == pytest.approx(theirs.solimp)
 

@@ -6,6 +6,8 @@ import torch
 
 import isogym
 from isogym.math import quat_apply_inverse, wrap_to_pi, yaw_quat
+from isogym.model import Compliance, contact_surface
+from isogym.usd.inspection import load_robot
 
 COUNT = 48
 
@@ -110,3 +112,17 @@ def test_the_curriculum_moves_an_env_by_how_far_it_walked():
             assert torch.equal(terrain.terrain_levels, levels + change)
             assert (robot.data.root_pos_w.torch - env.scene.env_origins)[:, :2].abs().max() <= 0.5
             assert observations["policy"][:, 48 + 93].median() == pytest.approx(0.4 - 0.5, abs=0.03)
+
+
+@pytest.mark.parametrize("name", ["Flat-Go1", "Rough-Go1", "Flat-G1", "Rough-G1"])
+def test_self_colliding_links_have_friction_only_at_the_feet(name):
+    plain, touching = (
+        load_robot(isogym.load_task_cfg(f"Velocity-{name}{suffix}-v0").scene.entities["robot"].spawn)[1]
+        for suffix in ("", "-SelfCollision")
+    )
+    assert not plain.collision_pairs() and not any(shape.frictionless for shape in plain.shapes)
+    pairs = [(touching.shapes[a], touching.shapes[b]) for a, b in touching.collision_pairs()]
+    assert len(pairs) > 300
+    for both in pairs:
+        has_foot = any("foot" in shape.path.rpartition("/")[2] for shape in both)
+        assert contact_surface(*both, Compliance()).dimension == (3 if has_foot else 1)

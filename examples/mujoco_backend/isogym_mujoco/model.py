@@ -1,25 +1,37 @@
 """From isogym's description of a robot to MuJoCo's."""
 
+from typing import Any
+
 import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from isogym.model import ArticulationModel, Compliance, SceneModel
+from isogym.model import RIGID, ArticulationModel, Compliance, Ground, SceneModel, Shape
 
 
 def wxyz(rotation: np.ndarray) -> np.ndarray:
     return Rotation.from_matrix(rotation * np.linalg.det(rotation)).as_quat(scalar_first=True)
 
 
-def _softness(compliance: Compliance, suffix: str = "") -> dict[str, list[float]]:
-    solimp = [compliance.impedance, compliance.impedance, 0.001, 0.5, 2]
-    return {f"solref{suffix}": [compliance.time_constant, compliance.damping_ratio], f"solimp{suffix}": solimp}
+def _softness(compliance: Compliance, suffix: str) -> dict[str, tuple[float, ...]]:
+    return {f"solref{suffix}": compliance.solref, f"solimp{suffix}": compliance.solimp}
+
+
+def _contact(surface: Shape | Ground, default: Compliance) -> dict[str, Any]:
+    return {
+        "condim": surface.dimension,
+        "friction": [surface.friction, *surface.other_frictions],
+        "solref": surface.solref(default),
+        "solimp": surface.solimp(default),
+        "margin": surface.margin,
+        "priority": surface.priority,
+    }
 
 
 def compile_robot(robot: ArticulationModel, scene: SceneModel) -> mujoco.MjModel:
     """Its masses and joint parameters are placeholders, which each env replaces."""
-    spec, contact = mujoco.MjSpec(), _softness(scene.contact_compliance)
-    joint_rows = _softness(scene.limit_compliance, "_limit") | _softness(Compliance(1e-4, 1, 0.9999), "_friction")
+    spec, default = mujoco.MjSpec(), scene.contact_compliance
+    joint_rows = _softness(scene.limit_compliance, "_limit") | _softness(RIGID, "_friction")
     bodies = []
     for index, body in enumerate(robot.bodies):
         parent = bodies[body.parent] if index else spec.worldbody
@@ -36,10 +48,10 @@ def compile_robot(robot: ArticulationModel, scene: SceneModel) -> mujoco.MjModel
     for shape in robot.shapes:
         kind, size = getattr(mujoco.mjtGeom, f"mjGEOM_{shape.kind.upper()}"), np.resize(shape.size, 3)
         place = {"pos": shape.pose[:3, 3], "quat": wxyz(shape.pose[:3, :3])}
-        bodies[shape.body].add_geom(type=kind, size=size, conaffinity=0, **place, **contact)
+        bodies[shape.body].add_geom(type=kind, size=size, conaffinity=0, **place, **_contact(shape, default))
     if ground := scene.ground:
         plane = {"type": mujoco.mjtGeom.mjGEOM_PLANE, "size": [0, 0, 1], "pos": [0, 0, ground.height]}
-        spec.worldbody.add_geom(friction=[ground.friction, 0, 0], **plane, **contact)
+        spec.worldbody.add_geom(**plane, **_contact(ground, default))
     spec.option.integrator, spec.option.cone = mujoco.mjtIntegrator.mjINT_IMPLICITFAST, mujoco.mjtCone.mjCONE_ELLIPTIC
     spec.option.disableflags = mujoco.mjtDisableBit.mjDSBL_AUTORESET | mujoco.mjtDisableBit.mjDSBL_WARMSTART
     return spec.compile()

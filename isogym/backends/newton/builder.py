@@ -15,6 +15,7 @@ from isogym.model import (
     RIGID,
     ArticulationModel,
     Compliance,
+    Ground,
     Link,
     SceneModel,
     Shape,
@@ -31,6 +32,13 @@ NO_LIMIT = 1e9
 """Newton cannot give limits later to a joint that began with none, so every joint has some."""
 
 _RAW_SOLREF = 1
+_Solimp = wp.types.vector(5, float)
+_FRICTION_MODES = {
+    1: newton.ShapeFrictionMode.NONE,
+    3: newton.ShapeFrictionMode.SLIDING,
+    4: newton.ShapeFrictionMode.SLIDING_TORSIONAL,
+    6: newton.ShapeFrictionMode.SLIDING_TORSIONAL_ROLLING,
+}
 _LEAST_FRICTION = 2e-5  # MuJoCo warns below 1e-5
 _GROUND_CONTACTS = {"sphere": 1, "capsule": 2, "cylinder": 4, "box": 4, "hull": 4}
 _ON_TERRAIN = 3
@@ -58,7 +66,7 @@ class NewtonCloneContext:
             add_visuals(prototype, self._sim.render_context.visuals, scene.body_paths())
         add_worlds(builder, prototype, scene, plan.num_envs)
         if (ground := scene.ground) is not None:
-            add_ground(builder, ground, **_surface(ground.friction, scene.contact_compliance, is_visible=True))
+            add_ground(builder, ground, **_surface(ground, scene.contact_compliance, is_visible=True))
 
 
 def capacities(scene: SceneModel, cfg: MJWarpSolverCfg) -> dict[str, int]:
@@ -70,7 +78,9 @@ def capacities(scene: SceneModel, cfg: MJWarpSolverCfg) -> dict[str, int]:
     nconmax = cfg.nconmax or max(against_ground * ((scene.ground is not None) + 2 * bodies_touch), 1)
     joint_rows = 2 * sum(len(model.joints) for model in models)  # a limit, and dry friction
     joint_rows += sum(joint.mimic is not None for model in models for joint in model.joints)
-    return {"nconmax": nconmax, "njmax": cfg.njmax or joint_rows + nconmax * (3 if cfg.cone == "elliptic" else 4)}
+    dimension = max([3, *(each.dimension for each in scene.surfaces())])
+    contact_rows = dimension if cfg.cone == "elliptic" else 2 * (dimension - 1)
+    return {"nconmax": nconmax, "njmax": cfg.njmax or joint_rows + nconmax * contact_rows}
 
 
 def _prototype(scene: SceneModel) -> newton.ModelBuilder:
@@ -115,7 +125,7 @@ def _add_articulation(builder: newton.ModelBuilder, model: ArticulationModel, sc
             builder.set_joint_mimic(moved[id(joint)], leader, coeffs=(mimic.offset, mimic.multiplier))
     own, can_touch = body_links(links), set(model.collision_pairs())
     shapes = [
-        add_collider(builder, each, first + own[each.body], **_surface(each.friction, scene.contact_compliance))
+        add_collider(builder, each, first + own[each.body], **_surface(each, scene.contact_compliance))
         for each in model.shapes
     ]
     for a, b in itertools.combinations(range(len(shapes)), 2):
@@ -127,7 +137,7 @@ def _add_joint(builder: newton.ModelBuilder, link: Link, parent: int, child: int
     frames = {"parent_xform": as_transform(link.pose @ link.frame), "child_xform": as_transform(link.frame)}
     if (joint := link.joint) is None:
         return builder.add_joint_fixed(parent, child, **frames)
-    dry = {"mujoco:solreffriction": _solref(RIGID), "mujoco:solimpfriction": _solimp(RIGID)}
+    dry = {"mujoco:solreffriction": wp.vec2(*RIGID.solref), "mujoco:solimpfriction": _Solimp(*RIGID.solimp)}
     if joint.kind == "ball":
         return builder.add_joint_ball(
             parent, child, armature=joint.armature, label=joint.name, custom_attributes=dry, **frames
@@ -142,9 +152,9 @@ def _add_joint(builder: newton.ModelBuilder, link: Link, parent: int, child: int
         actuator_mode=newton.JointTargetMode.NONE,  # the core computes the drives
         label=joint.name,
         custom_attributes={
-            "mujoco:solreflimit": _solref(limit),
+            "mujoco:solreflimit": wp.vec2(*limit.solref),
             "mujoco:solreflimit_mode": _RAW_SOLREF,
-            "mujoco:solimplimit": _solimp(limit),
+            "mujoco:solimplimit": _Solimp(*limit.solimp),
             **dry,
         },
         **frames,
@@ -154,30 +164,32 @@ def _add_joint(builder: newton.ModelBuilder, link: Link, parent: int, child: int
 def add_collider(builder: newton.ModelBuilder, shape: Shape, body: int, **surface: Any) -> int:
     common = surface | {"xform": as_transform(shape.pose), "label": shape.path}
     if shape.vertices is not None:
-        mesh = newton.Mesh(shape.vertices, hull_faces(shape.vertices).ravel(), compute_inertia=False)
+        most = max(len(shape.vertices), newton.Mesh.MAX_HULL_VERTICES)  # else MuJoCo drops all but 64
+        mesh = newton.Mesh(shape.vertices, hull_faces(shape.vertices).ravel(), compute_inertia=False, maxhullvert=most)
         return builder.add_shape_convex_hull(body, mesh=mesh, **common)
     return add_primitive(builder, body, shape.kind, shape.size, **common)
 
 
-def _surface(friction: float, compliance: Compliance, is_visible: bool = False) -> dict[str, Any]:
-    mu = max(friction, _LEAST_FRICTION)
+def _surface(surface: Shape | Ground, default: Compliance, is_visible: bool = False) -> dict[str, Any]:
+    mu, torsional, rolling = (max(each, _LEAST_FRICTION) for each in (surface.friction, *surface.other_frictions))
     return {
-        "cfg": newton.ModelBuilder.ShapeConfig(density=0.0, mu=mu, gap=0.0, is_visible=is_visible),
+        "cfg": newton.ModelBuilder.ShapeConfig(
+            density=0.0,
+            mu=mu,
+            mu_torsional=torsional,
+            mu_rolling=rolling,
+            friction_mode=_FRICTION_MODES[surface.dimension],
+            margin=surface.margin,
+            gap=0.0,
+            is_visible=is_visible,
+        ),
         "custom_attributes": {
-            "mujoco:solref": _solref(compliance),
+            "mujoco:solref": wp.vec2(*surface.solref(default)),
             "mujoco:solref_mode": _RAW_SOLREF,
-            "mujoco:geom_solimp": _solimp(compliance),
+            "mujoco:geom_solimp": _Solimp(*surface.solimp(default)),
+            "mujoco:geom_priority": surface.priority,
         },
     }
-
-
-def _solref(compliance: Compliance) -> wp.vec2:
-    return wp.vec2(compliance.time_constant, compliance.damping_ratio)
-
-
-def _solimp(compliance: Compliance) -> Any:
-    """The same impedance at every depth."""
-    return wp.types.vector(5, float)(compliance.impedance, compliance.impedance, 0.001, 0.5, 2.0)
 
 
 def as_transform(pose: np.ndarray) -> wp.transform:

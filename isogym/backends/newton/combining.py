@@ -18,11 +18,12 @@ def _combine_frictions(
     geoms: wp.array[wp.vec2i],
     worlds: wp.array[int],
     geom_friction: wp.array2d[wp.vec3],
+    geom_priority: wp.array[int],
     geom_mode: wp.array[int],
     frictions: wp.array[vec5],
 ) -> None:
     contact = wp.tid()
-    if contact < count[0]:
+    if contact < count[0] and geom_priority[geoms[contact][0]] == geom_priority[geoms[contact][1]]:
         first, second, world = geoms[contact][0], geoms[contact][1], worlds[contact] % geom_friction.shape[0]
         mode = wp.max(geom_mode[first], geom_mode[second])
         sliding = wp.max(
@@ -37,8 +38,7 @@ class CombiningSolver(SolverMuJoCo):
 
     def __init__(self, scene: SceneModel, model: Any, **options: Any) -> None:
         super().__init__(model, **options)
-        surfaces = [*(shape for robot in scene.articulations.values() for shape in robot.shapes), scene.ground]
-        named = {each.path: COMBINE_MODES.index(mode) for each in surfaces if each and (mode := each.combine_modes[0])}
+        named = {each.path: COMBINE_MODES.index(mode) for each in scene.surfaces() if (mode := each.combine_modes[0])}
         shapes = self.mjc_geom_to_newton_shape.numpy()[0]
         self._geom_mode = wp.array(
             [named.get(model.shape_label[each], -1) for each in shapes], int, device=model.device
@@ -46,10 +46,8 @@ class CombiningSolver(SolverMuJoCo):
         self.mjw_model.callback.contactfilter = self._combine
 
     def _combine(self, model: Any, data: Any) -> None:
-        found = [data.nacon, data.contact.geom, data.contact.worldid]
-        wp.launch(
-            _combine_frictions, data.naconmax, [*found, model.geom_friction, self._geom_mode, data.contact.friction]
-        )
+        found = [data.nacon, data.contact.geom, data.contact.worldid, model.geom_friction, model.geom_priority]
+        wp.launch(_combine_frictions, data.naconmax, [*found, self._geom_mode, data.contact.friction])
 
     def _mujoco_warp_step(self) -> None:
         if not self.mjw_model.opt.run_collision_detection:  # Newton's own contacts pass no filter

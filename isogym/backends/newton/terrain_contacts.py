@@ -35,6 +35,7 @@ class _Probes:
     centre: wp.array[wp.vec3]
     """In the shape's frame."""
     radius: wp.array[float]
+    """With the shape's margin, as Newton counts it."""
 
 
 @wp.struct
@@ -58,6 +59,7 @@ class _Terrain:
     field: GroundField
     shape: int
     mesh: wp.uint64
+    margin: float
 
 
 @wp.func(inline=True)
@@ -86,13 +88,13 @@ def _nearest_surface(terrain: _Terrain, point: wp.vec3) -> wp.spatial_vector:
 
 
 @wp.func(inline=True)
-def _seat(contacts: _Contacts, index: int, surface: wp.spatial_vector, body: wp.transform) -> None:
+def _seat(terrain: _Terrain, contacts: _Contacts, index: int, surface: wp.spatial_vector, body: wp.transform) -> None:
     """Makes it a contact between its point on the collider and the plane of `surface`."""
     point, normal = wp.transform_point(body, contacts.point1[index]), wp.spatial_bottom(surface)
     contacts.point0[index] = point - normal * wp.dot(point - wp.spatial_top(surface), normal)
     contacts.normal[index] = normal
-    contacts.offset0[index] = wp.vec3()
-    contacts.margin0[index] = 0.0
+    contacts.offset0[index] = normal * terrain.margin
+    contacts.margin0[index] = terrain.margin
     contacts.offset1[index] = wp.quat_rotate_inv(body.q, -normal * contacts.margin1[index])
 
 
@@ -106,7 +108,7 @@ def _smooth_seams(
         surface = _nearest_surface(terrain, contacts.point0[index] + normal * _LIFT)
         if wp.dot(wp.spatial_bottom(surface), normal) < _SAME_FACE:
             surface = _nearest_surface(terrain, wp.transform_point(body, contacts.point1[index]))
-        _seat(contacts, index, surface, body)  # even a slight tilt kicks a fast collider
+        _seat(terrain, contacts, index, surface, body)  # even a slight tilt kicks a fast collider
 
 
 @wp.kernel(enable_backward=False)
@@ -129,7 +131,7 @@ def _catch_sunk(
             contacts.shape1[index] = shape
             contacts.point1[index] = in_body
             contacts.margin1[index] = probes.radius[probe]
-            _seat(contacts, index, _nearest_surface(terrain, point), body)
+            _seat(terrain, contacts, index, _nearest_surface(terrain, point), body)
 
 
 def _balls(shape: Shape) -> np.ndarray:
@@ -146,13 +148,14 @@ class TerrainContacts:
         self._model, self._terrain, worlds = model, _Terrain(), model.shape_world.numpy()
         self._terrain.field, self._terrain.shape = sim.ground, int(worlds.argmin())
         self._terrain.mesh = int(model.shape_source_ptr.numpy()[self._terrain.shape])
+        self._terrain.margin = float(model.shape_margin.numpy()[self._terrain.shape])
         firsts = np.flatnonzero(worlds >= 0).reshape(sim.num_envs, -1)[:, 0]  # a world's colliders precede its visuals
         colliders = [(robot, shape) for robot in sim.model.articulations.values() for shape in robot.shapes]
         shapes, balls = [], []
         for index, (robot, shape) in enumerate(colliders):
             for ball in _balls(shape):
                 shapes.append(firsts + index)
-                balls.append(np.outer(robot.scales_in(sim.num_envs), ball))
+                balls.append(np.outer(robot.scales_in(sim.num_envs), ball) + np.array([0, 0, 0, shape.margin]))
         self._probes, rows = _Probes(), np.reshape(balls, (-1, 4))
         self._probes.shape = table(shapes, int, sim.device)
         self._probes.centre = table(rows[:, :3], wp.vec3, sim.device)

@@ -6,6 +6,7 @@ Links and joints are named by index, so that no name from a user's file can act 
 import dataclasses
 import itertools
 import math
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -18,6 +19,7 @@ from isogym.backends.physx.schemas import set_attributes
 from isogym.model import (
     LEAST_INERTIA,
     LEAST_MASS,
+    MAX_HULL_VERTICES,
     NO_DRAG,
     ArticulationModel,
     Ground,
@@ -27,19 +29,21 @@ from isogym.model import (
     Shape,
     body_links,
     hull_faces,
+    hull_vertices,
     pose_matrix,
     single_joint_links,
 )
 from isogym.usd import RigidBodyPropertiesCfg
+from isogym.usd.attributes import authored, prims_under
 from isogym.usd.authoring import connect, define_material, define_mesh, define_primitive, write_mass
 from isogym.usd.frames import place
-from isogym.usd.schemas import authored, prims_under
 from isogym.usd.spawners import new_stage
 from isogym.usd.terrain import terrain_mesh
 
 NO_LIMIT = 1e6
 """Every joint has limits: PhysX cannot add them later, and wraps a hinge that has none."""
 GROUND_PATH = "/World/ground"
+_CONTACT_OFFSET = 0.02
 
 
 def physx_links(model: ArticulationModel) -> list[Link]:
@@ -87,6 +91,7 @@ def author_prototype(scene: SceneModel, source: Usd.Stage, env_path: str, starts
     for path in Sdf.Path(env_path).GetPrefixes():
         UsdGeom.Xform.Define(stage, path)
     modes = physx_modes(scene)
+    _warn_of_cut_hulls(scene)
     if scene.ground is not None:
         _add_ground(stage, scene.ground, modes[scene.ground.path])
     shapes = [
@@ -125,6 +130,29 @@ def _bind_material(prim: Usd.Prim, friction: float, restitution: float, modes: S
     UsdShade.MaterialBindingAPI.Apply(prim).Bind(material, materialPurpose="physics")
 
 
+def _describe_surface(prim: Usd.Prim, surface: Shape | Ground) -> None:
+    values = {}
+    if surface.margin:  # PhysX finds a contact only within its contact offset, which must be the larger
+        reach = authored(prim, "physxCollision:contactOffset", default=0.0)
+        values["restOffset"] = float(surface.margin)
+        values["contactOffset"] = reach if reach > surface.margin else surface.margin + _CONTACT_OFFSET
+    if surface.torsional_friction and surface.friction and not surface.frictionless:
+        # Its torque is bounded by sliding friction on a patch of this radius.
+        values["minTorsionalPatchRadius"] = surface.torsional_friction / surface.friction
+    if values:
+        _apply(prim, "PhysxCollisionAPI", "physxCollision", **values)
+
+
+def _warn_of_cut_hulls(scene: SceneModel) -> None:
+    shapes = [shape for model in scene.articulations.values() for shape in model.shapes]
+    if cut := [each.path for each in shapes if each.vertices is not None and len(each.vertices) > MAX_HULL_VERTICES]:
+        warnings.warn(
+            f"PhysX takes {MAX_HULL_VERTICES} vertices of a hull, so {len(cut)} hull(s) are coarser here than their "
+            f"hull_tolerance. The first: {cut[0]}",
+            stacklevel=2,
+        )
+
+
 def _add_ground(stage: Usd.Stage, ground: Ground, modes: Sequence[str]) -> None:
     prim = stage.DefinePrim(GROUND_PATH, "Plane")
     if ground.terrain:
@@ -133,6 +161,7 @@ def _add_ground(stage: Usd.Stage, ground: Ground, modes: Sequence[str]) -> None:
         prim.GetAttribute("axis").Set("Z")
         place(prim, pose_matrix((0.0, 0.0, ground.height)))
     UsdPhysics.CollisionAPI.Apply(prim)
+    _describe_surface(prim, ground)
     _bind_material(prim, ground.friction, ground.restitution, modes)
 
 
@@ -185,6 +214,7 @@ def _add_robot(
         shapes.append(prim := _add_shape(stage, f"{own[shape.body].GetPath()}/shape_{index}", shape))
         _bind_material(prim, (index + 1) / 1024, 0.0, modes[shape.path])
         _copy_tuning(schemas.PhysxCollisionPropertiesCfg, [source.GetPrimAtPath(shape.path)], prim)
+        _describe_surface(prim, shape)
     can_touch = set(model.collision_pairs())
     for a, b in itertools.combinations(range(len(shapes)), 2) if model.self_collision else ():
         if (a, b) not in can_touch and model.shapes[a].body != model.shapes[b].body:
@@ -256,7 +286,10 @@ def _add_shape(stage: Usd.Stage, path: str, shape: Shape) -> Usd.Prim:
     if shape.vertices is None:
         define_primitive(prim, shape.kind, shape.size, shape.pose)
     else:
-        define_mesh(prim, shape.vertices, hull_faces(shape.vertices), is_hull=True)
+        vertices = shape.vertices
+        if len(vertices) > MAX_HULL_VERTICES:
+            vertices = hull_vertices(vertices, shape.path)
+        define_mesh(prim, vertices, hull_faces(vertices), is_hull=True)
         place(prim, shape.pose)
     UsdPhysics.CollisionAPI.Apply(prim)
     prim.AddAppliedSchema("PhysxCollisionAPI")

@@ -32,7 +32,14 @@ class PhysxCfg(PhysicsCfg):
 
     name = "physx"
     is_automatic = True
-    features = frozenset(get_args(Feature)) - {"deformable objects", "filtered friction and points"}
+    features = frozenset(get_args(Feature)) - {
+        "deformable objects",
+        "filtered friction and points",
+        "rolling friction",
+        "frictionless contacts",
+        "contact priorities",
+        "compliance by shape",
+    }
     class_type = "isogym.backends.physx.manager:OvPhysxManager"
 
     solver_type: Literal["TGS", "PGS", 1, 0] = "TGS"

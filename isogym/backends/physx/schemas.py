@@ -8,7 +8,7 @@ from pxr import Sdf, Usd, UsdPhysics
 from isogym.configs import configclass
 from isogym.configs.checks import require_non_negative
 from isogym.usd import ArticulationRootPropertiesCfg, CollisionPropertiesCfg, RigidBodyPropertiesCfg
-from isogym.usd.schemas import prims_under
+from isogym.usd.attributes import prims_under
 
 
 def camel_case(name: str) -> str:
@@ -86,6 +86,7 @@ class PhysxCollisionPropertiesCfg(_Tuning, CollisionPropertiesCfg):
     _namespace = "physxCollision"
     contact_offset: float | None = None
     rest_offset: float | None = None
+    """Above zero, it is the `contact_margin` on every backend, unless one is given."""
 
     def apply(self, root: Usd.Prim) -> None:
         super().apply(root)

@@ -5,6 +5,7 @@ import warp as wp
 from isogym.assets import ArticulationState
 from isogym.envs.mdp.observations import base_pos_z, projected_gravity, root_height_w
 from isogym.sensors import ContactSensorState
+from isogym.sim.ground import GroundField, ground_height
 
 __all__ = [
     "bad_orientation",
@@ -14,6 +15,7 @@ __all__ = [
     "joint_pos_out_of_manual_limit",
     "joint_vel_out_of_limit",
     "joint_vel_out_of_manual_limit",
+    "root_clearance_below_minimum",
     "root_height_below_minimum",
     "root_height_w_below_minimum",
     "time_out",
@@ -38,6 +40,15 @@ def illegal_contact(env: int, body: int, sensor: ContactSensorState, threshold: 
 @wp.func(inline=True)
 def root_height_below_minimum(env: int, robot: ArticulationState, minimum_height: float) -> bool:
     return base_pos_z(env, robot) < minimum_height
+
+
+@wp.func(inline=True)
+def root_clearance_below_minimum(
+    env: int, robot: ArticulationState, ground: GroundField, minimum_height: float
+) -> bool:
+    """As `root_height_below_minimum`, but above the ground under the root, m."""
+    position = robot.root_pose[env].p
+    return position[2] - ground_height(ground, position[0], position[1]) < minimum_height
 
 
 @wp.func(inline=True)

@@ -12,8 +12,9 @@ from isogym.isaaclab.asset_map import AssetSource, resolve_asset
 from isogym.isaaclab.settings import say_once
 from isogym.isaaclab.sim.context import current
 from isogym.isaaclab.sim.properties import first_of, of_whole_robot
+from isogym.usd.attributes import prims_under
 from isogym.usd.files import USD_SUFFIXES
-from isogym.usd.schemas import NAME, name_of, prims_under, set_attribute
+from isogym.usd.schemas import NAME, name_of, set_attribute
 
 
 @configclass

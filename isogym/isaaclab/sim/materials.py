@@ -7,7 +7,7 @@ from isogym.isaaclab.settings import LOOKS, SOLVER, inert, inert_settings, refus
 from isogym.isaaclab.utils.configclass import MISSING, configclass
 
 SOFT = "For cloth and soft bodies, write the scene with isogym.assets.DeformableObjectCfg, on newton_vbd."
-_RIGID = "Contacts share one compliance: give `install` a PhysicsCfg, or use isogym.sim.SimulationCfg."
+_RIGID = "A contact's softness is relative to its masses. Give the collider a MujocoCollisionCfg(solref=...)."
 _MODE = "average" if versions.is_2x() else None
 _ZERO = 0.0 if versions.is_2x() else None
 
@@ -64,8 +64,9 @@ class RigidBodyMaterialCfg(PhysxRigidBodyMaterialCfg):
 
 @configclass
 class NewtonMaterialCfg(RigidBodyMaterialFragment):
-    torsional_friction: float | None = refused(None, "Contacts resist sliding only.", 0.0)
-    rolling_friction: float | None = refused(None, "Contacts resist sliding only.", 0.0)
+    torsional_friction: float | None = None
+    """Metres. It acts unless a collider's `condim` leaves it out."""
+    rolling_friction: float | None = None
     contact_stiffness: float | None = inert(None, SOLVER)
     contact_damping: float | None = inert(None, SOLVER)
     contact_friction_gain: float | None = inert(None, SOLVER)

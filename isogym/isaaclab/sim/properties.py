@@ -11,10 +11,13 @@ from isogym import usd
 from isogym.errors import UnsupportedError
 from isogym.isaaclab import notices
 from isogym.isaaclab.settings import say_once
-from isogym.usd.schemas import prims_under
+from isogym.usd.attributes import prims_under
+from isogym.usd.contacts import write_contact
+from isogym.usd.schemas import colliders_under
 
 _OF_PHYSX = """linear_damping angular_damping max_linear_velocity max_angular_velocity max_contact_impulse
 enable_gyroscopic_forces""".split()
+_OF_MUJOCO = ("condim", "priority", "solref", "solimp")
 _ENDLESS_IMPULSE = 1e6
 """N s. No robot's contact comes near it."""
 
@@ -45,6 +48,8 @@ def core_material(material: Any) -> usd.RigidBodyMaterialCfg:
         restitution=values.get("restitution", 0.0),
         friction_combine_mode=values.get("friction_combine_mode", "average"),
         restitution_combine_mode=values.get("restitution_combine_mode", "average"),
+        torsional_friction=values.get("torsional_friction", 0.0),
+        rolling_friction=values.get("rolling_friction", 0.0),
     )
 
 
@@ -86,10 +91,22 @@ def apply_properties(root: Usd.Prim, cfg: Any, names_physx: bool, names_newton: 
             notices.accept(f"rigid_props.{name}", "the engine that the cfg names does not read it either")
         _body_properties({name: values[name] for name in values.keys() - unread}, has_joints).apply(prim)
     for prim, values in targets(root, cfg.collision_props, UsdPhysics.CollisionAPI):
-        usd.CollisionPropertiesCfg(values.get("collision_enabled")).apply(prim)
+        _describe_contacts(prim, values, names_physx)
         _approximate(prim, (values | merged(values.get("mesh_collision_property"))).get("mesh_approximation_name"))
     if color := getattr(getattr(cfg, "visual_material", None), "diffuse_color", None):
         usd.PreviewSurfaceCfg(tuple(color)).apply(root)
+
+
+def _describe_contacts(root: Usd.Prim, values: dict[str, Any], names_physx: bool) -> None:
+    margin = first_of(values, "contact_margin", "rest_offset")
+    if margin is not None and margin < 0:
+        raise UnsupportedError(f"A rest_offset or contact_margin of {margin} would sink a shape. Shrink the shape.")
+    usd.CollisionPropertiesCfg(values.get("collision_enabled"), contact_margin=margin).apply(root)
+    for name in values.keys() & _OF_MUJOCO:
+        if names_physx:
+            notices.accept(f"collision_props.{name}", "the engine that the cfg names does not read it either")
+        for collider in () if names_physx else colliders_under(root):
+            write_contact(collider, **{name: values[name]})
 
 
 def _approximate(root: Usd.Prim, approximation: str | None) -> None:

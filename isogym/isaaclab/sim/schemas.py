@@ -3,11 +3,12 @@
 from typing import Any
 
 from isogym.isaaclab import unsupported
-from isogym.isaaclab.settings import NO_GAP, SOLVER, inert, inert_settings, refused
+from isogym.isaaclab.settings import SOLVER, inert, inert_settings, refused
 from isogym.isaaclab.sim.materials import SOFT
 from isogym.isaaclab.utils.configclass import configclass
 
 _TENDONS = "No backend has tendons. Couple the joints with a mimic joint in the robot's file."
+_PATCH = "Give the material a torsional_friction: the radius times the sliding friction."
 _HULLS = "a mesh collides as its convex hull"
 _ITERATIONS = dict.fromkeys(
     ["solver_position_iteration_count", "solver_velocity_iteration_count", "sleep_threshold", "stabilization_threshold"]
@@ -84,7 +85,7 @@ class UsdPhysicsCollisionCfg(CollisionFragment):
 @configclass
 class _Offsets(CollisionFragment):
     contact_offset: float | None = inert(None, SOLVER)
-    rest_offset: float | None = refused(None, NO_GAP, 0.0)
+    rest_offset: float | None = None
 
 
 @configclass
@@ -94,23 +95,25 @@ class CollisionBaseCfg(_Offsets, UsdPhysicsCollisionCfg):
 
 @configclass
 class PhysxCollisionCfg(_Offsets):
-    torsional_patch_radius: float | None = refused(None, "Contacts resist sliding only.", 0.0)
-    min_torsional_patch_radius: float | None = refused(None, "Contacts resist sliding only.", 0.0)
+    torsional_patch_radius: float | None = refused(None, _PATCH, 0.0)
+    min_torsional_patch_radius: float | None = refused(None, _PATCH, 0.0)
 
 
 @configclass
 class MujocoCollisionCfg(CollisionFragment):
-    condim: int | None = refused(None, "Contacts resist sliding only.", 3)
+    """Where the cfg names PhysX, none of these acts."""
+
+    condim: int | None = None
     group: int | None = inert(None, SOLVER)
-    priority: int | None = refused(None, "Use a material's friction_combine_mode.", 0)
-    solimp: Any = inert(None, SOLVER)
+    priority: int | None = None
+    solimp: Any = None
     solmix: float | None = inert(None, SOLVER)
-    solref: Any = inert(None, SOLVER)
+    solref: Any = None
 
 
 @configclass
 class NewtonCollisionCfg(CollisionFragment):
-    contact_margin: float | None = refused(None, NO_GAP, 0.0)
+    contact_margin: float | None = None
     contact_gap: float | None = inert(None, SOLVER)
 
 

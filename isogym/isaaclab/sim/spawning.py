@@ -19,8 +19,8 @@ from isogym.isaaclab.sim.properties import apply_properties, bodies_under, core_
 from isogym.isaaclab.sim.simulation_cfg import default_material
 from isogym.isaaclab.sim.stage import in_first_env
 from isogym.isaaclab.utils.quaternions import to_core
+from isogym.usd.attributes import prims_under
 from isogym.usd.colliders import is_enabled
-from isogym.usd.schemas import prims_under
 
 Spawn = Callable[..., Usd.Prim]
 

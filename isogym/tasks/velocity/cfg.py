@@ -30,8 +30,9 @@ from isogym.scene import (
 )
 from isogym.sensors import ContactSensorCfg, GridPatternCfg, OffsetCfg, RayCasterCfg
 from isogym.sim import SimulationCfg
+from isogym.usd import CollisionPropertiesCfg
 
-__all__ = ["VelocityEnvCfg", "add_rough_ground", "rough_terrain", "velocity_env_cfg"]
+__all__ = ["VelocityEnvCfg", "add_rough_ground", "add_self_collision", "rough_terrain", "velocity_env_cfg"]
 
 Range = tuple[float, float]
 _ROBOT = "{ENV_REGEX_NS}/robot"
@@ -129,6 +130,27 @@ def velocity_env_cfg(robot: ArticulationCfg, base: str, feet: str, action_scale:
         curriculum={},
         success=TermCfg(mdp.tracked_command, params={"max_errors": (0.5, 0.4)}),
     )
+
+
+def add_self_collision(cfg: VelocityEnvCfg, feet: str, fallen_height: float) -> VelocityEnvCfg:
+    """The robot's links touch each other, and `cfg` is returned. `feet` is a regex of links or of colliders.
+
+    Contacts between links are frictionless unless one is a foot. Every contact with the ground has friction.
+    The base's contact sensor would now take a brush of a limb for a fall. So an episode ends when the base tilts by
+    70°, or is nearer to the ground than `fallen_height`, m.
+    """
+    spawn = cfg.scene.entities["robot"].spawn
+    spawn.self_collision = True
+    spawn.collision_props = {
+        ".*": CollisionPropertiesCfg(frictionless=True),
+        feet: CollisionPropertiesCfg(frictionless=False),
+    }
+    cfg.terminations.pop("base_contact", None)
+    cfg.terminations |= {
+        "fell_over": TerminationTermCfg(mdp.bad_orientation, params={"limit_angle": math.radians(70)}),
+        "fell_down": TerminationTermCfg(mdp.root_clearance_below_minimum, params={"minimum_height": fallen_height}),
+    }
+    return cfg
 
 
 def rough_terrain(

@@ -3,7 +3,13 @@
 from isogym.envs import mdp
 from isogym.envs.managers import RewardTermCfg, SceneEntityCfg
 from isogym.tasks.robots import G1_CFG
-from isogym.tasks.velocity.cfg import VelocityEnvCfg, add_rough_ground, rough_terrain, velocity_env_cfg
+from isogym.tasks.velocity.cfg import (
+    VelocityEnvCfg,
+    add_rough_ground,
+    add_self_collision,
+    rough_terrain,
+    velocity_env_cfg,
+)
 
 _FEET = ".*_ankle_roll_link"
 
@@ -52,3 +58,11 @@ def rough_env_cfg() -> VelocityEnvCfg:
     }.items():
         cfg.rewards[name].weight = weight
     return cfg
+
+
+def self_colliding_flat_env_cfg() -> VelocityEnvCfg:
+    return add_self_collision(flat_env_cfg(), _FEET, fallen_height=0.2)
+
+
+def self_colliding_rough_env_cfg() -> VelocityEnvCfg:
+    return add_self_collision(rough_env_cfg(), _FEET, fallen_height=0.2)

@@ -3,7 +3,13 @@
 from isogym.envs import mdp
 from isogym.envs.managers import EventTermCfg, RewardTermCfg, SceneEntityCfg
 from isogym.tasks.robots import GO1_CFG
-from isogym.tasks.velocity.cfg import VelocityEnvCfg, add_rough_ground, rough_terrain, velocity_env_cfg
+from isogym.tasks.velocity.cfg import (
+    VelocityEnvCfg,
+    add_rough_ground,
+    add_self_collision,
+    rough_terrain,
+    velocity_env_cfg,
+)
 
 
 def flat_env_cfg() -> VelocityEnvCfg:
@@ -27,3 +33,11 @@ def rough_env_cfg() -> VelocityEnvCfg:
     cfg.rewards["feet_air_time"].weight = 0.01
     cfg.rewards["flat_orientation"].weight = 0.0
     return cfg
+
+
+def self_colliding_flat_env_cfg() -> VelocityEnvCfg:
+    return add_self_collision(flat_env_cfg(), ".*_foot", fallen_height=0.1)
+
+
+def self_colliding_rough_env_cfg() -> VelocityEnvCfg:
+    return add_self_collision(rough_env_cfg(), ".*_foot", fallen_height=0.1)

@@ -21,6 +21,11 @@ class Geometry:
     collides: bool = False
     friction: float | None = None
     color: Any = None
+    contact: dict[str, Any] = field(default_factory=dict)
+    """What the file states of its contacts, by MuJoCo's names."""
+    other_frictions: tuple[float, ...] = ()
+    """Torsional and rolling, if the file has them."""
+    max_hull_vertices: int | None = None
 
 
 @dataclass

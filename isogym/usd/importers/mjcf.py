@@ -18,6 +18,7 @@ import trimesh
 from isogym.errors import ConfigError
 from isogym.model import Body, Joint, Mimic, axis_frame, moved, pose_matrix
 from isogym.usd import limits
+from isogym.usd.contacts import MUJOCO_DEFAULTS
 from isogym.usd.ignoring import refuse_unless_ignored
 from isogym.usd.importers.description import Description, Geometry
 from isogym.usd.importers.xml import forgiving_root
@@ -29,7 +30,7 @@ _SIZES = {"sphere": 1, "capsule": 2, "cylinder": 2, "box": 3}
 
 
 def read_mjcf(file: Path, ignored: Collection[str]) -> Description:
-    """Of the world's own geoms, its options and its contact softness, nothing is taken: those are the scene's."""
+    """Of the world's own geoms and its options, nothing is taken: those are the scene's."""
     limits.require_shallow(file, limits.MAX_XML_BYTES, functools.partial(_includes, main=file))
     try:
         spec = _parse(file)
@@ -44,7 +45,7 @@ def read_mjcf(file: Path, ignored: Collection[str]) -> Description:
         raise ConfigError(" ".join(str(error).split())) from None
     if model.nbody == 1:
         raise ConfigError("it has no <body>.")
-    return _Reader(model, ignored).robot
+    return _Reader(model, ignored, [mesh.maxhullvert for mesh in spec.meshes]).robot
 
 
 def _includes(file: Path, main: Path) -> list[Path]:
@@ -106,8 +107,8 @@ def _pose(position: np.ndarray, wxyz: np.ndarray) -> np.ndarray:
 
 
 class _Reader:
-    def __init__(self, model: Any, ignored: Collection[str]) -> None:
-        self._model, self._ignored = model, ignored
+    def __init__(self, model: Any, ignored: Collection[str], hull_limits: list[int]) -> None:
+        self._model, self._ignored, self._hull_limits = model, ignored, hull_limits
         roots = [body for body in range(1, model.nbody) if model.body_parentid[body] == 0]
         root = max(roots, key=lambda each: np.count_nonzero(model.body_rootid[model.dof_bodyid] == each))
         for other in roots:
@@ -205,14 +206,19 @@ class _Reader:
             float(geom.friction[0]),
             model.mat_rgba[geom.matid[0]] if geom.matid[0] >= 0 else geom.rgba,
         )
+        result.other_frictions = tuple(geom.friction[1:].tolist())
+        for name in ("condim", "priority", "margin", "solref", "solimp"):  # a gap only widens what MuJoCo reports
+            if (value := getattr(model, f"geom_{name}")[index]).tolist() != np.array(MUJOCO_DEFAULTS[name]).tolist():
+                result.contact[name] = value
         if kind in _SIZES:
             return dataclasses.replace(result, kind=kind, size=geom.size[: _SIZES[kind]])
         if kind == "mesh":
             mesh = geom.dataid[0]
+            result.max_hull_vertices = max(self._hull_limits[mesh], 0)
             result.points = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]].astype(float)
             result.triangles = model.mesh_face[model.mesh_faceadr[mesh] :][: model.mesh_facenum[mesh]]
         elif kind == "ellipsoid":
-            ball = trimesh.creation.icosphere(2)
+            ball = trimesh.creation.icosphere(3)
             result.points, result.triangles = ball.vertices * geom.size, ball.faces
         else:
             if result.collides:

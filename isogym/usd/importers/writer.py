@@ -8,6 +8,7 @@ from pxr import Gf, Sdf, Tf, Usd, UsdGeom, UsdPhysics, UsdShade
 
 from isogym.model import Joint, hull_faces, hull_vertices
 from isogym.usd.authoring import connect, define_material, define_mesh, define_primitive, write_mass
+from isogym.usd.contacts import MAX_HULL, write_contact
 from isogym.usd.frames import place
 from isogym.usd.importers.description import Description, Geometry
 from isogym.usd.schemas import DISABLE_GRAVITY, DONT_COLLAPSE, NAME, STATED_MASS, set_attribute
@@ -53,12 +54,16 @@ def _child(parent: Usd.Prim, name: str, kind: str, keeps_name: bool = False) -> 
 
 
 def _geometry(link: Usd.Prim, geometry: Geometry, has_visuals: bool) -> Usd.Prim:
-    prim, points, triangles = _child(link, geometry.name, ""), geometry.points, geometry.triangles
+    prim, points, triangles = (
+        _child(link, geometry.name, "", keeps_name=geometry.collides),
+        geometry.points,
+        geometry.triangles,
+    )
     if geometry.kind != "mesh":
         define_primitive(prim, geometry.kind, geometry.size, geometry.pose)
     else:
         if geometry.collides:
-            points = hull_vertices(points, f"link {link.GetName()!r}, collider {geometry.name!r}")
+            points = hull_vertices(points, f"link {link.GetName()!r}, collider {geometry.name!r}", None)
             triangles = hull_faces(points)
         define_mesh(prim, points, triangles, is_hull=geometry.collides)
         place(prim, geometry.pose)
@@ -66,18 +71,23 @@ def _geometry(link: Usd.Prim, geometry: Geometry, has_visuals: bool) -> Usd.Prim
         UsdGeom.Gprim(prim).CreateDisplayColorAttr([Gf.Vec3f(*map(float, geometry.color[:3]))])
     if geometry.collides:
         UsdPhysics.CollisionAPI.Apply(prim)
+        write_contact(prim, **geometry.contact)
+        if geometry.max_hull_vertices:
+            prim.CreateAttribute(MAX_HULL, Sdf.ValueTypeNames.Int, custom=False).Set(geometry.max_hull_vertices)
         if has_visuals:
             UsdGeom.Imageable(prim).CreatePurposeAttr(UsdGeom.Tokens.guide)
     return prim
 
 
 def _bind_frictions(root: Usd.Prim, geometries: list[Geometry], prims: list[Usd.Prim]) -> None:
-    materials: dict[float, Any] = {}
+    materials: dict[tuple[float, ...], Any] = {}
     for geometry, prim in zip(geometries, prims, strict=True):
-        if geometry.collides and (friction := geometry.friction) is not None:
-            if friction not in materials:
-                materials[friction] = define_material(_child(root, f"material_{len(materials)}", "Material"), friction)
-            UsdShade.MaterialBindingAPI.Apply(prim).Bind(materials[friction], materialPurpose="physics")
+        if geometry.collides and geometry.friction is not None:
+            if (key := (geometry.friction, *geometry.other_frictions)) not in materials:
+                material = _child(root, f"material_{len(materials)}", "Material")
+                materials[key] = define_material(material, geometry.friction)
+                write_contact(material, **dict(zip(("torsionalfriction", "rollingfriction"), key[1:], strict=False)))
+            UsdShade.MaterialBindingAPI.Apply(prim).Bind(materials[key], materialPurpose="physics")
 
 
 def _write_joints(scope: Usd.Prim, robot: Description, links: list[Usd.Prim]) -> None:

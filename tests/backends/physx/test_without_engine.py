@@ -7,6 +7,7 @@ from pathlib import Path
 import mujoco
 import numpy as np
 import pytest
+import trimesh
 from hypothesis import given
 from hypothesis import strategies as st
 from pxr import UsdPhysics
@@ -34,7 +35,7 @@ from isogym.testing.reference import mujoco_spec
 from isogym.testing.rig import Contract
 from isogym.testing.sizes import OFF_CENTRE_BALL, RADIUS, SCALES, scaled_object
 from isogym.testing.trees import random_tree
-from isogym.usd import Compliance, RigidBodyMaterialCfg, parse_stage
+from isogym.usd import Compliance, FileCfg, RigidBodyMaterialCfg, parse_stage
 from isogym.usd.spawners import new_stage
 
 
@@ -118,6 +119,24 @@ def test_schema_cfgs_reach_their_prims_and_cpu_envs_are_isolated():
     assert {name: stage.GetAttributeAtPath(torso + name).Get() for name in expected} == expected
     group = UsdPhysics.CollisionGroup.Get(stage, "/World/groups/env_5")
     assert [each.name for each in group.GetFilteredGroupsRel().GetTargets()] == ["env_5", "ground"]
+
+
+def test_physx_gets_margins_torsion_and_hulls_that_it_can_take(tmp_path):
+    trimesh.creation.icosphere(2, radius=0.1).export(tmp_path / "ball.obj")
+    (tmp_path / "ball.xml").write_text(
+        '<mujoco><asset><mesh file="ball.obj"/></asset><worldbody><body name="ball"><freejoint/>'
+        '<geom type="mesh" mesh="ball" margin=".03" condim="4" friction=".5 .01"/></body></worldbody></mujoco>'
+    )
+    stage = new_stage()
+    UsdPhysics.Scene.Define(stage, "/physicsScene")
+    FileCfg(tmp_path / "ball.xml").spawn(stage, "/World/ball")
+    scene = parse_stage(stage, ["/World/ball"], RigidBodyMaterialCfg(), Compliance(), Compliance())
+    with pytest.warns(UserWarning, match="PhysX takes 64 vertices.*/World/ball"):
+        stage = authoring.author_prototype(scene, stage, "/World/env", [np.zeros(0)])
+    shape = stage.GetPrimAtPath("/World/env/robot_0/link_0/shape_0")
+    names = ("restOffset", "contactOffset", "minTorsionalPatchRadius")
+    assert [shape.GetAttribute(f"physxCollision:{name}").Get() for name in names] == pytest.approx([0.03, 0.05, 0.02])
+    assert len(shape.GetAttribute("points").Get()) == 64
 
 
 def test_each_copy_has_colliders_of_its_own_size(tmp_path):

@@ -6,7 +6,8 @@ import pytest
 import torch
 
 from isogym.errors import ConfigError
-from isogym.usd.schemas import prims_under, set_attribute
+from isogym.usd.attributes import prims_under
+from isogym.usd.schemas import set_attribute
 from tests.isaaclab import yards
 from tests.isaaclab.yards import DT, ENVS, G, close, step, tensor
 

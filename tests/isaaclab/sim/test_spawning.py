@@ -89,6 +89,20 @@ def test_gravcomp_cancels_gravity_only_where_the_cfg_names_mujoco(lab3):
     assert "rigid_props.gravcomp" in notices.accepted()
 
 
+def test_contact_properties_reach_the_shape(lab3):
+    from isaaclab import sim
+
+    stated = sim.MujocoCollisionCfg(condim=4, priority=2, solref=(0.01, 0.5))
+    cfg = ball(
+        collision_props=[sim.CollisionPropertiesCfg(rest_offset=0.01), stated],
+        physics_material=sim.NewtonMaterialCfg(torsional_friction=0.03),
+    )
+    (shape,) = spawned(cfg, newton=True).shapes
+    assert (shape.dimension, shape.torsional_friction, shape.priority, shape.margin) == (4, 0.03, 2, 0.01)
+    assert shape.compliance.solref == (0.01, 0.5)
+    assert spawned(cfg).shapes[0].priority == 0 and "collision_props.priority" in notices.accepted()
+
+
 def test_a_bounding_cube_replaces_a_meshs_hull(lab3, tmp_path):
     import trimesh
     from isaaclab import sim
@@ -104,10 +118,9 @@ def test_a_bounding_cube_replaces_a_meshs_hull(lab3, tmp_path):
 @pytest.mark.parametrize(
     ("slot", "kind", "field", "harmless", "harmful"),
     [
-        ("collision_props", "CollisionPropertiesCfg", "rest_offset", 0.0, 0.01),
+        ("collision_props", "CollisionPropertiesCfg", "rest_offset", 0.0, -0.01),
         ("collision_props", "CollisionPropertiesCfg", "torsional_patch_radius", 0.0, 0.1),
-        ("collision_props", "NewtonCollisionCfg", "contact_margin", 0.0, 0.01),
-        ("collision_props", "MujocoCollisionCfg", "condim", 3, 6),
+        ("collision_props", "NewtonCollisionCfg", "contact_margin", 0.0, -0.01),
         ("rigid_props", "RigidBodyPropertiesCfg", "max_contact_impulse", 1e32, 10.0),
         ("rigid_props", "RigidBodyPropertiesCfg", "enable_gyroscopic_forces", True, False),
         ("physics_material", "RigidBodyMaterialCfg", "compliant_contact_stiffness", 0.0, 1e3),
