@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from isogym.backends.fused import FusedCfg
 from isogym.testing.oracle.layout import GRAVITY
 from isogym.testing.oracle.reference import energy, momentum
 from isogym.testing.oracle.structures import STRUCTURES
@@ -16,8 +15,8 @@ BRICK, PILE, CUBES = (STRUCTURES[name].layout for name in ("plane/box", "pile/ro
 LOPSIDED = STRUCTURES["plane/mallet"].layout
 
 
-def fly(layout, models, qpos, qvel, seconds, restitution=None):
-    with open_world(layout, FusedCfg(), len(models)) as world:
+def fly(backend, layout, models, qpos, qvel, seconds, restitution=None):
+    with open_world(layout, backend(), len(models)) as world:
         world.load(models)
         for part in layout.parts if restitution is not None else ():
             world.scene[part.name].set_restitutions_index(restitutions=restitution[:, None])
@@ -30,7 +29,7 @@ def directions(rng, count):
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 
-def tumble(off_centre):
+def tumble(backend, off_centre):
     """Random inertias, from a rod's to a plate's, at 2 to 30 rad/s, high above the ground and with no gravity."""
     rng, models = np.random.default_rng(0), models_of(LOPSIDED, COUNT, gravity=0)
     for model in models:
@@ -42,7 +41,7 @@ def tumble(off_centre):
     spin = directions(rng, COUNT) * spins[:, None]
     arms = np.array([model.body_ipos[1] for model in models])
     at_origin = [0.3, -0.2, 0.1] - Rotation.from_quat(qpos[:, 3:], scalar_first=True).apply(np.cross(spin, arms))
-    return models, fly(LOPSIDED, models, qpos, np.hstack([at_origin, spin]), seconds=5), spins
+    return models, fly(backend, LOPSIDED, models, qpos, np.hstack([at_origin, spin]), seconds=5), spins
 
 
 def assert_momentum_is_kept(models, path, dt, linear, angular):
@@ -57,52 +56,52 @@ def assert_momentum_is_kept(models, path, dt, linear, angular):
 
 @pytest.mark.xfail(strict=False, reason="pending engine")
 @pytest.mark.parametrize("off_centre", [0.0, 0.1])
-def test_a_tumbling_body_keeps_its_energy(off_centre):
-    models, path, _ = tumble(off_centre)
+def test_a_tumbling_body_keeps_its_energy(backend, off_centre):
+    models, path, _ = tumble(backend, off_centre)
     energies = along(energy, models, path)
     assert energies / energies[0] == pytest.approx(1, abs=0.05)
 
 
 @pytest.mark.xfail(strict=False, reason="pending engine")
 @pytest.mark.parametrize("off_centre", [0.0, 0.1])
-def test_a_tumbling_body_keeps_its_momentum(off_centre):
+def test_a_tumbling_body_keeps_its_momentum(backend, off_centre):
     """Spin and orientation may be a step apart, which turns the angular momentum by a step's angle."""
-    models, path, spins = tumble(off_centre)
+    models, path, spins = tumble(backend, off_centre)
     assert_momentum_is_kept(models, path, LOPSIDED.dt, linear=1e-3, angular=spins * LOPSIDED.dt)
 
 
-def tumble_arm():
+def tumble_arm(backend):
     """Limp, at 2 to 12 rad/s."""
     rng, models = np.random.default_rng(1), models_of(FLOATING_ARM, COUNT, gravity=0)
     spins = np.geomspace(2, 12, COUNT)[:, None]
     qpos = np.hstack([np.zeros((COUNT, 3)), random_turns(rng, COUNT), rng.uniform(-1, 1, (COUNT, 3))])
     qvel = np.hstack([np.zeros((COUNT, 3)), directions(rng, COUNT) * spins, directions(rng, COUNT) * 0.3 * spins])
-    return models, fly(FLOATING_ARM, models, qpos, qvel, seconds=5)
+    return models, fly(backend, FLOATING_ARM, models, qpos, qvel, seconds=5)
 
 
 @pytest.mark.xfail(strict=False, reason="pending engine")
-def test_a_tumbling_articulation_gains_no_energy():
-    models, path = tumble_arm()
+def test_a_tumbling_articulation_gains_no_energy(backend):
+    models, path = tumble_arm(backend)
     energies = along(energy, models, path)
     assert (energies / energies[0]).max() < 1.1
 
 
 @pytest.mark.xfail(strict=False, reason="pending engine")
-def test_a_tumbling_articulation_keeps_its_momentum():
+def test_a_tumbling_articulation_keeps_its_momentum(backend):
     """Its links move at up to 5 m/s about the centre of mass, and turn by 0.1 rad in a step."""
-    assert_momentum_is_kept(*tumble_arm(), FLOATING_ARM.dt, linear=0.05, angular=0.1)
+    assert_momentum_is_kept(*tumble_arm(backend), FLOATING_ARM.dt, linear=0.05, angular=0.1)
 
 
-def test_a_swinging_chain_gains_no_energy():
+def test_a_swinging_chain_gains_no_energy(backend):
     """A symplectic step's energy does not drift. It wavers by ω h / 2 of a mode's, 8% for the fastest here."""
     rng, models = np.random.default_rng(2), models_of(ARM, COUNT)
-    path = fly(ARM, models, rng.uniform(-0.4, 0.4, (COUNT, 3)), 0.0, seconds=10)
+    path = fly(backend, ARM, models, rng.uniform(-0.4, 0.4, (COUNT, 3)), 0.0, seconds=10)
     swing = along(energy, models, path) - energy(models[0], np.zeros(3), np.zeros(3))
     assert (swing / swing[0]).max() < 1.08
     assert (swing / swing[0]).min() > 0.8
 
 
-def drop(layout, seed, restitution=None):
+def drop(backend, layout, seed, restitution=None):
     """The bodies fall from a column, on the ground and each other. Returns their energy over that at the start."""
     rng, models, bodies = np.random.default_rng(seed), models_of(layout, COUNT), len(layout.parts)
     for model in models:
@@ -110,39 +109,39 @@ def drop(layout, seed, restitution=None):
         model.geom_friction[1:, 0] = rng.uniform(0.0, 1.2, model.ngeom - 1)
     places = rng.uniform(-0.02, 0.02, (COUNT, bodies, 3)) + np.outer(0.3 + 0.4 * np.arange(bodies), [0, 0, 1])
     qpos = np.concatenate([places, random_turns(rng, COUNT, bodies)], axis=-1).reshape(COUNT, -1)
-    energies = along(energy, models, fly(layout, models, qpos, 0.0, 2.0, restitution), every=2)
+    energies = along(energy, models, fly(backend, layout, models, qpos, 0.0, 2.0, restitution), every=2)
     return energies / energies[0]
 
 
 @pytest.mark.parametrize("layout", [BRICK, PILE, CUBES], ids=["brick", "pile", "cubes"])
-def test_falling_bodies_only_lose_energy(layout):
-    shares = drop(layout, seed=3)
+def test_falling_bodies_only_lose_energy(backend, layout):
+    shares = drop(backend, layout, seed=3)
     assert shares.max() < 1 + 1e-5
     assert shares[-1].max() < 0.6
 
 
 @pytest.mark.parametrize("layout", [BRICK, CUBES], ids=["brick", "cubes"])
-def test_bouncing_bodies_gain_no_energy(layout):
+def test_bouncing_bodies_gain_no_energy(backend, layout):
     """Velocities lag positions by half a step, which can add 2 g h / v to a bounce: 7% at 2.4 m/s. These lose more."""
-    assert drop(layout, seed=4, restitution=np.linspace(0.3, 0.95, COUNT)).max() < 1 + 1e-5
+    assert drop(backend, layout, seed=4, restitution=np.linspace(0.3, 0.95, COUNT)).max() < 1 + 1e-5
 
 
 @pytest.mark.xfail(strict=False, reason="pending engine")
-def test_bodies_that_bounces_set_spinning_gain_no_energy():
+def test_bodies_that_bounces_set_spinning_gain_no_energy(backend):
     """The mallet reaches 50 rad/s."""
-    assert drop(PILE, seed=4, restitution=np.linspace(0.3, 0.95, COUNT)).max() < 1 + 1e-5
+    assert drop(backend, PILE, seed=4, restitution=np.linspace(0.3, 0.95, COUNT)).max() < 1 + 1e-5
 
 
-def test_a_perfect_ball_bounces_no_higher_each_time():
+def test_a_perfect_ball_bounces_no_higher_each_time(backend):
     """Ten bounces and more, at every phase of a step. The lag shifts each apex, by under a step's travel."""
     heights = np.linspace(0.3, 0.5, COUNT)
     qpos = [(2, 0, 0.04, *UPRIGHT, 4, 0, 0.04, *UPRIGHT, 0, 0, 0.06 + height, *UPRIGHT) for height in heights]
-    path, _ = fly(PILE, models_of(PILE, COUNT), qpos, 0.0, 7.0, restitution=np.ones(COUNT))
+    path, _ = fly(backend, PILE, models_of(PILE, COUNT), qpos, 0.0, 7.0, restitution=np.ones(COUNT))
     last_apex = path[-round(1 / PILE.dt) :, :, -5].max(0) - 0.06
     assert np.all(np.abs(last_apex - heights) < np.sqrt(2 * GRAVITY * heights) * PILE.dt)
 
 
-def collide(layout, seed):
+def collide(backend, layout, seed):
     """The bodies meet high above the ground, with no gravity. Every other env bounces."""
     rng, models = np.random.default_rng(seed), models_of(layout, COUNT, gravity=0)
     for model in models:
@@ -151,17 +150,17 @@ def collide(layout, seed):
     places = around + rng.uniform(-0.02, 0.02, (COUNT, 3, 3)) + [0, 0, 2]
     qpos = np.concatenate([places, random_turns(rng, COUNT, 3)], axis=-1).reshape(COUNT, -1)
     qvel = np.hstack([-3 * around + 0.2 * np.cross([0, 0, 1], around), np.zeros((3, 3))]).ravel()
-    path = fly(layout, models, qpos, qvel, 0.7, restitution=np.resize([0.0, 0.6], COUNT))
+    path = fly(backend, layout, models, qpos, qvel, 0.7, restitution=np.resize([0.0, 0.6], COUNT))
     assert np.abs(path[1][-1] - qvel).max(1).min() > 0.3, "they missed each other"
     return models, path
 
 
-def test_colliding_cubes_keep_their_momentum():
+def test_colliding_cubes_keep_their_momentum(backend):
     """A cube has no gyroscopic torque, and impulses are equal and opposite, so only rounding is left."""
-    assert_momentum_is_kept(*collide(CUBES, seed=5), CUBES.dt, linear=1e-4, angular=1e-3)
+    assert_momentum_is_kept(*collide(backend, CUBES, seed=5), CUBES.dt, linear=1e-4, angular=1e-3)
 
 
 @pytest.mark.xfail(strict=False, reason="pending engine")
-def test_colliding_bodies_of_any_inertia_keep_their_momentum():
+def test_colliding_bodies_of_any_inertia_keep_their_momentum(backend):
     """They leave at up to 10 rad/s, which is 0.1 rad a step."""
-    assert_momentum_is_kept(*collide(PILE, seed=6), PILE.dt, linear=1e-3, angular=0.1)
+    assert_momentum_is_kept(*collide(backend, PILE, seed=6), PILE.dt, linear=1e-3, angular=0.1)

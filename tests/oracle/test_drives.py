@@ -6,7 +6,6 @@ import mujoco
 import numpy as np
 import pytest
 
-from isogym.backends.fused import FusedCfg
 from isogym.testing.oracle.layout import set_drives
 from isogym.testing.oracle.reference import at_state
 from isogym.testing.oracle.world import open_world
@@ -15,8 +14,8 @@ from tests.oracle.layouts import ARM, models_of, weigh
 TARGET = np.array([0.9, -0.6, 0.5])
 
 
-def last_moments(models, start, seconds):
-    with open_world(ARM, FusedCfg(), len(models)) as world:
+def last_moments(backend, models, start, seconds):
+    with open_world(ARM, backend(), len(models)) as world:
         world.load(models)
         world.write(start, 0.0)
         world.run(seconds)
@@ -44,36 +43,36 @@ def loaded_arms(stiffnesses):
     return models
 
 
-def test_soft_drives_hold_a_loaded_arm_where_their_springs_carry_it():
+def test_soft_drives_hold_a_loaded_arm_where_their_springs_carry_it(backend):
     models = loaded_arms([60.0, 300.0])
-    assert_at_equilibrium(models, last_moments(models, TARGET - 0.1, seconds=4))
+    assert_at_equilibrium(models, last_moments(backend, models, TARGET - 0.1, seconds=4))
 
 
 @pytest.mark.xfail(strict=False, reason="pending engine")
-def test_drives_of_any_stiffness_hold_a_loaded_arm():
+def test_drives_of_any_stiffness_hold_a_loaded_arm(backend):
     models = loaded_arms([1e4, 1e6, 1e8, (1e7, 100.0, 1e5)])
-    assert_at_equilibrium(models, last_moments(models, TARGET - 0.1, seconds=4))
+    assert_at_equilibrium(models, last_moments(backend, models, TARGET - 0.1, seconds=4))
 
 
 @pytest.mark.xfail(strict=False, reason="pending engine")
-def test_light_servos_with_effort_limits_settle():
+def test_light_servos_with_effort_limits_settle(backend):
     """They are overdamped, and strong enough for their loads. At full effort, a step would overshoot many times."""
     cases = list(itertools.product([1e-3, 1e-2, 1e-1], [(20.0, 1.0), (2e3, 50.0)]))
     models = models_of(ARM, len(cases))
     for model, (weight, gains) in zip(models, cases, strict=True):
         weigh(model, weight)
         set_drives(model, *gains, TARGET, effort_limit=2.0)
-    assert_at_equilibrium(models, last_moments(models, 0.0, seconds=3))
+    assert_at_equilibrium(models, last_moments(backend, models, 0.0, seconds=3))
 
 
 @pytest.mark.xfail(strict=False, reason="pending engine")
-def test_a_saturated_stiff_drive_gives_exactly_its_effort_limit():
+def test_a_saturated_stiff_drive_gives_exactly_its_effort_limit(backend):
     """With no gravity, the shoulder gains limit / inertia each second, while the others keep the arm straight."""
     limits = np.array([1.0, 2.0, 4.0])
     models = models_of(ARM, len(limits), gravity=0)
     for model, limit in zip(models, limits, strict=True):
         set_drives(model, 1e6, 100.0, (1.5, 0.0, 0.0), effort_limit=(limit, 50.0, 50.0))
-    with open_world(ARM, FusedCfg(), len(models)) as world:
+    with open_world(ARM, backend(), len(models)) as world:
         world.load(models)
         world.run(0.25)
         qpos, qvel = world.state()
@@ -86,13 +85,13 @@ def test_a_saturated_stiff_drive_gives_exactly_its_effort_limit():
 
 @pytest.mark.xfail(strict=False, reason="pending engine")
 @pytest.mark.parametrize("effort_limit", [60.0, 1e9])
-def test_every_joint_cruises_at_its_own_velocity_limit(effort_limit):
+def test_every_joint_cruises_at_its_own_velocity_limit(backend, effort_limit):
     """Toward far targets, with gravity and against it. A drive may fade over the last tenth below the limit."""
     speeds = np.array([[2.0, -1.0, 3.0], [-0.5, 2.5, -1.5], [1.0, 1.0, 0.2]]).repeat(2, axis=0)
     models = models_of(ARM, len(speeds))
     for model, speed, gains in zip(models, speeds, itertools.cycle([(400.0, 40.0), (1e5, 1e3)])):
         set_drives(model, *gains, 10 * np.sign(speed), effort_limit)
-    with open_world(ARM, FusedCfg(), len(models)) as world:
+    with open_world(ARM, backend(), len(models)) as world:
         world.load(models)
         world.scene["arm"].write_joint_velocity_limit_to_sim_index(limits=np.abs(speeds))
         world.run(0.25)
