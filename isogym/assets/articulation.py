@@ -190,7 +190,7 @@ class BaseArticulation(ArticulationWriters):
 
     def write_fields(self, selection: Selection, values: dict[str, Any]) -> None:
         data = self.data
-        if "root_velocity" in values and self.is_fixed_base:
+        if "root_velocity" in values and self.is_fixed_base and not self.model.is_kinematic:
             return  # reset code writes the default velocity whatever the base
         if "root_pose" in values:
             pose = selection.values(data.root_pose.torch, values["root_pose"], "root_pose")

@@ -266,7 +266,7 @@ def _initial_values(model: ArticulationModel, cfg: ArticulationCfg) -> dict[str,
         pose[:3] = start.pos
     if start.rot is not None:
         pose[3:] = np.divide(start.rot, np.linalg.norm(start.rot))
-    if model.fixed_base and velocity.any():
+    if model.fixed_base and not model.is_kinematic and velocity.any():
         raise ConfigError(f"{model.path} has a fixed base, so its init_state can have no velocity.")
 
     def by_name(values: dict[str, float], defaults: Any) -> np.ndarray:

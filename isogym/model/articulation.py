@@ -109,6 +109,11 @@ class ArticulationModel:
     file_order: list[int] = field(default_factory=list)
     """The bodies' indices in depth-first order of the file, once they have been renumbered."""
 
+    @property
+    def is_kinematic(self) -> bool:
+        """Whether it is fixed and has no joints. Its pose and its velocity both stay as they are written."""
+        return self.fixed_base and not self.joints
+
     def depth_first_bodies(self) -> list[int]:
         return self.file_order or list(range(len(self.bodies)))
 
