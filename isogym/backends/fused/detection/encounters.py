@@ -1,0 +1,48 @@
+"""Two solids that may touch, seen from one of them."""
+
+import warp as wp
+
+from isogym.backends.fused.detection.meetings import Hit, Meetings, packed
+from isogym.backends.fused.detection.solids import Solid
+
+
+@wp.struct
+class Encounter:
+    """Its hits are found in the frame of the host, with normals that point from the host into the guest."""
+
+    host: Solid
+    guest: Solid
+    pose: wp.transform
+    """The guest's."""
+    limit: float
+    """Hits with a smaller gap are listed, m."""
+    frame: wp.transform
+    """The host's, as `Meetings` measures it."""
+    side: float
+    """1 if the guest is the slot's first shape, or else -1."""
+    env: int
+    slot: int
+
+
+@wp.func(inline=True)
+def listed(meetings: Meetings, encounter: Encounter, count: int, hit: Hit, feature: int) -> int:
+    """Add a hit after the slot's first `count`, if it is near enough. Returns the new count."""
+    if not hit.gap < encounter.limit:
+        return count
+    point = wp.transform_point(encounter.frame, hit.point)
+    normal = wp.transform_vector(encounter.frame, hit.normal) * encounter.side
+    meetings.hits[encounter.env, encounter.slot, count] = packed(point, normal, hit.gap, feature)
+    return count + 1
+
+
+@wp.func(inline=True)
+def tolerance(encounter: Encounter) -> float:
+    """Features that coincide within this do not take turns from step to step, m."""
+    return wp.min(1e-4, 4e-3 * wp.min(encounter.host.reach, encounter.guest.reach))
+
+
+@wp.func(inline=True)
+def perpendicular(direction: wp.vec3) -> wp.vec3:
+    """A unit vector. It turns smoothly with a unit direction that stays near an axis."""
+    other = wp.where(wp.abs(direction[0]) < 0.8, wp.vec3(1.0, 0.0, 0.0), wp.vec3(0.0, 1.0, 0.0))
+    return wp.normalize(wp.cross(direction, other))

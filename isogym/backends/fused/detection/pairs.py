@@ -1,0 +1,252 @@
+"""Contacts between shapes, in three kernels: place the shapes, cull the pairs, and collide those that are left."""
+
+import enum
+import functools
+import itertools
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import warp as wp
+
+from isogym.assets import Articulation
+from isogym.backends.fused.detection.culling import (
+    Group,
+    Pair,
+    Scene,
+    cull_pairs,
+    gap_limit,
+    guest_in_host,
+    place_solids,
+)
+from isogym.backends.fused.detection.encounters import Encounter, listed, tolerance
+from isogym.backends.fused.detection.hulls import MOST_CORNERS, Hulls
+from isogym.backends.fused.detection.manifolds import MOST_HITS, list_manifold
+from isogym.backends.fused.detection.meetings import Meetings, new_meetings, no_hit
+from isogym.backends.fused.detection.records import records
+from isogym.backends.fused.detection.rounds import PARALLEL, collide_cores, collide_with_primitive
+from isogym.backends.fused.detection.separation import separate, separate_boxes
+from isogym.backends.fused.detection.solids import (
+    BOX,
+    CYLINDER,
+    HULL,
+    ROUND,
+    Outfit,
+    capsule_around,
+    outfits,
+    resized,
+    solid_tables,
+)
+from isogym.backends.fused.detection.walks import is_wide, plan_walks
+from isogym.math.device import xyz
+from isogym.model import ShapePairs
+from isogym.sim import SimulationContext
+from isogym.sim.arrays import table
+
+# Where threads are many, these bound the work of the slowest one.
+_VISITS_A_WALK = 4
+_PAIRS_A_GROUP = 7
+_CULLING_LANES = 96
+_COLLIDING_LANES = 32
+
+
+class _Need(enum.IntEnum):
+    """The code that a pair needs. A scene's kernel has that of its neediest pair, and all before it."""
+
+    ROUNDS = 0
+    ROUND_ON_PRIMITIVE = 1
+    OVERLAPPING_BOXES = 2
+    ANY_CONVEX = 3
+
+
+class PairDetection:
+    """Lists the hits between shapes of an island's robots in `meetings`.
+
+    `pairs` counts robots by their place in `robots`. A hit is listed when its gap is less than the pair's margin plus
+    the distance that the shapes can close in `lookahead` seconds. There are six slots for each shape and 16 more, or
+    `max_contacts` if that is more. Each pair that finds no slot adds one to `overflows[0]`.
+    """
+
+    def __init__(
+        self,
+        sim: SimulationContext,
+        robots: Sequence[Articulation],
+        pairs: ShapePairs,
+        *,
+        lookahead: float,
+        max_contacts: int | None,
+        overflows: wp.array,
+    ) -> None:
+        models, is_split = [robot.model for robot in robots], is_wide(sim.device)
+        solids, shapes = outfits(models), [shape for model in models for shape in model.shapes]
+        slots = _in_slot_order(pairs, robots)
+        margins = [shapes[a].margin + shapes[b].margin for a, b in slots]
+        rows = [_pair_row(solids, *both, margin) for both, margin in zip(slots, margins, strict=True)]
+        need = max(_need(solids[host], solids[guest], margin + lookahead > 0) for host, guest, _, margin in rows)
+        capacity = min(len(slots), max(16 + 6 * len(solids), max_contacts or 0))
+        groups, members = _groups(solids, slots, margins, _PAIRS_A_GROUP if is_split else len(slots))
+        used = {*itertools.chain(*slots), *(bound for group in groups for bound in group[:2])}
+
+        scene = Scene()
+        scene.solids, hulls = solid_tables(solids, sim.device)
+        scene.pairs, scene.groups = records(Pair, rows, sim.device), records(Group, groups, sim.device)
+        scene.members, scene.lookahead = table(members, int, sim.device), lookahead
+        scene.roots = sim.zeros(len(robots), dtype=wp.vec4).warp
+        scene.poses = sim.zeros(len(solids), dtype=wp.transform).warp
+        for name in ("balls", "spines", "motions")[: 3 if lookahead else 2]:
+            setattr(scene, name, sim.zeros(len(solids), dtype=wp.vec4).warp)
+        scene.near_count, scene.near = sim.zeros(dtype=wp.int32).warp, sim.zeros(capacity, dtype=wp.int32).warp
+
+        self.meetings = new_meetings(sim, capacity, MOST_HITS if need >= _Need.OVERLAPPING_BOXES else 2)
+        self._sim, self._scene, self._hulls, self._overflows = sim, scene, hulls, overflows
+        self._plan = plan_walks(robots, {each: solids[each].mount for each in sorted(used)}, _VISITS_A_WALK, sim.device)
+        self._collide = _collider(need)
+        self._lanes = (min(len(groups), _CULLING_LANES), min(capacity, _COLLIDING_LANES)) if is_split else (1, 1)
+
+    def issue(self) -> None:
+        """Send the kernels that fill `meetings` from the robots' current state."""
+        run = functools.partial(self._sim.dispatcher.run, across_envs=self._sim.device != "cpu")
+        culling, colliding = self._lanes
+        run(place_solids, self._plan, self._scene, lanes=len(self._plan.walks))
+        run(cull_pairs, culling, self._scene, lanes=culling)
+        run(self._collide, colliding, self._scene, self._hulls, self.meetings, self._overflows, lanes=colliding)
+
+
+def _in_slot_order(pairs: ShapePairs, robots: Sequence[Articulation]) -> list[tuple[int, int]]:
+    """The pairs by their shapes' numbers in the island, sorted by their bodies, with the earlier body first."""
+    firsts = [0, *itertools.accumulate(len(robot.model.shapes) for robot in robots)]
+    bodies = [(index, shape.body) for index, robot in enumerate(robots) for shape in robot.model.shapes]
+    numbered = [(firsts[a] + ours, firsts[b] + theirs) for (a, b), own in pairs.items() for ours, theirs in own]
+    ordered = [(a, b) if bodies[a] <= bodies[b] else (b, a) for a, b in numbered]
+    return sorted(ordered, key=lambda both: (bodies[both[0]], bodies[both[1]], both))
+
+
+def _pair_row(solids: list[Outfit], first: int, second: int, margin: float) -> tuple[int, int, float, float]:
+    """The host is the one that is not round, or else the larger."""
+    ranks = [(solids[each].kind != ROUND, round(float(solids[each].extent.sum()), 6)) for each in (first, second)]
+    return (first, second, -1.0, margin) if ranks[0] >= ranks[1] else (second, first, 1.0, margin)
+
+
+def _need(host: Outfit, guest: Outfit, lists_gaps: bool) -> _Need:
+    if guest.kind == ROUND and host.kind != HULL:
+        return _Need.ROUNDS if host.kind == ROUND else _Need.ROUND_ON_PRIMITIVE
+    return _Need.OVERLAPPING_BOXES if host.kind == guest.kind == BOX and not lists_gaps else _Need.ANY_CONVEX
+
+
+def _groups(
+    solids: list[Outfit], slots: list[tuple[int, int]], margins: list[float], most: int
+) -> tuple[list[tuple[Any, ...]], list[int]]:
+    """The rows of `Scene.groups`, largest first, and `Scene.members`. It appends their bounds to `solids`."""
+    by_links, carried = defaultdict(list), defaultdict(set)
+    for index, both in enumerate(slots):
+        links = [(solids[each].mount.robot, solids[each].mount.link) for each in both]
+        by_links[tuple(links)].append(index)
+        for link, shape in zip(links, both, strict=True):
+            carried[link].add(shape)
+
+    @functools.cache
+    def link_bound(robot: int, link: int) -> int:
+        solids.append(capsule_around([solids[each] for each in sorted(carried[robot, link])]))
+        return len(solids) - 1
+
+    def bound(shapes: set[int]) -> int:
+        mount = solids[min(shapes)].mount
+        return min(shapes) if len(shapes) == 1 else link_bound(mount.robot, mount.link)
+
+    parts = [part.tolist() for own in by_links.values() for part in np.array_split(own, -(-len(own) // most))]
+    groups: list[tuple[Any, ...]] = []
+    members: list[int] = []
+    for part in sorted(parts, key=len, reverse=True):
+        bounds = [bound({slots[index][side] for index in part}) for side in range(2)]
+        groups.append((*bounds, len(members), len(members) + len(part), max(margins[index] for index in part)))
+        members += part
+    return groups, members
+
+
+@wp.func(inline=True)
+def _encounter(env: int, slot: int, scene: Scene, pair: Pair) -> Encounter:
+    host, guest, encounter = scene.solids[pair.host], scene.solids[pair.guest], Encounter()
+    ours, theirs, frame = scene.roots[env, host.robot], scene.roots[env, guest.robot], scene.poses[env, pair.host]
+    shift = xyz(theirs) - xyz(ours)
+    encounter.host = resized(host, ours[3])
+    encounter.guest = resized(guest, theirs[3])
+    encounter.pose = guest_in_host(env, scene, pair, shift)
+    encounter.limit = gap_limit(env, scene, pair.host, pair.guest, pair.margin)
+    encounter.frame = wp.transform(wp.where(pair.side > 0.0, frame.p - shift, frame.p), frame.q)
+    encounter.side = pair.side
+    encounter.env = env
+    encounter.slot = slot
+    return encounter
+
+
+@wp.func(inline=True)
+def _collide_boxes(meetings: Meetings, hulls: Hulls, encounter: Encounter) -> int:
+    deepest = separate_boxes(encounter)
+    if not deepest.gap < encounter.limit:
+        return 0
+    corners = wp.zeros(shape=8, dtype=wp.vec3)
+    points = wp.zeros(shape=MOST_HITS, dtype=wp.vec4)
+    names = wp.zeros(shape=MOST_HITS, dtype=int)
+    return list_manifold(meetings, hulls, encounter, deepest, False, corners, points, names, True)
+
+
+@wp.func(inline=True)
+def _collide_convex(meetings: Meetings, hulls: Hulls, encounter: Encounter) -> int:
+    deepest, is_exact = no_hit(), bool(True)
+    if encounter.host.kind == BOX and encounter.guest.kind == BOX:
+        deepest = separate_boxes(encounter)
+        is_exact = deepest.gap > tolerance(encounter) and deepest.gap < encounter.limit
+    if is_exact:
+        deepest = separate(hulls, encounter)
+    if not deepest.gap < encounter.limit:
+        return 0
+    if encounter.guest.arm == 0.0:
+        return listed(meetings, encounter, 0, deepest, 0)
+    if encounter.host.kind == CYLINDER and encounter.guest.kind == CYLINDER:
+        axis = wp.transform_vector(encounter.pose, wp.vec3(0.0, 0.0, 1.0))
+        if wp.max(wp.abs(deepest.normal[2]), wp.abs(wp.dot(deepest.normal, axis))) < 0.4 * PARALLEL:
+            # Side on side, they touch as capsules do.
+            return collide_cores(meetings, encounter, wp.vec2(encounter.host.extent[0], encounter.guest.extent[0]))
+    corners = wp.zeros(shape=wp.static(2 * MOST_CORNERS), dtype=wp.vec3)
+    points = wp.zeros(shape=wp.static(2 * MOST_CORNERS), dtype=wp.vec4)
+    names = wp.zeros(shape=wp.static(2 * MOST_CORNERS), dtype=int)
+    return list_manifold(meetings, hulls, encounter, deepest, is_exact, corners, points, names, False)
+
+
+@functools.cache
+def _collider(need: _Need) -> wp.Function:
+    has_primitives, has_polytopes = need >= _Need.ROUND_ON_PRIMITIVE, need >= _Need.OVERLAPPING_BOXES
+    collide_polytopes = _collide_convex if need == _Need.ANY_CONVEX else _collide_boxes
+
+    @wp.func(inline=True, name=f"collide_{need.name.lower()}")
+    def collide(
+        env: int, lane: int, lanes: int, scene: Scene, hulls: Hulls, meetings: Meetings, overflows: wp.array[int]
+    ) -> None:
+        """The lanes take the near pairs in turn. A pair's slot is its rank among them."""
+        found = scene.near_count[env]
+        count = wp.min(found, scene.near.shape[1])
+        if lane == 0:
+            meetings.count[env] = count
+            if found > count:
+                wp.atomic_add(overflows, 0, found - count)
+        for place in range(lane, count, lanes):
+            index, slot = scene.near[env, place], int(0)
+            for other in range(count):
+                slot += wp.where(scene.near[env, other] < index, 1, 0)
+            pair = scene.pairs[index]
+            encounter, hits = _encounter(env, slot, scene, pair), int(0)
+            if encounter.host.kind == ROUND:
+                hits = collide_cores(meetings, encounter, wp.vec2(encounter.host.radius, encounter.guest.radius))
+            elif encounter.guest.kind == ROUND and encounter.host.kind != HULL:
+                if wp.static(has_primitives):
+                    hits = collide_with_primitive(meetings, encounter)
+            else:
+                if wp.static(has_polytopes):
+                    hits = collide_polytopes(meetings, hulls, encounter)
+            meetings.shapes[env, slot] = wp.where(
+                pair.side > 0.0, wp.vec2i(pair.guest, pair.host), wp.vec2i(pair.host, pair.guest)
+            )
+            meetings.hit_count[env, slot] = hits
+
+    return collide

@@ -1,0 +1,173 @@
+"""The one description of a shape that all detection reads."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import warp as wp
+
+from isogym.backends.fused.detection.hulls import Hulls, farthest_vertex, hull_tables
+from isogym.backends.fused.detection.records import records
+from isogym.backends.fused.detection.walks import Links, Mount
+from isogym.model import ArticulationModel, Shape
+
+ROUND, BOX, CYLINDER, HULL = range(4)
+KINDS = {"sphere": ROUND, "capsule": ROUND, "box": BOX, "cylinder": CYLINDER, "hull": HULL}
+_LEAST_TILT = 1e-3
+"""A cap that is tilted by less, in radians, keeps its points where they are."""
+
+
+@wp.struct
+class Solid:
+    """A convex core, swollen by a radius. A `ROUND` one's core is a segment along Z, or a point. Lengths are in m."""
+
+    kind: int
+    extent: wp.vec3
+    """Half the sides of the least box about its origin that holds the core."""
+    radius: float
+    reach: float
+    """The radius of a ball about its origin that holds it."""
+    arm: float
+    """The same for what a spin about its origin moves: a sphere's is zero."""
+    spine: wp.vec3
+    girth: float
+    """A capsule of this radius, from `-spine` to `spine`, holds it."""
+    robot: int
+    hull: int
+    scale: float
+
+
+@dataclass(frozen=True)
+class Outfit:
+    """A `Solid` on the host, with its place."""
+
+    mount: Mount
+    kind: int
+    extent: np.ndarray
+    radius: float
+    points: np.ndarray
+    """Their hull holds the core. A cylinder's lie just outside its rims."""
+    is_bound: bool = False
+    """Whether it only holds others."""
+
+
+def outfits(models: Sequence[ArticulationModel]) -> list[Outfit]:
+    """One for each shape of these robots in turn."""
+    links = [Links(model) for model in models]
+    return [_outfit(shape, robot, links[robot]) for robot, model in enumerate(models) for shape in model.shapes]
+
+
+def _outfit(shape: Shape, robot: int, links: Links) -> Outfit:
+    kind, points, frame = KINDS[shape.kind], np.asarray(shape.corners(32), float), np.eye(4)
+    extent = np.abs(points).max(0)
+    if kind == HULL:
+        frame, extent = _tight_box(points)
+        points = (points - frame[:3, 3]) @ frame[:3, :3]
+    elif kind == CYLINDER:
+        points = points / [np.cos(np.pi / 32), np.cos(np.pi / 32), 1]
+    mount = Mount(robot, links.of_body[shape.body], links.body_poses[shape.body] @ shape.pose @ frame)
+    return Outfit(mount, kind, extent, shape.size[0] if kind == ROUND else 0.0, points)
+
+
+def _tight_box(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The pose and the half sides of a box that holds them, along their own axes or else their principal ones."""
+    principal = _principal_axes(points)
+    axes = principal if np.ptp(points @ principal, axis=0).prod() < 0.9 * np.ptp(points, axis=0).prod() else np.eye(3)
+    low, high, pose = (points @ axes).min(0), (points @ axes).max(0), np.eye(4)
+    pose[:3, :3], pose[:3, 3] = axes, axes @ (low + high) / 2
+    return pose, (high - low) / 2
+
+
+def _principal_axes(points: np.ndarray) -> np.ndarray:
+    """A rotation whose last column is the direction in which they spread most."""
+    spokes = points - points.mean(0)
+    axes = np.linalg.eigh(spokes.T @ spokes)[1]
+    return axes * np.sign(np.linalg.det(axes))
+
+
+def capsule_around(parts: Sequence[Outfit]) -> Outfit:
+    """One that holds several solids of a link."""
+    points = np.concatenate([each.points @ each.mount.pose[:3, :3].T + each.mount.pose[:3, 3] for each in parts])
+    radii = np.concatenate([np.full(len(each.points), each.radius) for each in parts])
+    axes, pose = _principal_axes(points), np.eye(4)
+    points = points @ axes
+    centre = ((points - radii[:, None]).min(0) + (points + radii[:, None]).max(0)) / 2
+    half, radius = _capsule_along(points - centre, radii, 2)
+    pose[:3, :3], pose[:3, 3] = axes, axes @ centre
+    mount, tip = Mount(parts[0].mount.robot, parts[0].mount.link, pose), np.array([0.0, 0.0, half])
+    return Outfit(mount, ROUND, tip, radius, np.array([-tip, tip]), is_bound=True)
+
+
+def _capsule_along(points: np.ndarray, radii: np.ndarray | float, axis: int) -> tuple[float, float]:
+    """The half length and radius of the thinnest capsule along an axis that holds these balls."""
+    aside = np.linalg.norm(np.delete(points, axis, axis=1), axis=1)
+    radius = (aside + radii).max()
+    overhang = np.sqrt(np.maximum((radius - radii) ** 2 - aside**2, 0))
+    return max((np.abs(points[:, axis]) - overhang).max(), 0.0), radius
+
+
+def solid_tables(solids: Sequence[Outfit], device: str) -> tuple[wp.array, Hulls]:
+    """An array of `Solid`, and the hulls that it names. Equal hulls share their rows."""
+    clouds = {each.points.tobytes(): each.points for each in solids if each.kind == HULL}
+    rows = []
+    for each in solids:
+        axis = 2 if each.kind == ROUND else int(each.extent.argmax())
+        half, girth = _capsule_along(each.points, each.radius, axis)
+        reach = np.linalg.norm(each.points, axis=1).max() + each.radius
+        hull = list(clouds).index(each.points.tobytes()) if each.kind == HULL else -1
+        arm, spine = reach if each.is_bound else reach - each.radius, np.eye(3)[axis] * half
+        rows.append((each.kind, each.extent, each.radius, reach, arm, spine, girth, each.mount.robot, hull, 1.0))
+    return records(Solid, rows, device), hull_tables(list(clouds.values()), device)
+
+
+@wp.func(inline=True)
+def resized(solid: Solid, scale: float) -> Solid:
+    own = Solid()
+    own.kind = solid.kind
+    own.extent = solid.extent * scale
+    own.radius = solid.radius * scale
+    own.reach = solid.reach * scale
+    own.arm = solid.arm * scale
+    own.spine = solid.spine * scale
+    own.girth = solid.girth * scale
+    own.robot = solid.robot
+    own.hull = solid.hull
+    own.scale = scale
+    return own
+
+
+@wp.func(inline=True)
+def support(hulls: Hulls, solid: Solid, direction: wp.vec3) -> wp.vec3:
+    """The point of its core that lies farthest along a direction. Both are in its own frame."""
+    if solid.kind == HULL:
+        return farthest_vertex(hulls, solid.hull, direction).point * solid.scale
+    signs = wp.vec3(wp.sign(direction[0]), wp.sign(direction[1]), wp.sign(direction[2]))
+    if solid.kind == CYLINDER:
+        spoke = wp.normalize(wp.vec2(direction[0], direction[1]))
+        signs = wp.vec3(spoke[0], spoke[1], signs[2])
+    return wp.cw_mul(signs, solid.extent)
+
+
+@wp.func(inline=True)
+def leading_spoke(direction: wp.vec3) -> wp.vec2:
+    """From a cylinder's axis toward the point of a rim that leads along a unit direction, all in its own frame."""
+    spoke = wp.vec2(direction[0], direction[1])
+    spoke[0] += wp.max(_LEAST_TILT - 0.5 * wp.length(spoke), 0.0)
+    return wp.where(wp.length_sq(spoke) > 1e-14, wp.normalize(spoke), wp.vec2(1.0, 0.0))
+
+
+@wp.func(inline=True)
+def turned(spoke: wp.vec2, cosine: float, sine: float) -> wp.vec2:
+    return spoke * cosine + wp.vec2(-spoke[1], spoke[0]) * sine
+
+
+@wp.func(inline=True)
+def third_of_a_turn(spoke: wp.vec2, thirds: int) -> wp.vec2:
+    """A cap stands on its leading point and on the two others of an equilateral triangle."""
+    return wp.where(thirds == 0, spoke, turned(spoke, -0.5, wp.where(thirds == 1, 0.8660254, -0.8660254)))
+
+
+@wp.func(inline=True)
+def rim_point(cylinder: Solid, spoke: wp.vec2, end: float) -> wp.vec3:
+    """`end` is 1 or -1."""
+    return wp.cw_mul(wp.vec3(spoke[0], spoke[1], end), cylinder.extent)

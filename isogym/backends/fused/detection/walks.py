@@ -1,0 +1,201 @@
+"""Where shapes are: each thread walks from a root along one chain of joints, and visits what the links carry.
+
+A link here is all that moves as one. Its frame is that of the last joint before it, turned so that the joint's axis is
+Z. Positions are in world axes, from the root link's origin, so they keep their precision far from the env's.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import warp as wp
+
+from isogym.assets import Articulation
+from isogym.assets.kinematics import BALL, PRISMATIC, REVOLUTE
+from isogym.backends.fused.detection.records import records, uploaded
+from isogym.math.device import quat_from_rotation_vector
+from isogym.model import ArticulationModel, pose_vector
+
+ROOT = -1
+"""The link that no joint precedes. Any other goes by its joint's index."""
+_KINDS = {"revolute": REVOLUTE, "prismatic": PRISMATIC, "ball": BALL}
+
+
+class Links:
+    """Of one robot. Poses are 4x4 matrices."""
+
+    def __init__(self, model: ArticulationModel) -> None:
+        self.of_body: list[int] = []
+        self.body_poses: list[np.ndarray] = []
+        """Each body's, in its link's frame."""
+        self.chains: dict[int, list[int]] = {ROOT: []}
+        """The links from the root's child to each one."""
+        self.offsets: dict[int, np.ndarray] = {}
+        """Each link's pose in its parent's frame, with its joint at zero."""
+        for index, body in enumerate(model.bodies):
+            link = self.of_body[body.parent] if index else ROOT
+            pose = self.body_poses[body.parent] @ body.pose if index else np.eye(4)
+            for number, joint in enumerate(model.joints):
+                if joint.body == index and not (joint.kind == "ball" and joint.axis):
+                    last = 2 if joint.kind == "ball" else joint.axis
+                    frame = joint.frame[:, [(last + 1) % 3, (last + 2) % 3, last, 3]]
+                    self.chains[number], self.offsets[number] = [*self.chains[link], number], pose @ frame
+                    link, pose = number, np.linalg.inv(frame)
+            self.of_body.append(link)
+            self.body_poses.append(pose)
+
+
+@dataclass(frozen=True)
+class Mount:
+    """Where something is fixed."""
+
+    robot: int
+    link: int
+    pose: np.ndarray
+    """4x4, in the link's frame."""
+
+
+@wp.struct
+class RobotState:
+    """What a walk reads of an `ArticulationState`. An array of these lets one kernel serve any number of robots."""
+
+    root_pose: wp.array[wp.transform]
+    root_velocity: wp.array[wp.spatial_vector]
+    joint_pos: wp.array2d[float]
+    joint_vel: wp.array2d[float]
+    scale: wp.array[float]
+    body_com_pos_b: wp.array2d[wp.vec3]
+
+
+@wp.struct
+class Walk:
+    robot: int
+    first_step: int
+    end_step: int
+
+
+@wp.struct
+class Step:
+    """To the next link."""
+
+    offset: wp.transform
+    joint: int
+    kind: int
+    first_visit: int
+    end_visit: int
+
+
+@wp.struct
+class Visit:
+    pose: wp.transform
+    """In the link's frame."""
+    solid: int
+
+
+@wp.struct
+class Walks:
+    robots: wp.array[RobotState]
+    walks: wp.array[Walk]
+    steps: wp.array[Step]
+    visits: wp.array[Visit]
+
+
+def is_wide(device: str) -> bool:
+    """Whether threads are so many that a short wait for the slowest matters more than the total work."""
+    return device != "cpu"
+
+
+def plan_walks(robots: Sequence[Articulation], mounts: dict[int, Mount], visits_a_walk: int, device: str) -> Walks:
+    """Walks that visit each of these solids once. `visits_a_walk` bounds a thread's share where threads are many."""
+    links, carried = [Links(robot.model) for robot in robots], defaultdict(list)
+    for solid, mount in mounts.items():
+        carried[mount.robot, mount.link].append(solid)
+    walks: list[tuple[int, ...]] = []
+    steps: list[tuple[Any, ...]] = []
+    visits: list[tuple[Any, ...]] = []
+    for robot, tip in sorted(carried, key=lambda each: -len(links[each[0]].chains[each[1]])):
+        while carried[robot, tip]:
+            first, taken = len(steps), {}
+            room = visits_a_walk if is_wide(device) else len(mounts)
+            chain = [ROOT, *links[robot].chains[tip]]
+            for link in reversed(chain):
+                taken[link], carried[robot, link] = carried[robot, link][:room], carried[robot, link][room:]
+                room -= len(taken[link])
+            for link in chain:
+                span = len(visits), len(visits) + len(taken[link])
+                visits += [(pose_vector(mounts[solid].pose), solid) for solid in taken[link]]
+                if link != ROOT:
+                    kind = _KINDS[robots[robot].model.joints[link].kind]
+                    steps.append((pose_vector(links[robot].offsets[link]), link, kind, *span))
+                elif taken[link]:
+                    steps.append((pose_vector(np.eye(4)), ROOT, -1, *span))
+            walks.append((robot, first, len(steps)))
+    plan, states = Walks(), [RobotState() for _ in robots]
+    for state, owner in zip(states, robots, strict=True):
+        for name in RobotState.vars:  # type: ignore[attr-defined]
+            setattr(state, name, getattr(owner.state, name))
+    plan.robots = uploaded(states, RobotState, device)
+    plan.walks, plan.steps = records(Walk, walks, device), records(Step, steps, device)
+    plan.visits = records(Visit, visits, device)
+    return plan
+
+
+@wp.struct
+class Frame:
+    """A link's pose, its origin's velocity and its spin. The last two are zero unless they were asked for."""
+
+    pose: wp.transform
+    velocity: wp.vec3
+    spin: wp.vec3
+
+
+@wp.func(inline=True)
+def root_frame(env: int, robot: RobotState, with_velocity: bool) -> Frame:
+    frame = Frame()
+    frame.pose = wp.transform(wp.vec3(), robot.root_pose[env].q)
+    if with_velocity:
+        velocity = robot.root_velocity[env]
+        frame.spin = wp.spatial_bottom(velocity)
+        com = wp.quat_rotate(frame.pose.q, robot.body_com_pos_b[env, 0])
+        frame.velocity = wp.spatial_top(velocity) - wp.cross(frame.spin, com)
+    return frame
+
+
+@wp.func(inline=True)
+def _of_ball(env: int, values: wp.array2d[float], joint: int) -> wp.vec3:
+    return wp.vec3(values[env, joint], values[env, joint + 1], values[env, joint + 2])
+
+
+@wp.func(inline=True)
+def next_frame(env: int, robot: RobotState, step: Step, parent: Frame, with_velocity: bool) -> Frame:
+    if step.joint == ROOT:
+        return parent
+    position, pose = robot.joint_pos[env, step.joint], parent.pose * step.offset
+    origin, turn = wp.transform_get_translation(pose), wp.transform_get_rotation(pose)
+    if step.kind == REVOLUTE:
+        sine, cosine = wp.sin(0.5 * position), wp.cos(0.5 * position)
+        turn = turn * cosine + wp.quat(turn[1], -turn[0], turn[3], -turn[2]) * sine
+    elif step.kind == PRISMATIC:
+        origin += wp.quat_rotate(turn, wp.vec3(0.0, 0.0, position))
+    else:
+        turn = turn * quat_from_rotation_vector(_of_ball(env, robot.joint_pos, step.joint))
+    frame = Frame()
+    frame.pose = wp.transform(origin, turn)
+    if with_velocity:
+        rate = wp.vec3(0.0, 0.0, robot.joint_vel[env, step.joint])
+        if step.kind == BALL:
+            rate = _of_ball(env, robot.joint_vel, step.joint)
+        rate = wp.quat_rotate(turn, rate)
+        slide = wp.where(step.kind == PRISMATIC, rate, wp.vec3())
+        frame.velocity = parent.velocity + wp.cross(parent.spin, origin - parent.pose.p) + slide
+        frame.spin = parent.spin + rate - slide
+    return frame
+
+
+@wp.func(inline=True)
+def motion_at(frame: Frame, centre: wp.vec3, arm: float) -> wp.vec4:
+    """The velocity of a point on a link, and then the most that the spin adds to a speed within `arm` of it."""
+    velocity = frame.velocity + wp.cross(frame.spin, centre - frame.pose.p)
+    return wp.vec4(velocity[0], velocity[1], velocity[2], wp.length(frame.spin) * arm)
