@@ -1,6 +1,6 @@
 """How well a policy does."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -68,21 +68,59 @@ def acting_steps(
         yield steps
 
 
-@torch.no_grad()
+class FirstEpisodes:
+    """Each env's first after a reset. Counting later ones too would favour the envs that fail early."""
+
+    def __init__(self, env: DirectRLEnv) -> None:
+        self._env = env
+        self.running = torch.ones(env.num_envs, dtype=torch.bool, device=env.device)
+
+    def after_step(self) -> None:
+        self.running &= ~self._env.episodes.done.torch
+
+    def run_out(self, steps: Iterable[int]) -> None:
+        """`steps` steps the env, calls `after_step`, and yields how many it has taken."""
+        for turn, taken in enumerate(steps):
+            if taken >= self._env.max_episode_length or (turn % _STEPS_BETWEEN_CHECKS == 0 and not self.running.any()):
+                break
+
+
 def evaluate(env: DirectRLEnv, policy: Policy, seed: int | None = None) -> Evaluation:
-    """One fresh, complete episode in each env. Counting later ones too would favour the envs that fail early."""
+    """One fresh, complete episode in each env."""
+    return _evaluation(env, _first_totals(env, policy, seed))
+
+
+def evaluate_together(env: DirectRLEnv, policies: Sequence[Policy], seed: int | None = None) -> list[Evaluation]:
+    """Policies without memory take the envs in turn. A GPU steps several thousand almost as fast as one thousand."""
+    count = len(policies)
+
+    def joined(seen: dict[str, Tensor]) -> Tensor:
+        shares = [{group: values[index::count] for group, values in seen.items()} for index in range(count)]
+        return torch.stack([policy(share) for policy, share in zip(policies, shares, strict=True)], 1).flatten(0, 1)
+
+    joined.is_replayable = all(getattr(each, "is_replayable", False) for each in policies)  # type: ignore[attr-defined]
+    totals = _first_totals(env, joined, seed)
+    return [_evaluation(env, totals[index::count]) for index in range(count)]
+
+
+@torch.no_grad()
+def _first_totals(env: DirectRLEnv, policy: Policy, seed: int | None) -> Tensor:
+    """Rows of `Episodes.ended`."""
     observations, _ = env.reset(seed=seed)
     env.episodes.collect()
-    ended = env.episodes.ended.torch
-    first = torch.zeros_like(ended)
+    first, ended = FirstEpisodes(env), env.episodes.ended.torch
+    totals = torch.zeros_like(ended)
 
-    def keep_first() -> None:
-        torch.where(first[:, :1] > 0, first, ended, out=first)
+    def keep() -> None:
+        torch.where(first.running[:, None], ended, totals, out=totals)
+        first.after_step()
 
-    for turn, steps in enumerate(acting_steps(env, policy, observations, keep_first)):
-        if steps >= env.max_episode_length or (turn % _STEPS_BETWEEN_CHECKS == 0 and first[:, 0].all()):
-            break
-    means = env.episodes.statistics(first)
+    first.run_out(acting_steps(env, policy, observations, keep))
+    return totals
+
+
+def _evaluation(env: DirectRLEnv, totals: Tensor) -> Evaluation:
+    means = env.episodes.statistics(totals)
     seconds = means.mean_episode_length * env.step_dt
     rates = {name: total / seconds for name, total in means.reward_terms.items()}
     return Evaluation(

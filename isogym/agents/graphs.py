@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from isogym.sim.dispatch.programs import without_collection
+from isogym.sim.dispatch.programs import record_with_torch
 
 
 def own_stream(device: str) -> torch.cuda.Stream:
@@ -31,7 +31,7 @@ class Graph:
             return self._on_own_stream(self._function, *arguments)
         if self._graph is None:
             self._arguments = [each.clone() for each in arguments]
-            self._graph = self._on_own_stream(self._record)
+            self._graph = self._on_own_stream(record_with_torch, self._keep_results)
         else:
             for kept, new in zip(self._arguments, arguments, strict=True):
                 kept.copy_(new)
@@ -46,14 +46,5 @@ class Graph:
         outer.wait_stream(self._stream)
         return result
 
-    def _record(self) -> torch.cuda.CUDAGraph:
-        """`torch.cuda.graph` would also wait for the whole device, and empty its allocator."""
-        graph = torch.cuda.CUDAGraph()
-        with torch.inference_mode(False):
-            graph.capture_begin(capture_error_mode="thread_local")  # NCCL's watchdog polls from another thread
-        with without_collection():
-            try:
-                self._results = self._function(*self._arguments)
-            finally:
-                graph.capture_end()
-        return graph
+    def _keep_results(self) -> None:
+        self._results = self._function(*self._arguments)

@@ -99,7 +99,9 @@ class Training(contextlib.ExitStack):
         visualizers: Sequence[Any] = (),
         on_save: OnSave = lambda outcome: None,
         goal_interval: int | None = None,
+        judge: Callable[[Run, dict[str, Any]], bool] | None = None,
     ) -> None:
+        """`judge` takes the learner's state, and says whether to stop. By default, when the cfg's `goal` is met."""
         super().__init__()
         launch, source = start.launch.with_agent(), start.source
         if source and source.launch.rl_library != launch.rl_library:
@@ -113,7 +115,7 @@ class Training(contextlib.ExitStack):
         with contextlib.ExitStack() as opened, self.lane.drawing():
             self.env = env = opened.enter_context(own.make_env(visualizers=() if ranks.rank else visualizers))
             if goal_interval and ranks.rank == 0:
-                self._judge = opened.enter_context(Judge(own, self._cfg.goal))
+                self._judge = judge or opened.enter_context(Judge(own, self._cfg.goal)).is_met_by
             torch.manual_seed(env.np_random_seed)
             if source and start.resume:
                 env.load_curriculum_state(source.infos["curriculum"])
@@ -151,10 +153,10 @@ class Training(contextlib.ExitStack):
 
     def turns(self, interrupts: Interrupts, clock: "_Clock") -> Generator[None, None, None]:
         report = functools.partial(self._after_iteration, interrupts, clock)
-        began = clock.read()
+        self._began = clock.read()
         with contextlib.suppress(_Stopped):
             yield from self.learner.turns(self._cfg.max_iterations - self.outcome.iterations, report)
-        self.outcome.seconds = clock.read() - began
+        self.outcome.seconds = clock.read() - self._began
 
     def _after_iteration(self, interrupts: Interrupts, clock: "_Clock", scalars: dict[str, float]) -> None:
         outcome, cfg = self.outcome, self._cfg
@@ -169,9 +171,10 @@ class Training(contextlib.ExitStack):
             self._progress.report(outcome.iterations - 1, scalars)
         is_last = outcome.iterations == cfg.max_iterations
         if self._goal_interval and (is_last or outcome.iterations >= self._last_judged + self._goal_interval):
+            outcome.seconds = clock.read() - self._began
             with clock.stopped():
                 self._last_judged = outcome.iterations
-                is_met = outcome.run and self._judge.is_met_by(outcome.run, self.learner.state())
+                is_met = outcome.run and self._judge(outcome.run, self.learner.state())
                 outcome.has_met_goal = bool(self.ranks.largest(int(bool(is_met))))
         is_stopped = outcome.signal or outcome.has_met_goal
         if is_stopped or is_last or outcome.iterations % cfg.save_interval == 0:

@@ -184,9 +184,9 @@ class Train(Showing):
         return 0
 
     def _train_some(self, starts: list["Start"], device: str | None) -> list["Outcome"]:
-        """As many of the first as can go side by side."""
+        """As many of the first as can go side by side, and then alone the one that could not."""
         from isogym.agents.lanes import MOST_LANES
-        from isogym.agents.training import Training, run_side_by_side
+        from isogym.agents.training import Outcome, Training, run_side_by_side
 
         project, trainings = self.log_project_name if self.logger == "wandb" else None, list[Training]()
         with contextlib.ExitStack() as opened:
@@ -198,8 +198,13 @@ class Train(Showing):
                 trainings.append(opened.enter_context(training))
                 if self.viz or not training.can_share:
                     break
-            run_side_by_side(trainings)
-        return [each.outcome for each in trainings]
+            shared = len(trainings) - (not training.can_share)
+            outcomes = list[Outcome]()
+            for batch in filter(None, (trainings[:shared], trainings[shared:])):
+                if not any(each.signal for each in outcomes):
+                    run_side_by_side(batch)
+                    outcomes += [each.outcome for each in batch]
+        return outcomes
 
     def _report(self, outcome: "Outcome", path: Path) -> None:
         folder = shlex.quote(str(path))

@@ -43,8 +43,8 @@ def register_task(
     Trainer settings go in `rsl_rl_cfg` and `skrl_cfg` for PPO, and `<library>_<algorithm>_cfg` for the rest. The first
     is the default. Those of skrl's PPO, of distillation and of rsl_rl's SAC, where missing, follow `rsl_rl_cfg`.
 
-    `recipes` names other settings for rsl_rl's PPO. `isogym train` prefers one called "gpu" or "cpu" on that device to
-    `rsl_rl_cfg`, which goes by "classic".
+    `recipes` names other settings for rsl_rl's PPO, or for the default trainer of a task that has none for it.
+    `isogym train` prefers one called "gpu" or "cpu" on that device to that trainer's own, which go by "classic".
     """
     for name in agent_cfgs:
         if not _AGENT_KEY.fullmatch(name):
@@ -91,8 +91,9 @@ def recipes_of(task: str, rl_library: str | None = None, algorithm: str | None =
     """One trainer's settings for a task, by name."""
     agent = choose_agent(task, rl_library, algorithm)
     matches = [(_RECIPE_KEY.fullmatch(name), each) for name, each in _registration(task).items()]
-    others = {match[1]: each for match, each in matches if match and agent == ("rsl_rl", "ppo")}
-    return {CLASSIC: agents_of(task)[agent]} | others
+    agents = agents_of(task)
+    tuned = ("rsl_rl", "ppo") if ("rsl_rl", "ppo") in agents else choose_agent(task, None, None)
+    return {CLASSIC: agents[agent]} | {match[1]: each for match, each in matches if match and agent == tuned}
 
 
 def agents_of(task: str) -> dict[tuple[str, str], EntryPoint]:

@@ -1,5 +1,6 @@
 """Settings for rsl_rl, under that library's own names."""
 
+import math
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -132,29 +133,38 @@ class RslRlPpoCfg(AgentCfg, _ChoosesRunner):
     least_critic_rate: float = 0.0
     """The critic learns at least this fast, where the adaptive schedule slows the actor."""
     stages: list[tuple[int, dict[str, float]]] = []
-    """From each of these iterations on, some of `algorithm`'s values change, as in `(200, {"desired_kl": 0.01})`."""
+    """From each of these iterations on, `least_std` or some of `algorithm`'s values change, as in
+    `(200, {"desired_kl": 0.01})`."""
+    least_std: float = 0.0
+    """No action's deviation falls below this. One that has reached it stays there until a stage lowers it."""
+    rate_factor: float = 1.5
+    """By which the adaptive schedule changes the rate at a gradient step. With many steps in an iteration, rsl_rl's 1.5
+    swings the rate so widely that few of them count."""
 
     @property
     def is_recurrent(self) -> bool:
         return bool(self.actor.rnn_type or self.critic.rnn_type)
 
     def values_at(self, iteration: int) -> dict[str, float]:
-        """Those of `algorithm` that `stages` have changed by then."""
+        """`least_std`, and those of `algorithm` that `stages` have changed by then."""
         begun = [values for first, values in sorted(self.stages, key=lambda stage: stage[0]) if first <= iteration]
-        return {name: value for values in begun for name, value in values.items()}
+        return {"least_std": self.least_std} | {name: value for values in begun for name, value in values.items()}
 
     def check(self) -> None:
         super().check()
         require_positive(init_std=self.init_std)
         require_count(log_interval=self.log_interval)
         require_positive(init_gain=1 if self.init_gain is None else self.init_gain)
-        require_non_negative(least_critic_rate=self.least_critic_rate)
+        require_non_negative(least_critic_rate=self.least_critic_rate, least_std=self.least_std)
+        if not 1 < self.rate_factor < math.inf:
+            raise ConfigError(f"rate_factor must be more than 1, got {self.rate_factor}.")
         if not all(0 < each < 1 for each in self.adam_betas):
             raise ConfigError(f"adam_betas must lie between 0 and 1, got {self.adam_betas}.")
         for _, values in self.stages:
-            for name in values.keys() - _STAGED:
-                raise unknown_name("value of a stage,", name, _STAGED)
-            replace(self.algorithm, **values).check()
+            for name in values.keys() - {*_STAGED, "least_std"}:
+                raise unknown_name("value of a stage,", name, [*_STAGED, "least_std"])
+            require_non_negative(least_std=values.get("least_std"))
+            replace(self.algorithm, **{name: values[name] for name in values.keys() & _STAGED}).check()
         symmetry = self.algorithm.symmetry_cfg
         if self.is_recurrent and symmetry.is_used and not symmetry.is_optional:
             raise ConfigError("rsl_rl cannot use symmetry with a recurrent model.")

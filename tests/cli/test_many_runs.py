@@ -1,18 +1,22 @@
 """Runs side by side, sweeps, goals and recipes."""
 
 import json
+import math
 
 import pytest
 import torch
 
 import isogym
+import isogym.agents.training
 from isogym.agents.checkpoints import Checkpoint
 from isogym.agents.curves import read_curves
+from isogym.agents.evaluation import evaluate, evaluate_together
 from isogym.agents.plotter import Plotter
 from isogym.agents.runs import Run
 from isogym.cli import main
 from isogym.configs import replace
 from isogym.tasks.cartpole.agents import cartpole_gpu, cartpole_ppo
+from isogym.tasks.launch import Launch
 from isogym.tasks.registry import recipes_of
 from tests.cli.commands import CARTPOLE, play, refusal, train
 
@@ -119,6 +123,45 @@ def test_the_critic_keeps_its_least_rate_with_every_runner(tmp_path, device):
         torch.testing.assert_close(slow["actor_state_dict"], fast["actor_state_dict"])
 
 
+def test_the_rate_changes_by_its_factor_and_the_deviation_keeps_its_floor_with_every_runner(tmp_path, device):
+    # So small a target is passed at every step but an iteration's first, which has not moved yet.
+    steps = [f"agent.algorithm.{each}" for each in ("num_mini_batches=1", "num_learning_epochs=4", "desired_kl=1e-6")]
+    tuned = ["agent.rate_factor=1.1", "agent.least_std=2", "agent.stages=[(1,{'least_std':3})]"]
+    options = [*SMALL, *steps, *tuned, "--device", device, "--recipe", "classic", "--seed", 0, "--max_iterations", 2]
+    for runner in ("stock", "captured", "fused"):
+        path = train(tmp_path / runner, CARTPOLE, *options, "--runner", runner, "agent.log_interval=5")
+        curves = read_curves(path.parent)
+        assert curves["Model/mean_policy_std"][1].tolist() == [2, 3]
+        falls = math.log(1e-3 / curves["Optimizer/learning_rate"][1, -1], 1.1)
+        assert round(falls) in (4, 5, 6) and falls == pytest.approx(round(falls), abs=1e-3)
+
+
+def test_a_setting_that_cannot_share_runs_alone(tmp_path, monkeypatch):
+    batches, run = [], isogym.agents.training.run_side_by_side
+
+    def noted(trainings):
+        batches.append([each.can_share for each in trainings])
+        run(trainings)
+
+    monkeypatch.setattr(isogym.agents.training, "run_side_by_side", noted)
+    settings = ["agent.init_std=1", "agent.init_std=2", "agent.runner=stock", "agent.init_std=3"]
+    summary, _ = train_many(tmp_path, "--runner", "captured", "--max_iterations", "1", "--sweep", *settings)
+    assert batches == [[True, True], [False], [True]]
+    assert [row["setting"] for row in summary["runs"]] == settings
+
+
+def test_policies_that_share_an_env_score_as_their_envs_do_under_each_alone(device):
+    policies = [lambda seen, gain=gain: gain * seen["policy"][:, :1] for gain in (0.0, 1.0, -1.0)]
+    with Launch(CARTPOLE, num_envs=12, device=device).make_env() as env:
+        together = evaluate_together(env, policies, seed=0)
+        alone = [evaluate_together(env, [policy] * 3, seed=0)[index] for index, policy in enumerate(policies)]
+        whole = evaluate(env, policies[0], seed=0).mean_return
+        shares = evaluate_together(env, policies[:1] * 3, seed=0)
+    assert together == alone and [each.episodes for each in together] == [4] * 3
+    assert len({each.mean_return for each in together}) == 3
+    assert whole == pytest.approx(sum(each.mean_return for each in shares) / 3)
+
+
 def test_a_mirror_that_a_recipe_cannot_have_is_left_out_with_a_warning(tmp_path, caplog):
     symmetry = [f"agent.algorithm.symmetry_cfg.{name}=true" for name in ("use_data_augmentation", "is_optional")]
     train(tmp_path, CARTPOLE, *SMALL, *symmetry, "agent.actor.rnn_type=gru", "--max_iterations", 1)
@@ -143,6 +186,8 @@ def test_bad_sweeps_goals_and_recipes_are_named_and_leave_no_run(tmp_path, capsy
         ("--goal_interval", 3): "needs --stop_at_goal",
         ("--recipe", "clasic"): "classic",
         ("agent.stages=[(3,{'gama':0.9})]",): "gamma",
+        ("agent.stages=[(3,{'least_std':-1})]",): "least_std must be",
+        ("agent.rate_factor=1",): "more than 1",
     }
     for arguments, message in cases.items():
         assert message in refusal(capsys, "train", "--task", CARTPOLE, "--log_dir", tmp_path / "b", *SMALL, *arguments)

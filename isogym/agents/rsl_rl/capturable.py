@@ -11,12 +11,16 @@ from tensordict import TensorDict
 from torch import Tensor, nn
 
 from isogym.agents.rsl_rl.memory import Memory
-from isogym.errors import ConfigError
+from isogym.errors import ConfigError, UnsupportedError
 
 STATISTICS = ("Optimizer/learning_rate", "Model/mean_policy_std")
 
 Stage = Callable[..., dict[str, Tensor]]
 Run = Callable[..., dict[str, Tensor]]
+
+
+class UncapturableError(ConfigError, UnsupportedError):
+    """Settings that only a stock runner takes."""
 
 
 def _call(name: str, stage: Stage, *arguments: Any) -> dict[str, Tensor]:
@@ -37,7 +41,7 @@ class Capturable:
         super().__init__(*arguments, device=device, **options)  # type: ignore[call-arg]
         self._models = [getattr(self, role) for role in self.roles]
         if found := [name for name, is_present in self._obstacles().items() if is_present]:
-            raise ConfigError(f"The captured runner cannot train with {' or '.join(found)}. Use the stock one.")
+            raise UncapturableError(f"The captured runner cannot train with {' or '.join(found)}. Use the stock one.")
         self._on_device: dict[str, Any] = {"lr": self._rate, "fused": True, "capturable": self._rate.is_cuda}
         self.optimizer: Any = torch.optim.Adam(self.optimizer.param_groups[0]["params"], **self._on_device)
         self._memories = {model: Memory(model, self.storage.num_envs) for model in self._models if model.is_recurrent}

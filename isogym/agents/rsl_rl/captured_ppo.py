@@ -42,6 +42,7 @@ class CapturedPPO(Capturable, PPO):
 
     roles = ("actor", "critic")
     losses: tuple[str, ...] = LOSSES
+    rate_factor = RATE_FACTOR
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
@@ -188,8 +189,8 @@ class CapturedPPO(Capturable, PPO):
         of_originals = [each[: len(batch.old_means)] for each in self.actor.output_distribution_params]
         divergence = average(self.actor.get_kl_divergence((batch.old_means, batch.old_deviations), of_originals).mean())
         slower, faster = (
-            (self._rate / RATE_FACTOR).clamp(min=RATES[0]),
-            (self._rate * RATE_FACTOR).clamp(max=RATES[1]),
+            (self._rate / self.rate_factor).clamp(min=RATES[0]),
+            (self._rate * self.rate_factor).clamp(max=RATES[1]),
         )
         too_small = (divergence > 0) & (divergence < self.desired_kl / 2)
         self._rate.copy_(

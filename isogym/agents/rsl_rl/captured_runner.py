@@ -15,7 +15,7 @@ from rsl_rl.utils import raise_if_nonfinite, resolve_callable
 from torch import Tensor
 
 from isogym.agents.graphs import Graph, own_stream
-from isogym.agents.rsl_rl.capturable import STATISTICS, Stage
+from isogym.agents.rsl_rl.capturable import STATISTICS, Stage, UncapturableError
 from isogym.agents.rsl_rl.captured_distillation import CapturedDistillation
 from isogym.agents.rsl_rl.captured_ppo import CapturedPPO
 from isogym.agents.rsl_rl.runners import StockRunner
@@ -42,9 +42,9 @@ class CapturedRunner(StockRunner):
         self, env: RslRlVecEnvWrapper, train_cfg: dict[str, Any], log_dir: str | None = None, device: str | None = None
     ) -> None:
         if not isinstance(env, RslRlVecEnvWrapper) or str(device or env.device) not in (env.device, env.device[:4]):
-            raise ConfigError("CapturedRunner takes an RslRlVecEnvWrapper, and learns on that env's device.")
+            raise UncapturableError("CapturedRunner takes an RslRlVecEnvWrapper, and learns on that env's device.")
         if (captured := self._algorithms.get(resolve_callable(train_cfg["algorithm"]["class_name"]))) is None:
-            raise ConfigError(
+            raise UncapturableError(
                 "CapturedRunner trains with rsl_rl's own PPO or Distillation. Use OnPolicyRunner for any other."
             )
         algorithm = train_cfg["algorithm"] | {"class_name": f"{captured.__module__}:{captured.__name__}"}
@@ -55,7 +55,6 @@ class CapturedRunner(StockRunner):
         self._reported: set[str] = set()
         env.unwrapped.stepper.steps_in_a_graph = self.cfg["num_steps_per_env"]
         self._stream = None if self.device == "cpu" else own_stream(self.device)
-        self.before_iteration: Callable[[int], object] = lambda iteration: None
         self.is_reported: Callable[[int], bool] = lambda iteration: True
         """An iteration that is not gets no callbacks, log or checkpoint, and so does not wait for the GPU."""
 
@@ -147,7 +146,6 @@ class CapturedRunner(StockRunner):
 
     def _iterate(self, iteration: int, iterations: range) -> Iterator[None]:
         began = time.perf_counter()
-        self.before_iteration(iteration)
         nonfinite = self._roll_out()
         if iteration != iterations[-1] and not self.is_reported(iteration):
             self._update()

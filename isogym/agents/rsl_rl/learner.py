@@ -17,7 +17,7 @@ from isogym.agents.checkpoints import Checkpoint
 from isogym.agents.learner import Learner, Report, require_samples, tensor_cores
 from isogym.agents.rsl_rl.captured_runner import CapturedRunner, FusedRunner
 from isogym.agents.rsl_rl.runners import StockDistillationRunner, StockRunner
-from isogym.agents.rsl_rl.tuning import draw_weights, keep_critic_learning
+from isogym.agents.rsl_rl.tuning import draw_weights, keep_critic_learning, set_rate_factor, set_values
 from isogym.agents.rsl_rl.wrapper import RslRlVecEnvWrapper
 from isogym.agents.symmetry import with_mirror_images
 from isogym.configs import clone, to_dict
@@ -53,11 +53,10 @@ class LibraryLearner(Learner):
         if isinstance(cfg, RslRlPpoCfg):
             self.runner.alg.optimizer.param_groups[0]["betas"] = tuple(cfg.adam_betas)
         self.takes_turns = isinstance(self.runner, CapturedRunner)
-        if isinstance(self.runner, CapturedRunner):
-            self.runner.before_iteration = self._enter_stage
-            if env.device != "cpu":
-                with tensor_cores(env.device):
-                    self.runner.record()
+        self._enter_next_stage()
+        if isinstance(self.runner, CapturedRunner) and env.device != "cpu":
+            with tensor_cores(env.device):
+                self.runner.record()
 
     def _ppo_runner(self, env: RslRlVecEnvWrapper, cfg: RslRlPpoCfg, groups: list[str]) -> StockRunner:
         require_samples(
@@ -67,9 +66,10 @@ class LibraryLearner(Learner):
         cfg = _with_checked_symmetry(env, cfg)
         runner = self._fastest_runner(env, cfg, functools.partial(cfg.runner_dict, "critic" in groups), "PPO")
         if isinstance(runner, CapturedRunner):
-            runner.is_reported = lambda done: not ((done + 1) % cfg.log_interval and (done + 1) % cfg.save_interval)
+            runner.is_reported = functools.partial(_is_reported, cfg)
         if cfg.init_gain is not None:
             draw_weights(runner.alg, cfg.init_gain)
+        set_rate_factor(runner.alg, cfg.rate_factor)
         if cfg.least_critic_rate:
             keep_critic_learning(runner.alg, cfg.least_critic_rate)
         return runner
@@ -114,10 +114,10 @@ class LibraryLearner(Learner):
         self._extra_state["teacher_cfg"] = to_dict(teacher)
         return self._fastest_runner(env, cfg, functools.partial(cfg.runner_dict, teacher, group), "distillation")
 
-    def _enter_stage(self, iteration: int) -> None:
-        if isinstance(self._cfg, RslRlPpoCfg) and self._cfg.stages:
-            for name, value in self._cfg.values_at(iteration).items():
-                setattr(self.runner.alg, name, value)
+    def _enter_next_stage(self) -> None:
+        if isinstance(self._cfg, RslRlPpoCfg):
+            last = self.runner.current_learning_iteration
+            set_values(self.runner.alg, self._cfg.values_at(0 if last is None else last + 1))
 
     def learn(self, iterations: int, report: Report) -> None:
         for _ in self.turns(iterations, report):
@@ -131,11 +131,10 @@ class LibraryLearner(Learner):
             for _ in range(reported + 1, iteration):
                 report({})
             reported = iteration
-            self._enter_stage(iteration + 1)
+            self._enter_next_stage()
             report(statistics | {f"Loss/{name}": value for name, value in losses.items()})
 
         self.runner.iteration_callbacks[:] = [after_iteration]
-        self._enter_stage(reported + 1)
         if isinstance(self.runner, CapturedRunner):
             yield from self.runner.turns(iterations)
         else:
@@ -161,6 +160,12 @@ class LibraryLearner(Learner):
         if hasattr(model, "cnns"):
             head = torch.nn.Sequential(torch.nn.Unflatten(1, example["policy"].shape[1:]), model.cnns["policy"], head)
         return {"policy": Actor(model.obs_normalizer, head, agent["clip_actions"], rnn)}
+
+
+def _is_reported(cfg: RslRlPpoCfg, iteration: int) -> bool:
+    """A stage is entered at the report before it."""
+    done = iteration + 1
+    return done % cfg.log_interval == 0 or done % cfg.save_interval == 0 or any(done == at for at, _ in cfg.stages)
 
 
 def _require_fitting_models(env: RslRlVecEnvWrapper, cfg: RslRlPpoCfg | RslRlSacCfg, groups: list[str]) -> None:

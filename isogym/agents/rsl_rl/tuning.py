@@ -5,7 +5,41 @@ from typing import Any
 
 import torch
 
+from isogym.agents.rsl_rl.captured_ppo import RATE_FACTOR, RATES
+
 _LAST_GAINS = {"actor": 0.01, "critic": 0.1}
+_RSL_RL_LEAST_STD = 1e-6
+
+
+def set_values(ppo: Any, values: dict[str, float]) -> None:
+    """Those of `RslRlPpoCfg.values_at`. A captured runner sees them change, and records its graphs again."""
+    for name, value in values.items():
+        setattr(ppo, name, value)
+    ppo.actor.distribution.std_range[0] = max(float(ppo.least_std), _RSL_RL_LEAST_STD)
+
+
+def set_rate_factor(ppo: Any, factor: float) -> None:
+    """rsl_rl's own PPO has its factor written in, so each change that it makes is made again with this one."""
+    if hasattr(ppo, "rate_factor"):
+        ppo.rate_factor = float(factor)
+        return
+    if factor == RATE_FACTOR:
+        return
+    stock_update, last = ppo.update, ppo.learning_rate
+
+    def update() -> Any:
+        nonlocal last
+        last = ppo.learning_rate
+        return stock_update()
+
+    def change_again(optimizer: Any, *_: object) -> None:
+        nonlocal last
+        if not math.isclose(ppo.learning_rate, last, rel_tol=1e-6):  # ranks share it in float32
+            last = min(last * factor, RATES[1]) if ppo.learning_rate > last else max(last / factor, RATES[0])
+        ppo.learning_rate = optimizer.param_groups[0]["lr"] = last
+
+    ppo.update = update
+    ppo.optimizer.register_step_pre_hook(change_again)
 
 
 @torch.no_grad()

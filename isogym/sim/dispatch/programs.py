@@ -50,6 +50,19 @@ def without_collection() -> Iterator[None]:
             gc.enable()
 
 
+def record_with_torch(function: Callable[[], object]) -> torch.cuda.CUDAGraph:
+    """On the current stream. `torch.cuda.graph` would also wait for the whole device, and empty its allocator."""
+    graph = torch.cuda.CUDAGraph()
+    with torch.inference_mode(False):
+        graph.capture_begin(capture_error_mode="thread_local")  # NCCL's watchdog polls from another thread
+    with without_collection():
+        try:
+            function()
+        finally:
+            graph.capture_end()
+    return graph
+
+
 def _bind(stages: Sequence[Stage], envs: range, device: str) -> list[Any]:
     def bound(each: FusedKernel) -> Any:
         threads, arguments = each.threads(len(envs)), [envs.start, *each.arguments]
@@ -92,7 +105,9 @@ class CudaProgram:
         elif not self._capture:
             _launch_all(self._launches, stream)
         elif self._has_torch:
-            self._graph = self._graph or self._record_with_torch()
+            if self._graph is None:
+                with torch.inference_mode(False), torch.cuda.stream(torch.cuda.Stream(self._device)):
+                    self._graph = record_with_torch(self)
             self._graph.replay()
         else:
             if self._graph is None:
@@ -101,17 +116,6 @@ class CudaProgram:
                     _launch_all(self._launches, side)
                 self._graph = capture.graph
             wp.capture_launch(self._graph, stream)
-
-    def _record_with_torch(self) -> torch.cuda.CUDAGraph:
-        graph = torch.cuda.CUDAGraph()
-        # `torch.cuda.graph` would also wait for the device and empty its allocator, for each of a step's graphs.
-        with without_collection(), torch.inference_mode(False), torch.cuda.stream(torch.cuda.Stream(self._device)):
-            graph.capture_begin()
-            try:
-                self()
-            finally:
-                graph.capture_end()
-        return graph
 
     def _join_outer_capture(self, stream: wp.Stream) -> None:
         # An engine's loops and scratch arrays need Warp to know of the capture.

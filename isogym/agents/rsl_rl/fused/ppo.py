@@ -9,7 +9,7 @@ from tensordict import TensorDict
 from torch import Tensor, nn
 
 from isogym.agents.ranks import average
-from isogym.agents.rsl_rl.captured_ppo import RATE_FACTOR, RATES, CapturedPPO
+from isogym.agents.rsl_rl.captured_ppo import RATES, CapturedPPO
 from isogym.agents.rsl_rl.fused import kernels
 from isogym.agents.rsl_rl.fused.layout import CHUNK, TILE, Layout, rounded_up
 from isogym.errors import UnsupportedError
@@ -150,7 +150,8 @@ class FusedPPO(CapturedPPO):
             kernels.descend[chunks](
                 *(self._parameters, self._weights, self._gradient, self._firsts, self._seconds, self._squares),
                 *(layout.actor_size // CHUNK, float(self.max_grad_norm), sums[step, 3], blocks, desired),
-                *(rates, self._steps, step, self.least_critic_rate, *RATES, RATE_FACTOR, *adam["betas"], adam["eps"]),
+                *(rates, self._steps, step, self.least_critic_rate, *RATES, self.rate_factor),
+                *(*adam["betas"], adam["eps"]),
             )
         self._rate.copy_(rates[-1])
         self._steps += steps

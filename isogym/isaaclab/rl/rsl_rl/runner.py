@@ -9,7 +9,6 @@ from typing import Any
 
 import git
 import torch
-from rsl_rl.algorithms import PPO, Distillation
 from rsl_rl.runners import DistillationRunner, OnPolicyRunner
 from rsl_rl.utils import resolve_callable
 
@@ -198,7 +197,7 @@ def _outlast_git_errors(runners_logger: Any) -> None:
 
 
 def _make_trainer(env: TrainerEnv, settings: dict[str, Any], log_dir: str | None, device: str) -> StockRunner:
-    if (reason := _why_stock(settings, env.device, device)) is None:
+    if (reason := _why_stock(settings)) is None:
         try:
             return CapturedRunner(env, _copied(settings), log_dir, device)
         except UnsupportedError as error:
@@ -215,18 +214,11 @@ def _copied(settings: dict[str, Any]) -> dict[str, Any]:
     return {name: _copied(each) if isinstance(each, dict) else each for name, each in settings.items()}
 
 
-def _why_stock(settings: dict[str, Any], env_device: str, device: str) -> str | None:
-    algorithm, roles = settings["algorithm"], [role for role in _ROLES if role in settings]
-    if resolve_callable(algorithm["class_name"]) not in (PPO, Distillation):
-        return f"the algorithm {algorithm['class_name']}"
-    models = [settings[role].get("class_name") for role in roles]
-    noise = (settings[roles[0]].get("distribution_cfg") or {}).get("class_name")
+def _why_stock(settings: dict[str, Any]) -> str | None:
+    """What a project's script may bring that `CapturedRunner` does not itself refuse."""
+    models = [settings[role].get("class_name") for role in _ROLES if role in settings]
     obstacles = {
-        f"an agent on {device} with an env on {env_device}": device != env_device,
         **{f"the model {name}": name not in ("MLPModel", "CNNModel", "RNNModel") for name in models},
-        f"the distribution {noise}": noise != "GaussianDistribution",
-        f"the optimizer {algorithm.get('optimizer')}": algorithm.get("optimizer", "adam").lower() != "adam",
-        "RND": algorithm.get("rnd_cfg"),
         "torch_compile_mode": settings.get("torch_compile_mode"),
     }
     return " or ".join(name for name, is_present in obstacles.items() if is_present) or None

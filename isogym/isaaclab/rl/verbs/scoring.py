@@ -1,15 +1,15 @@
 """How well a policy does at one of the layer's tasks."""
 
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from isogym.agents.evaluation import FirstEpisodes
 from isogym.isaaclab.assets.fields import tensor
-
-_STEPS_BETWEEN_CHECKS = 32
 
 
 @dataclass(frozen=True)
@@ -33,20 +33,22 @@ class Score:
 
 @torch.no_grad()
 def score_episodes(env: Any, step: Callable[[], None]) -> Score:
-    """Over each env's first episode, just after a reset. Counting later ones would favour the envs that fail early."""
-    episodes, tracking = env.core_env.episodes, _tracking(env)
-    running = torch.ones(env.num_envs, dtype=torch.bool, device=env.device)
+    """Over each env's first episode, just after a reset. A trainer's wrapper may read and so clear the env's sums."""
+    episodes, tracking, first = env.core_env.episodes, _tracking(env), FirstEpisodes(env.core_env)
     falls, total, steps, sums = (torch.zeros(size, dtype=torch.float64, device=env.device) for size in ((), (), (), 4))
-    for index in range(env.max_episode_length):
-        if tracking:
-            sums += tracking()[running].sum(0)
-        step()
-        total += (episodes.reward.torch * running).sum()
-        steps += running.sum()
-        falls += (episodes.terminated.torch & running).sum()
-        running &= ~episodes.done.torch
-        if index % _STEPS_BETWEEN_CHECKS == 0 and not running.any():
-            break
+
+    def counted_steps() -> Iterator[int]:
+        for taken in itertools.count(1):
+            if tracking:
+                sums.add_(tracking()[first.running].sum(0))
+            step()
+            total.add_((episodes.reward.torch * first.running).sum())
+            steps.add_(first.running.sum())
+            falls.add_((episodes.terminated.torch & first.running).sum())
+            first.after_step()
+            yield taken
+
+    first.run_out(counted_steps())
     mean_return, length, fallen = (each.item() / env.num_envs for each in (total, steps, falls))
     return Score(env.num_envs, mean_return, length, 1 - fallen, *((sums / steps).tolist() if tracking else ()))
 
