@@ -1,6 +1,5 @@
 """The `isogym` command. Each subcommand imports what it needs when it runs, so `list` and `--help` are quick."""
 
-import gc
 import sys
 from collections.abc import Sequence
 
@@ -13,6 +12,7 @@ from isogym.cli.export import Export
 from isogym.cli.listing import List
 from isogym.cli.parity import Parity
 from isogym.cli.play import Play
+from isogym.cli.process import take_process
 from isogym.cli.robots import Convert, Inspect
 from isogym.cli.stages import Stages
 from isogym.cli.train import Train
@@ -25,9 +25,8 @@ _TOKENS = ("physics=", "renderer=", "presets=", "env.", "agent.")
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
-    if arguments is None:  # the process is the command's own
-        # Python would walk all of torch's objects again and again as they are imported.
-        gc.set_threshold(200_000, 10, 100)
+    if arguments is None:
+        take_process()
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     try:
         return isaaclab.run(arguments[1:]) if arguments[:1] == ["isaaclab"] else _run(arguments)

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Literal
 
 from isogym.agents.plotter import Plotter
 from isogym.cli.play import Play
+from isogym.cli.process import keep_imports
 from isogym.cli.showing import Showing
 from isogym.configs.checks import require_count
 from isogym.errors import ConfigError, IsogymError
@@ -85,6 +86,7 @@ class Train(Showing):
             return self._run(tokens)
 
     def _run(self, tokens: list[str]) -> int:
+        from isogym.agents.learner import learner_type
         from isogym.agents.progress import require_wandb
         from isogym.agents.ranks import joined
         from isogym.sim.device import resolve_device
@@ -100,6 +102,8 @@ class Train(Showing):
         if start.iterations >= start.launch.agent_cfg().max_iterations:
             print(f"That run has ended, after {start.iterations} iterations. To go on, raise --max_iterations.")
             return 0
+        learner_type(start.launch.with_agent().rl_library)
+        keep_imports()
         with joined(device):
             return self._train_all(runs, device)
 

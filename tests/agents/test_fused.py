@@ -6,6 +6,7 @@ import pytest
 import torch
 from rsl_rl.runners import OnPolicyRunner
 
+from isogym.agents.learner import is_finite
 from isogym.agents.rsl_rl.captured_runner import FusedRunner
 from isogym.agents.rsl_rl.fused.ppo import FusedPPO
 from isogym.errors import UnsupportedError
@@ -77,6 +78,18 @@ def test_in_float16_its_gradient_is_the_stock_one(make_runner, overrides, device
     ]
     old, own, expected = (torch.cat([each.flatten() for each in tensors]) for tensors in moments)
     assert (own - expected).norm() < 0.01 * (expected - 0.9 * old).norm()
+
+
+def test_an_outlier_past_float16s_range_leaves_the_weights_finite(make_runner, device, monkeypatch):
+    if device == "cpu" and torch.cuda.is_available():
+        pytest.skip("Triton's interpreter is not used beside a GPU")
+    monkeypatch.setattr(FusedPPO, "half_type", torch.float16)
+    runner = make_runner(FusedRunner, *SHORT, device=device)
+    observations = runner.env.get_observations().clone()
+    observations["policy"][0] = observations["critic"][0] = 1e6
+    runner.env.keep_observations(observations)
+    runner.learn(1)
+    assert runner.alg.storage.observations["policy"].max() == 1e6 and is_finite(runner.alg.save())
 
 
 def test_what_the_kernels_lack_is_refused(make_runner):

@@ -56,19 +56,21 @@ def go1_flat_gpu() -> RslRlPpoCfg:
 def go1_flat_cpu() -> RslRlPpoCfg:
     return tuned(
         go1_flat_ppo(),
-        [128, 128, 128],
-        steps=8,
-        iterations=400,
-        epochs=2,
+        [128, 128],
+        steps=16,
+        iterations=260,
+        epochs=4,
         batches=4,
-        kl=0.04,
+        kl=0.05,
         clip=0.25,
         gamma=0.97,
-        entropy=0.008,
-        std=0.75,
+        entropy=0.01,
+        std=0.85,
         mirrored=True,
+        num_envs=512,
+        rate_factor=1.1,
         least_critic_rate=0.001,
-        stages=narrowing({340: 0.015}),
+        stages=narrowing({200: 0.02}),
     )
 
 

@@ -25,8 +25,14 @@ CHUNK = tl.constexpr(1024)
 """Of the flat parameters, for each block of `add_up` and `descend`."""
 ELU, RELU, TANH = tl.constexpr(0), tl.constexpr(1), tl.constexpr(2)
 DELTA_SCALE = tl.constexpr(0.25)
-_LARGEST_DELTA = tl.constexpr(6e4)
+_LARGEST = tl.constexpr(6e4)
 _LOG_ROOT_TWO_PI = tl.constexpr(0.9189385332046727)
+
+
+@triton.jit
+def _store(places: Pointer, values: Block) -> None:
+    """Within float16's range. One outlier among the observations would otherwise turn every weight to NaN."""
+    tl.store(places, tl.clamp(values, -_LARGEST, _LARGEST, propagate_nan=tl.PropagateNan.ALL))
 
 
 @triton.jit
@@ -56,7 +62,7 @@ def _load_inputs(
         k = start + tl.arange(0, TILE)
         x = tl.load(observations + samples[:, None] * size + k[None, :], is_live[:, None] & (k < size)[None, :], 0.0)
         x = (x - tl.load(mean + k, k < size, 0.0)[None, :]) * tl.load(scale + k, k < size, 0.0)[None, :]
-        tl.store(rows + column + k[None, :], x)
+        _store(rows + column + k[None, :], x)
 
 
 @triton.jit
@@ -91,15 +97,10 @@ def _forward(
                 y = tl.maximum(y, 0)
             else:
                 y = 2 * tl.sigmoid(2 * y) - 1
-            tl.store(rows + target + n + tl.arange(0, WIDE)[None, :], y)
+            _store(rows + target + n + tl.arange(0, WIDE)[None, :], y)
     tl.debug_barrier()
     width, _, weight, bias, source, _ = _layer(layers, last)
     return _affine(rows + source, width, weights + weight, parameters + bias, TILE)
-
-
-@triton.jit
-def _store_deltas(places: Pointer, values: Block) -> None:
-    tl.store(places, tl.clamp(values, -_LARGEST_DELTA, _LARGEST_DELTA, propagate_nan=tl.PropagateNan.ALL))
 
 
 @triton.jit
@@ -129,7 +130,7 @@ def _backward(
                 total = tl.where(y > 0, total, 0.0)
             else:
                 total *= 1 - y * y
-            _store_deltas(deltas + source + column + n[None, :], total)
+            _store(deltas + source + column + n[None, :], total)
 
 
 @triton.jit(do_not_specialize=["count", "size", "outputs", "first", "last"])
@@ -203,8 +204,8 @@ def differentiate(
         pull = tl.where(plain <= clipped, -DELTA_SCALE * plain, 0.0)[:, None]
         of_entropy = tl.where(is_original, -DELTA_SCALE * entropy_weight * copies, 0.0)[:, None]
         of_sigma = tl.where(is_used & (learned >= least_deviation), (pull * (z * z - 1) + of_entropy) / sigma, 0.0)
-        _store_deltas(deltas + target + lanes[None, :], pull * z / sigma)
-        _store_deltas(deltas + target + TILE + lanes[None, :], of_sigma)
+        _store(deltas + target + lanes[None, :], pull * z / sigma)
+        _store(deltas + target + TILE + lanes[None, :], of_sigma)
 
         is_compared = is_original[:, None] & is_output
         old_sigma = tl.load(old_deviations + lanes[None, :], is_output, 1.0)
@@ -220,7 +221,7 @@ def differentiate(
         error, bounded = value - goal, old + tl.clamp(value - old, -value_clip, value_clip) - goal
         is_free = (tl.abs(value - old) <= value_clip) | (error * error >= bounded * bounded)
         slope = tl.where(is_live & is_free, 2 * DELTA_SCALE * value_weight * error, 0.0)
-        _store_deltas(deltas + target + lanes[None, :], tl.where((lanes == 0)[None, :], slope[:, None], 0.0))
+        _store(deltas + target + lanes[None, :], tl.where((lanes == 0)[None, :], slope[:, None], 0.0))
         tl.store(sums + block, share * tl.sum(tl.where(is_live, tl.maximum(error * error, bounded * bounded), 0.0)))
     _backward(rows, deltas, layers, first, last, weights, activation)
 

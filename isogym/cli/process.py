@@ -1,0 +1,29 @@
+"""What a command may do to its process when that is its own, to start and to end sooner."""
+
+import atexit
+import gc
+import os
+import sys
+
+_is_own = False
+
+
+def take_process() -> None:
+    global _is_own
+    _is_own = True
+    # Python would walk all of torch's objects again and again as they are imported.
+    gc.set_threshold(200_000, 10, 100)
+    atexit.register(_silence_leak_reports)
+
+
+def keep_imports() -> None:
+    """Collecting the libraries' objects at exit would take over a second. What is made from now on is collected."""
+    if _is_own:
+        gc.freeze()
+
+
+def _silence_leak_reports() -> None:
+    """Once Python has ended, Triton's bindings would list those of the kept objects that are theirs."""
+    if gc.get_freeze_count() and sys.stderr:
+        sys.stderr.flush()
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
