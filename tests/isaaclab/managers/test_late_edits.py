@@ -16,8 +16,8 @@ def make(**fields):
     return closing(ManagerBasedRLEnv(term_cfg(**fields)))
 
 
-def test_episodes_follow_a_new_length(lab):
-    with make() as env:
+def test_episodes_follow_a_new_length(lab, device):
+    with make(device=device) as env:
         env.reset()
         before = run(env, pushes(10))[:, 0, -1]
         env.cfg.episode_length_s = 0.16
@@ -25,7 +25,7 @@ def test_episodes_follow_a_new_length(lab):
     assert (before.nonzero().flatten().tolist(), after.nonzero().flatten().tolist()) == ([4, 9], [7, 15])
 
 
-def test_an_edit_that_the_step_cannot_follow_names_its_term(lab):
+def test_an_edit_that_the_step_cannot_follow_names_its_term(lab, device):
     from isaaclab.envs import mdp
     from isaaclab.managers import ObservationTermCfg, RewardTermCfg, SceneEntityCfg
     from isaaclab.utils.noise import GaussianNoiseCfg, UniformNoiseCfg
@@ -36,11 +36,10 @@ def test_an_edit_that_the_step_cannot_follow_names_its_term(lab):
 
     terms = {name: ObservationTermCfg(func=mdp.joint_vel) for name in ("plain", "noisy")}
     terms["noisy"].noise = UniformNoiseCfg(n_min=-0.1, n_max=0.1)
-    with make(
-        observations={"policy": group({"enable_corruption": True}, **terms)}, rewards={"speed": speed_of(CART)}
-    ) as env:
+    observations = {"policy": group({"enable_corruption": True}, **terms)}
+    with make(device=device, observations=observations, rewards={"speed": speed_of(CART)}) as env:
         env.reset()
-        step, rewards = functools.partial(env.step, torch.ones(ENVS, 1)), env.reward_manager
+        step, rewards = functools.partial(env.step, torch.ones(ENVS, 1, device=device)), env.reward_manager
         plain, noisy = env.observation_manager._group_obs_term_cfgs["policy"]
         edits = [
             (plain, "noise", UniformNoiseCfg(), "observations.policy.plain"),
@@ -65,7 +64,7 @@ def test_an_edit_that_the_step_cannot_follow_names_its_term(lab):
 
 
 @pytest.mark.parametrize("fuse", [False, True])
-def test_under_2x_a_computed_field_may_be_kept_or_overwritten(lab2, fuse):
+def test_under_2x_a_computed_field_may_be_kept_or_overwritten(lab2, fuse, device):
     from isaaclab.managers import ManagerTermBase, RewardTermCfg
 
     class Moved(ManagerTermBase):
@@ -80,7 +79,8 @@ def test_under_2x_a_computed_field_may_be_kept_or_overwritten(lab2, fuse):
             self.last = now
             return (now - last)[:, 1].norm(dim=1) / env.step_dt
 
-    with make(rewards={"moved": RewardTermCfg(func=Moved, weight=1.0)}, episode_length_s=1.0, fuse_torch=fuse) as env:
+    rewards = {"moved": RewardTermCfg(func=Moved, weight=1.0)}
+    with make(device=device, rewards=rewards, episode_length_s=1.0, fuse_torch=fuse) as env:
         env.reset()
         rows = run(env, pushes(12))
     torch.testing.assert_close(rows[1:, :, 2], rows[:, :, 0].diff(dim=0).abs(), atol=1e-5, rtol=1e-3)
