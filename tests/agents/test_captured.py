@@ -132,7 +132,10 @@ def test_replays_follow_changes_made_after_the_recording(make_runner, steps, mor
         first = speed.clone()
         runner.learn(3)
         assert runner.alg.env_rewards.max() > 2.5 / 60 and not torch.equal(speed, first)
-        assert runner.env.unwrapped.common_step_counter == 9 * steps
+        for name, value in {"desired_kl": 1e-4, "gamma": 0.5}.items():  # of the update alone, and of the rollout
+            setattr(runner.alg, name, value)
+            runner.learn(3)
+        assert runner.env.unwrapped.common_step_counter == 15 * steps
     assert_same_state(*runners, tolerance=0 if device == "cpu" else 1e-4)
 
 

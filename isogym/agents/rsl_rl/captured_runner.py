@@ -5,7 +5,7 @@ import importlib.util
 import logging
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,8 @@ from isogym.errors import ConfigError, UnsupportedError
 logger = logging.getLogger("isogym")
 _LASTING = 3
 """Rollouts in a row."""
+_OF_THE_UPDATE_ALONE = ("desired_kl", "entropy_coef", "clip_param", "num_learning_epochs")
+"""A stage that changes only these keeps the rollout's graph, which is the slower to record."""
 
 
 class CapturedRunner(StockRunner):
@@ -67,8 +69,9 @@ class CapturedRunner(StockRunner):
             self._stages[name] = frozen, self._graph(stage)
         return self._stages[name][1](*arguments)
 
-    def _settings(self) -> list[object]:
-        return [value for value in vars(self.alg).values() if isinstance(value, int | float | str | None)]
+    def _settings(self, without: Collection[str] = _OF_THE_UPDATE_ALONE) -> list[object]:
+        values = [value for name, value in vars(self.alg).items() if name not in without]
+        return [value for value in values if isinstance(value, int | float | str | None)]
 
     def _collect(self) -> dict[str, Tensor]:
         return self.alg.collect(self.env, self._observations)
@@ -112,7 +115,8 @@ class CapturedRunner(StockRunner):
         env.episodes.collect()
 
     def _update(self) -> Tensor:
-        return self._run("update", self._settings(), self.alg.optimize, *self.alg.update_arguments())["report"]
+        settings = self._settings(without=())
+        return self._run("update", settings, self.alg.optimize, *self.alg.update_arguments())["report"]
 
     def learn(self, num_learning_iterations: int, init_at_random_ep_len: bool = False) -> None:
         for _ in self.turns(num_learning_iterations, init_at_random_ep_len):
