@@ -17,7 +17,7 @@ from isogym.usd import Joint
 
 _FADE = 0.1
 """The share of the velocity limit over which an effort fades to zero."""
-_FADE_ENDS = {"fade": 1.0, "cutoff": 1.0 + _FADE, "ignore": 0.0}
+FADE_ENDS = {"fade": 1.0, "cutoff": 1.0 + _FADE, "ignore": 0.0}
 
 
 @wp.struct
@@ -53,7 +53,7 @@ def make_rated_motors(
         brakes[ids] = getattr(cfg, "brakes_above_limit", False)
         is_stabilized[ids] = getattr(cfg, "stabilize", False)
         keeps_limit_itself = isinstance(cfg, DCMotorCfg) and not cfg.separate_limits
-        fade_end[ids] = 0.0 if keeps_limit_itself else _FADE_ENDS[cfg.velocity_limit_mode]
+        fade_end[ids] = 0.0 if keeps_limit_itself else FADE_ENDS[cfg.velocity_limit_mode]
     if is_stabilized.any() and (engine := sim.physics_manager).has_fixed_damping:
         logging.getLogger("isogym").warning(
             "%r cannot stabilize a drive. Give light links an armature.", engine.cfg.name

@@ -1,5 +1,7 @@
 """No energy from nowhere, and momentum kept. MuJoCo only evaluates them, from the engine's states."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
@@ -54,7 +56,6 @@ def assert_momentum_is_kept(models, path, dt, linear, angular):
     assert np.all(np.linalg.norm(spin - spin[0], axis=-1) < angular * np.linalg.norm(spin[0], axis=-1))
 
 
-@pytest.mark.xfail(strict=False, reason="pending engine")
 @pytest.mark.parametrize("off_centre", [0.0, 0.1])
 def test_a_tumbling_body_keeps_its_energy(backend, off_centre):
     models, path, _ = tumble(backend, off_centre)
@@ -62,7 +63,6 @@ def test_a_tumbling_body_keeps_its_energy(backend, off_centre):
     assert energies / energies[0] == pytest.approx(1, abs=0.05)
 
 
-@pytest.mark.xfail(strict=False, reason="pending engine")
 @pytest.mark.parametrize("off_centre", [0.0, 0.1])
 def test_a_tumbling_body_keeps_its_momentum(backend, off_centre):
     """Spin and orientation may be a step apart, which turns the angular momentum by a step's angle."""
@@ -71,25 +71,29 @@ def test_a_tumbling_body_keeps_its_momentum(backend, off_centre):
 
 
 def tumble_arm(backend):
-    """Limp, at 2 to 12 rad/s."""
+    """Limp, at 2 to 12 rad/s. Under `implicitfast` it gains energy, as it does in MuJoCo."""
     rng, models = np.random.default_rng(1), models_of(FLOATING_ARM, COUNT, gravity=0)
     spins = np.geomspace(2, 12, COUNT)[:, None]
     qpos = np.hstack([np.zeros((COUNT, 3)), random_turns(rng, COUNT), rng.uniform(-1, 1, (COUNT, 3))])
     qvel = np.hstack([np.zeros((COUNT, 3)), directions(rng, COUNT) * spins, directions(rng, COUNT) * 0.3 * spins])
-    return models, fly(backend, FLOATING_ARM, models, qpos, qvel, seconds=5)
+    return models, fly(partial(backend, integrator="midpoint"), FLOATING_ARM, models, qpos, qvel, seconds=5)
 
 
-@pytest.mark.xfail(strict=False, reason="pending engine")
 def test_a_tumbling_articulation_gains_no_energy(backend):
     models, path = tumble_arm(backend)
     energies = along(energy, models, path)
     assert (energies / energies[0]).max() < 1.1
 
 
-@pytest.mark.xfail(strict=False, reason="pending engine")
 def test_a_tumbling_articulation_keeps_its_momentum(backend):
-    """Its links move at up to 5 m/s about the centre of mass, and turn by 0.1 rad in a step."""
-    assert_momentum_is_kept(*tumble_arm(backend), FLOATING_ARM.dt, linear=0.05, angular=0.1)
+    """Its links move at up to 5 m/s about the centre of mass, and turn by 0.1 rad in a step.
+
+    Velocities lag the pose by half a step, so the momentum that is read wavers by 0.25 m/s. The centre's path does not.
+    """
+    models, path = tumble_arm(backend)
+    assert_momentum_is_kept(models, path, FLOATING_ARM.dt, linear=0.25, angular=0.1)
+    velocity = np.diff(along(momentum, models, path, every=30)[:, :, 0], axis=0) / (30 * FLOATING_ARM.dt)
+    assert np.abs(velocity - velocity[0]).max() < 0.05
 
 
 def test_a_swinging_chain_gains_no_energy(backend):
@@ -126,7 +130,6 @@ def test_bouncing_bodies_gain_no_energy(backend, layout):
     assert drop(backend, layout, seed=4, restitution=np.linspace(0.3, 0.95, COUNT)).max() < 1 + 1e-5
 
 
-@pytest.mark.xfail(strict=False, reason="pending engine")
 def test_bodies_that_bounces_set_spinning_gain_no_energy(backend):
     """The mallet reaches 50 rad/s."""
     assert drop(backend, PILE, seed=4, restitution=np.linspace(0.3, 0.95, COUNT)).max() < 1 + 1e-5
@@ -160,7 +163,6 @@ def test_colliding_cubes_keep_their_momentum(backend):
     assert_momentum_is_kept(*collide(backend, CUBES, seed=5), CUBES.dt, linear=1e-4, angular=1e-3)
 
 
-@pytest.mark.xfail(strict=False, reason="pending engine")
 def test_colliding_bodies_of_any_inertia_keep_their_momentum(backend):
     """They leave at up to 10 rad/s, which is 0.1 rad a step."""
     assert_momentum_is_kept(*collide(backend, PILE, seed=6), PILE.dt, linear=1e-3, angular=0.1)

@@ -48,13 +48,11 @@ def test_soft_drives_hold_a_loaded_arm_where_their_springs_carry_it(backend):
     assert_at_equilibrium(models, last_moments(backend, models, TARGET - 0.1, seconds=4))
 
 
-@pytest.mark.xfail(strict=False, reason="pending engine")
 def test_drives_of_any_stiffness_hold_a_loaded_arm(backend):
     models = loaded_arms([1e4, 1e6, 1e8, (1e7, 100.0, 1e5)])
     assert_at_equilibrium(models, last_moments(backend, models, TARGET - 0.1, seconds=4))
 
 
-@pytest.mark.xfail(strict=False, reason="pending engine")
 def test_light_servos_with_effort_limits_settle(backend):
     """They are overdamped, and strong enough for their loads. At full effort, a step would overshoot many times."""
     cases = list(itertools.product([1e-3, 1e-2, 1e-1], [(20.0, 1.0), (2e3, 50.0)]))
@@ -65,7 +63,6 @@ def test_light_servos_with_effort_limits_settle(backend):
     assert_at_equilibrium(models, last_moments(backend, models, 0.0, seconds=3))
 
 
-@pytest.mark.xfail(strict=False, reason="pending engine")
 def test_a_saturated_stiff_drive_gives_exactly_its_effort_limit(backend):
     """With no gravity, the shoulder gains limit / inertia each second, while the others keep the arm straight."""
     limits = np.array([1.0, 2.0, 4.0])
@@ -83,7 +80,6 @@ def test_a_saturated_stiff_drive_gives_exactly_its_effort_limit(backend):
     assert np.abs(qpos[:, 1:]).max() < 1e-3
 
 
-@pytest.mark.xfail(strict=False, reason="pending engine")
 @pytest.mark.parametrize("effort_limit", [60.0, 1e9])
 def test_every_joint_cruises_at_its_own_velocity_limit(backend, effort_limit):
     """Toward far targets, with gravity and against it. A drive may fade over the last tenth below the limit."""

@@ -43,7 +43,6 @@ def roll(backend, lane, speeds, slope=0.0):
         return world.record(1.5)[0][..., :3] - [-1, LANES[lane], RADIUS]
 
 
-@pytest.mark.xfail(strict=False, reason="pending engine")
 @pytest.mark.parametrize("lane", LANES)
 def test_a_cylinder_rolls_on_and_on(backend, lane):
     """Friction acts half the depth inside the rim, which changes the speed by 0.1%. Sixteen sides would sink 1 mm."""
@@ -54,7 +53,6 @@ def test_a_cylinder_rolls_on_and_on(backend, lane):
     assert np.abs(path[20:, :, 2]).max() < 5e-4  # once it has landed
 
 
-@pytest.mark.xfail(strict=False, reason="pending engine")
 @pytest.mark.parametrize("lane", LANES)
 def test_a_cylinder_rolls_down_a_gentle_slope(backend, lane):
     """At two thirds of g sin θ. A prism of under 60 sides would stand."""
@@ -62,7 +60,6 @@ def test_a_cylinder_rolls_down_a_gentle_slope(backend, lane):
     assert path[-1, :, 0] == pytest.approx(GRAVITY * np.sin(0.05) / 3 * 1.5**2, rel=0.02)
 
 
-@pytest.mark.xfail(strict=False, reason="pending engine")
 def test_a_finely_meshed_egg_touches_with_its_own_surface(backend):
     """Whichever side is down as it rocks, on the ground and on a box, to a hundredth of its length."""
     rng = np.random.default_rng(0)
@@ -98,7 +95,6 @@ def ride(backend, motion, place, seconds=1.0):
     return np.column_stack([turn.apply(qpos[:, :3] - now[:, :3], inverse=True) - [*place, 0.05], yaw])
 
 
-@pytest.mark.xfail(strict=False, reason="pending engine")
 def test_a_platform_that_rises_or_sinks_carries_a_cube(backend):
     """The pose that is written may be taken for the step's start or for its end, so a step's travel is allowed."""
     speeds = np.array([0.25, 0.5, 1.0, -0.5, -1.0])
@@ -106,7 +102,6 @@ def test_a_platform_that_rises_or_sinks_carries_a_cube(backend):
     assert np.all(np.abs(drift[:, :3]).max(1) < np.abs(speeds) * CUBE_ON_TRAY.dt + 0.002)
 
 
-@pytest.mark.xfail(strict=False, reason="pending engine")
 def test_a_platform_that_speeds_up_sideways_takes_a_cube_along(backend):
     """Friction can give 4.9 m/s²."""
     accelerations = np.array([[1.0, 0, 0, 0], [0, -2.0, 0, 0], [-1.5, 1.5, 0, 0], [2.0, 0, 2.0, 0]])
@@ -114,7 +109,6 @@ def test_a_platform_that_speeds_up_sideways_takes_a_cube_along(backend):
     assert np.all(np.abs(drift[:, :3]) < np.abs(accelerations[:, :3]) * CUBE_ON_TRAY.dt + 0.002)
 
 
-@pytest.mark.xfail(strict=False, reason="pending engine")
 def test_a_cube_slips_on_a_platform_that_starts_at_once_until_it_has_its_speed(backend):
     speeds = np.array([0.5, 1.0, 1.5])
     drift = ride(backend, lambda time: np.outer(speeds * time, [0.6, 0.8, 0, 0]), (0.0, 0.0))
@@ -122,7 +116,6 @@ def test_a_cube_slips_on_a_platform_that_starts_at_once_until_it_has_its_speed(b
     assert np.all(np.abs(drift[:, :2] @ [0.6, 0.8] + slip) < 0.1 * slip + 2 * speeds * CUBE_ON_TRAY.dt)
 
 
-@pytest.mark.xfail(strict=False, reason="pending engine")
 def test_a_turntable_takes_a_cube_round(backend):
     """At 0.3 m from the axis, the cube needs at most a quarter of the friction that it has."""
     rates = np.array([0.5, -1.0, 2.0])
@@ -159,7 +152,6 @@ def assert_stands_as_in_mujoco(backend, layout, masses, seed, beside=0):
     assert np.abs(speeds).max() < 0.02
 
 
-@pytest.mark.xfail(strict=False, reason="pending engine")
 @pytest.mark.parametrize(("dt", "ratio"), [(1 / 60, 5), (1 / 120, 10), (1 / 120, 20)], ids=["5", "10", "20"])
 def test_two_light_cubes_carry_a_heavy_one(backend, dt, ratio):
     """With much more, a stack of this softness buckles in MuJoCo too."""
@@ -167,7 +159,6 @@ def test_two_light_cubes_carry_a_heavy_one(backend, dt, ratio):
     assert_stands_as_in_mujoco(backend, dataclasses.replace(STRUCTURES["stack/cubes"].layout, dt=dt), masses, seed=1)
 
 
-@pytest.mark.xfail(strict=False, reason="pending engine")
 @pytest.mark.parametrize(("dt", "most"), [(1 / 60, 25), (1 / 120, 70)], ids=["60 Hz", "120 Hz"])
 def test_a_light_cube_carries_a_heavy_one(backend, dt, most):
     masses = [(1, 1, ratio) for ratio in np.geomspace(3, most, 6)]
@@ -176,7 +167,6 @@ def test_a_light_cube_carries_a_heavy_one(backend, dt, most):
     )
 
 
-@pytest.mark.xfail(strict=False, reason="pending engine", run=False)
 @pytest.mark.parametrize("dt", [1 / 60, 1 / 120], ids=["60 Hz", "120 Hz"])
 def test_a_tower_of_seven_cubes_comes_to_rest(backend, dt):
     cubes = tuple(solid(f"cube{level}", '<geom type="box" size="0.05 0.05 0.05"/>') for level in range(7))
@@ -192,7 +182,6 @@ def fall_on_tray(backend, qpos, seconds):
         return world.record(seconds)
 
 
-@pytest.mark.xfail(strict=False, reason="pending engine")
 def test_continuous_collision_stops_a_falling_cube_on_a_thin_table(backend):
     """From a metre it moves 74 mm in a step. The heights meet the table at every phase of that step."""
     heights, turns = [*np.linspace(1.0, 1.07, 6), 3.0, 5.0], [UPRIGHT, random_turns(np.random.default_rng(3))]
@@ -203,7 +192,6 @@ def test_continuous_collision_stops_a_falling_cube_on_a_thin_table(backend):
     assert qpos[-1, :, 2] == pytest.approx(0.015, abs=0.001)
 
 
-@pytest.mark.xfail(strict=False, reason="pending engine")
 def test_continuous_collision_lets_a_cube_fall_past_the_tables_edge(backend):
     _, qvel = fall_on_tray(backend, [(1.025, 0, height, *UPRIGHT) for height in np.linspace(1.0, 1.07, 16)], seconds=1)
     assert qvel[-1] == pytest.approx(np.tile([0, 0, -GRAVITY, 0, 0, 0], (16, 1)), abs=1e-3)

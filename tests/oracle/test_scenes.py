@@ -38,13 +38,11 @@ def test_a_converged_step_differs_only_where_the_contact_points_do(name):
     assert UNEXPLAINED not in [row["cause"] for row in results(name)]
 
 
-@pytest.mark.xfail(strict=False, reason="pending engine")
 def test_crossing_capsules_touch_at_mujocos_one_point():
     structure = STRUCTURES["self/fixed"]
     assert_same_step(survey(structure.layout, draw_scenes(structure, 24), FusedCfg(), rest=False))
 
 
-@pytest.mark.xfail(strict=False, reason="pending engine")
 def test_friction_opposes_the_slip_of_a_point_that_only_two_joints_move():
     """Such a contact's response is nearly singular, and a sweep can then stop with the friction reversed."""
     link = '<inertial pos="0.1 0 0" mass="0.3" diaginertia="2e-4 1e-3 1e-3"/>'
@@ -70,7 +68,6 @@ def test_things_come_to_rest_where_they_do_in_mujoco(name):
     assert max(row["rest"] for row in results(name, rest=True)) < REST_OUTLIER
 
 
-@pytest.mark.xfail(strict=False, reason="pending engine")
 def test_stacks_come_to_rest_where_they_do_in_mujoco():
     assert max(row["rest"] for row in results("stack/cubes", rest=True)) < REST_OUTLIER
 

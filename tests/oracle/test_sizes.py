@@ -22,14 +22,12 @@ def assert_moves_as_in_mujoco(layout, seconds, tolerance):
 
 
 @pytest.mark.slow
-@pytest.mark.xfail(strict=False, reason="pending engine", run=False)
 @pytest.mark.parametrize("name", ["a chain of 60", "a tree of 128"])
 def test_many_joints_swing_as_in_mujoco(name):
     """Two integrators of the first order may differ by one step's share of the motion."""
     assert_moves_as_in_mujoco(WITHIN_LIMITS[name], seconds=0.1, tolerance=1 / 24)
 
 
-@pytest.mark.xfail(strict=False, reason="pending engine", run=False)
 @pytest.mark.parametrize(
     ("name", "bodies", "joints"),
     [
@@ -52,7 +50,6 @@ def test_hands_and_their_objects_settle_as_in_mujoco(name, bodies, joints):
             assert reference.centres(model, qpos) == pytest.approx(expected, abs=0.002)
 
 
-@pytest.mark.xfail(strict=False, reason="pending engine")
 @pytest.mark.parametrize(("layout", "limit"), PAST_LIMITS.values(), ids=PAST_LIMITS)
 def test_a_scene_past_a_limit_is_told_the_limit_and_a_backend(layout, limit):
     with (

@@ -50,14 +50,12 @@ def in_both(layout, models, qpos, qvel, seconds, physics=None):
     return *state, np.array([each.qpos for each in ends]), np.array([each.qvel for each in ends])
 
 
-@pytest.mark.xfail(strict=False, reason="pending engine")
 @pytest.mark.parametrize("must_have", ["contact", "pair"])
 @pytest.mark.parametrize("layout", [FRICTIONS, SOFTNESSES], ids=["frictions", "softnesses"])
 def test_a_step_with_unlike_surfaces_is_mujocos(layout, must_have):
     assert_same_steps(Structure("surfaces", layout, must_have), FusedCfg())
 
 
-@pytest.mark.xfail(strict=False, reason="pending engine")
 def test_balls_spin_down_roll_out_and_glide_as_in_mujoco():
     """In 0.3 s the first loses 20 rad/s and the second 0.07 m/s. The third neither slows nor starts to turn."""
     one = np.concatenate([[0, 0, 0, 0, 0, 30], [0.3, 0, 0, 0, 0.3 / RADIUS, 0], [0.5, 0, 0, 0, 0, 0]])
@@ -67,7 +65,6 @@ def test_balls_spin_down_roll_out_and_glide_as_in_mujoco():
     assert qvel[:, 12:] == pytest.approx(start[:, 12:], abs=1e-3)
 
 
-@pytest.mark.xfail(strict=False, reason="pending engine")
 def test_balls_rest_as_deep_as_in_mujoco_under_any_load():
     """The loads take the deepening ball along its curve of impedance."""
     models = models_of(SOFTNESSES, 4)
@@ -78,12 +75,10 @@ def test_balls_rest_as_deep_as_in_mujoco_under_any_load():
     assert RADIUS - qpos[:, 2::7] == pytest.approx(RADIUS - expected[:, 2::7], rel=0.01, abs=1e-6)
 
 
-@pytest.mark.xfail(strict=False, reason="pending engine")
 def test_a_step_with_the_pyramidal_cone_is_mujocos():
     assert_same_steps(STRUCTURES["plane/box"], FusedCfg(friction_model="pyramidal"), "pyramidal")
 
 
-@pytest.mark.xfail(strict=False, reason="pending engine")
 def test_a_brick_slides_farther_along_the_pyramids_diagonal_as_in_mujoco():
     """There its friction is less by √2. A stop is found to within a step's travel, on either side."""
     layout, bearings = STRUCTURES["plane/box"].layout, np.radians([0, 20, 45, 90, 135, 250])

@@ -91,13 +91,11 @@ def test_a_body_a_kilometre_away_takes_the_same_step(name):
     assert_same_far_away(name)
 
 
-@pytest.mark.xfail(strict=False, reason="pending engine")
 @pytest.mark.parametrize("name", ["pile/round", "stack/cubes"])
 def test_bodies_that_touch_a_kilometre_away_take_the_same_step(name):
     assert_same_far_away(name)
 
 
-@pytest.mark.xfail(strict=False, reason="pending engine")
 @pytest.mark.parametrize("name", ["plane/mallet", "pile/round"])
 def test_slow_bodies_move_a_kilometre_away(name):
     """A step's travel is 0.1 to 1.5 times float32's spacing there, 61 µm, so a plain sum loses or inflates it."""

@@ -10,8 +10,18 @@ from tests.release import surface
 from tests.release.cases import STORED
 
 RELEASED = json.loads((STORED / "surface.json").read_text(encoding="utf-8"))
-RETIRED = set()
+_OF_COLLISION = "colliders contact_list convex groups pairs solids terrain"
+_OF_ENGINE = """contact_law contact_spaces dynamics friction joint_wrenches listed_contacts pair_contacts plane_contacts
+plane_points solver_state tracer"""
+RETIRED = {
+    "isogym.backends.fused.collision",
+    *(f"isogym.backends.fused.collision.{name}" for name in _OF_COLLISION.split()),
+    *(f"isogym.backends.fused.engine.{name}" for name in _OF_ENGINE.split()),
+}
 """Modules of the release's inner workings, which offered no name and have been replaced."""
+_WIRING = """allocate contact_weights contacts issue_add_forces issue_collide issue_report partner_columns
+release_engine solver step_options""".split()
+"""What only those modules used of a robot on `fused`."""
 
 
 def assert_kept(stored, today, path):
@@ -34,6 +44,8 @@ def test_a_module_offers_its_names(path):
 @pytest.mark.parametrize("task", RELEASED["objects"])
 def test_a_live_env_has_its_attributes(task):
     stored = RELEASED["objects"][task]
+    if "robot" in stored:
+        stored = stored | {"robot": {name: each for name, each in stored["robot"].items() if name not in _WIRING}}
     today = {
         path: surface.attributes(each, stored[path]) for path, each in surface.live_objects(task) if path in stored
     }

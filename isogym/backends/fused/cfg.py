@@ -4,6 +4,7 @@ from typing import Literal, get_args
 
 from isogym.configs import configclass
 from isogym.configs.checks import require_count, require_non_negative, require_positive
+from isogym.errors import ConfigError
 from isogym.sim import PhysicsCfg
 from isogym.usd import Feature
 
@@ -17,12 +18,13 @@ class FusedCfg(PhysicsCfg):
     num_substeps: int = 1
     """Engine steps in one `SimulationCfg.dt`."""
     iterations: int = 10
-    """The most Gauss-Seidel sweeps over contacts, limits and dry friction."""
+    """The most Gauss-Seidel sweeps over contacts, limits and dry friction, for each free body that touches others,
+    up to eight."""
     tolerance: float = 3e-3
     """An env stops sweeping once a sweep changes its velocity by less than this share of the unconstrained change."""
-    friction_model: Literal["convex", "coulomb"] = "convex"
+    friction_model: Literal["convex", "coulomb", "pyramidal"] = "convex"
     """The "convex" one is MuJoCo's elliptic cone, in which slip also pushes a contact apart: policies then hold on
-    `newton_mjwarp`. Under "coulomb", a sliding body stays on the ground."""
+    `newton_mjwarp`. Under "coulomb", a sliding body stays on the ground. "pyramidal" is MuJoCo's default cone."""
     impratio: float = 10.0
     """How much stiffer friction is than the normal force. At 1, a body that should stick creeps."""
     bounce_threshold_velocity: float = 0.5
@@ -31,8 +33,18 @@ class FusedCfg(PhysicsCfg):
     max_contacts: int | None = None
     """Of one robot with a terrain or hulls, and of all bodies with each other. None takes 4 or more a collider."""
 
+    continuous_collision: bool = False
+    """Look a step ahead for contacts, so that a fast object cannot pass through a thin one."""
+    integrator: Literal["implicitfast", "midpoint"] = "implicitfast"
+    """The first is MuJoCo's, under which a robot that tumbles freely gains energy. "midpoint" prevents that, for
+    up to twice the work. A single rigid body keeps its energy under both."""
+    lanes: int | None = None
+    """GPU threads that step one env together: 1, 4, 8, 16 or 32. None chooses by the scene's size."""
+
     def check(self) -> None:
         require_count(num_substeps=self.num_substeps, iterations=self.iterations)
         require_count(max_contacts=1 if self.max_contacts is None else self.max_contacts)
+        if self.lanes not in (None, 1, 4, 8, 16, 32):
+            raise ConfigError(f"lanes must be 1, 4, 8, 16, 32 or None, got {self.lanes!r}.")
         require_positive(impratio=self.impratio)
         require_non_negative(tolerance=self.tolerance, bounce_threshold_velocity=self.bounce_threshold_velocity)

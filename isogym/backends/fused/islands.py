@@ -1,72 +1,143 @@
-"""What one generated step advances: a robot by itself, or all the robots whose bodies can touch."""
+"""One island's generated step, with the memory and the detection that it needs."""
 
+import functools
 import itertools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import warp as wp
 
-from isogym.assets.materials import mode_table
+from isogym.assets import ArticulationState, ImplicitActuatorCfg
+from isogym.assets.actuators import DCMotorCfg, IdealPDActuatorCfg, actuator_groups
+from isogym.assets.rated_drives import FADE_ENDS
+from isogym.backends.fused.assets.articulation import Articulation
 from isogym.backends.fused.cfg import FusedCfg
-from isogym.backends.fused.collision.contact_list import new_contact_list
-from isogym.backends.fused.collision.convex import ALL_KEPT
-from isogym.backends.fused.collision.pairs import collide_pairs, combine_pairs
-from isogym.backends.fused.collision.solids import make_solids, place_solids
-from isogym.backends.fused.engine.step import generate_joint_step, generate_step
-from isogym.sim.arrays import table
-from isogym.usd.model import ShapePairs
+from isogym.backends.fused.detection import GroundDetection, PairDetection
+from isogym.backends.fused.detection.records import uploaded
+from isogym.backends.fused.engine.arguments import PartnerSums, StepArguments, forget_last_step
+from isogym.backends.fused.engine.island import Drive, Island, Robot
+from isogym.backends.fused.engine.step import generate_step
+from isogym.backends.fused.engine.weights import weigh
+from isogym.backends.fused.launch import choose_target, step_function
+from isogym.model import ShapePairs
+from isogym.sim import ProxyArray
+from isogym.sim.arrays import Saved, saved_fields, table
+
+_MOST_DOFS_INLINED = 3
+"""So small a step shares the task's kernel, where a launch of its own would cost more than its arithmetic."""
 
 
-class LoneRobot:
-    max_contacts = 0
-
-    def __init__(self, robot: Any, cfg: FusedCfg, overflows: wp.array) -> None:
-        weights = robot.contact_weights()
-        self._robot, self._step = robot, generate_step(robot.model, robot.step_options(cfg))
-        robot.allocate(cfg, weights, self._step.memories[0], overflows)
-
-    def issue_step(self) -> None:
-        robot = self._robot
-        robot.issue_collide(touches_bodies=False)
-        arguments = (robot.state, robot.data.rated_motors or robot.data.motors, robot.solver, robot.contacts)
-        robot.sim.dispatcher.run(self._step.function, *arguments, standalone=self._step.is_large)
-        robot.issue_report()
-
-
-class TouchingRobots:
-    def __init__(self, robots: list[Any], pairs: ShapePairs, cfg: FusedCfg, overflows: wp.array) -> None:
+class IslandStep:
+    def __init__(self, robots: Sequence[Articulation], pairs: ShapePairs, cfg: FusedCfg, overflows: wp.array) -> None:
         """`pairs` counts robots by their place in `robots`."""
-        self.robots, self._sim, models = robots, robots[0].sim, [robot.model for robot in robots]
-        weights = [robot.contact_weights() for robot in robots]
-        self._step = generate_joint_step(models, [robot.step_options(cfg) for robot in robots], pairs)
-        for robot, own, memory in zip(robots, weights, self._step.memories, strict=True):
-            robot.allocate(cfg, own, memory, overflows)
-        self._first_body = [0, *itertools.accumulate(robot.num_bodies for robot in robots)]
-        self._first_shape = first = [0, *itertools.accumulate(robot.num_shapes for robot in robots)]
-        shapes = [(first[a] + ours, first[b] + theirs) for (a, b), group in pairs.items() for ours, theirs in group]
-        self._pairs = table(shapes, int, self._sim.device)
-        every = [shape for model in models for shape in model.shapes]
-        self._modes = mode_table(((every[a], every[b]) for a, b in shapes), self._sim.device)
-        self._ends = table(np.cumsum([0, *map(len, pairs.values())]), int, self._sim.device)
-        self._solids = make_solids(self._sim, models)
-        self.max_contacts = cfg.max_contacts or 16 + ALL_KEPT * min(len(shapes), 2 * first[-1])
-        sizes = len(pairs), self.max_contacts, self._step.pair_scratch_width
-        self.contacts = new_contact_list(self._sim, models, *sizes, overflows)
-        paths = [body.path for model in models for body in model.bodies]
-        self._partner_of = [robot.partner_columns(paths) for robot in robots]
+        self.robots, self._sim = robots, (sim := robots[0].sim)
+        first, dt = [0, *itertools.accumulate(robot.num_shapes for robot in robots)], sim.cfg.dt / cfg.num_substeps
+        numbered = [(first[a] + ours, first[b] + theirs) for (a, b), own in pairs.items() for ours, theirs in own]
+        self._island = island = Island([_described(robot) for robot in robots], numbered, sim.model, cfg, dt)
+        rooms = [16 + 4 * robot.num_shapes for robot in robots if island.ground == "listed" and robot.num_shapes]
+        rooms += [16 + 8 * min(len(numbered), first[-1])] * bool(pairs)
+        self.max_contacts = cfg.max_contacts or max(rooms, default=0)
+        listed = sum(cfg.max_contacts or room for room in rooms)
+
+        self._target = choose_target(island, sim.device)
+        self._step = generate_step(island, self._target, listed)
+        self._arguments = arguments = self._allocate(listed, overflows)
+        self._detections: list[GroundDetection | PairDetection] = []
+        lookahead = dt * cfg.continuous_collision
+        if island.ground == "listed":
+            self._detections.append(GroundDetection(sim, robots, lookahead=lookahead, overflows=overflows))
+            arguments.ground = self._detections[-1].meetings
+        if pairs:
+            limits = {"max_contacts": cfg.max_contacts, "overflows": overflows}
+            self._detections.append(PairDetection(sim, robots, pairs, lookahead=lookahead, **limits))
+            arguments.pairs = self._detections[-1].meetings
+        self._listed_states = b""
+        for robot, spans in zip(robots, self._step.carried.spans, strict=True):
+            robot.max_contacts = self.max_contacts
+            robot.issue_forget = functools.partial(
+                self._issue_forget, spans["warm_start"].start, spans["remainders"].stop
+            )
+
+    def _allocate(self, listed: int, overflows: wp.array) -> StepArguments:
+        sim, cfg, step, arguments = self._sim, self._island.cfg, self._step, StepArguments()
+        arguments.dt, arguments.iterations, arguments.tolerance = self._island.dt, cfg.iterations, cfg.tolerance
+        arguments.inverse_impratio, arguments.bounce_threshold = 1 / cfg.impratio, cfg.bounce_threshold_velocity
+        if ground := sim.model.ground:
+            arguments.ground_height, arguments.ground_friction = ground.height, ground.friction
+            arguments.ground_restitution = ground.restitution
+        arguments.int_constants = table(step.constants["int"] or [0], int, sim.device)
+        arguments.float_constants = table(step.constants["float"] or [0], float, sim.device)
+        arguments.overflows, is_shared = overflows, self._target.lanes > 1
+        self._carried = sim.zeros(step.carried.size, contiguous=is_shared)
+        arguments.carried = self._carried.warp
+        if step.source.far_size:
+            arguments.far_memory = sim.zeros(step.source.far_size, contiguous=True).warp
+        if listed:
+            arguments.last_count = sim.zeros(dtype=wp.int32).warp
+            arguments.last_keys = sim.zeros(listed, dtype=wp.int32, contiguous=is_shared).warp
+            arguments.last_impulses = sim.zeros(listed, step.contact_size, contiguous=is_shared).warp
+        if any(robot.contact_partners for robot in self.robots):
+            arguments.partners = uploaded([_partner_sums(robot) for robot in self.robots], PartnerSums, sim.device)
+        return arguments
+
+    def _list_states(self) -> None:
+        """A state gains arrays when something first asks for them, and the step is then recorded anew."""
+        states: list[Any] = [robot.state for robot in self.robots]
+        if len(states) > 1 and (now := b"".join(bytes(each.__ctype__()) for each in states)) != self._listed_states:
+            self._listed_states, self._arguments.robots = now, uploaded(states, ArticulationState, self._sim.device)
 
     def issue_step(self) -> None:
-        run = self._sim.dispatcher.run
-        for robot, *firsts in zip(self.robots, self._first_body, self._first_shape, strict=False):
-            robot.issue_drives()
-            run(place_solids, robot.state, robot.data.tree, self._solids, *firsts)
+        island, target, source, lead = self._island, self._target, self._step.source, self.robots[self._island.lead]
+        self._list_states()
         for robot in self.robots:
-            robot.issue_collide(touches_bodies=True)
-        run(collide_pairs, self._solids, self._pairs, self._ends, self.contacts, standalone=True)
-        if self._modes is not None:
-            run(combine_pairs, self._solids, self._pairs, self._modes, self.contacts)
-        own = [each for robot in self.robots for each in (robot.state, robot.solver, robot.contacts)]
-        run(self._step.function, self.contacts, *own, standalone=True)
-        for robot, first, partner_of in zip(self.robots, self._first_body, self._partner_of, strict=False):
-            robot.issue_report()
-            robot.issue_add_forces(self.contacts, first, partner_of)
+            if robot.num_joints and robot is not lead:
+                robot.issue_drives()
+        for detection in self._detections:
+            detection.issue()
+        is_implicit = all(isinstance(each, ImplicitActuatorCfg) for each in lead.cfg.actuators.values())
+        drives = "rated" if lead.data.rated_motors else "implicit" if is_implicit else "plain"
+        is_large = bool(self._detections) or island.ground != "none" or island.num_dofs > _MOST_DOFS_INLINED
+        self._sim.dispatcher.run(
+            step_function(source.text, target.threads, lead.num_joints, drives),
+            lead.state,
+            lead.data.rated_motors or lead.data.motors,
+            self._arguments,
+            standalone=is_large,
+            repeats=is_large and not self._detections,
+            lanes=target.threads if source.block_size else 0,
+            block_size=source.block_size,
+        )
+
+    def _issue_forget(self, first: int, end: int, envs: ProxyArray) -> None:
+        self._sim.dispatcher.run(forget_last_step, self._arguments, first, end, where=envs)
+
+    def saved_arrays(self, numbers: Sequence[int]) -> Saved:
+        """`numbers` are the robots' in the scene."""
+        arrays = {
+            f"{number}/{name}": self._carried.torch[:, span.start : span.stop]
+            for number, spans in zip(numbers, self._step.carried.spans, strict=True)
+            for name, span in spans.items()
+        }
+        listed = saved_fields(self._arguments, "last_count", "last_keys", "last_impulses")
+        return arrays | {f"{numbers[0]}/{name}": array for name, array in listed.items()}
+
+
+def _described(robot: Articulation) -> Robot:
+    drives = np.full(robot.num_joints, Drive(is_implicit=True, is_stabilized=False, top_speed=1.0))
+    for _, cfg, ids in actuator_groups(robot.model.joints, robot.cfg.actuators):
+        keeps_limit_itself = isinstance(cfg, DCMotorCfg) and not cfg.separate_limits
+        top_speed = 0.0 if keeps_limit_itself else FADE_ENDS[cfg.velocity_limit_mode]
+        drives[ids] = Drive(not isinstance(cfg, IdealPDActuatorCfg), getattr(cfg, "stabilize", False), top_speed)
+    weights = weigh(robot.model, robot.data.joint_armature.torch[0].tolist())
+    sensed = robot.contact_bodies, robot.wrench_bodies, robot.contact_partners, robot.needs_pair_details
+    return Robot(robot.model, list(drives), weights, *sensed)
+
+
+def _partner_sums(robot: Articulation) -> PartnerSums:
+    sums = PartnerSums()
+    if robot.contact_partners:
+        sums.forces = robot.pair_forces.warp
+    if robot.contact_partners and robot.needs_pair_details:
+        sums.frictions, sums.points = robot.pair_frictions.warp, robot.pair_points.warp
+    return sums

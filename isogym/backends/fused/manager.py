@@ -1,67 +1,49 @@
-"""Steps every articulation's kernel."""
+"""Splits the scene into islands, and steps each."""
 
 from typing import Any
 
 from isogym.backends.fused.cfg import FusedCfg
-from isogym.backends.fused.islands import LoneRobot, TouchingRobots
+from isogym.backends.fused.islands import IslandStep
 from isogym.errors import CapacityError, UnsupportedError
 from isogym.sim import PhysicsManager
-from isogym.sim.arrays import Saved, saved_fields, under
+from isogym.sim.arrays import Saved
 from isogym.sim.faults import Faults
 
-MAX_JOINTS = 64
-MAX_SHAPES = 128
-MAX_TOUCHING = 8
-"""Articulations and objects whose bodies can touch. The code grows with the square of their number."""
-_CARRIED = ("count", "key", "impulse")
-"""What a step takes from the last one's contacts."""
+MAX_JOINTS = 128
+MAX_SHAPES = 1024
+MAX_TOUCHING = 32
+"""Articulations and objects whose bodies can touch. A constraint's row spans all their degrees of freedom."""
 
 
 class FusedManager(PhysicsManager):
     package = "isogym.backends.fused"
     applies_drag = True
     cfg: FusedCfg
-    _touching: TouchingRobots | None = None
+    _islands: dict[tuple[int, ...], IslandStep]
+    """By their robots' numbers."""
 
     def build(self) -> None:
-        for model in self.sim.model.articulations.values():
-            if len(model.joints) > MAX_JOINTS or len(model.shapes) > MAX_SHAPES:
-                raise UnsupportedError(
-                    f"{model.path} has {len(model.joints)} joints and {len(model.shapes)} colliders; "
-                    f"'fused' takes up to {MAX_JOINTS} and {MAX_SHAPES}. Use newton_mjwarp or ovphysx."
-                )
-        robots, pairs = self.sim.articulations, self.sim.model.touching_pairs()
-        touching = sorted({robot for both in pairs for robot in both})
-        if len(touching) > MAX_TOUCHING or sum(robots[each].num_joints for each in touching) > MAX_JOINTS:
-            raise UnsupportedError(
-                f"'fused' takes up to {MAX_TOUCHING} articulations and objects that can touch, with {MAX_JOINTS} "
-                f"joints in all, and this scene has {len(touching)}. Use newton_mjwarp."
-            )
-        self._faults = faults = Faults(["max_contacts"], self.sim.device)
-        lone = [robot for index, robot in enumerate(robots) if index not in touching]
-        self._islands: list[Any] = [LoneRobot(robot, self.cfg, faults.counts) for robot in lone]
-        if touching:
-            renumbered = {(touching.index(a), touching.index(b)): each for (a, b), each in pairs.items()}
-            self._touching = TouchingRobots([robots[each] for each in touching], renumbered, self.cfg, faults.counts)
-            self._islands.append(self._touching)
-        self._capacity = max((each.max_contacts for each in (*robots, *self._islands)), default=0)
-
-    def shared_contacts(self, robot: Any) -> list[Any]:
-        """The lists of contacts between bodies that this robot has a part in."""
-        return [self._touching.contacts] if self._touching and robot in self._touching.robots else []
+        robots: list[Any] = self.sim.articulations
+        pairs = self.sim.model.touching_pairs()
+        touching = tuple(sorted({robot for both in pairs for robot in both}))
+        groups = [(index,) for index in range(len(robots)) if index not in touching] + [touching] * bool(touching)
+        for group in groups:
+            _require_within_limits([robots[index] for index in group])
+        self._faults, self._islands = Faults(["max_contacts"], self.sim.device), {}
+        for group in groups:
+            own = {(group.index(a), group.index(b)): each for (a, b), each in pairs.items() if a in group}
+            self._islands[group] = IslandStep([robots[index] for index in group], own, self.cfg, self._faults.counts)
+        self._capacity = max((each.max_contacts for each in self._islands.values()), default=0)
 
     def step(self) -> None:
         for _ in range(self.cfg.num_substeps):
-            for island in self._islands:
+            for island in self._islands.values():
                 island.issue_step()
 
     def saved_arrays(self) -> Saved:
-        arrays = under("pairs", saved_fields(self._touching.contacts, *_CARRIED)) if self._touching else {}
-        for index, robot in enumerate(self.sim.articulations):
-            arrays |= under(
-                str(index), saved_fields(robot.solver, "warm_start") | saved_fields(robot.contacts, *_CARRIED)
-            )
-        return arrays
+        return {
+            name: each for group, island in self._islands.items() for name, each in island.saved_arrays(group).items()
+        }
 
     def raise_faults(self) -> None:
         if self._capacity and (found := self._faults.take()):
@@ -71,6 +53,17 @@ class FusedManager(PhysicsManager):
             )
 
     def release(self) -> None:
-        self._islands, self._touching = [], None
+        self._islands = {}
         for articulation in self.sim.articulations:
-            articulation.release_engine()
+            articulation.issue_forget = None
+
+
+def _require_within_limits(robots: list[Any]) -> None:
+    what = robots[0].prim_path if len(robots) == 1 else "the articulations and objects that can touch"
+    for kind, count, most in (
+        ("articulations and objects that can touch", len(robots), MAX_TOUCHING),
+        (f"joints in {what}", sum(robot.num_joints for robot in robots), MAX_JOINTS),
+        (f"colliders in {what}", sum(robot.num_shapes for robot in robots), MAX_SHAPES),
+    ):
+        if count > most:
+            raise UnsupportedError(f"'fused' takes up to {most} {kind}, and this scene has {count}. Use newton_mjwarp.")

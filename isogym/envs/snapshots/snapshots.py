@@ -102,7 +102,9 @@ class Snapshots:
         env.scene.reset(ids)  # what the state lacks starts cold
         self._stepper.turn_observations()
         targets = self._own_arrays()
-        cold = {name.partition("/")[0] for name, each in targets.items() if not _fits(state.arrays.get(name), each)}
+        # An engine may have gained arrays since, which start cold by themselves.
+        known = {name: each for name, each in targets.items() if name in state.arrays or not name.startswith("solver/")}
+        cold = {name.partition("/")[0] for name, each in known.items() if not _fits(state.arrays.get(name), each)}
         for name, target in targets.items():
             if name in rows.arrays and not (name.startswith(_OPTIONAL) and name.partition("/")[0] in cold):
                 _write_rows(target, ids, rows.arrays[name])

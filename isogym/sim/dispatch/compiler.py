@@ -16,7 +16,9 @@ from isogym.sim.dispatch.fusion import FusedKernel
 
 def block_dim(kernel: FusedKernel, device: str) -> int:
     """One warp a block spreads a few thousand envs over every multiprocessor. With lanes, there are threads enough."""
-    return 1 if device == "cpu" else 32 if not kernel.lanes else 64 if kernel.across_envs else 256
+    if device == "cpu":
+        return 1
+    return kernel.block_size or (32 if not kernel.lanes else 64 if kernel.across_envs else 256)
 
 
 def core_count() -> int:

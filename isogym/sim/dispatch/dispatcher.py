@@ -71,10 +71,13 @@ class Dispatcher:
         standalone: bool = False,
         lanes: int = 0,
         across_envs: bool = False,
+        block_size: int = 0,
+        repeats: bool = False,
     ) -> None:
         """Call `function(env, *arguments)` for each env, or for those in `where`, and keep its result in `outputs`."""
         inputs, results = tuple(map(_unwrap, arguments)), tuple(map(_unwrap, outputs))
-        call = Call(function, inputs, results, _unwrap(where), standalone or lanes > 0, lanes, across_envs)
+        launch = standalone or lanes > 0, lanes, across_envs, block_size, repeats
+        call = Call(function, inputs, results, _unwrap(where), *launch)
         self.issue(self.checks.guarded(call))
 
     def run_engine(self, function: Callable[[], object], capturable: bool) -> None:

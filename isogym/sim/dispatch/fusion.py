@@ -8,7 +8,7 @@ import functools
 import hashlib
 import itertools
 import linecache
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,6 +35,10 @@ class Call:
     """Threads for each env, as for the pixels of an image. The function takes its lane second, and stands alone."""
     across_envs: bool = False
     """Neighbouring threads take one lane of neighbouring envs, which suits lanes whose work differs."""
+    block_size: int = 0
+    """On CUDA, the threads of a block, for a function whose lanes share memory. It then keeps its registers."""
+    repeats: bool = False
+    """The same standalone call often follows itself, and its lanes see each other's results when it returns."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,7 @@ class FusedKernel:
     arguments: list[Any]
     lanes: int = 0
     across_envs: bool = False
+    block_size: int = 0
 
     def threads(self, envs: int) -> tuple[int, ...]:
         return (envs,) if not self.lanes else (self.lanes, envs) if self.across_envs else (envs, self.lanes)
@@ -52,12 +57,19 @@ class FusedKernel:
 def fuse(calls: Sequence[Call]) -> Iterator[FusedKernel]:
     for standalone, group in itertools.groupby(calls, lambda call: call.standalone):
         if standalone:
-            yield from (_fuse_run([call]) for call in group)
+            for _, same in itertools.groupby(group, _identity):
+                first, *again = same
+                yield _fuse_run([first], 1 + len(again))
         else:
             yield _fuse_run(list(group))
 
 
-def _fuse_run(calls: list[Call]) -> FusedKernel:
+def _identity(call: Call) -> Hashable:
+    """Equal for calls that may share a launch, in which no env waits for the slowest between two of them."""
+    return (call.function, *map(id, call.arguments)) if call.repeats else id(call)
+
+
+def _fuse_run(calls: list[Call], rounds: int = 1) -> FusedKernel:
     arguments: list[Any] = []
 
     def parameter(value: Any) -> str:
@@ -80,9 +92,13 @@ def _fuse_run(calls: list[Call]) -> FusedKernel:
         statements += [f"{parameter(output)}[env] = result_{index}" for output in call.outputs]
         if call.where is not None:
             statements = [f"if {parameter(call.where)}[env]:", *(f"    {each}" for each in statements)]
+        if call.repeats:
+            statements = [f"for _ in range({parameter(rounds)}):", *(f"    {each}" for each in statements)]
         lines += statements
-    kernel = _define(tuple(lines), tuple(functions), tuple(map(type_of, arguments)), calls[0].standalone, bool(lanes))
-    return FusedKernel(kernel, arguments, lanes, across_envs)
+    # With threads to spare, a GPU hides its waits by holding more of them, each with fewer registers.
+    registers = (128 if lanes > 8 else 255) if calls[0].block_size else 80 * bool(lanes)
+    kernel = _define(tuple(lines), tuple(functions), tuple(map(type_of, arguments)), calls[0].standalone, registers)
+    return FusedKernel(kernel, arguments, lanes, across_envs, calls[0].block_size)
 
 
 def type_of(value: Any) -> Any:
@@ -116,13 +132,12 @@ def _define(
     functions: tuple[wp.Function, ...],
     types: tuple[Any, ...],
     standalone: bool,
-    has_lanes: bool,
+    registers: int,
 ) -> Any:
     function = compile_source("fused", "first_env", lines, functions, types)
     # Fused multiply-adds could form across calls, and then a function's bits would depend on its neighbours.
     options = {"enable_backward": False, "fuse_fp": standalone}
-    # With threads to spare, a GPU hides its waits by holding more of them, each with fewer registers.
-    limit = {"cuda_max_registers": 80} if has_lanes else {}
+    limit = {"cuda_max_registers": registers} if registers else {}
     return wp.kernel(
         function, name=functions[0].key, module="unique", module_options=options, grid_stride=False, **limit
     )

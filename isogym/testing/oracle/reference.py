@@ -14,7 +14,7 @@ from isogym.testing.oracle.world import Contacts
 Amendment = Literal["damping in the solve", "softness of limits", "implicit stiffness", "implicit effort limit"]
 """
 - `implicitfast` finds the constraints' forces with the mass matrix M, and then applies them to M + h D, where h is the
-  step and D the damping. Amended, both use M + h D.
+  step and D the damping. Amended, both use M + h D. It also steps a lone body's centre of mass, not its origin.
 - MuJoCo scales a limit's softness by the joint's inverse mass in the file's pose. Amended, by that in the present pose.
 - Amended, a drive's spring acts from the position at the step's end, which adds h² K to the matrix.
 - Amended, a drive saturates if its effort at the step's end, not at its start, is past the limit.
@@ -91,7 +91,21 @@ def step(model: Any, qpos: np.ndarray, qvel: np.ndarray, amendments: Collection[
     if amendments:
         model = _amend(model, data, amendments)
     mujoco.mj_step(model, data)
+    if amendments:
+        _keep_momentum(model, data, qpos, qvel)
     return Outcome(data.qpos.copy(), data.qvel.copy(), _contacts(model, data))
+
+
+def _keep_momentum(model: Any, data: Any, qpos: np.ndarray, qvel: np.ndarray) -> None:
+    """Give each lone body's centre of mass the acceleration that it had at the step's start."""
+    at_start = velocities(model, qpos, data.qvel)
+    for joint in np.flatnonzero(model.jnt_type == mujoco.mjtJoint.mjJNT_FREE):
+        body, linear = model.jnt_bodyid[joint], slice(model.jnt_dofadr[joint], model.jnt_dofadr[joint] + 3)
+        if np.count_nonzero(model.body_rootid == body) == 1:
+            spin = qvel[linear.stop :][:3]
+            inward = data.xmat[body].reshape(3, 3) @ np.cross(spin, np.cross(spin, model.body_ipos[body]))
+            wanted = at_start[linear] + model.opt.timestep * inward
+            data.qvel[linear] += wanted - velocities(model, data.qpos, data.qvel)[linear]
 
 
 def _amend(original: Any, data: Any, amendments: Collection[Amendment]) -> Any:

@@ -8,7 +8,7 @@ import torch
 
 from isogym.assets import ArticulationCfg
 from isogym.backends.fused import FusedCfg
-from isogym.errors import ConfigError, UnsupportedError
+from isogym.errors import ConfigError
 from isogym.scene import InteractiveScene, InteractiveSceneCfg
 from isogym.sensors import JointWrenchSensorCfg
 from isogym.sim import SimulationCfg, SimulationContext
@@ -73,9 +73,10 @@ class TestShapes(Contract):
 
 
 def test_inlined_drives_equal_the_ones_that_other_backends_launch():
+    """Far from the velocity limits, which `fused` keeps by constraints."""
     with TestShapes().rig(HUMANOID_CFG) as rig:
         scramble(rig, seed=0)
-        rig.robot.write_joint_velocity_limit_to_sim_index(limits=1.5)
+        rig.robot.write_joint_velocity_limit_to_sim_index(limits=1e3)
         fields = [rig.data.computed_effort.torch, rig.data.applied_effort.torch, rig.data.implicit_damping.torch]
         rig.robot.issue_drives()
         launched = [each.clone() for each in fields]
@@ -97,11 +98,6 @@ def build(**entities):
     with SimulationContext(SimulationCfg(device="cpu")) as sim:
         InteractiveScene(InteractiveSceneCfg(num_envs=1, entities=entities))
         sim.reset()
-
-
-def test_a_crowd_of_bodies_is_pointed_to_newton():
-    with pytest.raises(UnsupportedError, match="up to 8 .* has 9. Use newton_mjwarp"):
-        build(**{f"ball_{index}": body_at(SphereCfg(0.1), index) for index in range(9)})
 
 
 def test_a_massless_body_is_named(tmp_path):

@@ -42,6 +42,30 @@ def tolerance(encounter: Encounter) -> float:
 
 
 @wp.func(inline=True)
+def free_share(meetings: Meetings, encounter: Encounter, count: int, travel: wp.vec3) -> float:
+    """How much of this travel, in world axes, the guest can make before it could touch at one of the slot's hits."""
+    share = float(1.0)
+    for index in range(count):
+        hit = meetings.hits[encounter.env, encounter.slot, index]
+        closing = -encounter.side * wp.dot(wp.vec3(hit[3], hit[4], hit[5]), travel)
+        if hit[6] < 2.0 * tolerance(encounter):
+            return 0.0
+        if closing > 0.0:
+            share = wp.min(share, (hit[6] - tolerance(encounter)) / closing)
+    return share
+
+
+@wp.func(inline=True)
+def take_back(meetings: Meetings, encounter: Encounter, count: int, travel: wp.vec3) -> None:
+    """Restate the slot's hits for the guest as it was before this travel."""
+    for index in range(count):
+        hit = meetings.hits[encounter.env, encounter.slot, index]
+        point, normal = wp.vec3(hit[0], hit[1], hit[2]), wp.vec3(hit[3], hit[4], hit[5])
+        gap = hit[6] - encounter.side * wp.dot(normal, travel)
+        meetings.hits[encounter.env, encounter.slot, index] = packed(point - travel, normal, gap, int(hit[7]))
+
+
+@wp.func(inline=True)
 def perpendicular(direction: wp.vec3) -> wp.vec3:
     """A unit vector. It turns smoothly with a unit direction that stays near an axis."""
     other = wp.where(wp.abs(direction[0]) < 0.8, wp.vec3(1.0, 0.0, 0.0), wp.vec3(0.0, 1.0, 0.0))

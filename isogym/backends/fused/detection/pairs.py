@@ -20,7 +20,7 @@ from isogym.backends.fused.detection.culling import (
     guest_in_host,
     place_solids,
 )
-from isogym.backends.fused.detection.encounters import Encounter, listed, tolerance
+from isogym.backends.fused.detection.encounters import Encounter, free_share, listed, take_back, tolerance
 from isogym.backends.fused.detection.hulls import MOST_CORNERS, Hulls
 from isogym.backends.fused.detection.manifolds import MOST_HITS, list_manifold
 from isogym.backends.fused.detection.meetings import Meetings, new_meetings, no_hit
@@ -49,6 +49,8 @@ _VISITS_A_WALK = 4
 _PAIRS_A_GROUP = 7
 _CULLING_LANES = 96
 _COLLIDING_LANES = 32
+_ADVANCES = 5
+"""With a lookahead, a pair is collided again as its guest comes nearer, so that one which only passes by goes free."""
 
 
 class _Need(enum.IntEnum):
@@ -181,6 +183,15 @@ def _encounter(env: int, slot: int, scene: Scene, pair: Pair) -> Encounter:
 
 
 @wp.func(inline=True)
+def _travel(env: int, scene: Scene, pair: Pair) -> wp.vec3:
+    """The guest's within the lookahead, past the host."""
+    if scene.lookahead == 0.0:
+        return wp.vec3()
+    host, guest = scene.motions[env, pair.host], scene.motions[env, pair.guest]
+    return (xyz(guest) - xyz(host)) * scene.lookahead
+
+
+@wp.func(inline=True)
 def _collide_boxes(meetings: Meetings, hulls: Hulls, encounter: Encounter) -> int:
     deepest = separate_boxes(encounter)
     if not deepest.gap < encounter.limit:
@@ -224,7 +235,7 @@ def _collider(need: _Need) -> wp.Function:
         env: int, lane: int, lanes: int, scene: Scene, hulls: Hulls, meetings: Meetings, overflows: wp.array[int]
     ) -> None:
         """The lanes take the near pairs in turn. A pair's slot is its rank among them."""
-        found = scene.near_count[env]
+        found, most_advances = scene.near_count[env], wp.where(scene.lookahead > 0.0, _ADVANCES, 1)
         count = wp.min(found, scene.near.shape[1])
         if lane == 0:
             meetings.count[env] = count
@@ -235,15 +246,26 @@ def _collider(need: _Need) -> wp.Function:
             for other in range(count):
                 slot += wp.where(scene.near[env, other] < index, 1, 0)
             pair = scene.pairs[index]
-            encounter, hits = _encounter(env, slot, scene, pair), int(0)
-            if encounter.host.kind == ROUND:
-                hits = collide_cores(meetings, encounter, wp.vec2(encounter.host.radius, encounter.guest.radius))
-            elif encounter.guest.kind == ROUND and encounter.host.kind != HULL:
-                if wp.static(has_primitives):
-                    hits = collide_with_primitive(meetings, encounter)
-            else:
-                if wp.static(has_polytopes):
-                    hits = collide_polytopes(meetings, hulls, encounter)
+            encounter, hits, share = _encounter(env, slot, scene, pair), int(0), float(0.0)
+            travel, start = _travel(env, scene, pair), encounter.pose
+            for advance in range(most_advances):
+                if encounter.host.kind == ROUND:
+                    hits = collide_cores(meetings, encounter, wp.vec2(encounter.host.radius, encounter.guest.radius))
+                elif encounter.guest.kind == ROUND and encounter.host.kind != HULL:
+                    if wp.static(has_primitives):
+                        hits = collide_with_primitive(meetings, encounter)
+                else:
+                    if wp.static(has_polytopes):
+                        hits = collide_polytopes(meetings, hulls, encounter)
+                if advance == most_advances - 1:
+                    break
+                further = share + free_share(meetings, encounter, hits, travel)
+                if further == share or not further < 1.0:
+                    break
+                share = further
+                encounter.pose = wp.transform(start.p + wp.quat_rotate_inv(encounter.frame.q, travel * share), start.q)
+            if share > 0.0:
+                take_back(meetings, encounter, hits, travel * share)
             meetings.shapes[env, slot] = wp.where(
                 pair.side > 0.0, wp.vec2i(pair.guest, pair.host), wp.vec2i(pair.host, pair.guest)
             )

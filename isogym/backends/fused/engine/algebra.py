@@ -2,11 +2,10 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
-from isogym.backends.fused.engine.tracer import Value, arctan2, nearest_integer, rsqrt, select, vector
+from isogym.backends.fused.ir import Value, arctan2, nearest_integer, rsqrt, select, vector
 
 ZERO = vector([0.0] * 3)
 AXES = np.eye(3).astype(object)
@@ -16,20 +15,71 @@ TINY = 1e-30
 
 def constant(array: np.ndarray) -> np.ndarray:
     """The file's numbers, with float32 noise about 0 and ±1 removed so that they fold."""
-    return np.where(np.abs(array - np.round(array)) < 2e-7, np.round(array) + 0.0, array).astype(object)
+    return np.where(np.abs(array - np.round(array)) < 2e-7, np.round(array) + 0.0, array)
 
 
 def cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return vector([a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]])
 
 
-def symmetric(entry: Callable[[int, int], Value]) -> np.ndarray:
-    """A 3x3 matrix from its six distinct entries."""
-    matrix = np.empty((3, 3), dtype=object)
-    for row in range(3):
-        for column in range(row, 3):
-            matrix[row, column] = matrix[column, row] = entry(row, column)
+def symmetric(size: int, entry: Callable[[int, int], Value]) -> np.ndarray:
+    """A matrix from its distinct entries."""
+    return unpacked(vector(entry(row, column) for row, column in np.transpose(np.triu_indices(size))))
+
+
+def packed(matrix: np.ndarray) -> np.ndarray:
+    """The upper triangle of a symmetric matrix, row by row."""
+    return matrix[np.triu_indices(len(matrix))]
+
+
+def unpacked(entries: np.ndarray) -> np.ndarray:
+    size = math.isqrt(2 * len(entries))
+    matrix, upper = np.empty((size, size), dtype=object), np.triu_indices(size)
+    matrix[upper] = matrix.T[upper] = entries
     return matrix
+
+
+def triangle(size: int) -> int:
+    """The length of a packed matrix."""
+    return size * (size + 1) // 2
+
+
+def congruent(axes: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """`axes @ matrix @ axes.T`, of a symmetric matrix."""
+    half = axes @ matrix
+    return symmetric(len(axes), lambda row, column: half[row] @ axes[column])
+
+
+def cholesky(matrix: np.ndarray) -> np.ndarray:
+    """Packed U of `matrix = UᵀU`, with the reciprocals of its diagonal."""
+    upper = matrix.copy()
+    for row in range(len(matrix)):
+        rest = matrix[row, row:] - upper[:row, row] @ upper[:row, row:] if row else matrix[0]
+        scale = rsqrt(rest[0])
+        upper[row, row:] = [scale, *(rest[1:] * scale)]
+    return packed(upper)
+
+
+def whitened(factor: np.ndarray, force: np.ndarray) -> np.ndarray:
+    """`U⁻ᵀ force`, of `cholesky`'s U."""
+    upper, result = unpacked(factor), force.copy()
+    for row in range(len(force)):
+        result[row] *= upper[row, row]
+        result[row + 1 :] -= upper[row, row + 1 :] * result[row]
+    return result
+
+
+def unwhitened(factor: np.ndarray, velocity: np.ndarray) -> np.ndarray:
+    """`U⁻¹ velocity`."""
+    upper, result = unpacked(factor), velocity.copy()
+    for row in reversed(range(len(velocity))):
+        result[row] *= upper[row, row]
+        result[:row] -= upper[:row, row] * result[row]
+    return result
+
+
+def solved(factor: np.ndarray, force: np.ndarray) -> np.ndarray:
+    return unwhitened(factor, whitened(factor, force))
 
 
 def sin_cos(angle: Value) -> tuple[Value, Value]:
@@ -45,12 +95,6 @@ def sin_cos(angle: Value) -> tuple[Value, Value]:
         series.append(total)
     sine, cosine = series[0] * half, series[1]
     return 2.0 * sine * cosine, 1.0 - 2.0 * sine * sine
-
-
-def rotation_about(axis: np.ndarray, angle: Value) -> np.ndarray:
-    sine, cosine = sin_cos(angle)
-    along, skew = np.outer(axis, axis), np.array([cross(unit, axis) for unit in AXES])
-    return along + (AXES - along) * cosine + skew * sine
 
 
 def rotation_from_quat(quat: np.ndarray) -> np.ndarray:
@@ -86,56 +130,26 @@ def vector_from_quat(quat: np.ndarray) -> np.ndarray:
     return quat[:3] * (2.0 * side * rsqrt(square) * arctan2(square * rsqrt(square), side * quat[3]))
 
 
-@dataclass(frozen=True)
-class Wrench:
-    """A force, and a torque about some point."""
-
-    force: np.ndarray
-    torque: np.ndarray
-
-    def __add__(self, other: "Wrench") -> "Wrench":
-        return Wrench(self.force + other.force, self.torque + other.torque)
-
-    def __sub__(self, other: "Wrench") -> "Wrench":
-        return Wrench(self.force - other.force, self.torque - other.torque)
-
-    def seen_from(self, arm: np.ndarray) -> "Wrench":
-        """About another point, from which `arm` leads to the present one."""
-        return Wrench(self.force, self.torque + cross(arm, self.force))
+def skew(arm: np.ndarray) -> np.ndarray:
+    """The matrix of `cross(arm, ·)`."""
+    return np.array([cross(unit, arm) for unit in AXES])
 
 
-NO_WRENCH = Wrench(ZERO, ZERO)
+def wrench_from(arm: np.ndarray, wrench: np.ndarray) -> np.ndarray:
+    """The same wrench about another point, from which `arm` leads to the present one."""
+    return vector([*wrench[:3], *(wrench[3:] + cross(arm, wrench[:3]))])
 
 
-@dataclass(frozen=True)
-class Inertia:
-    """Mass, and its first and second moments about some point."""
-
-    mass: Value
-    moment: np.ndarray
-    tensor: np.ndarray
-
-    def __add__(self, other: "Inertia") -> "Inertia":
-        tensor = symmetric(lambda i, j: self.tensor[i, j] + other.tensor[i, j])
-        return Inertia(self.mass + other.mass, self.moment + other.moment, tensor)
-
-    def seen_from(self, arm: np.ndarray) -> "Inertia":
-        """About another point, from which `arm` leads to the present one."""
-        moment = self.moment + arm * self.mass
-        diagonal = (self.moment + moment) * arm
-
-        def entry(i: int, j: int) -> Value:
-            if i == j:
-                return self.tensor[i, i] + diagonal[i - 1] + diagonal[i - 2]
-            return self.tensor[i, j] - moment[i] * arm[j] - arm[i] * self.moment[j]
-
-        return Inertia(self.mass, moment, symmetric(entry))
-
-    def wrench(self, linear: np.ndarray, angular: np.ndarray) -> Wrench:
-        """What it takes to give the point these accelerations, from rest."""
-        return Wrench(
-            linear * self.mass + cross(angular, self.moment), self.tensor @ angular + cross(self.moment, linear)
-        )
+def twist_at(arm: np.ndarray, twist: np.ndarray) -> np.ndarray:
+    """The same twist at the point to which `arm` leads."""
+    return vector([*(twist[:3] + cross(twist[3:], arm)), *twist[3:]])
 
 
-NO_INERTIA = Inertia(0.0, ZERO, AXES * 0.0)
+def inertia_from(arm: np.ndarray, inertia: np.ndarray) -> np.ndarray:
+    """As `wrench_from`, for a 6x6 inertia."""
+    return congruent(np.block([[AXES, AXES * 0.0], [skew(arm), AXES]]), inertia)
+
+
+def rigid_inertia(mass: Value, moment: np.ndarray, tensor: np.ndarray) -> np.ndarray:
+    """6x6, from the mass and its first and second moments about a point."""
+    return np.block([[AXES * mass, skew(moment).T], [skew(moment), tensor]])

@@ -1,102 +1,164 @@
-"""Constraints on joints: limits, dry friction and mimicking."""
+"""Constraints of one row: position limits, dry friction, effort and velocity limits, and mimicking.
 
-from isogym.backends.fused.engine.dynamics import chain_to
-from isogym.backends.fused.engine.kinematics import Dof, Tree
-from isogym.backends.fused.engine.solver import Solver
-from isogym.backends.fused.engine.tracer import (
-    Cell,
-    Cells,
-    Records,
-    Value,
-    maximum,
-    minimum,
-    reciprocal,
-    select,
-    vector,
-)
-from isogym.usd import Mimic
+Each takes the impulse λ within its bounds that brings `bias + Δv + give λ` nearest to the range ±slack.
+"""
 
+import math
+from dataclasses import dataclass
 
-def _clamp(value: Value, bound: Value) -> Value:
-    return maximum(minimum(value, bound), -bound)
+import numpy as np
 
+from isogym.backends.fused.engine.carried import Carried
+from isogym.backends.fused.engine.drives import Drives, Effort
+from isogym.backends.fused.engine.factor import Push
+from isogym.backends.fused.engine.softness import Softnesses
+from isogym.backends.fused.engine.solver import Rows
+from isogym.backends.fused.engine.trace import Trace
+from isogym.backends.fused.ir import Cell, Records, Value, Variable, clamp, reciprocal, select, vector
+from isogym.model import RIGID
 
-class JointRow:
-    """A compliant limit and rigid friction share one row, which points away from the nearer limit."""
-
-    def __init__(self, solver: Solver, joint: int, dof: Dof, position: Value) -> None:
-        chain = chain_to(dof)
-        self._velocity = solver.velocity(chain)
-        first = solver.reserve_warm_start(2)
-        self._warm_start = Cells(solver.state.at("warm_start", first + index) for index in range(2))
-        self._rows = Records(solver.code, 1, row=len(chain), impulses=2, side=1, limit=3, friction=3, inverse_mass=1)
-
-        lower, upper = solver.robot.vector("joint_pos_limits", 2, joint)
-        gap = minimum(position - lower, upper - position)
-        most_friction = solver.robot.value("joint_friction", joint) * solver.dt
-        with solver.code.when((gap < 0.0) | (most_friction > 0.0)):
-            side = select(position - lower < upper - position, 1.0, -1.0)
-            row = solver.factor.whiten([0.0] * (len(chain) - 1) + [side], chain)
-            inverse_mass, speed = row @ row, side * dof.rate
-            mass = reciprocal(inverse_mass)
-            damping, stiffness, softness = solver.row_coefficients("limit_row")
-            # Within the limits, a step length of zero keeps the limit's impulse at zero.
-            step = select(gap < 0.0, mass * reciprocal(1.0 + softness), 0.0)
-            last = self._warm_start.get() * side
-            impulses = vector([select(gap < 0.0, maximum(last[0], 0.0), 0.0), _clamp(last[1], most_friction)])
-            item = self._rows.append()
-            item["row"].set(row)
-            item["impulses"].set(impulses)
-            item["side"].set([side])
-            item["inverse_mass"].set([inverse_mass])
-            item["limit"].set([damping * speed + stiffness * minimum(gap, 0.0), softness * inverse_mass, step])
-            item["friction"].set([speed, most_friction, mass])
-            self._velocity.add(row * impulses.sum())
-
-    def sweep(self, change: Cell) -> None:
-        with self._rows.each() as item:
-            row, (inverse_mass,) = item["row"].get(), item["inverse_mass"].get()
-            limit, friction = item["impulses"].get()
-            gained = row @ self._velocity.get()
-            bias, softness, step = item["limit"].get()
-            new_limit = maximum(limit - (gained + bias + softness * limit) * step, 0.0)
-            pushed = new_limit - limit
-            speed, most_friction, mass = item["friction"].get()
-            new_friction = _clamp(friction - (speed + gained + inverse_mass * pushed) * mass, most_friction)
-            rubbed = new_friction - friction
-            item["impulses"].set([new_limit, new_friction])
-            self._velocity.add(row * (pushed + rubbed))
-            change.add(inverse_mass * (pushed * pushed + rubbed * rubbed))
-
-    def finish(self) -> None:
-        """Keep the impulses for the next step."""
-        self._warm_start.set([0.0, 0.0])
-        with self._rows.each() as item:
-            self._warm_start.set(item["impulses"].get() * item["side"].get()[0])
+_NO_WRENCH = vector([0.0] * 6)[None]
+_LAWS_A_JOINT = 4
 
 
-class MimicRow:
-    """It pushes on the follower and the leader alike, as a gear would."""
+@dataclass(frozen=True)
+class _Law:
+    column: Value
+    """Of its impulse in `carried`."""
+    bias: Value
+    lower: Value = -math.inf
+    upper: Value = math.inf
+    slack: Value = 0.0
+    give: Value = 0.0
+    softness: Value = 0.0
+    """More give, as a share of the row's inverse mass."""
+    leader: Value = -1
+    ratio: Value = 0.0
+    """The row's velocity is the joint's, less this much of the leader's."""
 
-    def __init__(self, solver: Solver, tree: Tree, joint: int, mimic: Mimic) -> None:
-        follower, leader, ratio = tree.joint_dofs[joint], tree.joint_dofs[mimic.leader], float(mimic.multiplier)
-        dofs = sorted({*chain_to(follower), *chain_to(leader)}, key=lambda dof: dof.index)
-        self._velocity = solver.velocity(dofs)
-        self._row = solver.factor.whiten([{follower: 1.0, leader: -ratio}.get(dof, 0.0) for dof in dofs], dofs)
-        error = tree.joint_pos[joint] - ratio * tree.joint_pos[mimic.leader] - float(mimic.offset)
-        damping, stiffness, _ = solver.row_coefficients("rigid_row")
-        self._bias = damping * (follower.rate - ratio * leader.rate) + stiffness * error
-        self._mass = reciprocal(self._row @ self._row)
-        self._warm_start = solver.state.at("warm_start", solver.reserve_warm_start(1))
-        self._impulse = solver.code.variable(self._warm_start.get())
-        self._velocity.add(self._row * self._impulse.get())
 
-    def sweep(self, change: Cell) -> None:
-        residual = self._row @ self._velocity.get() + self._bias
-        added = -residual * self._mass
-        self._impulse.add(added)
-        self._velocity.add(self._row * added)
-        change.add(-residual * added)
+class JointRows:
+    """They are the first of the solver's rows."""
 
-    def finish(self) -> None:
-        self._warm_start.set(self._impulse.get())
+    def __init__(self, trace: Trace, carried: Carried) -> None:
+        island, joints = trace.island, range(trace.num_joints)
+        self._trace, self._mimics = trace, carried.mimics
+        self._columns = trace.table([carried.joints[joint], carried.drives[joint]] for joint in joints)
+        self._softnesses = Softnesses(trace, [island.scene.limit_compliance, RIGID])
+        self.capacity = _LAWS_A_JOINT * trace.num_joints + len(self._mimics)
+        self.usual = 2 + len(self._mimics) + sum(0.1 + bool(joint.part.friction) for joint in island.joints)
+        fields: dict[str, type | int] = dict.fromkeys(("joint", "column", "leader"), int)
+        fields |= dict.fromkeys(("bias", "lower", "upper", "slack", "give", "softness", "ratio"), float)
+        fields |= {"inverse_mass": float, "step": float, "impulse": 1, "added": 1, "heading": 1}
+        self.items = Records(trace.code, self.capacity, self.usual, **fields)
+        self._count = Variable(trace.code, 0)
+
+    def count(self) -> Value:
+        return self._count.get()
+
+    def add_joint(self, joint: Value, is_real: Value, effort: Effort) -> None:
+        """Within `Code.spread_evenly`."""
+        trace, code, dt = self._trace, self._trace.code, self._trace.dt
+        robot, index = trace.robot_and_index(joint)
+        position, rate, friction = (
+            trace.state(f"joint_{each}", robot).value(index) for each in ("pos", "vel", "friction")
+        )
+        lower, upper = trace.state("joint_pos_limits", robot).vector(2, index)
+        violation, (own, driven) = position - clamp(position, lower, upper), self._columns[joint]
+
+        def limit() -> _Law:
+            damping, stiffness, softness = self._softnesses.coefficients(0, violation)
+            least, most = select(violation < 0.0, vector([0.0, math.inf]), vector([-math.inf, 0.0]))
+            return _Law(own, damping * rate + stiffness * violation, least, most, softness=softness)
+
+        def relief() -> _Law:
+            """What it takes for `applied + λ / dt = wanted - slope Δv`, down to the opposite limit."""
+            span, per_slope = 2.0 * effort.limit * dt, reciprocal(effort.slope)
+            least, most = select(effort.wanted < 0.0, vector([0.0, span]), vector([-span, 0.0]))
+            return _Law(
+                driven, (effort.applied - effort.wanted) * per_slope, least, most, give=per_slope * reciprocal(dt)
+            )
+
+        laws = [
+            ((position < lower) | (position > upper), limit),
+            (friction > 0.0, lambda: _Law(own + 1, rate, -friction * dt, friction * dt)),
+            (effort.may_overshoot, relief),
+            (effort.may_reach_top_speed, lambda: _Law(driven + 1, rate, slack=effort.top_speed)),
+        ]
+        needed = select(is_real, sum(applies for applies, _ in laws), 0)
+        place = self._count.reserve(needed)
+        with code.when(needed > 0):
+            for applies, law in laws:
+                with code.when(applies):
+                    self._add(place, joint, law())
+                place = place + applies
+        with code.when(is_real):
+            for column in (own, own + 1, driven, driven + 1):
+                trace.carried.at(column).set(0.0)
+
+    def add_mimics(self) -> None:
+        """Each pushes on the follower and the leader alike, as a gear would."""
+        trace, joints, first = self._trace, self._trace.island.joints, self._count.get()
+        mimics = [(joint, mimic) for joint in self._mimics if (mimic := joints[joint].part.mimic)]
+        numbers = trace.table(
+            [each, each - joints[each].index + own.leader, self._mimics[each]] for each, own in mimics
+        )
+        gears = trace.table([float(mimic.multiplier), mimic.offset] for _, mimic in mimics)
+        for each in trace.code.spread(0, len(mimics)):
+            (follower, leader, column), (ratio, offset) = numbers[each], gears[each]
+            robot, ours = trace.robot_and_index(follower)
+            position, rate = (
+                trace.state(field, robot).value(ours)
+                - ratio * trace.state(field, robot).value(ours + leader - follower)
+                for field in ("joint_pos", "joint_vel")
+            )
+            damping, stiffness, _ = self._softnesses.coefficients(1, 0.0)
+            bias = damping * rate + stiffness * (position - offset)
+            self._add(first + each, follower, _Law(column, bias, leader=leader, ratio=ratio))
+        self._count.add(len(mimics))
+
+    def _add(self, place: Value, joint: Value, law: _Law) -> None:
+        item = self.items[place]
+        for field, value in vars(law).items():
+            setattr(item, field, value)
+        item.joint, item.impulse = joint, [clamp(self._trace.carried.at(law.column).get(), law.lower, law.upper)]
+
+    def build(self, rows: Rows) -> None:
+        for index in self._trace.code.spread(0, self.count()):
+            own = self.items[index]
+            leader = Push(own.leader, _NO_WRENCH, -own.ratio) if self._mimics else None
+            follower = Push(own.joint, _NO_WRENCH, 1.0)
+            inverse_mass = rows.factor.whiten(rows.block(index, 1), follower, leader, may_meet=bool(leader)).item()
+            own.inverse_mass, own.step = inverse_mass, reciprocal(inverse_mass * (1.0 + own.softness) + own.give)
+
+    def start(self, rows: Rows) -> None:
+        for index in self._trace.code.loop(0, self.count()):
+            rows.push(rows.load(index, 1), self.items[index].impulse)
+
+    def sweep(self, rows: Rows, change: Cell) -> None:
+        for index in self._trace.code.loop(0, self.count()):
+            own, row = self.items[index], rows.load(index, 1)
+            (old,), inverse_mass, slack, step, lower, upper = (
+                own.impulse,
+                own.inverse_mass,
+                own.slack,
+                own.step,
+                own.lower,
+                own.upper,
+            )
+            unaided = own.bias - inverse_mass * old + rows.gained(row)[0]
+            new = clamp((clamp(unaided, -slack, slack) - unaided) * step, lower, upper)
+            own.impulse, own.added = [new], [new - old]
+            rows.push(row, np.array([new - old]))
+            change.add(inverse_mass * (new - old) * (new - old))
+
+    def finish(self, joints: Records, drives: Drives) -> None:
+        """Keep the impulses for the next step, and take an implicit drive's off its `effort`."""
+        trace = self._trace
+        with trace.code.alone():
+            for index in trace.code.loop(0, self.count()):
+                own = self.items[index]
+                joint, column, (impulse,) = own.joint, own.column, own.impulse
+                trace.carried.at(column).set(impulse)
+                with trace.code.when(drives.is_implicit[joint] & (column >= self._columns[joint][1])):
+                    joints[joint].effort = joints[joint].effort + impulse * reciprocal(trace.dt)

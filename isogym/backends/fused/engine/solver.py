@@ -1,58 +1,136 @@
-"""Projected Gauss-Seidel on whitened velocities, warm-started with the last step's impulses."""
+"""Projected Gauss-Seidel over blocks of whitened rows, warm-started with the last step's impulses."""
 
-import functools
 from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
 
-from isogym.backends.fused.engine.dynamics import MassFactor
-from isogym.backends.fused.engine.kinematics import Dof
-from isogym.backends.fused.engine.tracer import Buffers, Cell, Cells, minimum, vector
+from isogym.backends.fused.engine.factor import Factor
+from isogym.backends.fused.engine.trace import Trace
+from isogym.backends.fused.ir import (
+    Cell,
+    Cells,
+    Item,
+    Records,
+    Value,
+    Variable,
+    minimum,
+    reciprocal,
+    select,
+    variables,
+    vector,
+)
+
+_HIGHEST_PILE = 8
+"""A sweep passes a load on by one body, so each floating one, up to this many, brings its own share of sweeps."""
 
 
-class Constraint(Protocol):
-    def sweep(self, change: Cell) -> None:
+class Rows:
+    """The rows of every constraint. Each is dense, so a dot product takes a few packs, and u stays in registers."""
+
+    velocity: Cells
+    """u, in packs, while `solve` runs."""
+
+    def __init__(self, trace: Trace, factor: Factor, capacity: int, usual: float, used: Value) -> None:
+        """The first rows are `used` already."""
+        self._code, self.factor = trace.code, factor
+        self._items = Records(trace.code, capacity, usual, entries=factor.width)
+        self._length = trace.island.num_dofs
+        self.count = Variable(trace.code, used, "int")
+
+    def block(self, first: Value, size: int) -> list[Item]:
+        return self._items.run(first, size)
+
+    def packs(self, row: Item) -> Cells:
+        return row.packs("entries", self._length)
+
+    def load(self, first: Value, size: int) -> np.ndarray:
+        return np.array([self.packs(row).get() for row in self.block(first, size)])
+
+    def gained(self, rows: np.ndarray) -> np.ndarray:
+        """The velocity that each row has gained in this step so far."""
+        return self._code.totals(rows @ self.velocity.get())
+
+    def push(self, rows: np.ndarray, impulses: np.ndarray) -> None:
+        velocity = self.velocity.get()
+        for row, impulse in zip(rows, impulses, strict=True):
+            velocity = velocity + row * impulse
+        self.velocity.set(velocity)
+
+
+class Blocks(Protocol):
+    """Constraints of one kind. Their records have an `impulse`, what the last sweep `added` to it, and a `heading`."""
+
+    items: Records
+
+    def count(self) -> Value: ...
+
+    def build(self, rows: Rows) -> None:
+        """Fill their rows."""
+
+    def start(self, rows: Rows) -> None:
+        """Apply the last step's impulses."""
+
+    def sweep(self, rows: Rows, change: Cell) -> None:
         """Improve the impulses, and add the square of the velocity change that this made to `change`."""
 
 
-class Solver:
-    """What the constraints share. A constraint's rows have entries only for the chain that moves it."""
-
-    def __init__(self, robot: Buffers, state: Buffers, factor: MassFactor, unconstrained: np.ndarray) -> None:
-        self.code, self.robot, self.state, self.factor = robot.code, robot, state, factor
-        self.dt = state.setting("dt")
-        self.warm_start_size = 0
-        self.unconstrained = unconstrained
-        self._velocity = self.code.variables(unconstrained)
-
-    def velocity(self, chain: Sequence[Dof]) -> Cells:
-        return Cells(self._velocity[dof.index] for dof in chain)
-
-    def whiten(self, forces: np.ndarray, chain: Sequence[Dof]) -> np.ndarray:
-        return self.factor.whiten(forces, chain)
-
-    def row_coefficients(self, field: str) -> np.ndarray:
-        return vector(self.state.setting(f"{field}[{index}]") for index in range(3))
-
-    def reserve_warm_start(self, count: int) -> int:
-        """The first of `count` new places in `warm_start`."""
-        self.warm_start_size += count
-        return self.warm_start_size - count
-
-    def velocity_change(self) -> np.ndarray:
-        """Of each degree of freedom's rate, once `solve` has run."""
-        return self.factor.velocity_change(self._velocity.get())
+def solve(trace: Trace, rows: Rows, kinds: Sequence[Blocks]) -> None:
+    """Leaves the change with all constraints in the factor's `velocity`."""
+    code, island = trace.code, trace.island
+    for blocks in kinds:
+        blocks.build(rows)
+    stored = rows.packs(rows.factor.velocity)
+    rows.velocity = variables(code, stored.get(), "pack")
+    for blocks in kinds:
+        blocks.start(rows)
+    is_pile = len(island.floating) > 1
+    momentum = _Momentum(trace, rows, kinds) if is_pile and island.cfg.friction_model == "convex" else None
+    enough = _small_change(trace, rows.factor)
+    sweeps = code.setting("step.iterations", "int") * min(max(len(island.floating), 1), _HIGHEST_PILE)
+    for sweep in code.loop(0, sweeps):
+        change, before = Variable(code), rows.velocity.get()
+        for blocks in kinds:
+            blocks.sweep(rows, change)
+        code.stop_when((change.get() < enough) | (sweep + 1 >= sweeps))
+        if momentum:
+            momentum.carry_on(change.get(), rows.velocity.get() - before)
+    stored.set(rows.velocity.get())
+    code.sync()
 
 
-def solve(solvers: Sequence[Solver], constraints: Sequence[Constraint]) -> None:
-    """Robots that touch are solved together, to the tolerance of the one that moves the least."""
-    code, state = solvers[0].code, solvers[0].state
-    tolerance = state.setting("tolerance") * (1.0 / len(solvers))  # a stack converges more slowly than a sweep shows
-    energies = [each.unconstrained @ each.unconstrained for each in solvers if len(each.unconstrained)]
-    enough = tolerance * tolerance * functools.reduce(minimum, energies or [0.0]) + 1e-20
-    with code.repeat(state.setting("iterations", "int")):
-        change = code.variable()
-        for constraint in constraints:
-            constraint.sweep(change)
-        code.stop_when(change.get() < enough)
+def _small_change(trace: Trace, factor: Factor) -> Value:
+    """Robots that touch are solved to the tolerance of the one that moves the least."""
+    code, models = trace.code, trace.island.models
+    moving = [robot for robot, model in enumerate(models) if model.joints or not model.fixed_base]
+    least, robots = Variable(code, np.inf), trace.table(moving)
+    for index in code.loop(0, len(moving)):
+        least.set(minimum(least.get(), factor.roots[robots[index]].energy))
+    tolerance = code.setting("step.tolerance") * (1.0 / len(models))  # a stack converges more slowly than a sweep shows
+    return tolerance * tolerance * least.get() + 1e-20
+
+
+class _Momentum:
+    """Conjugate gradients over the sweeps, which pass a load down a stack in far fewer of them.
+
+    From Silcowitz-Hansen, Niebe and Erleben, A nonsmooth nonlinear conjugate gradient method for interactive contact
+    force problems, 2010.
+    """
+
+    def __init__(self, trace: Trace, rows: Rows, kinds: Sequence[Blocks]) -> None:
+        self._code, self._rows, self._kinds = trace.code, rows, kinds
+        self._last_change = Variable(trace.code)
+        self._heading = variables(trace.code, [0.0] * len(rows.velocity), "pack")
+
+    def carry_on(self, change: Value, added: np.ndarray) -> None:
+        """Go on the way that the sweeps have been going, unless this one changed more than the last."""
+        last = self._last_change.get()
+        share = select(change < last, change * reciprocal(last), 0.0)
+        self._last_change.set(change)
+        self._rows.velocity.add(further := self._heading.get() * share)
+        self._heading.set(further + added)
+        for blocks in self._kinds:
+            for index in self._code.spread(0, blocks.count()):
+                own = blocks.items[index]
+                further = vector(select(share > 0.0, each * share, 0.0) for each in own.heading)
+                own.impulse, own.heading = own.impulse + further, further + own.added

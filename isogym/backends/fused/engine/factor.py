@@ -1,0 +1,199 @@
+"""The mass matrix M, factored by Featherstone's articulated bodies (Rigid Body Dynamics Algorithms, 2008, chapter 7).
+
+That recursion is a product `M⁻¹ = LᵀL`. Its inward half is L, which whitens a force, and its outward half is Lᵀ. The
+solver works on whitened velocity changes u, with `Δv = Lᵀu`, in which the mass matrix is the identity.
+
+For a joint with the motion S and the articulated inertia I beyond it, let `r = 1 / √(SᵀIS + diagonal)`, `s = r S` and
+`w = I s`. A wrench f from beyond and an effort τ give the joint the entry `u = r τ + s·f`, and pass `f - w u` inward.
+"""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from isogym.backends.fused.engine.algebra import (
+    TINY,
+    ZERO,
+    cholesky,
+    inertia_from,
+    packed,
+    rigid_inertia,
+    triangle,
+    twist_at,
+    unpacked,
+    unwhitened,
+    whitened,
+    wrench_from,
+)
+from isogym.backends.fused.engine.kinematics import Kinematics
+from isogym.backends.fused.engine.loads import Loads
+from isogym.backends.fused.engine.trace import Trace
+from isogym.backends.fused.ir import (
+    Cells,
+    Item,
+    Records,
+    Value,
+    Variable,
+    maximum,
+    reciprocal,
+    rsqrt,
+    select,
+    variables,
+    vector,
+)
+
+_CLEARED_AT_ONCE = 48
+
+
+@dataclass(frozen=True)
+class Push:
+    """What each of a block's rows does to one frame."""
+
+    frame: Value
+    wrenches: np.ndarray
+    """`[rows, 6]`, about its robot's origin."""
+    effort: Value = 0.0
+    """On the frame's own joint."""
+
+
+class Factor:
+    """`velocity` is one item, whose `entries` are u: six for each floating root, and then one for each joint.
+
+    It starts as the change without any constraint. `roots` has each robot's share of its square, and `inverse_mass`.
+    """
+
+    def __init__(
+        self, trace: Trace, joints: Records, kinematics: Kinematics, loads: Loads, *, is_unforced: bool = False
+    ) -> None:
+        code, island = trace.code, trace.island
+        self._trace, self._loads, self._first_joint = trace, loads, 6 * len(island.floating)
+        self.width = code.target.padded(island.num_dofs)
+        self.width += -self.width % (_CLEARED_AT_ONCE if self.width > _CLEARED_AT_ONCE else 4)
+        self.velocity = Records(code, 1, entries=self.width)[0]
+        self.roots = Records(code, trace.num_robots, factor=21, inverse_mass=float, energy=float)
+        self._joints = Records(code, trace.num_joints, motion=6, load=6)
+        """s and w, about the robot's origin. The recursion itself stays at each joint, for a small link's precision."""
+        self._scales = Records(code, trace.num_joints, scale=float)
+        self._first_column = trace.table(
+            6 * sum(each < robot for each in island.floating) for robot in range(trace.num_robots)
+        )
+        self._plan_handing()
+        for column in range(island.num_dofs, code.target.padded(island.num_dofs)):
+            self.velocity.at("entries", column).set(0.0)
+        self._factor_joints(joints, kinematics, is_unforced)
+        self._factor_roots()
+
+    def _plan_handing(self) -> None:
+        """What a joint hands inward is needed only until the next level, so two levels' room is enough."""
+        trace, island, levels = self._trace, self._trace.island, self._trace.island.levels()
+        odd = max(map(len, levels[::2]), default=0)
+        places = {
+            joint: depth % 2 * odd + each for depth, level in enumerate(levels) for each, joint in enumerate(level)
+        }
+        self._handed = Records(trace.code, max(places.values(), default=0) + 1, sums=29)
+        self._place = trace.table(places[joint] for joint in range(trace.num_joints))
+        children = [island.children[frame] for frame in range(island.num_frames)]
+        self._first_child = trace.table(places[each[0]] if each else 0 for each in children)
+        self._child_count = trace.table(map(len, children))
+
+    def _articulated(self, frame: Value) -> tuple[np.ndarray, np.ndarray, Value, Value]:
+        """The inertia, impulse, mass and whitened energy of a frame with all that it carries, about its point."""
+        code, own = self._trace.code, self._loads.frames[frame]
+        inertia = rigid_inertia(own.mass, own.moment, unpacked(own.tensor))
+        sums = variables(code, [*packed(inertia), *(own.wrench * self._trace.dt), own.mass, 0.0])
+        for child in code.loop(0, self._child_count[frame]):
+            sums.add(self._handed[self._first_child[frame] + child].sums)
+        total = sums.get()
+        return unpacked(total[:21]), total[21:27], total[27], total[28]
+
+    def _factor_joints(self, joints: Records, kinematics: Kinematics, is_unforced: bool) -> None:
+        trace = self._trace
+        slides = trace.table(joint.part.kind == "prismatic" for joint in trace.island.joints)
+        for joint in trace.inward():
+            inertia, impulse, mass, energy = self._articulated(joint)
+            position, axis = kinematics.frames[joint].position, kinematics.frames[joint].rotation[2::3]
+            motion = select(slides[joint], vector([*axis, *ZERO]), vector([*ZERO, *axis]))
+            load = inertia @ motion
+            scale = rsqrt(motion @ load + joints[joint].diagonal)
+            entry = (motion @ impulse + (0.0 if is_unforced else joints[joint].force * trace.dt)) * scale
+            load, offset = load * scale, position - kinematics.frames[trace.parent[joint]].position
+            inertia = inertia_from(offset, unpacked(packed(inertia) - packed(np.outer(load, load))))
+            impulse = wrench_from(offset, impulse - load * entry)
+            self._handed[self._place[joint]].sums = [*packed(inertia), *impulse, mass, energy + entry * entry]
+            own, self._scales[joint].scale = self._joints[joint], scale
+            own.motion, own.load = twist_at(-position, motion * scale), wrench_from(position, load)
+            self.velocity.at("entries", self._first_joint + joint).set(entry)
+
+    def _factor_roots(self) -> None:
+        trace = self._trace
+        for robot in trace.code.spread(0, trace.num_robots):
+            inertia, impulse, mass, energy = self._articulated(trace.num_joints + robot)
+            root, total = self.roots[robot], Variable(trace.code, energy, "float")
+            with trace.code.when(trace.is_floating[robot]):
+                root.factor = factor = cholesky(inertia)
+                self._root_entries(self.velocity, robot).set(entries := whitened(factor, impulse))
+                total.add(entries @ entries)
+            root.inverse_mass, root.energy = reciprocal(maximum(mass, TINY)), total.get()
+
+    def _root_entries(self, row: Item, robot: Value) -> Cells:
+        return Cells(row.at("entries", self._first_column[robot] + axis) for axis in range(6))
+
+    def whiten(self, rows: Sequence[Item], first: Push, second: Push | None, *, may_meet: bool) -> np.ndarray:
+        """Fill a block's rows. Returns its response: the change of each row's velocity for a unit of each.
+
+        `second` is the reaction, which a frame below zero is without. The two `may_meet` on their way to the root.
+        """
+        code = self._trace.code
+        for first_column in code.loop(0, self.width, _CLEARED_AT_ONCE, unroll=False):
+            for row, column in itertools.product(rows, range(min(self.width, _CLEARED_AT_ONCE))):
+                row.at("entries", first_column + column).set(0.0)
+        response = variables(code, [0.0] * triangle(len(rows)))
+        for side in code.loop(0, 1 if second is None else 1 + (second.frame >= 0)):
+            parts = zip(vars(first).values(), vars(second or first).values(), strict=True)
+            self._climb(rows, Push(*(select(side < 1, *both) for both in parts)), response, may_meet)
+        return unpacked(response.get())
+
+    def _climb(self, rows: Sequence[Item], push: Push, response: Cells, may_meet: bool) -> None:
+        trace, code = self._trace, self._trace.code
+
+        def enter(cells: Cells, entries: np.ndarray) -> None:
+            before = cells.get() if may_meet else entries * 0.0
+            cells.set(before + entries)
+            response.add(packed(np.outer(entries, before + entries) + np.outer(before, entries)))
+
+        frame, wrenches = Variable(code, push.frame), variables(code, push.wrenches.ravel())
+        effort = Variable(code, push.effort, "float") if push.effort != 0.0 else None
+        if trace.num_joints:
+            with code.forever():
+                code.stop_when((joint := frame.get()) >= trace.num_joints)
+                own, beyond = self._joints[joint], wrenches.get().reshape(-1, 6)
+                entries = beyond @ own.motion
+                if effort is not None:
+                    entries = entries + effort.get() * self._scales[joint].scale
+                    effort.set(0.0)
+                wrenches.set((beyond - np.outer(entries, own.load)).ravel())
+                frame.set(trace.parent[joint])
+                enter(Cells(row.at("entries", self._first_joint + joint) for row in rows), entries)
+        robot = frame.get() - trace.num_joints if trace.num_robots > 1 else 0
+        with code.when(trace.is_floating[robot]):
+            factor = self.roots[robot].factor
+            columns = np.array([whitened(factor, wrench) for wrench in wrenches.get().reshape(-1, 6)]).T
+            for *cells, entries in zip(*(self._root_entries(row, robot) for row in rows), columns, strict=True):
+                enter(Cells(cells), entries)
+
+    def changes(self) -> Records:
+        """For each frame, what `velocity` adds to its `twist` at its robot's origin, and to its joint's `rate`."""
+        trace = self._trace
+        changes = Records(trace.code, trace.island.num_frames, twist=6, rate=float)
+        for robot in trace.code.spread(0, trace.num_robots):
+            twist = variables(trace.code, [0.0] * 6)
+            with trace.code.when(trace.is_floating[robot]):
+                twist.set(unwhitened(self.roots[robot].factor, self._root_entries(self.velocity, robot).get()))
+            changes[trace.num_joints + robot].twist = twist.get()
+        for joint in trace.outward():
+            own, carrying = self._joints[joint], changes[trace.parent[joint]].twist
+            entry = self.velocity.at("entries", self._first_joint + joint).get() - own.load @ carrying
+            changes[joint].twist, changes[joint].rate = carrying + own.motion * entry, entry * self._scales[joint].scale
+        return changes

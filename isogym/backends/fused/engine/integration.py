@@ -1,0 +1,60 @@
+"""The last stage: velocities take their changes, and positions then move with the new velocities."""
+
+from isogym.backends.fused.engine.algebra import (
+    cross,
+    quat_from_vector,
+    rotation_from_quat,
+    turn_quat,
+    vector_from_quat,
+)
+from isogym.backends.fused.engine.carried import Carried
+from isogym.backends.fused.engine.drives import Drives
+from isogym.backends.fused.engine.trace import Trace
+from isogym.backends.fused.ir import Cells, Records, clamp, reciprocal, select, vector
+
+
+def advance_joints(trace: Trace, joints: Records, changes: Records, drives: Drives) -> None:
+    code, dt, parts = trace.code, trace.dt, [joint.part for joint in trace.island.joints]
+    is_plain = trace.table(joint.kind != "ball" for joint in parts)
+    starts_ball = trace.table(joint.kind == "ball" and joint.axis == 0 for joint in parts)
+    for joint in code.spread(0, trace.num_joints):
+        robot, index = trace.robot_and_index(joint)
+        positions, limit = trace.state("joint_pos", robot), trace.state("joint_effort_limits", robot).value(index)
+        position, change, effort = positions.value(index), changes[joint].rate, joints[joint].effort
+        rate = joints[joint].rate + change
+        with code.when(is_plain[joint]):
+            positions.at(index).set(position + rate * dt)
+        with code.when(starts_ball[joint]):
+            angles = Cells(positions.at(index + axis) for axis in range(3))
+            spin = vector(joints[joint + axis].rate + changes[joint + axis].rate for axis in range(3))
+            turn = quat_from_vector(angles.get())
+            angles.set(vector_from_quat(turn_quat(turn, rotation_from_quat(turn) @ spin * dt)))
+        trace.state("joint_vel", robot).at(index).set(rate)
+        trace.state("joint_acc", robot).at(index).set(change * reciprocal(dt))
+        applied = select(drives.is_implicit[joint], clamp(effort, -limit, limit), effort)
+        trace.state("applied_effort", robot).at(index).set(applied)
+
+
+def advance_roots(trace: Trace, changes: Records, carried: Carried) -> None:
+    """A lone body moves its centre of mass, which no force then disturbs. A tree moves its origin, as in MuJoCo."""
+    code, island, dt = trace.code, trace.island, trace.dt
+    rows = trace.table([robot, carried.roots[robot]] for robot in island.floating)
+    is_lone = trace.table(map(island.is_lone_body, island.floating))
+    for each in code.spread(0, len(island.floating)):
+        robot, column = rows[each]
+        pose, twist = trace.state("root_pose", robot).vector(7), trace.state("root_velocity", robot).vector(6)
+        own_centre = trace.state("body_com_pos_b", robot).vector(3, 0)
+        remainders = Cells(trace.carried.at(column + axis) for axis in range(3))
+        change, left_over = changes[trace.num_joints + robot].twist, remainders.get()
+        spin = twist[3:] + change[3:]
+        orientation = turn_quat(pose[3:], spin * dt)
+        before, after = (rotation_from_quat(quat) @ own_centre for quat in (pose[3:], orientation))
+        of_origin = twist[:3] - cross(twist[3:], before) + change[:3]
+        of_centre = twist[:3] + change[:3] + cross(change[3:], before) + cross(twist[3:], cross(twist[3:], before)) * dt
+        # Far from the env's origin, a slow body's move is below float32's grain, so what is lost is added later.
+        move = select(is_lone[each], of_centre * dt + (before - after), of_origin * dt) + left_over
+        position = pose[:3] + move
+        remainders.set(move - (position - pose[:3]))
+        trace.state("root_pose", robot).vector_at(7).set([*position, *orientation])
+        velocity = select(is_lone[each], of_centre, of_origin + cross(spin, after))
+        trace.state("root_velocity", robot).vector_at(6).set([*velocity, *spin])

@@ -1,0 +1,132 @@
+"""What one generated step advances: a robot by itself, or all the robots whose bodies can touch."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Generic, Literal, TypeVar
+
+import numpy as np
+
+from isogym.backends.fused.cfg import FusedCfg
+from isogym.backends.fused.engine.algebra import constant
+from isogym.backends.fused.engine.weights import Weights
+from isogym.model import ArticulationModel, Body, Joint, SceneModel, Shape
+
+Part = TypeVar("Part")
+
+
+@dataclass(frozen=True)
+class Drive:
+    """What the step must know of a joint's actuator."""
+
+    is_implicit: bool
+    is_stabilized: bool
+    top_speed: float
+    """The share of the joint's velocity limit that it cannot pass, or zero for none."""
+
+
+@dataclass(frozen=True)
+class Robot:
+    model: ArticulationModel
+    drives: Sequence[Drive]
+    weights: Weights
+    contact_bodies: Collection[int]
+    """Those whose contact force a sensor reads."""
+    wrench_bodies: Collection[int]
+    partners: Sequence[str]
+    """The paths whose contacts with it a sensor tells apart."""
+    needs_pair_details: bool
+
+
+@dataclass(frozen=True)
+class Member(Generic[Part]):
+    """A joint, body or shape of one of the island's robots."""
+
+    part: Part
+    robot: int
+    index: int
+    """Within its robot."""
+    frame: int
+    """That moves it."""
+    pose: np.ndarray
+    """A body's or shape's, in that frame. A joint's is that of its frame at zero, in the parent frame."""
+
+
+class Island:
+    """Joints, bodies and shapes are numbered through the robots in turn.
+
+    Each joint has a frame that turns about its own Z axis or slides along it. After those come the roots' frames.
+    """
+
+    def __init__(
+        self,
+        robots: Sequence[Robot],
+        pairs: Sequence[tuple[int, int]],
+        scene: SceneModel,
+        cfg: FusedCfg,
+        dt: float,
+    ) -> None:
+        """`pairs` are the shapes that can touch each other, and `dt` is one engine step, s."""
+        self.robots, self.pairs, self.scene, self.cfg, self.dt = robots, pairs, scene, cfg, dt
+        self.models = models = [robot.model for robot in robots]
+        self.first_joint = [0, *itertools.accumulate(len(model.joints) for model in models)]
+        self.first_body = [0, *itertools.accumulate(len(model.bodies) for model in models)]
+        self.joints: list[Member[Joint]] = []
+        self.bodies: list[Member[Body]] = []
+        self.shapes: list[Member[Shape]] = []
+        self.parents: list[int] = []
+        """The frame that carries each joint."""
+        for robot in range(len(robots)):
+            self._add(robot)
+        self.lead = self.joints[0].robot if self.joints else 0
+        """The robot whose drives are computed within the step."""
+        self.floating = [robot for robot, model in enumerate(models) if not model.fixed_base]
+        self.num_dofs = 6 * len(self.floating) + len(self.joints)
+        self.num_frames = len(self.joints) + len(robots)
+        self.children = defaultdict[int, list[int]](list)
+        for joint, parent in enumerate(self.parents):
+            self.children[parent].append(joint)
+        self.ground = self._ground_source()
+
+    def _add(self, robot: int) -> None:
+        model, first = self.models[robot], self.first_joint[robot]
+        joints: dict[int, tuple[int, Member[Joint]]] = {}
+        bodies = [Member(model.bodies[0], robot, 0, self.first_joint[-1] + robot, np.eye(4))]
+        for index, body in enumerate(model.bodies[1:], start=1):
+            frame, pose = bodies[body.parent].frame, bodies[body.parent].pose @ body.pose
+            for number, joint in enumerate(model.joints):
+                if joint.body == index:
+                    along_z = joint.frame[:, [(joint.axis + 1) % 3, (joint.axis + 2) % 3, joint.axis, 3]]
+                    joints[number] = frame, Member(joint, robot, number, first + number, constant(pose @ along_z))
+                    frame, pose = first + number, np.linalg.inv(along_z)
+            bodies.append(Member(body, robot, index, frame, constant(pose)))
+        self.parents += [joints[number][0] for number in sorted(joints)]
+        self.joints += [joints[number][1] for number in sorted(joints)]
+        self.bodies += bodies
+        for index, shape in enumerate(model.shapes):
+            body_of = bodies[shape.body]
+            self.shapes.append(Member(shape, robot, index, body_of.frame, constant(body_of.pose @ shape.pose)))
+
+    def _ground_source(self) -> Literal["none", "plane", "listed"]:
+        """The step finds the contacts of primitives with a plane by itself. Others are listed before it."""
+        moving = [shape.part for shape in self.shapes if self.moves(shape.frame)]
+        if self.scene.ground is None or not moving:
+            return "none"
+        return "listed" if self.scene.ground.terrain or any(shape.kind == "hull" for shape in moving) else "plane"
+
+    def moves(self, frame: int) -> bool:
+        return frame < len(self.joints) or frame - len(self.joints) in self.floating
+
+    def is_lone_body(self, robot: int) -> bool:
+        return robot in self.floating and len(self.models[robot].bodies) == 1
+
+    def body_of(self, shape: Member[Shape]) -> int:
+        return self.first_body[shape.robot] + shape.part.body
+
+    def levels(self) -> list[list[int]]:
+        """The joints, by their distance from a root."""
+        levels, frames = [], list(range(len(self.joints), self.num_frames))
+        while frames := [child for frame in frames for child in self.children[frame]]:
+            levels.append(frames)
+        return levels

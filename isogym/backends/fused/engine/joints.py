@@ -1,0 +1,41 @@
+"""The first pass over the joints: all that needs no other joint."""
+
+from isogym.backends.fused.engine.algebra import sin_cos
+from isogym.backends.fused.engine.drives import Drives
+from isogym.backends.fused.engine.joint_rows import JointRows
+from isogym.backends.fused.engine.trace import Trace
+from isogym.backends.fused.ir import Records, select
+
+_MOST_UNROLLED = 3
+"""The pass is the same for every joint, so little of it would fold."""
+
+
+def read_joints(trace: Trace, drives: Drives, rows: JointRows) -> Records:
+    """Also lists each joint's constraints in `rows`.
+
+    A record has the joint's `rate`, its drive's `effort`, the whole `force` on it, and what it adds to the mass
+    matrix's `diagonal`. `cosine` and `sine` are of a hinge's angle. A slider has its position in `sine`.
+    """
+    code, island = trace.code, trace.island
+    joints = Records(
+        code, trace.num_joints, sine=float, cosine=float, rate=float, effort=float, force=float, diagonal=float
+    )
+    slides = trace.table(joint.part.kind == "prismatic" for joint in island.joints)
+    springs = trace.table([float(joint.part.spring_stiffness), joint.part.spring_rest] for joint in island.joints)
+    for joint, is_real in code.spread_evenly(trace.num_joints, unroll=trace.num_joints <= _MOST_UNROLLED):
+        robot, index = trace.robot_and_index(joint)
+        position, rate, viscous, armature = (
+            trace.state(f"joint_{field}", robot).value(index)
+            for field in ("pos", "vel", "viscous_friction", "armature")
+        )
+        effort, (stiffness, rest), own = drives.effort(joint), springs[joint], joints[joint]
+        rows.add_joint(joint, is_real, effort)
+        with code.when(is_real):
+            sine, own.cosine = sin_cos(position)
+            own.sine, own.rate, own.effort = select(slides[joint], position, sine), rate, effort.applied
+            own.force = effort.applied + (rest - position) * stiffness - viscous * rate
+            own.diagonal = armature + trace.dt * (viscous + effort.implicit_damping)
+            trace.state("computed_effort", robot).at(index).set(effort.computed)
+            trace.state("implicit_damping", robot).at(index).set(effort.implicit_damping)
+    rows.add_mimics()
+    return joints

@@ -1,0 +1,130 @@
+"""Each frame's inertia, and the wrench on it from all but joints and contacts."""
+
+from collections.abc import Sequence
+from dataclasses import astuple
+
+import numpy as np
+
+from isogym.backends.fused.engine.algebra import (
+    TINY,
+    ZERO,
+    cholesky,
+    congruent,
+    cross,
+    packed,
+    solved,
+    symmetric,
+    wrench_from,
+)
+from isogym.backends.fused.engine.kinematics import Kinematics
+from isogym.backends.fused.engine.trace import Trace
+from isogym.backends.fused.ir import (
+    Code,
+    Records,
+    Value,
+    maximum,
+    minimum,
+    reciprocal,
+    rsqrt,
+    select,
+    variables,
+    vector,
+)
+from isogym.model import NO_DRAG
+
+_MOST_MIDPOINT_ROUNDS = 12
+
+
+class Loads:
+    """`frames` has the `mass`, `moment` and `tensor` of each frame's bodies, and their `wrench`, about its point.
+
+    `bodies` has the same of those that are `kept`, about their `centre`, and their `rotation`.
+    """
+
+    def __init__(
+        self, trace: Trace, kinematics: Kinematics, kept: Sequence[int] = (), *, is_unforced: bool = False
+    ) -> None:
+        """If it `is_unforced`, the wrenches are those of the velocities alone."""
+        code, island, table = trace.code, trace.island, trace.table
+        self._trace, self._kinematics, self._is_unforced = trace, kinematics, is_unforced
+        self.frames = Records(code, island.num_frames, mass=float, moment=3, tensor=6, wrench=6)
+        self.bodies = Records(code, len(kept), mass=float, centre=3, tensor=6, wrench=6, rotation=9, origin=3)
+        numbers = sorted(range(len(island.bodies)), key=lambda number: island.bodies[number].frame)
+        bodies = [island.bodies[number] for number in numbers]
+        self._robot, self._index = table(body.robot for body in bodies), table(body.index for body in bodies)
+        self._pose, self._falls = table(each.pose[:3] for each in bodies), table(b.part.has_gravity for b in bodies)
+        self._is_lone = table(island.is_lone_body(body.robot) for body in bodies)
+        self._place = table(kept.index(number) if number in kept else -1 for number in numbers)
+        self._drags = table([*map(float, astuple(body.part.drag))] for body in bodies)
+        self._has_drag = table(body.part.drag != NO_DRAG for body in bodies)
+        counts = np.bincount([body.frame for body in bodies], minlength=island.num_frames)
+        firsts, sizes = table(counts.cumsum() - counts), table(counts)
+        for frame in code.spread(0, island.num_frames):
+            sums, own = variables(code, [0.0] * 16), self.frames[frame]
+            for each in code.loop(0, sizes[frame]):
+                sums.add(self._of_body(frame, firsts[frame] + each))
+            (own.mass,), own.moment, own.tensor, own.wrench = np.split(sums.get(), [1, 4, 10])
+
+    def _of_body(self, number: Value, body: Value) -> np.ndarray:
+        trace, frame, robot, index = self._trace, self._kinematics.frames[number], self._robot[body], self._index[body]
+        placed, mass = frame.rotation.reshape(3, 3) @ self._pose[body], trace.state("body_mass", robot).value(index)
+        rotation, own = placed[:, :3], trace.state("body_inertia", robot)
+        arm = rotation @ trace.state("body_com_pos_b", robot).vector(3, index) + placed[:, 3]
+        tensor = congruent(rotation, symmetric(3, lambda row, column: own.value(index, 3 * row + column)))
+        wrench = self._inertial_wrench(number, body, arm, mass, tensor)
+        if not self._is_unforced:
+            weight = trace.gravity() * select(self._falls[body], mass, 0.0)
+            applied = variables(trace.code, wrench + vector([*weight, *ZERO]))
+            with trace.code.when(self._has_drag[body]):
+                applied.add(self._drag(body, frame.velocity + cross(frame.spin, arm), frame.spin, mass, tensor))
+            with trace.code.when(trace.state("external_wrench_b", robot).is_allocated()):
+                in_link, in_world = (trace.state(f"external_wrench_{axes}", robot).vector(6, index) for axes in "bw")
+                applied.add((in_link.reshape(2, 3) @ rotation.T).ravel() + in_world)
+            wrench = applied.get()
+        with trace.code.when(self._place[body] >= 0):
+            kept = self.bodies[self._place[body]]
+            kept.mass, kept.centre, kept.tensor, kept.wrench = mass, frame.position + arm, packed(tensor), wrench
+            kept.rotation, kept.origin = rotation.ravel(), frame.position + placed[:, 3]
+        moment = arm * mass
+        squares = moment * arm
+        shifted = symmetric(3, lambda i, j: squares[i - 1] + squares[i - 2] if i == j else -(moment[i] * arm[j]))
+        return vector([mass, *moment, *(packed(tensor) + packed(shifted)), *wrench_from(arm, wrench)])
+
+    def _inertial_wrench(
+        self, frame: Value, body: Value, arm: np.ndarray, mass: Value, tensor: np.ndarray
+    ) -> np.ndarray:
+        """Less what the body needs, about its centre of mass, to move as it does with no joint accelerating."""
+        code, drift, spin = self._trace.code, self._kinematics.drifts[frame], self._kinematics.frames[frame].spin
+        spin_rate = drift.spin_rate
+        acceleration = drift.acceleration + cross(spin_rate, arm) + cross(spin, cross(spin, arm))
+        torque = variables(code, cross(tensor @ spin, spin) - tensor @ spin_rate)
+        with code.when(self._is_lone[body]):
+            torque.set(_gyroscopic_torque(code, tensor, spin, self._trace.dt))
+        return vector([*(acceleration * -mass), *torque.get()])
+
+    def _drag(self, body: Value, velocity: np.ndarray, spin: np.ndarray, mass: Value, tensor: np.ndarray) -> np.ndarray:
+        """It is explicit, and cannot overshoot, as a link has at least its own inertia."""
+        dt, (dampings, caps) = self._trace.dt, self._drags[body].reshape(2, 2)
+        shares = [
+            minimum(dt * damping + maximum(1.0 - rsqrt(motion @ motion + TINY) * cap, 0.0), 1.0) * -reciprocal(dt)
+            for motion, damping, cap in zip((velocity, spin), dampings, caps, strict=True)
+        ]
+        return vector([*(velocity * (mass * shares[0])), *(tensor @ spin * shares[1])])
+
+
+def _gyroscopic_torque(code: Code, tensor: np.ndarray, spin: np.ndarray, dt: Value) -> np.ndarray:
+    """By the implicit midpoint rule, which keeps a free body's energy. Explicitly, it would grow without end.
+
+    The middle momentum L solves `L + h x L = L₀`, where h is half the step's turn at the spin of L. Each round takes
+    h from the last, and keeps the length of the final momentum `2 L - L₀`, so even a spin too fast for it is bounded.
+    """
+    factor, start = cholesky(tensor), tensor @ spin
+    middle, change = variables(code, spin), variables(code, ZERO)
+    for _ in code.loop(0, _MOST_MIDPOINT_ROUNDS, unroll=False):
+        last = middle.get()
+        half = last * (0.5 * dt)
+        swept = cross(start, half)
+        change.set((swept + cross(swept, half)) * reciprocal(1.0 + half @ half))
+        middle.set(better := solved(factor, start + change.get()))
+        code.stop_when((better - last) @ (better - last) <= 1e-12 * (last @ last))
+    return change.get() * (2.0 * reciprocal(dt))

@@ -1,0 +1,58 @@
+"""What every stage of the step writes with: the code, the island's tables, and the caller's arrays."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from isogym.backends.fused.engine.island import Island
+from isogym.backends.fused.ir import Array, Code, Node, Table, Value, equal
+
+
+class Trace:
+    def __init__(self, code: Code, island: Island) -> None:
+        self.code, self.island = code, island
+        self.num_joints, self.num_robots = len(island.joints), len(island.robots)
+        self.dt = code.setting("step.dt")
+        self.carried = Array(code, "step.carried")
+        self.parent = self.table(island.parents)
+        self.is_floating = self.table(not model.fixed_base for model in island.models)
+        self._joint_robot = self.table(joint.robot for joint in island.joints)
+        self._joint_index = self.table(joint.index - number for number, joint in enumerate(island.joints))
+        lanes = code.target.lanes
+        rounds = [level[first : first + lanes] for level in island.levels() for first in range(0, len(level), lanes)]
+        self._rounds = len(rounds)
+        self._schedule = self.table(joint for each in rounds for joint in each + [-1] * (lanes - len(each)))
+
+    def table(self, values: Iterable[Any], *, folds: bool = True) -> Table:
+        return Table(self.code, list(values), folds=folds)
+
+    def state(self, field: str, robot: Value) -> Array:
+        """A field of a robot's `ArticulationState`."""
+        if self.num_robots == 1 or (not isinstance(robot, Node) and robot == self.island.lead):
+            return Array(self.code, f"robot.{field}")
+        return Array(self.code, "step.robots", member=field, which=robot)
+
+    def gravity(self) -> Any:
+        return self.state("gravity", self.island.lead).vector(3)
+
+    def robot_and_index(self, joint: Value) -> tuple[Value, Value]:
+        return self._joint_robot[joint], joint + self._joint_index[joint]
+
+    def is_lead(self, robot: Value) -> Value:
+        return equal(robot, self.island.lead)
+
+    def outward(self) -> Iterator[Value]:
+        """Each joint after its parent. Those at one depth are dealt to the lanes."""
+        return self._walk(0, self._rounds, 1)
+
+    def inward(self) -> Iterator[Value]:
+        """Each joint after its children."""
+        return self._walk(self._rounds - 1, -1, -1)
+
+    def _walk(self, start: int, stop: int, step: int) -> Iterator[Value]:
+        code, lanes = self.code, self.code.target.lanes
+        code.sync()
+        for turn in code.loop(start, stop, step):
+            joint = self._schedule[turn * lanes + code.lane]
+            with code.when(lanes == 1 or joint >= 0):
+                yield joint
+            code.sync()

@@ -1,0 +1,76 @@
+"""Which threads run an island's step, and the Warp function that holds its generated text."""
+
+import functools
+
+import warp as wp
+
+from isogym.assets import ArticulationState
+from isogym.assets.drives import Motors, any_drive, implicit_drive
+from isogym.assets.rated_drives import RatedMotors, rated_drive
+from isogym.backends.fused.engine.arguments import StepArguments
+from isogym.backends.fused.engine.island import Island
+from isogym.backends.fused.ir import Target
+
+_DRIVES = {"implicit": (implicit_drive, Motors), "plain": (any_drive, Motors), "rated": (rated_drive, RatedMotors)}
+_MOST_UNROLLED = 48
+"""Frames. Past this, loops over tables keep the compile time from growing."""
+_ONE_WAVE = 1728
+"""Floats of shared memory for an env, with which an H100 holds 4,096 of them at once."""
+_NEAR_SHARE = 2.0
+"""What shared memory leaves is the GPU's cache, so it holds no more rows than this many times the usual."""
+_LOCAL_FLOATS = 4096
+"""For a GPU thread that has an env to itself. CUDA reserves them for every thread that it could run."""
+
+
+def choose_target(island: Island, device: str) -> Target:
+    frames, is_cuda = island.num_frames, device != "cpu"
+    touches = bool(island.pairs) or island.ground != "none"
+    suitable = 1 if not is_cuda or (frames <= 12 and not touches) else 8 if frames <= 16 else 16 if frames <= 48 else 32
+    if (lanes := island.cfg.lanes or suitable) > 1:
+        return Target(is_cuda, lanes, near_size=_ONE_WAVE * (1 if frames <= 48 else 7), near_share=_NEAR_SHARE)
+    return Target(is_cuda, unrolls=frames <= _MOST_UNROLLED, near_size=_LOCAL_FLOATS if is_cuda else 1 << 16)
+
+
+@functools.cache
+def step_function(text: str, lanes: int, num_joints: int, kind_of_drives: str) -> wp.Function:
+    """It takes the lead robot's state and motors, and the `StepArguments`. With several `lanes`, it takes its own.
+
+    The core's drives are inlined. Each lane computes those of the joints that it will read.
+    """
+    drive_joint, motors_type = _DRIVES[kind_of_drives]
+    rounds = -(-num_joints // lanes)
+    drive_table = wp.types.matrix((max(rounds, 1), 3), float)
+
+    @wp.func_native(text)
+    def advance(
+        env: int,
+        lane: int,
+        robot: ArticulationState,
+        step: StepArguments,
+        drives: drive_table,  # type: ignore[valid-type]
+    ) -> None: ...
+
+    @wp.func(inline=True)
+    def physics_lane(
+        env: int,
+        lane: int,
+        robot: ArticulationState,
+        motors: motors_type,  # type: ignore[valid-type]
+        step: StepArguments,
+    ) -> None:
+        drives = drive_table()
+        for turn in range(wp.static(rounds)):
+            joint = wp.min(lane + turn * wp.static(lanes), wp.static(num_joints - 1))
+            drives[turn] = drive_joint(env, robot, motors, joint)
+        advance(env, lane, robot, step, drives)
+
+    @wp.func(inline=True)
+    def physics_step(
+        env: int,
+        robot: ArticulationState,
+        motors: motors_type,  # type: ignore[valid-type]
+        step: StepArguments,
+    ) -> None:
+        physics_lane(env, 0, robot, motors, step)
+
+    return physics_lane if lanes > 1 else physics_step
