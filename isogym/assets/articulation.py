@@ -14,6 +14,7 @@ from isogym.assets.body_dynamics import clear_root_acceleration
 from isogym.assets.cfg import ArticulationCfg
 from isogym.assets.drag import drag_by_wrenches
 from isogym.assets.drives import draw_delays, record_targets, update_drives
+from isogym.assets.kinematic_motion import KinematicMotion
 from isogym.assets.rated_drives import update_rated_drives
 from isogym.assets.state import ArticulationState, clear_last_step, restore_default_state
 from isogym.assets.torch_drives import TorchDrive
@@ -63,6 +64,7 @@ class BaseArticulation(ArticulationWriters):
         """The bodies whose joint wrench a sensor needs."""
         self._data: ArticulationData | None = None
         self._torch_drives: dict[str, TorchDrive] = {}
+        self._motion: KinematicMotion | None = None
         sim.articulations.append(self)
         sim.physics_manager.register_callback(self._on_model_init, PhysicsEvent.MODEL_INIT, ASSET_ORDER)
         sim.physics_manager.register_callback(self._on_physics_ready, PhysicsEvent.PHYSICS_READY, ASSET_ORDER)
@@ -80,6 +82,8 @@ class BaseArticulation(ArticulationWriters):
         self._wrenches = BodyWrenches(self.sim, self.data)
         if not self.sim.physics_manager.applies_drag and any(body.drag != NO_DRAG for body in self.model.bodies):
             drag_by_wrenches(self.sim, self.model, self.data)
+        if self.model.is_kinematic and self.model.shapes and len(scene.articulations) > 1:
+            self._motion = KinematicMotion(self.sim, self.state)
 
     def _on_physics_ready(self, _: None) -> None:
         with self.sim.dispatcher.torch_eagerly():
@@ -216,6 +220,8 @@ class BaseArticulation(ArticulationWriters):
         if self.data.motors.steps is not None:
             self.sim.dispatcher.run(draw_delays, self.data.motors, self.sim.rng, where=envs)
         self._wrenches.issue_reset(envs)
+        if self._motion is not None:
+            self._motion.issue_reset(envs)
         for drive in self._torch_drives.values():
             drive.issue_reset(envs)
 
@@ -227,6 +233,8 @@ class BaseArticulation(ArticulationWriters):
             arrays |= {name: getattr(self.data, name) for name in ("actuator_effort_limits", "actuator_vel_limits")}
         for name, drive in self._torch_drives.items():
             arrays |= under(f"actuators/{name}", drive.saved_arrays())
+        if self._motion is not None:
+            arrays |= under("kinematic_moves", self._motion.saved_arrays())
         return arrays | saved_fields(self.data, "root_acc") | self._wrenches.saved_arrays()
 
     def allocate_saved(self, names: Collection[str]) -> None:

@@ -16,7 +16,10 @@ _LEAST_SCALE, _MOST_SCALE = 0.1, 10.0
 
 @configclass
 class RigidObjectCfg(ArticulationCfg):
-    """Spawn it with `RigidBodyPropertiesCfg(kinematic_enabled=True)`, and it stays wherever it is put."""
+    """Spawn it with `RigidBodyPropertiesCfg(kinematic_enabled=True)`, and it stays wherever it is put.
+
+    It carries what touches it, at the velocity that is written to it, or else at that of a smooth series of poses.
+    """
 
     scales: tuple[float, ...] = ()
     """Factors on its size, which the envs take in turn. Its mass stays, and its centre of mass and inertia follow."""
