@@ -16,6 +16,7 @@ LONG = (
     "*newton*",
     "*Newton*",
     "examples/*",
+    "tests/backends/test_hard_uses.py*",
     "tests/cli/test_parity.py*",
     # New processes, which import torch again.
     "tests/cli/test_benchmark.py*",

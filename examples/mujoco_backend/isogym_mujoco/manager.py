@@ -1,5 +1,6 @@
 """A step copies one env from the canonical buffers into MuJoCo, steps it, and copies it back."""
 
+from collections.abc import Iterable, Iterator
 from types import SimpleNamespace
 
 import mujoco
@@ -7,8 +8,9 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from isogym.assets import BaseArticulation
+from isogym.assets.steady_drives import SteadyDrives
 from isogym.errors import UnavailableError
-from isogym.sim import PhysicsManager, ProxyArray
+from isogym.sim import ChangeWatch, PhysicsManager, ProxyArray
 from isogym_mujoco.model import compile_robot, wxyz
 
 
@@ -22,7 +24,9 @@ class MujocoManager(PhysicsManager):
 
     def step(self) -> None:
         for engine in self._engines:
-            engine.robot.issue_drives()
+            engine.watch.issue_check("inertias")
+            self.sim.dispatcher.run_engine(engine.weigh, capturable=False)
+            engine.drives.issue()
             self.sim.dispatcher.run_engine(engine.step, capturable=False)
 
 
@@ -32,15 +36,28 @@ class Engine:
         self.model.opt.timestep, self.model.opt.impratio = robot.sim.cfg.dt, impratio
         self.data = mujoco.MjData(self.model)
         self.joints = slice(self.model.nv - robot.num_joints, None)
+        self.drives = SteadyDrives(robot, robot.sim.cfg.dt)
+        inertias = ("body_mass", "body_com_pos_b", "body_inertia", "joint_armature")
+        self.watch = ChangeWatch(robot.sim, {"inertias": [getattr(robot.data, name) for name in inertias]})
+
+    def _envs(self, indices: Iterable[int]) -> Iterator[tuple[int, SimpleNamespace]]:
+        fields = {name: each.numpy() for name, each in vars(self.robot.data).items() if isinstance(each, ProxyArray)}
+        for index in indices:  # views, so writes land
+            yield index, SimpleNamespace(**{name: array[index] for name, array in fields.items()})
+
+    def weigh(self) -> None:
+        """Tell the drives what they move, in the envs where that has changed."""
+        for index, env in self._envs(np.flatnonzero(self.watch.envs["inertias"].numpy())):
+            self._set_parameters(env)
+            self.drives.inverse_inertia.numpy()[index] = self.model.dof_invweight0[self.joints]
 
     def step(self) -> None:
-        fields = {name: each.numpy() for name, each in vars(self.robot.data).items() if isinstance(each, ProxyArray)}
-        if fields["shape_restitution"].any():
+        if self.robot.data.shape_restitution.numpy().any():
             raise self.robot.sim.physics_manager.unsupported("restitution", "Or leave it at 0.")
-        for index in range(self.robot.num_instances):
-            env = SimpleNamespace(**{name: array[index] for name, array in fields.items()})  # views, so writes land
+        for index, env in self._envs(range(self.robot.num_instances)):
             if np.isfinite([*env.root_velocity, *env.joint_vel]).all():
                 self._set_parameters(env)
+                self.model.dof_armature[self.joints] += self.drives.armature.numpy()[index]
                 self._set_state(env)
                 mujoco.mj_forward(self.model, self.data)
                 self._get_reports(env)

@@ -9,6 +9,7 @@ import warp as wp
 from newton.solvers import SolverMuJoCo
 
 from isogym.backends.newton.cfg import MJWarpSolverCfg, NewtonBuilderCfg
+from isogym.backends.newton.cores import add_cores, cored_shapes
 from isogym.backends.newton.visuals import add_ground, add_primitive, add_visuals
 from isogym.backends.newton.worlds import add_worlds
 from isogym.model import (
@@ -54,14 +55,16 @@ def new_builder(_: NewtonBuilderCfg | None = None) -> newton.ModelBuilder:
 class NewtonCloneContext:
     """Fills the simulation's builder with one world for each env, all at the origin."""
 
-    def __init__(self, sim: SimulationContext) -> None:
-        self._sim = sim
+    def __init__(self, sim: SimulationContext, continuous_collision: bool = False) -> None:
+        self._sim, self._continuous_collision = sim, continuous_collision
 
     def replicate(self, plan: ClonePlan) -> None:
         builder, scene = self._sim.get_or_create_backend(NewtonBuilderCfg()), self._sim.model
         if builder.world_count:
             return
-        prototype = _prototype(scene)
+        prototype = prototype_builder(scene)
+        if self._continuous_collision:
+            add_cores(prototype, scene)
         if any(isinstance(each.cfg, NewtonWarpRendererCfg) for each in self._sim.backends("renderer")):
             add_visuals(prototype, self._sim.render_context.visuals, scene.body_paths())
         add_worlds(builder, prototype, scene, plan.num_envs)
@@ -69,10 +72,11 @@ class NewtonCloneContext:
             add_ground(builder, ground, **_surface(ground, scene.contact_compliance, is_visible=True))
 
 
-def capacities(scene: SceneModel, cfg: MJWarpSolverCfg) -> dict[str, int]:
+def capacities(scene: SceneModel, cfg: MJWarpSolverCfg, continuous_collision: bool = False) -> dict[str, int]:
     """The cfg's `nconmax` and `njmax`, or what the scene can need."""
     models, features = scene.articulations.values(), scene.features()
     against_ground = sum(_GROUND_CONTACTS[shape.kind] for model in models for shape in model.shapes)
+    against_ground += len(cored_shapes(scene)) if continuous_collision else 0
     against_ground *= _ON_TERRAIN if "terrain" in features else 1
     bodies_touch = bool(features.keys() & {"self-collision", "contact between articulations"})
     nconmax = cfg.nconmax or max(against_ground * ((scene.ground is not None) + 2 * bodies_touch), 1)
@@ -83,7 +87,8 @@ def capacities(scene: SceneModel, cfg: MJWarpSolverCfg) -> dict[str, int]:
     return {"nconmax": nconmax, "njmax": cfg.njmax or joint_rows + nconmax * contact_rows}
 
 
-def _prototype(scene: SceneModel) -> newton.ModelBuilder:
+def prototype_builder(scene: SceneModel) -> newton.ModelBuilder:
+    """One env, without the ground. Its robots wait high up, and have no drives."""
     builder = new_builder()
     for model in scene.articulations.values():
         _add_articulation(builder, model, scene)

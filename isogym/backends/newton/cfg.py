@@ -5,6 +5,7 @@ from typing import Any, Literal, get_args
 
 from isogym.configs import configclass
 from isogym.configs.checks import require_count, require_positive
+from isogym.errors import ConfigError
 from isogym.model import Feature
 from isogym.sim import BackendCfg, PhysicsCfg
 
@@ -49,10 +50,14 @@ class NewtonCfg(PhysicsCfg):
     """A terrain's triangles that lie near a collider, over all envs. None takes 128 a collider, or a million."""
     ignore_restitution: bool = dataclasses.field(default=False, kw_only=True)
     """Run a scene that has restitution, which MuJoCo lacks, with no bounce. Otherwise it is refused."""
+    continuous_collision: bool = dataclasses.field(default=False, kw_only=True)
+    """Stop a fast body at a thin one that a step would carry it through, with Newton's speculative contacts."""
 
     def check(self) -> None:
         require_count(num_substeps=self.num_substeps)
         require_count(max_triangle_pairs=1 if self.max_triangle_pairs is None else self.max_triangle_pairs)
+        if self.continuous_collision and self.solver_cfg.integrator == "implicit":
+            raise ConfigError("Newton's continuous_collision needs the integrator 'implicitfast' or 'euler'.")
 
 
 @configclass

@@ -28,6 +28,8 @@ class NewtonArrays:
     joint_qd: wp.array2d[float]
     joint_f: wp.array2d[float]
     joint_armature: wp.array2d[float]
+    added_armature: wp.array2d[float]
+    inverse_inertia: wp.array2d[float]
     joint_damping: wp.array2d[float]
     joint_friction: wp.array2d[float]
     joint_limit_lower: wp.array2d[float]
@@ -45,6 +47,8 @@ class NewtonArrays:
     shape_material_mu: wp.array2d[float]
     gravity: wp.array[wp.vec3]
     mujoco_body: wp.array[int]
+    kinematic_velocity: wp.array2d[wp.spatial_vector]
+    """By MuJoCo's bodies. It is empty unless this robot is kinematic."""
     mujoco_xquat: wp.array2d[wp.quat]
     """wxyz, at the start of the last step, which is when the forces were computed."""
 
@@ -65,6 +69,8 @@ def push_state(env: int, robot: ArticulationState, newton: NewtonArrays, motors:
     newton.root_q[env] = robot.root_pose[env]
     if newton.root_qd.shape[0] > 0:
         newton.root_qd[env] = robot.root_velocity[env]
+    if newton.kinematic_velocity.shape[0] > 0:
+        newton.kinematic_velocity[env, newton.mujoco_body[0]] = robot.root_velocity[env]
     for joint in range(robot.joint_pos.shape[1]):
         speed = robot.joint_vel[env, joint]
         newton.joint_q[env, newton.coordinate[joint]] = robot.joint_pos[env, joint]
@@ -81,6 +87,18 @@ def push_state(env: int, robot: ArticulationState, newton: NewtonArrays, motors:
             newton.joint_q[env, newton.coordinate[first] + part] = turn[part]
         _set_triple(env, newton.joint_qd, dof, wp.quat_rotate(turn, _triple(env, newton.joint_qd, dof)))
         _set_triple(env, newton.joint_f, dof, wp.quat_rotate(turn, _triple(env, newton.joint_f, dof)))
+
+
+@wp.func(inline=True)
+def pull_inertias(env: int, newton: NewtonArrays, inverses: wp.array2d[float]) -> None:
+    for joint in range(inverses.shape[1]):
+        inverses[env, joint] = newton.inverse_inertia[env, newton.dof[joint]]
+
+
+@wp.func(inline=True)
+def push_added_armatures(env: int, newton: NewtonArrays, armatures: wp.array2d[float]) -> None:
+    for joint in range(armatures.shape[1]):
+        newton.added_armature[env, newton.dof[joint]] = armatures[env, joint]
 
 
 @wp.func(inline=True)

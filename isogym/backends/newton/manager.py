@@ -50,7 +50,7 @@ class NewtonManager(PhysicsManager):
 
     def initialize(self, sim: SimulationContext) -> None:
         super().initialize(sim)
-        sim.clone_contexts[builder.NewtonCloneContext] = builder.NewtonCloneContext(sim)
+        sim.clone_contexts[builder.NewtonCloneContext] = builder.NewtonCloneContext(sim, self.cfg.continuous_collision)
 
     def needed_features(self) -> dict[Feature, str]:
         needed = super().needed_features()
@@ -62,9 +62,10 @@ class NewtonManager(PhysicsManager):
         sim, robots = self.sim, self.sim.articulations
         if all(robot.is_fixed_base and not robot.num_joints for robot in robots):
             raise UnsupportedError("'newton_mjwarp' needs something that can move. 'fused' takes a scene without.")
-        self._capacities = builder.capacities(sim.model, self.cfg.solver_cfg)
+        self._capacities = builder.capacities(sim.model, self.cfg.solver_cfg, self.cfg.continuous_collision)
         self._dt = sim.cfg.dt / self.cfg.num_substeps
         options = to_dict(self.cfg.solver_cfg) | self._capacities
+        options["use_speculative_contacts"] = self.cfg.continuous_collision
         if sim.cfg.deterministic and sim.device != "cpu":
             options["deterministic"] = wp.DeterministicMode.RUN_TO_RUN
         contacts, wrenches = any(each.contact_bodies for each in robots), any(each.wrench_bodies for each in robots)
@@ -80,10 +81,12 @@ class NewtonManager(PhysicsManager):
             )
             if any(robot.needs_pair_details for robot in robots):
                 self.solver.report_pair_details()
+            if any(robot.model.is_kinematic and robot.num_shapes for robot in robots):
+                self.solver.carry_contacts()
             self._warm_up()
         starts: Counter[str] = Counter()
         for robot in robots:
-            robot.bind(self.solver, starts)
+            robot.bind(self.solver, starts, self._dt)
         self._bouncing = [
             each for each in robots if not self.cfg.ignore_restitution and sim.model.can_bounce(each.model)
         ]
@@ -112,12 +115,13 @@ class NewtonManager(PhysicsManager):
         robots, run, counts = self.sim.articulations, self.sim.dispatcher.run, self._faults.counts
         for substep in range(self.cfg.num_substeps):
             is_last = substep == self.cfg.num_substeps - 1
+            if substep == 0:
+                self._issue_inertias()
             for robot in robots:
-                robot.issue_drives()
-            for group in NOTIFY:
-                self._watch.issue_check(group)
+                robot.issue_steady_drives()
+            self._watch.issue_check("forces")
             for robot in robots:
-                robot.issue_push(self._watch.envs)
+                robot.issue_push(self._watch.envs["forces"])
                 if robot in self._bouncing:
                     run(faults.count_restitution, robot.state, counts, where=self._watch.envs["forces"])
             self.sim.dispatcher.run_engine(functools.partial(self._step_solver, is_last), self.cfg.use_cuda_graph)
@@ -127,14 +131,23 @@ class NewtonManager(PhysicsManager):
             for robot in robots:
                 robot.issue_pull(self._dt, with_reports=is_last)
 
+    def _issue_inertias(self) -> None:
+        """They go first, as the drives depend on them."""
+        self._watch.issue_check("inertias")
+        for robot in self.sim.articulations:
+            robot.issue_inertias(self._watch.envs["inertias"])
+        self.sim.dispatcher.run_engine(functools.partial(self._notify_if_changed, "inertias"), self.cfg.use_cuda_graph)
+
     def _step_solver(self, with_reports: bool) -> None:
-        for group, changed in self._watch.flag.items():
-            wp.capture_if(changed, functools.partial(self._notify, group))
+        self._notify_if_changed("forces")
         self.solver.step(self._dt, with_reports)
 
-    def _notify(self, group: str) -> None:
-        self.solver.notify(group)
-        self._watch.flag[group].zero_()
+    def _notify_if_changed(self, group: str) -> None:
+        def notify() -> None:
+            self.solver.notify(group)
+            self._watch.flag[group].zero_()
+
+        wp.capture_if(self._watch.flag[group], notify)
 
     def issue_reset(self, envs: ProxyArray) -> None:
         if self.is_built:

@@ -10,6 +10,7 @@ import warp as wp
 from newton.solvers import SolverMuJoCo
 
 from isogym.backends.newton.backend import NewtonBackend
+from isogym.backends.newton.kinematic import carry_contacts
 from isogym.backends.newton.scratch import KeptScratch
 from isogym.backends.newton.terrain_contacts import TerrainContacts
 from isogym.model import RIGID
@@ -22,6 +23,22 @@ NOTIFY = {
     | newton.ModelFlags.MODEL_PROPERTIES,
 }
 """What to tell the solver when a group of parameters changes."""
+_LONGEST_STEP = 10.0
+"""How far a body may move in a step, m, for continuous collision to stop it."""
+
+
+@wp.kernel(enable_backward=False)
+def _set_armatures(
+    newton_dof: wp.array2d[int], own: wp.array[float], added: wp.array[float], armatures: wp.array2d[float]
+) -> None:
+    world, dof = wp.tid()
+    armatures[world, dof] = own[newton_dof[world, dof]] + added[newton_dof[world, dof]]
+
+
+@wp.kernel(enable_backward=False)
+def _get_inverse_inertias(newton_dof: wp.array2d[int], weights: wp.array2d[float], inverses: wp.array[float]) -> None:
+    world, dof = wp.tid()
+    inverses[newton_dof[world, dof]] = weights[world, dof]
 
 
 @wp.kernel(enable_backward=False)
@@ -93,6 +110,7 @@ def _sum_contact_details(
 class Solver:
     pair_frictions: Any = None
     pair_points: Any = None
+    kinematic_velocities: Any = None
 
     def __init__(
         self,
@@ -107,11 +125,12 @@ class Solver:
     ) -> None:
         """`partners` are the paths of the bodies, or the ground, whose contacts are summed apart."""
         self.model, self.state, self.control = backend.model, backend.state, backend.control
+        newton_collides = terrain is not None or options["use_speculative_contacts"]
         self.native = new_native(
             self.model,
             disable_sensors=True,
             strict_capacity=True,
-            use_mujoco_contacts=terrain is None,  # MuJoCo's own would take a terrain for its convex hull
+            use_mujoco_contacts=not newton_collides,  # MuJoCo's own would take a terrain for its convex hull
             enable_multiccd=True,  # else a hull or a cylinder touches at one point, and rocks on it
             **options,
         )
@@ -122,11 +141,12 @@ class Solver:
         kinds = SolverMuJoCo.ObservableKind
         wanted = {kinds.OVERFLOW: True, kinds.CONTACT_F: contacts, kinds.BODY_PARENT_F: wrenches}
         self.contacts = newton.Contacts(self.native.get_max_contact_count(), 0) if contacts else None
-        self._terrain, self.triangle_pairs = terrain, None
-        if terrain is not None:
+        self._terrain, self.triangle_pairs, self._pipeline = terrain, None, None
+        if newton_collides:
             room = {"rigid_contact_max": self.native.get_max_contact_count(), "max_triangle_pairs": triangle_pairs}
+            room["speculative_contact_gap_max"] = _LONGEST_STEP if options["use_speculative_contacts"] else None
             self._pipeline = newton.CollisionPipeline(self.model, verify_buffers=False, **room)  # it would only print
-            self.triangle_pairs = self._pipeline.narrow_phase.triangle_pairs_count
+            self.triangle_pairs = None if terrain is None else self._pipeline.narrow_phase.triangle_pairs_count
             self.contacts = self._pipeline.contacts()
         self.partners = partners
         self.pair_forces = wp.zeros((self.model.body_count, len(partners)), wp.vec3) if partners else None
@@ -142,6 +162,12 @@ class Solver:
         newton_bodies = self.native.mjc_body_to_newton.numpy()[0]
         self.mujoco_bodies = np.argsort(newton_bodies)[np.count_nonzero(newton_bodies < 0) :]
         """MuJoCo's index for each of a world's bodies."""
+        self.added_armature, self.inverse_inertia = (wp.zeros_like(self.model.joint_armature) for _ in range(2))
+        """For `SteadyDrives`, by Newton's degrees of freedom. The inertia is that with all joints at zero."""
+
+    def carry_contacts(self) -> None:
+        """Let contacts see `kinematic_velocities`, `[world, MuJoCo's body]`."""
+        self.kinematic_velocities = carry_contacts(self.native.mjw_model, self.native.mjw_data)
 
     def report_pair_details(self) -> None:
         """Also sum the friction and the points of each partner's contacts."""
@@ -158,12 +184,18 @@ class Solver:
     def notify(self, group: str) -> None:
         with self._scratch.scope():
             self.native.notify_model_changed(NOTIFY[group])
+        if group == "inertias":
+            dofs, weights = self.native.mjc_dof_to_newton_dof, self.native.mjw_model.dof_invweight0
+            wp.launch(_get_inverse_inertias, dofs.shape, [dofs, weights, self.inverse_inertia])
 
     def step(self, dt: float, with_reports: bool) -> None:
         observables = self.observables if with_reports else self._overflow_only
-        if self._terrain is not None and self.contacts is not None:
+        dofs, armatures = self.native.mjc_dof_to_newton_dof, self.native.mjw_model.dof_armature
+        wp.launch(_set_armatures, dofs.shape, [dofs, self.model.joint_armature, self.added_armature, armatures])
+        if self._pipeline is not None:
             newton.eval_fk(self.model, self.state.joint_q, self.state.joint_qd, self.state)
-            self._pipeline.collide(self.state, self.contacts)
+            self._pipeline.collide(self.state, self.contacts, dt=dt)
+        if self._terrain is not None:
             self._terrain.mend(self.state, self.contacts)
         self.native.step(self.state, self.state, self.control, self.contacts, dt, observables=observables)
         if with_reports and self.contact_forces is not None and (contacts := self.contacts) is not None:

@@ -9,6 +9,7 @@ from newton import JointType
 from newton.selection import ArticulationView
 
 from isogym import assets
+from isogym.assets.steady_drives import SteadyDrives
 from isogym.backends.newton import exchange
 from isogym.model import body_links, pose_vector, single_joint_links
 from isogym.sim import ProxyArray
@@ -25,8 +26,9 @@ class Articulation(assets.Articulation):
     arrays: Any = None
     _view: ArticulationView | None = None
 
-    def bind(self, solver: "Solver", starts: Counter[str]) -> None:
-        """`starts` says where this robot begins within a world, and is moved on to the next."""
+    def bind(self, solver: "Solver", starts: Counter[str], dt: float) -> None:
+        """`starts` says where this robot begins within a world, and is moved on to the next. `dt` is Newton's."""
+        self._drives = SteadyDrives(self, dt)
         model, state, links = solver.model, solver.state, single_joint_links(self.model)
         arrays, kinds = exchange.NewtonArrays(), struct_fields(exchange.NewtonArrays)
 
@@ -48,6 +50,7 @@ class Articulation(assets.Articulation):
         arrays.balls, arrays.coordinate = table(balls, int, self.device), table(places, int, self.device)
         take("coord", self.num_joints + len(balls), joint_q=state.joint_q)
         parameters = {name: getattr(model, name) for name in _JOINT_PARAMETERS}
+        parameters |= {"added_armature": solver.added_armature, "inverse_inertia": solver.inverse_inertia}
         take("dof", self.num_joints, joint_qd=state.joint_qd, joint_f=solver.control.joint_f, **parameters)
         take("shape", self.num_shapes, shape_material_mu=model.shape_material_mu)
         arrays.mujoco_body = table(solver.mujoco_bodies[starts["body"] :][: len(links)], int, self.device)
@@ -58,6 +61,8 @@ class Articulation(assets.Articulation):
         self._partners = table([solver.partners.index(path) for path in self.contact_partners], int, self.device)
 
         arrays.gravity, arrays.mujoco_xquat = model.gravity, solver.native.mjw_data.xquat
+        if self.model.is_kinematic and solver.kinematic_velocities is not None:
+            arrays.kinematic_velocity = solver.kinematic_velocities
         arrays.link = table(body_links(links), int, self.device)
         frames = np.array([pose_vector(body.joint_frame) for body in self.model.bodies])
         arrays.joint_frame = table(frames, wp.transform, self.device)
@@ -83,10 +88,19 @@ class Articulation(assets.Articulation):
             "forces": [*joints, *mount, data.gravity, data.shape_friction, data.shape_restitution],
         }
 
-    def issue_push(self, changed: dict[str, ProxyArray]) -> None:
+    def issue_inertias(self, changed: ProxyArray) -> None:
+        self.sim.dispatcher.run(exchange.push_inertias, self.state, self.arrays, where=changed)
+
+    def issue_steady_drives(self) -> None:
+        run, drives = self.sim.dispatcher.run, self._drives
+        if self.num_joints:
+            run(exchange.pull_inertias, self.arrays, drives.inverse_inertia)
+            drives.issue()
+            run(exchange.push_added_armatures, self.arrays, drives.armature)
+
+    def issue_push(self, forces_changed: ProxyArray) -> None:
         run, both = self.sim.dispatcher.run, (self.state, self.arrays)
-        run(exchange.push_inertias, *both, where=changed["inertias"])
-        run(exchange.push_forces, *both, where=changed["forces"])
+        run(exchange.push_forces, *both, where=forces_changed)
         run(exchange.push_state, *both, self.data.motors)
         if self.data.has_external_wrenches:
             poses = self.data.body_link_pose_w
