@@ -105,6 +105,13 @@ def author_prototype(scene: SceneModel, source: Usd.Stage, env_path: str, starts
     return stage
 
 
+def anticipate_contacts(stage: Usd.Stage) -> None:
+    """Each link looks for contacts as far ahead as it moves in a step."""
+    for prim in prims_under(stage.GetPseudoRoot()):
+        if prim.HasAPI(UsdPhysics.RigidBodyAPI):
+            set_attributes(prim, {"physxRigidBody:enableSpeculativeCCD": True})
+
+
 def _apply(prim: Usd.Prim, schema: str, namespace: str, **values: Any) -> None:
     prim.AddAppliedSchema(schema)
     set_attributes(prim, {f"{namespace}:{name}": value for name, value in values.items()})

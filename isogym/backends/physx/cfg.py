@@ -56,7 +56,9 @@ class PhysxCfg(PhysicsCfg):
     friction_offset_threshold: float = 0.04
     friction_correlation_distance: float = 0.025
     enable_ccd: bool = False
-    """Continuous collision detection, on the CPU only."""
+    """PhysX's swept collision detection, on the CPU only, for the bodies whose `rigid_props` ask for it too."""
+    continuous_collision: bool = dataclasses.field(default=False, kw_only=True)
+    """Stop a fast body at a thin one that a step would carry it through, with speculative contacts. On the CPU only."""
     enable_stabilization: bool = False
     enable_enhanced_determinism: bool = False
     """`SimulationCfg.deterministic` turns it on too."""

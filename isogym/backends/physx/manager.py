@@ -18,13 +18,15 @@ _MIN_ENVS_FOR_THREADS = 64
 class OvPhysxCloneContext:
     """Loads the scene with one copy for each env."""
 
-    def __init__(self, sim: SimulationContext, backend_cfg: OvPhysxBackendCfg) -> None:
-        self._sim, self._backend_cfg = sim, backend_cfg
+    def __init__(self, sim: SimulationContext, backend_cfg: OvPhysxBackendCfg, continuous_collision: bool) -> None:
+        self._sim, self._backend_cfg, self._continuous_collision = sim, backend_cfg, continuous_collision
 
     def replicate(self, plan: ClonePlan) -> None:
         sim, backend = self._sim, self._sim.get_or_create_backend(self._backend_cfg)
         starts = [robot.data.default_joint_pos.torch[0].cpu().numpy() for robot in sim.articulations]
         prototype = authoring.author_prototype(sim.model, sim.stage, plan.source, starts)
+        if self._continuous_collision:
+            authoring.anticipate_contacts(prototype)
         if sim.device == "cpu" or "sizes by env" in sim.model.features():
             backend.load(isolated_copies(prototype, plan, sim.model))
         else:
@@ -45,7 +47,7 @@ class OvPhysxManager(PhysicsManager):
         threads = sim.cfg.num_threads or core_count()
         backend_cfg = OvPhysxBackendCfg(sim.device, threads if sim.num_envs >= _MIN_ENVS_FOR_THREADS else 0)
         self._backend = sim.get_or_create_backend(backend_cfg)
-        sim.clone_contexts[OvPhysxCloneContext] = OvPhysxCloneContext(sim, backend_cfg)
+        sim.clone_contexts[OvPhysxCloneContext] = OvPhysxCloneContext(sim, backend_cfg, self.cfg.continuous_collision)
 
     def build(self) -> None:
         self._backend.warm_up()

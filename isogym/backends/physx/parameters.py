@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from isogym.assets import ArticulationData
+from isogym.assets.steady_drives import fade_ends
 from isogym.backends.physx.authoring import NO_LIMIT
 from isogym.math import quat_from_matrix
 from isogym.model import LEAST_INERTIA, LEAST_MASS
@@ -29,12 +30,13 @@ def _inertias(mass: Tensor, com: Tensor, inertia: Tensor) -> dict[str, Tensor]:
 
 
 def _joints(
-    armature: Tensor, damping: Tensor, effort: Tensor, limits: Tensor, dry: Tensor, viscous: Tensor
+    armature: Tensor, damping: Tensor, effort: Tensor, speed: Tensor, limits: Tensor, dry: Tensor, viscous: Tensor
 ) -> dict[str, Tensor]:
     return {
         "DOF_ARMATURE": armature,
         "DOF_DAMPING": damping,
         "DOF_MAX_FORCE": effort.clamp(max=_NO_EFFORT_LIMIT),
+        "DOF_MAX_VELOCITY": speed.clamp(max=NO_LIMIT),
         "DOF_LIMIT": limits.clamp(-NO_LIMIT, NO_LIMIT),
         "DOF_FRICTION_PROPERTIES": torch.stack([dry, dry, viscous], dim=-1),
     }
@@ -44,7 +46,7 @@ def _materials(friction: Tensor, restitution: Tensor) -> dict[str, Tensor]:
     return {"SHAPE_FRICTION_AND_RESTITUTION": torch.stack([friction, friction, restitution], dim=-1)}
 
 
-_JOINT_FIELDS = ("armature", "damping", "effort_limits", "pos_limits", "friction", "viscous_friction")
+_JOINT_FIELDS = ("armature", "damping", "effort_limits", "vel_limits", "pos_limits", "friction", "viscous_friction")
 GROUPS: dict[str, tuple[list[str], Callable[..., dict[str, Tensor]]]] = {
     "links": (["body_mass", "body_com_pos_b", "body_inertia"], _inertias),
     "dofs": ([f"joint_{field}" for field in _JOINT_FIELDS], _joints),
@@ -58,6 +60,7 @@ class ParameterWriter:
         self._view, self._data = view, data
         self._is_implicit = torch.from_numpy(data.motors.is_implicit.numpy())
         self._has_spring = torch.from_numpy(data.motors.spring.numpy()[:, 0] != 0)
+        self._fade_ends = torch.from_numpy(fade_ends(data)).float()
         self._host: dict[str, Any] = {}
 
     def send(self, group: str, changed: Tensor) -> None:
@@ -72,6 +75,8 @@ class ParameterWriter:
                 values = values * self._is_implicit
             if tensor == "DOF_MAX_FORCE":  # it bounds the whole effort, in which the core includes the spring
                 values = values.masked_fill(self._has_spring, _NO_EFFORT_LIMIT)
+            if tensor == "DOF_MAX_VELOCITY":  # else one step of a strong drive would leap over its fade
+                values = (values * self._fade_ends).masked_fill(self._fade_ends == 0, NO_LIMIT)
             if tensor not in self._host:  # it also holds the links that are no body
                 with torch.inference_mode(False):
                     self._host[tensor] = self._view.read_host(tensor)

@@ -7,6 +7,7 @@ from pxr import Sdf, Usd
 
 from isogym.backends.physx.cfg import PhysxCfg
 from isogym.backends.physx.schemas import camel_case, set_attributes
+from isogym.errors import UnsupportedError
 from isogym.sim import SimulationCfg
 
 _MOST = 2**32 - 1
@@ -32,7 +33,13 @@ def write_scene_settings(prim: Usd.Prim, cfg: PhysxCfg, sim: SimulationCfg, num_
     on_gpu = sim.device != "cpu"
     if cfg.enable_ccd and on_gpu:
         warnings.warn("PhysX has continuous collision detection only on the CPU, so enable_ccd is off.", stacklevel=2)
+    if cfg.continuous_collision and on_gpu:
+        raise UnsupportedError(
+            "PhysX has continuous_collision only on the CPU. Use fused or newton_mjwarp, or give the thin body a "
+            "PhysxCollisionPropertiesCfg whose contact_offset is as long as the fast body's travel in one step."
+        )
     settings: dict[str, Any] = {name: value for name, value in cfg.settings().items() if not name.startswith("gpu_")}
+    del settings["continuous_collision"]  # each link has it
     settings |= {name: float(settings[name]) for name in ("friction_offset_threshold", "friction_correlation_distance")}
     settings |= gpu_buffer_sizes(cfg, num_envs, shapes) | {
         "solver_type": cfg.solver_name,

@@ -6,7 +6,7 @@ import torch
 
 from isogym.backends.physx import OvPhysxCfg
 from isogym.errors import CapacityError
-from isogym.tasks.robots import HUMANOID_CFG
+from isogym.tasks.robots import FRANKA_CFG, HUMANOID_CFG
 from isogym.testing import (
     BackendContract,
     ContactContract,
@@ -15,7 +15,11 @@ from isogym.testing import (
     TaskContract,
     TerrainContract,
 )
+from isogym.testing.oracle.world import open_world
 from isogym.testing.reference import mujoco_spec, scramble
+from isogym.testing.rig import Contract
+from tests.oracle.layouts import CUBE_ON_TRAY, UPRIGHT
+from tests.oracle.test_objects import fall_on_tray
 
 
 class PhysxTerrainContract(TerrainContract):
@@ -96,3 +100,26 @@ class TestOnCuda(TestOnCpu):
             with pytest.raises(CapacityError, match="gpu_max_rigid_patch_count above 16"):
                 for _ in range(60):
                     env.step(env.actions.clone())
+
+
+class TestHardUses(Contract):
+    physics = OvPhysxCfg()
+
+    def test_a_joint_cruises_at_its_velocity_limit(self):
+        with self.rig(FRANKA_CFG, dt=1 / 60) as rig:
+            rig.robot.set_joint_position_target_index(target=rig.data.joint_pos.numpy().copy())
+            rig.robot.set_joint_position_target_index(target=2.5, joint_ids=[0])
+            rig.run(0.25)
+            for _ in range(30):
+                rig.step()
+                assert rig.data.joint_vel.numpy()[:, 0] == pytest.approx(2.175, rel=0.1)
+
+    def test_continuous_collision_stops_a_falling_cube_on_a_thin_table(self):
+        qpos, _ = fall_on_tray(OvPhysxCfg, [(0, 0, 1 + 0.01 * index, *UPRIGHT) for index in range(8)], seconds=2)
+        assert qpos[-1, :, 2] == pytest.approx(0.015, abs=0.002)
+
+    def test_a_kinematic_bodys_velocity_is_not_dropped_in_silence(self):
+        with open_world(CUBE_ON_TRAY, self.physics, 2, sensors=False) as world:
+            world.scene["tray"].write_root_velocity_to_sim_index(root_velocity=[0.3, 0, 0, 0, 0, 0])
+            with pytest.warns(UserWarning, match="carries nothing"):
+                world.step()

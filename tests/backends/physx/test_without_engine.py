@@ -27,7 +27,7 @@ from isogym.backends.physx.copies import isolated_copies
 from isogym.backends.physx.ordering import places
 from isogym.backends.physx.overflow import OverflowLog
 from isogym.backends.physx.scene_settings import write_scene_settings
-from isogym.errors import UnavailableError
+from isogym.errors import UnavailableError, UnsupportedError
 from isogym.sim import SimulationCfg
 from isogym.tasks.robots import ANT_CFG
 from isogym.testing.contacts import SLAB, body_at
@@ -72,6 +72,17 @@ def authored(robot):
         starts = [rig.data.default_joint_pos.numpy()[0]]
         stage = authoring.author_prototype(rig.sim.model, rig.sim.stage, "/World/envs/env_0", starts)
         return stage, rig.sim.clone_plan, rig.sim.model
+
+
+def test_continuous_collision_reaches_every_link_and_is_refused_on_a_gpu():
+    cfg = PhysxCfg(continuous_collision=True)
+    assert scene_attributes(cfg, device="cpu") == scene_attributes(PhysxCfg(), device="cpu")
+    with pytest.raises(UnsupportedError, match="only on the CPU.*newton_mjwarp"):
+        scene_attributes(cfg, device="cuda:0")
+    stage, *_ = authored(ANT_CFG)
+    authoring.anticipate_contacts(stage)
+    asking = [each.GetName() for each in stage.Traverse() if each.HasAttribute("physxRigidBody:enableSpeculativeCCD")]
+    assert asking == [f"link_{index}" for index in range(9)]
 
 
 def test_physx_gets_the_damping_and_the_caps_that_are_stated_in_its_own_units():

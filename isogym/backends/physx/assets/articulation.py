@@ -1,5 +1,6 @@
 """An articulation that sends PhysX what changed, and reads its state back."""
 
+import warnings
 from collections.abc import Collection
 from typing import Any
 
@@ -22,7 +23,7 @@ class Articulation(assets.Articulation):
             self.view = ArticulationView(backend, self, index)
         self._parameters = ParameterWriter(self.view, self.data)
         self._written_rows = self.sim.zeros(dtype=wp.bool)
-        self._has_own_gravity = False
+        self._has_own_gravity, self._warns_of_velocity = False, self.model.is_kinematic
         self._moving = ("root_pose", "root_velocity") * (not self.is_fixed_base) + ("dof_position", "dof_velocity")
 
     def unbind(self) -> None:
@@ -51,6 +52,13 @@ class Articulation(assets.Articulation):
         if moved := of_every_env or "state" in changed:
             rows = None if of_every_env else self._written_rows.torch
             self.view.write(*dict.fromkeys(("root_pose", *self._moving)), mask=rows)
+        if moved and self._warns_of_velocity and self.data.root_velocity.torch.any():
+            self._warns_of_velocity = False
+            warnings.warn(
+                f"'ovphysx' leaves out the velocity of the kinematic {self.prim_path}, which so carries nothing along. "
+                "'fused' and 'newton_mjwarp' take it.",
+                stacklevel=2,
+            )
         if "gravity" in changed:
             gravity = self.data.gravity.torch
             self._has_own_gravity = bool((gravity != gravity.new_tensor(self.sim.cfg.gravity)).any())
