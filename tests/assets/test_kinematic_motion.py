@@ -11,7 +11,7 @@ from tests.oracle.layouts import CUBE_ON_TRAY, UPRIGHT
 DT, PLACE = CUBE_ON_TRAY.dt, (0.3, 0.0, 0.05)
 
 
-@pytest.fixture(params=["newton_mjwarp"])
+@pytest.fixture(params=["fused", "newton_mjwarp"])
 def world(request):
     with open_world(CUBE_ON_TRAY, physics_cfg(request.param), 4) as world:
         world.write([*PLACE, *UPRIGHT], 0.0)
