@@ -19,7 +19,7 @@ class Benchmark:
     """
 
     task: tuple[str, ...] = ()
-    """By default, every task."""
+    """By default, every task, and first those with self-collision."""
     physics: tuple[str, ...] = ()
     """By default, each task's own."""
     num_envs: tuple[int, ...] = ()
@@ -43,7 +43,8 @@ class Benchmark:
         from isogym.measure.speed_report import plot_speeds, speed_table
         from isogym.measure.sweep import sweep
 
-        cases = itertools.product(self.task or list_tasks(), self.physics or [None], self.num_envs or [None])
+        tasks = self.task or sorted(list_tasks(), key=lambda task: "SelfCollision" not in task)
+        cases = itertools.product(tasks, self.physics or [None], self.num_envs or [None])
         launches = [
             Launch(task, physics, num_envs=num_envs, device=self.device, seed=0).with_tokens(tokens)
             for task, physics, num_envs in cases

@@ -32,3 +32,5 @@ class Speed:
     """The process's peak, before training."""
     gpu_memory_mb: float | None = None
     """What the env takes beyond an empty CUDA context."""
+    self_collision: bool | None = None
+    """Whether any robot's links can touch each other. A rate with it is no match for one without."""

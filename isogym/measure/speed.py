@@ -36,6 +36,7 @@ def measure_speed(launch: Launch, started: float, seconds: float, training: bool
         result = Speed(launch.task, env.cfg.sim.physics.name, env.num_envs, device, first_step_s=time.time() - started)
         on_cpu = f"{platform.machine()} CPU, {env.cfg.sim.num_threads or core_count()} thread(s)"
         result.hardware = on_cpu if device == "cpu" else torch.cuda.get_device_name(device)
+        result.self_collision = "self-collision" in env.sim.model.features()
         result.gpu_memory_mb = None if device == "cpu" else _gpu_memory_mb(device) - empty
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         result.host_memory_mb = peak / (2**20 if sys.platform == "darwin" else 2**10)

@@ -23,6 +23,7 @@ def speed_table(results: Sequence[Speed]) -> str:
             "task": each.task,
             "physics": each.physics,
             "envs": each.num_envs,
+            "self-collision": {True: "on", False: "off", None: None}[each.self_collision],
             "env steps/s": _rate_text(each.env) or each.status,
             "physics only": _rate_text(each.physics_only),
             "training": _rate_text(each.training),

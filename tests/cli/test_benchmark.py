@@ -11,6 +11,7 @@ def test_a_sweep_reports_each_case_and_goes_on_after_a_failure(tmp_path, capsys)
     ant, cartpole = json.loads(results.read_text())
     assert ant["status"] == "failed" and "action_space must be 8" in ant["error"]
     assert (cartpole["status"], cartpole["physics"], cartpole["num_envs"]) == ("ok", "fused", 32)
+    assert cartpole["self_collision"] is False
     for rate in ("env", "physics_only", "training"):
         assert 0 < cartpole[rate]["lowest"] <= cartpole[rate]["median"] <= cartpole[rate]["highest"]
     assert cartpole["first_step_s"] > 0 and cartpole["host_memory_mb"] > 50
