@@ -32,7 +32,7 @@ class ActuatorBaseCfg:
     """Damping of the joint itself, which the effort limit does not bound."""
     joint_effort_limit: PerJoint = None
     joint_velocity_limit: PerJoint = None
-    """Effort in the direction of motion fades out over the last tenth of this speed, and reverses beyond it."""
+    """m/s or rad/s. `fused` holds it as a constraint. Elsewhere the effort fades out over the last tenth of it."""
     actuator_effort_limit: PerJoint = None
     """The motor's own limit. The smaller of it and the joint's holds."""
     actuator_velocity_limit: PerJoint = None
@@ -40,7 +40,7 @@ class ActuatorBaseCfg:
     """The motor's limits are for its own model alone, and leave the joint's as they are. An implicit drive ignores
     them, and only a DC motor uses the velocity limit."""
     velocity_limit_mode: Literal["fade", "cutoff", "ignore"] = dataclasses.field(default="fade", kw_only=True)
-    """The effort fades out over the tenth below the joint's velocity limit, over the tenth above it, or never."""
+    """The joint's velocity limit holds at its value, a tenth above it, or not at all."""
     class_type: Any = dataclasses.field(default=None, kw_only=True)
     """A torch class such as an `ActuatorBase`, or its `"module:Class"`, that computes the effort instead."""
     preserve_order: bool = dataclasses.field(default=False, kw_only=True)
@@ -62,12 +62,11 @@ class ActuatorBaseCfg:
 
 @configclass
 class ImplicitActuatorCfg(ActuatorBaseCfg):
-    """The engine integrates the damping implicitly, so any damping is stable while the effort is within its limit."""
+    """The engine integrates it implicitly, so any gains are stable."""
 
     stabilize: bool = dataclasses.field(default=False, kw_only=True)
-    """Keep it stable on a link of any inertia, as a solver that bounds its drives does. Within a step, a saturated
-    effort then falls to zero at the speed that the drive asks for or at the velocity limit, and a spring that is too
-    stiff for the step is damped. The joint's armature is taken off all that this adds."""
+    """Bound it as a solver with implicit drives does, also where it would be stable without. Within a step, a
+    saturated effort then falls to zero at the speed that the drive asks for or at the velocity limit."""
 
     def is_plain(self) -> bool:
         return super().is_plain() and not self.stabilize
