@@ -37,6 +37,7 @@ class Stepper:
         self.steps_in_a_graph: int | None = None
         """Set by a trainer that records steps, and asks `capture_obstacle` before each replay."""
         self._resetting = env.sim.zeros(dtype=wp.bool)
+        self._is_compiled = env.device == "cpu"  # where few cores would gain little by it
         self.allocate(spaces)
 
     def allocate(self, spaces: Mapping[str, Any]) -> None:
@@ -150,10 +151,20 @@ class Stepper:
         self._resetting.torch.copy_(mask)
         self.buffers.turn()
         self._hooks.sync()
+        if not self._is_compiled:
+            self._compile()
         with self._dispatcher.torch_eagerly(), self._hooks.episodes.tallies.paused():
             self._dispatcher.replay(issue_each, self._reset)
             with self._others_preserved(mask):
                 self._dispatcher.replay(self._issue_first_observations, self.task, self.buffers.slot)
+
+    def _compile(self) -> None:
+        self._is_compiled, slot = True, self.buffers.slot
+        self._dispatcher.compile_together(
+            functools.partial(self._step, slot),
+            functools.partial(issue_each, self._reset),
+            functools.partial(self._issue_first_observations, self.task, slot),
+        )
 
     def _others_preserved(self, mask: torch.Tensor) -> contextlib.AbstractContextManager[None]:
         if not self.task.observes_in_torch or mask.all():

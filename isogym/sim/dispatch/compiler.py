@@ -6,6 +6,7 @@ import os
 import sys
 import threading
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import warp as wp
 from tqdm import tqdm
@@ -50,7 +51,6 @@ def load_kernels(kernels: Iterable[FusedKernel], device: str) -> None:
     if not sizes:
         return
     folders = [glob.escape(module.get_module_identifier(size)) for module, size in sizes.items()]
-    with progress_line(f"Compiling {len(sizes)} kernel(s) for {device}, once"), checked_cache(*folders):
-        for size in set(sizes.values()):
-            modules = [module for module in sizes if sizes[module] == size]
-            wp.force_load(device, modules, block_dim=size, max_workers=min(len(modules), core_count()))
+    progress = progress_line(f"Compiling {len(sizes)} kernel(s) for {device}, once")
+    with progress, checked_cache(*folders), ThreadPoolExecutor(min(len(sizes), core_count())) as pool:
+        list(pool.map(lambda module: wp.force_load(device, [module], block_dim=sizes[module]), sizes))

@@ -140,6 +140,10 @@ class Dispatcher:
         """The kernels that `replay` would launch, in order, without compiling or running them."""
         return [each.kernel for each in _kernels(_stages(self.record(issue, *arguments)))]
 
+    def compile_together(self, *sequences: Callable[[], object]) -> None:
+        """Side by side, where `replay` would compile one sequence after another."""
+        load_kernels([kernel for each in sequences for kernel in _kernels(_stages(self.record(each)))], self.device)
+
     def invalidate(self) -> None:
         """Drop the recorded programs, because what they would record has changed."""
         self._programs.clear()

@@ -1,6 +1,7 @@
 """The contacts' rows. A lone contact has three. Several between two frames, as under a foot, share six."""
 
 import functools
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -22,7 +23,7 @@ class ContactRows:
         self._trace, self._code, self._contacts, self.items = trace, code, contacts, contacts.items
         self._has_lone = contacts.size == 3
         self.capacity, self.usual = contacts.size * contacts.capacity, 12 + 0.5 * contacts.usual
-        self._lone = Records(code, contacts.capacity, contacts.usual, contact=int, row=int)
+        self._lone = Records(code, contacts.capacity + 1, contacts.usual, contact=int, row=int)
         most_patches = contacts.capacity // 2 + 1 if self._has_lone else contacts.capacity
         self._patches = Records(code, most_patches, 2, response=21, first=int, end=int, row=int)
         self._lone_count, self._patch_count = Variable(code, 0), Variable(code, 0)
@@ -88,10 +89,18 @@ class ContactRows:
                     jacobian = np.array([wrench_from(arm, contacts.wrench(own, unit)) for unit in units])
                     contacts.prepare(own, congruent(jacobian, unpacked(patch.response)))
 
+    def _each_lone(self) -> Iterator[tuple[Item, Value]]:
+        """With its first row. Those numbers are fetched a round early, so that no round waits for memory twice."""
+        upcoming = variables(self._code, [self._lone[0].contact, self._lone[0].row], "int")
+        for index in self._code.loop(0, self._lone_count.get() if self._has_lone else 0):
+            contact, row = upcoming.get()
+            upcoming.set([self._lone[index + 1].contact, self._lone[index + 1].row])
+            yield self.items[contact], row
+
     def start(self, rows: Rows) -> None:
         code = self._code
-        for index in code.loop(0, self._lone_count.get() if self._has_lone else 0):
-            rows.push(rows.load(self._lone[index].row, 3), self.items[self._lone[index].contact].impulse)
+        for own, row in self._each_lone():
+            rows.push(rows.load(row, 3), own.impulse)
         for index in code.loop(0, self._patch_count.get()):
             patch, total = self._patches[index], variables(code, [0.0] * 6)
             centre = self.items[patch.first].point
@@ -106,8 +115,8 @@ class ContactRows:
 
     def sweep(self, rows: Rows, change: Cell) -> None:
         code, contacts = self._code, self._contacts
-        for index in code.loop(0, self._lone_count.get() if self._has_lone else 0):
-            own, block = self.items[self._lone[index].contact], rows.load(self._lone[index].row, 3)
+        for own, row in self._each_lone():
+            block = rows.load(row, 3)
             added, square = contacts.cone.improve(own, functools.partial(rows.gained, block))
             rows.push(block, added)
             change.add(square)

@@ -33,6 +33,7 @@ from isogym.backends.fused.engine.trace import Trace
 from isogym.backends.fused.ir import (
     Cells,
     Item,
+    Node,
     Records,
     Value,
     Variable,
@@ -165,17 +166,24 @@ class Factor:
 
         frame, wrenches = Variable(code, push.frame), variables(code, push.wrenches.ravel())
         effort = Variable(code, push.effort, "float") if push.effort != 0.0 else None
-        if trace.num_joints:
+
+        def pass_joint(joint: Value) -> None:
+            own, beyond = self._joints[joint], wrenches.get().reshape(-1, 6)
+            entries = beyond @ own.motion
+            if effort is not None:
+                entries = entries + effort.get() * self._scales[joint].scale
+                effort.set(0.0)
+            wrenches.set((beyond - np.outer(entries, own.load)).ravel())
+            frame.set(trace.parent[joint])
+            enter(Cells(row.at("entries", self._first_joint + joint) for row in rows), entries)
+
+        if not isinstance(push.frame, Node):
+            while frame.get() < trace.num_joints:
+                pass_joint(frame.get())
+        elif trace.num_joints:
             with code.forever():
                 code.stop_when((joint := frame.get()) >= trace.num_joints)
-                own, beyond = self._joints[joint], wrenches.get().reshape(-1, 6)
-                entries = beyond @ own.motion
-                if effort is not None:
-                    entries = entries + effort.get() * self._scales[joint].scale
-                    effort.set(0.0)
-                wrenches.set((beyond - np.outer(entries, own.load)).ravel())
-                frame.set(trace.parent[joint])
-                enter(Cells(row.at("entries", self._first_joint + joint) for row in rows), entries)
+                pass_joint(joint)
         robot = frame.get() - trace.num_joints if trace.num_robots > 1 else 0
         with code.when(trace.is_floating[robot]):
             factor = self.roots[robot].factor

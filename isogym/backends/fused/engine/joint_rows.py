@@ -1,6 +1,7 @@
 """Constraints of one row: position limits, dry friction, effort and velocity limits, and mimicking.
 
-Each takes the impulse λ within its bounds that brings `bias + Δv + give λ` nearest to the range ±slack.
+Each takes the impulse λ within its bounds that brings `bias + Δv + give λ` nearest to zero. A velocity limit then
+overrules that, and takes whatever keeps Δv within its range.
 """
 
 import math
@@ -18,7 +19,9 @@ from isogym.backends.fused.ir import Cell, Records, Value, Variable, clamp, reci
 from isogym.model import RIGID
 
 _NO_WRENCH = vector([0.0] * 6)[None]
-_LAWS_A_JOINT = 4
+_LAWS_A_JOINT = 3
+_MOST_UNROLLED = 12
+_NO_LIMIT = 1e15
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,9 @@ class _Law:
     bias: Value
     lower: Value = -math.inf
     upper: Value = math.inf
-    slack: Value = 0.0
+    slowest: Value = -_NO_LIMIT
+    fastest: Value = _NO_LIMIT
+    """The range of Δv."""
     give: Value = 0.0
     softness: Value = 0.0
     """More give, as a share of the row's inverse mass."""
@@ -48,10 +53,10 @@ class JointRows:
         self.capacity = _LAWS_A_JOINT * trace.num_joints + len(self._mimics)
         self.usual = 2 + len(self._mimics) + sum(0.1 + bool(joint.part.friction) for joint in island.joints)
         fields: dict[str, type | int] = dict.fromkeys(("joint", "column", "leader"), int)
-        fields |= dict.fromkeys(("bias", "lower", "upper", "slack", "give", "softness", "ratio"), float)
-        fields |= {"inverse_mass": float, "step": float, "impulse": 1, "added": 1, "heading": 1}
+        fields |= dict.fromkeys(("bias", "lower", "upper", "slowest", "fastest", "give", "softness", "ratio"), float)
+        fields |= {"inverse_mass": float, "mass": float, "step": float, "impulse": 1, "added": 1, "heading": 1}
         self.items = Records(trace.code, self.capacity, self.usual, **fields)
-        self._count = Variable(trace.code, 0)
+        self._count, self._ends = Variable(trace.code, 0), Records(trace.code, trace.num_joints, end=int)
 
     def count(self) -> Value:
         return self._count.get()
@@ -71,19 +76,19 @@ class JointRows:
             least, most = select(violation < 0.0, vector([0.0, math.inf]), vector([-math.inf, 0.0]))
             return _Law(own, damping * rate + stiffness * violation, least, most, softness=softness)
 
-        def relief() -> _Law:
+        def drive() -> _Law:
             """What it takes for `applied + λ / dt = wanted - slope Δv`, down to the opposite limit."""
-            span, per_slope = 2.0 * effort.limit * dt, reciprocal(effort.slope)
+            span = select(effort.may_overshoot, 2.0 * effort.limit * dt, 0.0)
+            per_slope = select(effort.may_overshoot, reciprocal(effort.slope), 0.0)
             least, most = select(effort.wanted < 0.0, vector([0.0, span]), vector([-span, 0.0]))
-            return _Law(
-                driven, (effort.applied - effort.wanted) * per_slope, least, most, give=per_slope * reciprocal(dt)
-            )
+            top = select(effort.may_reach_top_speed, effort.top_speed, _NO_LIMIT)
+            bias, give = (effort.applied - effort.wanted) * per_slope, per_slope * reciprocal(dt)
+            return _Law(driven, bias, least, most, -top - rate, top - rate, give)
 
         laws = [
             ((position < lower) | (position > upper), limit),
             (friction > 0.0, lambda: _Law(own + 1, rate, -friction * dt, friction * dt)),
-            (effort.may_overshoot, relief),
-            (effort.may_reach_top_speed, lambda: _Law(driven + 1, rate, slack=effort.top_speed)),
+            (effort.may_overshoot | effort.may_reach_top_speed, drive),
         ]
         needed = select(is_real, sum(applies for applies, _ in laws), 0)
         place = self._count.reserve(needed)
@@ -93,7 +98,8 @@ class JointRows:
                     self._add(place, joint, law())
                 place = place + applies
         with code.when(is_real):
-            for column in (own, own + 1, driven, driven + 1):
+            self._ends[joint].end = self.count()
+            for column in (own, own + 1, driven):
                 trace.carried.at(column).set(0.0)
 
     def add_mimics(self) -> None:
@@ -118,18 +124,32 @@ class JointRows:
         self._count.add(len(mimics))
 
     def _add(self, place: Value, joint: Value, law: _Law) -> None:
-        item = self.items[place]
+        item, last = self.items[place], self._trace.carried.at(law.column).get()
         for field, value in vars(law).items():
             setattr(item, field, value)
-        item.joint, item.impulse = joint, [clamp(self._trace.carried.at(law.column).get(), law.lower, law.upper)]
+        item.joint, item.impulse = (
+            joint,
+            [select(law.fastest < 0.5 * _NO_LIMIT, last, clamp(last, law.lower, law.upper))],
+        )
 
     def build(self, rows: Rows) -> None:
-        for index in self._trace.code.spread(0, self.count()):
+        code, done = self._trace.code, 0
+        if code.target.unrolls and self._trace.num_joints <= _MOST_UNROLLED:
+            for joint in range(self._trace.num_joints):  # a known joint's way to the root stays in registers
+                first, done = done, self._ends[joint].end
+                for index in code.loop(first, done):
+                    self._build_row(rows, index, joint, None)
+            if not self._mimics:
+                return
+        for index in code.spread(done, self.count()):
             own = self.items[index]
-            leader = Push(own.leader, _NO_WRENCH, -own.ratio) if self._mimics else None
-            follower = Push(own.joint, _NO_WRENCH, 1.0)
-            inverse_mass = rows.factor.whiten(rows.block(index, 1), follower, leader, may_meet=bool(leader)).item()
-            own.inverse_mass, own.step = inverse_mass, reciprocal(inverse_mass * (1.0 + own.softness) + own.give)
+            self._build_row(rows, index, own.joint, Push(own.leader, _NO_WRENCH, -own.ratio) if self._mimics else None)
+
+    def _build_row(self, rows: Rows, index: Value, joint: Value, leader: Push | None) -> None:
+        own, follower = self.items[index], Push(joint, _NO_WRENCH, 1.0)
+        inverse_mass = rows.factor.whiten(rows.block(index, 1), follower, leader, may_meet=bool(leader)).item()
+        own.inverse_mass, own.step = inverse_mass, reciprocal(inverse_mass * (1.0 + own.softness) + own.give)
+        own.mass = reciprocal(inverse_mass)
 
     def start(self, rows: Rows) -> None:
         for index in self._trace.code.loop(0, self.count()):
@@ -138,16 +158,12 @@ class JointRows:
     def sweep(self, rows: Rows, change: Cell) -> None:
         for index in self._trace.code.loop(0, self.count()):
             own, row = self.items[index], rows.load(index, 1)
-            (old,), inverse_mass, slack, step, lower, upper = (
-                own.impulse,
-                own.inverse_mass,
-                own.slack,
-                own.step,
-                own.lower,
-                own.upper,
-            )
-            unaided = own.bias - inverse_mass * old + rows.gained(row)[0]
-            new = clamp((clamp(unaided, -slack, slack) - unaided) * step, lower, upper)
+            # All lanes meet in `gained`, so all must have read before it.
+            (old,), inverse_mass, mass, step, bias = own.impulse, own.inverse_mass, own.mass, own.step, own.bias
+            bounds, slowest, fastest = (own.lower, own.upper), own.slowest, own.fastest
+            unaided = rows.gained(row)[0] - inverse_mass * old
+            new = clamp(-(bias + unaided) * step, *bounds)
+            new = clamp(new, (slowest - unaided) * mass, (fastest - unaided) * mass)
             own.impulse, own.added = [new], [new - old]
             rows.push(row, np.array([new - old]))
             change.add(inverse_mass * (new - old) * (new - old))
@@ -155,10 +171,9 @@ class JointRows:
     def finish(self, joints: Records, drives: Drives) -> None:
         """Keep the impulses for the next step, and take an implicit drive's off its `effort`."""
         trace = self._trace
-        with trace.code.alone():
-            for index in trace.code.loop(0, self.count()):
-                own = self.items[index]
-                joint, column, (impulse,) = own.joint, own.column, own.impulse
-                trace.carried.at(column).set(impulse)
-                with trace.code.when(drives.is_implicit[joint] & (column >= self._columns[joint][1])):
-                    joints[joint].effort = joints[joint].effort + impulse * reciprocal(trace.dt)
+        for index in trace.code.spread(0, self.count()):
+            own = self.items[index]
+            joint, column, (impulse,) = own.joint, own.column, own.impulse
+            trace.carried.at(column).set(impulse)
+            with trace.code.when(drives.is_implicit[joint] & (column >= self._columns[joint][1])):
+                joints[joint].effort = joints[joint].effort + impulse * reciprocal(trace.dt)

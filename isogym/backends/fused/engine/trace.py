@@ -6,6 +6,9 @@ from typing import Any
 from isogym.backends.fused.engine.island import Island
 from isogym.backends.fused.ir import Array, Code, Node, Table, Value, equal
 
+_MOST_IN_TURN = 12
+"""An arm has nothing to deal to the lanes. Up to so many joints, one lane walks it, with its geometry folded in."""
+
 
 class Trace:
     def __init__(self, code: Code, island: Island) -> None:
@@ -18,6 +21,8 @@ class Trace:
         self._joint_robot = self.table(joint.robot for joint in island.joints)
         self._joint_index = self.table(joint.index - number for number, joint in enumerate(island.joints))
         lanes = code.target.lanes
+        self._in_turn = [joint for level in island.levels() for joint in level]
+        self._is_narrow = lanes > 1 and self.num_joints <= min(_MOST_IN_TURN, 1.5 * len(island.levels()))
         rounds = [level[first : first + lanes] for level in island.levels() for first in range(0, len(level), lanes)]
         self._rounds = len(rounds)
         self._schedule = self.table(joint for each in rounds for joint in each + [-1] * (lanes - len(each)))
@@ -50,6 +55,10 @@ class Trace:
 
     def _walk(self, start: int, stop: int, step: int) -> Iterator[Value]:
         code, lanes = self.code, self.code.target.lanes
+        if self._is_narrow:
+            with code.alone(), code.unrolled():
+                yield from self._in_turn[::step]
+            return
         code.sync()
         for turn in code.loop(start, stop, step):
             joint = self._schedule[turn * lanes + code.lane]

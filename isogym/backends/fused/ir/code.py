@@ -58,6 +58,7 @@ class Code:
         self.constants: dict[str, list[float]] = {"int": [], "float": []}
         """The tables that are looked up when the kernel runs, one after another."""
         self._scopes = [_Scope(self.body)]
+        self._unrolls = target.unrolls
         self._stored: dict[Hashable, dict[int, tuple[Value, _Scope]]] = {}
 
     def emit(self, op: str, kind: Type, *args: Value, detail: Any = None) -> Node:
@@ -123,7 +124,7 @@ class Code:
         """As `range`, in every lane alike."""
         if not isinstance(start, Node) and not isinstance(stop, Node):
             indices = range(start, stop, step)
-            if len(indices) <= 1 or (unroll and self.target.unrolls):
+            if len(indices) <= 1 or (unroll and self._unrolls):
                 yield from indices
                 return
         index = self.emit("for", "int", start, stop, detail=step)
@@ -155,6 +156,13 @@ class Code:
         with self.when(self.lane < 1):
             yield
         self.sync()
+
+    @contextlib.contextmanager
+    def unrolled(self) -> Iterator[None]:
+        """Loops over tables are written out within the block, whatever the target."""
+        before, self._unrolls = self._unrolls, True
+        yield
+        self._unrolls = before
 
     def spread(self, start: Value, stop: Value, *, unroll: bool = True) -> Iterator[Value]:
         """As `range`, with the indices dealt to the lanes. The rounds must not depend on each other."""
@@ -193,4 +201,10 @@ class Code:
 
     def totals(self, packs: np.ndarray) -> np.ndarray:
         """The sum of each pack's floats, in every lane. As `keep_step`, it needs them in step."""
-        return vector(self.emit("total", "float", pack) for pack in packs)
+        if self.target.lanes == 1:
+            return vector(self.emit("total", "float", pack) for pack in packs)
+        # With one mask for them all, a GPU overlaps the exchanges.
+        present, apart = self.emit("present", "int"), self.target.lanes
+        while apart := apart // 2:
+            packs = vector(self.emit("pair_sum", "float", pack, apart, present) for pack in packs)
+        return packs

@@ -214,7 +214,8 @@ class _TurnsPrinter(_CpuPrinter):
     """
 
     expressions = _CpuPrinter.expressions | {
-        "total": "total()",
+        "present": "0",
+        "pair_sum": "{} + given[lane ^ {}]",
         "vote": "sum(LANES, 2)",
         "running_sum": "sum(lane + 1, 1)",
         "last_lane": "(int)given[LANES - 1]",
@@ -232,13 +233,6 @@ const auto sum = [&](int count, unsigned base) {{
     unsigned all = 0;
     while (count--) all = all * base + (int)given[count];
     return (int)all;
-}};
-const auto total = [&]() {{
-    float sums[LANES];
-    for (int each = 0; each < LANES; each++) sums[each] = given[each];
-    for (int apart = LANES / 2; apart > 0; apart /= 2)
-        for (int each = 0; each < apart; each++) sums[each] += sums[each + apart];
-    return sums[0];
 }};
 #define WAIT(place) resume[lane] = place; goto next_lane; case place:;
 {_Printer.prelude(self)}"""
@@ -262,7 +256,7 @@ const auto total = [&]() {{
         if node.op in ("sync", "keep_step"):
             return f"WAIT({next(self._waits)})"
         own = super()._statement(node, name, args)
-        if node.op in ("total", "vote", "running_sum", "last_lane"):
+        if node.op in ("pair_sum", "vote", "running_sum", "last_lane"):
             return f"given[lane] = {args[0]}; WAIT({next(self._waits)}) {own} WAIT({next(self._waits)})"
         return own
 
@@ -273,7 +267,9 @@ class _CudaPrinter(_Printer):
         "rsqrt": "approximate_rsqrt({})",
         "reciprocal": "approximate_reciprocal({})",
         "power": "__powf({}, {})",
-        "total": "total({})",
+        "total": "{}",
+        "present": "__activemask()",
+        "pair_sum": "{0} + __shfl_xor_sync({2}, {0}, {1})",
         "vote": "(__ballot_sync(meeting, {}) & team) >> first_thread",
         "earlier_votes": "__popc({} & ((1u << lane) - 1))",
         "all_votes": "__popc({})",
@@ -300,18 +296,12 @@ class _CudaPrinter(_Printer):
             for name, op in (("rsqrt", "rsqrt"), ("reciprocal", "rcp"))
         )
         if lanes == 1:
-            return (
-                f"typedef float pack;\n{functions}const auto total = [](float a) {{ return a; }};\n{super().prelude()}"
-            )
+            return f"typedef float pack;\n{functions}{super().prelude()}"
         return f"""
 typedef float pack;
 {functions}constexpr int LANES = {lanes};
 const int first_thread = threadIdx.x & {32 - lanes};
 const unsigned team = {2**lanes - 1}u << first_thread, meeting = ~0u;
-const auto total = [=](float sum) {{
-    for (int apart = LANES / 2; apart > 0; apart /= 2) sum += __shfl_xor_sync(__activemask(), sum, apart);
-    return sum;
-}};
 const auto running_sum = [=](unsigned meeting, int sum) {{
     for (int apart = 1; apart < LANES; apart *= 2) {{
         const int earlier = __shfl_up_sync(meeting, sum, apart, LANES);
@@ -323,14 +313,6 @@ __shared__ __align__(16) float shared[{self.block_size() // lanes * stride}];
 float* const near = shared + threadIdx.x / LANES * {stride};
 float* any_near = near;
 asm volatile("" : "+l"(any_near));  // or each use would work out anew where shared memory lies"""
-
-    def function(self, body: list[Node]) -> Iterator[str]:
-        if self._target.lanes > 1:
-            # Every warp would else wait for each table in turn, as it first meets it.
-            for table in ("step.int_constants", "step.float_constants"):
-                yield f"for (int sector = threadIdx.x * 8; sector < {table}.shape[0]; sector += blockDim.x * 8)"
-                yield f'asm volatile("prefetch.global.L1 [%0];" : : "l"({table}.data + sector));'
-        yield from self.lines(body)
 
     def _statement(self, node: Node, name: str, args: list[str]) -> str:
         """A whole warp meets far faster than its teams do each, but only where all its envs take one path."""
