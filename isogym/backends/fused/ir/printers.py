@@ -58,7 +58,7 @@ def print_source(code: Code) -> Source:
     kind = _CudaPrinter if code.target.is_cuda else _CpuPrinter if code.target.lanes == 1 else _TurnsPrinter
     printer = kind(code.target, placement)
     far = "float* const far = &wp::index(step.far_memory, env, 0);" if placement.far_size else ""
-    text = "\n".join([far, printer.prelude(), *printer.function(body), ""])
+    text = "\n".join(["{", printer.prelude(), far, *printer.function(body), "}", ""])
     return Source(text, placement.far_size, printer.block_size())
 
 
@@ -197,6 +197,7 @@ class _CpuPrinter(_Printer):
 
     def prelude(self) -> str:
         return f"""
+#pragma clang fp contract(fast)
 typedef float pack __attribute__((ext_vector_type({self._target.pack_width})));
 typedef pack loose_pack __attribute__((aligned(4), may_alias));
 const auto total = [](const pack& all) {{
