@@ -5,6 +5,7 @@ import warp as wp
 from isogym.assets import ArticulationState, restore_default_state
 from isogym.assets.deformable_object import DeformableState
 from isogym.assets.state import clear_last_step
+from isogym.envs.divergence_causes import ACTIONS, NODES, STATE, first_note, note, note_commands
 from isogym.scene import InteractiveScene
 from isogym.sim import ProxyArray
 
@@ -13,33 +14,39 @@ MOST_ACTION, MOST_STATE = 1e12, 1e6
 
 
 @wp.func(inline=True)
-def _check_actions(env: int, actions: wp.array2d[float], diverged: wp.array[wp.bool]) -> None:
+def _check_actions(env: int, actions: wp.array2d[float], diverged: wp.array[wp.bool], notes: wp.array[int]) -> None:
     size = float(0.0)
     for index in range(actions.shape[1]):
         size += wp.abs(actions[env, index])
     diverged[env] = not size < MOST_ACTION
     if not size < MOST_ACTION:
+        note(env, notes, ACTIONS)
         for index in range(actions.shape[1]):
             actions[env, index] = 0.0
 
 
 @wp.func(inline=True)
-def _check_robot(env: int, robot: ArticulationState, diverged: wp.array[wp.bool]) -> None:
+def _check_robot(
+    env: int, robot: ArticulationState, diverged: wp.array[wp.bool], notes: wp.array[int], first: int
+) -> None:
     pose = robot.root_pose[env]
     square = wp.length_sq(pose.p) + wp.length_sq(pose.q) + wp.length_sq(robot.root_velocity[env])
     for joint in range(robot.joint_pos.shape[1]):
         square += wp.length_sq(wp.vec2(robot.joint_pos[env, joint], robot.joint_vel[env, joint]))
     if not square < MOST_STATE * MOST_STATE:
         diverged[env] = True
+        note_commands(env, robot, notes, first)
+        note(env, notes, first + STATE)
 
 
 @wp.func(inline=True)
-def _check_nodes(env: int, soft: DeformableState, diverged: wp.array[wp.bool]) -> None:
+def _check_nodes(env: int, soft: DeformableState, diverged: wp.array[wp.bool], notes: wp.array[int]) -> None:
     square = float(0.0)
     for node in range(soft.nodal_pos.shape[1]):
         square += wp.length_sq(soft.nodal_pos[env, node]) + wp.length_sq(soft.nodal_vel[env, node])
     if not square < MOST_STATE * MOST_STATE:
         diverged[env] = True
+        note(env, notes, NODES)
 
 
 @wp.func(inline=True)
@@ -57,18 +64,19 @@ def _recover(env: int, robot: ArticulationState) -> None:
 class DivergenceGuard:
     """A diverged env ends its step in its default state, so rewards and observations need no checks of their own."""
 
-    def __init__(self, scene: InteractiveScene, actions: ProxyArray, diverged: ProxyArray) -> None:
-        self._scene, self._actions, self._diverged = scene, actions, diverged
+    def __init__(self, scene: InteractiveScene, actions: ProxyArray, diverged: ProxyArray, notes: wp.array) -> None:
+        """`notes` are those of `DivergenceCauses`."""
+        self._scene, self._actions, self._diverged, self._notes = scene, actions, diverged, notes
 
     def issue_check_actions(self) -> None:
-        self._scene.sim.dispatcher.run(_check_actions, self._actions, self._diverged)
+        self._scene.sim.dispatcher.run(_check_actions, self._actions, self._diverged, self._notes)
 
     def issue_check_state(self) -> None:
         scene, sim, diverged = self._scene, self._scene.sim, self._diverged
-        for robot in sim.articulations:
-            sim.dispatcher.run(_check_robot, robot.state, diverged)
+        for index, robot in enumerate(sim.articulations):
+            sim.dispatcher.run(_check_robot, robot.state, diverged, self._notes, first_note(index))
         for soft in sim.deformables:
-            sim.dispatcher.run(_check_nodes, soft.state, diverged)
+            sim.dispatcher.run(_check_nodes, soft.state, diverged, self._notes)
         for robot in sim.articulations:
             sim.dispatcher.run(_recover, robot.state, where=diverged)
             if robot.contact_partners:

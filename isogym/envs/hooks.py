@@ -11,6 +11,7 @@ import warp as wp
 from isogym.envs import episodes
 from isogym.envs.accelerations import StepAccelerations
 from isogym.envs.buffers import Groups, unbounded
+from isogym.envs.divergence_causes import DivergenceCauses
 from isogym.envs.images import ImageStack, StackedImages
 from isogym.envs.managers.context import TermContext
 from isogym.envs.managers.corruption import Corruption
@@ -53,6 +54,10 @@ class WarpHooks:
     @cached_property
     def events(self) -> EventManager:
         return self.context.build("events", EventManager)
+
+    @cached_property
+    def divergence_causes(self) -> DivergenceCauses:
+        return DivergenceCauses(self.env.sim)
 
     @cached_property
     def _accelerations(self) -> StepAccelerations:

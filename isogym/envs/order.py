@@ -16,7 +16,8 @@ from isogym.sim.capture import TorchBlock
 
 def step_stages(env: Env, hooks: WarpHooks, task: HookStages, buffers: ObservationBuffers) -> list[Stage]:
     """From the actions to the next observations, in the order that `cfg.step_order` names."""
-    done, guard = hooks.episodes.done, DivergenceGuard(env.scene, hooks.actions, hooks.episodes.diverged)
+    done = hooks.episodes.done
+    guard = DivergenceGuard(env.scene, hooks.actions, hooks.episodes.diverged, hooks.divergence_causes.notes)
     stages = [
         Stage("check actions", guard.issue_check_actions, ("actions",), ("actions", "diverged")),
         *task.actions(),

@@ -107,6 +107,7 @@ class Stepper:
         self._hooks.sync(is_replay=True)
         self._env.sim.physics_manager.raise_faults()
         self._dispatcher.checks.raise_faults()
+        self._hooks.divergence_causes.warn_once()
         self._env.sim.render(self._env.step_dt)
         return self._dispatcher.revision
 
@@ -123,6 +124,7 @@ class Stepper:
             self._clock.is_exact = False
             raise
         manager.raise_faults()
+        self._hooks.divergence_causes.warn_once()
 
     def _step(self, slot: int) -> None:
         with self.buffers.at(slot):

@@ -18,9 +18,9 @@ from isogym.backends.fused.detection.records import uploaded
 from isogym.backends.fused.engine.arguments import PartnerSums, StepArguments, forget_last_step
 from isogym.backends.fused.engine.island import Drive, Island, Robot
 from isogym.backends.fused.engine.step import generate_step
-from isogym.backends.fused.engine.weights import weigh
 from isogym.backends.fused.launch import choose_target, step_function
 from isogym.model import ShapePairs
+from isogym.model.weights import weigh
 from isogym.sim import ProxyArray
 from isogym.sim.arrays import Saved, saved_fields, table
 

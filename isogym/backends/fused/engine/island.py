@@ -10,8 +10,8 @@ import numpy as np
 
 from isogym.backends.fused.cfg import FusedCfg
 from isogym.backends.fused.engine.algebra import constant
-from isogym.backends.fused.engine.weights import Weights
 from isogym.model import ArticulationModel, Body, Joint, SceneModel, Shape
+from isogym.model.weights import Weights
 
 Part = TypeVar("Part")
 

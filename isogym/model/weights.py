@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from isogym.errors import ConfigError
-from isogym.model import ArticulationModel
+from isogym.model.articulation import ArticulationModel
 
 
 @dataclass(frozen=True)
