@@ -98,8 +98,9 @@ class IslandStep:
         is_implicit = all(isinstance(each, ImplicitActuatorCfg) for each in lead.cfg.actuators.values())
         drives = "rated" if lead.data.rated_motors else "implicit" if is_implicit else "plain"
         is_large = bool(self._detections) or island.ground != "none" or island.num_dofs > _MOST_DOFS_INLINED
+        is_large |= target.gang > 1
         self._sim.dispatcher.run(
-            step_function(source.text, target.threads, lead.num_joints, drives),
+            step_function(source.text, target.threads, target.gang, lead.num_joints, drives),
             lead.state,
             lead.data.rated_motors or lead.data.motors,
             self._arguments,
@@ -107,6 +108,7 @@ class IslandStep:
             repeats=is_large and not self._detections,
             lanes=target.threads if source.block_size else 0,
             block_size=source.block_size,
+            gang=target.gang,
         )
 
     def _issue_forget(self, first: int, end: int, envs: ProxyArray) -> None:

@@ -20,6 +20,9 @@ _NEAR_SHARE = 2.0
 """What shared memory leaves is the GPU's cache, so it holds no more rows than this many times the usual."""
 _LOCAL_FLOATS = 4096
 """For a GPU thread that has an env to itself. CUDA reserves them for every thread that it could run."""
+_STACK_FLOATS = 1 << 16
+_GANG = 8
+"""The floats of an AVX register."""
 
 
 def choose_target(island: Island, device: str) -> Target:
@@ -28,22 +31,27 @@ def choose_target(island: Island, device: str) -> Target:
     suitable = 1 if not is_cuda or (frames <= 12 and not touches) else 8 if frames <= 16 else 16 if frames <= 48 else 32
     if (lanes := island.cfg.lanes or suitable) > 1:
         return Target(is_cuda, lanes, near_size=_ONE_WAVE * (1 if frames <= 48 else 7), near_share=_NEAR_SHARE)
-    return Target(is_cuda, unrolls=frames <= _MOST_UNROLLED, near_size=_LOCAL_FLOATS if is_cuda else 1 << 16)
+    if frames > _MOST_UNROLLED:
+        return Target(is_cuda, near_size=_LOCAL_FLOATS if is_cuda else _STACK_FLOATS)
+    if is_cuda:
+        return Target(is_cuda, unrolls=True, near_size=_LOCAL_FLOATS)
+    return Target(is_cuda, unrolls=True, near_size=_STACK_FLOATS // _GANG, gang=_GANG)
 
 
 @functools.cache
-def step_function(text: str, lanes: int, num_joints: int, kind_of_drives: str) -> wp.Function:
+def step_function(text: str, lanes: int, gang: int, num_joints: int, kind_of_drives: str) -> wp.Function:
     """It takes the lead robot's state and motors, and the `StepArguments`. With several `lanes`, it takes its own.
 
     The core's drives are inlined. Each lane computes those of the joints that it will read.
     """
     drive_joint, motors_type = _DRIVES[kind_of_drives]
     rounds = -(-num_joints // lanes)
-    drive_table = wp.types.matrix((max(rounds, 1), 3), float)
+    drive_table = wp.types.matrix((gang * max(rounds, 1), 3), float)
 
     @wp.func_native(text)
     def advance(
         env: int,
+        envs: int,
         lane: int,
         robot: ArticulationState,
         step: StepArguments,
@@ -58,11 +66,14 @@ def step_function(text: str, lanes: int, num_joints: int, kind_of_drives: str) -
         motors: motors_type,  # type: ignore[valid-type]
         step: StepArguments,
     ) -> None:
-        drives = drive_table()
-        for turn in range(wp.static(rounds)):
-            joint = wp.min(lane + turn * wp.static(lanes), wp.static(num_joints - 1))
-            drives[turn] = drive_joint(env, robot, motors, joint)
-        advance(env, lane, robot, step, drives)
+        drives, envs = drive_table(), int(1)
+        if wp.static(gang > 1):
+            envs = wp.min(robot.root_pose.shape[0] - env, wp.static(gang))
+        for member in range(envs):
+            for turn in range(wp.static(rounds)):
+                joint = wp.min(lane + turn * wp.static(lanes), wp.static(num_joints - 1))
+                drives[member * wp.static(rounds) + turn] = drive_joint(env + member, robot, motors, joint)
+        advance(env, envs, lane, robot, step, drives)
 
     @wp.func(inline=True)
     def physics_step(

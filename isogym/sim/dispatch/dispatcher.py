@@ -73,10 +73,11 @@ class Dispatcher:
         across_envs: bool = False,
         block_size: int = 0,
         repeats: bool = False,
+        gang: int = 1,
     ) -> None:
         """Call `function(env, *arguments)` for each env, or for those in `where`, and keep its result in `outputs`."""
         inputs, results = tuple(map(_unwrap, arguments)), tuple(map(_unwrap, outputs))
-        launch = standalone or lanes > 0, lanes, across_envs, block_size, repeats
+        launch = standalone or lanes > 0, lanes, across_envs, block_size, repeats, gang
         call = Call(function, inputs, results, _unwrap(where), *launch)
         self.issue(self.checks.guarded(call))
 

@@ -39,6 +39,8 @@ class Call:
     """On CUDA, the threads of a block, for a function whose lanes share memory. It then keeps its registers."""
     repeats: bool = False
     """The same standalone call often follows itself, and its lanes see each other's results when it returns."""
+    gang: int = 1
+    """A standalone function that takes so many envs, from the one that it is given. That one is a multiple of it."""
 
 
 @dataclass(frozen=True)
@@ -49,9 +51,12 @@ class FusedKernel:
     lanes: int = 0
     across_envs: bool = False
     block_size: int = 0
+    gang: int = 1
 
     def threads(self, envs: int) -> tuple[int, ...]:
-        return (envs,) if not self.lanes else (self.lanes, envs) if self.across_envs else (envs, self.lanes)
+        if not self.lanes:
+            return (-(-envs // self.gang),)
+        return (self.lanes, envs) if self.across_envs else (envs, self.lanes)
 
 
 def fuse(calls: Sequence[Call]) -> Iterator[FusedKernel]:
@@ -85,6 +90,8 @@ def _fuse_run(calls: list[Call], rounds: int = 1) -> FusedKernel:
     lanes, across_envs = calls[0].lanes, calls[0].across_envs
     thread = "lane, index" if across_envs else "index, lane"
     lines = [f"{thread} = wp.tid()", "env = first_env + index"] if lanes else ["env = first_env + wp.tid()"]
+    if calls[0].gang > 1:
+        lines = [f"env = first_env + wp.tid() * {calls[0].gang}"]
     for index, call in enumerate(calls):
         given = ", ".join(["env, lane" if lanes else "env", *map(parameter, call.arguments)])
         expression = f"function_{functions.index(call.function)}({given})"
@@ -98,7 +105,7 @@ def _fuse_run(calls: list[Call], rounds: int = 1) -> FusedKernel:
     # With threads to spare, a GPU hides its waits by holding more of them, each with fewer registers.
     registers = (128 if lanes > 8 else 255) if calls[0].block_size else 80 * bool(lanes)
     kernel = _define(tuple(lines), tuple(functions), tuple(map(type_of, arguments)), calls[0].standalone, registers)
-    return FusedKernel(kernel, arguments, lanes, across_envs, calls[0].block_size)
+    return FusedKernel(kernel, arguments, lanes, across_envs, calls[0].block_size, calls[0].gang)
 
 
 def type_of(value: Any) -> Any:

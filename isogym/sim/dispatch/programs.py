@@ -4,6 +4,7 @@ import contextlib
 import functools
 import gc
 import itertools
+import math
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
@@ -132,7 +133,9 @@ class CpuProgram:
     def __init__(self, stages: Sequence[Stage], num_envs: int, threads: int, pool: Executor, capture: bool) -> None:
         self._pool = pool
         self._parts: list[Callable[[], None]] = []
-        for first, last in itertools.pairwise(num_envs * index // threads for index in range(threads + 1)):
+        gang = math.lcm(*(each.gang for each in stages if isinstance(each, FusedKernel)))
+        firsts = {num_envs * index // threads // gang * gang for index in range(threads)}
+        for first, last in itertools.pairwise([*sorted(firsts), num_envs]):
             part = functools.partial(_launch_all, _bind(stages, range(first, last), "cpu"))
             if capture:
                 with wp.ScopedCapture("cpu", force_module_load=False) as recording:

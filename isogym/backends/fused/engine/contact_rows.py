@@ -27,10 +27,16 @@ class ContactRows:
         most_patches = contacts.capacity // 2 + 1 if self._has_lone else contacts.capacity
         self._patches = Records(code, most_patches, 2, response=21, first=int, end=int, row=int)
         self._lone_count, self._patch_count = Variable(code, 0), Variable(code, 0)
+        self._has_joints, self._on_jointed = trace.table(bool(each.joints) for each in island.models), Variable(code, 0)
         self._may_meet = any(island.shapes[a].robot == island.shapes[b].robot for a, b in island.pairs)
 
     def count(self) -> Value:
         return self._contacts.count()
+
+    def spare_the_joints(self) -> Value:
+        """Whether only lone bodies have contacts, as when an arm is clear of what lies on its table."""
+        island = self._trace.island
+        return bool(island.joints) and any(map(island.is_lone_body, island.floating)) and self._on_jointed.get() < 1
 
     def _frames(self, index: Value) -> Value:
         """One number for a contact's two frames."""
@@ -41,6 +47,10 @@ class ContactRows:
         """Describe each contact, and give it or its patch some rows."""
         code, count = self._code, self.count()
         for index, is_real in code.spread_evenly(count):
+            first, second = self._contacts.sides(self.items[index])
+            self._on_jointed.reserve(
+                self._has_joints[first.robot] | (self._has_joints[second.robot] & (second.frame >= 0))
+            )
             frames = self._frames(index)
             follows = (index > 0) & equal(frames, self._frames(maximum(index - 1, 0)))
             is_followed = (index + 1 < count) & equal(frames, self._frames(minimum(index + 1, count - 1)))

@@ -6,8 +6,8 @@ from isogym.backends.fused.engine.joint_rows import JointRows
 from isogym.backends.fused.engine.trace import Trace
 from isogym.backends.fused.ir import Records, select
 
-_MOST_UNROLLED = 3
-"""The pass is the same for every joint, so little of it would fold."""
+_MOST_UNROLLED, _MOST_IN_A_GANG = 3, 12
+"""The pass is the same for every joint, so little of it would fold. But a gang shares only what is written out."""
 
 
 def read_joints(trace: Trace, drives: Drives, rows: JointRows) -> Records:
@@ -22,7 +22,8 @@ def read_joints(trace: Trace, drives: Drives, rows: JointRows) -> Records:
     )
     slides = trace.table(joint.part.kind == "prismatic" for joint in island.joints)
     springs = trace.table([float(joint.part.spring_stiffness), joint.part.spring_rest] for joint in island.joints)
-    for joint, is_real in code.spread_evenly(trace.num_joints, unroll=trace.num_joints <= _MOST_UNROLLED):
+    unroll = trace.num_joints <= (_MOST_IN_A_GANG if code.target.gang > 1 else _MOST_UNROLLED)
+    for joint, is_real in code.spread_evenly(trace.num_joints, unroll=unroll):
         robot, index = trace.robot_and_index(joint)
         position, rate, viscous, armature = (
             trace.state(f"joint_{field}", robot).value(index)

@@ -15,6 +15,7 @@ from isogym.backends.fused.ir import (
     Value,
     Variable,
     minimum,
+    negation,
     reciprocal,
     select,
     variables,
@@ -75,8 +76,11 @@ class Blocks(Protocol):
         """Improve the impulses, and add the square of the velocity change that this made to `change`."""
 
 
-def solve(trace: Trace, rows: Rows, kinds: Sequence[Blocks]) -> None:
-    """Leaves the change with all constraints in the factor's `velocity`."""
+def solve(trace: Trace, rows: Rows, kinds: Sequence[Blocks], are_apart: Value = False) -> None:
+    """Leaves the change with all constraints in the factor's `velocity`.
+
+    The first and the last kind `are_apart` if one moves only robots with joints, and the other only those without.
+    """
     code, island = trace.code, trace.island
     for blocks in kinds:
         blocks.build(rows)
@@ -86,27 +90,34 @@ def solve(trace: Trace, rows: Rows, kinds: Sequence[Blocks]) -> None:
         blocks.start(rows)
     is_pile = len(island.floating) > 1
     momentum = _Momentum(trace, rows, kinds) if is_pile and island.cfg.friction_model == "convex" else None
-    enough = _small_change(trace, rows.factor)
+    are_apart = are_apart & (momentum is None)
+    of_jointed, of_all = _small_change(trace, rows.factor, True), _small_change(trace, rows.factor, False)
     sweeps = code.setting("step.iterations", "int") * min(max(len(island.floating), 1), _HIGHEST_PILE)
+    unsettled = [Variable(code, True) for _ in kinds]
     for sweep in code.loop(0, sweeps):
-        change, before = Variable(code), rows.velocity.get()
-        for blocks in kinds:
-            blocks.sweep(rows, change)
-        code.stop_when((change.get() < enough) | (sweep + 1 >= sweeps))
+        before, changes = rows.velocity.get(), [Variable(code) for _ in kinds]
+        for blocks, change, goes_on, enough in zip(kinds, changes, unsettled, (of_jointed, of_all), strict=False):
+            with code.when(negation(are_apart) | goes_on.get()):
+                blocks.sweep(rows, change)
+            goes_on.set(change.get() >= enough)
+        change = sum(each.get() for each in changes)
+        is_settled = select(are_apart, negation(unsettled[0].get() | unsettled[-1].get()), change < of_all)
+        code.stop_when(is_settled | (sweep + 1 >= sweeps))
         if momentum:
-            momentum.carry_on(change.get(), rows.velocity.get() - before)
+            momentum.carry_on(change, rows.velocity.get() - before)
     stored.set(rows.velocity.get())
     code.sync()
 
 
-def _small_change(trace: Trace, factor: Factor) -> Value:
+def _small_change(trace: Trace, factor: Factor, only_jointed: bool) -> Value:
     """Robots that touch are solved to the tolerance of the one that moves the least."""
     code, models = trace.code, trace.island.models
-    moving = [robot for robot, model in enumerate(models) if model.joints or not model.fixed_base]
+    moving = [robot for robot, model in enumerate(models) if model.joints or not (model.fixed_base or only_jointed)]
     least, robots = Variable(code, np.inf), trace.table(moving)
     for index in code.loop(0, len(moving)):
         least.set(minimum(least.get(), factor.roots[robots[index]].energy))
-    tolerance = code.setting("step.tolerance") * (1.0 / len(models))  # a stack converges more slowly than a sweep shows
+    # A stack converges more slowly than a sweep shows.
+    tolerance = code.setting("step.tolerance") * (1.0 / max(len(moving) if only_jointed else len(models), 1))
     return tolerance * tolerance * least.get() + 1e-20
 
 

@@ -60,7 +60,7 @@ def generate_step(island: Island, target: Target, most_listed: int) -> Generated
         trace.code.sync()
     if kinds:
         with trace.code.unless_idle(rows.count.get() > 0):
-            solve(trace, rows, kinds)
+            solve(trace, rows, kinds, contacts is not None and contact_rows.spare_the_joints())
             if island.joints:
                 joint_rows.finish(joints, drives)
     if contacts:

@@ -25,6 +25,8 @@ class Target:
     """The floats of fast memory that an env should keep within: shared memory for lanes, or else the stack."""
     near_share: float = 1e6
     """The most that it holds of any records, over their usual count."""
+    gang: int = 1
+    """Neighbouring envs that a CPU steps together. Only with one lane, and of use only if it `unrolls`."""
 
     @property
     def threads(self) -> int:

@@ -201,7 +201,7 @@ class _Element(Cell):
         self._code.emit("write", self._kind, self._address, self._component, value)
 
     def input(self) -> Value:
-        return self._code.pure("read", self._kind, self._address, self._component)
+        return self._code.pure("read", self._kind, self._address, self._component, detail="input")
 
 
 class Array:
