@@ -5,7 +5,7 @@ where A is the contact's response, and `free` its velocity, bias included, witho
 """
 
 import abc
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -38,26 +38,32 @@ class Cone(abc.ABC):
 
 
 def _floor(response: np.ndarray) -> Value:
-    return _REGULARIZATION * np.trace(response) + 1e-9
+    """For the three directions of force."""
+    return _REGULARIZATION * response.diagonal()[[0, 1, -1]].sum() + 1e-9
 
 
 class EllipticCone(Cone):
     """MuJoCo's, in which slip also pushes the bodies apart."""
 
     def fields(self) -> dict[str, type | int]:
-        return {"creep": float, "response": triangle(self._size), "factor": triangle(self._size)}
+        return {"creep": 1 + (self._size > 3), "response": triangle(self._size), "factor": triangle(self._size)}
+
+    def _gives(self, creep: Sequence[Value], give: Value) -> np.ndarray:
+        return vector([creep[0]] * 2 + [creep[-1]] * (self._size - 3) + [give])
 
     def prepare(self, contact: Item, response: np.ndarray) -> None:
         give, last = maximum(contact.give, _floor(response)), contact.impulse
-        creep = maximum(give * self._inverse_impratio, _floor(response))
-        response = response + np.diag([creep] * (self._size - 1) + [give])
+        creep = [maximum(give * self._inverse_impratio, _floor(response))]
+        if self._size > 3:
+            creep.append(maximum(creep[0], _REGULARIZATION * response.diagonal()[2:5].sum()))
+        response = response + np.diag(self._gives(creep, give))
         within = minimum(contact.friction * last[-1] * rsqrt(last[:-1] @ last[:-1] + TINY), 1.0)
         contact.give, contact.creep, contact.impulse = give, creep, [*(last[:-1] * within), last[-1]]
         contact.response, contact.factor = packed(response), cholesky(response)
 
     def improve(self, contact: Item, gained: Callable[[], np.ndarray]) -> tuple[np.ndarray, Value]:
         old, friction, response, factor = contact.impulse, contact.friction, unpacked(contact.response), contact.factor
-        residual = contact.bias + old * vector([contact.creep] * (self._size - 1) + [contact.give]) + gained()
+        residual = contact.bias + old * self._gives(contact.creep, contact.give) + gained()
         stuck = old - solved(factor, residual)
         grip = friction * stuck[-1]
         sticks = (stuck[-1] > 0.0) & (stuck[:-1] @ stuck[:-1] < grip * grip)

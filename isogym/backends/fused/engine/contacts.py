@@ -10,7 +10,7 @@ from isogym.backends.fused.engine.carried import Carried
 from isogym.backends.fused.engine.cones import CONES
 from isogym.backends.fused.engine.factor import Factor
 from isogym.backends.fused.engine.kinematics import Kinematics, velocity_at
-from isogym.backends.fused.engine.materials import Material, Materials
+from isogym.backends.fused.engine.materials import LEAST_FRICTION, Material, Materials
 from isogym.backends.fused.engine.plane import PlanePoints
 from isogym.backends.fused.engine.trace import Trace
 from isogym.backends.fused.ir import (
@@ -152,7 +152,7 @@ class Contacts:
         (first, second), shape, other = self.sides(own), own.shape, self.other(own)
         material = self._materials.between(shape, other, own.gap)
         own.tangent = _tangent(own.normal)
-        own.twisting = material.twisting * reciprocal(maximum(material.friction, 1e-5))
+        own.twisting = material.twisting * reciprocal(maximum(material.friction, LEAST_FRICTION))
         frames, point = self._kinematics.frames, own.point
         twist = variables(trace.code, [*velocity_at(frames[first.frame], point), *frames[first.frame].spin])
         with trace.code.when(second.frame >= 0):

@@ -1,6 +1,7 @@
 """The last stage: velocities take their changes, and positions then move with the new velocities."""
 
 from isogym.backends.fused.engine.algebra import (
+    ZERO,
     cross,
     quat_from_vector,
     rotation_from_quat,
@@ -9,6 +10,7 @@ from isogym.backends.fused.engine.algebra import (
 )
 from isogym.backends.fused.engine.carried import Carried
 from isogym.backends.fused.engine.drives import Drives
+from isogym.backends.fused.engine.loads import Loads
 from isogym.backends.fused.engine.trace import Trace
 from isogym.backends.fused.ir import Cells, Records, clamp, reciprocal, select, vector
 
@@ -35,7 +37,7 @@ def advance_joints(trace: Trace, joints: Records, changes: Records, drives: Driv
         trace.state("applied_effort", robot).at(index).set(applied)
 
 
-def advance_roots(trace: Trace, changes: Records, carried: Carried) -> None:
+def advance_roots(trace: Trace, changes: Records, loads: Loads, carried: Carried) -> None:
     """A lone body moves its centre of mass, which no force then disturbs. A tree moves its origin, as in MuJoCo."""
     code, island, dt = trace.code, trace.island, trace.dt
     rows = trace.table([robot, carried.roots[robot]] for robot in island.floating)
@@ -48,13 +50,15 @@ def advance_roots(trace: Trace, changes: Records, carried: Carried) -> None:
         change, left_over = changes[trace.num_joints + robot].twist, remainders.get()
         spin = twist[3:] + change[3:]
         orientation = turn_quat(pose[3:], spin * dt)
-        before, after = (rotation_from_quat(quat) @ own_centre for quat in (pose[3:], orientation))
-        of_origin = twist[:3] - cross(twist[3:], before) + change[:3]
-        of_centre = twist[:3] + change[:3] + cross(change[3:], before) + cross(twist[3:], cross(twist[3:], before)) * dt
+        before, after = rotation_from_quat(pose[3:]), rotation_from_quat(orientation)
+        of_origin = twist[:3] - cross(twist[3:], before @ own_centre) + change[:3]
+        centre = select(is_lone[each], loads.lone[robot].centre, ZERO)
+        turned = after @ (centre @ before)
+        of_centre = of_origin + cross(spin, centre) + cross(twist[3:], cross(twist[3:], centre)) * dt
         # Far from the env's origin, a slow body's move is below float32's grain, so what is lost is added later.
-        move = select(is_lone[each], of_centre * dt + (before - after), of_origin * dt) + left_over
+        move = of_centre * dt + (centre - turned) + left_over
         position = pose[:3] + move
         remainders.set(move - (position - pose[:3]))
         trace.state("root_pose", robot).vector_at(7).set([*position, *orientation])
-        velocity = select(is_lone[each], of_centre, of_origin + cross(spin, after))
+        velocity = of_centre + cross(spin, after @ own_centre - turned)
         trace.state("root_velocity", robot).vector_at(6).set([*velocity, *spin])

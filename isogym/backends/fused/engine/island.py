@@ -119,7 +119,8 @@ class Island:
         return frame < len(self.joints) or frame - len(self.joints) in self.floating
 
     def is_lone_body(self, robot: int) -> bool:
-        return robot in self.floating and len(self.models[robot].bodies) == 1
+        """Whether it floats, and all its links move as one."""
+        return robot in self.floating and not self.models[robot].joints
 
     def body_of(self, shape: Member[Shape]) -> int:
         return self.first_body[shape.robot] + shape.part.body

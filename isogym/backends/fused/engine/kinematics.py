@@ -28,6 +28,7 @@ class Kinematics:
         trace, models = self._trace, self._trace.island.models
         # A kinematic body's velocity matters only to what touches it.
         may_move = trace.table(not model.fixed_base or not model.joints for model in models)
+        is_lone = trace.table(map(trace.island.is_lone_body, range(trace.num_robots)))
         for robot in trace.code.spread(0, trace.num_robots):
             pose, number = trace.state("root_pose", robot).vector(7), trace.num_joints + robot
             twist = select(may_move[robot], trace.state("root_velocity", robot).vector(6), vector([0.0] * 6))
@@ -35,7 +36,8 @@ class Kinematics:
             centre = rotation @ trace.state("body_com_pos_b", robot).vector(3, 0)
             frame.rotation, frame.position = rotation.ravel(), ZERO
             frame.velocity = twist[:3] - cross(twist[3:], centre)
-            frame.spin = twist[3:] + (self._ahead[number].twist[3:] * 0.5 if self._ahead else ZERO)
+            ahead = select(is_lone[robot], ZERO, self._ahead[number].twist[3:] * 0.5) if self._ahead else ZERO
+            frame.spin = twist[3:] + ahead
             drift.spin_rate, drift.acceleration, self.roots[robot].origin = ZERO, ZERO, pose[:3]
 
     def _place_joints(self, joints: Records) -> None:

@@ -14,11 +14,13 @@ from isogym.backends.fused.engine.algebra import (
     packed,
     solved,
     symmetric,
+    unpacked,
     wrench_from,
 )
 from isogym.backends.fused.engine.kinematics import Kinematics
 from isogym.backends.fused.engine.trace import Trace
 from isogym.backends.fused.ir import (
+    Cells,
     Code,
     Records,
     Value,
@@ -38,7 +40,8 @@ _MOST_MIDPOINT_ROUNDS = 12
 class Loads:
     """`frames` has the `mass`, `moment` and `tensor` of each frame's bodies, and their `wrench`, about its point.
 
-    `bodies` has the same of those that are `kept`, about their `centre`, and their `rotation`.
+    `bodies` has the same of those that are `kept`, about their `centre`, and their `rotation`. `lone` has the
+    `centre` of mass of each robot that is a lone body.
     """
 
     def __init__(
@@ -53,7 +56,8 @@ class Loads:
         bodies = [island.bodies[number] for number in numbers]
         self._robot, self._index = table(body.robot for body in bodies), table(body.index for body in bodies)
         self._pose, self._falls = table(each.pose[:3] for each in bodies), table(b.part.has_gravity for b in bodies)
-        self._is_lone = table(island.is_lone_body(body.robot) for body in bodies)
+        self.lone = Records(code, trace.num_robots, centre=3)
+        is_lone = table([False] * trace.num_joints + [*map(island.is_lone_body, range(trace.num_robots))])
         self._place = table(kept.index(number) if number in kept else -1 for number in numbers)
         self._drags = table([*map(float, astuple(body.part.drag))] for body in bodies)
         self._has_drag = table(body.part.drag != NO_DRAG for body in bodies)
@@ -63,7 +67,16 @@ class Loads:
             sums, own = variables(code, [0.0] * 16), self.frames[frame]
             for each in code.loop(0, sizes[frame]):
                 sums.add(self._of_body(frame, firsts[frame] + each))
+            with code.when(is_lone[frame] & (not is_unforced)):
+                Cells(sums[13:]).add(self._to_midpoint_rule(frame, sums.get()))
             (own.mass,), own.moment, own.tensor, own.wrench = np.split(sums.get(), [1, 4, 10])
+
+    def _to_midpoint_rule(self, frame: Value, sums: np.ndarray) -> np.ndarray:
+        """The torque that turns a lone body's explicit gyroscopic one into that rule's."""
+        trace, spin, moment = self._trace, self._kinematics.frames[frame].spin, sums[1:4]
+        self.lone[frame - trace.num_joints].centre = centre = moment * reciprocal(sums[0])
+        tensor = unpacked(sums[4:10] - packed(_of_point(moment, centre)))
+        return _gyroscopic_torque(trace.code, tensor, spin, trace.dt) - cross(tensor @ spin, spin)
 
     def _of_body(self, number: Value, body: Value) -> np.ndarray:
         trace, frame, robot, index = self._trace, self._kinematics.frames[number], self._robot[body], self._index[body]
@@ -71,7 +84,7 @@ class Loads:
         rotation, own = placed[:, :3], trace.state("body_inertia", robot)
         arm = rotation @ trace.state("body_com_pos_b", robot).vector(3, index) + placed[:, 3]
         tensor = congruent(rotation, symmetric(3, lambda row, column: own.value(index, 3 * row + column)))
-        wrench = self._inertial_wrench(number, body, arm, mass, tensor)
+        wrench = self._inertial_wrench(number, arm, mass, tensor)
         if not self._is_unforced:
             weight = trace.gravity() * select(self._falls[body], mass, 0.0)
             applied = variables(trace.code, wrench + vector([*weight, *ZERO]))
@@ -86,21 +99,13 @@ class Loads:
             kept.mass, kept.centre, kept.tensor, kept.wrench = mass, frame.position + arm, packed(tensor), wrench
             kept.rotation, kept.origin = rotation.ravel(), frame.position + placed[:, 3]
         moment = arm * mass
-        squares = moment * arm
-        shifted = symmetric(3, lambda i, j: squares[i - 1] + squares[i - 2] if i == j else -(moment[i] * arm[j]))
-        return vector([mass, *moment, *(packed(tensor) + packed(shifted)), *wrench_from(arm, wrench)])
+        return vector([mass, *moment, *(packed(tensor) + packed(_of_point(moment, arm))), *wrench_from(arm, wrench)])
 
-    def _inertial_wrench(
-        self, frame: Value, body: Value, arm: np.ndarray, mass: Value, tensor: np.ndarray
-    ) -> np.ndarray:
-        """Less what the body needs, about its centre of mass, to move as it does with no joint accelerating."""
-        code, drift, spin = self._trace.code, self._kinematics.drifts[frame], self._kinematics.frames[frame].spin
-        spin_rate = drift.spin_rate
-        acceleration = drift.acceleration + cross(spin_rate, arm) + cross(spin, cross(spin, arm))
-        torque = variables(code, cross(tensor @ spin, spin) - tensor @ spin_rate)
-        with code.when(self._is_lone[body]):
-            torque.set(_gyroscopic_torque(code, tensor, spin, self._trace.dt))
-        return vector([*(acceleration * -mass), *torque.get()])
+    def _inertial_wrench(self, frame: Value, arm: np.ndarray, mass: Value, tensor: np.ndarray) -> np.ndarray:
+        """Less what a body needs, about its centre of mass, to move as it does with no joint accelerating."""
+        drift, spin = self._kinematics.drifts[frame], self._kinematics.frames[frame].spin
+        acceleration = drift.acceleration + cross(drift.spin_rate, arm) + cross(spin, cross(spin, arm))
+        return vector([*(acceleration * -mass), *(cross(tensor @ spin, spin) - tensor @ drift.spin_rate)])
 
     def _drag(self, body: Value, velocity: np.ndarray, spin: np.ndarray, mass: Value, tensor: np.ndarray) -> np.ndarray:
         """It is explicit, and cannot overshoot, as a link has at least its own inertia."""
@@ -110,6 +115,12 @@ class Loads:
             for motion, damping, cap in zip((velocity, spin), dampings, caps, strict=True)
         ]
         return vector([*(velocity * (mass * shares[0])), *(tensor @ spin * shares[1])])
+
+
+def _of_point(moment: np.ndarray, arm: np.ndarray) -> np.ndarray:
+    """The inertia tensor of a point mass at `arm`."""
+    squares = moment * arm
+    return symmetric(3, lambda i, j: squares[i - 1] + squares[i - 2] if i == j else -(moment[i] * arm[j]))
 
 
 def _gyroscopic_torque(code: Code, tensor: np.ndarray, spin: np.ndarray, dt: Value) -> np.ndarray:

@@ -11,6 +11,8 @@ from isogym.backends.fused.engine.trace import Trace
 from isogym.backends.fused.ir import Value, equal, maximum, minimum, select
 from isogym.model import ContactSurface, Surface, contact_surface
 
+LEAST_FRICTION = 1e-5
+"""As in MuJoCo. Torsional and rolling friction are measured by it."""
 _RULES: dict[str, Callable[[Value, Value], Value]] = {
     "average": lambda first, second: (first + second) * 0.5,
     "min": minimum,
@@ -66,6 +68,8 @@ class Materials:
         surface = self._surface[self._kind[shape] * self._kinds + self._kind[other]]
         friction, restitution = (self._combined(name, surface, shape, other) for name in ("friction", "restitution"))
         lengths = self._lengths[surface]
+        if self.contact_size > 3:
+            friction = maximum(friction, LEAST_FRICTION)
         violation, friction = gap - lengths[0], select(self._is_frictionless[surface], 0.0, friction)
         coefficients = self._softnesses.coefficients(surface, violation)
         return Material(friction, restitution, lengths[1:], violation, *coefficients)

@@ -100,11 +100,11 @@ def solve(trace: Trace, rows: Rows, kinds: Sequence[Blocks], are_apart: Value = 
             with code.when(negation(are_apart) | goes_on.get()):
                 blocks.sweep(rows, change)
             goes_on.set(change.get() >= enough)
-        change = sum(each.get() for each in changes)
-        is_settled = select(are_apart, negation(unsettled[0].get() | unsettled[-1].get()), change < of_all)
+        total: Value = sum(each.get() for each in changes)
+        is_settled = select(are_apart, negation(unsettled[0].get() | unsettled[-1].get()), total < of_all)
         code.stop_when(is_settled | (sweep + 1 >= sweeps))
         if momentum:
-            momentum.carry_on(change, rows.velocity.get() - before)
+            momentum.carry_on(total, rows.velocity.get() - before)
     stored.set(rows.velocity.get())
     code.sync()
 

@@ -42,7 +42,9 @@ def generate_step(island: Island, target: Target, most_listed: int) -> Generated
     joint_rows = JointRows(trace, carried)
     joints = read_joints(trace, drives, joint_rows)
     kinematics = Kinematics(trace, joints)
-    middle = _halfway(trace, joints, kinematics) if island.cfg.integrator == "midpoint" else kinematics
+    middle = (
+        _halfway(trace, joints, kinematics) if island.cfg.integrator == "midpoint" and island.joints else kinematics
+    )
     loads = Loads(trace, middle, reports.carried)
     factor = Factor(trace, joints, kinematics, loads)
 
@@ -70,7 +72,7 @@ def generate_step(island: Island, target: Target, most_listed: int) -> Generated
     changes = factor.changes()
     reports.write_joint_wrenches(loads, changes)
     advance_joints(trace, joints, changes, drives)
-    advance_roots(trace, changes, carried)
+    advance_roots(trace, changes, loads, carried)
     return GeneratedStep(print_source(trace.code), trace.code.constants, carried, materials.contact_size)
 
 
