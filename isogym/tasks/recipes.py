@@ -6,6 +6,8 @@ from isogym.configs import replace
 from isogym.tasks.rsl_rl_cfg import PpoAlgorithmCfg, RslRlPpoCfg, mlp_models
 
 SHARED = {"runner": "fused", "init_gain": 1.0, "adam_betas": (0.9, 0.99), "log_interval": 10, "save_interval": 200}
+STEADY: dict[str, Any] = {"rate_factor": 1.1, "least_critic_rate": 0.001}
+"""For many gradient steps in an iteration, over which rsl_rl's schedule would swing the rate between its bounds."""
 
 
 def tuned(

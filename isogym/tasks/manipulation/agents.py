@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from isogym.tasks.recipes import tuned
+from isogym.tasks.recipes import STEADY, narrowing, tuned
 from isogym.tasks.rsl_rl_cfg import PpoAlgorithmCfg, RslRlPpoCfg, mlp_models
 
 
@@ -46,20 +46,22 @@ def reach_gpu() -> RslRlPpoCfg:
     )
 
 
-def lift_quick() -> RslRlPpoCfg:
+def lift_gpu() -> RslRlPpoCfg:
     return tuned(
         lift_ppo(),
-        [128, 128, 128],
-        steps=16,
-        iterations=600,
+        [256, 128, 128],
+        steps=12,
+        iterations=1100,
         epochs=4,
-        batches=4,
+        batches=8,
         kl=0.02,
         clip=0.2,
         gamma=0.98,
-        entropy=0.004,
+        lam=0.9,
+        entropy=0.008,
         std=1.0,
-        stages=[(350, {"entropy_coef": 0.001})],
+        stages=[(480, {"entropy_coef": 0.002}), (760, {"entropy_coef": 0.001}), *narrowing({760: 0.01, 960: 0.005})],
+        **STEADY,
     )
 
 

@@ -1,6 +1,6 @@
 """Trainer settings."""
 
-from isogym.tasks.recipes import narrowing, tuned
+from isogym.tasks.recipes import STEADY, narrowing, tuned
 from isogym.tasks.rsl_rl_cfg import PpoAlgorithmCfg, RslRlPpoCfg, mlp_models
 
 
@@ -68,9 +68,8 @@ def go1_flat_cpu() -> RslRlPpoCfg:
         std=0.85,
         mirrored=True,
         num_envs=512,
-        rate_factor=1.1,
-        least_critic_rate=0.001,
         stages=narrowing({200: 0.02}),
+        **STEADY,
     )
 
 
@@ -92,41 +91,46 @@ def go1_rough_gpu() -> RslRlPpoCfg:
     )
 
 
-def g1_flat_quick() -> RslRlPpoCfg:
+def g1_flat_gpu() -> RslRlPpoCfg:
+    """With less of an entropy bonus at first, or a floor on the deviation, it jams its waist and does not turn."""
     return tuned(
         g1_flat_ppo(),
         [256, 128, 128],
         steps=8,
-        iterations=800,
+        iterations=1000,
         epochs=4,
         batches=8,
-        kl=0.08,
+        kl=0.05,
         clip=0.3,
         gamma=0.99,
-        lam=0.98,
-        entropy=0.001,
-        std=0.6,
+        entropy=0.008,
+        std=0.8,
         mirrored=True,
-        least_critic_rate=0.001,
-        stages=narrowing({200: 0.04, 400: 0.02, 600: 0.01}),
+        stages=[*narrowing({240: 0.025, 430: 0.0125, 850: 0.00625}), (600, {"entropy_coef": 0.001})],
+        **STEADY,
     )
 
 
-def g1_rough_quick() -> RslRlPpoCfg:
+def g1_rough_gpu() -> RslRlPpoCfg:
     return tuned(
         g1_rough_ppo(),
         [512, 256, 128],
         steps=12,
-        iterations=1800,
+        iterations=2500,
         epochs=4,
         batches=8,
-        kl=0.06,
+        kl=0.05,
         clip=0.3,
         gamma=0.99,
-        lam=0.98,
-        entropy=0.002,
-        std=0.6,
+        lam=0.96,
+        entropy=0.006,
+        std=0.8,
         mirrored=True,
-        least_critic_rate=0.001,
-        stages=narrowing({230: 0.044, 460: 0.033, 700: 0.024, 1100: 0.012}),
+        stages=[
+            (380, {"desired_kl": 0.03}),
+            (880, {"desired_kl": 0.02, "entropy_coef": 0.003, "lam": 0.97}),
+            (1500, {"desired_kl": 0.0125, "entropy_coef": 0.0015}),
+            (2120, {"desired_kl": 0.006}),
+        ],
+        **STEADY,
     )
