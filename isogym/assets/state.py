@@ -74,16 +74,20 @@ class NominalValues:
 
 @wp.func(inline=True)
 def restore_default_state(env: int, robot: ArticulationState) -> None:
-    # Reading both values before writing either lets a GPU fetch them together.
+    # Reading several values before writing any lets a GPU fetch them together.
     pose = robot.default_root_pose[env]
     velocity = robot.default_root_vel[env]
     robot.root_pose[env] = wp.transform(pose.p + robot.spawn_origin[env], pose.q)
     robot.root_velocity[env] = velocity
-    for joint in range(robot.joint_pos.shape[1]):
-        position = robot.default_joint_pos[env, joint]
-        speed = robot.default_joint_vel[env, joint]
-        robot.joint_pos[env, joint] = position
-        robot.joint_vel[env, joint] = speed
+    last = robot.joint_pos.shape[1] - 1
+    for first in range(0, last + 1, 4):
+        positions, speeds = wp.vec4(), wp.vec4()
+        for each in range(4):
+            positions[each] = robot.default_joint_pos[env, wp.min(first + each, last)]
+            speeds[each] = robot.default_joint_vel[env, wp.min(first + each, last)]
+        for each in range(4):
+            robot.joint_pos[env, wp.min(first + each, last)] = positions[each]
+            robot.joint_vel[env, wp.min(first + each, last)] = speeds[each]
 
 
 @wp.func(inline=True)

@@ -107,7 +107,7 @@ def wrap_to_pi(angle: float) -> float:
 @wp.func
 def scale_transform(x: float, bounds: wp.vec2) -> float:
     """From between two bounds to [-1, 1]."""
-    return (2.0 * x - bounds[0] - bounds[1]) / (bounds[1] - bounds[0])
+    return wp.div_approx(2.0 * x - bounds[0] - bounds[1], bounds[1] - bounds[0])  # an exact one branches on a GPU
 
 
 @wp.func(inline=True)

@@ -11,6 +11,7 @@ import warp as wp
 from scipy.spatial.transform import Rotation
 
 import isogym
+from isogym.backends.fused.launch import choose_target
 from isogym.sim import PhysicsEvent
 
 TASKS = ["Cartpole-Direct-v0", "Ant-Direct-v0", "Humanoid-Direct-v0"]
@@ -161,7 +162,12 @@ def test_fallen_robots_on_the_roughest_ground_stay_finite_and_within_capacity(ta
         *(pytest.param(each, marks=pytest.mark.slow) for each in (TASKS[2], ROUGH, "Lift-Cube-Franka-v0")),
     ],
 )
-def test_the_step_compiles_for_cuda(task, tmp_path):
+def test_the_step_compiles_for_cuda(task, tmp_path, monkeypatch):
+    def for_a_gpu(island, _, num_envs):
+        island.cfg.lanes = 1 if island.ground == "none" and not island.pairs else 8
+        return choose_target(island, "cuda:0", num_envs)
+
+    monkeypatch.setattr("isogym.backends.fused.islands.choose_target", for_a_gpu)
     with gym.make(task, num_envs=2, device="cpu") as env:
         env.reset()
         modules = {kernel.module for kernel in env.sim.dispatcher.kernels(env.stepper._step, 0)}

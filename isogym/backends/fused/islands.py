@@ -40,7 +40,7 @@ class IslandStep:
         self.max_contacts = cfg.max_contacts or max(rooms, default=0)
         listed = sum(cfg.max_contacts or room for room in rooms)
 
-        self._target = choose_target(island, sim.device)
+        self._target = choose_target(island, sim.device, sim.dispatcher.num_envs)
         self._step = generate_step(island, self._target, listed)
         self._arguments = arguments = self._allocate(listed, overflows)
         self._detections: list[GroundDetection | PairDetection] = []

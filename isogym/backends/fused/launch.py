@@ -14,28 +14,35 @@ from isogym.backends.fused.ir import Target
 _DRIVES = {"implicit": (implicit_drive, Motors), "plain": (any_drive, Motors), "rated": (rated_drive, RatedMotors)}
 _MOST_UNROLLED = 48
 """Frames. Past this, loops over tables keep the compile time from growing."""
-_ONE_WAVE = 1728
+_SHARED_FLOATS = 1728
 """Floats of shared memory for an env, with which an H100 holds 4,096 of them at once."""
 _NEAR_SHARE = 2.0
 """What shared memory leaves is the GPU's cache, so it holds no more rows than this many times the usual."""
-_LOCAL_FLOATS = 4096
+_LOCAL_FLOATS = 2048
 """For a GPU thread that has an env to itself. CUDA reserves them for every thread that it could run."""
 _STACK_FLOATS = 1 << 16
 _GANG = 8
 """The floats of an AVX register."""
 
 
-def choose_target(island: Island, device: str) -> Target:
+def choose_target(island: Island, device: str, num_envs: int) -> Target:
     frames, is_cuda = island.num_frames, device != "cpu"
-    touches = bool(island.pairs) or island.ground != "none"
-    suitable = 1 if not is_cuda or (frames <= 12 and not touches) else 8 if frames <= 16 else 16 if frames <= 48 else 32
-    if (lanes := island.cfg.lanes or suitable) > 1:
-        return Target(is_cuda, lanes, near_size=_ONE_WAVE * (1 if frames <= 48 else 7), near_share=_NEAR_SHARE)
-    if frames > _MOST_UNROLLED:
-        return Target(is_cuda, near_size=_LOCAL_FLOATS if is_cuda else _STACK_FLOATS)
-    if is_cuda:
-        return Target(is_cuda, unrolls=True, near_size=_LOCAL_FLOATS)
-    return Target(is_cuda, unrolls=True, near_size=_STACK_FLOATS // _GANG, gang=_GANG)
+    lanes = island.cfg.lanes or (_suitable_lanes(island, wp.get_device(device), num_envs) if is_cuda else 1)
+    if lanes > 1:
+        return Target(is_cuda, lanes, near_size=_SHARED_FLOATS * (1 if frames <= 48 else 7), near_share=_NEAR_SHARE)
+    unrolls = frames <= _MOST_UNROLLED
+    gang = _GANG if unrolls and not is_cuda else 1
+    return Target(is_cuda, unrolls=unrolls, near_size=_LOCAL_FLOATS if is_cuda else _STACK_FLOATS // gang, gang=gang)
+
+
+def _suitable_lanes(island: Island, gpu: wp.Device, num_envs: int) -> int:
+    """Lanes shorten the wait for one env, but do more work in all. So they pay until the envs fill the GPU."""
+    frames = island.num_frames
+    waves = num_envs * 4 * _SHARED_FLOATS / (gpu.sm_count * gpu.max_shared_memory_per_block)
+    if frames <= 16:
+        touches = bool(island.pairs) or island.ground != "none"
+        return 8 if waves <= 1.5 and (touches or frames > 12) else 1
+    return 32 if frames > _MOST_UNROLLED else 16 if waves <= 4.5 else 1
 
 
 @functools.cache

@@ -11,7 +11,7 @@ from isogym.configs import resolve_matching_names_values
 from isogym.envs import ActionLayout, DirectRLEnv, ObservationLayout, WarpTask
 from isogym.envs.layout import nominal_values
 from isogym.errors import ConfigError
-from isogym.math.device import RandomStream, scale_transform, uniform, wrap_to_pi
+from isogym.math.device import RandomStream, reserve_draws, reserved_uniform, scale_transform, wrap_to_pi
 from isogym.sensors import JointWrenchSensorState
 
 UPRIGHT = 0.93
@@ -71,13 +71,13 @@ def rewards(
 ) -> Rewards:
     pose = robot.root_pose[env]
     axes, course = wp.quat_to_matrix(pose.q), direction_to(cfg.target_pos, pose.p)
-    effort, energy, strain = float(0.0), float(0.0), float(0.0)
+    effort, energy, strain, threshold = float(0.0), float(0.0), float(0.0), cfg.joint_pos_limits_threshold
     for joint in range(gear_shares.shape[0]):
-        action, threshold = actions[env, joint], cfg.joint_pos_limits_threshold
+        action = actions[env, joint]
         reach = wp.abs(scale_transform(robot.joint_pos[env, joint], robot.joint_pos_limits[env, joint]))
         effort += action * action
         energy += gear_shares[joint] * wp.abs(action * robot.joint_vel[env, joint])
-        strain += gear_shares[joint] * wp.max(reach - threshold, 0.0) / (1.0 - threshold)
+        strain += gear_shares[joint] * wp.max(reach - threshold, 0.0)
 
     terms = Rewards()
     terms.progress = wp.dot(pose.p - last_position[env], course)
@@ -86,7 +86,7 @@ def rewards(
     terms.heading = step_dt * cfg.heading_weight * wp.min(wp.dot(axes[:, 0], course) / ON_COURSE, 1.0)
     terms.action = -step_dt * cfg.actions_cost_scale * effort
     terms.energy = -step_dt * cfg.energy_cost_scale * energy
-    terms.joint_limits = -step_dt * cfg.joint_pos_limits_cost_scale * strain
+    terms.joint_limits = -step_dt * cfg.joint_pos_limits_cost_scale * strain / (1.0 - threshold)
     terms.death = wp.where(terminated[env], cfg.death_cost, 0.0)
     return terms
 
@@ -94,11 +94,15 @@ def rewards(
 @wp.func
 def reset(env: int, cfg: Any, robot: ArticulationState, rng: RandomStream) -> None:
     restore_default_state(env, robot)
+    draws = reserve_draws(env, rng, 2 * robot.joint_pos.shape[1])
     for joint in range(robot.joint_pos.shape[1]):
         limits = robot.joint_pos_limits[env, joint]
-        position = robot.joint_pos[env, joint] + uniform(env, rng, cfg.initial_joint_pos_range)
+        position = robot.default_joint_pos[env, joint] + reserved_uniform(draws, 2 * joint, cfg.initial_joint_pos_range)
+        speed = robot.default_joint_vel[env, joint] + reserved_uniform(
+            draws, 2 * joint + 1, cfg.initial_joint_vel_range
+        )
         robot.joint_pos[env, joint] = wp.clamp(position, limits[0], limits[1])
-        robot.joint_vel[env, joint] = robot.joint_vel[env, joint] + uniform(env, rng, cfg.initial_joint_vel_range)
+        robot.joint_vel[env, joint] = speed
 
 
 @functools.cache

@@ -50,7 +50,8 @@ class Loads:
         """If it `is_unforced`, the wrenches are those of the velocities alone."""
         code, island, table = trace.code, trace.island, trace.table
         self._trace, self._kinematics, self._is_unforced = trace, kinematics, is_unforced
-        self.frames = Records(code, island.num_frames, mass=float, moment=3, tensor=6, wrench=6)
+        usual = 8 * island.num_frames  # so they leave fast memory only in the largest scenes
+        self.frames = Records(code, island.num_frames, usual, mass=float, moment=3, tensor=6, wrench=6)
         self.bodies = Records(code, len(kept), mass=float, centre=3, tensor=6, wrench=6, rotation=9, origin=3)
         numbers = sorted(range(len(island.bodies)), key=lambda number: island.bodies[number].frame)
         bodies = [island.bodies[number] for number in numbers]

@@ -1,5 +1,6 @@
 """What is done to a traced function before it is printed."""
 
+import bisect
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
@@ -10,8 +11,12 @@ from isogym.backends.fused.ir.values import Node
 
 _ALIGNMENT = 4
 """Floats. Items that start on 16 bytes are read four floats at a time."""
-_SHARES = tuple(1.05**power for power in range(-20, 60))
+_SHARES = tuple(1.05**power for power in range(-100, 60))
 """Of their usual counts, for the items that are near."""
+_WORTHWHILE = 0.4
+"""So much stays near even past the size that was asked for."""
+MOST_SHARED_FLOATS = 48 * 256 - 32
+"""What CUDA lets one block declare, less the padding between envs."""
 
 
 def walk(body: list[Node]) -> Iterator[Node]:
@@ -88,10 +93,10 @@ def place_records(body: list[Node], near_size: int, most_share: float) -> Placem
         }
         return _overlay(Placement(columns, strides, counts), lives)
 
-    room, best = max(near_size, placed(_SHARES[0]).near_size), _SHARES[0]
-    for share in (*(each for each in _SHARES if each < most_share), most_share):
-        best = share if placed(share).near_size <= room else best
-    return placed(best)
+    room = max(near_size, min(placed(_WORTHWHILE).near_size, MOST_SHARED_FLOATS))
+    shares = [*(each for each in _SHARES if each < most_share), most_share]
+    fitting = bisect.bisect_right(shares, room, key=lambda share: placed(share).near_size)
+    return placed(shares[max(fitting - 1, 0)])
 
 
 def _overlay(placement: Placement, lives: dict[Records, range]) -> Placement:

@@ -1,11 +1,10 @@
 """An env on one GPU thread, or on several lanes of a warp that share memory."""
 
-from isogym.backends.fused.ir.passes import walk
+from isogym.backends.fused.ir.passes import MOST_SHARED_FLOATS, walk
 from isogym.backends.fused.ir.printers.base import EXPRESSIONS, Printer
 from isogym.backends.fused.ir.values import Node
+from isogym.errors import UnsupportedError
 
-MOST_SHARED_FLOATS = 48 * 256
-"""What CUDA lets one block declare."""
 _MOST_ENVS_A_BLOCK = 8
 """Their neighbouring floats of a state array fill one 32-byte sector."""
 
@@ -35,7 +34,9 @@ class CudaPrinter(Printer):
         lanes = self._target.lanes
         if lanes == 1:
             return 0
-        envs = min(MOST_SHARED_FLOATS // max(self._env_stride(), 1), _MOST_ENVS_A_BLOCK)
+        if self._placement.near_size > MOST_SHARED_FLOATS:
+            raise UnsupportedError("This scene outgrows a GPU's shared memory. Set lanes=1, or use newton_mjwarp.")
+        envs = min(max(MOST_SHARED_FLOATS // max(self._env_stride(), 1), 1), _MOST_ENVS_A_BLOCK)
         return lanes << (envs.bit_length() - 1)
 
     def prelude(self) -> str:
