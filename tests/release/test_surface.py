@@ -12,7 +12,7 @@ from tests.release.cases import STORED
 RELEASED = json.loads((STORED / "surface.json").read_text(encoding="utf-8"))
 _OF_COLLISION = "colliders contact_list convex groups pairs solids terrain"
 _OF_ENGINE = """contact_law contact_spaces dynamics friction joint_wrenches listed_contacts pair_contacts plane_contacts
-plane_points solver_state tracer"""
+plane_points solver_state tracer weights"""
 RETIRED = {
     "isogym.backends.fused.collision",
     *(f"isogym.backends.fused.collision.{name}" for name in _OF_COLLISION.split()),

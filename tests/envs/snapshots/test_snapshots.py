@@ -149,7 +149,9 @@ def test_a_file_of_format_1_opens_whole():
     with make(ANT, num_envs=len(state)) as env:
         env.set_state(state)
         assert env.common_step_counter == 30
-        torch.testing.assert_close(env.get_state().arrays, state.arrays, rtol=0, atol=0)
+        arrays = env.get_state().arrays
+        assert not arrays.pop("solver/fused/0/remainders").any()  # the file predates it, so it starts cold
+        torch.testing.assert_close(arrays, state.arrays, rtol=0, atol=0)
 
 
 def test_a_state_that_does_not_fit_changes_nothing():
