@@ -17,7 +17,7 @@ class Carried:
         """The impulses of its position limit and its dry friction."""
         self.mimics: dict[int, int] = {}
         self.drives: dict[int, int] = {}
-        """The impulse of its effort and velocity limits."""
+        """The impulse of its effort and velocity limits, and the inertia beyond it."""
         self.roots: dict[int, int] = {}
         """What rounding took from its position."""
         self.spans: list[dict[str, range]] = []
@@ -31,7 +31,7 @@ class Carried:
             self.joints |= {joint: self._take(2) for joint in joints}
             self.mimics |= {joint: self._take(1) for joint in joints if island.joints[joint].part.mimic}
             middle = self.size
-            self.drives |= {joint: self._take(1) for joint in joints}
+            self.drives |= {joint: self._take(2) for joint in joints}
             self.roots[robot] = self._take(3 * (robot in island.floating))
             self.spans.append({"warm_start": range(first, middle), "remainders": range(middle, self.size)})
 

@@ -6,8 +6,9 @@ MuJoCo's `implicitfast`. Saturated, it gives its limit, and a row takes back wha
 
 from dataclasses import dataclass
 
+from isogym.backends.fused.engine.carried import Carried
 from isogym.backends.fused.engine.trace import Trace
-from isogym.backends.fused.ir import Value, clamp, maximum, minimum, reciprocal, select
+from isogym.backends.fused.ir import Cell, Value, clamp, maximum, minimum, reciprocal, select
 
 _NEARLY = 0.7
 """The share of its velocity limit past which a joint gets a row for it."""
@@ -32,11 +33,12 @@ class Effort:
 
 
 class Drives:
-    def __init__(self, trace: Trace) -> None:
+    def __init__(self, trace: Trace, carried: Carried) -> None:
         island, table = trace.island, trace.table
         drives = [drive for robot in island.robots for drive in robot.drives]
         self._trace, self.is_implicit = trace, table(drive.is_implicit for drive in drives)
         self._light = table(1.0 if drive.is_stabilized else _LIGHT for drive in drives)
+        self._column = table(column + 1 for column in carried.drives.values())
         self._top_speed = table(drive.top_speed for drive in drives)
         self._body = table(joint.part.body for joint in island.joints)
         masses = (island.models[joint.robot].bodies[joint.part.body].mass for joint in island.joints)
@@ -45,6 +47,10 @@ class Drives:
             [0.5 * inertia, 1 / max(mass, 1e-30), float(mass == 0)] for inertia, mass in zip(felt, masses, strict=True)
         )
         self._inertia = table(rows, folds=False)
+
+    def last_inertia(self, joint: Value) -> Cell:
+        """What the joint moved in the last step, with those beyond it giving way. It is zero after a reset."""
+        return self._trace.carried.at(self._column[joint])
 
     def _from_actuator(self, joint: Value) -> list[Value]:
         """Its computed and applied efforts. The lead robot's are an argument, with a row for each lane's joint."""
@@ -65,12 +71,14 @@ class Drives:
             for field in ("vel", "stiffness", "damping", "armature", "effort_limits", "vel_limits")
         )
         computed, explicit = self._from_actuator(joint)
-        # Half of what it feels at rest is a floor for other poses. It shrinks with its link's mass.
+        # Half of what it feels at rest shrinks with its link's mass. An arm that points up may feel far less.
         half, per_mass, is_massless = self._inertia[joint]
         lightness = minimum(trace.state("body_mass", robot).value(self._body[joint]) * per_mass + is_massless, 1.0)
-        inertia = armature + half * lightness
+        last = self.last_inertia(joint).get()
+        inertia = armature + minimum(half * lightness, 0.5 * last)
+        likely = select(last > 0.0, inertia, armature + half * lightness)
         # An explicit spring needs dt² k < dt d + m. Past that, its excess acts at the step's end, as a damping.
-        excess = maximum(dt * stiffness - damping - inertia * reciprocal(dt), 0.0)
+        excess = maximum(dt * stiffness - damping - likely * reciprocal(dt), 0.0)
         wanted, slope = computed - excess * rate, damping + excess
         applied = select(is_implicit, clamp(wanted, -limit, limit), explicit)
         implicit_damping = select(is_implicit & (abs(wanted) < limit), slope, 0.0)

@@ -27,6 +27,7 @@ from isogym.backends.fused.engine.algebra import (
     whitened,
     wrench_from,
 )
+from isogym.backends.fused.engine.drives import Drives
 from isogym.backends.fused.engine.kinematics import Kinematics
 from isogym.backends.fused.engine.loads import Loads
 from isogym.backends.fused.engine.trace import Trace
@@ -66,8 +67,9 @@ class Factor:
     """
 
     def __init__(
-        self, trace: Trace, joints: Records, kinematics: Kinematics, loads: Loads, *, is_unforced: bool = False
+        self, trace: Trace, joints: Records, kinematics: Kinematics, loads: Loads, drives: Drives | None = None
     ) -> None:
+        """Without `drives`, the joints have no force."""
         code, island = trace.code, trace.island
         self._trace, self._loads, self._first_joint = trace, loads, 6 * len(island.floating)
         self.width = code.target.padded(island.num_dofs)
@@ -83,7 +85,7 @@ class Factor:
         self._plan_handing()
         for column in range(island.num_dofs, code.target.padded(island.num_dofs)):
             self.velocity.at("entries", column).set(0.0)
-        self._factor_joints(joints, kinematics, is_unforced)
+        self._factor_joints(joints, kinematics, drives)
         self._factor_roots()
 
     def _plan_handing(self) -> None:
@@ -109,7 +111,7 @@ class Factor:
         total = sums.get()
         return unpacked(total[:21]), total[21:27], total[27], total[28]
 
-    def _factor_joints(self, joints: Records, kinematics: Kinematics, is_unforced: bool) -> None:
+    def _factor_joints(self, joints: Records, kinematics: Kinematics, drives: Drives | None) -> None:
         trace = self._trace
         slides = trace.table(joint.part.kind == "prismatic" for joint in trace.island.joints)
         for joint in trace.inward():
@@ -118,7 +120,9 @@ class Factor:
             motion = select(slides[joint], vector([*axis, *ZERO]), vector([*ZERO, *axis]))
             load = inertia @ motion
             scale = rsqrt(motion @ load + joints[joint].diagonal)
-            entry = (motion @ impulse + (0.0 if is_unforced else joints[joint].force * trace.dt)) * scale
+            entry = (motion @ impulse + (joints[joint].force * trace.dt if drives else 0.0)) * scale
+            if drives:
+                drives.last_inertia(joint).set(maximum(motion @ load, TINY))
             load, offset = load * scale, position - kinematics.frames[trace.parent[joint]].position
             inertia = inertia_from(offset, unpacked(packed(inertia) - packed(np.outer(load, load))))
             impulse = wrench_from(offset, impulse - load * entry)

@@ -75,7 +75,7 @@ class Loads:
     def _to_midpoint_rule(self, frame: Value, sums: np.ndarray) -> np.ndarray:
         """The torque that turns a lone body's explicit gyroscopic one into that rule's."""
         trace, spin, moment = self._trace, self._kinematics.frames[frame].spin, sums[1:4]
-        self.lone[frame - trace.num_joints].centre = centre = moment * reciprocal(sums[0])
+        self.lone[frame - trace.num_joints].centre = centre = moment * reciprocal(maximum(sums[0], TINY))
         tensor = unpacked(sums[4:10] - packed(_of_point(moment, centre)))
         return _gyroscopic_torque(trace.code, tensor, spin, trace.dt) - cross(tensor @ spin, spin)
 

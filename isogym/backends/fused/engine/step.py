@@ -37,16 +37,16 @@ class GeneratedStep:
 def generate_step(island: Island, target: Target, most_listed: int) -> GeneratedStep:
     """It has room for `most_listed` contacts from detection."""
     trace = Trace(Code(target), island)
-    materials, drives, reports = Materials(trace), Drives(trace), Reports(trace)
+    materials, reports = Materials(trace), Reports(trace)
     carried = Carried(island, materials.contact_size)
-    joint_rows = JointRows(trace, carried)
+    drives, joint_rows = Drives(trace, carried), JointRows(trace, carried)
     joints = read_joints(trace, drives, joint_rows)
     kinematics = Kinematics(trace, joints)
     middle = (
         _halfway(trace, joints, kinematics) if island.cfg.integrator == "midpoint" and island.joints else kinematics
     )
     loads = Loads(trace, middle, reports.carried)
-    factor = Factor(trace, joints, kinematics, loads)
+    factor = Factor(trace, joints, kinematics, loads, drives)
 
     contacts = None
     kinds: list[JointRows | ContactRows] = [joint_rows] if island.joints else []
@@ -81,5 +81,5 @@ def _halfway(trace: Trace, joints: Records, kinematics: Kinematics) -> Kinematic
     middle = kinematics
     for _ in range(_MIDPOINT_ROUNDS):
         loads = Loads(trace, middle, is_unforced=True)
-        middle = Kinematics(trace, joints, Factor(trace, joints, kinematics, loads, is_unforced=True).changes())
+        middle = Kinematics(trace, joints, Factor(trace, joints, kinematics, loads).changes())
     return middle
