@@ -75,6 +75,6 @@ PAST_LIMITS = {
     "129 joints in a robot": (tree(3, 43), 128),
     "140 joints that touch": (hands(7, 5), 128),
     "33 bodies": (Layout(tuple(_ball(index, (index, 0, 1)) for index in range(33))), 32),
-    "1025 colliders": (_comb(1025), 1024),
+    "1025 colliders that touch": (Layout((*_comb(1024).parts, _ball(0, (0, 0, 1)))), 1024),
 }
 """Each with the limit that its error must name."""

@@ -164,5 +164,9 @@ def test_colliding_cubes_keep_their_momentum(backend):
 
 
 def test_colliding_bodies_of_any_inertia_keep_their_momentum(backend):
-    """They leave at up to 10 rad/s, which is 0.1 rad a step."""
-    assert_momentum_is_kept(*collide(backend, PILE, seed=6), PILE.dt, linear=1e-3, angular=0.1)
+    """They leave at up to 15 rad/s. A body's own angular momentum is read a step's turn off, which is 0.1 rad."""
+    models, path = collide(backend, PILE, seed=6)
+    spins = np.linalg.norm(path[1].reshape(-1, COUNT, 3, 2, 3)[..., 1, :], axis=-1).max(0)
+    own = (spins * [model.body_inertia[1:].max(1) for model in models]).sum(1)
+    total = np.linalg.norm(along(momentum, models, path, every=100)[0, :, 2], axis=-1)
+    assert_momentum_is_kept(models, path, PILE.dt, linear=1e-3, angular=0.1 * own / total)
