@@ -71,7 +71,7 @@ def fuse(calls: Sequence[Call]) -> Iterator[FusedKernel]:
 
 def _identity(call: Call) -> Hashable:
     """Equal for calls that may share a launch, in which no env waits for the slowest between two of them."""
-    return (call.function, *map(id, call.arguments)) if call.repeats else id(call)
+    return (call.function, *map(id, (*call.arguments, call.where, *call.outputs))) if call.repeats else id(call)
 
 
 def _fuse_run(calls: list[Call], rounds: int = 1) -> FusedKernel:
