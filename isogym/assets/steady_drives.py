@@ -21,6 +21,8 @@ from isogym.sim.arrays import table
 
 _FADE = 0.1
 """The share of the velocity limit over which an effort fades to zero."""
+_LIGHT = 8.0
+"""A saturated drive chatters where its damping times the step is this many times the inertia."""
 
 
 @wp.struct
@@ -53,16 +55,21 @@ def _steady(env: int, robot: ArticulationState, joints: _Joints) -> None:
             wanted -= stiffening / dt * speed  # the spring's effort at the step's end, were the speed to hold
             armature = stiffening
             if wp.abs(wanted) >= limit:  # the line from the limit, now, to zero at the speed that the drive asks for
-                armature = _lacking((damping * dt + stiffening) * limit / wp.max(wp.abs(wanted), 1e-9), inertia)
+                held = damping * dt + stiffening
+                is_chattering = held > _LIGHT * inertia or held * wp.abs(speed) > limit * dt
+                armature = wp.where(is_chattering, _lacking(held * limit / wp.max(wp.abs(wanted), 1e-9), inertia), 0.0)
             if stiffening > 0.0:
                 robot.implicit_damping[env, joint] = wp.where(wp.abs(wanted) < limit, damping, 0.0)
         effort = wp.clamp(wanted, -limit, limit)
         if joints.fade_end[joint] > 0.0:
             top_speed = wp.clamp(robot.joint_vel_limits[env, joint], 1e-6, 1e30)
             room = joints.fade_end[joint] * top_speed - speed * wp.sign(effort)
+            fade = wp.clamp(room / (_FADE * top_speed), -1.0, 1.0)
+            if not joints.has_spring[joint] and wp.abs(fade) > 1e-3:  # a motor's own limits may have given less
+                effort = robot.applied_effort[env, joint] / fade
             slope = wp.abs(effort) / wp.max(wp.abs(room), _FADE * top_speed)
             armature = wp.max(armature, _lacking((slope - robot.implicit_damping[env, joint]) * dt, inertia))
-            effort *= wp.clamp(room / (_FADE * top_speed), -1.0, 1.0)
+            effort *= fade
         if stiffening > 0.0:
             robot.applied_effort[env, joint] = effort
         joints.armature[env, joint] = armature
