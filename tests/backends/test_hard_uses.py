@@ -13,7 +13,7 @@ from isogym.backends.newton import MJWarpSolverCfg, NewtonCfg
 from isogym.errors import ConfigError
 from isogym.sim import physics_cfg, physics_names
 from isogym.tasks.robots import ANT_CFG
-from isogym.testing.rig import Contract
+from isogym.testing.rig import GRAVITY, Contract
 from isogym.usd import CuboidCfg, RigidBodyPropertiesCfg
 from tests.oracle import test_drives as drives
 from tests.oracle import test_objects as objects
@@ -103,3 +103,13 @@ def test_a_belt_on_newton_carries_a_cube_and_stays_where_it_is():
 def test_newtons_continuous_collision_names_the_integrators_that_it_takes():
     with pytest.raises(ConfigError, match="implicitfast"):
         NewtonCfg(solver_cfg=MJWarpSolverCfg(integrator="implicit"), continuous_collision=True).check()
+
+
+def test_a_sensor_reads_a_cubes_weight_under_newtons_continuous_collision():
+    """Newton's pipeline then finds the contacts, and the cube has a core that must carry nothing."""
+    cube = RigidObjectCfg(spawn=CuboidCfg((0.1, 0.1, 0.1)), init_state=RigidObjectCfg.InitialStateCfg(pos=(0, 0, 0.3)))
+    with rig_of(NewtonCfg(continuous_collision=True))(cube, ground=True) as rig:
+        rig.run(0.75)
+        weights = GRAVITY * rig.data.body_mass.numpy()
+        assert rig.scene["contact"].data.net_forces_w.numpy()[..., 2] == pytest.approx(weights, rel=0.01)
+        assert rig.data.root_pose.numpy()[:, 2] == pytest.approx(0.05, abs=1e-3)
