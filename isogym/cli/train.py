@@ -70,7 +70,7 @@ class Train(Showing):
     """Also film each checkpoint whose iteration is a multiple of this."""
     video_format: Literal["mp4", "gif"] = "mp4"
     recipe: str | None = None
-    """gpu, cpu or classic: which of the task's settings for its PPO. By default, the device's."""
+    """gpu, cpu, quick or classic: which of the task's settings for rsl_rl's PPO. By default, the device's."""
     sweep: tuple[str, ...] = ()
     """A run for each of these, for each seed. Each is one or more overrides: --sweep agent.init_std={0.5,1.0}."""
     stop_at_goal: tuple[str, ...] | None = None

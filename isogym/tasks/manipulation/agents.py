@@ -46,7 +46,7 @@ def reach_gpu() -> RslRlPpoCfg:
     )
 
 
-def lift_gpu() -> RslRlPpoCfg:
+def lift_quick() -> RslRlPpoCfg:
     return tuned(
         lift_ppo(),
         [256, 128, 128],

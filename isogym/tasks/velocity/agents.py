@@ -91,13 +91,13 @@ def go1_rough_gpu() -> RslRlPpoCfg:
     )
 
 
-def g1_flat_gpu() -> RslRlPpoCfg:
-    """With less of an entropy bonus at first, or a floor on the deviation, it jams its waist and does not turn."""
+def g1_flat_quick() -> RslRlPpoCfg:
+    """With a floor on the deviation it does not learn to turn, and in a longer run it tracks worse again."""
     return tuned(
         g1_flat_ppo(),
         [256, 128, 128],
         steps=8,
-        iterations=1000,
+        iterations=560,
         epochs=4,
         batches=8,
         kl=0.05,
@@ -106,12 +106,12 @@ def g1_flat_gpu() -> RslRlPpoCfg:
         entropy=0.008,
         std=0.8,
         mirrored=True,
-        stages=[*narrowing({240: 0.025, 430: 0.0125, 850: 0.00625}), (600, {"entropy_coef": 0.001})],
+        stages=narrowing({240: 0.025, 430: 0.0125}),
         **STEADY,
     )
 
 
-def g1_rough_gpu() -> RslRlPpoCfg:
+def g1_rough_quick() -> RslRlPpoCfg:
     return tuned(
         g1_rough_ppo(),
         [512, 256, 128],
