@@ -69,6 +69,7 @@ class Contacts:
         ]
         weights = [island.robots[shape.robot].weights.links[shape.part.body] for shape in shapes]
         self._weight = trace.table([*weights, 0.0], folds=False)
+        self._falls = trace.table(float(body.part.has_gravity) for body in [*island.bodies, island.bodies[0]])
         self._last_keys = Array(code, "step.last_keys", "int")
         self._count, self._on_plane = Variable(code, 0), 0
 
@@ -162,8 +163,9 @@ class Contacts:
         weight = self._weight[shape] * roots[first.robot].inverse_mass
         if trace.island.pairs:
             weight = weight + self._weight[other] * roots[second.robot].inverse_mass
-        falling = [select(trace.is_floating[side.robot], 1.0, 0.0) for side in (first, second)]
-        gravity = -(self.axes(own)[2] @ trace.gravity()) * select(second.frame < 0, 1.0, falling[0] - falling[1])
+        falling = [select(trace.is_floating[side.robot], self._falls[side.body], 0.0) for side in (first, second)]
+        grounded = self._falls[first.body]
+        gravity = -(self.axes(own)[2] @ trace.gravity()) * select(second.frame < 0, grounded, falling[0] - falling[1])
         bias, softness, own.friction, own.bounce = self._normal_law(material, velocity[-1], gravity)
         slip = velocity[:-1] * select(own.bounce > 0.0, 1.0, material.damping)
         own.bias, own.give, own.impulse = [*slip, bias], softness * weight, self._last_impulse(index)

@@ -33,7 +33,11 @@ class Node:
     def __add__(self, other: Value) -> Value:
         if isinstance(other, np.ndarray):
             return NotImplemented
-        return self if _is(other, 0) else self.code.pure("add", _wider(self, other, 0), self, other)
+        return (
+            self
+            if _is(other, 0) and self.type != "bool"
+            else self.code.pure("add", _wider(self, other, 0), self, other)
+        )
 
     def __sub__(self, other: Value) -> Value:
         if isinstance(other, np.ndarray):
