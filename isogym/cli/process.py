@@ -1,4 +1,4 @@
-"""What a command may do to its process when that is its own, to start and to end sooner."""
+"""What a command may do to its process when that is its own, to start, to run and to end sooner."""
 
 import atexit
 import gc
@@ -13,6 +13,9 @@ def take_process() -> None:
     _is_own = True
     # Python would walk all of torch's objects again and again as they are imported.
     gc.set_threshold(200_000, 10, 100)
+    # torch's idle threads would spin for milliseconds, on the cores that the env's threads or another program need.
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     atexit.register(_silence_leak_reports)
 
 
