@@ -89,7 +89,7 @@ def main(
         return {"task": name} | figures | ({"kept": kept} if compare else {})
 
     with ThreadPoolExecutor(jobs) as pool:
-        rows = list(pool.map(row, task or sorted(each.name for each in runs.glob("*-v*"))))
+        rows = list(pool.map(row, task or sorted(each.name for each in runs.glob("*-v*") if each.is_dir())))
     if not rows:
         raise SystemExit(f"{runs} holds no runs. Name a --task to train.")
     print(tabulate(rows, headers="keys", floatfmt=".3f"))
