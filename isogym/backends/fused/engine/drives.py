@@ -75,10 +75,10 @@ class Drives:
         half, per_mass, is_massless = self._inertia[joint]
         lightness = minimum(trace.state("body_mass", robot).value(self._body[joint]) * per_mass + is_massless, 1.0)
         last = self.last_inertia(joint).get()
-        inertia = armature + minimum(half * lightness, 0.5 * last)
-        likely = select(last > 0.0, inertia, armature + half * lightness)
+        least = armature + minimum(half * lightness, 0.5 * last)
+        inertia = select(last > 0.0, least, armature + half * lightness)
         # An explicit spring needs dt² k < dt d + m. Past that, its excess acts at the step's end, as a damping.
-        excess = maximum(dt * stiffness - damping - likely * reciprocal(dt), 0.0)
+        excess = maximum(dt * stiffness - damping - inertia * reciprocal(dt), 0.0)
         wanted, slope = computed - excess * rate, damping + excess
         applied = select(is_implicit, clamp(wanted, -limit, limit), explicit)
         implicit_damping = select(is_implicit & (abs(wanted) < limit), slope, 0.0)
@@ -86,6 +86,6 @@ class Drives:
         may_overshoot = is_implicit & (abs(wanted) >= limit) & is_light & (limit > 0.0)
 
         top_speed = speed_limit * self._top_speed[joint]
-        foreseen = rate + dt * applied * reciprocal(inertia + dt * implicit_damping + 1e-20)
+        foreseen = rate + dt * applied * reciprocal(least + dt * implicit_damping + 1e-20)
         may_reach = (self._top_speed[joint] > 0.0) & (maximum(abs(rate), abs(foreseen)) > _NEARLY * top_speed)
         return Effort(computed, wanted, applied, limit, slope, implicit_damping, may_overshoot, top_speed, may_reach)
