@@ -6,6 +6,8 @@ text from a robot's file reaches the generated code.
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from isogym.backends.fused.engine.carried import Carried
 from isogym.backends.fused.engine.contact_rows import ContactRows
 from isogym.backends.fused.engine.contacts import Contacts
@@ -34,6 +36,7 @@ class GeneratedStep:
     contact_size: int
 
 
+@np.errstate(invalid="ignore")  # a branch that is never taken is traced too, and may divide by a folded zero
 def generate_step(island: Island, target: Target, most_listed: int) -> GeneratedStep:
     """It has room for `most_listed` contacts from detection."""
     trace = Trace(Code(target), island)
