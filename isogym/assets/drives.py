@@ -17,8 +17,10 @@ from isogym.sim import SimulationContext
 from isogym.sim.arrays import table
 from isogym.usd import Joint
 
-_FADE = 0.1
+FADE = 0.1
 """The share of the velocity limit over which a drive's effort fades to zero."""
+LIGHT = 8.0
+"""A saturated drive chatters where its damping times the step is this many times the inertia."""
 
 
 @wp.struct
@@ -79,7 +81,7 @@ def _drive_toward(env: int, robot: ArticulationState, joint: int, targets: wp.ve
     )
     applied = wp.clamp(computed, -limit, limit)
     share_of_top = wp.div_approx(speed * wp.sign(applied), wp.max(top_speed, 1e-9))
-    applied *= wp.clamp((1.0 - share_of_top) * (1.0 / _FADE), -1.0, 1.0)
+    applied *= wp.clamp((1.0 - share_of_top) * (1.0 / FADE), -1.0, 1.0)
     return wp.vec3(computed, applied, wp.where(wp.abs(computed) < limit, damping, 0.0))
 
 

@@ -9,15 +9,13 @@ import numpy as np
 import warp as wp
 
 from isogym.assets.actuators import ActuatorBaseCfg, DCMotorCfg, actuator_groups
-from isogym.assets.drives import Motors, store_drive
+from isogym.assets.drives import FADE, Motors, store_drive
 from isogym.assets.state import ArticulationState
 from isogym.sim import ProxyArray, SimulationContext
 from isogym.sim.arrays import table
 from isogym.usd import Joint
 
-_FADE = 0.1
-"""The share of the velocity limit over which an effort fades to zero."""
-FADE_ENDS = {"fade": 1.0, "cutoff": 1.0 + _FADE, "ignore": 0.0}
+_FADE_ENDS = {"fade": 1.0, "cutoff": 1.0 + FADE, "ignore": 0.0}
 
 
 @wp.struct
@@ -53,7 +51,7 @@ def make_rated_motors(
         brakes[ids] = getattr(cfg, "brakes_above_limit", False)
         is_stabilized[ids] = getattr(cfg, "stabilize", False)
         keeps_limit_itself = isinstance(cfg, DCMotorCfg) and not cfg.separate_limits
-        fade_end[ids] = 0.0 if keeps_limit_itself else FADE_ENDS[cfg.velocity_limit_mode]
+        fade_end[ids] = 0.0 if keeps_limit_itself else _FADE_ENDS[cfg.velocity_limit_mode]
     if is_stabilized.any() and (engine := sim.physics_manager).has_fixed_damping:
         logging.getLogger("isogym").warning(
             "%r cannot stabilize a drive. Give light links an armature.", engine.cfg.name
@@ -107,7 +105,7 @@ def _stabilized(env: int, robot: ArticulationState, motors: RatedMotors, joint: 
         slope = wp.max(slope * limit / wp.max(wp.abs(wanted), 1e-9) - of_armature, 0.0)
     if motors.fade_end[joint] > 0.0:
         top_speed = wp.max(robot.joint_vel_limits[env, joint], 1e-6)
-        room = wp.max(motors.fade_end[joint] * top_speed - speed * wp.sign(wanted), _FADE * top_speed)
+        room = wp.max(motors.fade_end[joint] * top_speed - speed * wp.sign(wanted), FADE * top_speed)
         slope = wp.max(slope, wp.min(wp.abs(wanted), limit) / room - of_armature)
     return wp.vec2(wanted, slope)
 
@@ -132,7 +130,7 @@ def rated_drive(env: int, robot: ArticulationState, motors: RatedMotors, joint: 
     applied = wp.clamp(applied, -limit, limit)
     if motors.fade_end[joint] > 0.0:
         share_of_top = wp.div_approx(speed * wp.sign(applied), wp.max(robot.joint_vel_limits[env, joint], 1e-9))
-        applied *= wp.clamp((motors.fade_end[joint] - share_of_top) * (1.0 / _FADE), -1.0, 1.0)
+        applied *= wp.clamp((motors.fade_end[joint] - share_of_top) * (1.0 / FADE), -1.0, 1.0)
     return wp.vec3(computed, applied, implicit_damping)
 
 

@@ -16,13 +16,9 @@ import warp as wp
 
 from isogym.assets.articulation import BaseArticulation
 from isogym.assets.articulation_data import ArticulationData
+from isogym.assets.drives import FADE, LIGHT
 from isogym.assets.state import ArticulationState
 from isogym.sim.arrays import table
-
-_FADE = 0.1
-"""The share of the velocity limit over which an effort fades to zero."""
-_LIGHT = 8.0
-"""A saturated drive chatters where its damping times the step is this many times the inertia."""
 
 
 @wp.struct
@@ -56,7 +52,7 @@ def _steady(env: int, robot: ArticulationState, joints: _Joints) -> None:
             armature = stiffening
             if wp.abs(wanted) >= limit:  # the line from the limit, now, to zero at the speed that the drive asks for
                 held = damping * dt + stiffening
-                is_chattering = held > _LIGHT * inertia or held * wp.abs(speed) > limit * dt
+                is_chattering = held > LIGHT * inertia or held * wp.abs(speed) > limit * dt
                 armature = wp.where(is_chattering, _lacking(held * limit / wp.max(wp.abs(wanted), 1e-9), inertia), 0.0)
             if stiffening > 0.0:
                 robot.implicit_damping[env, joint] = wp.where(wp.abs(wanted) < limit, damping, 0.0)
@@ -64,10 +60,10 @@ def _steady(env: int, robot: ArticulationState, joints: _Joints) -> None:
         if joints.fade_end[joint] > 0.0:
             top_speed = wp.clamp(robot.joint_vel_limits[env, joint], 1e-6, 1e30)
             room = joints.fade_end[joint] * top_speed - speed * wp.sign(effort)
-            fade = wp.clamp(room / (_FADE * top_speed), -1.0, 1.0)
+            fade = wp.clamp(room / (FADE * top_speed), -1.0, 1.0)
             if not joints.has_spring[joint] and wp.abs(fade) > 1e-3:  # a motor's own limits may have given less
                 effort = robot.applied_effort[env, joint] / fade
-            slope = wp.abs(effort) / wp.max(wp.abs(room), _FADE * top_speed)
+            slope = wp.abs(effort) / wp.max(wp.abs(room), FADE * top_speed)
             armature = wp.max(armature, _lacking((slope - robot.implicit_damping[env, joint]) * dt, inertia))
             effort *= fade
         if stiffening > 0.0:

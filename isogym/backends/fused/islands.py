@@ -9,8 +9,7 @@ import numpy as np
 import warp as wp
 
 from isogym.assets import ArticulationState, ImplicitActuatorCfg
-from isogym.assets.actuators import DCMotorCfg, IdealPDActuatorCfg, actuator_groups
-from isogym.assets.rated_drives import FADE_ENDS
+from isogym.assets.steady_drives import fade_ends
 from isogym.backends.fused.assets.articulation import Articulation
 from isogym.backends.fused.cfg import FusedCfg
 from isogym.backends.fused.detection import GroundDetection, PairDetection
@@ -126,14 +125,13 @@ class IslandStep:
 
 
 def _described(robot: Articulation) -> Robot:
-    drives = np.full(robot.num_joints, Drive(is_implicit=True, is_stabilized=False, top_speed=1.0))
-    for _, cfg, ids in actuator_groups(robot.model.joints, robot.cfg.actuators):
-        keeps_limit_itself = isinstance(cfg, DCMotorCfg) and not cfg.separate_limits
-        top_speed = 0.0 if keeps_limit_itself else FADE_ENDS[cfg.velocity_limit_mode]
-        drives[ids] = Drive(not isinstance(cfg, IdealPDActuatorCfg), getattr(cfg, "stabilize", False), top_speed)
+    rated = robot.data.rated_motors
+    is_stabilized = np.zeros(robot.num_joints, bool) if rated is None else rated.is_stabilized.numpy()
+    columns = robot.data.motors.is_implicit.numpy(), is_stabilized, fade_ends(robot.data)
+    drives = [Drive(*row) for row in zip(*(each.tolist() for each in columns), strict=True)]
     weights = weigh(robot.model, robot.data.joint_armature.torch[0].tolist())
     sensed = robot.contact_bodies, robot.wrench_bodies, robot.contact_partners, robot.needs_pair_details
-    return Robot(robot.model, list(drives), weights, *sensed)
+    return Robot(robot.model, drives, weights, *sensed)
 
 
 def _partner_sums(robot: Articulation) -> PartnerSums:

@@ -6,14 +6,13 @@ MuJoCo's `implicitfast`. Saturated, it gives its limit, and a row takes back wha
 
 from dataclasses import dataclass
 
+from isogym.assets.drives import LIGHT
 from isogym.backends.fused.engine.carried import Carried
 from isogym.backends.fused.engine.trace import Trace
 from isogym.backends.fused.ir import Cell, Value, clamp, maximum, minimum, reciprocal, select
 
 _NEARLY = 0.7
 """The share of its velocity limit past which a joint gets a row for it."""
-_LIGHT = 8.0
-"""A saturated drive chatters where its slope times the step is this many times its least inertia."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ class Drives:
         island, table = trace.island, trace.table
         drives = [drive for robot in island.robots for drive in robot.drives]
         self._trace, self.is_implicit = trace, table(drive.is_implicit for drive in drives)
-        self._light = table(1.0 if drive.is_stabilized else _LIGHT for drive in drives)
+        self._light = table(1.0 if drive.is_stabilized else LIGHT for drive in drives)
         self._column = table(column + 1 for column in carried.drives.values())
         self._top_speed = table(drive.top_speed for drive in drives)
         self._body = table(joint.part.body for joint in island.joints)
