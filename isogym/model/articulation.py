@@ -7,7 +7,9 @@ from typing import Literal
 
 import numpy as np
 
+from isogym.model.fluids import Fluid, FluidShape
 from isogym.model.shapes import Shape
+from isogym.model.surfaces import Compliance
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,20 @@ class Joint:
     reference: float = 0.0
     """The position in which the file shows the joint. It is the default."""
     mimic: Mimic | None = None
+    path: str = ""
+    """Its prim's, by which tendons, equalities and actuators name it. The axes of a ball share one."""
+    limit_compliance: Compliance | None = None
+    """None is the scene's."""
+    limit_margin: float = 0.0
+    """A limit acts from this far inside it."""
+    friction_compliance: Compliance | None = None
+    """Of its dry friction. None is rigid."""
+    max_angle: float = math.inf
+    """Of a ball: the limit on the length of its rotation vector. All three axes hold it."""
+    actuator_force_range: tuple[float, float] = (-math.inf, math.inf)
+    """Bounds the sum of what the scene's `actuators` exert on it."""
+    actuator_compensates_gravity: bool = False
+    """Whether gravity compensation counts toward that sum."""
 
 
 @dataclass(frozen=True)
@@ -85,6 +101,9 @@ class Body:
     prim_poses: dict[str, np.ndarray] = field(default_factory=dict)
     """By path, the frames of the rigid-body prims that make it up, in its own frame."""
     drag: Drag = NO_DRAG
+    gravity_compensation: float = 0.0
+    """The share of its weight that an upward force at its centre of mass takes off."""
+    fluid_shapes: list[FluidShape] = field(default_factory=list)
 
     @classmethod
     def world(cls, path: str, pose: np.ndarray) -> "Body":
@@ -108,6 +127,11 @@ class ArticulationModel:
     """Of a single body, about its origin. The envs take them in turn."""
     file_order: list[int] = field(default_factory=list)
     """The bodies' indices in depth-first order of the file, once they have been renumbered."""
+    added_pairs: set[tuple[int, int]] = field(default_factory=set)
+    """Shapes that touch even without `self_collision`, or though one's link carries the other's."""
+    fluid: Fluid | None = None
+    is_mocap: bool = False
+    """Whether its fixed base is MuJoCo's mocap body: one that is posed at will, and has no velocity."""
 
     @property
     def is_kinematic(self) -> bool:
@@ -146,4 +170,5 @@ class ArticulationModel:
             upper, lower = sorted(units[self.shapes[each].body] for each in pair)
             return upper not in (lower, units[self.bodies[lower].parent]) and pair not in self.excluded_pairs
 
-        return list(filter(can_touch, itertools.combinations(range(len(self.shapes) * self.self_collision), 2)))
+        pairs = filter(can_touch, itertools.combinations(range(len(self.shapes) * self.self_collision), 2))
+        return sorted(self.added_pairs.union(pairs))

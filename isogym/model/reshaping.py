@@ -37,6 +37,8 @@ def turn_y_up_to_z_up(model: ArticulationModel) -> None:
         body.joint_frame = Y_TO_Z @ body.joint_frame
         body.prim_poses = {path: Y_TO_Z @ pose for path, pose in body.prim_poses.items()}
         _, body.com, body.inertia = moved((body.mass, body.com, body.inertia), Y_TO_Z)
+        for fluid_shape in body.fluid_shapes:
+            fluid_shape.pose = Y_TO_Z @ fluid_shape.pose
     for joint in model.joints:
         joint.frame = Y_TO_Z @ joint.frame
     for shape in model.shapes:
@@ -50,7 +52,7 @@ def merge_fixed_joints(model: ArticulationModel, but: Collection[str] = ()) -> N
     for index, body in enumerate(model.bodies):
         parent, parent_pose = places[body.parent]
         body.parent, body.pose = parent, parent_pose @ body.pose
-        if index in moving or body.path in but or body.has_gravity != kept[parent].has_gravity:
+        if index in moving or body.path in but or not _can_merge(model, body, kept[parent]):
             places[index] = len(kept), np.eye(4)
             kept.append(body)
         else:
@@ -64,3 +66,9 @@ def merge_fixed_joints(model: ArticulationModel, but: Collection[str] = ()) -> N
         shape.body, pose = places[shape.body]
         shape.pose = pose @ shape.pose
     model.bodies = kept
+
+
+def _can_merge(model: ArticulationModel, body: Body, host: Body) -> bool:
+    """Both must fall alike. A fluid drags each link that has a mass by its own shape."""
+    falls_alike = (body.has_gravity, body.gravity_compensation) == (host.has_gravity, host.gravity_compensation)
+    return falls_alike and not (model.fluid and body.mass)

@@ -1,5 +1,6 @@
 """One env's robots, objects and ground, and the features that they need of a backend."""
 
+import functools
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -7,9 +8,24 @@ from typing import Literal
 
 import numpy as np
 
+from isogym.errors import ConfigError
+from isogym.model.actuators import (
+    Actuator,
+    Adhesion,
+    JointTransmission,
+    SiteTransmission,
+    SliderCrank,
+    TendonTransmission,
+)
 from isogym.model.articulation import ArticulationModel
+from isogym.model.equalities import Connect, Equality, JointCoupling, TendonCoupling, Weld
+from isogym.model.keyframes import Keyframe
+from isogym.model.needs import mechanism_features
+from isogym.model.options import Options
 from isogym.model.shapes import Ground, Shape
-from isogym.model.surfaces import LARGER, Compliance, Surface, contact_modes, contact_rules
+from isogym.model.sites import WORLD, Camera, Place, Site
+from isogym.model.surfaces import LARGER, Compliance, ContactPair, Surface, contact_modes, contact_rules
+from isogym.model.tendons import Tendon
 
 Feature = Literal[
     "restitution",
@@ -32,6 +48,22 @@ Feature = Literal[
     "contact priorities",
     "contact margins",
     "compliance by shape",
+    "contact pairs",
+    "ground filters",
+    "compliance by joint",
+    "ball limits",
+    "closed loops",
+    "joint couplings",
+    "fixed tendons",
+    "spatial tendons",
+    "tendon wrapping",
+    "actuators",
+    "site actuators",
+    "muscles",
+    "adhesion",
+    "fluid drag",
+    "ellipsoid fluid drag",
+    "gravity compensation",
 ]
 """What only some backends simulate."""
 
@@ -44,6 +76,11 @@ SURFACE_FEATURES: dict[Feature, Callable[[Surface], object]] = {
     "compliance by shape": lambda surface: surface.compliance or surface.spring,
 }
 """Each with whether a surface needs it. Many files state these, so a backend that lacks one warns, and goes on."""
+
+OPTIONAL_FEATURES: frozenset[Feature] = frozenset(
+    [*SURFACE_FEATURES, "contact pairs", "ground filters", "compliance by joint"]
+)
+"""All those that a backend may go on without, after a warning."""
 
 ShapePairs = dict[tuple[int, int], list[tuple[int, int]]]
 """For two articulations, or one twice, the pairs of their shapes. Each is given by its index."""
@@ -76,8 +113,74 @@ class SceneModel:
     limit_compliance: Compliance
 
     collision_filters: list[tuple[str, str]] = field(default_factory=list)
-    """Pairs of prim paths in two articulations. What lies under the one never touches what lies under the other."""
+    """Pairs of prim paths in two articulations, or in one and the ground. What lies under them never touches."""
     deformables: dict[str, Deformable] = field(default_factory=dict)
+
+    actuators: list[Actuator] = field(default_factory=list)
+    """In the order of their controls: file by file, and in each as it lists them."""
+    tendons: list[Tendon] = field(default_factory=list)
+    equalities: list[Equality] = field(default_factory=list)
+    contact_pairs: dict[frozenset[str], ContactPair] = field(default_factory=dict)
+    """By the paths of their two surfaces."""
+    sites: list[Site] = field(default_factory=list)
+    cameras: list[Camera] = field(default_factory=list)
+    keyframes: list[Keyframe] = field(default_factory=list)
+    options: Options | None = None
+    """Those of the first file that states any."""
+    _indexed: tuple[int, dict[str, set[str]]] = field(
+        default_factory=lambda: (0, {}), init=False, repr=False, compare=False
+    )
+
+    def locate(self, site: Site | str) -> Place:
+        """Where a site, or the rigid-body prim at a path, lies as the bodies are now merged and numbered."""
+        path, pose = (site, np.eye(4)) if isinstance(site, str) else (site.body, site.pose)
+        if path == WORLD:
+            return Place(-1, -1, pose)
+        for articulation, model in enumerate(self.articulations.values()):
+            for index, body in enumerate(model.bodies):
+                if path in body.prim_poses:
+                    return Place(articulation, index, body.prim_poses[path] @ pose)
+        raise ConfigError(f"{path} is no body of the scene.")
+
+    def joint_at(self, path: str) -> tuple[int, int]:
+        """The indices of its articulation and of the joint, as now numbered. Of a ball, the first of the three."""
+        for articulation, model in enumerate(self.articulations.values()):
+            for index, joint in enumerate(model.joints):
+                if joint.path == path:
+                    return articulation, index
+        raise ConfigError(f"{path} is no joint of the scene that moves.")
+
+    def tendon_at(self, path: str) -> int:
+        """Its index in `tendons`."""
+        for index, tendon in enumerate(self.tendons):
+            if tendon.path == path:
+                return index
+        raise ConfigError(f"{path} is no tendon of the scene.")
+
+    def articulations_of(self, part: Actuator | Tendon | Equality) -> list[int]:
+        """The indices of those that it acts on, each once, in the order in which it names them."""
+        found: list[int] = []
+        for each in _references(part):
+            if isinstance(each, Site):
+                found.append(self.locate(each).articulation)
+            elif each[0] == "joint":
+                found.append(self.joint_at(each[1])[0])
+            else:
+                found += self.articulations_of(self.tendons[self.tendon_at(each[1])])
+        return [each for each in dict.fromkeys(found) if each >= 0]
+
+    def acting_tendons(self) -> list[Tendon]:
+        """Those that exert a force, their own or an actuator's or an active equality's."""
+        users = [*self.actuators, *(each for each in self.equalities if each.active)]
+        used = {each[1] for user in users for each in _references(user) if not isinstance(each, Site)}
+        return [tendon for tendon in self.tendons if tendon.is_passive or tendon.path in used]
+
+    def contact_pair(self, first: Shape | Ground, second: Shape | Ground) -> ContactPair | None:
+        """What a file states for these two together. It replaces `contact_surface`, and their frictions."""
+        return self.contact_pairs.get(frozenset((first.path, second.path)))
+
+    def touches_ground(self, shape: Shape) -> bool:
+        return self.ground is not None and not self.is_filtered(shape, self.ground)
 
     def touching_pairs(self) -> ShapePairs:
         """The shapes that can touch each other, of which one at least can move."""
@@ -92,20 +195,26 @@ class SceneModel:
             ]
         return {robots: shapes for robots, shapes in sorted(pairs.items()) if shapes}
 
-    def is_filtered(self, first: Shape, second: Shape) -> bool:
-        return any(
-            f"{first.path}/".startswith(f"{ours}/") and f"{second.path}/".startswith(f"{theirs}/")
-            for both in self.collision_filters
-            for ours, theirs in (both, both[::-1])
-        )
+    def is_filtered(self, first: Shape | Ground, second: Shape | Ground) -> bool:
+        if not self.collision_filters or self.contact_pair(first, second):
+            return False
+        if len(self.collision_filters) != self._indexed[0]:  # a file's masks can give many thousands
+            partners: dict[str, set[str]] = {}
+            for ours, theirs in self.collision_filters:
+                partners.setdefault(ours, set()).add(theirs)
+                partners.setdefault(theirs, set()).add(ours)
+            self._indexed = len(self.collision_filters), partners
+        others = _prefixes(second.path)
+        return any(not others.isdisjoint(self._indexed[1].get(each, ())) for each in _prefixes(first.path))
 
     def touching_surfaces(self) -> list[tuple[Shape, Shape | Ground]]:
-        """The same pairs, and each shape with the ground."""
+        """The same pairs, and each shape that can touch the ground with it."""
         models = list(self.articulations.values())
         pairs: list[tuple[Shape, Shape | Ground]] = [
             (models[a].shapes[i], models[b].shapes[j]) for (a, b), own in self.touching_pairs().items() for i, j in own
         ]
-        return pairs + [(shape, self.ground) for model in models for shape in model.shapes if self.ground]
+        shapes = [shape for model in models for shape in model.shapes if self.touches_ground(shape)]
+        return pairs + [(shape, self.ground) for shape in shapes if self.ground]
 
     def can_bounce(self, model: ArticulationModel) -> bool:
         """False where all that its shapes can touch is a ground whose mode cancels their restitution."""
@@ -171,4 +280,32 @@ class SceneModel:
                 f"Or spawn all but one of {', '.join(model.path for model in colliding)} with "
                 "collision_props=CollisionPropertiesCfg(collision_enabled=False)."
             )
-        return needed
+        return needed | dict(mechanism_features(self))
+
+
+@functools.lru_cache(maxsize=4096)
+def _prefixes(path: str) -> frozenset[str]:
+    """A path and those of its ancestors."""
+    return frozenset(itertools.accumulate(path.split("/"), lambda above, name: f"{above}/{name}"))
+
+
+def _references(part: Actuator | Tendon | Equality) -> list[Site | tuple[str, str]]:
+    """Its sites, and the kind and path of each joint and tendon that it names."""
+    match part.transmission if isinstance(part, Actuator) else part:
+        case Tendon() as tendon:
+            return [*(("joint", path) for path, _ in tendon.joints), *tendon.sites()]
+        case Connect(first=first, second=second) | Weld(first=first, second=second) | SliderCrank(first, second):
+            return [first, second]
+        case JointCoupling(follower=follower, leader=leader):
+            return [("joint", each) for each in (follower, leader) if each]
+        case TendonCoupling(follower=follower, leader=leader):
+            return [("tendon", each) for each in (follower, leader) if each]
+        case JointTransmission(joint):
+            return [("joint", joint)]
+        case TendonTransmission(path):
+            return [("tendon", path)]
+        case SiteTransmission(site, reference):
+            return [each for each in (site, reference) if each]
+        case Adhesion(body):
+            return [Site(body, np.eye(4))]
+    raise TypeError(part)

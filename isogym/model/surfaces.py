@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from isogym.configs.base import configclass
@@ -62,6 +62,8 @@ class Compliance:
 
 RIGID = Compliance(time_constant=1e-4, impedance=0.9999)
 """Of mimic joints and dry friction."""
+MUJOCO_COMPLIANCE = Compliance(impedance=0.9, deep_impedance=0.95)
+"""MuJoCo's default `solref` and `solimp`."""
 
 
 @dataclass(kw_only=True)
@@ -129,6 +131,36 @@ class ContactSurface:
     def dimension(self) -> int:
         """MuJoCo's `condim`: 1 for the normal alone, 3 with sliding, 4 with torsion and 6 with rolling."""
         return _dimension(self)
+
+
+@dataclass
+class ContactPair:
+    """Two surfaces that touch by these values, whatever their own, and whatever filters there are."""
+
+    first: str
+    """The path of a shape, or of the ground."""
+    second: str
+    friction: float
+    dimension: int = 3
+    """MuJoCo's `condim`."""
+    torsional_friction: float = 0.0
+    rolling_friction: float = 0.0
+    margin: float = 0.0
+    compliance: Compliance = field(default_factory=lambda: MUJOCO_COMPLIANCE)
+
+    @property
+    def surface(self) -> ContactSurface:
+        """Its rule for friction has no meaning: `friction` holds in every env."""
+        return ContactSurface(
+            "max",
+            "max",
+            self.dimension == 1,
+            self.torsional_friction if self.dimension >= 4 else 0.0,
+            self.rolling_friction if self.dimension == 6 else 0.0,
+            self.margin,
+            *self.compliance.solref,
+            *self.compliance.solimp,
+        )
 
 
 def _dimension(surface: Surface | ContactSurface) -> int:

@@ -11,7 +11,7 @@ from isogym.configs import MISSING, PresetCfg, configclass
 from isogym.configs.base import resolve_type
 from isogym.configs.checks import require_count, require_positive, require_vector
 from isogym.errors import UnavailableError, unknown_name
-from isogym.model import Compliance, Feature
+from isogym.model import Compliance, Feature, Options
 from isogym.usd import RigidBodyMaterialCfg
 
 _BUILT_IN = {
@@ -44,6 +44,10 @@ class PhysicsCfg:
 
     def resolve(self, needs_kit: bool) -> "PhysicsCfg":
         """The cfg of the engine that will run."""
+        return self
+
+    def with_options(self, options: Options) -> "PhysicsCfg":
+        """These settings, with a file's integrator, cone and `impratio` as far as the engine has them."""
         return self
 
     def require_available(self) -> None:

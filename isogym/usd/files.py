@@ -11,6 +11,7 @@ from isogym.configs.checks import require_non_negative, require_positive, requir
 from isogym.configs.names import resolve_matching_names
 from isogym.errors import ConfigError, UnsupportedError, unknown_name
 from isogym.usd import adjusting
+from isogym.usd.account import Account
 from isogym.usd.attributes import LENGTH_UNIT, MASS_UNIT, RADIANS, Y_UP, authored, prims_under
 from isogym.usd.contacts import forget_contacts
 from isogym.usd.ignoring import IGNORABLE
@@ -85,6 +86,7 @@ class FileCfg(BodySpawnerCfg):
             adjusting.fill_massless_links(prim, self.link_density)
         if self.joint_drive is not None:
             self.joint_drive.apply(prim)
+        Account.load(prim).warn(file.name)
         return self.apply_properties(prim)
 
     def _keep_links(self, root: Usd.Prim) -> None:

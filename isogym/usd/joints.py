@@ -114,6 +114,7 @@ def _joint(
     viscous = read("newton:damping", f"{physx}:viscousFrictionCoefficient") * effort / unit
     return Joint(
         name=name,
+        path=str(prim.GetPath()),
         kind="revolute" if angular else "prismatic",
         body=body,
         frame=frame,

@@ -5,6 +5,7 @@ from typing import Literal, get_args
 from isogym.configs import configclass
 from isogym.configs.checks import require_count, require_non_negative, require_positive
 from isogym.errors import ConfigError
+from isogym.model import MECHANISM_FEATURES
 from isogym.sim import PhysicsCfg
 from isogym.usd import Feature
 
@@ -12,7 +13,7 @@ from isogym.usd import Feature
 @configclass
 class FusedCfg(PhysicsCfg):
     name = "fused"
-    features = frozenset(get_args(Feature)) - {"deformable objects"}
+    features = frozenset(get_args(Feature)) - MECHANISM_FEATURES - {"deformable objects"}
     class_type = "isogym.backends.fused.manager:FusedManager"
 
     num_substeps: int = 1

@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args
 from isogym.configs import configclass
 from isogym.configs.checks import require_count, require_positive
 from isogym.errors import ConfigError
-from isogym.model import Feature
+from isogym.model import MECHANISM_FEATURES, Feature
 from isogym.sim import BackendCfg, PhysicsCfg
 
 
@@ -37,7 +37,7 @@ class MJWarpSolverCfg:
 @configclass
 class NewtonCfg(PhysicsCfg):
     name = "newton_mjwarp"
-    features = frozenset(get_args(Feature)) - {"restitution", "deformable objects"}
+    features = frozenset(get_args(Feature)) - MECHANISM_FEATURES - {"restitution", "deformable objects"}
     requirements = dict.fromkeys(("newton", "mujoco_warp", "mujoco"), "newton[sim]==1.9.0")
     class_type = "isogym.backends.newton.manager:NewtonManager"
 

@@ -11,7 +11,7 @@ import torch
 from isogym.configs import configclass
 from isogym.configs.checks import require_count, require_non_negative
 from isogym.errors import UnavailableError
-from isogym.model import Feature
+from isogym.model import MECHANISM_FEATURES, Feature
 from isogym.sim import BackendCfg, PhysicsCfg, physics_cfg
 
 _SOLVERS: dict[Any, str] = {"TGS": "TGS", "PGS": "PGS", 1: "TGS", 0: "PGS"}
@@ -32,14 +32,18 @@ class PhysxCfg(PhysicsCfg):
 
     name = "physx"
     is_automatic = True
-    features = frozenset(get_args(Feature)) - {
-        "deformable objects",
-        "filtered friction and points",
-        "rolling friction",
-        "frictionless contacts",
-        "contact priorities",
-        "compliance by shape",
-    }
+    features = (
+        frozenset(get_args(Feature))
+        - MECHANISM_FEATURES
+        - {
+            "deformable objects",
+            "filtered friction and points",
+            "rolling friction",
+            "frictionless contacts",
+            "contact priorities",
+            "compliance by shape",
+        }
+    )
     class_type = "isogym.backends.physx.manager:OvPhysxManager"
 
     solver_type: Literal["TGS", "PGS", 1, 0] = "TGS"

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from isogym.model import Body, Joint
+from isogym.usd.account import Account
 
 
 @dataclass
@@ -40,3 +41,4 @@ class Description:
     """Geometries that never touch."""
     uncollapsed: set[str] = field(default_factory=set)
     """The links that the file asks to have kept when welded ones are merged."""
+    account: Account = field(default_factory=Account)

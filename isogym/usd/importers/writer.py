@@ -40,6 +40,7 @@ def write_robot(stage: Usd.Stage, path: Sdf.Path, robot: Description) -> Usd.Pri
             geometries[second].GetPath()
         )
     _write_joints(_child(root, "joints", "Scope"), robot, links)
+    robot.account.save(root)
     return root
 
 

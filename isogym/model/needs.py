@@ -1,0 +1,83 @@
+"""The features that a scene's mechanisms need of a backend."""
+
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from isogym.model.actuators import Adhesion, SiteTransmission, SliderCrank
+from isogym.model.equalities import Connect, Weld
+from isogym.model.tendons import Wrap
+
+if TYPE_CHECKING:
+    from isogym.model.scene import Feature, SceneModel
+
+MECHANISM_FEATURES: frozenset["Feature"] = frozenset(
+    [
+        "contact pairs",
+        "ground filters",
+        "compliance by joint",
+        "ball limits",
+        "closed loops",
+        "joint couplings",
+        "fixed tendons",
+        "spatial tendons",
+        "tendon wrapping",
+        "actuators",
+        "site actuators",
+        "muscles",
+        "adhesion",
+        "fluid drag",
+        "ellipsoid fluid drag",
+        "gravity compensation",
+    ]
+)
+"""All that `mechanism_features` can give."""
+
+
+def _without(path: str, word: str) -> str:
+    return f"{path} asks for it. To do without, add {word!r} to FileCfg(ignore=[...])."
+
+
+def mechanism_features(scene: "SceneModel") -> Iterator[tuple["Feature", str]]:
+    """Each with how to do without it."""
+    yield from _of_bodies_and_joints(scene)
+    for pair in scene.contact_pairs.values():
+        yield "contact pairs", _without(f"The pair of {pair.first} and {pair.second}", "contact_properties")
+    for model in scene.articulations.values() if scene.ground and scene.collision_filters else ():
+        for shape in model.shapes:
+            if not scene.touches_ground(shape):
+                yield "ground filters", f"{shape.path} is to pass through the ground."
+    for equality in scene.equalities:
+        if equality.active and isinstance(equality, Connect | Weld):
+            yield "closed loops", _without(equality.path, "closed_loops")
+        elif equality.active:
+            yield "joint couplings", _without(equality.path, "couplings")
+    for tendon in scene.acting_tendons():
+        yield "spatial tendons" if tendon.route else "fixed tendons", _without(tendon.path, "tendons")
+        if any(isinstance(each, Wrap) for each in tendon.route):
+            yield "tendon wrapping", _without(tendon.path, "tendons")
+    for actuator in scene.actuators:
+        advice = _without(actuator.path, "actuators")
+        yield "actuators", advice
+        if isinstance(actuator.transmission, SiteTransmission | SliderCrank):
+            yield "site actuators", advice
+        if isinstance(actuator.transmission, Adhesion):
+            yield "adhesion", advice
+        if "muscle" in (actuator.gain, actuator.bias, actuator.dynamics):
+            yield "muscles", advice
+
+
+def _of_bodies_and_joints(scene: "SceneModel") -> Iterator[tuple["Feature", str]]:
+    for model in scene.articulations.values():
+        if model.fluid:
+            yield "fluid drag", _without(model.path, "passive_forces")
+        for body in model.bodies:
+            if model.fluid and body.fluid_shapes:
+                yield "ellipsoid fluid drag", _without(body.path, "passive_forces")
+            if body.gravity_compensation:
+                yield "gravity compensation", _without(body.path, "passive_forces")
+        for joint in model.joints:
+            if joint.limit_compliance or joint.limit_margin or joint.friction_compliance:
+                yield "compliance by joint", _without(joint.path, "joint_compliance")
+            if math.isfinite(joint.max_angle):
+                yield "ball limits", _without(joint.path, "ball_limits")
