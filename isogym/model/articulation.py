@@ -104,6 +104,8 @@ class Body:
     gravity_compensation: float = 0.0
     """The share of its weight that an upward force at its centre of mass takes off."""
     fluid_shapes: list[FluidShape] = field(default_factory=list)
+    inertia_axes: np.ndarray | None = None
+    """3x3, the principal axes that a file chose, in a fluid. The drag depends on them where two moments are equal."""
 
     @classmethod
     def world(cls, path: str, pose: np.ndarray) -> "Body":
@@ -132,6 +134,12 @@ class ArticulationModel:
     fluid: Fluid | None = None
     is_mocap: bool = False
     """Whether its fixed base is MuJoCo's mocap body: one that is posed at will, and has no velocity."""
+    root_damping: float = 0.0
+    """On each of a floating base's six velocities: its origin's in the env's axes, and its spin in its own."""
+    root_armature: float = 0.0
+    """Likewise."""
+    root_friction: float = 0.0
+    """Likewise, and dry. It yields by `MUJOCO_COMPLIANCE`."""
 
     @property
     def is_kinematic(self) -> bool:

@@ -29,6 +29,7 @@ MECHANISM_FEATURES: frozenset["Feature"] = frozenset(
         "fluid drag",
         "ellipsoid fluid drag",
         "gravity compensation",
+        "damped floating bases",
     ]
 )
 """All that `mechanism_features` can give."""
@@ -71,6 +72,8 @@ def _of_bodies_and_joints(scene: "SceneModel") -> Iterator[tuple["Feature", str]
     for model in scene.articulations.values():
         if model.fluid:
             yield "fluid drag", _without(model.path, "passive_forces")
+        if not model.fixed_base and (model.root_damping or model.root_armature or model.root_friction):
+            yield "damped floating bases", _without(model.path, "passive_forces")
         for body in model.bodies:
             if model.fluid and body.fluid_shapes:
                 yield "ellipsoid fluid drag", _without(body.path, "passive_forces")

@@ -37,6 +37,8 @@ def turn_y_up_to_z_up(model: ArticulationModel) -> None:
         body.joint_frame = Y_TO_Z @ body.joint_frame
         body.prim_poses = {path: Y_TO_Z @ pose for path, pose in body.prim_poses.items()}
         _, body.com, body.inertia = moved((body.mass, body.com, body.inertia), Y_TO_Z)
+        if body.inertia_axes is not None:
+            body.inertia_axes = Y_TO_Z[:3, :3] @ body.inertia_axes
         for fluid_shape in body.fluid_shapes:
             fluid_shape.pose = Y_TO_Z @ fluid_shape.pose
     for joint in model.joints:

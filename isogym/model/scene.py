@@ -64,6 +64,7 @@ Feature = Literal[
     "fluid drag",
     "ellipsoid fluid drag",
     "gravity compensation",
+    "damped floating bases",
 ]
 """What only some backends simulate."""
 
