@@ -256,7 +256,16 @@ class SurfaceGripper:
 def _surfaces(item: BaseArticulation) -> tuple[Any, wp.array, list[Any]]:
     """Its colliders for rays, their poses, and the meshes that those need."""
     visuals = [
-        Visual(each.path, "mesh", 0, each.pose, (), (), each.vertices, hull_faces(each.vertices))
+        Visual(
+            each.path,
+            "mesh",
+            0,
+            each.pose,
+            (),
+            (),
+            each.vertices,
+            hull_faces(each.vertices) if each.triangles is None else each.triangles,
+        )
         if each.vertices is not None
         else Visual(each.path, each.kind, 0, each.pose, each.size, ())  # type: ignore[arg-type]
         for each in item.model.shapes

@@ -24,12 +24,13 @@ from isogym.model.hulls import (
 from isogym.model.keyframes import Keyframe
 from isogym.model.links import LEAST_INERTIA, LEAST_MASS, Link, body_links, single_joint_links
 from isogym.model.mass import Solid, combined, moved, shape_solid
+from isogym.model.meshes import height_field_mesh
 from isogym.model.needs import MECHANISM_FEATURES
 from isogym.model.options import Options
 from isogym.model.ordering import Order, reorder
 from isogym.model.reshaping import bake_references, joint_motion, merge_fixed_joints, turn_y_up_to_z_up
 from isogym.model.scene import OPTIONAL_FEATURES, SURFACE_FEATURES, Deformable, Feature, SceneModel, ShapePairs
-from isogym.model.shapes import ROUND, Ground, HeightField, Shape
+from isogym.model.shapes import ROUND, SCENERY, Ground, HeightField, Shape
 from isogym.model.sites import WORLD, Camera, Place, Site
 from isogym.model.surfaces import (
     COMBINE_MODES,
@@ -62,6 +63,7 @@ __all__ = [
     "OPTIONAL_FEATURES",
     "RIGID",
     "ROUND",
+    "SCENERY",
     "SURFACE_FEATURES",
     "WORLD",
     "Actuator",
@@ -116,6 +118,7 @@ __all__ = [
     "contact_rules",
     "contact_surface",
     "fitted_hull",
+    "height_field_mesh",
     "hull_faces",
     "hull_solid",
     "hull_vertices",

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from isogym.model.hulls import hull_solid
-from isogym.model.shapes import Shape
+from isogym.model.shapes import SCENERY, Shape
 
 Solid = tuple[float, np.ndarray, np.ndarray]
 """Mass, centre of mass, and inertia about it."""
@@ -13,17 +13,19 @@ Solid = tuple[float, np.ndarray, np.ndarray]
 
 def shape_solid(shape: Shape) -> Solid:
     """Volume, centre, and inertia at unit density, in the shape's frame."""
-    if shape.vertices is not None:
+    if shape.kind in SCENERY:
+        return 0.0, np.zeros(3), np.zeros((3, 3))
+    if shape.vertices is not None and shape.kind != "ellipsoid":
         return hull_solid(shape.vertices)
     volume, moments = _primitive(shape)
     return volume, np.zeros(3), np.diag(moments)
 
 
 def _primitive(shape: Shape) -> tuple[float, np.ndarray]:
-    if shape.kind == "box":
-        squares = np.square(shape.size)
-        volume = 8 * math.prod(shape.size)
-        return volume, volume * (squares.sum() - squares) / 3
+    if shape.kind in ("box", "ellipsoid"):
+        squares, (fullness, share) = np.square(shape.size), (8, 3) if shape.kind == "box" else (4 / 3 * math.pi, 5)
+        volume = fullness * math.prod(shape.size)
+        return volume, volume * (squares.sum() - squares) / share
     radius, half = (*shape.size, 0.0)[:2]
     tube = 2 * math.pi * radius**2 * half
     caps = 0.0 if shape.kind == "cylinder" else 4 / 3 * math.pi * radius**3

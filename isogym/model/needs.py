@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from isogym.errors import UnsupportedError
 from isogym.model.actuators import Adhesion, SiteTransmission, SliderCrank
 from isogym.model.equalities import Connect, Weld
 from isogym.model.tendons import Wrap
@@ -30,6 +31,9 @@ MECHANISM_FEATURES: frozenset["Feature"] = frozenset(
         "ellipsoid fluid drag",
         "gravity compensation",
         "damped floating bases",
+        "planes",
+        "height fields",
+        "concave scenery",
     ]
 )
 """All that `mechanism_features` can give."""
@@ -42,6 +46,7 @@ def _without(path: str, word: str) -> str:
 def mechanism_features(scene: "SceneModel") -> Iterator[tuple["Feature", str]]:
     """Each with how to do without it."""
     yield from _of_bodies_and_joints(scene)
+    yield from _of_scenery(scene)
     for pair in scene.contact_pairs.values():
         yield "contact pairs", _without(f"The pair of {pair.first} and {pair.second}", "contact_properties")
     for model in scene.articulations.values() if scene.ground and scene.collision_filters else ():
@@ -84,3 +89,14 @@ def _of_bodies_and_joints(scene: "SceneModel") -> Iterator[tuple["Feature", str]
                 yield "compliance by joint", _without(joint.path, "joint_compliance")
             if math.isfinite(joint.max_angle):
                 yield "ball limits", _without(joint.path, "ball_limits")
+
+
+def _of_scenery(scene: "SceneModel") -> Iterator[tuple["Feature", str]]:
+    features: dict[str, Feature] = {"plane": "planes", "heightfield": "height fields", "mesh": "concave scenery"}
+    for model in scene.articulations.values():
+        for shape in (each for each in model.shapes if each.kind in features):
+            advice = " Or spawn it with CollisionPropertiesCfg(approximation='convexDecomposition')."
+            advice *= shape.kind == "mesh"
+            if shape.body not in model.still_bodies():
+                raise UnsupportedError(f"{shape.path}: no backend has a {shape.kind} on a body that moves.{advice}")
+            yield features[shape.kind], f"{shape.path} is one.{advice}"

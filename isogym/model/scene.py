@@ -65,6 +65,9 @@ Feature = Literal[
     "ellipsoid fluid drag",
     "gravity compensation",
     "damped floating bases",
+    "planes",
+    "height fields",
+    "concave scenery",
 ]
 """What only some backends simulate."""
 
@@ -248,7 +251,7 @@ class SceneModel:
         for model in colliding:
             if model.collision_pairs():
                 needed["self-collision"] = f"Or spawn {model.path} with self_collision=False."
-            if any(shape.kind == "hull" for shape in model.shapes):
+            if any(shape.kind in ("hull", "ellipsoid") for shape in model.shapes):
                 needed["convex hulls"] = f"Or give {model.path} primitive colliders."
             surfaces: list[Shape | Ground | None] = [*model.shapes, self.ground]
             if any(each and each.restitution for each in surfaces) and self.can_bounce(model):

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -10,27 +10,42 @@ import numpy as np
 from isogym.model.surfaces import Surface
 
 ROUND = ("sphere", "capsule")
+SCENERY = ("plane", "heightfield", "mesh")
+"""The kinds that only a still body may have."""
 
 
 @dataclass
 class Shape(Surface):
-    """A collider. Capsules and cylinders lie along their own Z axis."""
+    """A collider. Capsules and cylinders lie along their own Z axis, and a plane is all that lies under its Z = 0."""
 
     path: str
-    kind: Literal["sphere", "capsule", "cylinder", "box", "hull"]
+    kind: Literal["sphere", "capsule", "cylinder", "box", "hull", "ellipsoid", "plane", "heightfield", "mesh"]
     body: int
     pose: np.ndarray
     """In the body's frame."""
     size: tuple[float, ...]
-    """(radius,) for a sphere, (radius, half length) for a capsule or cylinder, half extents for a box."""
+    """(radius,) for a sphere, (radius, half length) for a capsule or cylinder, half extents for a box or ellipsoid.
+
+    A height field has MuJoCo's: half its sides, the height that a 1 stands for, and the depth of its base.
+    """
     friction: float
     restitution: float
     vertices: np.ndarray | None = None
-    """Of a convex hull, in the shape's frame. Its `size` is empty."""
+    """In the shape's frame. An ellipsoid has those of a hull, for the engines that lack it."""
+    triangles: np.ndarray | None = field(default=None, kw_only=True)
+    """Of a concave mesh or a height field, anticlockwise from outside."""
+    heights: np.ndarray | None = field(default=None, kw_only=True)
+    """A height field's `[y, x]` grid, from 0 to 1."""
+
+    def is_of(self, collider: str) -> bool:
+        """Whether it is the collider at this path, or one of its parts."""
+        return self.path == collider or self.path.startswith(f"{collider}/part_")
 
     @property
     def reach(self) -> float:
         """The radius of a sphere about its origin that holds it."""
+        if self.kind in ("ellipsoid", "plane"):
+            return max(self.size, default=math.inf)
         if self.vertices is not None:
             return float(np.linalg.norm(self.vertices, axis=1).max())
         return sum(self.size) if self.kind in ROUND else math.hypot(*self.size)
@@ -41,7 +56,7 @@ class Shape(Surface):
             return self.vertices
         if self.kind == "box":
             return np.array(list(itertools.product(*[(-half, half) for half in self.size])))
-        if self.kind == "sphere":
+        if self.kind in ("sphere", "plane"):
             return np.zeros((1, 3))
         ends = np.outer([-1, 1], [0, 0, self.size[1]])
         if self.kind == "capsule":

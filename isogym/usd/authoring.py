@@ -3,12 +3,15 @@
 from typing import Any
 
 import numpy as np
-from pxr import Gf, Usd, UsdGeom, UsdPhysics, UsdShade, Vt
+from pxr import Gf, Sdf, Usd, UsdGeom, UsdPhysics, UsdShade, Vt
 
+from isogym.model import height_field_mesh, hull_faces
 from isogym.usd.frames import gf_pose, place
 
 ROUNDING = 1e-12
 """A principal inertia that is negative by less is zero."""
+FIELD_GRID, FIELD_SIZE = "isogym:heightField:grid", "isogym:heightField:size"
+"""On a mesh whose first points are a height field's rows."""
 
 
 def write_mass(link: Usd.Prim, mass: float, com: np.ndarray, inertia: np.ndarray) -> None:
@@ -36,12 +39,13 @@ def connect(joint: Usd.Prim, parent: Usd.Prim | None, child: Usd.Prim, pose: np.
 
 def define_primitive(prim: Usd.Prim, kind: str, size: Any, pose: np.ndarray) -> None:
     """`kind` and `size` are those of a `Shape`."""
-    prim.SetTypeName("Cube" if kind == "box" else kind.title())
+    prim.SetTypeName({"box": "Cube", "ellipsoid": "Sphere"}.get(kind, kind.title()))
     place(prim, pose)
-    if kind == "box":
-        prim.GetAttribute("size").Set(2.0)
+    if kind in ("box", "ellipsoid"):
+        if kind == "box":
+            prim.GetAttribute("size").Set(2.0)
         UsdGeom.Xformable(prim).AddScaleOp().Set(Gf.Vec3f(*map(float, size)))
-    else:
+    elif kind != "plane":
         prim.GetAttribute("radius").Set(float(size[0]))
         if kind != "sphere":
             prim.GetAttribute("height").Set(2 * float(size[1]))
@@ -65,3 +69,21 @@ def define_mesh(prim: Usd.Prim, points: np.ndarray, triangles: np.ndarray, is_hu
     mesh.CreateSubdivisionSchemeAttr(UsdGeom.Tokens.none)
     if is_hull:
         UsdPhysics.MeshCollisionAPI.Apply(prim).CreateApproximationAttr(UsdPhysics.Tokens.convexHull)
+
+
+def define_height_field(prim: Usd.Prim, size: Any, heights: np.ndarray) -> None:
+    """`size` and `heights` are those of a `Shape`. Other programs see a static mesh."""
+    define_mesh(prim, *height_field_mesh(size, heights))
+    prim.CreateAttribute(FIELD_GRID, Sdf.ValueTypeNames.Int2).Set(Gf.Vec2i(*heights.shape))
+    prim.CreateAttribute(FIELD_SIZE, Sdf.ValueTypeNames.Double4).Set(Gf.Vec4d(*map(float, size)))
+
+
+def define_shape(prim: Usd.Prim, kind: str, size: Any, pose: np.ndarray, points: Any, triangles: Any) -> None:
+    """Of any kind. A height field's `points` are its heights, and a mesh with no triangles is its points' hull."""
+    if kind == "heightfield":
+        define_height_field(prim, size, np.asarray(points, float))
+    elif kind == "mesh":
+        define_mesh(prim, points, triangles if triangles is not None and len(triangles) else hull_faces(points))
+    else:
+        return define_primitive(prim, kind, size, pose)
+    place(prim, pose)

@@ -7,21 +7,17 @@ import numpy as np
 from pxr import Usd, UsdGeom, UsdPhysics, UsdShade
 
 from isogym.errors import ConfigError, UnsupportedError, unknown_name
-from isogym.model import (
-    COMBINE_MODES,
-    MOST_FITTED_VERTICES,
-    Compliance,
-    Ground,
-    Shape,
-    fitted_hull,
-    hull_vertices,
-    pose_matrix,
-)
+from isogym.model import COMBINE_MODES, ROUND, Compliance, Ground, Shape, fitted_hull
 from isogym.usd.attributes import authored, prims_under
-from isogym.usd.contacts import HULL_TOLERANCE, MAX_HULL, parse_frictions, parse_softness
+from isogym.usd.authoring import FIELD_GRID
+from isogym.usd.contacts import HULL_TOLERANCE, parse_frictions, parse_softness
 from isogym.usd.frames import world_pose
+from isogym.usd.mesh_colliders import height_field, mesh_shapes
 from isogym.usd.schemas import COMBINE_MODE_NAMES, RigidBodyMaterialCfg, axes_ending_along, axis_index
-from isogym.usd.terrain import read_height_field
+from isogym.usd.terrain import is_terrain, read_height_field
+
+_SIDES = 64
+"""Of the hull that stands for a cone, or for a round collider that is scaled unevenly."""
 
 
 def is_enabled(collider: Usd.Prim) -> bool:
@@ -60,97 +56,87 @@ def _material(material: Usd.Prim | None, default: RigidBodyMaterialCfg) -> dict[
     return {"friction": friction, "restitution": restitution, "combine_modes": modes}
 
 
-def parse_shape(
+def parse_shapes(
     prim: Usd.Prim,
     body: int,
     body_pose: np.ndarray,
     material: RigidBodyMaterialCfg,
     compliance: Compliance | None = None,
-) -> Shape:
-    """`body_pose` is the body's pose in the world. The material and the compliance are the scene's."""
-    surface = _surface(prim, material, compliance)
-    if meshes := [each for each in prims_under(prim) if each.IsA(UsdGeom.Mesh)]:
-        hull = _hull(prim, meshes, body, body_pose, surface)
-        return _approximated(
-            hull, authored(prim, "physics:approximation"), np.linalg.inv(body_pose) @ world_pose(prim)[0]
-        )
+) -> list[Shape]:
+    """One, with the prim's path, or several with paths under it.
+
+    `body_pose` is the body's pose in the world. The material and the compliance are the scene's.
+    """
+    blank = Shape(str(prim.GetPath()), "hull", body, np.eye(4), (), **_surface(prim, material, compliance))
+    from_world, inside = np.linalg.inv(body_pose), list(prims_under(prim))
+    if prim.HasAttribute(FIELD_GRID):
+        shapes = [height_field(prim, blank, from_world)]
+    elif meshes := [each for each in inside if each.IsA(UsdGeom.Mesh)]:
+        shapes = mesh_shapes(prim, meshes, blank, from_world)
+    elif prim.IsA(UsdGeom.Gprim):
+        shapes = [_primitive(prim, blank, from_world)]
+    else:  # a group that stands for what it holds, or for a mesh that was never there
+        parts = [each for each in inside if each.IsA(UsdGeom.Gprim) and not each.HasAPI(UsdPhysics.CollisionAPI)]
+        shapes = [_primitive(each, blank, from_world) for each in parts]
+    if len(shapes) == 1:
+        return shapes
+    return [dataclasses.replace(each, path=f"{blank.path}/part_{index}") for index, each in enumerate(shapes)]
+
+
+def _primitive(prim: Usd.Prim, blank: Shape, from_world: np.ndarray) -> Shape:
     pose, scale = world_pose(prim)
-    scale = np.abs(scale)
     kind: Any = prim.GetTypeName().lower().removesuffix("_1")
-    size: tuple[float, ...]
-    if kind == "cube":
-        kind, size = "box", tuple(scale * prim.GetAttribute("size").Get() / 2)
-    elif kind == "sphere":
-        size = (_round_scale(prim, scale) * prim.GetAttribute("radius").Get(),)
-    elif kind in ("capsule", "cylinder") and prim.HasAttribute("radius"):
+    if kind in ("capsule", "cylinder", "cone", "plane"):
         order = axes_ending_along(prim)
         pose[:3, :3], scale = pose[:3, order], scale[order]
-        radius = _round_scale(prim, scale[:2]) * prim.GetAttribute("radius").Get()
-        size = (radius, scale[2] * prim.GetAttribute("height").Get() / 2)
+    shape = dataclasses.replace(blank, pose=from_world @ pose)
+    if kind == "plane":
+        return dataclasses.replace(shape, kind="plane")
+    if kind == "cube":
+        kind, size = "box", np.abs(scale) * prim.GetAttribute("size").Get() / 2
+    elif kind in ("sphere", "capsule", "cylinder", "cone"):
+        names = ("radius",) * 2 if prim.HasAttribute("radius") else ("radiusBottom", "radiusTop")
+        radii = np.array([prim.GetAttribute(name).Get() for name in names]) * [1, kind != "cone"]
+        half = 0.0 if kind == "sphere" else prim.GetAttribute("height").Get() / 2
+        size = np.abs(scale) * [radii.max(), radii.max(), radii.max() if kind == "sphere" else half]
     else:
         raise UnsupportedError(
-            f"{prim.GetPath()}: no backend has {prim.GetTypeName() or 'untyped'} colliders. "
-            "Use Sphere, Capsule, Cylinder, Cube or Mesh."
+            f"{prim.GetPath()}: no backend has {prim.GetTypeName()} colliders. "
+            "Use Sphere, Capsule, Cylinder, Cone, Cube, Plane or Mesh."
         )
-    if not np.isfinite(size).all() or size[0] <= 0 or min(size) < 0:
+    if not np.isfinite(size).all() or size[:2].min() <= 0 or size[2] < 0 or not scale.all():
         raise ConfigError(f"{prim.GetPath()}: a collider's size must be positive.")
-    local = np.linalg.inv(body_pose) @ pose
-    return Shape(str(prim.GetPath()), kind, body, local, tuple(map(float, size)), **surface)
+    if kind == "box":
+        return dataclasses.replace(shape, kind=kind, size=tuple(size.tolist()))
+    if radii[0] == radii[1] and np.allclose(np.abs(scale[: 3 if kind == "sphere" else 2]), abs(scale[0]), rtol=1e-4):
+        return dataclasses.replace(shape, kind=kind, size=tuple(size[[0] if kind == "sphere" else [0, 2]].tolist()))
+    vertices = fitted_hull(_turned(kind, radii, half) * scale, blank.path, authored(prim, HULL_TOLERANCE))
+    if kind == "sphere":
+        return dataclasses.replace(shape, kind="ellipsoid", size=tuple(size.tolist()), vertices=vertices)
+    return dataclasses.replace(shape, vertices=vertices)
 
 
-def _hull(prim: Usd.Prim, meshes: list[Usd.Prim], body: int, body_pose: np.ndarray, surface: dict[str, Any]) -> Shape:
-    clouds = []
-    for mesh in meshes:
-        pose, scale = world_pose(mesh)
-        local = np.linalg.inv(body_pose) @ pose
-        points = np.array(mesh.GetAttribute("points").Get() or [], dtype=float).reshape(-1, 3)
-        clouds.append((points * scale) @ local[:3, :3].T + local[:3, 3])
-    stated = authored(prim, MAX_HULL, "newton:maxHullVertices", default=-1)
-    points, path, tolerance = np.concatenate(clouds), str(prim.GetPath()), authored(prim, HULL_TOLERANCE)
-    if stated > 3 and tolerance is None:
-        vertices = hull_vertices(points, path, min(stated, MOST_FITTED_VERTICES))
-    else:
-        vertices = fitted_hull(points, path, tolerance)
-    centre = vertices.mean(0)
-    return Shape(
-        str(prim.GetPath()),
-        "hull",
-        body,
-        pose_matrix(centre),
-        (),
-        vertices=vertices - centre,
-        **surface,
-    )
+def _turned(kind: str, radii: np.ndarray, half: float) -> np.ndarray:
+    """Points on a solid of revolution about Z, with these radii at its lower and upper ends."""
+    turns = np.linspace(0, 2 * np.pi, _SIDES, endpoint=False)
+    tilts = np.linspace(-np.pi / 2, np.pi / 2, _SIDES // 2 + 1) if kind in ROUND else np.zeros(1)
+    turns, tilts = np.meshgrid(turns, tilts)
+    unit = np.stack([np.cos(turns) * np.cos(tilts), np.sin(turns) * np.cos(tilts), np.sin(tilts)], -1).reshape(-1, 3)
+    return np.concatenate([unit * radii[0] - [0, 0, half], unit * radii[1] + [0, 0, half]])
 
 
-def _approximated(hull: Shape, approximation: str | None, frame: np.ndarray) -> Shape:
-    """The box or the sphere around it, where the file asks for one. `frame` is the prim's, in the body's."""
-    if approximation not in ("boundingCube", "boundingSphere"):
-        return hull
-    axes = np.linalg.qr(frame[:3, :3])[0]
-    axes *= np.linalg.det(axes)
-    points = (hull.corners() + hull.pose[:3, 3]) @ axes
-    centre, pose = (points.max(0) + points.min(0)) / 2, np.eye(4)
-    pose[:3, :3], pose[:3, 3] = axes, axes @ centre
-    if approximation == "boundingCube":
-        return dataclasses.replace(
-            hull, kind="box", pose=pose, size=tuple((points.max(0) - centre).tolist()), vertices=None
-        )
-    radius = float(np.linalg.norm(points - centre, axis=1).max())
-    return dataclasses.replace(hull, kind="sphere", pose=pose, size=(radius,), vertices=None)
-
-
-def _round_scale(prim: Usd.Prim, scale: np.ndarray) -> float:
-    if not np.allclose(scale, scale[0], rtol=1e-4):
-        raise UnsupportedError(f"{prim.GetPath()}: no backend has round colliders that are scaled unevenly.")
-    return float(scale[0])
+def is_ground(prim: Usd.Prim) -> bool:
+    """Whether a static collider can be the scene's `Ground`: a terrain, or a plane that faces straight up."""
+    if prim.GetTypeName() == "Plane":
+        return bool(world_pose(prim)[0][2, axis_index(prim, "axis")] >= 1 - 1e-6)
+    return is_terrain(prim)
 
 
 def parse_ground(prim: Usd.Prim, material: RigidBodyMaterialCfg, compliance: Compliance | None = None) -> Ground:
     pose, surface = world_pose(prim)[0], _surface(prim, material, compliance)
     if terrain := read_height_field(prim):
         return Ground(str(prim.GetPath()), 0.0, terrain=terrain, **surface)
-    if prim.GetTypeName() != "Plane" or pose[2, axis_index(prim, "axis")] < 1 - 1e-6:
+    if not is_ground(prim):
         raise UnsupportedError(
             f"{prim.GetPath()}: no backend has static colliders other than a horizontal ground plane "
             "or a generated terrain."

@@ -8,6 +8,8 @@ from isogym.errors import UnsupportedError
 
 MAX_BODIES = 256
 MAX_COLLIDERS = 1024
+MAX_TRIANGLES = 2**22
+"""Of a collider that keeps them, or is cut into convex parts."""
 MAX_REPLICAS = 4096
 """The elements that MJCF's `<replicate>`, `<composite>` and `<flexcomp>` make."""
 MAX_INCLUDE_DEPTH = 16

@@ -1,6 +1,7 @@
 """A body's mass properties: what the file states, and the rest from its colliders, by UsdPhysics' rules."""
 
 import math
+from collections import defaultdict
 
 import numpy as np
 from pxr import Usd
@@ -16,14 +17,15 @@ DEFAULT_DENSITY = 1000.0
 
 
 def _from_colliders(body: Usd.Prim, colliders: list[tuple[Usd.Prim, Shape]]) -> Solid:
-    parts = []
-    for prim, shape in colliders:
-        volume, centre, inertia = shape_solid(shape)
+    parts, solids, volumes = [], [shape_solid(shape) for _, shape in colliders], defaultdict[Usd.Prim, float](float)
+    for (prim, _), solid in zip(colliders, solids, strict=True):
+        volumes[prim] += solid[0]
+    for (prim, shape), (volume, centre, inertia) in zip(colliders, solids, strict=True):
         sources = [source for source in (prim, body, bound_material(prim)) if source]
         stated = next(filter(None, (authored(source, "physics:density") for source in sources)), 0.0)
         density = stated * unit_of(prim, mass=1, length=-3) or DEFAULT_DENSITY
         if volume and (mass := authored(prim, "physics:mass")):
-            density = mass * unit_of(prim, mass=1) / volume
+            density = mass * unit_of(prim, mass=1) / volumes[prim]
         parts.append(moved((density * volume, centre, density * inertia), shape.pose))
     return combined(parts)
 

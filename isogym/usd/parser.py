@@ -18,7 +18,7 @@ from isogym.model import (
     turn_y_up_to_z_up,
 )
 from isogym.usd.attributes import Y_UP, authored, prims_under
-from isogym.usd.colliders import is_enabled, parse_ground, parse_shape
+from isogym.usd.colliders import is_enabled, parse_ground, parse_shapes
 from isogym.usd.deformables import parse_deformable
 from isogym.usd.frames import world_pose
 from isogym.usd.joints import Connection, owning_body, parse_connection, parse_joints, parse_mimics, refuse
@@ -122,7 +122,11 @@ class _TreeParser:
         shapes, bodies = self.model.shapes, self.model.bodies
 
         def shapes_of(path: Sdf.Path) -> list[int]:
-            return [index for index, shape in enumerate(shapes) if str(path) in (shape.path, bodies[shape.body].path)]
+            return [
+                index
+                for index, shape in enumerate(shapes)
+                if shape.is_of(str(path)) or str(path) == bodies[shape.body].path
+            ]
 
         for prim in prims:
             filtered = prim.GetRelationship("physics:filteredPairs")
@@ -174,7 +178,11 @@ class _TreeParser:
         if parent >= 0 and authored(prim, "physics:kinematicEnabled"):
             raise UnsupportedError(f"{path}: no backend has kinematic bodies below the root.")
         in_world = world_pose(prim)[0]
-        colliders = [(each, parse_shape(each, index, in_world, *self.defaults)) for each in self.colliders[path]]
+        colliders = [
+            (each, shape)
+            for each in self.colliders[path]
+            for shape in parse_shapes(each, index, in_world, *self.defaults)
+        ]
         joint_frame = connections[-1].frames[1] if connections else np.eye(4)
         has_gravity = not authored(prim, DISABLE_GRAVITY)
         mass, com, inertia = mass_properties(prim, colliders)

@@ -3,12 +3,13 @@
 import dataclasses
 import math
 import numbers
+from typing import Literal, get_args
 
 import numpy as np
 from pxr import Gf, Sdf, Usd, UsdGeom, UsdPhysics, UsdShade
 
 from isogym.configs.base import configclass
-from isogym.configs.checks import require_non_negative, require_positive, require_vector
+from isogym.configs.checks import require_count, require_non_negative, require_positive, require_vector
 from isogym.configs.names import resolve_matching_names_values
 from isogym.errors import ConfigError, unknown_name
 from isogym.model import COMBINE_MODES, CombineMode, CombineModes, Compliance, Drag
@@ -40,6 +41,9 @@ STATED_MASS = "isogym:statedMass"
 """A zero mass or inertia means zero, and not "from the colliders"."""
 DRIVE_NAMES = {field: f"isogym:drive:{field}" for field in ("stiffness", "damping", "max_effort", "max_velocity")}
 """A `JointDriveCfg`'s values, in its own units, on each joint."""
+APPROXIMATION, MAX_PARTS = "isogym:approximation", "isogym:maxConvexParts"
+"""A cfg's words on a mesh collider, which overrule the file's."""
+Approximation = Literal["convexHull", "convexDecomposition", "boundingCube", "boundingSphere", "none"]
 _AXES = ("X", "Y", "Z")
 
 
@@ -205,8 +209,15 @@ class CollisionPropertiesCfg:
     """Metres. Two surfaces push each other once they are nearer than the sum of their margins."""
     hull_tolerance: float | None = dataclasses.field(default=None, kw_only=True)
     """How far a mesh may stick out of the hull that stands for it, m. By default 1 mm, or 0.5% of a smaller size."""
+    approximation: Approximation | None = dataclasses.field(default=None, kw_only=True)
+    """What stands for a mesh, by UsdPhysics' names. "none" keeps its triangles, and needs a body that is held still."""
+    max_convex_parts: int | None = dataclasses.field(default=None, kw_only=True)
+    """The most hulls into which "convexDecomposition" cuts a mesh. By default 32."""
 
     def check(self) -> None:
+        if self.approximation not in (None, *get_args(Approximation)):
+            raise unknown_name("approximation", self.approximation, get_args(Approximation))
+        require_count(max_convex_parts=1 if self.max_convex_parts is None else self.max_convex_parts)
         _require_lengths(contact_margin=self.contact_margin, hull_tolerance=self.hull_tolerance)
         if self.priority is not None and not (
             isinstance(self.priority, numbers.Integral) and abs(self.priority) < 2**31
@@ -218,6 +229,8 @@ class CollisionPropertiesCfg:
             set_attribute(prim, "physics:collisionEnabled", self.collision_enabled)
             set_attribute(prim, FRICTIONLESS, None if self.frictionless is None else bool(self.frictionless))
             set_attribute(prim, HULL_TOLERANCE, self.hull_tolerance)
+            set_attribute(prim, APPROXIMATION, self.approximation)
+            set_attribute(prim, MAX_PARTS, self.max_convex_parts)
             write_contact(prim, priority=self.priority, margin=self.contact_margin)
 
 

@@ -22,6 +22,10 @@ def write_height_field(prim: Usd.Prim, field: HeightField) -> None:
     prim.CreateAttribute(_PLACE, kinds.Double3).Set((*field.origin, field.cell_size))
 
 
+def is_terrain(prim: Usd.Prim) -> bool:
+    return bool(prim.HasAttribute(_CORNERS))
+
+
 def read_height_field(prim: Usd.Prim) -> HeightField | None:
     if (corners := authored(prim, _CORNERS)) is None:
         return None

@@ -76,7 +76,7 @@ def parse_visual(prim: Usd.Prim, body: int, from_world: np.ndarray) -> Visual:
         result.kind, result.size = "box", tuple(np.abs(scale) * prim.GetAttribute("size").Get() / 2)
         return result
     if kind == "mesh":
-        points, triangles = _read_mesh(UsdGeom.Mesh(prim))
+        points, triangles = read_mesh(UsdGeom.Mesh(prim))
         result.is_two_sided = authored(prim, "doubleSided", default=False)
     else:
         size = [prim.GetAttribute("radius").Get()]
@@ -93,12 +93,12 @@ def parse_visual(prim: Usd.Prim, body: int, from_world: np.ndarray) -> Visual:
     return result
 
 
-def _read_mesh(mesh: UsdGeom.Mesh) -> tuple[np.ndarray, np.ndarray]:
+def read_mesh(mesh: UsdGeom.Mesh) -> tuple[np.ndarray, np.ndarray]:
     """Each face becomes a fan."""
     points = np.array(mesh.GetPointsAttr().Get() or [], float).reshape(-1, 3)
     counts = np.array(mesh.GetFaceVertexCountsAttr().Get() or [], int)
     indices = np.array(mesh.GetFaceVertexIndicesAttr().Get() or [], int)
-    if counts.sum() != len(indices) or (counts < 0).any() or not np.isin(indices, range(len(points))).all():
+    if counts.sum() != len(indices) or (counts < 0).any() or ((indices < 0) | (indices >= len(points))).any():
         raise ConfigError(f"{mesh.GetPath()}: its faces do not fit its points.")
     firsts = np.repeat(np.cumsum(counts) - counts, counts)
     corners = np.flatnonzero(np.arange(len(indices)) - firsts >= 2)

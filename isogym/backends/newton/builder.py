@@ -41,7 +41,7 @@ _FRICTION_MODES = {
     6: newton.ShapeFrictionMode.SLIDING_TORSIONAL_ROLLING,
 }
 _LEAST_FRICTION = 2e-5  # MuJoCo warns below 1e-5
-_GROUND_CONTACTS = {"sphere": 1, "capsule": 2, "cylinder": 4, "box": 4, "hull": 4}
+_GROUND_CONTACTS = {"sphere": 1, "capsule": 2, "cylinder": 4, "box": 4, "hull": 4, "ellipsoid": 4}
 _ON_TERRAIN = 3
 """How many times more contacts a shape may have there."""
 

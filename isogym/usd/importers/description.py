@@ -15,7 +15,7 @@ class Geometry:
     body: int
     pose: np.ndarray
     kind: str
-    """A `Shape`'s primitives, or "mesh"."""
+    """A `Shape`'s primitives, "mesh", or "heightfield", whose `points` are its heights."""
     size: Any = ()
     points: Any = None
     triangles: Any = None
@@ -27,6 +27,8 @@ class Geometry:
     other_frictions: tuple[float, ...] = ()
     """Torsional and rolling, if the file has them."""
     max_hull_vertices: int | None = None
+    approximation: str = "convexHull"
+    """Of a mesh that collides, by UsdPhysics' name."""
 
 
 @dataclass

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from pxr import Gf, Sdf, Tf, Usd, UsdGeom, UsdPhysics, UsdShade
 
-from isogym.model import Joint, hull_faces, hull_vertices
-from isogym.usd.authoring import connect, define_material, define_mesh, define_primitive, write_mass
+from isogym.model import Joint
+from isogym.usd.authoring import connect, define_material, define_shape, write_mass
 from isogym.usd.contacts import MAX_HULL, write_contact
 from isogym.usd.frames import place
 from isogym.usd.importers.description import Description, Geometry
@@ -55,19 +55,10 @@ def _child(parent: Usd.Prim, name: str, kind: str, keeps_name: bool = False) -> 
 
 
 def _geometry(link: Usd.Prim, geometry: Geometry, has_visuals: bool) -> Usd.Prim:
-    prim, points, triangles = (
-        _child(link, geometry.name, "", keeps_name=geometry.collides),
-        geometry.points,
-        geometry.triangles,
-    )
-    if geometry.kind != "mesh":
-        define_primitive(prim, geometry.kind, geometry.size, geometry.pose)
-    else:
-        if geometry.collides:
-            points = hull_vertices(points, f"link {link.GetName()!r}, collider {geometry.name!r}", None)
-            triangles = hull_faces(points)
-        define_mesh(prim, points, triangles, is_hull=geometry.collides)
-        place(prim, geometry.pose)
+    prim = _child(link, geometry.name, "", keeps_name=geometry.collides)
+    define_shape(prim, geometry.kind, geometry.size, geometry.pose, geometry.points, geometry.triangles)
+    if geometry.kind == "mesh" and geometry.collides:
+        UsdPhysics.MeshCollisionAPI.Apply(prim).CreateApproximationAttr(geometry.approximation)
     if geometry.color is not None:
         UsdGeom.Gprim(prim).CreateDisplayColorAttr([Gf.Vec3f(*map(float, geometry.color[:3]))])
     if geometry.collides:

@@ -12,7 +12,7 @@ from isogym.backends.fused.detection.walks import Links, Mount
 from isogym.model import ArticulationModel, Shape
 
 ROUND, BOX, CYLINDER, HULL = range(4)
-KINDS = {"sphere": ROUND, "capsule": ROUND, "box": BOX, "cylinder": CYLINDER, "hull": HULL}
+KINDS = {"sphere": ROUND, "capsule": ROUND, "box": BOX, "cylinder": CYLINDER, "hull": HULL, "ellipsoid": HULL}
 _LEAST_TILT = 1e-3
 """A cap that is tilted by less, in radians, keeps its points where they are."""
 

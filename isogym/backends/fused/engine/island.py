@@ -113,7 +113,7 @@ class Island:
         moving = [shape.part for shape in self.shapes if self.moves(shape.frame)]
         if self.scene.ground is None or not moving:
             return "none"
-        return "listed" if self.scene.ground.terrain or any(shape.kind == "hull" for shape in moving) else "plane"
+        return "listed" if self.scene.ground.terrain or any(shape.vertices is not None for shape in moving) else "plane"
 
     def moves(self, frame: int) -> bool:
         return frame < len(self.joints) or frame - len(self.joints) in self.floating
