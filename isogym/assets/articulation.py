@@ -31,8 +31,6 @@ from isogym.sim.selection import Ids, Selection
 ASSET_ORDER = -20
 """Assets take each event before sensors do, and both before users' callbacks."""
 
-_MOVES_DERIVED_FIELDS = {"root_pose", "root_velocity", "joint_pos", "joint_vel", "body_com_pos_b"}
-
 
 @dataclass(frozen=True)
 class Actuators:
@@ -203,7 +201,7 @@ class BaseArticulation(ArticulationWriters):
         selection.assign(**{name: (getattr(data, name).torch, value) for name, value in values.items()})
         if "joint_pos_limits" in values:
             data.refresh_soft_limits()
-        if not _MOVES_DERIVED_FIELDS.isdisjoint(values):
+        if data.derives_from(values):
             # A torch block's own envs already have a mask. For others, making one costs as much as it saves.
             running = self.sim.dispatcher.selection
             data.refresh(running[1] if running and selection.envs is running[0] else None)

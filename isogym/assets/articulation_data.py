@@ -1,6 +1,6 @@
 """An articulation's arrays, under the names that tasks read."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +12,8 @@ from isogym.assets import body_dynamics
 from isogym.assets.actuators import configure_joints
 from isogym.assets.cfg import ArticulationCfg
 from isogym.assets.drives import make_motors
+from isogym.assets.frames import one_frame
+from isogym.assets.joint_space import make_joint_space, update_joint_space
 from isogym.assets.kinematics import (
     BodyMotion,
     RootMotion,
@@ -27,6 +29,9 @@ from isogym.errors import ConfigError
 from isogym.model import ArticulationModel, pose_vector
 from isogym.sim import FactoryBase, ProxyArray, SimulationContext
 from isogym.sim.arrays import struct_fields
+
+_MOTION = {"root_pose", "root_velocity", "joint_pos", "joint_vel", "body_com_pos_b"}
+_INERTIA = {"body_mass", "body_inertia", "joint_armature"}
 
 
 def _part(source: str, first: int, dtype: Any) -> Any:
@@ -85,6 +90,10 @@ class ArticulationData(FactoryBase):
     """Of each centre of mass, then angular, over the last physics step. The root's counts from the first read on."""
     body_lin_acc_w = _part("body_acc_w", 0, wp.vec3)
     body_ang_acc_w = _part("body_acc_w", 3, wp.vec3)
+    mass_matrix = _member("_joint_space", "mass_matrix")
+    """`[N, D, D]`, with the joints' armature. Its coordinates are the Jacobians' columns."""
+    gravity_compensation_forces = _member("_joint_space", "gravity_compensation_forces")
+    """`[N, D]`: the efforts that hold the robot still against gravity."""
     joint_limits = _same_as("joint_pos_limits")
     actuator_effort_limits = _same_as("joint_effort_limits")
     """The motors' own, where an actuator has `separate_limits`. They can be written."""
@@ -95,6 +104,7 @@ class ArticulationData(FactoryBase):
     def __init__(self, sim: SimulationContext, model: ArticulationModel, cfg: ArticulationCfg) -> None:
         self._sim, self._model, self._cfg = sim, model, cfg
         self._updates: list[tuple[Any, ...]] = []
+        self._frame_jacobians: dict[str, ProxyArray] = {}
         self.state = ArticulationState()
         self.root_acc: ProxyArray | None = None
         """The change of `root_velocity` over the last physics step, a second, once `track_root_acc` has run."""
@@ -230,9 +240,35 @@ class ArticulationData(FactoryBase):
         """The same for `body_link_vel_w`."""
         return self._jacobian(at_com=False)
 
+    def frame_jacobian_w(self, name: str) -> ProxyArray:
+        """`[N, 6, D]`: the same for the origin of one body, site or merged link. It stays live, as a field does."""
+        if name not in self._frame_jacobians:
+            frame = one_frame(self._sim, self._model, name)
+            point, jacobian = frame.transform().p, self._zeros(6, self._num_coordinates, dtype=wp.float32)
+            self.keep_fresh(body_dynamics.update_frame_jacobian, self.tree, frame.body, point, jacobian)
+            self.refresh()
+            self._frame_jacobians[name] = jacobian
+        return self._frame_jacobians[name]
+
+    @property
+    def _num_coordinates(self) -> int:
+        return len(self._model.joints) + (0 if self._model.fixed_base else 6)
+
+    @cached_property
+    def _joint_space(self) -> dict[str, ProxyArray]:
+        space, arrays = make_joint_space(self._sim, self._model)
+        self.keep_fresh(update_joint_space, self.tree, space)
+        self.refresh()
+        return arrays
+
+    def derives_from(self, fields: Collection[str]) -> bool:
+        """Whether a write to these fields of `state` calls for a refresh."""
+        sources = _MOTION | _INERTIA if "_joint_space" in vars(self) else _MOTION
+        return not sources.isdisjoint(fields)
+
     def _jacobian(self, at_com: bool) -> ProxyArray:
-        bodies, columns = len(self._model.bodies), len(self._model.joints) + (0 if self._model.fixed_base else 6)
-        jacobian = self._zeros(bodies, 6, columns, dtype=wp.float32)
+        bodies = len(self._model.bodies)
+        jacobian = self._zeros(bodies, 6, self._num_coordinates, dtype=wp.float32)
         self.keep_fresh(body_dynamics.update_jacobian, self.tree, at_com, jacobian, lanes=bodies)
         self.refresh()
         return jacobian

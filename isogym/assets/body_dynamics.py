@@ -120,10 +120,10 @@ def update_body_accelerations(
 
 
 @wp.func(inline=True)
-def _set_column(env: int, body: int, column: int, linear: wp.vec3, angular: wp.vec3, out: wp.array4d[float]) -> None:
+def _set_column(column: int, linear: wp.vec3, angular: wp.vec3, out: wp.array2d[float]) -> None:
     for axis in range(3):
-        out[env, body, axis, column] = linear[axis]
-        out[env, body, axis + 3, column] = angular[axis]
+        out[axis, column] = linear[axis]
+        out[axis + 3, column] = angular[axis]
 
 
 @wp.func(inline=True)
@@ -136,11 +136,32 @@ def update_jacobian(
     at_com: bool,
     out: wp.array4d[float],
 ) -> None:
-    """The columns of the joints that do not move the body stay zero."""
-    root_columns = out.shape[3] - robot.joint_pos.shape[1]
+    offset = wp.where(at_com, robot.body_com_pos_b[env, body], wp.vec3())
+    _write_jacobian(env, robot, tree, body, offset, out[env, body])
+
+
+@wp.func(inline=True)
+def update_frame_jacobian(
+    env: int,
+    robot: ArticulationState,
+    origins: wp.array[wp.vec3],
+    tree: Tree,
+    body: int,
+    offset: wp.vec3,
+    out: wp.array3d[float],
+) -> None:
+    _write_jacobian(env, robot, tree, body, offset, out[env])
+
+
+@wp.func(inline=True)
+def _write_jacobian(
+    env: int, robot: ArticulationState, tree: Tree, body: int, offset: wp.vec3, out: wp.array2d[float]
+) -> None:
+    """Of a point of a body. The columns of the joints that do not move the body stay zero."""
+    root_columns = out.shape[1] - robot.joint_pos.shape[1]
     root = wp.transform(wp.vec3(), robot.root_pose[env].q)
     pose = root * pose_in_root(env, robot, tree, body, wp.transform_identity())
-    point = wp.transform_point(pose, wp.where(at_com, robot.body_com_pos_b[env, body], wp.vec3()))
+    point = wp.transform_point(pose, offset)
     link = int(body)
     while link > 0:
         parent = pose * wp.transform_inverse(pose_in_parent(env, robot, tree, link))
@@ -148,7 +169,7 @@ def update_jacobian(
             motion = motion_in_parent(env, robot, tree, link, joint)
             spin = wp.quat_rotate(parent.q, motion.spin)
             velocity = wp.quat_rotate(parent.q, motion.velocity) + wp.cross(spin, point - pose.p)
-            _set_column(env, body, root_columns + joint, velocity, spin, out)
+            _set_column(root_columns + joint, velocity, spin, out)
         pose = parent
         link = tree.parent[link]
     if root_columns > 0:
@@ -156,5 +177,5 @@ def update_jacobian(
         for axis in range(3):
             unit = wp.vec3()
             unit[axis] = 1.0
-            _set_column(env, body, axis, unit, wp.vec3(), out)
-            _set_column(env, body, axis + 3, wp.cross(unit, arm), unit, out)
+            _set_column(axis, unit, wp.vec3(), out)
+            _set_column(axis + 3, wp.cross(unit, arm), unit, out)

@@ -172,9 +172,10 @@ def _root_motion(env: int, robot: ArticulationState, origin: wp.vec3) -> Motion:
 
 
 @wp.func(inline=True)
-def _motion_in_root(
+def motion_in_root(
     env: int, robot: ArticulationState, tree: Tree, body: int, offset: wp.transform, only: int
 ) -> Motion:
+    """Of one frame that is fixed to a body, were the root at rest. With `only` at -1, every joint moves."""
     motion, link = _motion(offset, wp.vec3(), wp.vec3()), int(body)
     while link > 0:
         motion = _within(motion_in_parent(env, robot, tree, link, only), motion)
@@ -185,9 +186,7 @@ def _motion_in_root(
 @wp.func(inline=True)
 def frame_motion(env: int, robot: ArticulationState, tree: Tree, body: int, offset: wp.transform) -> Motion:
     """Of one frame that is fixed to a body, in the env's frame. It costs only that body's chain of joints."""
-    return _within(
-        _root_motion(env, robot, robot.root_pose[env].p), _motion_in_root(env, robot, tree, body, offset, -1)
-    )
+    return _within(_root_motion(env, robot, robot.root_pose[env].p), motion_in_root(env, robot, tree, body, offset, -1))
 
 
 @wp.func(inline=True)
@@ -196,7 +195,7 @@ def frame_motion_by(
 ) -> Motion:
     """The same for a unit rate of one joint: a column of the Jacobian."""
     root = _motion(robot.root_pose[env], wp.vec3(), wp.vec3())
-    return _within(root, _motion_in_root(env, robot, tree, body, offset, joint))
+    return _within(root, motion_in_root(env, robot, tree, body, offset, joint))
 
 
 @wp.struct

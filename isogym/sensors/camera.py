@@ -8,7 +8,7 @@ import torch
 import warp as wp
 
 from isogym.assets import ArticulationState
-from isogym.assets.articulation import match_bodies
+from isogym.assets.frames import match_frames
 from isogym.assets.kinematics import Tree, frame_motion
 from isogym.errors import ConfigError
 from isogym.math.device import RandomStream, pose_from_xyz_rpy, uniform
@@ -120,9 +120,9 @@ class Camera(FactoryBase, MountedSensor):
 
     def _match_bodies(self) -> list[tuple[Any, int]]:
         with contextlib.suppress(ConfigError):
-            return super()._match_bodies()
+            return self._mount_on(match_frames(self.sim, self.cfg.prim_path, any_prim=False))
         parent = prototype_path(self.cfg.prim_path).rpartition("/")[0]
-        return [] if parent == PROTOTYPE_PATH else match_bodies(self.sim, parent)
+        return self._mount_on([] if parent == PROTOTYPE_PATH else match_frames(self.sim, parent))
 
     def _allocate(self, body_ids: wp.array) -> CameraData:
         cfg, sim, view, context = self.cfg, self.sim, View(), self.sim.render_context
@@ -133,7 +133,7 @@ class Camera(FactoryBase, MountedSensor):
         self.renderer.views.append(view)
         self.view, self.state, offset = view, CameraState(), cfg.offset.transform()
         turn = offset.q * OPENGL_IN[cfg.offset.convention] * wp.quat_inverse(_OPENGL_IN_WORLD)
-        self.state.view, self.state.nominal = view, wp.transform(offset.p, turn)
+        self.state.view, self.state.nominal = view, self.mount * wp.transform(offset.p, turn)
         arrays = self._zeros(offset=(), age=(), is_due=(), pos_w=(), quat_w_world=())
         self._is_due = arrays["is_due"]
         self._mount = (self.asset.state, self.asset.data.tree, self.body) if self.body_ids else None

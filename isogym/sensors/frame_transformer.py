@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import warp as wp
 
 from isogym.assets import ArticulationState
-from isogym.assets.articulation import match_bodies
+from isogym.assets.frames import asset_of, match_frames
 from isogym.assets.kinematics import Tree, frame_motion
 from isogym.configs import MISSING, configclass
 from isogym.errors import ConfigError
@@ -17,14 +17,14 @@ from isogym.sim.arrays import table
 
 @configclass
 class FrameTransformerCfg(SampledSensorCfg):
-    """`prim_path` names the source's body."""
+    """`prim_path` names the source's body, site or merged link."""
 
     @configclass
     class FrameCfg:
         prim_path: str = MISSING
-        """A regex gives a frame for each body, of any articulation."""
+        """A regex gives a frame for each body, or else each site or merged link, of any articulation."""
         name: str | None = None
-        """By default, the body's."""
+        """By default, that of what it matches."""
         offset: OffsetCfg = OffsetCfg()
 
     class_type = "isogym.sensors:FrameTransformer"
@@ -84,17 +84,18 @@ class FrameTransformer(FactoryBase, MountedSensor):
     held_fields = ("pose", "pose_w", "pose_source")
 
     def _allocate(self, body_ids: wp.array) -> FrameTransformerData:
-        frames, names = [(self.asset, self.body, self.cfg.source_frame_offset)], list[str]()
+        frames, names = [(self.asset, self.body, self.mount * self.cfg.source_frame_offset.transform())], list[str]()
         for target in self.cfg.target_frames:
-            found = match_bodies(self.sim, target.prim_path)
-            frames += [(asset, body, target.offset) for asset, body in found]
-            own = [asset.body_names[body] for asset, body in found]
+            found = match_frames(self.sim, target.prim_path)
+            offset = target.offset.transform()
+            frames += [(asset_of(self.sim, each), each.body, each.transform() * offset) for each in found]
+            own = [each.name for each in found]
             if target.name is not None:
                 own = [target.name] if len(own) == 1 else [f"{target.name}/{each}" for each in own]
             names += own
         self.state, device, count = FrameTransformerState(), self.sim.device, (len(frames),)
         self.state.bodies = table([body for _, body, _ in frames], int, device)
-        self.state.offsets = table([list(offset.transform()) for _, _, offset in frames], wp.transform, device)
+        self.state.offsets = table([list(offset) for _, _, offset in frames], wp.transform, device)
         _, in_world, in_source = (
             each.torch for each in self._zeros(pose=count, pose_w=count, pose_source=count).values()
         )

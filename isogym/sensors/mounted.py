@@ -1,7 +1,10 @@
 """What the sensors that sit at one frame of one body share."""
 
+from typing import Any
+
 import warp as wp
 
+from isogym.assets.frames import Frame, asset_of, match_frames
 from isogym.configs import configclass
 from isogym.configs.checks import require_vector
 from isogym.errors import ConfigError
@@ -28,12 +31,25 @@ class OffsetCfg:
 
 @configclass
 class MountedSensorCfg(SampledSensorCfg):
-    """`prim_path` names one body, or an articulation for its root."""
+    """`prim_path` names one body, site, merged link or prim under a link, or an articulation for its root."""
 
     offset: OffsetCfg = OffsetCfg()
 
 
 class MountedSensor(SensorBase):
+    mount: wp.transform
+    """The frame that `prim_path` names, in its body's."""
+
+    def _match_bodies(self) -> list[tuple[Any, int]]:
+        return self._mount_on(match_frames(self.sim, self.cfg.prim_path))
+
+    def _mount_on(self, frames: list[Frame]) -> list[tuple[Any, int]]:
+        self.mount = frames[0].transform() if frames else wp.transform_identity()
+        if len(frames) > 1 and any(each.name != each.model.bodies[each.body].name for each in frames):
+            names = ", ".join(each.name for each in frames)
+            raise ConfigError(f"{self.cfg.prim_path!r} must name one frame, and matches {names}.")
+        return [(asset_of(self.sim, each), each.body) for each in frames]
+
     @property
     def body(self) -> int:
         if self.num_bodies not in (1, self.asset.num_bodies):

@@ -1,7 +1,7 @@
-"""Rays against the ground: a height scan, or a lidar."""
+"""Rays against the ground and other things: a height scan, or a lidar."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import warp as wp
@@ -10,10 +10,12 @@ from isogym.assets import ArticulationState
 from isogym.assets.kinematics import Tree, frame_motion
 from isogym.configs import MISSING, configclass
 from isogym.configs.checks import require_positive, require_range
-from isogym.errors import ConfigError, UnsupportedError, unknown_name
-from isogym.math.device import RandomStream, uniform, yaw_quat
+from isogym.errors import ConfigError, unknown_name
+from isogym.math.device import RandomStream, uniform, xyz, yaw_quat
+from isogym.rendering.tracer.scenery import Scenery, trace
 from isogym.sensors.mounted import MountedSensor, MountedSensorCfg
 from isogym.sensors.ray_patterns import PatternBaseCfg
+from isogym.sensors.ray_targets import RayTargets, find_targets
 from isogym.sim import FactoryBase, ProxyArray
 from isogym.sim.arrays import Saved, saved_fields, table
 from isogym.sim.ground import GroundField, cast_ray, ground_height
@@ -31,7 +33,8 @@ class RayCasterCfg(MountedSensorCfg):
     """How much of the body's orientation the rays follow."""
     max_distance: float = 1e6
     mesh_prim_paths: list[str] = []
-    """Accepted for ported tasks. It can name only the ground, which is all that rays hit."""
+    """Regexes for what rays hit, each with all that is drawn under it. By default, the ground. "/World" is all but
+    the sensor's own robot: name that, or its links, to hit them too. The sensor's own body is never hit."""
     drift_range: tuple[float, float] = field(default=(0.0, 0.0), kw_only=True)
     """Of an error in the body's position along each of the world's axes, m. Each env draws it at each reset."""
     ray_cast_drift_range: dict[str, tuple[float, float]] = field(default_factory=dict, kw_only=True)
@@ -50,6 +53,7 @@ class RayCasterCfg(MountedSensorCfg):
 @wp.struct
 class RayCasterState:
     body: int
+    mount: wp.transform
     alignment: int
     max_distance: float
     has_drift: bool
@@ -68,7 +72,7 @@ class RayCasterState:
 @dataclass(frozen=True)
 class RayCasterData:
     pos_w: ProxyArray
-    """`[N]`, of the body."""
+    """`[N]`, of the body, or of the frame that `prim_path` names."""
     quat_w: ProxyArray
     ray_hits_w: ProxyArray
     """`[N, R]`. A ray that hits nothing has inf here, and as its distance."""
@@ -77,7 +81,7 @@ class RayCasterData:
 
 @wp.func(inline=True)
 def _place(env: int, robot: ArticulationState, origins: wp.array[wp.vec3], tree: Tree, sensor: RayCasterState) -> None:
-    pose = frame_motion(env, robot, tree, sensor.body, wp.transform_identity()).pose
+    pose = frame_motion(env, robot, tree, sensor.body, sensor.mount).pose
     turn = wp.where(
         sensor.alignment == 0, pose.q, wp.where(sensor.alignment == 1, yaw_quat(pose.q), wp.quat_identity())
     )
@@ -102,6 +106,25 @@ def _draw_drifts(env: int, sensor: RayCasterState, rng: RandomStream, ranges: wp
 
 
 @wp.func(inline=True)
+def _to_ground(ground: GroundField, start: wp.vec3, direction: wp.vec3, reach: float) -> wp.vec4:
+    """The ray's direction, then its distance."""
+    if direction[2] < 0.0 and wp.abs(direction[0]) + wp.abs(direction[1]) < 1e-7:
+        # A rotation's rounding would show over a long ray.
+        return wp.vec4(0.0, 0.0, -1.0, wp.max(start[2] - ground_height(ground, start[0], start[1]), 0.0))
+    return wp.vec4(direction[0], direction[1], direction[2], cast_ray(ground, start, direction, reach))
+
+
+@wp.func(inline=True)
+def _record(env: int, ray: int, origin: wp.vec3, start: wp.vec3, way: wp.vec4, sensor: RayCasterState) -> None:
+    is_hit = way[3] <= sensor.max_distance
+    sensor.ray_distances[env, ray] = wp.where(is_hit, way[3], wp.inf)
+    hit = start + xyz(way) * way[3] + origin
+    if sensor.has_drift:
+        hit[2] += sensor.ray_cast_drift[env][2]
+    sensor.ray_hits_w[env, ray] = wp.where(is_hit, hit, wp.vec3(wp.inf))
+
+
+@wp.func(inline=True)
 def _cast(
     env: int,
     ray: int,
@@ -112,17 +135,28 @@ def _cast(
 ) -> None:
     frame = sensor.frame[env]
     start, direction = wp.transform_point(frame, sensor.starts[ray]), wp.quat_rotate(frame.q, sensor.directions[ray])
-    if direction[2] < 0.0 and wp.abs(direction[0]) + wp.abs(direction[1]) < 1e-7:
-        distance = wp.max(start[2] - ground_height(ground, start[0], start[1]), 0.0)
-        direction = wp.vec3(0.0, 0.0, -1.0)  # a rotation's rounding would show over a long ray
-    else:
-        distance = cast_ray(ground, start, direction, sensor.max_distance)
-    is_hit = distance <= sensor.max_distance
-    sensor.ray_distances[env, ray] = wp.where(is_hit, distance, wp.inf)
-    hit = start + direction * distance + origins[env]
-    if sensor.has_drift:
-        hit[2] += sensor.ray_cast_drift[env][2]
-    sensor.ray_hits_w[env, ray] = wp.where(is_hit, hit, wp.vec3(wp.inf))
+    _record(env, ray, origins[env], start, _to_ground(ground, start, direction, sensor.max_distance), sensor)
+
+
+@wp.func(inline=True)
+def _cast_at_things(
+    env: int,
+    ray: int,
+    robot: ArticulationState,
+    origins: wp.array[wp.vec3],
+    things: Scenery,
+    hits_ground: bool,
+    sensor: RayCasterState,
+) -> None:
+    frame = sensor.frame[env]
+    start, direction = wp.transform_point(frame, sensor.starts[ray]), wp.quat_rotate(frame.q, sensor.directions[ray])
+    way = wp.vec4(direction[0], direction[1], direction[2], wp.inf)
+    if hits_ground:
+        way = _to_ground(things.ground, start, direction, sensor.max_distance)
+    nearest = trace(env, things, start, xyz(way), wp.min(way[3], sensor.max_distance))
+    if nearest.visual >= 0:
+        way[3] = nearest.distance
+    _record(env, ray, origins[env], start, way, sensor)
 
 
 class RayCaster(FactoryBase, MountedSensor):
@@ -133,10 +167,9 @@ class RayCaster(FactoryBase, MountedSensor):
 
     def _allocate(self, body_ids: wp.array) -> RayCasterData:
         cfg, self.state, device = self.cfg, RayCasterState(), self.sim.device
-        if (ground := self.sim.model.ground) is None:
-            raise ConfigError(f"The ray caster on {cfg.prim_path} needs a ground to hit.")
-        if others := [path for path in cfg.mesh_prim_paths if not ground.is_within(path)]:
-            raise UnsupportedError(f"Rays hit only the ground, {ground.path}, and not {others[0]}.")
+        if self.sim.model.ground is None and not cfg.mesh_prim_paths:
+            raise ConfigError(f"The ray caster on {cfg.prim_path} needs a ground to hit, or mesh_prim_paths.")
+        hits_ground, visuals = find_targets(self.asset, self.body, cfg.mesh_prim_paths)
         starts, directions = cfg.pattern_cfg.rays()
         rotation = np.reshape(wp.quat_to_matrix(cfg.offset.transform().q), (3, 3))
         self.state.starts = table(starts @ rotation.T + cfg.offset.pos, wp.vec3, device)
@@ -144,14 +177,18 @@ class RayCaster(FactoryBase, MountedSensor):
             directions / np.linalg.norm(directions, axis=1)[:, None] @ rotation.T, wp.vec3, device
         )
         self.state.body, self.state.alignment = self.body, _ALIGNMENTS.index(cfg.ray_alignment)
-        self.state.max_distance, self.num_rays = cfg.max_distance, len(starts)
+        self.state.mount, self.state.max_distance, self.num_rays = self.mount, cfg.max_distance, len(starts)
         _, self.drift, self.ray_cast_drift = self._zeros(frame=(), drift=(), ray_cast_drift=()).values()
         ranges = [cfg.drift_range, *(cfg.ray_cast_drift_range.get(axis, (0.0, 0.0)) for axis in "xyz")]
         self.state.has_drift, self._drift_ranges = bool(np.any(ranges)), table(ranges, wp.vec2, device)
         rays = (self.num_rays,)
         arrays = self._zeros(pos_w=(), quat_w=()) | self._zeros(True, ray_hits_w=rays, ray_distances=rays)
         self._keep_fresh(self.asset, _place, self.asset.data.tree, self.state)
-        self.asset.data.keep_fresh(_cast, self.sim.ground, self.state, lanes=self.num_rays, when=self._due)
+        cast: tuple[Any, ...] = _cast, self.sim.ground
+        if visuals:
+            self._targets = RayTargets(self.asset, visuals, self._due)
+            cast = _cast_at_things, self._targets.scenery, hits_ground
+        self.asset.data.keep_fresh(*cast, self.state, lanes=self.num_rays, when=self._due)
         return RayCasterData(**arrays)
 
     def issue_reset(self, envs: ProxyArray) -> None:

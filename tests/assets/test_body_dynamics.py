@@ -1,4 +1,4 @@
-"""Links' Jacobians, accelerations and own velocities, against C MuJoCo."""
+"""Jacobians, the mass matrix, gravity forces, and links' accelerations and own velocities, against C MuJoCo."""
 
 import mujoco
 import numpy as np
@@ -55,6 +55,27 @@ class TestBodyDynamics(Contract):
                     assert data.root_com_pos_w.numpy()[env] - origins[env] == pytest.approx(
                         twin.data.xipos[1], abs=1e-4
                     )
+
+    def test_the_mass_matrix_and_gravity_forces_are_mujocos_and_follow_a_write(self, robot):
+        with self.rig(robot[0]) as rig:
+            data = rig.data
+            matrices, forces, of_last = data.mass_matrix, data.gravity_compensation_forces, rig.robot.body_names[-1]
+            scramble(rig, seed=0)
+            rig.sim.set_gravity([1.0, -2.0, -9.0])
+            rig.robot.write_joint_armature_to_sim_index(armature=0.07)
+            assert data.frame_jacobian_w(of_last).numpy() == pytest.approx(data.body_link_jacobian_w.numpy()[:, -1])
+            for env in range(NUM_ENVS):
+                twin = Twin(robot[1], rig, env)
+                model, bodies = twin.model, range(1, twin.model.nbody)
+                theirs = np.vstack([jacobian(twin, body, twin.data.xipos[body]) for body in bodies])
+                ours = data.body_com_jacobian_w.numpy()[env].reshape(len(theirs), -1)
+                to_dofs, expected = np.linalg.lstsq(theirs, ours)[0], np.zeros((model.nv, model.nv))
+                for column, row in zip(to_dofs.T.copy(), expected, strict=True):
+                    mujoco.mj_mulM(model, twin.data, row, column)
+                assert matrices.numpy()[env] == pytest.approx(expected @ to_dofs, abs=1e-4)
+                twin.data.qvel = 0
+                mujoco.mj_forward(model, twin.data)
+                assert forces.numpy()[env] == pytest.approx(twin.data.qfrc_bias @ to_dofs, abs=1e-3)
 
     def test_accelerations_are_mujocos_and_a_reset_forgets_the_roots(self, robot):
         with self.rig(robot[0], dt=1e-4) as rig:

@@ -9,6 +9,7 @@ from isogym.envs.mdp import (
     inverse_kinematics,
     joint_actions,
     observations,
+    operational_space,
     reaching,
     resets,
     rewards,
@@ -23,6 +24,7 @@ from isogym.envs.mdp.images import *
 from isogym.envs.mdp.inverse_kinematics import *
 from isogym.envs.mdp.joint_actions import *
 from isogym.envs.mdp.observations import *
+from isogym.envs.mdp.operational_space import *
 from isogym.envs.mdp.reaching import *
 from isogym.envs.mdp.resets import *
 from isogym.envs.mdp.rewards import *
@@ -38,6 +40,7 @@ __all__ += images.__all__
 __all__ += inverse_kinematics.__all__
 __all__ += joint_actions.__all__
 __all__ += observations.__all__
+__all__ += operational_space.__all__
 __all__ += reaching.__all__
 __all__ += resets.__all__
 __all__ += rewards.__all__

@@ -5,7 +5,7 @@ from typing import Any, Literal
 import warp as wp
 
 from isogym.assets import ArticulationState
-from isogym.assets.articulation import one_body
+from isogym.assets.frames import one_frame
 from isogym.assets.kinematics import Tree, frame_motion, frame_motion_by
 from isogym.configs import MISSING, configclass
 from isogym.configs.checks import require_positive
@@ -35,6 +35,7 @@ class DifferentialInverseKinematicsActionCfg(OnJointsCfg):
 
     class_type = f"{__name__}:DifferentialInverseKinematicsAction"
     body_name: str = MISSING
+    """A body, a site or a merged link."""
     body_offset: OffsetCfg = OffsetCfg()
     scale: float | tuple[float, ...] = 1.0
     controller: DifferentialIKControllerCfg = DifferentialIKControllerCfg()
@@ -73,6 +74,18 @@ def _column(env: int, robot: ArticulationState, tree: Tree, own: Reach, index: i
 
 
 @wp.func(inline=True)
+def solve_positive(matrix: wp.spatial_matrix, vector: wp.spatial_vector) -> wp.spatial_vector:
+    """By Gauss-Jordan, which needs no exchanges on a positive definite matrix."""
+    left, right = matrix * 1.0, vector * 1.0
+    for pivot in range(6):
+        for row in range(6):
+            factor = wp.where(row == pivot, 0.0, left[row, pivot] / left[pivot, pivot])
+            right[row] = right[row] - factor * right[pivot]
+            left[row] = left[row] - left[pivot] * factor
+    return wp.cw_div(right, wp.get_diag(left))
+
+
+@wp.func(inline=True)
 def _step_toward_goal(env: int, robot: ArticulationState, tree: Tree, own: Reach) -> None:
     pose = frame_motion(env, robot, tree, own.body, own.offset).pose
     goal = robot.root_pose[env] * own.goal[env]
@@ -81,12 +94,7 @@ def _step_toward_goal(env: int, robot: ArticulationState, tree: Tree, own: Reach
     for index in range(own.joints.shape[0]):
         column = _column(env, robot, tree, own, index)
         normal += wp.outer(column, column)
-    for pivot in range(6):  # Gauss-Jordan, which needs no exchanges on a positive definite matrix
-        for row in range(6):
-            factor = wp.where(row == pivot, 0.0, normal[row, pivot] / normal[pivot, pivot])
-            error[row] = error[row] - factor * error[pivot]
-            normal[row] = normal[row] - normal[pivot] * factor
-    weights = wp.cw_div(error, wp.get_diag(normal))
+    weights = solve_positive(normal, error)
     for index in range(own.joints.shape[0]):
         joint = own.joints[index]
         robot.joint_pos_target[env, joint] = robot.joint_pos[env, joint] + wp.dot(
@@ -103,7 +111,8 @@ class DifferentialInverseKinematicsAction(OnJoints):
         self.size = 3 if cfg.controller.command_type == "position" else 7 - cfg.controller.use_relative_mode
         self._own = own = Reach()
         own.first, own.joints, own.clip = self.first, self.joints, self.clip
-        own.body, own.offset = one_body(self.asset, cfg.body_name), cfg.body_offset.transform()
+        frame = one_frame(self.sim, self.asset.model, cfg.body_name)
+        own.body, own.offset = frame.body, frame.transform() * cfg.body_offset.transform()
         own.is_relative, own.goal = cfg.controller.use_relative_mode, self.sim.zeros(dtype=wp.transform).warp
         own.scale = self.live.view(f"{self.path}.scale", self.size, lambda: cfg.scale)
         own.damping = self.live.view(f"{self.path}.controller.damping", 1, lambda: cfg.controller.damping)

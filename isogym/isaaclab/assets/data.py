@@ -183,13 +183,13 @@ class ArticulationData:
 
     @property
     def mass_matrix(self) -> Any:
-        """`[N, D, D]`, computed at each read."""
-        return scalars(dynamics.mass_matrix(self._asset))
+        """`[N, D, D]`, a copy."""
+        return scalars(self._core.mass_matrix.torch.clone())
 
     @property
     def gravity_compensation_forces(self) -> Any:
-        """`[N, D]`, computed at each read."""
-        return scalars(dynamics.gravity_compensation(self._asset))
+        """`[N, D]`, a copy."""
+        return scalars(self._core.gravity_compensation_forces.torch.clone())
 
 
 class RigidObjectData(ArticulationData):

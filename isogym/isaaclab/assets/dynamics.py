@@ -1,30 +1,10 @@
-"""What PhysX's views give of a robot's dynamics, from the core's Jacobians and reports."""
+"""The joint wrenches that PhysX's views give at any time, from the core's reports."""
 
 import torch
 
 from isogym.assets import BaseArticulation
-from isogym.math import matrix_from_quat
 from isogym.sim import ProxyArray
 from isogym.sim.arrays import as_tensor
-from isogym.sim.capture import constant
-
-
-def mass_matrix(asset: BaseArticulation) -> torch.Tensor:
-    """`[N, D, D]`, with the armature."""
-    data = asset.data
-    linear, angular = data.body_com_jacobian_w.torch.split(3, dim=2)
-    in_link = matrix_from_quat(data.body_quat_w.torch).mT @ angular
-    inertia, mass = data.body_inertia.torch.unflatten(-1, (3, 3)), data.body_mass.torch[..., None, None]
-    armature = torch.nn.functional.pad(data.joint_armature.torch, (linear.shape[-1] - asset.num_joints, 0))
-    return (linear.mT @ (mass * linear) + in_link.mT @ inertia @ in_link).sum(1) + torch.diag_embed(armature)
-
-
-def gravity_compensation(asset: BaseArticulation) -> torch.Tensor:
-    """`[N, D]`: the efforts that hold the robot still."""
-    data = asset.data
-    masses = data.body_mass.torch * constant([float(body.has_gravity) for body in asset.model.bodies], asset.device)
-    weights = masses[..., None] * data.gravity.torch[:, None]
-    return -(data.body_com_jacobian_w.torch[:, :, :3] * weights[..., None]).sum((1, 2))
 
 
 def joint_wrenches(asset: BaseArticulation) -> ProxyArray:

@@ -134,18 +134,18 @@ class PhysxView:
         return _given(self._data.body_com_jacobian_w.torch[:, int(self._core.is_fixed_base) :].clone())
 
     def get_generalized_mass_matrices(self) -> Any:
-        return _given(dynamics.mass_matrix(self._core))
+        return _given(self._data.mass_matrix.torch.clone())
 
     def get_mass_matrices(self) -> Any:
         """Of the joints alone."""
-        return _given(dynamics.mass_matrix(self._core)[:, -self.max_dofs :, -self.max_dofs :])
+        return _given(self._data.mass_matrix.torch.clone()[:, -self.max_dofs :, -self.max_dofs :])
 
     def get_gravity_compensation_forces(self) -> Any:
-        return _given(dynamics.gravity_compensation(self._core))
+        return _given(self._data.gravity_compensation_forces.torch.clone())
 
     def get_generalized_gravity_forces(self) -> Any:
         """Of the joints alone."""
-        return _given(dynamics.gravity_compensation(self._core)[:, -self.max_dofs :])
+        return _given(self._data.gravity_compensation_forces.torch.clone()[:, -self.max_dofs :])
 
     def get_link_incoming_joint_force(self) -> Any:
         return _given(dynamics.joint_wrenches(self._core).torch)

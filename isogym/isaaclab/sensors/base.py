@@ -7,15 +7,15 @@ import numpy as np
 
 from isogym import sensors as core_sensors
 from isogym.assets.articulation import match_bodies
+from isogym.assets.frames import match_frames
 from isogym.errors import ConfigError
 from isogym.isaaclab.assets.base import Entity
 from isogym.isaaclab.settings import review
-from isogym.isaaclab.sim.stage import find_matching_prims, in_first_env, split_path_expr
+from isogym.isaaclab.sim.stage import in_first_env, split_path_expr
 from isogym.isaaclab.utils.quaternions import to_core
 from isogym.model import pose_matrix, pose_vector
 from isogym.sensors.base import SENSOR_ORDER
 from isogym.sim import PhysicsEvent, SimulationContext
-from isogym.usd.frames import world_pose
 
 
 class Sensor(Entity):
@@ -69,24 +69,16 @@ def mount_at(sim: SimulationContext, prim_path: str, may_be_new: bool = False) -
 
     With `may_be_new`, it may also be a name under one of those, at which the sensor is to be made.
     """
-    pattern = bodies_at(sim, prim_path)
-    if _matches(sim, pattern):
-        return pattern, np.eye(4)
+    pattern = in_first_env(prim_path)
     name = split_path_expr(pattern)[-1]
-    links = {
-        path: (body.path, pose)
-        for asset in sim.articulations
-        for body in asset.model.bodies
-        for path, pose in body.prim_poses.items()
-        if pattern.startswith(f"{asset.prim_path}/")
-    }
-    merged = [sim.stage.GetPrimAtPath(path) for path in links if path.endswith(f"/{name}")]
-    for prim in find_matching_prims(pattern) or merged:
-        for owner in reversed(prim.GetPath().GetPrefixes()):
-            if found := links.get(str(owner)):
-                within = np.linalg.inv(world_pose(sim.stage.GetPrimAtPath(owner))[0]) @ world_pose(prim)[0]
-                return found[0], found[1] @ within
-    if may_be_new and links:
+    by_name = [f"{each.prim_path}/{name}" for each in sim.articulations if pattern.startswith(f"{each.prim_path}/")]
+    if _matches(sim, bodies := bodies_at(sim, prim_path)):
+        return bodies, np.eye(4)
+    for candidate in (pattern, *by_name):
+        with contextlib.suppress(ConfigError):
+            frame = match_frames(sim, candidate)[0]
+            return frame.model.bodies[frame.body].path, frame.pose
+    if may_be_new and by_name:
         return mount_at(sim, pattern.removesuffix(f"/{name}"))
     return pattern, np.eye(4)
 

@@ -14,7 +14,7 @@ from isogym.isaaclab.utils.quaternions import IDENTITY
 Vec3 = tuple[float, float, float]
 _BY_BODY = "Forces are by body: use prim_path and filter_prim_paths_expr."
 _LABELS = "there are no semantic labels"
-MESHES = "Rays hit only the ground. To see other things, use a CameraCfg with a depth image."
+MESHES = "Use a RayCasterCfg or a RayCasterCameraCfg. Here their mesh_prim_paths may name many things, moving or not."
 
 
 def _marker(cfg: Any, name: str) -> Any:
@@ -118,7 +118,7 @@ class RayCasterCfg(SensorBaseCfg):
     drift_range: tuple[float, float] = (0.0, 0.0)
     ray_cast_drift_range: dict[str, tuple[float, float]] = dict.fromkeys("xyz", (0.0, 0.0))
     spawn: Any = inert(SensorFrameCfg(), "a sensor needs no prim")
-    global_world_only: bool = inert(False, "rays hit only the ground")
+    global_world_only: bool = inert(False, "rays hit what mesh_prim_paths names")
     use_cuda_graph: bool = inert(True, SOLVER)
     visualizer_cfg: Any = _marker(markers.RAY_CASTER_MARKER_CFG, "RayCaster")
 

@@ -1,4 +1,4 @@
-"""Ray casters, whose rays hit the ground."""
+"""Ray casters."""
 
 from functools import cached_property
 from typing import Any
@@ -14,6 +14,7 @@ from isogym.errors import unknown_name
 from isogym.isaaclab.assets.fields import public, rotations, scalars
 from isogym.isaaclab.sensors.base import MountedSensor
 from isogym.isaaclab.sensors.cameras import CameraPose, FixedCamera, clipped
+from isogym.isaaclab.sim.stage import in_first_env
 from isogym.math import quat_apply, quat_mul
 from isogym.sensors.camera_cfg import OPENGL_IN
 from isogym.sensors.ray_patterns import PatternBaseCfg
@@ -56,6 +57,7 @@ class RayCaster(MountedSensor):
         core_cfg = core_sensors.RayCasterCfg(
             prim_path=cfg.prim_path,
             pattern_cfg=_GivenRays(starts.double().numpy(), directions.double().numpy()),
+            mesh_prim_paths=list(map(in_first_env, cfg.mesh_prim_paths)),
             ray_alignment=alignment,
             max_distance=cfg.max_distance,
             drift_range=tuple(cfg.drift_range),
@@ -63,14 +65,6 @@ class RayCaster(MountedSensor):
             update_period=self._period(self._sim.step_dt),
         )
         return core_sensors.RayCaster(core_cfg)
-
-    def _locate(self, core_cfg: Any) -> None:
-        super()._locate(core_cfg)
-        ground = self._sim.core.model.ground
-        is_under = [ground is not None and path.startswith(f"{ground.path}/") for path in self.cfg.mesh_prim_paths]
-        core_cfg.mesh_prim_paths = [
-            path for path, skip in zip(self.cfg.mesh_prim_paths, is_under, strict=True) if not skip
-        ]
 
     def _make_data(self) -> Any:
         return RayCasterData(self.core)
@@ -110,7 +104,7 @@ class RayCasterCameraData(CameraPose):
 
 
 class RayCasterCamera(RayCaster, FixedCamera):
-    """Depth images of the ground."""
+    """Depth images."""
 
     def _rays(self) -> tuple[torch.Tensor, torch.Tensor]:
         for name in self.cfg.data_types:

@@ -42,7 +42,8 @@ class WarpRenderer(BaseRenderer):
 
     def start(self) -> None:
         if self.scenery is None:
-            self.scenery, self._meshes = make_scenery(self.sim)
+            points = self.sim.get_scene_data_provider().backend.points
+            self.scenery, self._meshes = make_scenery(self.sim, self.sim.render_context.visuals, points)
             self._light = make_light(self.cfg.lighting, self.cfg.shadows)
 
     def issue_poses(self, poses: ProxyArray, envs: ProxyArray) -> None:

@@ -9,7 +9,7 @@ import warp as wp
 from isogym.math.device import scaled, xyz
 from isogym.model import pose_vector
 from isogym.rendering.tracer.soft import Patches, bound_patches, hit_patch, make_patches
-from isogym.sim import SimulationContext
+from isogym.sim import ProxyArray, SimulationContext
 from isogym.sim.arrays import table
 from isogym.sim.ground import GroundField
 from isogym.sim.rays import RayShapes, hit_ground, hit_shape, miss, ray_shapes
@@ -36,11 +36,11 @@ class Scenery:
     color: wp.array2d[wp.vec3]
 
 
-def make_scenery(sim: SimulationContext) -> tuple[Any, list[Any]]:
-    """With the meshes, which must outlive it."""
-    visuals, scenery, device = sim.render_context.visuals, Scenery(), sim.device
+def make_scenery(sim: SimulationContext, visuals: list[Visual], points: ProxyArray) -> tuple[Any, list[Any]]:
+    """With the meshes, which must outlive it. `points` are the deformables' nodes, as the scene data has them."""
+    scenery, device = Scenery(), sim.device
+    scenery.patches = make_patches(sim, visuals, points)  # they stand for the deformables
     visuals = [dataclasses.replace(each, kind="sphere", size=(0.0,)) if each.nodes else each for each in visuals]
-    scenery.patches = make_patches(sim)  # they stand for the deformables
     scenery.shapes, meshes = ray_shapes(visuals, device)
     scenery.body = table([each.body for each in visuals], int, device)
     scenery.offset = table([pose_vector(each.pose) for each in visuals], wp.transform, device)

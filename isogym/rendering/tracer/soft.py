@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 import warp as wp
 
-from isogym.sim import SimulationContext
+from isogym.sim import ProxyArray, SimulationContext
 from isogym.sim.arrays import table
+from isogym.usd.visuals import Visual
 
 _PATCH = 16
 
@@ -20,9 +21,9 @@ class Patches:
     ball: wp.array2d[wp.vec4]
 
 
-def make_patches(sim: SimulationContext) -> Any:
+def make_patches(sim: SimulationContext, seen: list[Visual], points: ProxyArray) -> Any:
     patches, visuals, rows = Patches(), [], []
-    for index, visual in enumerate(sim.render_context.visuals):
+    for index, visual in enumerate(seen):
         for first in range(0, len(visual.triangles) if visual.nodes else 0, _PATCH):
             visuals.append(index)
             rows.append(np.resize(visual.triangles[first : first + _PATCH], 3 * _PATCH) + visual.nodes.start)
@@ -31,7 +32,7 @@ def make_patches(sim: SimulationContext) -> Any:
             table(visuals, int, sim.device),
             table(rows, int, sim.device).reshape((len(rows), -1)),
         )
-        patches.points = sim.get_scene_data_provider().backend.points.warp
+        patches.points = points.warp
         patches.ball = sim.zeros(len(rows), dtype=wp.vec4, contiguous=True).warp
     return patches
 

@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 from isogym.assets import ArticulationCfg, ImplicitActuatorCfg
 from isogym.envs import ManagerBasedRLEnv, ManagerBasedRLEnvCfg, mdp
 from isogym.envs.managers import ObservationGroupCfg, ObservationTermCfg, RewardTermCfg
+from isogym.errors import ConfigError
 from isogym.scene import InteractiveSceneCfg
 from isogym.sim import SimulationCfg
 from isogym.usd import FileCfg
@@ -23,14 +24,16 @@ ARM = f"""<mujoco><compiler angle="radian"/><worldbody>
 HOME, COUNT = np.array([0.1, 0.5, 1.0, 0.2, 0.8, 0.0]), 8
 
 
-def arm_env(folder, actions, **commands):
+def arm_env(folder, actions, is_limp=False, **commands):
     (folder / "arm.xml").write_text(ARM)
     start = ArticulationCfg.InitialStateCfg(
         pos=(1.0, 2.0, 3.0), rot=(0.0, 0.6, 0.0, 0.8), joint_pos={f"j{index}": each for index, each in enumerate(HOME)}
     )
     drives = {"all": ImplicitActuatorCfg([".*"], stiffness=400.0, damping=20.0, armature=0.05)}
+    if is_limp:
+        drives["all"].stiffness = drives["all"].damping = 0.0
     cfg = ManagerBasedRLEnvCfg(
-        sim=SimulationCfg(dt=0.01, gravity=(0.0, 0.0, 0.0)),
+        sim=SimulationCfg(dt=0.01, gravity=(0.0, 0.0, -9.81 * is_limp)),
         decimation=2,
         episode_length_s=10.0,
         scene=InteractiveSceneCfg(
@@ -114,6 +117,78 @@ def test_relative_moves_and_pose_commands_are_in_the_roots_frame(tmp_path):
         assert env.command_manager.get_term("goal").errors.numpy() == pytest.approx(errors, abs=1e-5)
         env.step(moves)
         assert (env.command_manager.get_command("goal").numpy()[:, 0] != goals[:, 0]).all()
+
+
+def operational_space(**settings):
+    control = mdp.OperationalSpaceControllerCfg(**settings)
+    return mdp.OperationalSpaceControllerActionCfg("arm", body_name="link5", controller_cfg=control)
+
+
+def test_operational_space_control_reaches_a_goal_against_gravity(tmp_path):
+    goals = hand_poses(HOME + np.random.default_rng(0).uniform(-0.3, 0.3, (COUNT, 6)))
+    with arm_env(tmp_path, {"reach": operational_space(target_types=["pose_abs"])}, is_limp=True) as env:
+        env.reset()
+        for _ in range(80):
+            observations, *_ = env.step(goals)
+        reached = hand_poses(observations["policy"])
+    assert reached[:, :3] == pytest.approx(goals[:, :3], abs=1e-4) and angles_between(reached, goals).max() < 1e-3
+
+
+@pytest.mark.parametrize("decouples", [True, False])
+def test_operational_space_efforts_are_khatibs_on_mujocos_dynamics(decouples, tmp_path):
+    """Three axes follow a spring that the action sets, one pushes, and the rest of the arm keeps its posture."""
+    moved, pushed, rng = np.array([1, 1, 0, 0, 1, 0]), np.array([0, 0, 1, 0, 0, 0]), np.random.default_rng(0)
+    action = operational_space(
+        target_types=["wrench_abs", "pose_rel"],
+        motion_control_axes_task=tuple(moved),
+        contact_wrench_control_axes_task=tuple(pushed),
+        inertial_dynamics_decoupling=decouples,
+        impedance_mode="variable",
+        motion_stiffness_limits_task=(0.0, 30.0),
+        nullspace_control="position",
+        singularity_damping=1e-7,
+    ).replace(position_scale=0.1, stiffness_scale=50.0)
+    positions, speeds = HOME + rng.uniform(-0.3, 0.3, (COUNT, 6)), rng.uniform(-1, 1, (COUNT, 6))
+    actions = np.hstack([rng.uniform(-1, 1, (COUNT, 12)), rng.uniform(0, 1, (COUNT, 12))])
+    with arm_env(tmp_path, {"press": action}, is_limp=True) as env:
+        cfg = env.cfg.replace(decimation=1)
+    with ManagerBasedRLEnv(cfg) as env:
+        env.reset()
+        env.scene["arm"].write_joint_state_to_sim_index(position=positions, velocity=speeds)
+        env.step(actions)
+        efforts = env.scene["arm"].data.joint_effort_target.numpy().copy()
+    model = mujoco.MjModel.from_xml_string(ARM)
+    model.dof_armature, model.opt.gravity = 0.05, Rotation.from_quat([0, 0.6, 0, 0.8]).inv().apply([0, 0, -9.81])
+    data, jacobian, mass = mujoco.MjData(model), np.zeros((6, 6)), np.zeros((6, 6))
+    for data.qpos, speed, (push, error, spring, ratio), ours in zip(
+        positions, speeds, actions.reshape(COUNT, 4, 6), efforts, strict=True
+    ):
+        mujoco.mj_forward(model, data)
+        mujoco.mj_jacBody(model, data, jacobian[:3], jacobian[3:], model.nbody - 1)
+        for row, unit in zip(mass, np.eye(6), strict=True):
+            mujoco.mj_mulM(model, data, row, unit)
+        spring, rows = np.minimum(50 * spring, 30), jacobian[moved == 1]
+        pull = (spring * error * np.repeat([0.1, 1], 3) - 2 * ratio * spring**0.5 * (jacobian @ speed))[moved == 1]
+        inertia = np.linalg.inv(rows @ np.linalg.solve(mass, rows.T))
+        posture = 10 * (HOME - data.qpos) - 2 * 10**0.5 * speed
+        wrench = (inertia @ pull if decouples else pull) - inertia @ rows @ posture
+        expected = rows.T @ wrench + jacobian.T @ (pushed * push) + mass @ posture + data.qfrc_bias
+        assert ours == pytest.approx(expected, abs=1e-3 * np.abs(expected).max())
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"target_types": ["pose"]}, "pose_abs"),
+        ({"target_types": ["pose_abs", "pose_rel"]}, "one of each"),
+        ({"target_types": ["wrench_abs"]}, "contact_wrench_control_axes_task names axes"),
+        ({"motion_control_axes_task": (1, 1, 1)}, "must be 6"),
+        ({"motion_stiffness_task": -1.0}, "zero or more"),
+    ],
+)
+def test_a_bad_operational_space_controller_names_its_cause(settings, message, tmp_path):
+    with pytest.raises(ConfigError, match=message):
+        arm_env(tmp_path, {"reach": operational_space(**settings)})
 
 
 def test_a_torch_reward_sees_this_action_and_the_one_before(tmp_path):
