@@ -24,6 +24,7 @@ from isogym.assets.articulation import Articulation, BaseArticulation
 from isogym.assets.articulation_data import ArticulationData
 from isogym.assets.cfg import ArticulationCfg, AssetBaseCfg
 from isogym.assets.deformable_object import DeformableObject, DeformableObjectCfg, DeformableState
+from isogym.assets.mechanisms import Mechanisms, MechanismState
 from isogym.assets.rigid_object import RigidObject, RigidObjectCfg
 from isogym.assets.rigid_object_collection import RigidObjectCollection, RigidObjectCollectionCfg
 from isogym.assets.state import ArticulationState, restore_default_state
@@ -54,6 +55,8 @@ __all__ = [
     "IdealPDActuatorCfg",
     "ImplicitActuator",
     "ImplicitActuatorCfg",
+    "MechanismState",
+    "Mechanisms",
     "RemotizedPDActuator",
     "RemotizedPDActuatorCfg",
     "RigidObject",

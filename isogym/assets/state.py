@@ -55,6 +55,8 @@ class ArticulationState:
     external_wrench_w: wp.array2d[wp.spatial_vector]
     contact_force: wp.array2d[wp.vec3]
     contact_normal_force: wp.array2d[wp.vec3]
+    contact_torque: wp.array2d[wp.vec3]
+    """About each body's centre of mass, in world axes. Ask for it before the engine is built."""
     joint_wrench: wp.array2d[wp.spatial_vector]
     """From each body's parent, in the child-side joint frame."""
 
@@ -103,5 +105,7 @@ def clear_last_step(env: int, robot: ArticulationState) -> None:
     for body in range(robot.contact_force.shape[1]):
         robot.contact_force[env, body] = wp.vec3()
         robot.contact_normal_force[env, body] = wp.vec3()
+    for body in range(robot.contact_torque.shape[1]):
+        robot.contact_torque[env, body] = wp.vec3()
     for body in range(robot.joint_wrench.shape[1]):
         robot.joint_wrench[env, body] = wp.spatial_vector()

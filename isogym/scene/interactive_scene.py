@@ -13,6 +13,7 @@ from isogym.assets import (
     BaseArticulation,
     DeformableObject,
     DeformableObjectCfg,
+    Mechanisms,
     RigidObject,
     RigidObjectCfg,
     RigidObjectCollection,
@@ -145,6 +146,11 @@ class InteractiveScene:
         """`[N, 3]`, m. On a generated terrain, they move with each env's level."""
         return next((each.env_origins for each in self.terrains.values()), self.sim.env_origins)
 
+    @property
+    def mechanisms(self) -> Mechanisms:
+        """The controls of the files' actuators, their tendons and their equalities, after the first `sim.reset()`."""
+        return self["mechanisms"] if "mechanisms" in self else self.sim.mechanisms
+
     def _groups(self) -> tuple[dict[str, Any], ...]:
         assets = self.articulations, self.rigid_objects, self.rigid_object_collections, self.surface_grippers
         return *assets, self.deformable_objects, self.sensors, self.terrains, self.extras
@@ -174,12 +180,13 @@ class InteractiveScene:
         """Accepted for ported tasks. Envs never touch each other."""
 
     def reset(self, env_ids: Ids = None, env_mask: ArrayLike = None) -> None:
-        """Clear these envs' sensors, external wrenches and solver memory."""
+        """Clear these envs' sensors, external wrenches, controls, activations and solver memory."""
         self.sim.dispatcher.replay(self._issue_reset, self.sim.select_envs(env_ids, env_mask))
 
     def _issue_reset(self, envs: ProxyArray) -> None:
         for articulation in self.sim.articulations:
             articulation.issue_reset(envs)
+        self.sim.mechanisms.issue_reset(envs)
         for gripper in self.surface_grippers.values():
             gripper.issue_reset(envs)
         for sensor in self.sensors.values():

@@ -135,6 +135,11 @@ class SimulationContext:
         """The `RenderContext`. Its layer lies above this one, so it is reached by name."""
         return resolve_type("isogym.rendering:RenderContext")(self)
 
+    @functools.cached_property
+    def mechanisms(self) -> Any:
+        """The `Mechanisms`: controls, activations and tendons. Their layer lies above this one too."""
+        return resolve_type("isogym.assets:Mechanisms")(self)
+
     def get_scene_data_provider(self) -> SceneDataProvider:
         return self._scene_data_provider
 
@@ -173,6 +178,7 @@ class SimulationContext:
         arrays |= under("random", saved_fields(self.rng, "key", "draws"))
         for asset in (*self.articulations, *self.deformables):
             arrays |= under(f"assets/{name_in_env(asset.prim_path)}", asset.saved_arrays())
+        arrays |= under("mechanisms", self.mechanisms.saved_arrays())
         return arrays | under(f"solver/{self.physics_manager.cfg.name}", self.physics_manager.saved_arrays())
 
     @property

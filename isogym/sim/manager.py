@@ -58,6 +58,7 @@ class PhysicsManager(EventSource, abc.ABC):
                 raise
             self.is_built = True
             self.sim.dispatcher.invalidate()
+            self.sim.mechanisms.reset()
             self.dispatch_event(PhysicsEvent.PHYSICS_READY)
         self.forward()
 

@@ -120,7 +120,8 @@ class Snapshots:
             saved, target = state.arrays.get(name), own.get(name, task.get(name))
             is_late_attribute = name.startswith(_TASK) and (name.count("/") == 1 or "/metrics/" in name)
             is_made_on_demand = "/external_wrench_" in name or name.endswith("/root_acc") or is_late_attribute
-            is_made_on_demand |= "/kinematic_moves/" in name  # the states of earlier versions lack them
+            # The states of earlier versions lack these.
+            is_made_on_demand |= "/kinematic_moves/" in name or (name.startswith("mechanisms/") and saved is None)
             if name.startswith(_OPTIONAL) or (is_made_on_demand and (saved is None or target is None)):
                 continue
             if not _fits(saved, target):
