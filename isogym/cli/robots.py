@@ -25,12 +25,16 @@ class _RobotFile:
     packages: dict[str, Path] = field(default_factory=dict, kw_only=True)
     """Pairs of a package:// name and its folder."""
 
-    def load(self) -> tuple[Any, Any]:
+    def cfg(self) -> Any:
         from isogym.usd import FileCfg
-        from isogym.usd.inspection import load_robot
 
         flags = {name: getattr(self, name) for name in ("fix_base", "self_collision", "merge_fixed_joints")}
-        return load_robot(FileCfg(self.file, list(self.ignore), packages=dict(self.packages), **flags))
+        return FileCfg(self.file, list(self.ignore), packages=dict(self.packages), **flags)
+
+    def load(self) -> tuple[Any, Any]:
+        from isogym.usd.inspection import load_robot
+
+        return load_robot(self.cfg())
 
 
 @dataclass
@@ -59,7 +63,11 @@ class Convert(_RobotFile):
             raise unknown_name("USD format", output.suffix, _WRITTEN)
         if output.exists() and not self.overwrite:
             raise ConfigError(f"{output} exists. Name another file, or pass --overwrite.")
-        stage, model = self.load()
+        from isogym.usd.account import unwarned
+        from isogym.usd.inspection import converted
+
+        with unwarned():  # what one articulation leaves out is still written
+            _, model = self.load()
         require_writable(output)
-        stage.Flatten(addSourceFileComment=False).Export(str(output))
+        converted(self.cfg()).Export(str(output))
         print(f"Wrote {output}: {len(model.bodies)} links and {len(model.joints)} joints.")

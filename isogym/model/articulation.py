@@ -130,7 +130,7 @@ class ArticulationModel:
     file_order: list[int] = field(default_factory=list)
     """The bodies' indices in depth-first order of the file, once they have been renumbered."""
     added_pairs: set[tuple[int, int]] = field(default_factory=set)
-    """Shapes that touch even without `self_collision`, or though one's link carries the other's."""
+    """Shapes that touch, given `self_collision`, though one's link carries the other's."""
     fluid: Fluid | None = None
     is_mocap: bool = False
     """Whether its fixed base is MuJoCo's mocap body: one that is posed at will, and has no velocity."""
@@ -168,15 +168,23 @@ class ArticulationModel:
                 still.add(index)
         return still
 
-    def collision_pairs(self) -> list[tuple[int, int]]:
-        """The shapes that can touch each other. Welded links count as one, which never touches its parent."""
+    def rigid_units(self) -> list[int]:
+        """For each body, the first of the links that are welded to it."""
         moving, units = {joint.body for joint in self.joints}, [0]
         for index, body in enumerate(self.bodies[1:], start=1):
             units.append(index if index in moving else units[body.parent])
+        return units
 
-        def can_touch(pair: tuple[int, int]) -> bool:
-            upper, lower = sorted(units[self.shapes[each].body] for each in pair)
-            return upper not in (lower, units[self.bodies[lower].parent]) and pair not in self.excluded_pairs
+    def are_neighbours(self, first: int, second: int, units: list[int]) -> bool:
+        """Whether two shapes are in one of the `rigid_units`, or in one and its parent."""
+        upper, lower = sorted(units[self.shapes[each].body] for each in (first, second))
+        return upper in (lower, units[self.bodies[lower].parent])
 
-        pairs = filter(can_touch, itertools.combinations(range(len(self.shapes) * self.self_collision), 2))
-        return sorted(self.added_pairs.union(pairs))
+    def collision_pairs(self) -> list[tuple[int, int]]:
+        """The shapes that can touch each other. Neighbours do only if they are among `added_pairs`."""
+        units, pairs = self.rigid_units(), itertools.combinations(range(len(self.shapes) * self.self_collision), 2)
+        return [
+            pair
+            for pair in pairs
+            if pair in self.added_pairs or not (pair in self.excluded_pairs or self.are_neighbours(*pair, units))
+        ]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
-from isogym.configs.base import configclass
+from isogym.configs.base import configclass, replace
 from isogym.configs.checks import require_positive
 from isogym.errors import ConfigError
 
@@ -50,6 +50,12 @@ class Compliance:
         """MuJoCo's five numbers."""
         deep = self.impedance if self.deep_impedance is None else self.deep_impedance
         return self.impedance, deep, self.width, self.midpoint, self.power
+
+    def with_spring(self, stiffness: float, damping: float) -> "Compliance":
+        """The same, but with the time constant and ratio of MuJoCo's negative `solref`, in 1/s² and 1/s."""
+        # damping = 2 / time_constant, and stiffness = 1 / (time_constant * damping_ratio)²
+        damping = max(damping, _LEAST_DAMPING)
+        return replace(self, time_constant=2 / damping, damping_ratio=damping / (2 * math.sqrt(stiffness)))
 
     def check(self) -> None:
         require_positive(time_constant=self.time_constant, damping_ratio=self.damping_ratio, width=self.width)
@@ -210,7 +216,4 @@ def _means(rows: Sequence[tuple[float, ...]]) -> list[float]:
 def _time_constant_and_ratio(surfaces: list[Surface], default: Compliance) -> list[float]:
     if not (springs := [each.spring for each in surfaces if each.spring]):
         return _means([each.solref(default) for each in surfaces])
-    # damping = 2 / time_constant, and stiffness = 1 / (time_constant * damping_ratio)²
-    stiffness, damping = map(max, zip(*springs, strict=True))
-    damping = max(damping, _LEAST_DAMPING)
-    return [2 / damping, damping / (2 * math.sqrt(stiffness))]
+    return list(default.with_spring(*map(max, zip(*springs, strict=True))).solref)

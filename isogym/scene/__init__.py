@@ -12,6 +12,7 @@ from isogym.scene.block_patches import (
     MeshRandomGridTerrainCfg,
     MeshStarTerrainCfg,
 )
+from isogym.scene.files import file_cfgs, load_scene
 from isogym.scene.flat_spots import FlatPatchSamplingCfg
 from isogym.scene.height_field_patches import (
     HfDiscreteObstaclesTerrainCfg,
@@ -83,4 +84,6 @@ __all__ = [
     "TerrainImporter",
     "TerrainImporterCfg",
     "TerrainState",
+    "file_cfgs",
+    "load_scene",
 ]

@@ -33,6 +33,7 @@ from isogym.usd.spawners import (
     SpawnerCfg,
     SphereCfg,
 )
+from isogym.usd.whole_files import SceneFileCfg, TreeCfg
 
 __all__ = [
     "ArticulationModel",
@@ -59,10 +60,12 @@ __all__ = [
     "PreviewSurfaceCfg",
     "RigidBodyMaterialCfg",
     "RigidBodyPropertiesCfg",
+    "SceneFileCfg",
     "SceneModel",
     "Shape",
     "SpawnerCfg",
     "SphereCfg",
+    "TreeCfg",
     "UsdFileCfg",
     "parse_stage",
 ]

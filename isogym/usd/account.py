@@ -1,8 +1,11 @@
 """What became of each attribute that a reader met in a file."""
 
+import contextlib
+import contextvars
 import json
 import logging
 import textwrap
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Literal
 
@@ -16,6 +19,17 @@ Fate = Literal["simulated", "harmless", "reported"]
 
 _KEY = "isogym:account"
 _MOST_PLACES = 3
+_is_quiet = contextvars.ContextVar("is_quiet", default=False)
+
+
+@contextlib.contextmanager
+def unwarned() -> Iterator[None]:
+    """For a caller that shows the account itself, or will read the file again."""
+    token = _is_quiet.set(True)
+    try:
+        yield
+    finally:
+        _is_quiet.reset(token)
 
 
 @dataclass
@@ -64,7 +78,8 @@ class Account:
 
     def warn(self, file: str) -> None:
         """Log one warning that names all that is reported."""
-        if lines := [f"{each.name}{_at(each)}: {each.reason}" for each in self.of_fate("reported")]:
+        lines = [f"{each.name}{_at(each)}: {each.reason}" for each in self.of_fate("reported")]
+        if lines and not _is_quiet.get():
             logger.warning("%s has what is not simulated as it is stated:\n  %s", file, "\n  ".join(lines))
 
     def describe(self) -> str:

@@ -125,6 +125,12 @@ def parse_softness(collider: Usd.Prim, own: Compliance | None, scenes: Complianc
     margin, solref, solimp = (_stated(collider, name) for name in ("margin", "solref", "solimp"))
     if margin is None:  # PhysX writes -inf for none, and alone takes a negative one
         margin = max(authored(collider, _REST_OFFSET, default=0.0), 0.0) * unit_of(collider, length=1)
+    compliance, spring = softened(collider, solref, solimp, own or scenes)
+    return {"margin": margin, "compliance": compliance or own, "spring": spring}
+
+
+def softened(prim: Usd.Prim, solref: Any, solimp: Any, base: Compliance) -> tuple[Compliance | None, Any]:
+    """`base` with those of MuJoCo's numbers that are not None, if any; and the spring that a negative `solref` is."""
     changes, spring = {}, None
     if solref is not None and solref.min() > 0:
         changes["time_constant"], changes["damping_ratio"] = solref.tolist()
@@ -132,10 +138,9 @@ def parse_softness(collider: Usd.Prim, own: Compliance | None, scenes: Complianc
         if solref[0] < 0 and solref[1] <= 0:
             spring = tuple(np.abs(solref).tolist())
         else:  # MuJoCo also loads it, and takes its default
-            logger.warning("%s: a solref of %s has no meaning, so the scene's serves.", collider.GetPath(), solref)
+            logger.warning("%s: a solref of %s has no meaning, so the scene's serves.", prim.GetPath(), solref)
     if solimp is not None:
         shares = solimp[[0, 1, 3]].clip(_LEAST_IMPEDANCE, _MOST_IMPEDANCE).tolist()
         changes |= dict(zip(("impedance", "deep_impedance", "midpoint"), shares, strict=True))
         changes |= {"width": max(float(solimp[2]), _LEAST_WIDTH), "power": max(float(solimp[4]), 1.0)}
-    compliance = replace(own or scenes, **changes) if changes else own
-    return {"margin": margin, "compliance": compliance, "spring": spring}
+    return replace(base, **changes) if changes else None, spring

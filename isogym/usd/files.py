@@ -2,7 +2,7 @@
 
 import dataclasses
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pxr import Gf, Sdf, Tf, Usd, UsdGeom, UsdPhysics
 
@@ -16,6 +16,10 @@ from isogym.usd.attributes import LENGTH_UNIT, MASS_UNIT, RADIANS, Y_UP, authore
 from isogym.usd.contacts import forget_contacts
 from isogym.usd.ignoring import IGNORABLE
 from isogym.usd.limits import MAX_USD_BYTES, require_shallow
+from isogym.usd.mjc.conventions import apply_conventions, report_options
+from isogym.usd.mjc.options import copy_options
+from isogym.usd.parser import naming_file
+from isogym.usd.scenery import keep_robot
 from isogym.usd.schemas import DONT_COLLAPSE, IGNORED, KEPT, MERGE_FIXED, JointDriveCfg, name_of, set_attribute
 from isogym.usd.spawners import BodySpawnerCfg
 
@@ -28,7 +32,7 @@ class FileCfg(BodySpawnerCfg):
 
     path: str | Path = MISSING
     ignore: list[str] = []
-    """What to leave out, where the file has physics that no backend simulates. The error names it.
+    """What to leave out, where the file has physics that the backend lacks. The error names it.
 
     "contact_properties" leaves out its colliders' softness, margins, priorities, and frictions other than sliding.
     """
@@ -48,8 +52,14 @@ class FileCfg(BodySpawnerCfg):
     link_density: float = dataclasses.field(default=0.0, kw_only=True)
     """Of the colliders of a link that has no mass in its URDF or MJCF file, kg/m³."""
     joint_drive: JointDriveCfg | None = dataclasses.field(default=None, kw_only=True)
+    conventions: Literal["isogym", "mujoco"] = dataclasses.field(default="isogym", kw_only=True)
+    """How MuJoCo's parts are taken. "isogym" makes drives of motors and servos, if the file has no other actuators, and
+    mimic joints of linear couplings. "mujoco" keeps each as it is, with the file's flags, and turns self-collision on.
+    """
 
     def check(self) -> None:
+        if self.conventions not in ("isogym", "mujoco"):
+            raise unknown_name("conventions", self.conventions, ("isogym", "mujoco"))
         require_vector(3, scale=self.scale)
         require_positive(scale=1.0 if self.scale is None else min(self.scale))
         require_non_negative(link_density=self.link_density)
@@ -61,6 +71,10 @@ class FileCfg(BodySpawnerCfg):
         return Path(self.path).expanduser().absolute()
 
     def define(self, stage: Usd.Stage, path: Sdf.Path) -> Usd.Prim:
+        return self.adapt(self.read(stage, path))
+
+    def read(self, stage: Usd.Stage, path: Sdf.Path) -> Usd.Prim:
+        """All that the file has, before this cfg's changes."""
         file = self.file()
         if not file.is_file():
             raise ConfigError(f"No such robot file: {file}")
@@ -75,6 +89,15 @@ class FileCfg(BodySpawnerCfg):
         set_attribute(prim, IGNORED, list(self.ignore) or None)
         set_attribute(prim, MERGE_FIXED, self.merge_fixed_joints or None)
         prim.SetAssetInfoByKey("name", file.name)
+        return prim
+
+    def adapt(self, prim: Usd.Prim) -> Usd.Prim:
+        """Make this cfg's changes to what `read` gave, and warn of what is left out."""
+        account, ignored = Account(), list(authored(prim, IGNORED, default=[]))
+        with naming_file(prim):
+            self._choose_bodies(prim, ignored, account)
+            apply_conventions(prim, self.conventions == "mujoco", ignored, account)
+        account.save(prim)
         self._keep_links(prim)
         if "contact_properties" in self.ignore:
             forget_contacts(prim)
@@ -86,8 +109,12 @@ class FileCfg(BodySpawnerCfg):
             adjusting.fill_massless_links(prim, self.link_density)
         if self.joint_drive is not None:
             self.joint_drive.apply(prim)
-        Account.load(prim).warn(file.name)
+        Account.load(prim).warn(self.file().name)
         return self.apply_properties(prim)
+
+    def _choose_bodies(self, root: Usd.Prim, ignored: list[str], account: Account) -> None:
+        keep_robot(root, ignored, account)
+        report_options(root, account)
 
     def _keep_links(self, root: Usd.Prim) -> None:
         links = [prim for prim in prims_under(root) if prim.HasAPI(UsdPhysics.RigidBodyAPI)]
@@ -140,6 +167,7 @@ def _reference(stage: Usd.Stage, path: Sdf.Path, file: Path, variants: dict[str,
         for instance in instances:
             instance.SetInstanceable(False)
     _convert_units(source, prim, file)
+    copy_options(source, prim)
     return prim
 
 

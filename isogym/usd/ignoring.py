@@ -1,23 +1,27 @@
-"""What a robot's file may hold that can be left out, most of it because no backend simulates it."""
+"""What a file may hold that can be left out, because a backend lacks it or a task does not want it."""
 
 from collections.abc import Collection
 
 from isogym.errors import UnsupportedError
 
 IGNORABLE = {
-    "tendons": "tendons",
-    "closed_loops": "closed loops",
-    "ball_limits": "limits on a ball joint",
+    "tendons": "a tendon of this kind",
+    "closed_loops": "a closed loop of this kind",
+    "ball_limits": "a cone as the limit of a ball joint",
+    "couplings": "a coupling of this kind",
     "curved_couplings": "couplings that are not linear between two joints",
     "mimic_joints": "mimic joints",
     "load_friction": "joint friction that grows with the load",
     "acceleration_drives": "acceleration drives",
-    "actuators": "actuators other than a joint's motor or servo",
-    "passive_forces": "fluid forces, partial gravity compensation, or springs and damping on a free joint",
-    "deformables": "flexes, plugins, or height fields and signed distance fields on a body",
+    "actuators": "an actuator of this kind",
+    "passive_forces": "a spring on a free joint",
+    "deformables": "flexes, plugins, signed distance fields, or planes and height fields that move",
     "contact_properties": "a collider's own softness, margin, priority, and frictions other than sliding",
+    "joint_compliance": "the softness and margin of a joint's own limits and friction",
     "other_bodies": "several robots or objects in one file",
+    "floor": "a second ground",
 }
+"""By the word for `FileCfg.ignore`, how an error speaks of it."""
 
 
 def refuse_unless_ignored(what: str, element: str, ignored: Collection[str]) -> None:

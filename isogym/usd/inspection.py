@@ -6,12 +6,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 import numpy as np
-from pxr import Usd
+from pxr import Sdf, Usd
 from tabulate import tabulate
 
 from isogym.configs import validate
-from isogym.model import SURFACE_FEATURES, ArticulationModel, Body, Compliance, Joint
+from isogym.model import SURFACE_FEATURES, ArticulationModel, Body, Compliance, Joint, SceneModel
 from isogym.usd.files import FileCfg
+from isogym.usd.mjc.conventions import state_drives_too
 from isogym.usd.parser import parse_stage
 from isogym.usd.schemas import RigidBodyMaterialCfg
 from isogym.usd.spawners import new_stage
@@ -21,12 +22,30 @@ ROBOT_PATH = "/robot"
 
 def load_robot(cfg: FileCfg) -> tuple[Usd.Stage, ArticulationModel]:
     """On a stage of its own."""
+    stage, scene = load_file(cfg)
+    return stage, scene.articulations[ROBOT_PATH]
+
+
+def load_file(cfg: FileCfg) -> tuple[Usd.Stage, SceneModel]:
+    """The same, with its actuators, tendons and all else that lies outside the articulation."""
     validate(cfg)
+    stage = _empty_stage()
+    stage.SetDefaultPrim(cfg.spawn(stage, ROBOT_PATH))
+    return stage, parse_stage(stage, [ROBOT_PATH], RigidBodyMaterialCfg(), Compliance(), Compliance())
+
+
+def converted(cfg: FileCfg) -> Sdf.Layer:
+    """All of the file in one layer, with the cfg's choices as attributes that a later reader follows."""
+    stage = _empty_stage()
+    stage.SetDefaultPrim(root := cfg.apply_properties(cfg.read(stage, Sdf.Path(ROBOT_PATH))))
+    state_drives_too(root)
+    return stage.Flatten(addSourceFileComment=False)
+
+
+def _empty_stage() -> Usd.Stage:
     stage = new_stage()
     stage.RemovePrim("/World")
-    stage.SetDefaultPrim(cfg.spawn(stage, ROBOT_PATH))
-    scene = parse_stage(stage, [ROBOT_PATH], RigidBodyMaterialCfg(), Compliance(), Compliance())
-    return stage, scene.articulations[ROBOT_PATH]
+    return stage
 
 
 def describe_robot(model: ArticulationModel) -> str:

@@ -12,6 +12,7 @@ from isogym.model import Joint, Mimic, pose_matrix
 from isogym.usd.attributes import RADIANS, authored, inherited, unit_of
 from isogym.usd.frames import quat_xyzw, world_pose
 from isogym.usd.ignoring import refuse_unless_ignored
+from isogym.usd.mjc.values import has_schema, is_as_mujoco, target_paths
 from isogym.usd.schemas import DRIVE_NAMES, IGNORED, axis_index, name_of
 
 _GENERIC_AXES = ("transX", "transY", "transZ", "rotX", "rotY", "rotZ")
@@ -69,7 +70,8 @@ def parse_joints(prim: Usd.Prim, body: int, frame: np.ndarray) -> list[Joint]:
         axis = axis_index(prim, "physics:axis")
         return [_joint(prim, name_of(prim), instance, body, frame, axis, limits)]
     is_ball = prim.IsA(UsdPhysics.SphericalJoint)
-    if is_ball and max(prim.GetAttribute(f"physics:coneAngle{side}Limit").Get() for side in "01") >= 0:
+    has_cone = is_ball and max(prim.GetAttribute(f"physics:coneAngle{side}Limit").Get() for side in "01") >= 0
+    if has_cone and not has_schema(prim, "MjcJointAPI"):  # a cone leaves the twist free, which MuJoCo's limit does not
         refuse(prim, "ball_limits")
     if prim.GetTypeName() != "PhysicsJoint" and not is_ball:
         raise UnsupportedError(
@@ -139,7 +141,9 @@ def parse_mimics(joints: list[Joint], prims: list[Usd.Prim]) -> None:
     """`prims` has each joint's. A chain of followers is resolved, so that each follows a joint that is free."""
     paths = [prim.GetPath() for prim in prims]
     for joint, prim in zip(joints, prims, strict=True):
-        if (found := _coupling(prim)) is None or "mimic_joints" in inherited(prim, IGNORED, []):
+        if (found := _coupling(prim)) is None or is_soft_coupling(prim):
+            continue
+        if {"mimic_joints", "couplings"}.intersection(inherited(prim, IGNORED, [])):
             continue
         leader, multiplier, offset = found
         if paths.count(leader) != 1 or paths.count(prim.GetPath()) != 1:
@@ -159,14 +163,24 @@ def parse_mimics(joints: list[Joint], prims: list[Usd.Prim]) -> None:
             )
 
 
+def is_curved(prim: Usd.Prim) -> bool:
+    return any(authored(prim, f"mjc:coef{power}") for power in "234")
+
+
+def is_soft_coupling(prim: Usd.Prim) -> bool:
+    """Whether a joint follows another as one of MuJoCo's equalities, and not as a `Mimic`."""
+    has_leader = bool(target_paths(prim, "newton:mimicJoint"))
+    if not has_schema(prim, "MjcEqualityJointAPI"):
+        return has_leader and is_curved(prim)
+    is_enabled = authored(prim, "newton:mimicEnabled", default=True)
+    return is_as_mujoco(prim) or is_curved(prim) or not (has_leader and is_enabled)
+
+
 def _coupling(prim: Usd.Prim) -> tuple[Sdf.Path, float, float] | None:
     """The leader, multiplier and offset, by Newton's schema or PhysX's."""
     for relationship in prim.GetAuthoredRelationships():
         name, targets = relationship.GetName(), relationship.GetTargets()
         if targets and name == "newton:mimicJoint" and authored(prim, "newton:mimicEnabled", default=True):
-            if any(authored(prim, f"mjc:coef{power}") for power in "234"):
-                refuse(prim, "curved_couplings")
-                return None
             slope, offset = authored(prim, "newton:mimicCoef1", default=1.0), authored(prim, "newton:mimicCoef0")
             return targets[0], slope, offset or 0.0
         if targets and name.startswith("physxMimicJoint:") and name.endswith(":referenceJoint"):

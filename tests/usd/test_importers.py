@@ -14,7 +14,7 @@ from isogym.testing.mechanisms import GRIPPER, LINKAGE
 from isogym.testing.reference import Twin, scramble
 from isogym.testing.rig import NUM_ENVS, Contract
 from isogym.usd import FileCfg, JointDriveCfg
-from isogym.usd.inspection import load_robot
+from isogym.usd.inspection import load_file, load_robot
 
 INERTIA = '<inertia ixx=".02" iyy=".03" izz=".04" ixy="0" ixz="0" iyz="0"/>'
 URDF = f"""<?xml version="1.0" encoding="utf-8"?>
@@ -288,19 +288,21 @@ def test_a_usd_in_centimetres_and_grams_with_y_up_is_the_same_pendulum(tmp_path)
 
 
 @pytest.mark.parametrize(
-    ("addition", "name"),
+    ("addition", "name", "feature"),
     [
-        ('<tendon><fixed stiffness="1"><joint joint="hinge" coef="1"/></fixed></tendon>', "tendons"),
-        ('<equality><connect body1="tool" body2="base" anchor="0 0 0"/></equality>', "closed_loops"),
-        ('<equality><joint joint1="rail" joint2="hinge" polycoef="0 1 1"/></equality>', "curved_couplings"),
-        ('<option density="1000"/>', "passive_forces"),
+        ('<tendon><fixed stiffness="1"><joint joint="hinge" coef="1"/></fixed></tendon>', "tendons", "fixed tendons"),
+        ('<equality><connect body1="tool" body2="base" anchor="0 0 0"/></equality>', "closed_loops", "closed loops"),
+        ('<equality><joint joint1="rail" joint2="hinge" polycoef="0 1 1"/></equality>', "couplings", "joint couplings"),
+        ('<equality><joint joint1="rail"/></equality>', "curved_couplings", "joint couplings"),
+        ('<option density="1000"/>', "passive_forces", "fluid drag"),
+        ('<actuator><intvelocity joint="rail" actrange="0 1"/></actuator>', "actuators", "actuators"),
     ],
 )
-def test_what_would_change_the_dynamics_raises_unless_it_is_ignored(addition, name, save):
-    path = save(MJCF.replace("</mujoco>", f"{addition}</mujoco>"), "more.xml")
-    with pytest.raises(UnsupportedError, match=f"more.xml: .*add '{name}' to FileCfg"):
-        load(path)
-    assert_same(load(path, ignore=[name]), load(save(MJCF, "arm.xml")))
+def test_what_would_change_the_dynamics_is_asked_of_the_backend_unless_it_is_ignored(addition, name, feature, save):
+    path, plain = save(MJCF.replace("</mujoco>", f"{addition}</mujoco>"), "more.xml"), save(MJCF, "arm.xml")
+    assert load_file(FileCfg(path))[1].features().keys() == {feature}
+    assert not load_file(FileCfg(path, ignore=[name]))[1].features()
+    assert_same(load(path, ignore=[name]), load(plain))
 
 
 @pytest.mark.parametrize(

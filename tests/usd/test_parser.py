@@ -74,7 +74,6 @@ def test_every_way_of_saving_gives_the_same_robot(form, tmp_path):
         ("PhysicsRevoluteJoint", "PhysicsDistanceJoint", UnsupportedError, "PhysicsDistanceJoint"),
         ('def Cube "box"', 'def Mesh "box"', ConfigError, "robot.usda: .*box: a collision mesh needs"),
         ("body1 = </cartpole/pole>", "body1 = </cartpole/stick>", ConfigError, "stick, which does not exist"),
-        ("body1 = </cartpole/pole>", "body1 = </cartpole/slider>", UnsupportedError, "second parent"),
         ("physics:upperLimit = 4", "physics:upperLimit = -5", ConfigError, "lower limit"),
         ("physics:mass = 1", "physics:mass = -1", ConfigError, "not negative"),
         ('physics:axis = "X"', 'physics:axis = "x"', ConfigError, "Valid choices: X, Y, Z"),

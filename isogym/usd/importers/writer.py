@@ -10,7 +10,7 @@ from isogym.model import Joint
 from isogym.usd.authoring import connect, define_material, define_shape, write_mass
 from isogym.usd.contacts import MAX_HULL, write_contact
 from isogym.usd.frames import place
-from isogym.usd.importers.description import Description, Geometry
+from isogym.usd.importers.description import Description, Geometry, Written
 from isogym.usd.schemas import DISABLE_GRAVITY, DONT_COLLAPSE, NAME, STATED_MASS, set_attribute
 
 _JOINT_TYPES = {
@@ -25,7 +25,7 @@ def write_robot(stage: Usd.Stage, path: Sdf.Path, robot: Description) -> Usd.Pri
     UsdPhysics.ArticulationRootAPI.Apply(root)
     links, poses = [], {-1: np.eye(4)}
     for index, body in enumerate(robot.bodies):
-        links.append(link := _child(root, body.name, "Xform", keeps_name=True))
+        links.append(link := child(root, body.name, "Xform", keeps_name=True))
         poses[index] = poses[body.parent] @ body.pose
         place(link, poses[index])
         write_mass(link, body.mass, body.com, body.inertia)
@@ -33,18 +33,17 @@ def write_robot(stage: Usd.Stage, path: Sdf.Path, robot: Description) -> Usd.Pri
         set_attribute(link, DISABLE_GRAVITY, not body.has_gravity or None)
         set_attribute(link, DONT_COLLAPSE, body.name in robot.uncollapsed or None)
     drawn = {each.body for each in robot.geometries if not each.collides}
-    geometries = [_geometry(links[each.body], each, each.body in drawn) for each in robot.geometries]
+    holders = [*links, child(root, "scenery", "Xform") if any(each.body < 0 for each in robot.geometries) else root]
+    geometries = [_geometry(holders[each.body], each, each.body in drawn - {-1}) for each in robot.geometries]
     _bind_frictions(root, robot.geometries, geometries)
-    for first, second in robot.excluded_pairs:
-        UsdPhysics.FilteredPairsAPI.Apply(geometries[first]).CreateFilteredPairsRel().AddTarget(
-            geometries[second].GetPath()
-        )
-    _write_joints(_child(root, "joints", "Scope"), robot, links)
+    joints = _write_joints(child(root, "joints", "Scope"), robot, links)
+    if robot.finish:
+        robot.finish(Written(root, links, joints, geometries))
     robot.account.save(root)
     return root
 
 
-def _child(parent: Usd.Prim, name: str, kind: str, keeps_name: bool = False) -> Usd.Prim:
+def child(parent: Usd.Prim, name: str, kind: str, keeps_name: bool = False) -> Usd.Prim:
     """A name from a file may hold any text, or be there twice."""
     valid = Tf.MakeValidIdentifier(name)
     while parent.GetChild(valid):
@@ -55,7 +54,7 @@ def _child(parent: Usd.Prim, name: str, kind: str, keeps_name: bool = False) -> 
 
 
 def _geometry(link: Usd.Prim, geometry: Geometry, has_visuals: bool) -> Usd.Prim:
-    prim = _child(link, geometry.name, "", keeps_name=geometry.collides)
+    prim = child(link, geometry.name, "", keeps_name=geometry.collides)
     define_shape(prim, geometry.kind, geometry.size, geometry.pose, geometry.points, geometry.triangles)
     if geometry.kind == "mesh" and geometry.collides:
         UsdPhysics.MeshCollisionAPI.Apply(prim).CreateApproximationAttr(geometry.approximation)
@@ -76,19 +75,20 @@ def _bind_frictions(root: Usd.Prim, geometries: list[Geometry], prims: list[Usd.
     for geometry, prim in zip(geometries, prims, strict=True):
         if geometry.collides and geometry.friction is not None:
             if (key := (geometry.friction, *geometry.other_frictions)) not in materials:
-                material = _child(root, f"material_{len(materials)}", "Material")
+                material = child(root, f"material_{len(materials)}", "Material")
                 materials[key] = define_material(material, geometry.friction)
                 write_contact(material, **dict(zip(("torsionalfriction", "rollingfriction"), key[1:], strict=False)))
             UsdShade.MaterialBindingAPI.Apply(prim).Bind(materials[key], materialPurpose="physics")
 
 
-def _write_joints(scope: Usd.Prim, robot: Description, links: list[Usd.Prim]) -> None:
+def _write_joints(scope: Usd.Prim, robot: Description, links: list[Usd.Prim]) -> list[Usd.Prim]:
     prims: list[Usd.Prim] = []
+    parents = [links[body.parent] if body.parent >= 0 else None for body in robot.bodies]
     for joint in robot.joints:
         if joint.kind != "ball" or joint.axis == 0:
             body, name = robot.bodies[joint.body], joint.name.removesuffix(":0") if joint.kind == "ball" else joint.name
-            prim = _child(scope, name, _JOINT_TYPES[joint.kind], keeps_name=True)
-            connect(prim, links[body.parent], links[joint.body], body.pose, joint.frame)
+            prim = child(scope, name, _JOINT_TYPES[joint.kind], keeps_name=True)
+            connect(prim, parents[joint.body], links[joint.body], body.pose, joint.frame)
         prims.append(prim)
         _describe_axis(prim, joint)
     for joint, prim in zip(robot.joints, prims, strict=True):
@@ -99,9 +99,10 @@ def _write_joints(scope: Usd.Prim, robot: Description, links: list[Usd.Prim]) ->
             set_attribute(prim, "newton:mimicCoef1", joint.mimic.multiplier)
     moving = {joint.body for joint in robot.joints}
     for index, body in enumerate(robot.bodies):
-        if index not in moving and (index or robot.fixed_base):
-            weld = _child(scope, f"{body.name}_weld", "PhysicsFixedJoint")
-            connect(weld, links[body.parent] if index else None, links[index], body.pose, np.eye(4))
+        if index not in moving and (body.parent >= 0 or index in robot.welded or (robot.fixed_base and not index)):
+            weld = child(scope, f"{body.name}_weld", "PhysicsFixedJoint")
+            connect(weld, parents[index], links[index], body.pose, np.eye(4))
+    return prims
 
 
 def _unit(joint: Joint) -> float:

@@ -1,0 +1,129 @@
+"""An MJCF file through MuJoCo's own compiler, within the limits on size."""
+
+import functools
+import logging
+import math
+import re
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from isogym.errors import ConfigError
+from isogym.model import pose_matrix
+from isogym.usd import limits
+from isogym.usd.importers.xml import forgiving_root
+
+logger = logging.getLogger("isogym")
+
+
+@dataclass
+class Compiled:
+    model: Any
+    """MuJoCo's `MjModel`."""
+    hull_limits: list[int]
+    """Each mesh's `maxhullvert`."""
+    documents: list[Any]
+    """The XML roots of the file and of all that it includes."""
+
+    def name(self, kind: str, index: int) -> str:
+        """`kind` is as in `name_jntadr`. What has no name gets its kind and number."""
+        names, start = self._names, getattr(self.model, f"name_{kind}adr")[index]
+        text = names[start : names.index(0, start)]
+        try:
+            name = text.decode()
+        except UnicodeDecodeError:  # MuJoCo passes a file's bytes through
+            name = text.decode("latin-1")
+        return name or f"{_WORDS.get(kind, kind)}_{index}"
+
+    @functools.cached_property
+    def _names(self) -> bytes:
+        return bytes(self.model.names)
+
+
+_WORDS = {"jnt": "joint", "cam": "camera", "eq": "equality"}
+
+
+def pose(position: Any, wxyz: Any = (1, 0, 0, 0)) -> np.ndarray:
+    return pose_matrix(position, np.roll(wxyz, -1))
+
+
+def word(enum: Any, value: int) -> str:
+    """The member of one of MuJoCo's enums as MJCF spells it."""
+    return enum(value).name.partition("_")[2].lower()
+
+
+def compile_mjcf(file: Path) -> Compiled:
+    documents: list[Any] = []
+    limits.require_shallow(file, limits.MAX_XML_BYTES, functools.partial(_includes, main=file, documents=documents))
+    try:
+        spec = _parse(file)
+        _require_few_parts(spec, file.parent)
+        _drop_missing_visuals(spec, file.parent)
+        spec.compiler.fusestatic = False
+        for sensor in list(spec.sensors):  # they move nothing, and may name what is gone
+            spec.delete(sensor)
+        with warnings.catch_warnings(action="ignore"):  # of options that are not taken
+            model = spec.compile()
+    except (ValueError, mujoco.FatalError) as error:
+        text = error.object.decode("latin-1") if isinstance(error, UnicodeDecodeError) else str(error)
+        raise ConfigError(" ".join(text.split())) from None
+    return Compiled(model, [mesh.maxhullvert for mesh in spec.meshes], documents)
+
+
+def _includes(file: Path, main: Path, documents: list[Any]) -> list[Path]:
+    """MuJoCo expands repetitions as it reads, so they are counted here first."""
+    if (root := forgiving_root(file)) is None:
+        return []
+    documents.append(root)
+    for element in root.iter("replicate", "composite", "flexcomp"):
+        counts = " ".join(each.get("count", "") for each in (element, *element.iterancestors("replicate")))
+        copies = math.prod(int(each) for each in re.findall(r"\d{1,30}", counts))
+        limits.require_at_most(copies, limits.MAX_REPLICAS, f"copies in a <{element.tag}>")
+    names = [each.get("file", "") for each in root.iter("include", "model")]
+    return [folder / name for name in names for folder in (main.parent, file.parent)]
+
+
+def _require_few_parts(spec: Any, folder: Path) -> None:
+    limits.require_at_most(len(spec.bodies) - 1, limits.MAX_BODIES, "links")
+    colliders = sum(bool(geom.contype or geom.conaffinity) for body in spec.bodies[1:] for geom in body.geoms)
+    limits.require_at_most(colliders, limits.MAX_COLLIDERS, "colliders")
+    for mesh in spec.meshes:
+        if (path := folder / spec.compiler.meshdir / mesh.file).is_file():
+            limits.require_small(path, limits.MAX_MESH_BYTES)
+
+
+def _parse(file: Path) -> Any:
+    """MuJoCo chooses its reader by the suffix, so it gets the text under another name, in the same folder."""
+    alias = f"{file}.xml"
+    return mujoco.MjSpec.from_file(alias, include={alias: file.read_bytes()})
+
+
+def _drop_missing_visuals(spec: Any, folder: Path) -> None:
+    """Textures go too, as nothing here uses them."""
+    for material in spec.materials:
+        material.textures = [""] * len(material.textures)
+    for texture in list(spec.textures):
+        spec.delete(texture)
+    paired = {name for pair in spec.pairs for name in (pair.geomname1, pair.geomname2)}
+    missing = [each for each in spec.meshes if each.file and not (folder / spec.compiler.meshdir / each.file).is_file()]
+    for mesh in missing:
+        users = [geom for geom in spec.geoms if geom.meshname == (mesh.name or Path(mesh.file).stem)]
+        if all(_is_only_seen(spec, geom) and geom.name not in paired for geom in users):
+            for each in (*users, mesh):
+                spec.delete(each)
+    if missing:
+        logger.warning("%d mesh file(s) are missing. The first: %s", len(missing), missing[0].file)
+
+
+def _is_only_seen(spec: Any, geom: Any) -> bool:
+    first, last = spec.compiler.inertiagrouprange
+    is_stated = (
+        geom.parent.explicitinertial
+        and spec.compiler.inertiafromgeom != mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_TRUE
+    )
+    is_weightless = geom.mass == 0 or (math.isnan(geom.mass) and geom.density == 0) or not first <= geom.group <= last
+    return not (geom.contype or geom.conaffinity) and (is_stated or is_weightless)

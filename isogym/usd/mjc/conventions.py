@@ -1,0 +1,156 @@
+"""A `FileCfg`'s `conventions` and `ignore`, applied to the prims that its file gave."""
+
+from collections.abc import Collection, Iterable
+
+from pxr import Sdf, Usd, UsdPhysics
+
+from isogym.model import Options
+from isogym.usd.account import Account
+from isogym.usd.attributes import authored, prims_under
+from isogym.usd.ignoring import refuse_unless_ignored
+from isogym.usd.joints import is_soft_coupling
+from isogym.usd.mjc import drives
+from isogym.usd.mjc.actuators import ENABLED, driven_prim, has_known_laws
+from isogym.usd.mjc.bodies import FREE_JOINT
+from isogym.usd.mjc.options import disabled_flags, parse_options
+from isogym.usd.mjc.pairs import ONLY_TOUCHES
+from isogym.usd.mjc.values import (
+    ACTUATOR,
+    AS_MUJOCO,
+    COUPLING,
+    PAIR,
+    TENDON,
+    compliance,
+    forget,
+    has_schema,
+    number,
+    write,
+)
+from isogym.usd.schemas import DISABLE_GRAVITY, SELF_COLLISION, name_of, set_attribute
+
+_LIMITS = ("physics:lowerLimit", "physics:upperLimit", "physics:coneAngle0Limit", "physics:coneAngle1Limit")
+_FORGOTTEN_BY_FLAG = {
+    "frictionloss": ("mjc:frictionloss", FREE_JOINT["friction"]),
+    "limit": (*_LIMITS, "mjc:limited", "mjc:range:min", "mjc:range:max"),
+    "spring": ("mjc:stiffness",),
+    "damper": ("mjc:damping", FREE_JOINT["damping"]),
+    "clampctrl": ("mjc:ctrlLimited", "mjc:ctrlRange:min", "mjc:ctrlRange:max"),
+}
+_MEDIUM = ("mjc:option:density", "mjc:option:viscosity")
+_FORGOTTEN_BY_WORD = {
+    "passive_forces": (*_MEDIUM, "mjc:gravcomp", *FREE_JOINT.values()),
+    "ball_limits": _LIMITS[2:],
+    "joint_compliance": tuple(f"mjc:sol{kind}{of}" for kind in ("ref", "imp") for of in ("limit", "friction")),
+}
+
+
+def apply_conventions(root: Usd.Prim, as_mujoco: bool, ignored: Collection[str], account: Account) -> None:
+    set_attribute(root, AS_MUJOCO, as_mujoco or None)
+    if as_mujoco and authored(root, SELF_COLLISION) is None:
+        set_attribute(root, SELF_COLLISION, True)
+    _compensate_gravity(list(prims_under(root)), as_mujoco)
+    _leave_out(root, ignored)
+    prims = list(prims_under(root))
+    actuators = [each for each in prims if each.GetTypeName() == ACTUATOR]
+    joints = [each for each in prims if each.IsA(UsdPhysics.Joint)]
+    if as_mujoco or not all(map(drives.is_plain, actuators)):
+        drives.clear_drives(actuators, joints)
+    else:
+        drives.write_drives(actuators, joints, account)
+        remove(root, actuators)
+    if as_mujoco:
+        _apply_flags(root, list(prims_under(root)))
+    else:
+        _report_differences(root, joints, account)
+
+
+def state_drives_too(root: Usd.Prim) -> None:
+    """For other programs, which know UsdPhysics' drives and not MuJoCo's actuators."""
+    actuators = [each for each in prims_under(root) if each.GetTypeName() == ACTUATOR]
+    joints = [each for each in prims_under(root) if each.IsA(UsdPhysics.Joint)]
+    drives.write_drives(list(filter(drives.is_plain, actuators)), joints, Account())
+
+
+def remove(root: Usd.Prim, prims: Iterable[Usd.Prim]) -> None:
+    """These, and the joints, tendons, equalities, actuators and pairs that depend on them."""
+    leaving, gone = list(prims), set[Sdf.Path]()
+    while leaving:
+        gone.update(each.GetPath() for each in leaving)
+        for path in sorted((each.GetPath() for each in leaving), reverse=True):  # children first
+            root.GetStage().GetPrimAtPath(path).SetActive(False)
+        leaving = [each for each in prims_under(root) if _depends_on(each, gone)]
+
+
+def _depends_on(prim: Usd.Prim, gone: set[Sdf.Path]) -> bool:
+    if prim.GetTypeName() not in (ACTUATOR, TENDON, COUPLING, PAIR) and not prim.IsA(UsdPhysics.Joint):
+        return False
+    paths = (path for each in prim.GetAuthoredRelationships() for path in each.GetTargets())
+    return any(not gone.isdisjoint(path.GetPrefixes()) for path in paths)
+
+
+def _leave_out(root: Usd.Prim, ignored: Collection[str]) -> None:
+    names = [name for word in ignored for name in _FORGOTTEN_BY_WORD.get(word, ())]
+    types = [kind for word, kind in (("tendons", TENDON), ("contact_properties", PAIR)) if word in ignored]
+    leaving = []
+    for prim in prims_under(root):
+        if prim.GetTypeName() != TENDON:
+            forget(prim, *names, *["mjc:margin"] * ("joint_compliance" in ignored and prim.IsA(UsdPhysics.Joint)))
+        if prim.GetTypeName() == PAIR in types:
+            write(prim, ONLY_TOUCHES, True)
+        elif prim.GetTypeName() in types:
+            leaving.append(prim)
+        elif prim.GetTypeName() == ACTUATOR:
+            driven_prim(prim)
+            if not has_known_laws(prim):
+                refuse_unless_ignored("actuators", str(prim.GetPath()), ignored)
+            if "actuators" in ignored and (authored(root, AS_MUJOCO) or not drives.is_plain(prim)):
+                leaving.append(prim)
+    remove(root, leaving)
+
+
+def _compensate_gravity(prims: list[Usd.Prim], as_mujoco: bool) -> None:
+    """A link whose whole weight is taken off has no gravity, unless that counts against its actuators' limits."""
+    is_actuated = as_mujoco and any(authored(each, "mjc:actuatorgravcomp") for each in prims)
+    for prim in prims:
+        if number(prim, "mjc:gravcomp") == 1:
+            set_attribute(prim, DISABLE_GRAVITY, not is_actuated)
+            forget(prim, *["mjc:gravcomp"] * (not is_actuated))
+
+
+def _apply_flags(root: Usd.Prim, prims: list[Usd.Prim]) -> None:
+    flags = set(disabled_flags(root))
+    if "constraint" in flags:
+        flags |= {"equality", "frictionloss", "limit", "contact"}
+    names = [name for flag in flags for name in _FORGOTTEN_BY_FLAG.get(flag, ())]
+    if flags >= {"spring", "damper"}:  # MuJoCo then has no passive force at all
+        names += [*_MEDIUM, "mjc:gravcomp"]
+    for prim in prims if flags else ():
+        forget(prim, *names)
+        if "contact" in flags and prim.HasAPI(UsdPhysics.CollisionAPI):
+            set_attribute(prim, "physics:collisionEnabled", False)
+        if "actuation" in flags and prim.GetTypeName() == ACTUATOR:
+            write(prim, ENABLED, False)
+        if "equality" in flags and authored(prim, "physics:excludeFromArticulation"):
+            set_attribute(prim, "physics:jointEnabled", False)
+        if "equality" in flags and (prim.GetTypeName() == COUPLING or is_soft_coupling(prim)):
+            set_attribute(prim, "newton:mimicEnabled", False)
+
+
+def _report_differences(root: Usd.Prim, joints: list[Usd.Prim], account: Account) -> None:
+    exactly = "FileCfg(conventions='mujoco') simulates it."
+    for flag in disabled_flags(root) - {"gravity", "warmstart"}:
+        account.add(f"flag/{flag}", "reported", f"it stays on. {exactly}")
+    for joint in joints:
+        if has_schema(joint, "MjcEqualityJointAPI") and not is_soft_coupling(joint) and compliance(joint):
+            account.add("equality/solref", "reported", f"a mimic joint is rigid. {exactly}", name_of(joint))
+        if authored(joint, "mjc:actuatorgravcomp"):
+            reason = f"gravity compensation does not count toward the effort limit. {exactly}"
+            account.add("joint/actuatorgravcomp", "reported", reason, name_of(joint))
+
+
+def report_options(root: Usd.Prim, account: Account) -> None:
+    """For a robot that joins a scene with settings of its own."""
+    stated, default = parse_options(root) or Options(), Options()
+    for name in ("timestep", "gravity", "integrator", "cone", "impratio"):
+        if (value := getattr(stated, name)) != getattr(default, name):
+            account.add(f"option/{name}", "reported", f"the SimulationCfg's holds, not {value}. load_scene takes it.")
