@@ -13,7 +13,11 @@ from isogym.usd import Feature
 @configclass
 class FusedCfg(PhysicsCfg):
     name = "fused"
-    features = frozenset(get_args(Feature)) - MECHANISM_FEATURES - {"deformable objects"}
+    features = (
+        frozenset(get_args(Feature))
+        - (MECHANISM_FEATURES - {"planes", "height fields", "concave scenery"})
+        - {"deformable objects"}
+    )
     class_type = "isogym.backends.fused.manager:FusedManager"
 
     num_substeps: int = 1

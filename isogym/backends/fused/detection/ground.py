@@ -10,7 +10,19 @@ from isogym.assets import Articulation
 from isogym.backends.fused.detection import rims
 from isogym.backends.fused.detection.hulls import RUN, Hull, Hulls
 from isogym.backends.fused.detection.meetings import FEATURES, Hit, Meetings, new_meetings, packed, sphere_hit
-from isogym.backends.fused.detection.solids import BOX, CYLINDER, HULL, ROUND, Solid, outfits, resized, solid_tables
+from isogym.backends.fused.detection.solids import (
+    BOX,
+    CYLINDER,
+    ELLIPSOID,
+    HULL,
+    KINDS,
+    ROUND,
+    Solid,
+    on_ellipsoid,
+    outfits,
+    resized,
+    solid_tables,
+)
 from isogym.backends.fused.detection.terrain import FACES, STEP, Faces, against_edge, faces_near, with_face
 from isogym.backends.fused.detection.walks import ROOT, Walks, motion_at, next_frame, plan_walks, root_frame
 from isogym.math.device import scaled, xyz
@@ -52,7 +64,9 @@ class GroundDetection:
 
         models, ground = [robot.model for robot in robots], sim.model.ground
         field, survey = height_field(ground), _Survey()
-        solids, shapes = outfits(models), [shape for model in models for shape in model.shapes]
+        is_plane = field.corners.size == 4
+        kinds = KINDS if is_plane else KINDS | {"ellipsoid": HULL}  # a terrain is met by points and edges
+        solids, shapes = outfits(models, kinds), [shape for model in models for shape in model.shapes]
         margins = [shape.margin + (ground.margin if ground else 0.0) for shape in shapes]
         mounts = {
             index: solid.mount
@@ -61,7 +75,9 @@ class GroundDetection:
         }
         survey.solids, self._hulls = solid_tables(solids, sim.device)
         survey.margins, survey.lookahead = table(margins, float, sim.device), lookahead
-        reach = max(np.linalg.norm(solid.points, axis=1).max() + solid.radius for solid in solids)
+        reach = max(
+            (np.linalg.norm(solids[each].points, axis=1).max() + solids[each].radius for each in mounts), default=0.0
+        )
         scale = max(max(model.scales, default=1.0) for model in models)
         cells = int(min((reach * scale + max(margins)) / field.cell_size + 1, max(field.corners.shape[:2])))
         survey.covered = cells * field.cell_size if cells < max(field.corners.shape[:2]) else FAR
@@ -69,14 +85,16 @@ class GroundDetection:
             setattr(survey, name, table(maximum_filter(own, 2 * cells + 1), dtype, sim.device).reshape(own.shape))
 
         is_round = all(solids[index].kind == ROUND for index in mounts)
-        faces = FACES if field.corners.size > 4 else 1
+        faces = 1 if is_plane else FACES
         self.meetings = new_meetings(sim, len(solids), faces * (2 if is_round and faces == 1 else _MOST_ON_A_FACE))
         wp.to_torch(self.meetings.count).fill_(len(solids))
         numbers = wp.to_torch(table([(index, -1) for index in range(len(solids))], int, sim.device))
         wp.to_torch(self.meetings.shapes)[:] = numbers.view(-1, 2)
         self._sim, self._survey = sim, survey
         self._plan = plan_walks(robots, mounts, 1, sim.device) if mounts else None
-        self._collide = _collider(any(solids[index].kind == CYLINDER for index in mounts))
+        self._collide = _collider(
+            *(any(solids[each].kind == kind for each in mounts) for kind in (CYLINDER, ELLIPSOID))
+        )
 
     def issue(self) -> None:
         """Send the kernel that fills `meetings` from the robots' current state."""
@@ -286,8 +304,10 @@ def _heights_under(ground: GroundField, solid: Solid, pose: wp.transform, limit:
 
 
 @functools.cache
-def _collider(has_cylinders: bool) -> wp.Function:
-    @wp.func(inline=True, name="collide_with_ground" + "_and_cylinders" * has_cylinders)
+def _collider(has_cylinders: bool, has_ellipsoids: bool) -> wp.Function:
+    @wp.func(
+        inline=True, name="collide_with_ground" + "_and_cylinders" * has_cylinders + "_and_ellipsoids" * has_ellipsoids
+    )
     def collide(
         env: int, lane: int, plan: Walks, survey: _Survey, hulls: Hulls, field: GroundField, meetings: Meetings
     ) -> None:
@@ -310,6 +330,10 @@ def _collider(has_cylinders: bool) -> wp.Function:
                     motion = motion_at(frame, pose.p, solid.arm)
                     limit += wp.min(survey.lookahead * (wp.length(xyz(motion)) + motion[3]), _FARTHEST_AHEAD)
                 pose = wp.transform(pose.p + wp.vec3(0.0, 0.0, root[2]), pose.q)
+                if wp.static(has_ellipsoids):  # noqa: SIM102
+                    if solid.kind == ELLIPSOID:  # on a plane, it is its lowest point
+                        lowest = on_ellipsoid(solid.extent, wp.quat_rotate_inv(pose.q, wp.vec3(0.0, 0.0, -1.0)))
+                        pose, solid = wp.transform(wp.transform_point(pose, lowest), pose.q), Solid()
                 cell, is_covered = cell_at(ground, pose.p[0], pose.p[1]), solid.reach + limit <= survey.covered
                 ceiling = wp.where(is_covered, survey.ceiling[cell[0], cell[1]], ground.highest)
                 if pose.p[2] - solid.reach - limit < ceiling:

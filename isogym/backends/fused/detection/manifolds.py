@@ -4,13 +4,25 @@ Each solid turns a face, a cap or a line toward the other. Seen along the normal
 of the overlap is a hit. Coordinates here are two across the normal and then the height along it.
 """
 
+from typing import Any
+
 import warp as wp
 
 from isogym.backends.fused.detection.encounters import Encounter, listed, perpendicular, tolerance
 from isogym.backends.fused.detection.hulls import MOST_CORNERS, Hulls, facing_face
 from isogym.backends.fused.detection.meetings import FEATURES, Hit, Meetings, new_hit
 from isogym.backends.fused.detection.rounds import span_in_ball
-from isogym.backends.fused.detection.solids import BOX, CYLINDER, HULL, Solid, leading_spoke, rim_point, third_of_a_turn
+from isogym.backends.fused.detection.solids import (
+    BOX,
+    CYLINDER,
+    HULL,
+    TRIANGLE,
+    Extras,
+    Solid,
+    leading_spoke,
+    rim_point,
+    third_of_a_turn,
+)
 from isogym.math.device import xyz
 
 MOST_HITS = 8
@@ -18,6 +30,8 @@ MOST_HITS = 8
 _FEATURES_A_FACE = 4 * MOST_CORNERS
 _ALIGNED = 1.0 - 1e-6
 """A normal whose cosine with a face's is greater is taken to be that."""
+_EDGE_ON = 0.3
+"""A triangle whose normal has a lesser cosine with a direction turns an edge toward it."""
 
 
 @wp.struct
@@ -48,7 +62,7 @@ class _Outline:
 
 
 @wp.func(inline=True)
-def _side_toward(hulls: Hulls, solid: Solid, direction: wp.vec3, only_boxes: bool) -> _Side:
+def _convex_side(hulls: Hulls, solid: Solid, direction: wp.vec3, only_boxes: bool) -> _Side:
     side = _Side()
     side.count = 2
     if only_boxes or solid.kind == BOX:
@@ -74,7 +88,9 @@ def _side_toward(hulls: Hulls, solid: Solid, direction: wp.vec3, only_boxes: boo
 
 
 @wp.func(inline=True)
-def _corner(hulls: Hulls, solid: Solid, side: _Side, direction: wp.vec3, index: int, only_boxes: bool) -> wp.vec3:
+def _convex_corner(
+    hulls: Hulls, solid: Solid, side: _Side, direction: wp.vec3, index: int, only_boxes: bool
+) -> wp.vec3:
     """They go anticlockwise, seen from outside."""
     if only_boxes or solid.kind == BOX:
         normal = side.normal
@@ -92,8 +108,41 @@ def _corner(hulls: Hulls, solid: Solid, side: _Side, direction: wp.vec3, index: 
 
 
 @wp.func(inline=True)
+def _side_toward(hulls: Hulls, solid: Solid, direction: wp.vec3, only_boxes: bool) -> _Side:
+    return _convex_side(hulls, solid, direction, only_boxes)
+
+
+@wp.func(inline=True)  # type: ignore[no-redef]
+def _side_toward(extras: Extras, solid: Solid, direction: wp.vec3, only_boxes: bool) -> _Side:
+    if solid.kind != TRIANGLE:
+        return _convex_side(extras.hulls, solid, direction, only_boxes)
+    side, corners = _Side(), wp.mat33(extras.triangle)
+    normal = wp.normalize(wp.cross(corners[1] - corners[0], corners[2] - corners[0]))
+    side.count = 2
+    side.name = 1 + int(wp.argmin(corners * direction))
+    if wp.dot(normal, direction) > _EDGE_ON:
+        side.normal = normal
+        side.offset = wp.dot(normal, corners[0])
+        side.name = 0
+        side.count = 3
+    return side
+
+
+@wp.func(inline=True)
+def _corner(hulls: Hulls, solid: Solid, side: _Side, direction: wp.vec3, index: int, only_boxes: bool) -> wp.vec3:
+    return _convex_corner(hulls, solid, side, direction, index, only_boxes)
+
+
+@wp.func(inline=True)  # type: ignore[no-redef]
+def _corner(extras: Extras, solid: Solid, side: _Side, direction: wp.vec3, index: int, only_boxes: bool) -> wp.vec3:
+    if solid.kind == TRIANGLE:
+        return extras.triangle[(side.name + index) % 3]
+    return _convex_corner(extras.hulls, solid, side, direction, index, only_boxes)
+
+
+@wp.func(inline=True)
 def _outline(
-    hulls: Hulls,
+    hulls: Any,
     solid: Solid,
     side: _Side,
     axes: wp.mat33,
@@ -254,9 +303,9 @@ def _spread_first(points: wp.array[wp.vec4], names: wp.array[int], count: int) -
 
 
 @wp.func(inline=True)
-def list_manifold(
+def _list_manifold(
     meetings: Meetings,
-    hulls: Hulls,
+    hulls: Any,
     encounter: Encounter,
     deepest: Hit,
     is_exact: bool,
@@ -298,3 +347,34 @@ def list_manifold(
     if total == 0 or (is_exact and least > deepest.gap + 0.5 * slack):
         total = listed(meetings, encounter, wp.min(total, MOST_HITS - 1), deepest, FEATURES - 1)
     return total
+
+
+@wp.func(inline=True)
+def list_manifold(
+    meetings: Meetings,
+    hulls: Hulls,
+    encounter: Encounter,
+    deepest: Hit,
+    is_exact: bool,
+    corners: wp.array[wp.vec3],
+    points: wp.array[wp.vec4],
+    names: wp.array[int],
+    only_boxes: bool,
+) -> int:
+    """See above. Called directly, a generic function would keep the size of its first caller's arrays."""
+    return _list_manifold(meetings, hulls, encounter, deepest, is_exact, corners, points, names, only_boxes)
+
+
+@wp.func(inline=True)  # type: ignore[no-redef]
+def list_manifold(  # noqa: F811
+    meetings: Meetings,
+    hulls: Extras,
+    encounter: Encounter,
+    deepest: Hit,
+    is_exact: bool,
+    corners: wp.array[wp.vec3],
+    points: wp.array[wp.vec4],
+    names: wp.array[int],
+    only_boxes: bool,
+) -> int:
+    return _list_manifold(meetings, hulls, encounter, deepest, is_exact, corners, points, names, only_boxes)

@@ -21,19 +21,27 @@ from isogym.backends.fused.detection.culling import (
     place_solids,
 )
 from isogym.backends.fused.detection.encounters import Encounter, free_share, listed, take_back, tolerance
+from isogym.backends.fused.detection.facets import deepest_point
 from isogym.backends.fused.detection.hulls import MOST_CORNERS, Hulls
 from isogym.backends.fused.detection.manifolds import MOST_HITS, list_manifold
 from isogym.backends.fused.detection.meetings import Meetings, new_meetings, no_hit
+from isogym.backends.fused.detection.meshes import Scenery, scenery_tables
 from isogym.backends.fused.detection.records import records
 from isogym.backends.fused.detection.rounds import PARALLEL, collide_cores, collide_with_primitive
+from isogym.backends.fused.detection.scenery import collide_with_mesh, collide_with_plane
 from isogym.backends.fused.detection.separation import separate, separate_boxes
 from isogym.backends.fused.detection.solids import (
     BOX,
     CYLINDER,
+    ELLIPSOID,
     HULL,
+    MESH,
+    PLANE,
     ROUND,
+    Extras,
     Outfit,
     capsule_around,
+    on_ellipsoid,
     outfits,
     resized,
     solid_tables,
@@ -51,6 +59,8 @@ _CULLING_LANES = 96
 _COLLIDING_LANES = 32
 _ADVANCES = 5
 """With a lookahead, a pair is collided again as its guest comes nearer, so that one which only passes by goes free."""
+_EXTRAS = {ELLIPSOID, PLANE, MESH}
+"""The kinds whose code a kernel has only if its scene has them."""
 
 
 class _Need(enum.IntEnum):
@@ -86,7 +96,9 @@ class PairDetection:
         margins = [shapes[a].margin + shapes[b].margin for a, b in slots]
         rows = [_pair_row(solids, *both, margin) for both, margin in zip(slots, margins, strict=True)]
         need = max(_need(solids[host], solids[guest], margin + lookahead > 0) for host, guest, _, margin in rows)
-        capacity = min(len(slots), max(16 + 6 * len(solids), max_contacts or 0))
+        extras = frozenset(solids[each].kind for both in slots for each in both) & _EXTRAS
+        always_near = sum(solids[row[0]].kind in (PLANE, MESH) for row in rows)
+        capacity = min(len(slots), max(16 + 6 * len(solids), max_contacts or 0) + always_near)
         groups, members = _groups(solids, slots, margins, _PAIRS_A_GROUP if is_split else len(slots))
         used = {*itertools.chain(*slots), *(bound for group in groups for bound in group[:2])}
 
@@ -100,10 +112,14 @@ class PairDetection:
             setattr(scene, name, sim.zeros(len(solids), dtype=wp.vec4).warp)
         scene.near_count, scene.near = sim.zeros(dtype=wp.int32).warp, sim.zeros(capacity, dtype=wp.int32).warp
 
-        self.meetings = new_meetings(sim, capacity, MOST_HITS if need >= _Need.OVERLAPPING_BOXES else 2)
-        self._sim, self._scene, self._hulls, self._overflows = sim, scene, hulls, overflows
+        is_wide_slot = need >= _Need.OVERLAPPING_BOXES or bool(extras - {ELLIPSOID})
+        self.meetings = new_meetings(sim, capacity, MOST_HITS if is_wide_slot else 2)
+        self._tables: Any = hulls
+        if extras:
+            self._tables, self._trees = scenery_tables(solids, hulls, sim.device)
+        self._sim, self._scene, self._overflows = sim, scene, overflows
         self._plan = plan_walks(robots, {each: solids[each].mount for each in sorted(used)}, _VISITS_A_WALK, sim.device)
-        self._collide = _collider(need)
+        self._collide = _collider(need, extras)
         self._lanes = (min(len(groups), _CULLING_LANES), min(capacity, _COLLIDING_LANES)) if is_split else (1, 1)
 
     def issue(self) -> None:
@@ -112,7 +128,7 @@ class PairDetection:
         culling, colliding = self._lanes
         run(place_solids, self._plan, self._scene, lanes=len(self._plan.walks))
         run(cull_pairs, culling, self._scene, lanes=culling)
-        run(self._collide, colliding, self._scene, self._hulls, self.meetings, self._overflows, lanes=colliding)
+        run(self._collide, colliding, self._scene, self._tables, self.meetings, self._overflows, lanes=colliding)
 
 
 def _in_slot_order(pairs: ShapePairs, robots: Sequence[Articulation]) -> list[tuple[int, int]]:
@@ -125,12 +141,15 @@ def _in_slot_order(pairs: ShapePairs, robots: Sequence[Articulation]) -> list[tu
 
 
 def _pair_row(solids: list[Outfit], first: int, second: int, margin: float) -> tuple[int, int, float, float]:
-    """The host is the one that is not round, or else the larger."""
-    ranks = [(solids[each].kind != ROUND, round(float(solids[each].extent.sum()), 6)) for each in (first, second)]
+    """The host is the scenery, or the one that is not round, or else the larger."""
+    both = solids[first], solids[second]
+    ranks = [(each.kind in (PLANE, MESH), each.kind != ROUND, round(float(each.extent.sum()), 6)) for each in both]
     return (first, second, -1.0, margin) if ranks[0] >= ranks[1] else (second, first, 1.0, margin)
 
 
 def _need(host: Outfit, guest: Outfit, lists_gaps: bool) -> _Need:
+    if {host.kind, guest.kind} & _EXTRAS:
+        return _Need.ROUNDS
     if guest.kind == ROUND and host.kind != HULL:
         return _Need.ROUNDS if host.kind == ROUND else _Need.ROUND_ON_PRIMITIVE
     return _Need.OVERLAPPING_BOXES if host.kind == guest.kind == BOX and not lists_gaps else _Need.ANY_CONVEX
@@ -225,14 +244,67 @@ def _collide_convex(meetings: Meetings, hulls: Hulls, encounter: Encounter) -> i
     return list_manifold(meetings, hulls, encounter, deepest, is_exact, corners, points, names, False)
 
 
-@functools.cache
-def _collider(need: _Need) -> wp.Function:
+@wp.func(inline=True)
+def _collide_ellipsoid(meetings: Meetings, hulls: Hulls, encounter: Encounter) -> int:
+    """It touches anything convex at one point, which the normal gives more exactly than the search does."""
+    extras = Extras()
+    extras.hulls = hulls
+    hit = separate(extras, encounter)
+    hit.point = on_ellipsoid(encounter.host.extent, hit.normal) + hit.normal * (0.5 * hit.gap)
+    if encounter.host.kind != ELLIPSOID:
+        hit.point = deepest_point(extras, encounter, hit.normal) - hit.normal * (0.5 * hit.gap)
+    return listed(meetings, encounter, 0, hit, 0)
+
+
+def _narrow_phase(need: _Need) -> wp.Function:
     has_primitives, has_polytopes = need >= _Need.ROUND_ON_PRIMITIVE, need >= _Need.OVERLAPPING_BOXES
     collide_polytopes = _collide_convex if need == _Need.ANY_CONVEX else _collide_boxes
 
-    @wp.func(inline=True, name=f"collide_{need.name.lower()}")
+    @wp.func(inline=True, name=f"touch_{need.name.lower()}")
+    def touch(meetings: Meetings, hulls: Hulls, encounter: Encounter) -> int:
+        hits = int(0)
+        if encounter.host.kind == ROUND:
+            hits = collide_cores(meetings, encounter, wp.vec2(encounter.host.radius, encounter.guest.radius))
+        elif encounter.guest.kind == ROUND and encounter.host.kind != HULL:
+            if wp.static(has_primitives):
+                hits = collide_with_primitive(meetings, encounter)
+        else:
+            if wp.static(has_polytopes):
+                hits = collide_polytopes(meetings, hulls, encounter)
+        return hits
+
+    return touch
+
+
+def _with_extras(usual: wp.Function, extras: frozenset[int]) -> wp.Function:
+    has_ellipsoids, has_planes, has_meshes = (kind in extras for kind in (ELLIPSOID, PLANE, MESH))
+
+    @wp.func(inline=True, name=f"{usual.key}_and_kinds_{'_'.join(map(str, sorted(extras)))}")
+    def touch(meetings: Meetings, scenery: Scenery, encounter: Encounter) -> int:
+        hits = int(0)
+        if encounter.host.kind == MESH:
+            if wp.static(has_meshes):
+                hits = collide_with_mesh(meetings, scenery, encounter)
+        elif encounter.host.kind == PLANE:
+            if wp.static(has_planes):
+                hits = collide_with_plane(meetings, scenery.hulls, encounter)
+        elif encounter.host.kind == ELLIPSOID or encounter.guest.kind == ELLIPSOID:
+            if wp.static(has_ellipsoids):
+                hits = _collide_ellipsoid(meetings, scenery.hulls, encounter)
+        else:
+            hits = usual(meetings, scenery.hulls, encounter)
+        return hits
+
+    return touch
+
+
+@functools.cache
+def _collider(need: _Need, extras: frozenset[int]) -> wp.Function:
+    touch = _with_extras(_narrow_phase(need), extras) if extras else _narrow_phase(need)
+
+    @wp.func(inline=True, name=touch.key.replace("touch", "collide"))
     def collide(
-        env: int, lane: int, lanes: int, scene: Scene, hulls: Hulls, meetings: Meetings, overflows: wp.array[int]
+        env: int, lane: int, lanes: int, scene: Scene, tables: Any, meetings: Meetings, overflows: wp.array[int]
     ) -> None:
         """The lanes take the near pairs in turn. A pair's slot is its rank among them."""
         found, most_advances = scene.near_count[env], wp.where(scene.lookahead > 0.0, _ADVANCES, 1)
@@ -249,14 +321,7 @@ def _collider(need: _Need) -> wp.Function:
             encounter, hits, share = _encounter(env, slot, scene, pair), int(0), float(0.0)
             travel, start = _travel(env, scene, pair), encounter.pose
             for advance in range(most_advances):
-                if encounter.host.kind == ROUND:
-                    hits = collide_cores(meetings, encounter, wp.vec2(encounter.host.radius, encounter.guest.radius))
-                elif encounter.guest.kind == ROUND and encounter.host.kind != HULL:
-                    if wp.static(has_primitives):
-                        hits = collide_with_primitive(meetings, encounter)
-                else:
-                    if wp.static(has_polytopes):
-                        hits = collide_polytopes(meetings, hulls, encounter)
+                hits = touch(meetings, tables, encounter)
                 if advance == most_advances - 1:
                     break
                 further = share + free_share(meetings, encounter, hits, travel)

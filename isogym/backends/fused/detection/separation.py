@@ -4,10 +4,11 @@ The gap along a unit n is g(n) = min n·(b - a), over the points a of the host a
 their signed distance. Each function returns that n and g as a `Hit`, or no hit once g passes the encounter's limit.
 """
 
+from typing import Any
+
 import warp as wp
 
 from isogym.backends.fused.detection.encounters import Encounter, perpendicular, tolerance
-from isogym.backends.fused.detection.hulls import Hulls
 from isogym.backends.fused.detection.meetings import Hit, new_hit, no_hit
 from isogym.backends.fused.detection.solids import support
 from isogym.math.device import xyz
@@ -62,7 +63,7 @@ class _Probe:
 
 
 @wp.func(inline=True)
-def _probe(hulls: Hulls, encounter: Encounter, normal: wp.vec3) -> _Probe:
+def _probe(hulls: Any, encounter: Encounter, normal: wp.vec3) -> _Probe:
     """The one that gives g(normal)."""
     probe = _Probe()
     probe.on_host = support(hulls, encounter.host, normal)
@@ -83,7 +84,7 @@ def _weights(a: wp.vec3, b: wp.vec3, c: wp.vec3) -> wp.vec3:
 
 
 @wp.func(inline=True)
-def _expand(hulls: Hulls, encounter: Encounter, precision: float) -> Hit:
+def _expand(hulls: Any, encounter: Encounter, precision: float) -> Hit:
     """Of the cores, by an expanding polytope. It stops at the first direction that parts them, if there is one.
 
     The polytope starts as both sides of a triangle, and grows through the face that the origin is least far inside.
@@ -183,7 +184,7 @@ def _nearest_on_triangle(new: _Probe, a: _Probe, b: _Probe) -> _Probe:
 
 
 @wp.func(inline=True)
-def _descend(hulls: Hulls, encounter: Encounter, parting: Hit, precision: float) -> Hit:
+def _descend(hulls: Any, encounter: Encounter, parting: Hit, precision: float) -> Hit:
     """Of cores that `parting` shows to be apart, by Gilbert, Johnson and Keerthi's descent on a triangle."""
     a, b, c, nearest = _Probe(), _Probe(), _Probe(), _Probe()
     best, normal, distance = new_hit(parting.point, parting.normal, parting.gap), parting.normal * 1.0, float(wp.inf)
@@ -222,8 +223,8 @@ def _descend(hulls: Hulls, encounter: Encounter, parting: Hit, precision: float)
 
 
 @wp.func(inline=True)
-def separate(hulls: Hulls, encounter: Encounter) -> Hit:
-    """Of any two solids, of which only the guest may be round."""
+def separate(hulls: Any, encounter: Encounter) -> Hit:
+    """Of any two solids, of which only the guest may be round. `hulls` are `Hulls` or `Extras`."""
     precision = 1e-5 * encounter.guest.reach + 4e-7 * encounter.host.reach
     cores = _expand(hulls, encounter, precision)
     if cores.gap >= 4.0 * precision and cores.gap < encounter.limit + encounter.guest.radius:

@@ -1,6 +1,7 @@
 """The one description of a shape that all detection reads."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,8 +12,13 @@ from isogym.backends.fused.detection.records import records
 from isogym.backends.fused.detection.walks import Links, Mount
 from isogym.model import ArticulationModel, Shape
 
-ROUND, BOX, CYLINDER, HULL = range(4)
-KINDS = {"sphere": ROUND, "capsule": ROUND, "box": BOX, "cylinder": CYLINDER, "hull": HULL, "ellipsoid": HULL}
+ROUND, BOX, CYLINDER, HULL, ELLIPSOID, TRIANGLE, PLANE, MESH = range(8)
+KINDS = {"sphere": ROUND, "capsule": ROUND, "box": BOX, "cylinder": CYLINDER, "hull": HULL, "ellipsoid": ELLIPSOID}
+KINDS |= {"plane": PLANE, "heightfield": MESH, "mesh": MESH}
+UNDER_A_SHEET = 0.05
+"""An open mesh has no inside, but what sinks this far under a face that looks up is brought back, m."""
+_ENDLESS = 1e6
+"""Half the side of the box that stands for a plane until it is collided, m."""
 _LEAST_TILT = 1e-3
 """A cap that is tilted by less, in radians, keeps its points where they are."""
 
@@ -34,7 +40,17 @@ class Solid:
     """A capsule of this radius, from `-spine` to `spine`, holds it."""
     robot: int
     hull: int
+    """Its row among the hulls, or among the meshes."""
     scale: float
+
+
+@wp.struct
+class Extras:
+    """Given in place of `Hulls`, it makes a function take ellipsoids and a triangle too. Other kernels pay nothing."""
+
+    hulls: Hulls
+    triangle: wp.mat33
+    """The corners of the one `TRIANGLE`, as rows. They go anticlockwise, seen from the guest."""
 
 
 @dataclass(frozen=True)
@@ -49,24 +65,34 @@ class Outfit:
     """Their hull holds the core. A cylinder's lie just outside its rims."""
     is_bound: bool = False
     """Whether it only holds others."""
+    surface: tuple[np.ndarray, np.ndarray] | None = None
+    """A mesh's own points and triangles."""
 
 
-def outfits(models: Sequence[ArticulationModel]) -> list[Outfit]:
+def outfits(models: Sequence[ArticulationModel], kinds: Mapping[str, int] = KINDS) -> list[Outfit]:
     """One for each shape of these robots in turn."""
     links = [Links(model) for model in models]
-    return [_outfit(shape, robot, links[robot]) for robot, model in enumerate(models) for shape in model.shapes]
+    shapes = [(shape, robot) for robot, model in enumerate(models) for shape in model.shapes]
+    return [_outfit(shape, kinds[shape.kind], robot, links[robot]) for shape, robot in shapes]
 
 
-def _outfit(shape: Shape, robot: int, links: Links) -> Outfit:
-    kind, points, frame = KINDS[shape.kind], np.asarray(shape.corners(32), float), np.eye(4)
+def _outfit(shape: Shape, kind: int, robot: int, links: Links) -> Outfit:
+    points, frame, surface = np.asarray(shape.corners(32), float), np.eye(4), None
     extent = np.abs(points).max(0)
     if kind == HULL:
         frame, extent = _tight_box(points)
         points = (points - frame[:3, 3]) @ frame[:3, :3]
     elif kind == CYLINDER:
         points = points / [np.cos(np.pi / 32), np.cos(np.pi / 32), 1]
+    elif kind != ROUND and kind != BOX:
+        if kind == MESH and shape.triangles is not None:
+            frame[:3, 3], extent = (points.max(0) + points.min(0)) / 2, np.ptp(points, axis=0) / 2 + UNDER_A_SHEET
+            surface = points - frame[:3, 3], shape.triangles
+        else:
+            extent = np.array(shape.size or [_ENDLESS] * 3)
+        points = np.array(list(itertools.product((-1.0, 1.0), repeat=3))) * extent
     mount = Mount(robot, links.of_body[shape.body], links.body_poses[shape.body] @ shape.pose @ frame)
-    return Outfit(mount, kind, extent, shape.size[0] if kind == ROUND else 0.0, points)
+    return Outfit(mount, kind, extent, shape.size[0] if kind == ROUND else 0.0, points, surface=surface)
 
 
 def _tight_box(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -109,12 +135,13 @@ def _capsule_along(points: np.ndarray, radii: np.ndarray | float, axis: int) -> 
 def solid_tables(solids: Sequence[Outfit], device: str) -> tuple[wp.array, Hulls]:
     """An array of `Solid`, and the hulls that it names. Equal hulls share their rows."""
     clouds = {each.points.tobytes(): each.points for each in solids if each.kind == HULL}
-    rows = []
+    rows, meshes = [], itertools.count()
     for each in solids:
         axis = 2 if each.kind == ROUND else int(each.extent.argmax())
         half, girth = _capsule_along(each.points, each.radius, axis)
         reach = np.linalg.norm(each.points, axis=1).max() + each.radius
         hull = list(clouds).index(each.points.tobytes()) if each.kind == HULL else -1
+        hull = next(meshes) if each.kind == MESH else hull
         arm, spine = reach if each.is_bound else reach - each.radius, np.eye(3)[axis] * half
         rows.append((each.kind, each.extent, each.radius, reach, arm, spine, girth, each.mount.robot, hull, 1.0))
     return records(Solid, rows, device), hull_tables(list(clouds.values()), device)
@@ -137,8 +164,7 @@ def resized(solid: Solid, scale: float) -> Solid:
 
 
 @wp.func(inline=True)
-def support(hulls: Hulls, solid: Solid, direction: wp.vec3) -> wp.vec3:
-    """The point of its core that lies farthest along a direction. Both are in its own frame."""
+def _convex_support(hulls: Hulls, solid: Solid, direction: wp.vec3) -> wp.vec3:
     if solid.kind == HULL:
         return farthest_vertex(hulls, solid.hull, direction).point * solid.scale
     signs = wp.vec3(wp.sign(direction[0]), wp.sign(direction[1]), wp.sign(direction[2]))
@@ -146,6 +172,27 @@ def support(hulls: Hulls, solid: Solid, direction: wp.vec3) -> wp.vec3:
         spoke = wp.normalize(wp.vec2(direction[0], direction[1]))
         signs = wp.vec3(spoke[0], spoke[1], signs[2])
     return wp.cw_mul(signs, solid.extent)
+
+
+@wp.func(inline=True)
+def on_ellipsoid(radii: wp.vec3, direction: wp.vec3) -> wp.vec3:
+    """Its point that lies farthest along a direction."""
+    return wp.cw_mul(radii, wp.normalize(wp.cw_mul(radii, direction)))
+
+
+@wp.func(inline=True)
+def support(hulls: Hulls, solid: Solid, direction: wp.vec3) -> wp.vec3:
+    """The point of its core that lies farthest along a direction. Both are in its own frame."""
+    return _convex_support(hulls, solid, direction)
+
+
+@wp.func(inline=True)  # type: ignore[no-redef]
+def support(extras: Extras, solid: Solid, direction: wp.vec3) -> wp.vec3:  # noqa: F811
+    if solid.kind == ELLIPSOID:
+        return on_ellipsoid(solid.extent, direction)
+    if solid.kind == TRIANGLE:
+        return extras.triangle[int(wp.argmax(extras.triangle * direction))]
+    return _convex_support(extras.hulls, solid, direction)
 
 
 @wp.func(inline=True)

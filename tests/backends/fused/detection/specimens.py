@@ -1,6 +1,7 @@
 """Shapes of every kind, with no engine, and what is known of them without the detection under test."""
 
 import contextlib
+from typing import Any
 
 import mujoco
 import numpy as np
@@ -10,9 +11,12 @@ from scipy.spatial.transform import Rotation
 
 from isogym.assets import RigidObjectCfg
 from isogym.backends.fused.detection import GroundDetection, Meetings, PairDetection
+from isogym.configs import configclass
 from isogym.scene import InteractiveScene, InteractiveSceneCfg
 from isogym.sim import SimulationCfg, SimulationContext
 from isogym.usd import CapsuleCfg, CuboidCfg, CylinderCfg, SphereCfg
+from isogym.usd.authoring import define_shape
+from isogym.usd.spawners import ShapeCfg
 
 _CLOUD = np.random.default_rng(0).normal(size=(1000, 3))
 _EGG = _CLOUD / np.linalg.norm(_CLOUD, axis=1, keepdims=True) * [0.06, 0.04, 0.05]
@@ -24,6 +28,23 @@ SPAWNS = {
     "hull": _CLOUD[:30] * [0.03, 0.02, 0.025] + [0.02, 0, 0.01],
     "egg": _EGG,
 }
+
+
+@configclass
+class AnyShapeCfg(ShapeCfg):
+    """A body with a collider of any kind, as `define_shape` takes it."""
+
+    kind: str = "ellipsoid"
+    size: Any = ()
+    points: Any = None
+    triangles: Any = None
+
+    def geometry(self, stage, path):
+        define_shape(prim := stage.DefinePrim(path), self.kind, self.size, np.eye(4), self.points, self.triangles)
+        return prim
+
+
+ELLIPSOID = AnyShapeCfg("ellipsoid", (0.07, 0.03, 0.045))
 
 
 @contextlib.contextmanager
@@ -93,6 +114,8 @@ def extent_along(shape, scale, placed, directions):
     own = Rotation.from_quat(placed[3:]).inv().apply(directions)
     if shape.kind == "cylinder":
         reach = shape.size[0] * np.hypot(own[..., 0], own[..., 1]) + shape.size[1] * np.abs(own[..., 2])
+    elif shape.kind == "ellipsoid":
+        reach = np.linalg.norm(own * shape.size, axis=-1)
     else:
         reach = (own @ shape.corners().T).max(-1) + (shape.size[0] if shape.kind in ("sphere", "capsule") else 0)
     return scale * reach + directions @ placed[:3]
@@ -103,7 +126,12 @@ def height_above(shape, scale, placed, points):
     own = Rotation.from_quat(placed[3:]).inv().apply(points - placed[:3]) / scale
     aside, along = np.hypot(own[:, 0], own[:, 1]), np.abs(own[:, 2])
     if shape.kind == "hull":
-        return scale * (own @ shape.planes[:, :3].T + shape.planes[:, 3]).max(1)
+        planes = getattr(shape, "planes", None)
+        planes = ConvexHull(shape.vertices).equations if planes is None else planes
+        return scale * (own @ planes[:, :3].T + planes[:, 3]).max(1)
+    if shape.kind == "ellipsoid":  # to first order
+        level = np.linalg.norm(own / shape.size, axis=1)
+        return scale * (level - 1) * level / np.linalg.norm(own / np.square(shape.size), axis=1)
     if shape.kind in ("sphere", "capsule"):
         return scale * (np.hypot(aside, np.maximum(along - sum(shape.size[1:]), 0)) - shape.size[0])
     beyond = (np.abs(own) if shape.kind == "box" else np.stack([aside, along], 1)) - shape.size
