@@ -149,7 +149,7 @@ class InteractiveScene:
     @property
     def mechanisms(self) -> Mechanisms:
         """The controls of the files' actuators, their tendons and their equalities, after the first `sim.reset()`."""
-        return self["mechanisms"] if "mechanisms" in self else self.sim.mechanisms
+        return next((group["mechanisms"] for group in self._groups() if "mechanisms" in group), self.sim.mechanisms)
 
     def _groups(self) -> tuple[dict[str, Any], ...]:
         assets = self.articulations, self.rigid_objects, self.rigid_object_collections, self.surface_grippers

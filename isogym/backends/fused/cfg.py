@@ -1,23 +1,22 @@
 """Settings of the `fused` backend."""
 
+import warnings
 from typing import Literal, get_args
 
-from isogym.configs import configclass
+from isogym.configs import configclass, replace
 from isogym.configs.checks import require_count, require_non_negative, require_positive
 from isogym.errors import ConfigError
-from isogym.model import MECHANISM_FEATURES
+from isogym.model import Options
 from isogym.sim import PhysicsCfg
 from isogym.usd import Feature
+
+_CONVERGED = {"iterations": 200, "tolerance": 1e-5}
 
 
 @configclass
 class FusedCfg(PhysicsCfg):
     name = "fused"
-    features = (
-        frozenset(get_args(Feature))
-        - (MECHANISM_FEATURES - {"planes", "height fields", "concave scenery"})
-        - {"deformable objects"}
-    )
+    features = frozenset(get_args(Feature)) - {"deformable objects", "ellipsoid fluid drag"}
     class_type = "isogym.backends.fused.manager:FusedManager"
 
     num_substeps: int = 1
@@ -40,16 +39,43 @@ class FusedCfg(PhysicsCfg):
 
     continuous_collision: bool = False
     """Look a step ahead for contacts, so that a fast object cannot pass through a thin one."""
-    integrator: Literal["implicitfast", "midpoint"] = "implicitfast"
+    integrator: Literal["implicitfast", "midpoint", "euler", "explicit", "rk4"] = "implicitfast"
     """The first is MuJoCo's, under which a robot that tumbles freely gains energy. "midpoint" prevents that, for
-    up to twice the work. A single rigid body keeps its energy under both."""
+    up to twice the work. A single rigid body keeps its energy under both. "euler" and "rk4" are MuJoCo's,
+    and "explicit" is its Euler with `eulerdamp` off. These three are always `as_mujoco`."""
     lanes: int | None = None
     """GPU threads that step one env together: 1, 4, 8, 16 or 32. None chooses by the scene's size."""
+    as_mujoco: bool = False
+    """Take C MuJoCo's step where ours differs by design, for a model that was tuned there. It is slower."""
+
+    @property
+    def follows_mujoco(self) -> bool:
+        """Whether `as_mujoco` holds, as set or through the integrator."""
+        return self.as_mujoco or self.integrator not in ("implicitfast", "midpoint")
+
+    def with_options(self, options: Options) -> "FusedCfg":
+        """The step is then `as_mujoco`. Sweeps that are left at their defaults go on until they agree with its."""
+        integrator: str = options.integrator
+        if integrator in ("implicit", "discrete"):
+            warnings.warn(f"'fused' lacks MuJoCo's {integrator!r} integrator, and takes 'implicitfast'.", stacklevel=2)
+            integrator = "implicitfast"
+        if "refsafe" in options.disabled:
+            warnings.warn("'fused' keeps time constants at two steps or more, though refsafe is off.", stacklevel=2)
+        return replace(
+            self,
+            integrator="explicit" if integrator == "euler" and "eulerdamp" in options.disabled else integrator,
+            friction_model="convex" if options.cone == "elliptic" else "pyramidal",
+            impratio=options.impratio,
+            as_mujoco=True,
+            **{name: value for name, value in _CONVERGED.items() if getattr(self, name) == getattr(FusedCfg(), name)},
+        )
 
     def check(self) -> None:
         require_count(num_substeps=self.num_substeps, iterations=self.iterations)
         require_count(max_contacts=1 if self.max_contacts is None else self.max_contacts)
         if self.lanes not in (None, 1, 4, 8, 16, 32):
             raise ConfigError(f"lanes must be 1, 4, 8, 16, 32 or None, got {self.lanes!r}.")
+        if self.as_mujoco and self.integrator == "midpoint":
+            raise ConfigError("MuJoCo has no 'midpoint' integrator. Leave as_mujoco off, or take 'rk4'.")
         require_positive(impratio=self.impratio)
         require_non_negative(tolerance=self.tolerance, bounce_threshold_velocity=self.bounce_threshold_velocity)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import warp as wp
 
-from isogym.assets import ArticulationState, ImplicitActuatorCfg
+from isogym.assets import ArticulationState, ImplicitActuatorCfg, MechanismState
 from isogym.assets.steady_drives import fade_ends
 from isogym.backends.fused.assets.articulation import Articulation
 from isogym.backends.fused.cfg import FusedCfg
@@ -19,7 +19,7 @@ from isogym.backends.fused.engine.island import Drive, Island, Robot
 from isogym.backends.fused.engine.step import generate_step
 from isogym.backends.fused.launch import choose_target, step_function
 from isogym.model import ShapePairs
-from isogym.model.weights import weigh
+from isogym.model.weights import weigh, weigh_at_rest
 from isogym.sim import ProxyArray
 from isogym.sim.arrays import Saved, saved_fields, table
 
@@ -78,6 +78,8 @@ class IslandStep:
             arguments.last_impulses = sim.zeros(listed, step.contact_size, contiguous=is_shared).warp
         if any(robot.contact_partners for robot in self.robots):
             arguments.partners = uploaded([_partner_sums(robot) for robot in self.robots], PartnerSums, sim.device)
+        if sim.mechanisms.saved_arrays():
+            arguments.mechanisms = uploaded([sim.mechanisms.state], MechanismState, sim.device)
         return arguments
 
     def _list_states(self) -> None:
@@ -129,9 +131,10 @@ def _described(robot: Articulation) -> Robot:
     is_stabilized = np.zeros(robot.num_joints, bool) if rated is None else rated.is_stabilized.numpy()
     columns = robot.data.motors.is_implicit.numpy(), is_stabilized, fade_ends(robot.data)
     drives = [Drive(*row) for row in zip(*(each.tolist() for each in columns), strict=True)]
-    weights = weigh(robot.model, robot.data.joint_armature.torch[0].tolist())
+    armature = robot.data.joint_armature.torch[0].tolist()
+    weights, at_rest = weigh(robot.model, armature), weigh_at_rest(robot.model, armature)
     sensed = robot.contact_bodies, robot.wrench_bodies, robot.contact_partners, robot.needs_pair_details
-    return Robot(robot.model, drives, weights, *sensed)
+    return Robot(robot.model, drives, weights, at_rest, *sensed, robot.state.contact_torque is not None)
 
 
 def _partner_sums(robot: Articulation) -> PartnerSums:

@@ -12,7 +12,7 @@ from isogym.sim.faults import Faults
 MAX_JOINTS = 128
 MAX_SHAPES = 1024
 MAX_TOUCHING = 32
-"""Articulations and objects whose bodies can touch. A constraint's row spans all their degrees of freedom."""
+"""Articulations and objects that can touch or are tied together. A row spans all their degrees of freedom."""
 
 
 class FusedManager(PhysicsManager):
@@ -24,9 +24,14 @@ class FusedManager(PhysicsManager):
 
     def build(self) -> None:
         robots: list[Any] = self.sim.articulations
-        pairs = self.sim.model.touching_pairs()
+        scene = self.sim.model
+        pairs = scene.touching_pairs()
         touching = tuple(sorted({robot for both in pairs for robot in both}))
         groups = [(index,) for index in range(len(robots)) if index not in touching] + [touching] * bool(touching)
+        for part in (*scene.tendons, *scene.equalities, *scene.actuators):
+            linked = set(scene.articulations_of(part))
+            if len(joined := [group for group in groups if linked.intersection(group)]) > 1:
+                groups = [*(group for group in groups if group not in joined), tuple(sorted(sum(joined, ())))]
         for group in groups:
             _require_within_limits([robots[index] for index in group])
         self._faults, self._islands = Faults(["max_contacts"], self.sim.device), {}
@@ -38,7 +43,8 @@ class FusedManager(PhysicsManager):
     def step(self) -> None:
         for _ in range(self.cfg.num_substeps):
             for island in self._islands.values():
-                island.issue_step()
+                for _ in range(4 if self.cfg.integrator == "rk4" else 1):
+                    island.issue_step()
 
     def saved_arrays(self) -> Saved:
         return {

@@ -25,6 +25,7 @@ from isogym.backends.fused.detection.solids import (
 )
 from isogym.backends.fused.detection.terrain import FACES, STEP, Faces, against_edge, faces_near, with_face
 from isogym.backends.fused.detection.walks import ROOT, Walks, motion_at, next_frame, plan_walks, root_frame
+from isogym.backends.fused.margins import Margins
 from isogym.math.device import scaled, xyz
 from isogym.sim import SimulationContext
 from isogym.sim.arrays import table
@@ -67,7 +68,8 @@ class GroundDetection:
         is_plane = field.corners.size == 4
         kinds = KINDS if is_plane else KINDS | {"ellipsoid": HULL}  # a terrain is met by points and edges
         solids, shapes = outfits(models, kinds), [shape for model in models for shape in model.shapes]
-        margins = [shape.margin + (ground.margin if ground else 0.0) for shape in shapes]
+        margin = Margins(sim.model).between
+        margins = [margin(shape, ground) for shape in shapes]
         mounts = {
             index: solid.mount
             for index, solid in enumerate(solids)
@@ -79,7 +81,7 @@ class GroundDetection:
             (np.linalg.norm(solids[each].points, axis=1).max() + solids[each].radius for each in mounts), default=0.0
         )
         scale = max(max(model.scales, default=1.0) for model in models)
-        cells = int(min((reach * scale + max(margins)) / field.cell_size + 1, max(field.corners.shape[:2])))
+        cells = int(min((reach * scale + max(0.0, *margins)) / field.cell_size + 1, max(field.corners.shape[:2])))
         survey.covered = cells * field.cell_size if cells < max(field.corners.shape[:2]) else FAR
         for name, dtype, own in (("ceiling", float, field.corners.max(-1)), ("has_steps", bool, _steps(field.corners))):
             setattr(survey, name, table(maximum_filter(own, 2 * cells + 1), dtype, sim.device).reshape(own.shape))

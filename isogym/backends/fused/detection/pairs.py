@@ -47,6 +47,7 @@ from isogym.backends.fused.detection.solids import (
     solid_tables,
 )
 from isogym.backends.fused.detection.walks import is_wide, plan_walks
+from isogym.backends.fused.margins import Margins
 from isogym.math.device import xyz
 from isogym.model import ShapePairs
 from isogym.sim import SimulationContext
@@ -93,7 +94,8 @@ class PairDetection:
         models, is_split = [robot.model for robot in robots], is_wide(sim.device)
         solids, shapes = outfits(models), [shape for model in models for shape in model.shapes]
         slots = _in_slot_order(pairs, robots)
-        margins = [shapes[a].margin + shapes[b].margin for a, b in slots]
+        margin_of = Margins(sim.model).between
+        margins = [margin_of(shapes[a], shapes[b]) for a, b in slots]
         rows = [_pair_row(solids, *both, margin) for both, margin in zip(slots, margins, strict=True)]
         need = max(_need(solids[host], solids[guest], margin + lookahead > 0) for host, guest, _, margin in rows)
         extras = frozenset(solids[each].kind for both in slots for each in both) & _EXTRAS

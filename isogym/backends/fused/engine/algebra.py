@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from isogym.backends.fused.ir import Value, arctan2, nearest_integer, rsqrt, select, vector
+from isogym.backends.fused.ir import Value, arctan2, maximum, nearest_integer, rsqrt, select, vector
 
 ZERO = vector([0.0] * 3)
 AXES = np.eye(3).astype(object)
@@ -20,6 +20,19 @@ def constant(array: np.ndarray) -> np.ndarray:
 
 def cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return vector([a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]])
+
+
+def sqrt(square: Value) -> Value:
+    return square * rsqrt(maximum(square, TINY))
+
+
+def length(a: np.ndarray) -> Value:
+    return sqrt(a @ a)
+
+
+def unit(a: np.ndarray) -> np.ndarray:
+    """Zero stays zero."""
+    return a * rsqrt(a @ a + TINY)
 
 
 def symmetric(size: int, entry: Callable[[int, int], Value]) -> np.ndarray:
@@ -108,6 +121,18 @@ def rotation_from_quat(quat: np.ndarray) -> np.ndarray:
         ],
         dtype=object,
     )
+
+
+def quat_from_rotation(rotation: np.ndarray) -> np.ndarray:
+    """Of either sign. Each row of `4 q qᵀ` is a multiple of it, and the longest is the most precise."""
+    trace, turning = np.trace(rotation), (rotation - rotation.T)[[2, 0, 1], [1, 2, 0]]
+    rows = np.block(
+        [[rotation + rotation.T + AXES * (1.0 - trace), turning[:, None]], [turning, vector([1.0 + trace])]]
+    )
+    best, size = rows[3], rows[3, 3]
+    for index, row in enumerate(rows[:3]):
+        best, size = select(row[index] > size, row, best), maximum(row[index], size)
+    return unit(best)
 
 
 def turn_quat(quat: np.ndarray, rotation_vector: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from isogym.assets import ArticulationState
+from isogym.assets import ArticulationState, MechanismState
 from isogym.backends.fused.detection import Meetings
 
 
@@ -31,6 +31,8 @@ class StepArguments:
     overflows: wp.array[int]
     robots: wp.array[ArticulationState]
     partners: wp.array[PartnerSums]
+    mechanisms: wp.array[MechanismState]
+    """One, or none. So a scene without any passes few bytes for them."""
     ground: Meetings
     pairs: Meetings
 

@@ -9,7 +9,8 @@ PLANE_POINTS = {"sphere": 1, "capsule": 2, "cylinder": 6, "box": 8}
 class Carried:
     """Each attribute has the first column of each shape, joint or robot that has any, by its number in the island."""
 
-    def __init__(self, island: Island, contact_size: int) -> None:
+    def __init__(self, island: Island, contact_size: int, bounds: int) -> None:
+        """`bounds` counts the limits and frictions of lines."""
         self.size = 0
         self.plane: dict[int, int] = {}
         """A contact's impulse for each of the shape's points."""
@@ -26,15 +27,18 @@ class Carried:
         for robot in range(len(island.robots)):
             first, joints = self.size, range(*island.first_joint[robot : robot + 2])
             for number, shape in by_body:
-                if island.ground == "plane" and shape.robot == robot and island.moves(shape.frame):
-                    self.plane[number] = self._take(contact_size * PLANE_POINTS[shape.part.kind])
-            self.joints |= {joint: self._take(2) for joint in joints}
-            self.mimics |= {joint: self._take(1) for joint in joints if island.joints[joint].part.mimic}
+                if island.ground == "plane" and shape.robot == robot and island.can_land(shape):
+                    self.plane[number] = self.take(contact_size * PLANE_POINTS[shape.part.kind])
+            self.joints |= {joint: self.take(2) for joint in joints}
+            self.mimics |= {joint: self.take(1) for joint in joints if island.joints[joint].part.mimic}
             middle = self.size
-            self.drives |= {joint: self._take(2) for joint in joints}
-            self.roots[robot] = self._take(3 * (robot in island.floating))
+            self.drives |= {joint: self.take(2) for joint in joints}
+            self.roots[robot] = self.take(3 * (robot in island.floating))
+            if robot == island.lead:
+                self.bounds = self.take(bounds)
             self.spans.append({"warm_start": range(first, middle), "remainders": range(middle, self.size)})
 
-    def _take(self, count: int) -> int:
+    def take(self, count: int) -> int:
+        """Columns that are taken after those of the robots are neither stored nor reset."""
         self.size += count
         return self.size - count

@@ -30,7 +30,9 @@ from isogym.backends.fused.ir import (
     variables,
     vector,
 )
+from isogym.backends.fused.margins import Margins
 
+_OUT_OF_REACH = 1e6
 _LANDING_DEPTH = 1e-3
 """With continuous collision, a contact closes by at most its gap and this much in a step, m."""
 
@@ -67,8 +69,12 @@ class Contacts:
         self._sides = [
             trace.table(each) for each in ([*frames, -1], [*robots, robots[0]], [*bodies, len(island.bodies)])
         ]
-        weights = [island.robots[shape.robot].weights.links[shape.part.body] for shape in shapes]
-        self._weight = trace.table([*weights, 0.0], folds=False)
+        self._weight = trace.table([*map(island.contact_weight, shapes), 0.0], folds=False)
+        self._has_gaps = bool(Margins(island.scene).gaps)
+        is_turned = island.cfg.follows_mujoco and island.cfg.friction_model == "pyramidal"
+        is_turned &= island.ground != "none" and not (island.scene.ground and island.scene.ground.terrain)
+        lying = [shape.pose[:3, 2] * (is_turned and shape.part.kind == "capsule") for shape in shapes]
+        self._capsule_axis, self._turns_pyramids = trace.table(lying), any(map(np.any, lying))
         self._falls = trace.table(float(body.part.has_gravity) for body in [*island.bodies, island.bodies[0]])
         self._last_keys = Array(code, "step.last_keys", "int")
         self._count, self._on_plane = Variable(code, 0), 0
@@ -130,9 +136,9 @@ class Contacts:
 
     def axes(self, contact: Item) -> np.ndarray:
         """The two tangents and the normal, as rows."""
-        if not self._has_lists:
+        if not (self._has_lists or self._turns_pyramids):
             return AXES
-        normal, tangent = contact.normal, contact.tangent
+        normal, tangent = contact.normal if self._has_lists else AXES[2], contact.tangent
         return np.array([tangent, cross(normal, tangent), normal])
 
     def seen(self, contact: Item, twist: np.ndarray) -> np.ndarray:
@@ -152,7 +158,7 @@ class Contacts:
         trace, own = self._trace, self.items[index]
         (first, second), shape, other = self.sides(own), own.shape, self.other(own)
         material = self._materials.between(shape, other, own.gap)
-        own.tangent = _tangent(own.normal)
+        own.tangent = self._tangent(own, first, second)
         own.twisting = material.twisting * reciprocal(maximum(material.friction, LEAST_FRICTION))
         frames, point = self._kinematics.frames, own.point
         twist = variables(trace.code, [*velocity_at(frames[first.frame], point), *frames[first.frame].spin])
@@ -170,6 +176,16 @@ class Contacts:
         slip = velocity[:-1] * select(own.bounce > 0.0, 1.0, material.damping)
         own.bias, own.give, own.impulse = [*slip, bias], softness * weight, self._last_impulse(index)
 
+    def _tangent(self, contact: Item, first: Side, second: Side) -> np.ndarray:
+        """MuJoCo's choice, which matters to a pyramid: from Y, or from Z near Y, or along a capsule on a plane."""
+        normal = contact.normal
+        toward = select(abs(normal[1]) < 0.5, AXES[1], AXES[2])
+        if self._turns_pyramids:
+            axis = self._kinematics.frames[first.frame].rotation.reshape(3, 3) @ self._capsule_axis[contact.shape]
+            toward = select((second.frame < 0) & (axis[:2] @ axis[:2] > 1e-12), axis, toward)
+        across = cross(toward, normal)
+        return across * rsqrt(across @ across)
+
     def prepare(self, contact: Item, response: np.ndarray) -> None:
         """For the sweeps. Where a bounce turns the slip round, friction that stopped it would add energy."""
         with self._trace.code.when(contact.bounce > 0.0):
@@ -186,6 +202,8 @@ class Contacts:
             material.softness,
             material.friction,
         )
+        if self._has_gaps:  # a contact that is listed only for adhesion must not push
+            bias = select(gap > 0.0, _OUT_OF_REACH, bias)
         bounces = (material.restitution > 0.0) & (speed < -code.setting("step.bounce_threshold"))
         if self._trace.island.cfg.continuous_collision:
             landing = speed + (maximum(gap, 0.0) + _LANDING_DEPTH) * reciprocal(dt)
@@ -242,10 +260,3 @@ class Contacts:
         if self._has_lists:
             with code.alone():
                 Array(code, "step.last_count", "int").at().set(self.count() - self._on_plane)
-
-
-def _tangent(normal: np.ndarray) -> np.ndarray:
-    """MuJoCo's choice, which matters to a pyramid: from Y, or from Z where the normal is near Y."""
-    toward = select(abs(normal[1]) < 0.5, AXES[1], AXES[2])
-    across = cross(toward, normal)
-    return across * rsqrt(across @ across)

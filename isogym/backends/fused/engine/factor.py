@@ -8,7 +8,7 @@ For a joint with the motion S and the articulated inertia I beyond it, let `r = 
 """
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -67,10 +67,19 @@ class Factor:
     """
 
     def __init__(
-        self, trace: Trace, joints: Records, kinematics: Kinematics, loads: Loads, drives: Drives | None = None
+        self,
+        trace: Trace,
+        joints: Records,
+        kinematics: Kinematics,
+        loads: Loads,
+        drives: Drives | None = None,
+        *,
+        is_damped: bool = False,
     ) -> None:
-        """Without `drives`, the joints have no force."""
+        """Without `drives`, the joints have no force. If it `is_damped`, the frames' `damping` is implicit."""
         code, island = trace.code, trace.island
+        self._is_damped = is_damped and loads.has_damping
+        self._armature = trace.table([0.0] * trace.num_joints + [float(each.root_armature) for each in island.models])
         self._trace, self._loads, self._first_joint = trace, loads, 6 * len(island.floating)
         self.width = code.target.padded(island.num_dofs)
         self.width += -self.width % (_CLEARED_AT_ONCE if self.width > _CLEARED_AT_ONCE else 4)
@@ -105,6 +114,9 @@ class Factor:
         """The inertia, impulse, mass and whitened energy of a frame with all that it carries, about its point."""
         code, own = self._trace.code, self._loads.frames[frame]
         inertia = rigid_inertia(own.mass, own.moment, unpacked(own.tensor))
+        inertia = inertia + np.eye(6).astype(object) * self._armature[frame]
+        if self._is_damped:
+            inertia = inertia + unpacked(own.damping * self._trace.dt)
         sums = variables(code, [*packed(inertia), *(own.wrench * self._trace.dt), own.mass, 0.0])
         for child in code.loop(0, self._child_count[frame]):
             sums.add(self._handed[self._first_child[frame] + child].sums)
@@ -150,15 +162,26 @@ class Factor:
 
         `second` is the reaction, which a frame below zero is without. The two `may_meet` on their way to the root.
         """
-        code = self._trace.code
-        for first_column in code.loop(0, self.width, _CLEARED_AT_ONCE, unroll=False):
-            for row, column in itertools.product(rows, range(min(self.width, _CLEARED_AT_ONCE))):
-                row.at("entries", first_column + column).set(0.0)
-        response = variables(code, [0.0] * triangle(len(rows)))
+        code, response = self._trace.code, self._clear(rows)
         for side in code.loop(0, 1 if second is None else 1 + (second.frame >= 0)):
             parts = zip(vars(first).values(), vars(second or first).values(), strict=True)
             self._climb(rows, Push(*(select(side < 1, *both) for both in parts)), response, may_meet)
         return unpacked(response.get())
+
+    def whiten_sum(self, rows: Sequence[Item], pushes: Iterator[Push]) -> Value:
+        """Fill one row, which is the sum of these pushes. Returns its inverse mass."""
+        response = self._clear(rows)
+        for push in pushes:
+            self._climb(rows, push, response, may_meet=True)
+        return maximum(response.get()[0], 0.0)
+
+    def _clear(self, rows: Sequence[Item]) -> Cells:
+        """Returns their response, which is zero too."""
+        code = self._trace.code
+        for first_column in code.loop(0, self.width, _CLEARED_AT_ONCE, unroll=False):
+            for row, column in itertools.product(rows, range(min(self.width, _CLEARED_AT_ONCE))):
+                row.at("entries", first_column + column).set(0.0)
+        return variables(code, [0.0] * triangle(len(rows)))
 
     def _climb(self, rows: Sequence[Item], push: Push, response: Cells, may_meet: bool) -> None:
         trace, code = self._trace, self._trace.code

@@ -11,30 +11,42 @@ from isogym.backends.fused.engine.algebra import (
 from isogym.backends.fused.engine.carried import Carried
 from isogym.backends.fused.engine.drives import Drives
 from isogym.backends.fused.engine.loads import Loads
+from isogym.backends.fused.engine.stages import Stages
 from isogym.backends.fused.engine.trace import Trace
 from isogym.backends.fused.ir import Cells, Records, clamp, reciprocal, select, vector
 
 
-def advance_joints(trace: Trace, joints: Records, changes: Records, drives: Drives) -> None:
+def advance_joints(
+    trace: Trace, joints: Records, changes: Records, drives: Drives, stages: Stages, is_actuated: bool
+) -> None:
+    """If the island `is_actuated`, the joints' records have what the scene's actuators give them."""
     code, dt, parts = trace.code, trace.dt, [joint.part for joint in trace.island.joints]
     is_plain = trace.table(joint.kind != "ball" for joint in parts)
     starts_ball = trace.table(joint.kind == "ball" and joint.axis == 0 for joint in parts)
+    of_position, of_rate = stages.take(trace.num_joints), stages.take(trace.num_joints)
     for joint in code.spread(0, trace.num_joints):
         robot, index = trace.robot_and_index(joint)
         positions, limit = trace.state("joint_pos", robot), trace.state("joint_effort_limits", robot).value(index)
         position, change, effort = positions.value(index), changes[joint].rate, joints[joint].effort
-        rate = joints[joint].rate + change
+        moving = joints[joint].rate
+        first_rate, change = stages.advance(of_rate(joint), moving, change)
+        rate = first_rate + change
         with code.when(is_plain[joint]):
-            positions.at(index).set(position + rate * dt)
+            start, move = stages.advance(of_position(joint), position, (moving if stages.are_several else rate) * dt)
+            positions.at(index).set(start + move)
         with code.when(starts_ball[joint]):
             angles = Cells(positions.at(index + axis) for axis in range(3))
-            spin = vector(joints[joint + axis].rate + changes[joint + axis].rate for axis in range(3))
-            turn = quat_from_vector(angles.get())
+            spin = vector(
+                joints[joint + axis].rate + (0.0 if stages.are_several else changes[joint + axis].rate)
+                for axis in range(3)
+            )
+            start, spin = stages.advance_all(of_position(joint), angles.get(), spin)
+            turn = quat_from_vector(start)
             angles.set(vector_from_quat(turn_quat(turn, rotation_from_quat(turn) @ spin * dt)))
         trace.state("joint_vel", robot).at(index).set(rate)
         trace.state("joint_acc", robot).at(index).set(change * reciprocal(dt))
         applied = select(drives.is_implicit[joint], clamp(effort, -limit, limit), effort)
-        trace.state("applied_effort", robot).at(index).set(applied)
+        trace.state("applied_effort", robot).at(index).set(applied + (joints[joint].actuated if is_actuated else 0.0))
 
 
 def advance_roots(trace: Trace, changes: Records, loads: Loads, carried: Carried) -> None:
@@ -62,3 +74,26 @@ def advance_roots(trace: Trace, changes: Records, loads: Loads, carried: Carried
         trace.state("root_pose", robot).vector_at(7).set([*position, *orientation])
         velocity = of_centre + cross(spin, after @ own_centre - turned)
         trace.state("root_velocity", robot).vector_at(6).set([*velocity, *spin])
+
+
+def stage_roots(trace: Trace, changes: Records, carried: Carried, stages: Stages) -> None:
+    """In place of `advance_roots`. As in MuJoCo, stages mix the origin's velocity, and the spin in its own axes."""
+    code, island, dt = trace.code, trace.island, trace.dt
+    rows, places = (
+        trace.table([robot, carried.roots[robot]] for robot in island.floating),
+        stages.take(13 * len(island.floating)),
+    )
+    for each in code.spread(0, len(island.floating)):
+        robot, column = rows[each]
+        pose, twist = trace.state("root_pose", robot).vector(7), trace.state("root_velocity", robot).vector(6)
+        centre, change = trace.state("body_com_pos_b", robot).vector(3, 0), changes[trace.num_joints + robot].twist
+        before, remainders = rotation_from_quat(pose[3:]), Cells(trace.carried.at(column + axis) for axis in range(3))
+        motion = vector([*(twist[:3] - cross(twist[3:], before @ centre)), *(twist[3:] @ before)])
+        start, move = stages.advance_all(places(13 * each), pose, motion * dt)
+        first, gained = stages.advance_all(places(13 * each + 7), motion, vector([*change[:3], *(change[3:] @ before)]))
+        left_over, orientation = remainders.get(), turn_quat(start[3:], rotation_from_quat(start[3:]) @ move[3:])
+        position, after = start[:3] + (move[:3] + left_over), rotation_from_quat(orientation)
+        remainders.set(select(stages.is_last, move[:3] + left_over - (position - start[:3]), left_over))
+        velocity, spin = (first + gained)[:3], after @ (first + gained)[3:]
+        trace.state("root_pose", robot).vector_at(7).set([*position, *orientation])
+        trace.state("root_velocity", robot).vector_at(6).set([*(velocity + cross(spin, after @ centre)), *spin])

@@ -1,4 +1,4 @@
-"""What one generated step advances: a robot by itself, or all the robots whose bodies can touch."""
+"""What one generated step advances: a robot by itself, or all the robots that can touch or are tied together."""
 
 import itertools
 from collections import defaultdict
@@ -11,7 +11,7 @@ import numpy as np
 from isogym.backends.fused.cfg import FusedCfg
 from isogym.backends.fused.engine.algebra import constant
 from isogym.model import ArticulationModel, Body, Joint, SceneModel, Shape
-from isogym.model.weights import Weights
+from isogym.model.weights import AtRest, Weights
 
 Part = TypeVar("Part")
 
@@ -31,12 +31,14 @@ class Robot:
     model: ArticulationModel
     drives: Sequence[Drive]
     weights: Weights
+    at_rest: AtRest
     contact_bodies: Collection[int]
     """Those whose contact force a sensor reads."""
     wrench_bodies: Collection[int]
     partners: Sequence[str]
     """The paths whose contacts with it a sensor tells apart."""
     needs_pair_details: bool
+    needs_contact_torques: bool
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,12 @@ class Island:
         for joint, parent in enumerate(self.parents):
             self.children[parent].append(joint)
         self.ground = self._ground_source()
+        self.damps_joints = cfg.integrator not in ("explicit", "rk4")
+        """Whether the joints' and the roots' passive damping is implicit."""
+        self.damps_everything = self.damps_joints and cfg.integrator != "euler"
+        """Whether that of actuators, tendons and fluids is too."""
+        self.damps_afterwards = self.damps_joints and cfg.follows_mujoco
+        """Whether the constraints are solved without it."""
 
     def _add(self, robot: int) -> None:
         model, first = self.models[robot], self.first_joint[robot]
@@ -110,7 +118,7 @@ class Island:
 
     def _ground_source(self) -> Literal["none", "plane", "listed"]:
         """The step finds the contacts of primitives with a plane by itself. Others are listed before it."""
-        moving = [shape.part for shape in self.shapes if self.moves(shape.frame)]
+        moving = [shape.part for shape in self.shapes if self.can_land(shape)]
         if self.scene.ground is None or not moving:
             return "none"
         return "listed" if self.scene.ground.terrain or any(shape.vertices is not None for shape in moving) else "plane"
@@ -118,9 +126,25 @@ class Island:
     def moves(self, frame: int) -> bool:
         return frame < len(self.joints) or frame - len(self.joints) in self.floating
 
+    def can_land(self, shape: Member[Shape]) -> bool:
+        return self.moves(shape.frame) and self.scene.touches_ground(shape.part)
+
     def is_lone_body(self, robot: int) -> bool:
-        """Whether it floats, and all its links move as one."""
-        return robot in self.floating and not self.models[robot].joints
+        """Whether it floats, all its links move as one, and it is integrated about its centre of mass."""
+        model = self.models[robot]
+        return robot in self.floating and not (model.joints or model.root_armature or self.cfg.follows_mujoco)
+
+    def joint_weight(self, joint: int) -> float:
+        """Its inverse inertia at rest."""
+        robot, index = self.joints[joint].robot, self.joints[joint].index
+        return float(self.robots[robot].at_rest.dofs[index - len(self.models[robot].joints)])
+
+    def contact_weight(self, shape: Member[Shape]) -> float:
+        """Its link's mean inverse mass, times its robot's mass."""
+        robot, body = self.robots[shape.robot], shape.part.body
+        if self.cfg.follows_mujoco:
+            return robot.at_rest.bodies[body, 0] * sum(each.mass for each in robot.model.bodies)
+        return robot.weights.links[body]
 
     def body_of(self, shape: Member[Shape]) -> int:
         return self.first_body[shape.robot] + shape.part.body

@@ -4,6 +4,7 @@ Each takes the impulse λ within its bounds that brings `bias + Δv + give λ` n
 overrules that, and takes whatever keeps Δv within its range.
 """
 
+import itertools
 import math
 from dataclasses import dataclass
 
@@ -49,7 +50,15 @@ class JointRows:
         island, joints = trace.island, range(trace.num_joints)
         self._trace, self._mimics = trace, carried.mimics
         self._columns = trace.table([carried.joints[joint], carried.drives[joint]] for joint in joints)
-        self._softnesses = Softnesses(trace, [island.scene.limit_compliance, RIGID])
+        parts, compliances = [joint.part for joint in island.joints], [island.scene.limit_compliance, RIGID]
+        stated = [(part.limit_compliance or compliances[0], part.friction_compliance or RIGID) for part in parts]
+        for each in itertools.chain(*stated):
+            compliances += [each] * (each not in compliances)
+        self._softnesses = Softnesses(trace, compliances)
+        self._compliances = trace.table([*map(compliances.index, both)] for both in stated)
+        self._creeps = trace.table(part.friction_compliance is not None for part in parts)
+        self._margin = trace.table(float(part.limit_margin) for part in parts)
+        self._weight = trace.table(map(island.joint_weight, joints), folds=False)
         self.capacity = _LAWS_A_JOINT * trace.num_joints + len(self._mimics)
         self.usual = 2 + len(self._mimics) + sum(0.1 + bool(joint.part.friction) for joint in island.joints)
         fields: dict[str, type | int] = dict.fromkeys(("joint", "column", "leader"), int)
@@ -68,13 +77,26 @@ class JointRows:
         position, rate, friction = (
             trace.state(f"joint_{each}", robot).value(index) for each in ("pos", "vel", "friction")
         )
-        lower, upper = trace.state("joint_pos_limits", robot).vector(2, index)
+        lower, upper = trace.state("joint_pos_limits", robot).vector(2, index) + vector([1, -1]) * self._margin[joint]
         violation, (own, driven) = position - clamp(position, lower, upper), self._columns[joint]
 
+        def yielding(softness: Value) -> dict[str, Value]:
+            """MuJoCo takes the joint's inverse inertia at rest, and we the present one."""
+            return (
+                {"give": softness * self._weight[joint]} if trace.island.cfg.follows_mujoco else {"softness": softness}
+            )
+
         def limit() -> _Law:
-            damping, stiffness, softness = self._softnesses.coefficients(0, violation)
+            damping, stiffness, softness = self._softnesses.coefficients(self._compliances[joint][0], violation)
             least, most = select(violation < 0.0, vector([0.0, math.inf]), vector([-math.inf, 0.0]))
-            return _Law(own, damping * rate + stiffness * violation, least, most, softness=softness)
+            return _Law(own, damping * rate + stiffness * violation, least, most, **yielding(softness))
+
+        def rub() -> _Law:
+            if (creeps := self._creeps[joint]) is False:
+                return _Law(own + 1, rate, -friction * dt, friction * dt)
+            damping, _, softness = self._softnesses.coefficients(self._compliances[joint][1], 0.0)
+            damping, softness = select(creeps, damping, 1.0), select(creeps, softness, 0.0)
+            return _Law(own + 1, damping * rate, -friction * dt, friction * dt, **yielding(softness))
 
         def drive() -> _Law:
             """What it takes for `applied + λ / dt = wanted - slope Δv`, down to the opposite limit."""
@@ -87,7 +109,7 @@ class JointRows:
 
         laws = [
             ((position < lower) | (position > upper), limit),
-            (friction > 0.0, lambda: _Law(own + 1, rate, -friction * dt, friction * dt)),
+            (friction > 0.0, rub),
             (effort.may_overshoot | effort.may_reach_top_speed, drive),
         ]
         needed = select(is_real, sum(applies for applies, _ in laws), 0)

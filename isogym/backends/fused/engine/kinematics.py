@@ -27,7 +27,7 @@ class Kinematics:
     def _place_roots(self) -> None:
         trace, models = self._trace, self._trace.island.models
         # A kinematic body's velocity matters only to what touches it.
-        may_move = trace.table(not model.fixed_base or not model.joints for model in models)
+        may_move = trace.table(not model.fixed_base or not (model.joints or model.is_mocap) for model in models)
         is_lone = trace.table(map(trace.island.is_lone_body, range(trace.num_robots)))
         for robot in trace.code.spread(0, trace.num_robots):
             pose, number = trace.state("root_pose", robot).vector(7), trace.num_joints + robot

@@ -10,13 +10,16 @@ from isogym.backends.fused.engine.algebra import (
     ZERO,
     cholesky,
     congruent,
+    constant,
     cross,
+    inertia_from,
     packed,
     solved,
     symmetric,
     unpacked,
     wrench_from,
 )
+from isogym.backends.fused.engine.fluid import box_drag, principal_axes
 from isogym.backends.fused.engine.kinematics import Kinematics
 from isogym.backends.fused.engine.trace import Trace
 from isogym.backends.fused.ir import (
@@ -32,13 +35,14 @@ from isogym.backends.fused.ir import (
     variables,
     vector,
 )
-from isogym.model import NO_DRAG
+from isogym.model import NO_DRAG, Fluid
 
 _MOST_MIDPOINT_ROUNDS = 12
 
 
 class Loads:
     """`frames` has the `mass`, `moment` and `tensor` of each frame's bodies, and their `wrench`, about its point.
+    If it `has_damping`, each also has the 6x6 `damping` by which that wrench falls with its twist, to be made implicit.
 
     `bodies` has the same of those that are `kept`, about their `centre`, and their `rotation`. `lone` has the
     `centre` of mass of each robot that is a lone body.
@@ -51,12 +55,27 @@ class Loads:
         code, island, table = trace.code, trace.island, trace.table
         self._trace, self._kinematics, self._is_unforced = trace, kinematics, is_unforced
         usual = 8 * island.num_frames  # so they leave fast memory only in the largest scenes
-        self.frames = Records(code, island.num_frames, usual, mass=float, moment=3, tensor=6, wrench=6)
+        self.frames = Records(code, island.num_frames, usual, mass=float, moment=3, tensor=6, wrench=6, damping=21)
         self.bodies = Records(code, len(kept), mass=float, centre=3, tensor=6, wrench=6, rotation=9, origin=3)
         numbers = sorted(range(len(island.bodies)), key=lambda number: island.bodies[number].frame)
         bodies = [island.bodies[number] for number in numbers]
         self._robot, self._index = table(body.robot for body in bodies), table(body.index for body in bodies)
         self._pose, self._falls = table(each.pose[:3] for each in bodies), table(b.part.has_gravity for b in bodies)
+        self._weighs = table(1.0 - body.part.gravity_compensation for body in bodies)
+        fluids = [
+            (island.models[body.robot].fluid if body.part.mass and island.moves(body.frame) else None)
+            for body in bodies
+        ]
+        self._is_immersed, self._axes = (
+            table(map(bool, fluids)),
+            table(constant(principal_axes(b.part)) for b in bodies),
+        )
+        self._fluids = table(np.hstack(astuple(each or next(filter(None, fluids), Fluid()))) * 1.0 for each in fluids)
+        root_dampings = [float(model.root_damping * (not model.fixed_base)) for model in island.models]
+        self._root_damping, self._has_fluid = table([0.0] * trace.num_joints + root_dampings), any(fluids)
+        self.has_damping = not is_unforced and (
+            (island.damps_joints and any(root_dampings)) or (island.damps_everything and self._has_fluid)
+        )
         self.lone = Records(code, trace.num_robots, centre=3)
         is_lone = table([False] * trace.num_joints + [*map(island.is_lone_body, range(trace.num_robots))])
         self._place = table(kept.index(number) if number in kept else -1 for number in numbers)
@@ -66,11 +85,16 @@ class Loads:
         firsts, sizes = table(counts.cumsum() - counts), table(counts)
         for frame in code.spread(0, island.num_frames):
             sums, own = variables(code, [0.0] * 16), self.frames[frame]
+            damping = variables(code, packed(np.eye(6)).astype(object) * self._root_damping[frame])
             for each in code.loop(0, sizes[frame]):
-                sums.add(self._of_body(frame, firsts[frame] + each))
+                sums.add(self._of_body(frame, firsts[frame] + each, damping))
+            if any(root_dampings) and not is_unforced:
+                twist = vector([*kinematics.frames[frame].velocity, *kinematics.frames[frame].spin])
+                Cells(sums[10:]).add(twist * -self._root_damping[frame])
             with code.when(is_lone[frame] & (not is_unforced)):
                 Cells(sums[13:]).add(self._to_midpoint_rule(frame, sums.get()))
             (own.mass,), own.moment, own.tensor, own.wrench = np.split(sums.get(), [1, 4, 10])
+            own.damping = damping.get()
 
     def _to_midpoint_rule(self, frame: Value, sums: np.ndarray) -> np.ndarray:
         """The torque that turns a lone body's explicit gyroscopic one into that rule's."""
@@ -79,7 +103,8 @@ class Loads:
         tensor = unpacked(sums[4:10] - packed(_of_point(moment, centre)))
         return _gyroscopic_torque(trace.code, tensor, spin, trace.dt) - cross(tensor @ spin, spin)
 
-    def _of_body(self, number: Value, body: Value) -> np.ndarray:
+    def _of_body(self, number: Value, body: Value, damping: Cells) -> np.ndarray:
+        """What it adds to its frame's sums. It adds to the frame's `damping` itself."""
         trace, frame, robot, index = self._trace, self._kinematics.frames[number], self._robot[body], self._index[body]
         placed, mass = frame.rotation.reshape(3, 3) @ self._pose[body], trace.state("body_mass", robot).value(index)
         rotation, own = placed[:, :3], trace.state("body_inertia", robot)
@@ -87,10 +112,18 @@ class Loads:
         tensor = congruent(rotation, symmetric(3, lambda row, column: own.value(index, 3 * row + column)))
         wrench = self._inertial_wrench(number, arm, mass, tensor)
         if not self._is_unforced:
-            weight = trace.gravity() * select(self._falls[body], mass, 0.0)
+            weight = trace.gravity() * select(self._falls[body], mass * self._weighs[body], 0.0)
             applied = variables(trace.code, wrench + vector([*weight, *ZERO]))
             with trace.code.when(self._has_drag[body]):
                 applied.add(self._drag(body, frame.velocity + cross(frame.spin, arm), frame.spin, mass, tensor))
+            if self._has_fluid:
+                with trace.code.when(self._is_immersed[body]):
+                    density, viscosity, *wind = self._fluids[body]
+                    twist = vector([*(frame.velocity + cross(frame.spin, arm) - vector(wind)), *frame.spin])
+                    drag, slope = box_drag(density, viscosity, mass, tensor, rotation @ self._axes[body], twist)
+                    applied.add(drag)
+                    if trace.island.damps_everything:
+                        damping.add(packed(inertia_from(arm, slope)))
             with trace.code.when(trace.state("external_wrench_b", robot).is_allocated()):
                 in_link, in_world = (trace.state(f"external_wrench_{axes}", robot).vector(6, index) for axes in "bw")
                 applied.add((in_link.reshape(2, 3) @ rotation.T).ravel() + in_world)

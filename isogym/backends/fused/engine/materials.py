@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,16 +24,33 @@ _RULES: dict[str, Callable[[Value, Value], Value]] = {
 }
 
 
-def touching_surfaces(island: Island) -> tuple[list[int], dict[tuple[int, int], ContactSurface]]:
+class _Touch(NamedTuple):
+    surface: ContactSurface
+    friction: float = -1.0
+    """Of a pair that a file lists. Below zero, it follows from the two surfaces' own."""
+
+
+def _touches(island: Island) -> tuple[list[int], dict[tuple[int, int], _Touch]]:
     """Each shape's kind of surface, and the contact of each two kinds that can meet."""
-    surfaces: list[Surface] = [*(shape.part for shape in island.shapes), island.scene.ground or Surface()]
+    scene, paired = island.scene, {path for both in island.scene.contact_pairs for path in both}
+    surfaces: list[Any] = [*(shape.part for shape in island.shapes), scene.ground or Surface()]
     numbers: dict[Hashable, int] = {}
-    keys = (repr([getattr(each, field.name) for field in dataclasses.fields(Surface)]) for each in surfaces)
+    keys = (
+        each.path
+        if getattr(each, "path", None) in paired
+        else repr([getattr(each, field.name) for field in dataclasses.fields(Surface)])
+        for each in surfaces
+    )
     kinds = [numbers.setdefault(key, len(numbers)) for key in keys]
-    grounded = [(number, -1) for number, shape in enumerate(island.shapes) if island.moves(shape.frame)]
-    pairs = [*island.pairs, *(pair[::-1] for pair in island.pairs), *grounded * (island.ground != "none")]
+    grounded = [(number, -1) for number, shape in enumerate(island.shapes) if island.can_land(shape)]
+    pairs = [*island.pairs, *(pair[::-1] for pair in island.pairs), *grounded]
     examples = {(kinds[a], kinds[b]): (surfaces[a], surfaces[b]) for a, b in pairs}
-    return kinds, {key: contact_surface(*both, island.scene.contact_compliance) for key, both in examples.items()}
+    return kinds, {
+        key: _Touch(pair.surface, float(pair.friction))
+        if (pair := scene.contact_pair(*both))
+        else _Touch(contact_surface(*both, scene.contact_compliance))
+        for key, both in examples.items()
+    }
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,12 +68,14 @@ class Material:
 
 class Materials:
     def __init__(self, trace: Trace) -> None:
-        kinds, contacts = touching_surfaces(trace.island)
-        self._surfaces = surfaces = list(dict.fromkeys(contacts.values()))
+        kinds, contacts = _touches(trace.island)
+        touches = {each: number for number, each in enumerate(dict.fromkeys(contacts.values()))}
+        self._surfaces = surfaces = [each.surface for each in touches]
+        self._friction = trace.table(each.friction for each in touches)
         self.contact_size = 6 if any(each.dimension > 3 for each in surfaces) else 3
         self._trace, self._kind, self._kinds = trace, trace.table(kinds), max(kinds) + 1
         every = np.ndindex(self._kinds, self._kinds)
-        self._surface = trace.table(surfaces.index(contacts[both]) if both in contacts else 0 for both in every)
+        self._surface = trace.table(touches[contacts[both]] if both in contacts else 0 for both in every)
         self._softnesses = Softnesses(trace, surfaces)
         self._lengths = trace.table(
             [each.margin * 1.0, each.torsional_friction, each.rolling_friction] for each in surfaces
@@ -67,7 +87,8 @@ class Materials:
     def between(self, shape: Value, other: Value, gap: Value) -> Material:
         surface = self._surface[self._kind[shape] * self._kinds + self._kind[other]]
         friction, restitution = (self._combined(name, surface, shape, other) for name in ("friction", "restitution"))
-        lengths = self._lengths[surface]
+        lengths, stated = self._lengths[surface], self._friction[surface]
+        friction = select(stated < 0.0, friction, stated)
         if self.contact_size > 3:
             friction = maximum(friction, LEAST_FRICTION)
         violation, friction = gap - lengths[0], select(self._is_frictionless[surface], 0.0, friction)

@@ -12,6 +12,7 @@ from isogym.backends.fused.engine.island import Member
 from isogym.backends.fused.engine.kinematics import Kinematics
 from isogym.backends.fused.engine.trace import Trace
 from isogym.backends.fused.ir import Value, Variable, maximum, rsqrt, select, variables
+from isogym.backends.fused.margins import Margins
 from isogym.model import Shape
 
 
@@ -51,11 +52,11 @@ class PlanePoints:
             for index, point in enumerate(_points(island.shapes[number]))
         ]
         shapes, points = [island.shapes[number] for number, _, _ in rows], [point for _, _, point in rows]
-        self._trace, self.count = trace, len(rows)
+        self._trace, self.count, margins = trace, len(rows), Margins(island.scene)
         self.shape, self.column = table(row[0] for row in rows), table(row[1] for row in rows)
         self._frame, self._robot = table(shape.frame for shape in shapes), table(shape.robot for shape in shapes)
         self._is_scaled = table(bool(island.models[shape.robot].scales) for shape in shapes)
-        self._margin = table(float(shape.part.margin + ground.margin) for shape in shapes if ground)
+        self._margin = table(margins.between(shape.part, ground) for shape in shapes)
         self._centre, self._radius, self._axis, self._rim, self._cap = (
             table(point[field] for point in points) for field in range(len(_Point._fields))
         )

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from isogym.backends.fused.engine.algebra import ZERO, constant, twist_at, unpacked, wrench_from
+from isogym.backends.fused.engine.algebra import ZERO, constant, cross, twist_at, unpacked, wrench_from
 from isogym.backends.fused.engine.contacts import Contacts, Side
 from isogym.backends.fused.engine.island import Island
 from isogym.backends.fused.engine.kinematics import Kinematics
@@ -63,6 +63,19 @@ class Reports:
             (robot, index), own = self._owner[felt[each][0]], self._sums[felt[each][1]]
             trace.state("contact_force", robot).vector_at(3, index).set(own.force)
             trace.state("contact_normal_force", robot).vector_at(3, index).set(own.pressing)
+        self._write_contact_torques(kinematics)
+
+    def _write_contact_torques(self, kinematics: Kinematics) -> None:
+        trace, island = self._trace, self._trace.island
+        numbers = [each for each in self._felt if island.robots[island.bodies[each].robot].needs_contact_torques]
+        rows = trace.table([each, self._summed.index(each), island.bodies[each].frame] for each in numbers)
+        poses = trace.table(island.bodies[each].pose[:3] for each in numbers)
+        for each in trace.code.spread(0, len(numbers), unroll=False):
+            number, summed, moving = rows[each]
+            (robot, index), own, frame = self._owner[number], self._sums[summed], kinematics.frames[moving]
+            centre = poses[each] @ vector([*trace.state("body_com_pos_b", robot).vector(3, index), 1.0])
+            centre = frame.position + frame.rotation.reshape(3, 3) @ centre
+            trace.state("contact_torque", robot).vector_at(3, index).set(own.torque - cross(centre, own.force))
 
     def write_joint_wrenches(self, loads: Loads, changes: Records) -> None:
         """What each body takes from its parent, in its child-side joint frame: all that its subtree still lacks."""

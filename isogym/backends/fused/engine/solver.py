@@ -63,6 +63,9 @@ class Blocks(Protocol):
     """Constraints of one kind. Their records have an `impulse`, what the last sweep `added` to it, and a `heading`."""
 
     items: Records
+    capacity: int
+    usual: float
+    """The most rows that they can need, and their usual count."""
 
     def count(self) -> Value: ...
 
@@ -96,7 +99,9 @@ def solve(trace: Trace, rows: Rows, kinds: Sequence[Blocks], are_apart: Value = 
     unsettled = [Variable(code, True) for _ in kinds]
     for sweep in code.loop(0, sweeps):
         before, changes = rows.velocity.get(), [Variable(code) for _ in kinds]
-        for blocks, change, goes_on, enough in zip(kinds, changes, unsettled, (of_jointed, of_all), strict=False):
+        for blocks, change, goes_on, enough in zip(
+            kinds, changes, unsettled, [of_jointed, of_all, *[of_all] * len(kinds)], strict=False
+        ):
             with code.when(negation(are_apart) | goes_on.get()):
                 blocks.sweep(rows, change)
             goes_on.set(change.get() >= enough)
@@ -107,6 +112,16 @@ def solve(trace: Trace, rows: Rows, kinds: Sequence[Blocks], are_apart: Value = 
             momentum.carry_on(total, rows.velocity.get() - before)
     stored.set(rows.velocity.get())
     code.sync()
+
+
+def solve_once(trace: Trace, rows: Rows, blocks: Blocks) -> None:
+    """The same, for constraints that one sweep solves."""
+    blocks.build(rows)
+    stored = rows.packs(rows.factor.velocity)
+    rows.velocity = variables(trace.code, stored.get(), "pack")
+    blocks.sweep(rows, Variable(trace.code))
+    stored.set(rows.velocity.get())
+    trace.code.sync()
 
 
 def _small_change(trace: Trace, factor: Factor, only_jointed: bool) -> Value:

@@ -1,6 +1,6 @@
-"""One semi-implicit step of an island, stage by stage.
+"""One step of an island, stage by stage.
 
-Damping is implicit and all else explicit, as in MuJoCo's `implicitfast`. Only geometry is compiled in; no name or other
+The integrator says which damping is implicit. All else is explicit. Only geometry is compiled in; no name or other
 text from a robot's file reaches the generated code.
 """
 
@@ -11,17 +11,20 @@ import numpy as np
 from isogym.backends.fused.engine.carried import Carried
 from isogym.backends.fused.engine.contact_rows import ContactRows
 from isogym.backends.fused.engine.contacts import Contacts
+from isogym.backends.fused.engine.damping import add_changes, damped_factor
 from isogym.backends.fused.engine.drives import Drives
 from isogym.backends.fused.engine.factor import Factor
-from isogym.backends.fused.engine.integration import advance_joints, advance_roots
+from isogym.backends.fused.engine.integration import advance_joints, advance_roots, stage_roots
 from isogym.backends.fused.engine.island import Island
 from isogym.backends.fused.engine.joint_rows import JointRows
 from isogym.backends.fused.engine.joints import read_joints
 from isogym.backends.fused.engine.kinematics import Kinematics
 from isogym.backends.fused.engine.loads import Loads
 from isogym.backends.fused.engine.materials import Materials
+from isogym.backends.fused.engine.mechanisms import Layout, Mechanisms
 from isogym.backends.fused.engine.reports import Reports
-from isogym.backends.fused.engine.solver import Rows, solve
+from isogym.backends.fused.engine.solver import Blocks, Rows, solve
+from isogym.backends.fused.engine.stages import Stages
 from isogym.backends.fused.engine.trace import Trace
 from isogym.backends.fused.ir import Code, Records, Source, Target, print_source
 
@@ -39,44 +42,82 @@ class GeneratedStep:
 @np.errstate(invalid="ignore")  # a branch that is never taken is traced too, and may divide by a folded zero
 def generate_step(island: Island, target: Target, most_listed: int) -> GeneratedStep:
     """It has room for `most_listed` contacts from detection."""
-    trace = Trace(Code(target), island)
+    trace, layout = Trace(Code(target), island), Layout(island)
     materials, reports = Materials(trace), Reports(trace)
-    carried = Carried(island, materials.contact_size)
-    drives, joint_rows = Drives(trace, carried), JointRows(trace, carried)
+    carried = Carried(island, materials.contact_size, len(layout.bounds))
+    stages, drives, joint_rows = Stages(trace, carried), Drives(trace, carried), JointRows(trace, carried)
     joints = read_joints(trace, drives, joint_rows)
     kinematics = Kinematics(trace, joints)
     middle = (
         _halfway(trace, joints, kinematics) if island.cfg.integrator == "midpoint" and island.joints else kinematics
     )
     loads = Loads(trace, middle, reports.carried)
-    factor = Factor(trace, joints, kinematics, loads, drives)
+    mechanisms = Mechanisms(trace, layout, kinematics, joints, carried, stages) if layout.lines else None
 
-    contacts = None
-    kinds: list[JointRows | ContactRows] = [joint_rows] if island.joints else []
-    if island.pairs or island.ground != "none":
-        contacts = Contacts(trace, materials, carried, most_listed)
-        contacts.find(kinematics)
+    def find_contacts() -> Contacts | None:
+        if not island.pairs and island.ground == "none":
+            return None
+        (found := Contacts(trace, materials, carried, most_listed)).find(kinematics)
+        return found
+
+    # Contacts that are found late share memory with the factor's work. Adhesion needs them before it.
+    contacts = find_contacts() if layout.adhesions else None
+    if mechanisms:
+        mechanisms.forces.apply(joints, kinematics, loads)
+        if contacts:
+            mechanisms.forces.adhere(contacts, kinematics, loads)
+    factor = Factor(trace, joints, kinematics, loads, drives, is_damped=not island.damps_afterwards)
+    contacts = contacts or find_contacts()
+    _constrain(trace, factor, joints, drives, joint_rows, mechanisms, contacts)
+    reports.sum_contacts(contacts, kinematics)
+
+    changes = factor.changes()
+    if island.damps_afterwards:
+        damped = damped_factor(trace, joints, kinematics, loads, drives, changes)
+        if mechanisms:
+            mechanisms.damp(damped, changes)
+        add_changes(trace, changes, damped.changes())
+    reports.write_joint_wrenches(loads, changes)
+    advance_joints(trace, joints, changes, drives, stages, bool(layout.actuators))
+    if stages.are_several:
+        stage_roots(trace, changes, carried, stages)
+    else:
+        advance_roots(trace, changes, loads, carried)
+    stages.finish()
+    return GeneratedStep(print_source(trace.code), trace.code.constants, carried, materials.contact_size)
+
+
+def _constrain(
+    trace: Trace,
+    factor: Factor,
+    joints: Records,
+    drives: Drives,
+    joint_rows: JointRows,
+    mechanisms: Mechanisms | None,
+    contacts: Contacts | None,
+) -> None:
+    """Leaves the change with all constraints in the factor's `velocity`."""
+    line_rows = mechanisms.kinds if mechanisms else []
+    kinds: list[Blocks] = [*[joint_rows] * bool(trace.num_joints), *line_rows]
+    if contacts:
         kinds.append(contact_rows := ContactRows(trace, contacts))
     rows = Rows(
         trace, factor, sum(each.capacity for each in kinds), sum(each.usual for each in kinds), joint_rows.count()
     )
+    for each in line_rows:
+        each.take_rows(rows)
     if contacts:
         contact_rows.group(rows)
         trace.code.sync()
     if kinds:
         with trace.code.unless_idle(rows.count.get() > 0):
-            solve(trace, rows, kinds, contacts is not None and contact_rows.spare_the_joints())
-            if island.joints:
+            solve(trace, rows, kinds, contacts is not None and not line_rows and contact_rows.spare_the_joints())
+            if trace.num_joints:
                 joint_rows.finish(joints, drives)
+            for each in line_rows:
+                each.finish()
     if contacts:
         contacts.finish()
-    reports.sum_contacts(contacts, kinematics)
-
-    changes = factor.changes()
-    reports.write_joint_wrenches(loads, changes)
-    advance_joints(trace, joints, changes, drives)
-    advance_roots(trace, changes, loads, carried)
-    return GeneratedStep(print_source(trace.code), trace.code.constants, carried, materials.contact_size)
 
 
 def _halfway(trace: Trace, joints: Records, kinematics: Kinematics) -> Kinematics:

@@ -36,6 +36,10 @@ class Trace:
             return Array(self.code, f"robot.{field}")
         return Array(self.code, "step.robots", member=field, which=robot)
 
+    def mechanisms(self, field: str) -> Array:
+        """A field of the scene's `MechanismState`."""
+        return Array(self.code, "step.mechanisms", member=field)
+
     def gravity(self) -> Any:
         return self.state("gravity", self.island.lead).vector(3)
 

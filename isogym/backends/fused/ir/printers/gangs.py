@@ -15,7 +15,7 @@ _WIDE = EXPRESSIONS | {
     "rsqrt": "1.0f / __builtin_elementwise_sqrt({})",
     "reciprocal": "1.0f / {}",
 }
-_STORED_AS = {"float": "float", "bool": "int", "int": "int", "pointer": "float*"}
+_STORED_AS = {"float": "float", "bool": "int", "int": "int", "pack": "pack", "pointer": "float*"}
 
 
 class GangPrinter(CpuPrinter):
