@@ -12,7 +12,7 @@ from isogym.scene.block_patches import (
     MeshRandomGridTerrainCfg,
     MeshStarTerrainCfg,
 )
-from isogym.scene.files import file_cfgs, load_scene
+from isogym.scene.files import file_cfgs, file_options, load_scene
 from isogym.scene.flat_spots import FlatPatchSamplingCfg
 from isogym.scene.height_field_patches import (
     HfDiscreteObstaclesTerrainCfg,
@@ -85,5 +85,6 @@ __all__ = [
     "TerrainImporterCfg",
     "TerrainState",
     "file_cfgs",
+    "file_options",
     "load_scene",
 ]

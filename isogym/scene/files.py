@@ -9,7 +9,7 @@ from pxr import Tf
 
 from isogym.assets import ArticulationCfg, AssetBaseCfg, RigidObjectCfg
 from isogym.errors import unknown_name
-from isogym.model import MUJOCO_COMPLIANCE, ArticulationModel, Keyframe, pose_vector
+from isogym.model import MUJOCO_COMPLIANCE, ArticulationModel, Keyframe, Options, pose_vector
 from isogym.scene.interactive_scene import InteractiveScene, InteractiveSceneCfg
 from isogym.sim import PhysicsCfg, SimulationCfg, SimulationContext, physics_cfg
 from isogym.usd.account import unwarned
@@ -56,6 +56,13 @@ def file_cfgs(
         for tree, articulation in zip(whole.trees, model.articulations.values(), strict=True):
             entities[tree.name].init_state = initial_state(articulation, keys[keyframe])
     return sim, InteractiveSceneCfg(num_envs=num_envs, entities=entities)
+
+
+def file_options(path: str | Path) -> Options | None:
+    """How a file asks to be stepped, if it says."""
+    with unwarned():
+        whole = WholeFile.open(SceneFileCfg(path))
+    return parse_options(whole.root)
 
 
 def load_scene(

@@ -1,6 +1,7 @@
 """The ids of the tasks that come with isogym. Their modules are imported when they are needed."""
 
 import itertools
+import re
 
 from isogym.tasks.registry import register_task
 
@@ -8,6 +9,13 @@ _TUNED = {
     "gpu": "cartpole ant humanoid go1_flat go1_rough reach suction".split(),
     "cpu": ["go1_flat"],
     "quick": ["g1_flat", "g1_rough", "lift"],  # these end below the classic ones, so they are no default
+}
+_GYMNASIUM = {
+    "planar": ["Hopper", "Walker2d", "HalfCheetah", "Swimmer"],
+    "ant": ["Ant"],
+    "humanoid": ["Humanoid", "HumanoidStandup"],
+    "pendulums": ["InvertedPendulum", "InvertedDoublePendulum"],
+    "arms": ["Reacher", "Pusher"],
 }
 
 
@@ -28,6 +36,12 @@ def _register_composed(task: str, family: str, cfg: str, agent: str, has_recipes
     package = f"isogym.tasks.{family}"
     recipes = _recipes(package, agent) if has_recipes else {}
     register_task(task, cfg=f"{package}.{cfg}", recipes=recipes, rsl_rl_cfg=f"{package}.agents:{agent}_ppo")
+
+
+def _register_gymnasium(module: str, name: str) -> None:
+    package, agent = "isogym.tasks.gymnasium", re.sub("(?<=.)([A-Z])", r"_\1", name).lower()
+    env = f"{package}.{module}:{name}Env"
+    register_task(f"Gymnasium-{name}-v5", env=env, cfg=f"{env}Cfg", rsl_rl_cfg=f"{package}.agents:{agent}_ppo")
 
 
 def register_shipped_tasks() -> None:
@@ -52,3 +66,6 @@ def register_shipped_tasks() -> None:
     _register_composed("Pick-Suction-Franka-v0", "manipulation", "lift:suction_env_cfg", "suction")
     _register_composed("Lift-Soft-Franka-v0", "manipulation", "lift:soft_env_cfg", "lift", has_recipes=False)
     _register_composed("Open-Drawer-Franka-v0", "manipulation", "drawer:env_cfg", "drawer")
+    for module, names in _GYMNASIUM.items():
+        for name in names:
+            _register_gymnasium(module, name)

@@ -1,0 +1,1 @@
+"""Gymnasium's MuJoCo tasks, version 5, on the model files of the installed Gymnasium."""
