@@ -18,10 +18,12 @@ from isogym.testing.life_cycle import LifeCycleContract  # noqa: E402
 from isogym.testing.materials import MaterialContract  # noqa: E402
 from isogym.testing.mechanisms import MechanismContract  # noqa: E402
 from isogym.testing.objects import ObjectContract  # noqa: E402
+from isogym.testing.scenery import SceneryContract  # noqa: E402
 from isogym.testing.sizes import SizeContract  # noqa: E402
 from isogym.testing.tasks import TaskContract  # noqa: E402
 from isogym.testing.terms import TermContract  # noqa: E402
 from isogym.testing.terrain import TerrainContract  # noqa: E402
+from isogym.testing.whole_models import WholeModelContract  # noqa: E402
 
 __all__ = [
     "ActuatorContract",
@@ -33,10 +35,12 @@ __all__ = [
     "MaterialContract",
     "MechanismContract",
     "ObjectContract",
+    "SceneryContract",
     "SizeContract",
     "TaskContract",
     "TermContract",
     "TerrainContract",
+    "WholeModelContract",
 ]
 
 
@@ -49,7 +53,9 @@ class BackendContract(
     TerrainContract,
     MaterialContract,
     ObjectContract,
+    SceneryContract,
     SizeContract,
+    WholeModelContract,
     LifeCycleContract,
     TaskContract,
     TermContract,

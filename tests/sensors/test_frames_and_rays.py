@@ -47,7 +47,7 @@ class TestFramesAndRays(Contract):
         robot = robot_from(ARM, folder, merge_fixed_joints=True)
         return self.rig(robot, ground=True, box=RigidObjectCfg(spawn=ghost), **sensors)
 
-    @pytest.mark.parametrize("name", ["head"])
+    @pytest.mark.parametrize("name", ["head", "eye"])
     def test_sensors_at_a_frame_read_as_mujoco_does_there(self, name, tmp_path):
         path, rng = f"{ROBOT}/{name}", np.random.default_rng(0)
         sensors = {

@@ -3,11 +3,13 @@
 import dataclasses
 from typing import Any, Literal, get_args
 
-from isogym.configs import configclass
+from isogym.configs import configclass, replace
 from isogym.configs.checks import require_count, require_positive
-from isogym.errors import ConfigError
-from isogym.model import MECHANISM_FEATURES, Feature
+from isogym.errors import ConfigError, unknown_name
+from isogym.model import Feature, Options
 from isogym.sim import BackendCfg, PhysicsCfg
+
+_FLAGS = ("eulerdamp", "refsafe", "multiccd")
 
 
 @configclass
@@ -22,22 +24,27 @@ class MJWarpSolverCfg:
     """The pyramidal cone is faster, and lets a body slide up to 41% too far along a diagonal."""
     impratio: float = 10.0
     """How much stiffer friction is than the normal force. At 1, a body that should stick creeps."""
-    integrator: Literal["implicitfast", "implicit", "euler"] = "implicitfast"
+    integrator: Literal["implicitfast", "implicit", "euler", "rk4"] = "implicitfast"
     solver: Literal["newton", "cg"] = "newton"
     iterations: int = 100
     ls_iterations: int = 50
     tolerance: float = 1e-6
+    disabled: tuple[str, ...] = ()
+    """MuJoCo's flags to turn off: "eulerdamp", "refsafe" or "multiccd"."""
 
     def check(self) -> None:
         capacities = {name: value for name in ("njmax", "nconmax") if (value := getattr(self, name)) is not None}
         require_count(iterations=self.iterations, ls_iterations=self.ls_iterations, **capacities)
         require_positive(impratio=self.impratio, tolerance=self.tolerance)
+        for flag in self.disabled:
+            if flag not in _FLAGS:
+                raise unknown_name("flag to disable,", flag, _FLAGS)
 
 
 @configclass
 class NewtonCfg(PhysicsCfg):
     name = "newton_mjwarp"
-    features = frozenset(get_args(Feature)) - MECHANISM_FEATURES - {"restitution", "deformable objects"}
+    features = frozenset(get_args(Feature)) - {"restitution", "deformable objects"}
     requirements = dict.fromkeys(("newton", "mujoco_warp", "mujoco"), "newton[sim]==1.9.0")
     class_type = "isogym.backends.newton.manager:NewtonManager"
 
@@ -53,10 +60,16 @@ class NewtonCfg(PhysicsCfg):
     continuous_collision: bool = dataclasses.field(default=False, kw_only=True)
     """Stop a fast body at a thin one that a step would carry it through, with Newton's speculative contacts."""
 
+    def with_options(self, options: Options) -> "NewtonCfg":
+        integrator = "implicitfast" if options.integrator == "discrete" else options.integrator
+        given = {"integrator": integrator, "cone": options.cone, "impratio": options.impratio}
+        disabled = tuple(flag for flag in _FLAGS if flag in options.disabled)
+        return replace(self, solver_cfg=replace(self.solver_cfg, disabled=disabled, **given))
+
     def check(self) -> None:
         require_count(num_substeps=self.num_substeps)
         require_count(max_triangle_pairs=1 if self.max_triangle_pairs is None else self.max_triangle_pairs)
-        if self.continuous_collision and self.solver_cfg.integrator == "implicit":
+        if self.continuous_collision and self.solver_cfg.integrator in ("implicit", "rk4"):
             raise ConfigError("Newton's continuous_collision needs the integrator 'implicitfast' or 'euler'.")
 
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import warp as wp
 from mujoco_warp._src.types import vec5
-from newton.solvers import SolverMuJoCo
 
 from isogym.assets.materials import combine
+from isogym.backends.newton.scene_solver import SceneSolver
 from isogym.model import COMBINE_MODES, SceneModel
 
 _LEAST_FRICTION = 1e-5  # MuJoCo's own floor
@@ -33,11 +33,11 @@ def _combine_frictions(
         frictions[contact] = vec5(sliding, sliding, others[2], others[3], others[4])
 
 
-class CombiningSolver(SolverMuJoCo):
-    """A `SolverMuJoCo` that follows the scene's friction combine modes."""
+class CombiningSolver(SceneSolver):
+    """One that follows the scene's friction combine modes."""
 
     def __init__(self, scene: SceneModel, model: Any, **options: Any) -> None:
-        super().__init__(model, **options)
+        super().__init__(scene, model, **options)
         named = {each.path: COMBINE_MODES.index(mode) for each in scene.surfaces() if (mode := each.combine_modes[0])}
         shapes = self.mjc_geom_to_newton_shape.numpy()[0]
         self._geom_mode = wp.array(

@@ -18,6 +18,8 @@ class NewtonArrays:
     dof: wp.array[int]
     coordinate: wp.array[int]
     """Each joint's place in `joint_q`, where a ball has a quaternion."""
+    reference: wp.array[float]
+    """Newton counts a joint's position from here, so that MuJoCo weighs constraints in the pose that the file shows."""
     balls: wp.array[int]
     """The first joint of each."""
     joint_frame: wp.array[wp.transform]
@@ -41,6 +43,8 @@ class NewtonArrays:
     body_parent_f: wp.array2d[wp.spatial_vector]
     contact_force: wp.array2d[wp.spatial_vector]
     """The whole force, then its normal part."""
+    contact_torque: wp.array2d[wp.vec3]
+    """By MuJoCo's bodies."""
     pair_force: wp.array3d[wp.vec3]
     pair_friction: wp.array3d[wp.vec3]
     pair_point: wp.array3d[wp.vec4]
@@ -73,16 +77,19 @@ def push_state(env: int, robot: ArticulationState, newton: NewtonArrays, motors:
         newton.kinematic_velocity[env, newton.mujoco_body[0]] = robot.root_velocity[env]
     for joint in range(robot.joint_pos.shape[1]):
         speed = robot.joint_vel[env, joint]
-        newton.joint_q[env, newton.coordinate[joint]] = robot.joint_pos[env, joint]
+        newton.joint_q[env, newton.coordinate[joint]] = robot.joint_pos[env, joint] - newton.reference[joint]
         newton.joint_qd[env, newton.dof[joint]] = speed
         # Newton applies the drive's damping itself, implicitly, so it is taken back out of the effort.
         newton.joint_f[env, newton.dof[joint]] = (
-            joint_effort(env, robot, motors, joint) + robot.implicit_damping[env, joint] * speed
+            robot.applied_effort[env, joint] + robot.implicit_damping[env, joint] * speed
         )
     for ball in range(newton.balls.shape[0]):  # Newton has its spin and torque in the parent's axes
         first = newton.balls[ball]
         dof = newton.dof[first]
         turn = quat_from_rotation_vector(_triple(env, robot.joint_pos, first))
+        for axis in range(3):  # MuJoCo has the other joints' springs, and none that differs by axis
+            damping = robot.implicit_damping[env, first + axis] * robot.joint_vel[env, first + axis]
+            newton.joint_f[env, dof + axis] = joint_effort(env, robot, motors, first + axis) + damping
         for part in range(4):
             newton.joint_q[env, newton.coordinate[first] + part] = turn[part]
         _set_triple(env, newton.joint_qd, dof, wp.quat_rotate(turn, _triple(env, newton.joint_qd, dof)))
@@ -125,7 +132,7 @@ def push_forces(env: int, robot: ArticulationState, newton: NewtonArrays) -> Non
     """The parameters that are cheap to change."""
     newton.gravity[env] = robot.gravity[env]
     for joint in range(robot.joint_pos.shape[1]):
-        limits = robot.joint_pos_limits[env, joint]
+        limits = robot.joint_pos_limits[env, joint] - wp.vec2(newton.reference[joint])
         newton.joint_damping[env, newton.dof[joint]] = (
             robot.implicit_damping[env, joint] + robot.joint_viscous_friction[env, joint]
         )
@@ -152,7 +159,7 @@ def pull_state(env: int, robot: ArticulationState, newton: NewtonArrays, dt: flo
         speed = newton.joint_qd[env, newton.dof[joint]]
         robot.joint_acc[env, joint] = (speed - robot.joint_vel[env, joint]) / dt
         robot.joint_vel[env, joint] = speed
-        robot.joint_pos[env, joint] = newton.joint_q[env, newton.coordinate[joint]]
+        robot.joint_pos[env, joint] = newton.joint_q[env, newton.coordinate[joint]] + newton.reference[joint]
 
 
 @wp.func(inline=True)
@@ -161,6 +168,8 @@ def pull_contacts(env: int, robot: ArticulationState, newton: NewtonArrays) -> N
         forces = newton.contact_force[env, newton.link[body]]
         robot.contact_force[env, body] = wp.spatial_top(forces)
         robot.contact_normal_force[env, body] = wp.spatial_bottom(forces)
+    for body in range(robot.contact_torque.shape[1]):
+        robot.contact_torque[env, body] = newton.contact_torque[env, newton.mujoco_body[newton.link[body]]]
 
 
 @wp.func(inline=True)

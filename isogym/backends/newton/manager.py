@@ -34,6 +34,8 @@ def _without_gradients() -> Iterator[None]:
 with _without_gradients():
     from isogym.backends.newton import builder, faults
     from isogym.backends.newton.combining import CombiningSolver
+    from isogym.backends.newton.controls import Controls
+    from isogym.backends.newton.scene_solver import SceneSolver
     from isogym.backends.newton.solver import NOTIFY, Solver
     from isogym.backends.newton.terrain_contacts import TerrainContacts
 
@@ -72,13 +74,17 @@ class NewtonManager(PhysicsManager):
         partners = sorted({path for robot in robots for path in robot.contact_partners})
         shapes = sim.num_envs * sum(robot.num_shapes for robot in robots)
         self._triangle_pairs = self.cfg.max_triangle_pairs or max(128 * shapes, 10**6)
+        features = sim.model.features()
         with self._compiling():
             self._backend = sim.get_or_create_backend(NewtonBackendCfg())
-            terrain = TerrainContacts(sim, self._backend.model) if "terrain" in sim.model.features() else None
-            combining = [functools.partial(CombiningSolver, sim.model)] * ("combine modes" in sim.model.features())
+            terrain = TerrainContacts(sim, self._backend.model) if "terrain" in features else None
+            native = functools.partial(CombiningSolver if "combine modes" in features else SceneSolver, sim.model)
+            collides = builder.newton_collides(sim.model, self.cfg.continuous_collision)
             self.solver = Solver(
-                self._backend, options, contacts, wrenches, partners, self._triangle_pairs, terrain, *combining
+                self._backend, options, contacts, wrenches, partners, self._triangle_pairs, terrain, native, collides
             )
+            if any(robot.state.contact_torque is not None for robot in robots):
+                self.solver.report_torques()
             if any(robot.needs_pair_details for robot in robots):
                 self.solver.report_pair_details()
             if any(robot.model.is_kinematic and robot.num_shapes for robot in robots):
@@ -87,6 +93,8 @@ class NewtonManager(PhysicsManager):
         starts: Counter[str] = Counter()
         for robot in robots:
             robot.bind(self.solver, starts, self._dt)
+        has_controls = sim.model.actuators or sim.model.tendons or sim.model.equalities
+        self._controls = Controls(sim, self.solver.native) if has_controls else None
         self._bouncing = [
             each for each in robots if not self.cfg.ignore_restitution and sim.model.can_bounce(each.model)
         ]
@@ -124,12 +132,16 @@ class NewtonManager(PhysicsManager):
                 robot.issue_push(self._watch.envs["forces"])
                 if robot in self._bouncing:
                     run(faults.count_restitution, robot.state, counts, where=self._watch.envs["forces"])
+            if self._controls is not None:
+                self._controls.issue_push()
             self.sim.dispatcher.run_engine(functools.partial(self._step_solver, is_last), self.cfg.use_cuda_graph)
             run(faults.count_overflows, self.solver.observables.overflow, counts)
             if self.solver.triangle_pairs is not None:
                 run(faults.count_triangles, self.solver.triangle_pairs, self._triangle_pairs, counts)
             for robot in robots:
                 robot.issue_pull(self._dt, with_reports=is_last)
+            if self._controls is not None:
+                self._controls.issue_pull()
 
     def _issue_inertias(self) -> None:
         """They go first, as the drives depend on them."""
@@ -186,4 +198,5 @@ class NewtonManager(PhysicsManager):
         for robot in self.sim.articulations:
             robot.unbind()
         vars(self).pop("solver", None)
+        self._controls = None
         super().release()

@@ -11,9 +11,10 @@ from newton.solvers import SolverMuJoCo
 
 from isogym.backends.newton.backend import NewtonBackend
 from isogym.backends.newton.kinematic import carry_contacts
+from isogym.backends.newton.scene_solver import SceneSolver
 from isogym.backends.newton.scratch import KeptScratch
 from isogym.backends.newton.terrain_contacts import TerrainContacts
-from isogym.model import RIGID
+from isogym.backends.newton.torques import ContactTorques
 
 NOTIFY = {
     "inertias": newton.ModelFlags.BODY_INERTIAL_PROPERTIES | newton.ModelFlags.JOINT_DOF_INERTIAL_PROPERTIES,
@@ -111,6 +112,7 @@ class Solver:
     pair_frictions: Any = None
     pair_points: Any = None
     kinematic_velocities: Any = None
+    torques: ContactTorques | None = None
 
     def __init__(
         self,
@@ -121,11 +123,11 @@ class Solver:
         partners: list[str],
         triangle_pairs: int,
         terrain: TerrainContacts | None,
-        new_native: Callable[..., SolverMuJoCo] = SolverMuJoCo,
+        new_native: Callable[..., SceneSolver],
+        newton_collides: bool,
     ) -> None:
         """`partners` are the paths of the bodies, or the ground, whose contacts are summed apart."""
         self.model, self.state, self.control = backend.model, backend.state, backend.control
-        newton_collides = terrain is not None or options["use_speculative_contacts"]
         self.native = new_native(
             self.model,
             disable_sensors=True,
@@ -135,9 +137,6 @@ class Solver:
             **options,
         )
         self.native.mjw_model.opt.warn_overflow = False  # it would print at every step
-        if (equalities := self.native.mjw_model).neq:  # mimic joints, for which Newton takes no compliance
-            wp.to_torch(equalities.eq_solref)[..., 0] = RIGID.time_constant
-            wp.to_torch(equalities.eq_solimp)[..., :2] = RIGID.impedance
         kinds = SolverMuJoCo.ObservableKind
         wanted = {kinds.OVERFLOW: True, kinds.CONTACT_F: contacts, kinds.BODY_PARENT_F: wrenches}
         self.contacts = newton.Contacts(self.native.get_max_contact_count(), 0) if contacts else None
@@ -146,7 +145,7 @@ class Solver:
             room = {"rigid_contact_max": self.native.get_max_contact_count(), "max_triangle_pairs": triangle_pairs}
             room["speculative_contact_gap_max"] = _LONGEST_STEP if options["use_speculative_contacts"] else None
             self._pipeline = newton.CollisionPipeline(self.model, verify_buffers=False, **room)  # it would only print
-            self.triangle_pairs = None if terrain is None else self._pipeline.narrow_phase.triangle_pairs_count
+            self.triangle_pairs = self._pipeline.narrow_phase.triangle_pairs_count
             self.contacts = self._pipeline.contacts()
         self.partners = partners
         self.pair_forces = wp.zeros((self.model.body_count, len(partners)), wp.vec3) if partners else None
@@ -168,6 +167,10 @@ class Solver:
     def carry_contacts(self) -> None:
         """Let contacts see `kinematic_velocities`, `[world, MuJoCo's body]`."""
         self.kinematic_velocities = carry_contacts(self.native.mjw_model, self.native.mjw_data)
+
+    def report_torques(self) -> None:
+        """Also sum the torques of each body's contacts."""
+        self.torques = ContactTorques(self.native.mjw_model, self.native.mjw_data)
 
     def report_pair_details(self) -> None:
         """Also sum the friction and the points of each partner's contacts."""
@@ -198,6 +201,8 @@ class Solver:
         if self._terrain is not None:
             self._terrain.mend(self.state, self.contacts)
         self.native.step(self.state, self.state, self.control, self.contacts, dt, observables=observables)
+        if with_reports and self.torques is not None:
+            self.torques.update()
         if with_reports and self.contact_forces is not None and (contacts := self.contacts) is not None:
             self.contact_forces.zero_()
             if self.pair_forces is not None:

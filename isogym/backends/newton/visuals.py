@@ -10,7 +10,7 @@ from isogym.model import Ground, pose_vector
 from isogym.usd.terrain import terrain_mesh
 from isogym.usd.visuals import Visual
 
-_SIZE_NAMES = {"sphere": ["radius"], "box": ["hx", "hy", "hz"]}
+_SIZE_NAMES = {"sphere": ["radius"], "box": ["hx", "hy", "hz"], "ellipsoid": ["rx", "ry", "rz"]}
 LABEL = "visual"
 
 

@@ -92,6 +92,7 @@ def author_prototype(scene: SceneModel, source: Usd.Stage, env_path: str, starts
         UsdGeom.Xform.Define(stage, path)
     modes = physx_modes(scene)
     _warn_of_cut_hulls(scene)
+    _warn_of_added_pairs(scene)
     if scene.ground is not None:
         _add_ground(stage, scene.ground, modes[scene.ground.path])
     shapes = [
@@ -148,6 +149,17 @@ def _describe_surface(prim: Usd.Prim, surface: Shape | Ground) -> None:
         values["minTorsionalPatchRadius"] = surface.torsional_friction / surface.friction
     if values:
         _apply(prim, "PhysxCollisionAPI", "physxCollision", **values)
+
+
+def _warn_of_added_pairs(scene: SceneModel) -> None:
+    for model in scene.articulations.values():
+        if lost := model.added_pairs - set(dataclasses.replace(model, added_pairs=set()).collision_pairs()):
+            first, second = (model.shapes[each].path for each in min(lost))
+            warnings.warn(
+                f"In PhysX a link never touches its parent, nor any other without self_collision, so {len(lost)} "
+                f"pair(s) of colliders pass through each other here. The first: {first} and {second}",
+                stacklevel=2,
+            )
 
 
 def _warn_of_cut_hulls(scene: SceneModel) -> None:

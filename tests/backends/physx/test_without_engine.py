@@ -150,6 +150,19 @@ def test_physx_gets_margins_torsion_and_hulls_that_it_can_take(tmp_path):
     assert len(shape.GetAttribute("points").Get()) == 64
 
 
+def test_a_pair_of_a_link_and_its_parent_is_warned_of(tmp_path):
+    (tmp_path / "arm.xml").write_text(
+        '<mujoco><worldbody><body name="upper"><freejoint/><geom name="a" size=".1"/><body name="lower"><joint/>'
+        '<geom name="b" size=".1"/></body></body></worldbody><contact><pair geom1="a" geom2="b"/></contact></mujoco>'
+    )
+    stage = new_stage()
+    UsdPhysics.Scene.Define(stage, "/physicsScene")
+    FileCfg(tmp_path / "arm.xml", conventions="mujoco").spawn(stage, "/World/arm")
+    scene = parse_stage(stage, ["/World/arm"], RigidBodyMaterialCfg(), Compliance(), Compliance())
+    with pytest.warns(UserWarning, match="1 pair.* pass through each other.*/a and .*/b"):
+        authoring.author_prototype(scene, stage, "/World/env", [np.zeros(1)])
+
+
 def test_each_copy_has_colliders_of_its_own_size(tmp_path):
     stage = isolated_copies(*authored(scaled_object(OFF_CENTRE_BALL, tmp_path / "ball.xml")))
     paths = [f"{env.GetPath()}/robot_0" for env in stage.GetPrimAtPath("/World/envs").GetChildren()]

@@ -46,6 +46,8 @@ class Articulation(assets.Articulation):
         balls = [index for index, joint in enumerate(self.model.joints) if joint.kind == "ball"][::3]
         dofs = np.argsort(self.model.depth_first_joints()).tolist()
         places = [dof + sum(dofs[first] + 2 < dof for first in balls) for dof in dofs]
+        references = [joint.reference * (joint.kind != "ball") for joint in self.model.joints]
+        arrays.reference = table(references, float, self.device)
         arrays.dof = table(dofs, int, self.device)
         arrays.balls, arrays.coordinate = table(balls, int, self.device), table(places, int, self.device)
         take("coord", self.num_joints + len(balls), joint_q=state.joint_q)
@@ -63,6 +65,8 @@ class Articulation(assets.Articulation):
         arrays.gravity, arrays.mujoco_xquat = model.gravity, solver.native.mjw_data.xquat
         if self.model.is_kinematic and solver.kinematic_velocities is not None:
             arrays.kinematic_velocity = solver.kinematic_velocities
+        if solver.torques is not None:
+            arrays.contact_torque = solver.torques.sums
         arrays.link = table(body_links(links), int, self.device)
         frames = np.array([pose_vector(body.joint_frame) for body in self.model.bodies])
         arrays.joint_frame = table(frames, wp.transform, self.device)
