@@ -25,11 +25,12 @@ class _RobotFile:
     packages: dict[str, Path] = field(default_factory=dict, kw_only=True)
     """Pairs of a package:// name and its folder."""
 
-    def cfg(self) -> Any:
-        from isogym.usd import FileCfg
+    def cfg(self, is_scene: bool = False) -> Any:
+        from isogym.usd import FileCfg, SceneFileCfg
 
         flags = {name: getattr(self, name) for name in ("fix_base", "self_collision", "merge_fixed_joints")}
-        return FileCfg(self.file, list(self.ignore), packages=dict(self.packages), **flags)
+        kind = SceneFileCfg if is_scene else FileCfg
+        return kind(self.file, list(self.ignore), packages=dict(self.packages), **flags)
 
     def load(self) -> tuple[Any, Any]:
         from isogym.usd.inspection import load_robot
@@ -39,13 +40,16 @@ class _RobotFile:
 
 @dataclass
 class Inspect(_RobotFile):
-    """Print a robot's tree, masses and limits, and the values that look wrong."""
+    """Print a robot's tree, masses and limits, the values that look wrong, and what becomes of each attribute."""
+
+    scene: bool = field(default=False, kw_only=True)
+    """Take the file as load_scene does, with an entity for each tree of bodies."""
 
     def run(self, tokens: list[str]) -> None:
         refuse_tokens("inspect", tokens)
-        from isogym.usd.inspection import describe_robot
+        from isogym.usd.inspection import describe_file
 
-        print(describe_robot(self.load()[1]))
+        print(describe_file(self.cfg(self.scene)))
 
 
 @dataclass

@@ -51,7 +51,7 @@ class Adhesion:
     body: str
     """A rigid-body prim's path."""
     gaps: tuple[tuple[str, float], ...] = ()
-    """Paths of shapes, each with how far beyond its margin a contact still counts for this pull, m."""
+    """Paths of shapes, its own and others, each with how far beyond its margin a contact still counts, m."""
 
 
 Transmission = JointTransmission | TendonTransmission | SiteTransmission | SliderCrank | Adhesion

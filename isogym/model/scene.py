@@ -84,7 +84,7 @@ SURFACE_FEATURES: dict[Feature, Callable[[Surface], object]] = {
 OPTIONAL_FEATURES: frozenset[Feature] = frozenset(
     [*SURFACE_FEATURES, "contact pairs", "ground filters", "compliance by joint"]
 )
-"""All those that a backend may go on without, after a warning."""
+"""Those that a backend may always go on without, after a warning."""
 
 ShapePairs = dict[tuple[int, int], list[tuple[int, int]]]
 """For two articulations, or one twice, the pairs of their shapes. Each is given by its index."""
@@ -131,6 +131,8 @@ class SceneModel:
     keyframes: list[Keyframe] = field(default_factory=list)
     options: Options | None = None
     """Those of the first file that states any."""
+    optional_features: frozenset[Feature] = OPTIONAL_FEATURES
+    """Those that a backend may go on without in this scene, after a warning."""
     _indexed: tuple[int, dict[str, set[str]]] = field(
         default_factory=lambda: (0, {}), init=False, repr=False, compare=False
     )

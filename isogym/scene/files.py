@@ -1,6 +1,8 @@
 """A whole file as a scene of named entities."""
 
+import math
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +10,12 @@ import numpy as np
 from pxr import Tf
 
 from isogym.assets import ArticulationCfg, AssetBaseCfg, RigidObjectCfg
-from isogym.errors import unknown_name
-from isogym.model import MUJOCO_COMPLIANCE, ArticulationModel, Keyframe, Options, pose_vector
+from isogym.configs import replace
+from isogym.configs.checks import require_count
+from isogym.errors import UnsupportedError, unknown_name
+from isogym.model import MUJOCO_COMPLIANCE, ArticulationModel, Camera, Keyframe, Options, pose_vector
 from isogym.scene.interactive_scene import InteractiveScene, InteractiveSceneCfg
+from isogym.sensors import CameraCfg, PinholeCameraCfg
 from isogym.sim import PhysicsCfg, SimulationCfg, SimulationContext, physics_cfg
 from isogym.usd.account import unwarned
 from isogym.usd.mjc.options import parse_options
@@ -24,13 +29,15 @@ def file_cfgs(
     device: str | None = None,
     *,
     keyframe: str | None = None,
+    cameras: Mapping[str, tuple[int, int]] | None = None,
     **options: Any,
 ) -> tuple[SimulationCfg, InteractiveSceneCfg]:
     """The settings and the entities of an MJCF, USD or URDF file, for a task to edit and build.
 
     Each tree of bodies is an entity under its first link's name, and the world's own colliders are "world". A file of
     MuJoCo's gives its step and gravity, and to a backend that is chosen by name its integrator, cone and `impratio`.
-    A `keyframe` becomes the default state. `options` are fields of `FileCfg`.
+    A `keyframe` becomes the default state. The file's `cameras` that are named, each with a width and a height, become
+    sensors. `options` are fields of `FileCfg`.
     """
     spawn = SceneFileCfg(path, **options)
     with unwarned():  # it is read again when the scene is built
@@ -39,7 +46,7 @@ def file_cfgs(
     if stated := parse_options(whole.root):
         sim.dt, sim.gravity = stated.timestep, stated.gravity
         if spawn.conventions == "mujoco":
-            sim.contact_compliance = sim.limit_compliance = MUJOCO_COMPLIANCE
+            sim.contact_compliance, sim.limit_compliance = replace(MUJOCO_COMPLIANCE), replace(MUJOCO_COMPLIANCE)
         if isinstance(physics, str):
             sim.physics = physics_cfg(physics).with_options(stated)
     prims = [Tf.MakeValidIdentifier(tree.name) for tree in whole.trees]
@@ -50,11 +57,14 @@ def file_cfgs(
         kind = ArticulationCfg if tree.has_joints else RigidObjectCfg
         entities[tree.name] = kind(f"{{ENV_REGEX_NS}}/{prims[index]}", TreeCfg(f"../{file}/{tree.link}"))
     if keyframe is not None:
-        model = whole.parse()
-        if keyframe not in (keys := {each.name: each for each in model.keyframes}):
-            raise unknown_name(f"keyframe of {spawn.file().name},", keyframe, keys)
-        for tree, articulation in zip(whole.trees, model.articulations.values(), strict=True):
-            entities[tree.name].init_state = initial_state(articulation, keys[keyframe])
+        key = _named(whole.model.keyframes, keyframe, f"keyframe of {spawn.file().name},")
+        for tree, articulation in zip(whole.trees, whole.model.articulations.values(), strict=True):
+            entities[tree.name].init_state = initial_state(articulation, key)
+    for name, size in (cameras or {}).items():
+        camera = _named(whole.model.cameras, name, f"camera of {spawn.file().name},")
+        link = camera.frame.body.replace(str(whole.root.GetPath()), f"/{file}", 1)
+        prims.append(_unused(f"{Tf.MakeValidIdentifier(name)}_sensor", prims))
+        entities[_unused(name, list(entities))] = _sensor(camera, f"{{ENV_REGEX_NS}}{link}/{prims[-1]}", *size)
     return sim, InteractiveSceneCfg(num_envs=num_envs, entities=entities)
 
 
@@ -72,14 +82,17 @@ def load_scene(
     device: str | None = None,
     *,
     keyframe: str | None = None,
+    cameras: Mapping[str, tuple[int, int]] | None = None,
     **options: Any,
 ) -> InteractiveScene:
-    """`file_cfgs`, built and reset. Step it with `scene.sim`, and close that when done."""
-    sim_cfg, scene_cfg = file_cfgs(path, num_envs, physics, device, keyframe=keyframe, **options)
+    """`file_cfgs`, built and reset, with a keyframe's controls. Step it with `scene.sim`, and close that."""
+    sim_cfg, scene_cfg = file_cfgs(path, num_envs, physics, device, keyframe=keyframe, cameras=cameras, **options)
     sim = SimulationContext(sim_cfg)
     try:
         scene = InteractiveScene(scene_cfg)
         sim.reset()
+        if keyframe is not None:
+            _write_controls(scene, _named(sim.model.keyframes, keyframe, "keyframe"))
     except BaseException:
         sim.close()
         raise
@@ -100,6 +113,29 @@ def initial_state(model: ArticulationModel, key: Keyframe) -> ArticulationCfg.In
             if joint.path in stated and not joint.mimic:
                 values[re.escape(joint.name)] = stated[joint.path][joint.axis if joint.kind == "ball" else 0]
     return state
+
+
+def _write_controls(scene: InteractiveScene, key: Keyframe) -> None:
+    if actuators := scene.sim.model.actuators:
+        scene.mechanisms.set_ctrl_index(ctrl=[key.controls.get(each.path, 0.0) for each in actuators])
+    if activations := [key.activations.get(each.path, 0.0) for each in actuators if each.dynamics != "none"]:
+        scene.mechanisms.write_activation_to_sim_index(activation=activations)
+
+
+def _sensor(camera: Camera, prim_path: str, width: int, height: int) -> CameraCfg:
+    if camera.orthographic or camera.mode != "fixed":
+        raise UnsupportedError(f"The camera {camera.name!r} must have a perspective and mode='fixed' to be a sensor.")
+    require_count(width=width, height=height)
+    x, y, z, *turn = pose_vector(camera.frame.pose).tolist()
+    offset = CameraCfg.OffsetCfg((x, y, z), (turn[0], turn[1], turn[2], turn[3]), convention="opengl")
+    lens = PinholeCameraCfg(1.0, 2 * math.tan(camera.field_of_view / 2) * width / height)
+    return CameraCfg(prim_path=prim_path, width=width, height=height, offset=offset, spawn=lens)
+
+
+def _named(parts: list[Any], name: str, kind: str) -> Any:
+    if name not in (names := [each.name for each in parts]):
+        raise unknown_name(kind, name, names)
+    return parts[names.index(name)]
 
 
 def _unused(name: str, taken: list[str]) -> str:

@@ -6,7 +6,7 @@ import warnings
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from isogym.errors import UnavailableError, UnsupportedError
-from isogym.model import OPTIONAL_FEATURES, Feature
+from isogym.model import Feature
 from isogym.sim.arrays import Saved
 from isogym.sim.cfg import PhysicsCfg, physics_cfg, physics_names
 from isogym.sim.events import EventSource, PhysicsEvent
@@ -45,7 +45,7 @@ class PhysicsManager(EventSource, abc.ABC):
             for feature, advice in self.needed_features().items():
                 if feature in self.cfg.features:
                     continue
-                if feature not in OPTIONAL_FEATURES:
+                if feature not in self.sim.model.optional_features:
                     raise self.unsupported(feature, advice)
                 warnings.warn(f"{self.unsupported(feature, advice)} It runs without.", stacklevel=2)
             try:

@@ -16,6 +16,8 @@ from isogym.usd.attributes import LENGTH_UNIT, MASS_UNIT, RADIANS, Y_UP, authore
 from isogym.usd.contacts import forget_contacts
 from isogym.usd.ignoring import IGNORABLE
 from isogym.usd.limits import MAX_USD_BYTES, require_shallow
+from isogym.usd.mjc.account import account_for_mjc
+from isogym.usd.mjc.bodies import SEPARATE
 from isogym.usd.mjc.conventions import apply_conventions, report_options
 from isogym.usd.mjc.options import copy_options
 from isogym.usd.parser import naming_file
@@ -168,6 +170,9 @@ def _reference(stage: Usd.Stage, path: Sdf.Path, file: Path, variants: dict[str,
             instance.SetInstanceable(False)
     _convert_units(source, prim, file)
     copy_options(source, prim)
+    if not authored(prim, SEPARATE):  # a converted MJCF file has its source's account
+        settings = (each for each in source.Traverse() if each.GetTypeName() == "PhysicsScene")
+        account_for_mjc([*prims_under(prim), *settings]).save(prim)
     return prim
 
 

@@ -11,11 +11,14 @@ from tabulate import tabulate
 
 from isogym.configs import validate
 from isogym.model import SURFACE_FEATURES, ArticulationModel, Body, Compliance, Joint, SceneModel
+from isogym.usd.account import Account, unwarned
 from isogym.usd.files import FileCfg
+from isogym.usd.mechanism_tables import describe_mechanisms
 from isogym.usd.mjc.conventions import state_drives_too
 from isogym.usd.parser import parse_stage
 from isogym.usd.schemas import RigidBodyMaterialCfg
 from isogym.usd.spawners import new_stage
+from isogym.usd.whole_files import SceneFileCfg, WholeFile
 
 ROBOT_PATH = "/robot"
 
@@ -46,6 +49,19 @@ def _empty_stage() -> Usd.Stage:
     stage = new_stage()
     stage.RemovePrim("/World")
     return stage
+
+
+def describe_file(cfg: FileCfg) -> str:
+    """As one articulation, or for a `SceneFileCfg` as its entities; then its mechanisms and its account."""
+    with unwarned():
+        if isinstance(cfg, SceneFileCfg):
+            whole = WholeFile.open(cfg)
+            root, scene, titles = whole.root, whole.model, [f"Entity {tree.name!r}. " for tree in whole.trees]
+        else:
+            stage, scene = load_file(cfg)
+            root, titles = stage.GetDefaultPrim(), [""]
+    parts = [title + describe_robot(model) for title, model in zip(titles, scene.articulations.values(), strict=True)]
+    return "\n\n".join([*parts, *describe_mechanisms(scene), Account.load(root).describe()])
 
 
 def describe_robot(model: ArticulationModel) -> str:

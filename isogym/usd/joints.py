@@ -66,11 +66,14 @@ def parse_joints(prim: Usd.Prim, body: int, frame: np.ndarray) -> list[Joint]:
         return []
     if prim.IsA(UsdPhysics.RevoluteJoint) or prim.IsA(UsdPhysics.PrismaticJoint):
         instance = "angular" if prim.IsA(UsdPhysics.RevoluteJoint) else "linear"
-        limits = (prim.GetAttribute("physics:lowerLimit").Get(), prim.GetAttribute("physics:upperLimit").Get())
+        limits = (
+            authored(prim, "physics:lowerLimit", default=-math.inf),
+            authored(prim, "physics:upperLimit", default=math.inf),
+        )
         axis = axis_index(prim, "physics:axis")
         return [_joint(prim, name_of(prim), instance, body, frame, axis, limits)]
     is_ball = prim.IsA(UsdPhysics.SphericalJoint)
-    has_cone = is_ball and max(prim.GetAttribute(f"physics:coneAngle{side}Limit").Get() for side in "01") >= 0
+    has_cone = is_ball and max(authored(prim, f"physics:coneAngle{side}Limit", default=-1) for side in "01") >= 0
     if has_cone and not has_schema(prim, "MjcJointAPI"):  # a cone leaves the twist free, which MuJoCo's limit does not
         refuse(prim, "ball_limits")
     if prim.GetTypeName() != "PhysicsJoint" and not is_ball:

@@ -7,12 +7,13 @@ from collections.abc import Iterator, Sequence
 from pxr import Sdf, Usd, UsdPhysics
 
 from isogym.errors import ConfigError, IsogymError, UnsupportedError
-from isogym.model import ArticulationModel, Compliance, SceneModel, merge_fixed_joints
+from isogym.model import ArticulationModel, Compliance, Feature, SceneModel, merge_fixed_joints
 from isogym.usd.attributes import authored, prims_under
 from isogym.usd.colliders import is_enabled, parse_ground
 from isogym.usd.deformables import parse_deformable
 from isogym.usd.forest import Forest
 from isogym.usd.joints import owning_body
+from isogym.usd.mjc.bodies import SEPARATE
 from isogym.usd.mjc.mechanisms import add_mechanisms
 from isogym.usd.mjc.options import parse_options
 from isogym.usd.mjc.values import target, target_paths
@@ -22,6 +23,10 @@ from isogym.usd.trees import TreeParser
 
 FILE, TOP = "isogym:file", "isogym:top"
 """On an entity that is one tree of a whole file: that file's root, and the tree's first link."""
+_OPTIONAL_IN_USD: frozenset[Feature] = frozenset(
+    ["actuators", "site actuators", "muscles", "adhesion", "gravity compensation", "fluid drag"]
+)
+"""A USD file states these for MuJoCo alone, and other engines' readers pass over them."""
 
 
 def parse_stage(
@@ -52,6 +57,8 @@ def parse_stage(
             scene.options = scene.options or parse_options(forest.root)
         for model in models[path] if authored(forest.root, MERGE_FIXED) else ():
             merge_fixed_joints(model, {str(each) for each, prim in forest.bodies.items() if authored(prim, KEPT)})
+    if not any(authored(forest.root, SEPARATE) for forest in forests.values()):
+        scene.optional_features |= _OPTIONAL_IN_USD
     return scene
 
 

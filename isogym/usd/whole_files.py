@@ -1,6 +1,7 @@
 """Spawners of a file with several robots and objects, of which each becomes an entity."""
 
 import dataclasses
+import functools
 from dataclasses import dataclass
 from typing import Literal
 
@@ -88,6 +89,11 @@ class WholeFile:
         validate(cfg)
         root = cfg.spawn(stage := new_stage(), "/World/file")
         return cls(stage, root, find_trees(root))
+
+    @functools.cached_property
+    def model(self) -> SceneModel:
+        """What `parse` gave first."""
+        return self.parse()
 
     def parse(self) -> SceneModel:
         """Its articulations are in the order of `trees`."""

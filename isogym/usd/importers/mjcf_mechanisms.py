@@ -9,12 +9,13 @@ import mujoco
 import numpy as np
 from pxr import Usd, UsdGeom, UsdPhysics
 
+from isogym.usd.account import Account
 from isogym.usd.frames import gf_pose
 from isogym.usd.ignoring import refuse_unless_ignored
 from isogym.usd.importers.mjcf_compiling import Compiled, pose, word
 from isogym.usd.importers.writer import child
 from isogym.usd.mjc import keyframes
-from isogym.usd.mjc.actuators import ENABLED, LAWS, UNIT_ACCELERATION
+from isogym.usd.mjc.actuators import ENABLED, LAWS, ON_FREE_JOINT, UNIT_ACCELERATION
 from isogym.usd.mjc.tendons import REFERENCE_LENGTH
 from isogym.usd.mjc.values import ACTUATOR, COUPLING, KEYFRAME, TENDON, relate, write, write_softness, write_span
 from isogym.usd.schemas import set_attribute
@@ -31,6 +32,7 @@ class Prims:
     sites: dict[int, Usd.Prim] = field(default_factory=dict)
     tendons: dict[int, Usd.Prim] = field(default_factory=dict)
     actuators: dict[int, Usd.Prim] = field(default_factory=dict)
+    account: Account = field(default_factory=Account)
     _scopes: dict[str, Usd.Prim] = field(default_factory=dict)
 
     def scope(self, name: str) -> Usd.Prim:
@@ -64,6 +66,7 @@ def write_mechanisms(source: Compiled, prims: Prims, ignored: Collection[str]) -
         _write_actuator(source, index, prims, ignored)
     if model.nkey:
         _write_keyframes(source, prims)
+    prims.account.save(prims.root)
 
 
 def _write_tendon(source: Compiled, index: int, prims: Prims, ignored: Collection[str]) -> None:
@@ -72,7 +75,9 @@ def _write_tendon(source: Compiled, index: int, prims: Prims, ignored: Collectio
     route = [(word(mujoco.mjtWrap, model.wrap_type[at]), model.wrap_objid[at], model.wrap_prm[at]) for at in own]
     wraps = [kind not in ("joint", "site", "pulley") for kind, _, _ in route]
     if any(kind == "spool" for kind, _, _ in route) or any(map(min, wraps, wraps[1:])):
-        refuse_unless_ignored("tendons", f"tendon {name!r}, with a spool or a chain of wraps", ignored)
+        if _acts(model, index):
+            refuse_unless_ignored("tendons", f"tendon {name!r}, with a spool or a chain of wraps", ignored)
+        prims.account.add("spatial/geom", "reported", "a tendon with a spool or a chain of wraps is left out.", name)
         return
     prim = prims.tendons[index] = child(prims.scope("tendons"), name, TENDON, keeps_name=True)
     if route[0][0] == "joint":
@@ -97,6 +102,14 @@ def _write_tendon(source: Compiled, index: int, prims: Prims, ignored: Collectio
     write_span(prim, "mjc:actuatorfrcrange", "mjc:actuatorfrclimited", limited, model.tendon_actfrcrange[index])
     write_softness(prim, "limit", model.tendon_solref_lim[index], model.tendon_solimp_lim[index])
     write_softness(prim, "friction", model.tendon_solref_fri[index], model.tendon_solimp_fri[index])
+
+
+def _acts(model: Any, tendon: int) -> bool:
+    effects = ("limited", "stiffness", "damping", "frictionloss", "armature")
+    coupled = model.eq_type == mujoco.mjtEq.mjEQ_TENDON
+    driven = model.actuator_trnid[model.actuator_trntype == mujoco.mjtTrn.mjTRN_TENDON, 0]
+    is_used = tendon in (*driven, *model.eq_obj1id[coupled], *model.eq_obj2id[coupled])
+    return is_used or any(getattr(model, f"tendon_{effect}")[tendon] for effect in effects)
 
 
 def _relate_in_order(prim: Usd.Prim, name: str, others: list[Usd.Prim | None]) -> None:
@@ -188,13 +201,20 @@ def _write_actuator(source: Compiled, index: int, prims: Prims, ignored: Collect
     is_known = all(law in LAWS[f"mjc:{part}Type"] for part, law in laws.items()) and model.actuator_plugin[index] < 0
     parts = {"tendon": prims.tendons, "site": prims.sites, "slidercrank": prims.sites, "body": prims.links}
     driven, reference = parts.get(way, prims.joints).get(first), prims.sites.get(second) if way == "site" else None
-    if is_known and driven is None and way.startswith("joint"):
-        driven, reference = _free_joint_sites(model, index, way, prims)
-    if not is_known or driven is None:
+    if not is_known:
         refuse_unless_ignored("actuators", f"actuator {name!r}", ignored)
+        return
+    if is_on_free_joint := driven is None and way.startswith("joint"):
+        driven, reference = _free_joint_sites(model, index, way, prims)
+    if driven is None:
+        reason = (
+            "it is left out, and the later controls move up: it is on the world, or both pushes and turns a free joint."
+        )
+        prims.account.add("actuator/gear", "reported", reason, name)
         return
     prim = prims.actuators[index] = child(prims.scope("actuators"), name, ACTUATOR, keeps_name=True)
     relate(prim, "mjc:target", [driven])
+    write(prim, ON_FREE_JOINT, is_on_free_joint and laws["dyn"] == "none", False)
     relate(prim, "mjc:refSite", [reference] if reference else [])
     write(prim, "mjc:jointInParent", way == "jointinparent" and driven.IsA(UsdPhysics.Joint), False)
     if way == "slidercrank":

@@ -13,7 +13,6 @@ from isogym.model import (
     Transmission,
 )
 from isogym.usd.attributes import authored
-from isogym.usd.joints import owning_body
 from isogym.usd.mjc.sites import Anchors
 from isogym.usd.mjc.tendons import is_spatial, length_scale
 from isogym.usd.mjc.values import TENDON, choice, number, numbers, span, target
@@ -26,6 +25,8 @@ LAWS = {
 }
 """The first of each is the default."""
 ENABLED, UNIT_ACCELERATION = "isogym:enabled", "isogym:unitAcceleration"
+ON_FREE_JOINT = "isogym:onFreeJoint"
+"""On a motor or servo of a free joint, which acts through a frame at the body's origin."""
 
 
 def has_known_laws(prim: Usd.Prim) -> bool:
@@ -71,8 +72,10 @@ def _transmission(prim: Usd.Prim, driven: Usd.Prim, anchors: Anchors) -> Transmi
     if driven.GetTypeName() == TENDON:
         return TendonTransmission(path)
     if driven.HasAPI(UsdPhysics.RigidBodyAPI):
-        own = [each for each in colliders_under(driven) if owning_body(each) == driven]
-        return Adhesion(path, tuple((str(each.GetPath()), gap) for each in own if (gap := number(each, "mjc:gap"))))
+        gaps = (
+            (str(each.GetPath()), number(each, "mjc:gap")) for each in colliders_under(prim.GetStage().GetPseudoRoot())
+        )
+        return Adhesion(path, tuple(each for each in gaps if each[1] > 0))
     if not driven.IsA("Xformable"):
         raise ConfigError(f"{prim.GetPath()}: its mjc:target must name a joint, a tendon, a site or a body.")
     if slider := target(prim, "mjc:sliderSite"):

@@ -7,10 +7,9 @@ from pxr import Sdf, Usd, UsdPhysics
 from isogym.model import Options
 from isogym.usd.account import Account
 from isogym.usd.attributes import authored, prims_under
-from isogym.usd.ignoring import refuse_unless_ignored
 from isogym.usd.joints import is_soft_coupling
 from isogym.usd.mjc import drives
-from isogym.usd.mjc.actuators import ENABLED, driven_prim, has_known_laws
+from isogym.usd.mjc.actuators import ENABLED, ON_FREE_JOINT, has_known_laws
 from isogym.usd.mjc.bodies import FREE_JOINT
 from isogym.usd.mjc.options import disabled_flags, parse_options
 from isogym.usd.mjc.pairs import ONLY_TOUCHES
@@ -18,12 +17,14 @@ from isogym.usd.mjc.values import (
     ACTUATOR,
     AS_MUJOCO,
     COUPLING,
+    EXACTLY,
     PAIR,
     TENDON,
     compliance,
     forget,
     has_schema,
     number,
+    target_paths,
     write,
 )
 from isogym.usd.schemas import DISABLE_GRAVITY, SELF_COLLISION, name_of, set_attribute
@@ -49,14 +50,17 @@ def apply_conventions(root: Usd.Prim, as_mujoco: bool, ignored: Collection[str],
     if as_mujoco and authored(root, SELF_COLLISION) is None:
         set_attribute(root, SELF_COLLISION, True)
     _compensate_gravity(list(prims_under(root)), as_mujoco)
-    _leave_out(root, ignored)
+    _leave_out(root, ignored, account)
     prims = list(prims_under(root))
     actuators = [each for each in prims if each.GetTypeName() == ACTUATOR]
     joints = [each for each in prims if each.IsA(UsdPhysics.Joint)]
-    if as_mujoco or not all(map(drives.is_plain, actuators)):
+    jointed = [each for each in actuators if not authored(each, ON_FREE_JOINT)]
+    if as_mujoco or not all(map(drives.is_plain, jointed)):
         drives.clear_drives(actuators, joints)
     else:
-        drives.write_drives(actuators, joints, account)
+        drives.write_drives(jointed, joints, account)
+        for prim in (each for each in actuators if each not in jointed):
+            account.add("actuator/joint", "reported", f"a floating base has no drive. {EXACTLY}", name_of(prim))
         remove(root, actuators)
     if as_mujoco:
         _apply_flags(root, list(prims_under(root)))
@@ -88,7 +92,7 @@ def _depends_on(prim: Usd.Prim, gone: set[Sdf.Path]) -> bool:
     return any(not gone.isdisjoint(path.GetPrefixes()) for path in paths)
 
 
-def _leave_out(root: Usd.Prim, ignored: Collection[str]) -> None:
+def _leave_out(root: Usd.Prim, ignored: Collection[str], account: Account) -> None:
     names = [name for word in ignored for name in _FORGOTTEN_BY_WORD.get(word, ())]
     types = [kind for word, kind in (("tendons", TENDON), ("contact_properties", PAIR)) if word in ignored]
     leaving = []
@@ -100,10 +104,11 @@ def _leave_out(root: Usd.Prim, ignored: Collection[str]) -> None:
         elif prim.GetTypeName() in types:
             leaving.append(prim)
         elif prim.GetTypeName() == ACTUATOR:
-            driven_prim(prim)
-            if not has_known_laws(prim):
-                refuse_unless_ignored("actuators", str(prim.GetPath()), ignored)
-            if "actuators" in ignored and (authored(root, AS_MUJOCO) or not drives.is_plain(prim)):
+            paths = target_paths(prim, "mjc:target")
+            if not (paths and root.GetStage().GetPrimAtPath(paths[0]) and has_known_laws(prim)):
+                account.add(ACTUATOR, "reported", "it is left out, for its target or its type.", name_of(prim))
+                leaving.append(prim)
+            elif "actuators" in ignored and (authored(root, AS_MUJOCO) or not drives.is_plain(prim)):
                 leaving.append(prim)
     remove(root, leaving)
 
@@ -137,20 +142,20 @@ def _apply_flags(root: Usd.Prim, prims: list[Usd.Prim]) -> None:
 
 
 def _report_differences(root: Usd.Prim, joints: list[Usd.Prim], account: Account) -> None:
-    exactly = "FileCfg(conventions='mujoco') simulates it."
     for flag in disabled_flags(root) - {"gravity", "warmstart"}:
-        account.add(f"flag/{flag}", "reported", f"it stays on. {exactly}")
+        account.add(f"flag/{flag}", "reported", f"it stays on. {EXACTLY}")
     for joint in joints:
         if has_schema(joint, "MjcEqualityJointAPI") and not is_soft_coupling(joint) and compliance(joint):
-            account.add("equality/solref", "reported", f"a mimic joint is rigid. {exactly}", name_of(joint))
+            account.add("equality/solref", "reported", f"a mimic joint is rigid. {EXACTLY}", name_of(joint))
         if authored(joint, "mjc:actuatorgravcomp"):
-            reason = f"gravity compensation does not count toward the effort limit. {exactly}"
+            reason = f"gravity compensation does not count toward the effort limit. {EXACTLY}"
             account.add("joint/actuatorgravcomp", "reported", reason, name_of(joint))
 
 
 def report_options(root: Usd.Prim, account: Account) -> None:
     """For a robot that joins a scene with settings of its own."""
-    stated, default = parse_options(root) or Options(), Options()
+    stated, default, met = parse_options(root) or Options(), Options(), Account.load(root).entries
     for name in ("timestep", "gravity", "integrator", "cone", "impratio"):
-        if (value := getattr(stated, name)) != getattr(default, name):
-            account.add(f"option/{name}", "reported", f"the SimulationCfg's holds, not {value}. load_scene takes it.")
+        spelling = f"mjc:option:{name}" if f"mjc:option:{name}" in met else f"option/{name}"
+        if (value := getattr(stated, name)) != getattr(default, name) or spelling in met:
+            account.add(spelling, "reported", f"the SimulationCfg's holds, not {value}. load_scene takes it.")

@@ -9,11 +9,11 @@ from pxr import Usd, UsdPhysics
 from isogym.usd.account import Account
 from isogym.usd.attributes import authored, unit_of
 from isogym.usd.mjc.actuators import ENABLED, LAWS, driven_prim
-from isogym.usd.mjc.values import UNBOUNDED, forget, number, numbers, span
+from isogym.usd.mjc.values import EXACTLY, UNBOUNDED, forget, number, numbers, span
 from isogym.usd.schemas import name_of, set_attribute
 
 _FIELDS = ("stiffness", "damping", "maxForce")
-_EXACTLY = "FileCfg(conventions='mujoco') simulates it."
+_LOPSIDED = f"it is asymmetric, and the larger end holds both ways. {EXACTLY}"
 
 
 def _instances(joint: Usd.Prim) -> tuple[str, ...]:
@@ -48,8 +48,7 @@ def write_drives(actuators: list[Usd.Prim], joints: list[Usd.Prim], account: Acc
     for joint in joints:
         low, high = span(joint, "mjc:actuatorfrcrange", "mjc:actuatorfrclimited")
         if low != -high:
-            reason = f"it is asymmetric, and the larger end holds both ways. {_EXACTLY}"
-            account.add("joint/actuatorfrcrange", "reported", reason, name_of(joint))
+            account.add("joint/actuatorfrcrange", "reported", _LOPSIDED, name_of(joint))
         for instance in _instances(joint):
             stiffness, damping, limit = sums.get((joint, instance), (0.0, 0.0, math.inf))
             unit = unit_of(joint, length=1) if instance == "linear" else math.radians(1)
@@ -65,21 +64,20 @@ def _drive(actuator: Usd.Prim, gear: float, account: Account) -> tuple[float, fl
     """Stiffness, damping and the effort limit."""
     forces, controls = (span(actuator, f"mjc:{each}Range", f"mjc:{each}Limited") for each in ("force", "ctrl"))
     limit, slopes, place = max(map(abs, forces)), (0.0, 0.0), name_of(actuator)
-    lopsided = f"it is asymmetric, and the larger end holds both ways. {_EXACTLY}"
     if forces[0] != -forces[1]:
-        account.add("actuator/forcerange", "reported", lopsided, place)
+        account.add("actuator/forcerange", "reported", _LOPSIDED, place)
     if not authored(actuator, ENABLED, default=True):
-        account.add("option/actuatorgroupdisable", "reported", f"the drives stay on. {_EXACTLY}", place)
+        account.add("option/actuatorgroupdisable", "reported", f"the drives stay on. {EXACTLY}", place)
     if authored(actuator, "mjc:biasType") == "affine":
         _, *rest = numbers(actuator, "mjc:biasPrm", (0.0,) * 10)
         slopes = rest[0], rest[1]
         if controls != UNBOUNDED:
-            account.add("position/ctrlrange", "reported", f"a drive's target is not clamped. {_EXACTLY}", place)
+            account.add("position/ctrlrange", "reported", f"a drive's target is not clamped. {EXACTLY}", place)
     elif controls != UNBOUNDED:
         gain = numbers(actuator, "mjc:gainPrm")[0] if authored(actuator, "mjc:gainPrm") else 1.0
         limit = min(limit, abs(gain) * max(map(abs, controls)))
         if controls[0] != -controls[1]:
-            account.add("motor/ctrlrange", "reported", lopsided, place)
+            account.add("motor/ctrlrange", "reported", _LOPSIDED, place)
     return -slopes[0] * gear**2, -slopes[1] * gear**2, abs(gear) * limit if gear else 0.0
 
 

@@ -1,11 +1,11 @@
 """`MjcKeyframe` prims. Their parent's relationships say what each number belongs to."""
 
 import itertools
+import math
 from collections.abc import Iterator
 
 import numpy as np
 from pxr import Sdf, Usd, UsdPhysics
-from scipy.spatial.transform import Rotation
 
 from isogym.errors import ConfigError
 from isogym.model import Keyframe, pose_matrix
@@ -44,8 +44,7 @@ def parse_keyframe(prim: Usd.Prim) -> Keyframe | None:
         if len(values) == 7:
             key.root_poses[str(path)] = pose(values)
         else:
-            turn = Rotation.from_matrix(pose_matrix(xyzw=np.roll(values, -1))[:3, :3]) if len(values) == 4 else None
-            key.joint_pos[str(path)] = tuple((values if turn is None else turn.as_rotvec()).tolist())
+            key.joint_pos[str(path)] = tuple((_rotation_vector(values) if len(values) == 4 else values).tolist())
     for path, values in rows("mjc:qvel", JOINTS, [max(each - 1, 1) for each in sizes]):
         if len(values) == 6:
             axes = key.root_poses.get(str(path), world_pose(stage.GetPrimAtPath(path))[0])[:3, :3]
@@ -58,3 +57,8 @@ def parse_keyframe(prim: Usd.Prim) -> Keyframe | None:
     key.controls = {str(path): float(value[0]) for path, value in rows("mjc:ctrl", ACTUATORS, 1)}
     key.activations = {str(path): float(value[0]) for path, value in rows("mjc:act", ACTIVATED, 1)}
     return key
+
+
+def _rotation_vector(wxyz: np.ndarray) -> np.ndarray:
+    sine, sign = np.linalg.norm(wxyz[1:]), math.copysign(1, wxyz[0])
+    return wxyz[1:] * (2 * sign * math.atan2(sine, abs(wxyz[0])) / sine if sine else 0.0)

@@ -30,7 +30,8 @@ def copy_options(source: Usd.Stage, root: Usd.Prim) -> None:
     if (magnitude := authored(scene, "physics:gravityMagnitude", default=-1.0)) >= 0:
         direction = np.array(authored(scene, "physics:gravityDirection", default=(0, 0, 0)), float)
         down = world_pose(root)[0][:3, :3] @ direction if authored(root, Y_UP) else direction
-        write(root, GRAVITY, (down if down.any() else np.array([0, 0, -1])) * magnitude * unit_of(root, length=1))
+        pull = (down if down.any() else np.array([0, 0, -1])) * magnitude * unit_of(root, length=1)
+        write(root, GRAVITY, pull.round(5))
 
 
 def disabled_flags(root: Usd.Prim) -> frozenset[str]:

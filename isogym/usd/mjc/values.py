@@ -14,6 +14,7 @@ from isogym.usd.contacts import MUJOCO_DEFAULTS, softened
 
 AS_MUJOCO = "isogym:mujocoConventions"
 """On the root of a file that is spawned with `conventions="mujoco"`."""
+EXACTLY = "FileCfg(conventions='mujoco') simulates it."
 ACTUATOR, TENDON, KEYFRAME = "MjcActuator", "MjcTendon", "MjcKeyframe"
 COUPLING, PAIR = "IsogymCoupling", "IsogymContactPair"
 """The types of prims. A coupling has a prim of its own where it cannot be stated on its follower's."""
