@@ -35,6 +35,10 @@ def draw_states(model: Any, count: int, seed: int, steps: int = 40, speed: float
     return states
 
 
+def _each(states: Sequence[Any], field: str) -> np.ndarray:
+    return np.array([getattr(data, field) for data in states], float)
+
+
 class Twin:
     """A scene that was loaded from the file of a MuJoCo model. Each env stands for one `MjData`."""
 
@@ -66,12 +70,8 @@ class Twin:
                 yield asset, *self._spans(self.model.body_jntadr[body])
 
     def write(self, states: Sequence[Any]) -> None:
-        """Positions, velocities, controls, activations, mocap poses and equalities. The solver keeps its warm start."""
-
-        def each(field: str) -> np.ndarray:
-            return np.array([getattr(data, field) for data in states], float)
-
-        qpos, qvel, origins = each("qpos"), each("qvel"), self.scene.env_origins.cpu().numpy()
+        """Positions, velocities, activations and commands. The solver keeps its warm start."""
+        qpos, qvel = _each(states, "qpos"), _each(states, "qvel")
         for asset, column, joint in self._joints:
             positions, rates = self._spans(joint)
             position, velocity = qpos[:, positions], qvel[:, rates]
@@ -85,14 +85,18 @@ class Twin:
             linear = twist[:, :3] + turn.apply(np.cross(twist[:, 3:], centre))
             asset.data.root_pose.torch.copy_(asset.data.root_pose.torch.new_tensor(pose))
             asset.write_root_velocity_to_sim_index(root_velocity=np.hstack([linear, turn.apply(twist[:, 3:].copy())]))
+        self.scene.mechanisms.write_activation_to_sim_index(activation=_each(states, "act"))
+        self.write_commands(states)
+
+    def write_commands(self, states: Sequence[Any]) -> None:
+        """Controls, mocap poses, and which equalities hold."""
         for asset, body in self._roots:
             if (mocap := self.model.body_mocapid[body]) >= 0:
-                pose = np.hstack([each("mocap_pos")[:, mocap] + origins, np.roll(each("mocap_quat")[:, mocap], -1, 1)])
+                position = _each(states, "mocap_pos")[:, mocap] + self.scene.env_origins.cpu().numpy()
+                pose = np.hstack([position, np.roll(_each(states, "mocap_quat")[:, mocap], -1, 1)])
                 asset.write_root_pose_to_sim_index(root_pose=pose)
-        mechanisms = self.scene.mechanisms
-        mechanisms.set_ctrl_index(ctrl=each("ctrl"))
-        mechanisms.write_activation_to_sim_index(activation=each("act"))
-        mechanisms.set_equality_active_index(active=each("eq_active"))
+        self.scene.mechanisms.set_ctrl_index(ctrl=_each(states, "ctrl"))
+        self.scene.mechanisms.set_equality_active_index(active=_each(states, "eq_active"))
 
     def state(self) -> tuple[np.ndarray, np.ndarray]:
         """`qpos` and `qvel`, a row for each env."""

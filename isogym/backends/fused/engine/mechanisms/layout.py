@@ -232,6 +232,8 @@ class Layout:
         slots = {term.frame: term.slot for term in terms}
         line, share, stretches = self._add_line([], terms), 1.0, []
         for index, (here, ahead) in enumerate(itertools.pairwise(tendon.route)):
+            if isinstance(here, Wrap) and isinstance(ahead, Wrap):
+                raise UnsupportedError(f"'fused' needs a site between two wrapping shapes, and {tendon.path} has none.")
             if isinstance(here, Pulley):
                 share = 1 / here.divisor
             elif isinstance(here, Site) and not isinstance(ahead, Pulley):

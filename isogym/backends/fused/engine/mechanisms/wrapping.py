@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from isogym.backends.fused.engine.algebra import AXES, TINY, cross, length, sqrt, unit
-from isogym.backends.fused.ir import Value, arctan2, clamp, maximum, reciprocal, select, vector
+from isogym.backends.fused.ir import Value, arctan2, clamp, maximum, minimum, negation, reciprocal, select, vector
 
 _HALVINGS = 16
 
@@ -61,15 +61,17 @@ def _nearest(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return first + span * clamp(-(span @ first) * reciprocal(span @ span + TINY), 0.0, 1.0)
 
 
-def _are_clear(first: np.ndarray, second: np.ndarray, radius: Value) -> Value:
-    return (first @ first > radius * radius) & (second @ second > radius * radius)
+def _angle(a: np.ndarray, b: np.ndarray) -> Value:
+    """From the one to the other, anticlockwise, the shorter way."""
+    return arctan2(_across(a, b), a @ b)
 
 
-def _tangent_point(point: np.ndarray, radius: Value, sense: float) -> np.ndarray:
-    """Where a line from it touches the circle, anticlockwise of it for a positive `sense`."""
+def _tangent_point(point: np.ndarray, radius: Value, sense: Value) -> tuple[np.ndarray, Value]:
+    """Where a line from it touches the circle, anticlockwise of it for a positive `sense`, and by what angle."""
     square = point @ point + TINY
-    reach = sqrt(maximum(square - radius * radius, 0.0)) * sense
-    return (point * radius + vector([-point[1], point[0]]) * reach) * (radius * reciprocal(square))
+    reach = sqrt(maximum(square - radius * radius, 0.0))
+    touch = (point * radius + vector([-point[1], point[0]]) * (reach * sense)) * (radius * reciprocal(square))
+    return touch, arctan2(reach, radius)
 
 
 def _segments_cross(a: np.ndarray, b: np.ndarray, c: np.ndarray, d: np.ndarray) -> Value:
@@ -79,18 +81,16 @@ def _segments_cross(a: np.ndarray, b: np.ndarray, c: np.ndarray, d: np.ndarray) 
 def _round_outside(
     first: np.ndarray, second: np.ndarray, radius: Value, side: np.ndarray, has_side: Value
 ) -> tuple[Value, np.ndarray, np.ndarray, Value]:
-    """Whether it touches the circle, where it meets and leaves it, and the arc."""
-    ways, merits = [], []
-    for sense in (1.0, -1.0):
-        meets, leaves = _tangent_point(first, radius, sense), _tangent_point(second, radius, -sense)
-        turn = arctan2(_across(meets, leaves) * sense, meets @ leaves)
-        merit = select(has_side, unit(meets + leaves) @ unit(side), unit(meets) @ unit(leaves))
-        merits.append(select(_segments_cross(first, meets, second, leaves), -3.0, merit))
-        # A string that only grazes may round to a turn just below zero.
-        ways.append(vector([*meets, *leaves, radius * select(turn < -1e-4, turn + math.tau, turn)]))
-    way, nearest = select(merits[1] > merits[0], ways[1], ways[0]), _nearest(first, second)
-    is_deflected = (nearest @ nearest <= radius * radius) | (has_side & (side @ nearest < 0.0))
-    return _are_clear(first, second, radius) & is_deflected & (maximum(*merits) > -2.0), way[:2], way[2:4], way[4]
+    """Whether it touches the circle, where it meets and leaves it, and the arc.
+
+    It winds about the centre as far as the way through the side does. What its straight parts leave of that is the arc.
+    """
+    winding = select(has_side, _angle(first, side) + _angle(side, second), _angle(first, second))
+    sense = select(winding > 0.0, 1.0, -1.0)
+    (meets, before), (leaves, after) = _tangent_point(first, radius, sense), _tangent_point(second, radius, -sense)
+    turn, are_outside = abs(winding) - before - after, minimum(first @ first, second @ second) > radius * radius
+    is_looped = (turn > math.pi) & _segments_cross(first, meets, second, leaves)
+    return are_outside & (turn > 0.0) & negation(is_looped), meets, leaves, turn * radius
 
 
 def _held_inside(first: np.ndarray, second: np.ndarray, radius: Value) -> tuple[Value, np.ndarray]:
