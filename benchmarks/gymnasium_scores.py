@@ -65,7 +65,7 @@ def main() -> None:
     parser.add_argument("--num_envs", type=int)
     parser.add_argument("--device")
     parser.add_argument("--log_dir", type=Path, help="Keep the runs here.")
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
     device, tokens = resolve_device(options.device), [each for each in options.names if "=" in each]
     with contextlib.ExitStack() as opened:
         log_dir = options.log_dir or Path(opened.enter_context(tempfile.TemporaryDirectory()))

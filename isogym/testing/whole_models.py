@@ -55,7 +55,7 @@ MACHINES = {
         """<tendon>
           <fixed name="curl" range=".09 .11" stiffness="3" springlength=".05 .1" damping=".1" frictionloss=".02">
             <joint joint="near" coef=".5"/><joint joint="far" coef="-.8"/></fixed>
-          <fixed name="last" armature=".02"><joint joint="tip" coef="1"/></fixed></tendon>
+          <fixed name="last"><joint joint="tip" coef="1"/></fixed></tendon>
         <equality><tendon tendon1="last" tendon2="curl" polycoef="0 .7 .2"/></equality>
         <actuator>
           <general joint="far" dyntype="filterexact" dynprm=".05" gear="-2" ctrlrange="-.2 .5" actearly="true"/>
@@ -122,6 +122,8 @@ TOUCHING = {
 class WholeModelContract(Contract):
     model_tolerance: ClassVar[float] = 1e-3
     """Of each joint's Δv, relative to the largest in its mechanism."""
+    machines: ClassVar[dict[str, Part]] = MACHINES
+    """Those that touch nothing. A backend may add its own."""
 
     def _declared(self, parts: dict[str, Part]) -> list[Part]:
         if not (declared := [part for part in parts.values() if part.features <= self.physics.features]):
@@ -130,6 +132,8 @@ class WholeModelContract(Contract):
 
     @contextlib.contextmanager
     def _twin(self, folder: Path, parts: list[Part], world: str = "") -> Iterator[Twin]:
+        with skipping_unsupported():
+            self.physics.require_available()
         options = Options(timestep=0.004, integrator="implicitfast", cone="elliptic")
         (path := folder / "parts.xml").write_text(
             f"""<mujoco><compiler angle="radian"/><default><geom contype="0" conaffinity="0"/></default>
@@ -155,7 +159,7 @@ class WholeModelContract(Contract):
         return ends
 
     def test_loops_tendons_actuators_and_fluids_step_as_in_mujoco(self, tmp_path: Path) -> None:
-        with skipping_unsupported(), self._twin(tmp_path, self._declared(MACHINES)) as twin:
+        with self._twin(tmp_path, self._declared(self.machines)) as twin:
             model, states, mechanisms = twin.model, draw_states(twin.model, NUM_ENVS, seed=0), twin.scene.mechanisms
             for env, data in enumerate(states):
                 data.mocap_pos += 0.002 * env
@@ -174,7 +178,7 @@ class WholeModelContract(Contract):
             assert not (mechanisms.ctrl.numpy().any() or mechanisms.activation.numpy().any())
 
     def test_pairs_masks_adhesion_and_planes_step_as_in_mujoco(self, tmp_path: Path) -> None:
-        with skipping_unsupported(), self._twin(tmp_path, self._declared(TOUCHING), FLOOR) as twin:
+        with self._twin(tmp_path, self._declared(TOUCHING), FLOOR) as twin:
             states = draw_states(twin.model, NUM_ENVS, seed=0, steps=4, speed=0.03)
             ends = self._step_and_compare(twin, states)
             touching = {twin.model.geom(geom).name for data in ends for geom in data.contact.geom.ravel()}

@@ -60,15 +60,20 @@ def visited(env, rng):
 
 
 @pytest.mark.parametrize(
-    "name", [each if each in QUICK else pytest.param(each, marks=pytest.mark.slow) for each in CHANGED]
+    ("name", "physics"),
+    [
+        *(pytest.param(name, "fused", marks=() if name in QUICK else pytest.mark.slow) for name in CHANGED),
+        *(pytest.param(name, "newton_mjwarp", marks=pytest.mark.slow) for name in ("Ant", "Swimmer")),
+    ],
 )
-def test_steps_and_resets_are_gymnasiums(name, device):
+def test_steps_and_resets_are_gymnasiums(name, physics, device):
     theirs, rng = gym.make(f"{name}-v5", **CHANGED[name]).unwrapped, np.random.default_rng(0)
     theirs.model.opt.solver, theirs.model.opt.tolerance = mujoco.mjtSolver.mjSOL_NEWTON, 1e-12
     their_starts = np.array([theirs.reset(seed=seed)[0] for seed in range(10 * COUNT)])
     states = [visited(theirs, rng) for _ in range(COUNT)]
     actions = 1.2 * rng.uniform(theirs.action_space.low, theirs.action_space.high, (COUNT, theirs.model.nu))
-    with gym.make(f"Gymnasium-{name}-v5", num_envs=COUNT, device=device, seed=0, copy=True, **CHANGED[name]) as env:
+    options = {"physics": physics, "num_envs": COUNT, "device": device, "seed": 0, "copy": True}
+    with gym.make(f"Gymnasium-{name}-v5", **options, **CHANGED[name]) as env:
         assert env.single_action_space == theirs.action_space
         starts = np.vstack([env.reset()[0]["policy"].cpu() for _ in range(10)])
         Twin(env.scene, theirs.model).write(states)
