@@ -327,6 +327,14 @@ def test_what_one_robot_leaves_out_is_warned_of_and_a_scene_has_it(text, name, s
     assert not reported(whole(path).root)
 
 
+def test_one_actuator_that_is_no_drive_keeps_all_on_their_controls(save, caplog):
+    both = '<actuator><position joint="a" kp="9"/><general name="slow" joint="a" dyntype="filter"/></actuator>'
+    scene, model, _ = robot(path := save(mjcf(slider("a"), both)))
+    assert (len(scene.actuators), model.joints[0].stiffness) == (2, 0) and "actuator 'slow'" in caplog.text
+    scene, model, _ = robot(path, ignore=["actuators"])
+    assert (len(scene.actuators), model.joints[0].stiffness) == (0, 9)
+
+
 def test_an_actuator_adds_its_armature_and_damping_by_the_gear_squared(save):
     path = save(mjcf(slider("a", joint='damping="1"'), MOTOR.format("motor", 'gear="2" armature=".5" damping="3"')))
     data = mujoco.MjData(model := mujoco.MjModel.from_xml_path(str(path)))

@@ -1,5 +1,6 @@
 """A `FileCfg`'s `conventions` and `ignore`, applied to the prims that its file gave."""
 
+import logging
 from collections.abc import Collection, Iterable
 
 from pxr import Sdf, Usd, UsdPhysics
@@ -29,6 +30,8 @@ from isogym.usd.mjc.values import (
 )
 from isogym.usd.schemas import DISABLE_GRAVITY, SELF_COLLISION, name_of, set_attribute
 
+logger = logging.getLogger("isogym")
+
 _LIMITS = ("physics:lowerLimit", "physics:upperLimit", "physics:coneAngle0Limit", "physics:coneAngle1Limit")
 _FORGOTTEN_BY_FLAG = {
     "frictionloss": ("mjc:frictionloss", FREE_JOINT["friction"]),
@@ -57,6 +60,13 @@ def apply_conventions(root: Usd.Prim, as_mujoco: bool, ignored: Collection[str],
     jointed = [each for each in actuators if not authored(each, ON_FREE_JOINT)]
     if as_mujoco or not all(map(drives.is_plain, jointed)):
         drives.clear_drives(actuators, joints)
+        if not as_mujoco and any(map(drives.is_plain, jointed)):
+            logger.warning(
+                "%s: no drive can stand for the actuator %r, so its motors and servos follow scene.mechanisms.ctrl, "
+                "and not joint targets. Say so with conventions='mujoco', or keep drives with ignore=['actuators'].",
+                root.GetAssetInfoByKey("name"),
+                name_of(next(each for each in jointed if not drives.is_plain(each))),
+            )
     else:
         drives.write_drives(jointed, joints, account)
         for prim in (each for each in actuators if each not in jointed):
@@ -94,14 +104,13 @@ def _depends_on(prim: Usd.Prim, gone: set[Sdf.Path]) -> bool:
 
 def _leave_out(root: Usd.Prim, ignored: Collection[str], account: Account) -> None:
     names = [name for word in ignored for name in _FORGOTTEN_BY_WORD.get(word, ())]
-    types = [kind for word, kind in (("tendons", TENDON), ("contact_properties", PAIR)) if word in ignored]
     leaving = []
     for prim in prims_under(root):
         if prim.GetTypeName() != TENDON:
             forget(prim, *names, *["mjc:margin"] * ("joint_compliance" in ignored and prim.IsA(UsdPhysics.Joint)))
-        if prim.GetTypeName() == PAIR in types:
+        if prim.GetTypeName() == PAIR and "contact_properties" in ignored:
             write(prim, ONLY_TOUCHES, True)
-        elif prim.GetTypeName() in types:
+        elif prim.GetTypeName() == TENDON and "tendons" in ignored:
             leaving.append(prim)
         elif prim.GetTypeName() == ACTUATOR:
             paths = target_paths(prim, "mjc:target")
