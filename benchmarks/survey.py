@@ -23,6 +23,7 @@ import mujoco
 import numpy as np
 import tyro
 from pxr import Usd, UsdPhysics
+from survey_causes import amended
 from tabulate import tabulate
 
 import isogym.usd.importers.mjcf  # slow to import, so done once, before forking
@@ -149,7 +150,11 @@ def report_stepping(physics: str, files: list[Path], record: Record, limit: floa
     errors = [each["error"] for each in results.values() if "failure" not in each]
     close = sum(error < TOLERANCE for error in errors)
     print(f"\n{physics}: {share(len(errors), len(files))} step, and {share(close, len(errors))} are within {TOLERANCE}")
-    columns = ("error", "worst", "dofs", "contacts", "seconds")
+    for path, each in results.items():
+        if physics == "fused" and each.get("worst", 0.0) >= TOLERANCE:
+            found = record.of(limit, amended, path, STATES, seed)
+            each |= {name: max(found[name]) for name in ("swept", "same points") if name in found}
+    columns = ("error", "worst", "swept", "same points", "dofs", "contacts", "seconds")
     rows = [
         ("/".join(path.parts[-2:]), *map(each.get, columns), each.get("failure", "")[:120])
         for path, each in results.items()

@@ -16,7 +16,7 @@ _CONVERGED = {"iterations": 200, "tolerance": 1e-5}
 @configclass
 class FusedCfg(PhysicsCfg):
     name = "fused"
-    features = frozenset(get_args(Feature)) - {"deformable objects", "ellipsoid fluid drag"}
+    features = frozenset(get_args(Feature)) - {"deformable objects"}
     class_type = "isogym.backends.fused.manager:FusedManager"
 
     num_substeps: int = 1

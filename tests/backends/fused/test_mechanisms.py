@@ -13,10 +13,11 @@ from hypothesis import strategies as st
 
 from isogym.backends.fused import FusedCfg
 from isogym.backends.fused.engine.algebra import quat_from_rotation, rotation_from_quat
+from isogym.backends.fused.engine.fluid import Ellipsoid, on_ellipsoid
 from isogym.backends.fused.engine.mechanisms import muscles
 from isogym.backends.fused.engine.mechanisms.wrapping import wrapped
 from isogym.errors import ConfigError, UnsupportedError
-from isogym.model import Actuator, Options, TendonTransmission
+from isogym.model import Actuator, FluidShape, Options, TendonTransmission
 from isogym.scene import InteractiveScene, file_cfgs, load_scene
 from isogym.sim import SimulationContext
 from isogym.sim.arrays import as_tensor
@@ -176,3 +177,20 @@ def test_a_muscles_curves_are_mujocos(seed):
 def test_a_rotation_gives_back_its_quaternion(numbers):
     quat = np.array(numbers) / np.linalg.norm(numbers)
     assert abs(quat_from_rotation(rotation_from_quat(quat)) @ quat) == pytest.approx(1.0, abs=1e-12)
+
+
+@seeded
+@given(SEEDS)
+def test_a_fluids_force_on_an_ellipsoid_is_mujocos(seed):
+    rng = np.random.default_rng(seed)
+    radii, coefficients = (" ".join(map(str, rng.uniform(0.02, 1, count))) for count in (3, 5))
+    model = mujoco.MjModel.from_xml_string(
+        '<mujoco><option density="2" viscosity="0.1"/><worldbody><body><freejoint/>'
+        f'<geom type="ellipsoid" size="{radii}" fluidshape="ellipsoid" fluidcoef="{coefficients}"/>'
+        "</body></worldbody></mujoco>"
+    )
+    data = mujoco.MjData(model)
+    data.qvel = rng.normal(size=6)
+    mujoco.mj_forward(model, data)
+    shape = FluidShape(np.eye(4), *map(tuple, (model.geom_size[0], *np.split(model.geom_fluid[0, 1:], [5, 8]))))
+    assert on_ellipsoid(2.0, 0.1, Ellipsoid.of(shape), data.qvel)[0] == pytest.approx(data.qfrc_fluid)

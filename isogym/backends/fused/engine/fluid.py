@@ -1,15 +1,118 @@
-"""MuJoCo's drag on a body in a fluid: that of the box with the same mass and inertia."""
+"""MuJoCo's forces on a body in a fluid: on the box with the same mass and inertia, or on a file's ellipsoids."""
 
+import functools
 import math
+from collections.abc import Callable
+from dataclasses import astuple
+from typing import NamedTuple
 
 import numpy as np
 
-from isogym.backends.fused.engine.algebra import AXES, TINY, congruent, sqrt
-from isogym.backends.fused.ir import Value, maximum, reciprocal, vector
-from isogym.model import Body
+from isogym.backends.fused.engine.algebra import (
+    AXES,
+    TINY,
+    congruent,
+    constant,
+    cross,
+    inertia_from,
+    length,
+    packed,
+    sqrt,
+    twist_at,
+    unit,
+    wrench_from,
+)
+from isogym.backends.fused.engine.island import Member
+from isogym.backends.fused.engine.tables import Lists
+from isogym.backends.fused.engine.trace import Trace
+from isogym.backends.fused.ir import Cells, Value, maximum, reciprocal, vector
+from isogym.model import Body, FluidShape
 
 
-def principal_axes(body: Body) -> np.ndarray:
+class Ellipsoid(NamedTuple):
+    pose: np.ndarray
+    """3x4, in its body's frame."""
+    flatness: np.ndarray
+    """The square of the area across each axis, over the largest. So float32 holds even an insect's wing."""
+    area: float
+    """That largest."""
+    diameter: float
+    swept: np.ndarray
+    """For each axis, the moment that resists a spin about it."""
+    virtual: np.ndarray
+    """Mass along each axis and inertia about it, for a unit density."""
+    blunt: float
+    slender: float
+    kutta: float
+    magnus: float
+    """The coefficient, times the volume."""
+
+    @classmethod
+    def of(cls, shape: FluidShape) -> "Ellipsoid":
+        radii, (blunt, slender, angular, kutta, magnus) = np.array(shape.radii), map(float, shape.coefficients)
+        others, (_, middle, longest) = np.array([np.roll(radii, 1), np.roll(radii, -1)]), sorted(radii)
+        areas, moments = math.pi * others.prod(0), 8 / 15 * math.pi * radii * others.max(0) ** 4
+        swept = angular * moments + slender * (8 / 15 * math.pi * middle * longest**4 - moments)
+        sizes = (areas / areas.max()) ** 2, float(areas.max()), float(2 * radii.mean()), swept
+        virtual, volume = np.array([*shape.virtual_mass, *shape.virtual_inertia]), 4 / 3 * math.pi * float(radii.prod())
+        return cls(constant(shape.pose[:3]), *sizes, virtual, blunt, slender, kutta, magnus * volume)
+
+
+class Fluids:
+    """For these bodies, by their places among them."""
+
+    def __init__(self, trace: Trace, bodies: list[Member[Body]]) -> None:
+        island, self._trace = trace.island, trace
+        fluids = [
+            island.models[each.robot].fluid if each.part.mass and island.moves(each.frame) else None for each in bodies
+        ]
+        self.are_any, immersed = any(fluids), list(zip(fluids, (each.part for each in bodies), strict=True))
+        # A body that is in none repeats another's numbers, so that they fold.
+        stated = next(filter(None, fluids), None)
+        self._fluids = trace.table(np.hstack(astuple(each or stated)) * 1.0 for each in fluids if stated)
+        self._is_box = trace.table(bool(fluid) and not body.fluid_shapes for fluid, body in immersed)
+        self._axes = trace.table(constant(_principal_axes(body)) for _, body in immersed)
+        self._ellipsoids = Lists(
+            trace, ([*map(Ellipsoid.of, body.fluid_shapes)] * bool(fluid) for fluid, body in immersed)
+        )
+
+    def add(
+        self,
+        body: Value,
+        placed: np.ndarray,
+        arm: np.ndarray,
+        mass: Value,
+        tensor: np.ndarray,
+        twist: np.ndarray,
+        wrench: Cells,
+        damping: Cells,
+    ) -> None:
+        """To a body's `wrench`, about its centre of mass, and to its frame's `damping`.
+
+        `placed` is its 3x4 pose, `arm` leads to that centre, and `twist` is its frame's, all at the frame's point.
+        """
+        density, viscosity, *wind = self._fluids[body]
+        twist = twist - vector([*wind, 0.0, 0.0, 0.0])
+
+        def add_at(
+            point: np.ndarray, axes: np.ndarray, law: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+        ) -> None:
+            both = np.block([[axes, AXES * 0.0], [AXES * 0.0, axes]])
+            force, slopes = law(twist_at(point, twist) @ both)
+            wrench.add(wrench_from(point - arm, both @ force))
+            if self._trace.island.damps_everything:
+                damping.add(packed(inertia_from(point, congruent(both, np.diag(slopes)))))
+
+        with self._trace.code.when(self._is_box[body]):
+            axes = placed[:, :3] @ self._axes[body]
+            moments = vector(axis @ tensor @ axis for axis in axes.T)
+            add_at(arm, axes, functools.partial(on_box, density, viscosity, mass, moments))
+        for shape in self._ellipsoids.of(body):
+            pose = placed[:, :3] @ shape.pose
+            add_at(pose[:, 3] + placed[:, 3], pose[:, :3], functools.partial(on_ellipsoid, density, viscosity, shape))
+
+
+def _principal_axes(body: Body) -> np.ndarray:
     """As columns, in the body's frame."""
     if body.inertia_axes is not None:
         return body.inertia_axes
@@ -17,17 +120,35 @@ def principal_axes(body: Body) -> np.ndarray:
     return np.eye(3) if is_diagonal else np.linalg.eigh(body.inertia)[1]
 
 
-def box_drag(
-    density: Value, viscosity: Value, mass: Value, tensor: np.ndarray, axes: np.ndarray, twist: np.ndarray
+def _viscous(diameter: Value, viscosity: Value) -> np.ndarray:
+    """Stokes's drag on a sphere, for a unit of each part of its twist."""
+    return vector([*[3.0] * 3, *[diameter * diameter] * 3]) * (math.pi * diameter * viscosity)
+
+
+def on_box(
+    density: Value, viscosity: Value, mass: Value, moments: np.ndarray, twist: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The wrench at the centre of mass, and the 6x6 by which it falls with the twist there, relative to the fluid."""
-    moments = vector(axis @ tensor @ axis for axis in axes.T)
+    """The wrench, and how each part of it falls with that of the twist through the fluid. All are in its own axes."""
     squares = vector(maximum(moments.sum() - 2.0 * each, 1e-15) * (6.0 * reciprocal(mass + TINY)) for each in moments)
     sides, (ahead, behind) = vector(map(sqrt, squares)), ([1, 2, 0], [2, 0, 1])
-    diameter, fourths = sides.sum() * (1 / 3), squares * squares
-    viscous = vector([*[3.0] * 3, *[diameter * diameter] * 3]) * (math.pi * diameter * viscosity)
+    viscous, fourths = _viscous(sides.sum() * (1 / 3), viscosity), squares * squares
     blunt = vector([*(sides[ahead] * sides[behind] * 0.5), *(sides * (fourths[ahead] + fourths[behind]) * (1 / 64))])
-    both = np.block([[axes, AXES * 0.0], [AXES * 0.0, axes]])
-    local = twist @ both
-    inertial = blunt * abs(local) * density
-    return both @ (-(viscous + inertial) * local), congruent(both, np.diag(viscous + inertial * 2.0))
+    inertial = blunt * abs(twist) * density
+    return -(viscous + inertial) * twist, viscous + inertial * 2.0
+
+
+def on_ellipsoid(
+    density: Value, viscosity: Value, shape: Ellipsoid, twist: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The same, with lift and added mass. Of its slopes, it gives only the drag's ratio to the twist."""
+    (velocity, spin), (momentum, whirl) = twist.reshape(2, 3), (shape.virtual * twist).reshape(2, 3)
+    heading = unit(velocity)
+    normal = shape.flatness * heading
+    facing, square = normal @ heading, normal @ normal + TINY
+    shown = shape.area * sqrt(square * reciprocal(facing + TINY))
+    lift = cross(cross(normal, velocity), velocity) * (shape.kutta * shown * facing * reciprocal(square))
+    force = cross(momentum, spin) + cross(spin, velocity) * shape.magnus + lift
+    torque = cross(momentum, velocity) + cross(whirl, spin)
+    linear = length(velocity) * (shape.blunt * shown + shape.slender * (shape.area - shown))
+    drags = _viscous(shape.diameter, viscosity) + vector([linear] * 3 + [length(spin * shape.swept)] * 3) * density
+    return vector([*force, *torque]) * density - drags * twist, drags

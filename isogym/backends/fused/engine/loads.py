@@ -10,16 +10,14 @@ from isogym.backends.fused.engine.algebra import (
     ZERO,
     cholesky,
     congruent,
-    constant,
     cross,
-    inertia_from,
     packed,
     solved,
     symmetric,
     unpacked,
     wrench_from,
 )
-from isogym.backends.fused.engine.fluid import box_drag, principal_axes
+from isogym.backends.fused.engine.fluid import Fluids
 from isogym.backends.fused.engine.kinematics import Kinematics
 from isogym.backends.fused.engine.trace import Trace
 from isogym.backends.fused.ir import (
@@ -35,7 +33,7 @@ from isogym.backends.fused.ir import (
     variables,
     vector,
 )
-from isogym.model import NO_DRAG, Fluid
+from isogym.model import NO_DRAG
 
 _MOST_MIDPOINT_ROUNDS = 12
 
@@ -62,19 +60,11 @@ class Loads:
         self._robot, self._index = table(body.robot for body in bodies), table(body.index for body in bodies)
         self._pose, self._falls = table(each.pose[:3] for each in bodies), table(b.part.has_gravity for b in bodies)
         self._weighs = table(1.0 - body.part.gravity_compensation for body in bodies)
-        fluids = [
-            (island.models[body.robot].fluid if body.part.mass and island.moves(body.frame) else None)
-            for body in bodies
-        ]
-        self._is_immersed, self._axes = (
-            table(map(bool, fluids)),
-            table(constant(principal_axes(b.part)) for b in bodies),
-        )
-        self._fluids = table(np.hstack(astuple(each or next(filter(None, fluids), Fluid()))) * 1.0 for each in fluids)
+        self._fluids = Fluids(trace, bodies)
         root_dampings = [float(model.root_damping * (not model.fixed_base)) for model in island.models]
-        self._root_damping, self._has_fluid = table([0.0] * trace.num_joints + root_dampings), any(fluids)
+        self._root_damping = table([0.0] * trace.num_joints + root_dampings)
         self.has_damping = not is_unforced and (
-            (island.damps_joints and any(root_dampings)) or (island.damps_everything and self._has_fluid)
+            (island.damps_joints and any(root_dampings)) or (island.damps_everything and self._fluids.are_any)
         )
         self.lone = Records(code, trace.num_robots, centre=3)
         is_lone = table([False] * trace.num_joints + [*map(island.is_lone_body, range(trace.num_robots))])
@@ -116,14 +106,9 @@ class Loads:
             applied = variables(trace.code, wrench + vector([*weight, *ZERO]))
             with trace.code.when(self._has_drag[body]):
                 applied.add(self._drag(body, frame.velocity + cross(frame.spin, arm), frame.spin, mass, tensor))
-            if self._has_fluid:
-                with trace.code.when(self._is_immersed[body]):
-                    density, viscosity, *wind = self._fluids[body]
-                    twist = vector([*(frame.velocity + cross(frame.spin, arm) - vector(wind)), *frame.spin])
-                    drag, slope = box_drag(density, viscosity, mass, tensor, rotation @ self._axes[body], twist)
-                    applied.add(drag)
-                    if trace.island.damps_everything:
-                        damping.add(packed(inertia_from(arm, slope)))
+            if self._fluids.are_any:
+                twist = vector([*frame.velocity, *frame.spin])
+                self._fluids.add(body, placed, arm, mass, tensor, twist, applied, damping)
             with trace.code.when(trace.state("external_wrench_b", robot).is_allocated()):
                 in_link, in_world = (trace.state(f"external_wrench_{axes}", robot).vector(6, index) for axes in "bw")
                 applied.add((in_link.reshape(2, 3) @ rotation.T).ravel() + in_world)

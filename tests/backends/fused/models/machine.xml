@@ -13,6 +13,7 @@
     <body name="arm" pos="0 0 1" euler="0.1 0 0.3" gravcomp="0.6">
       <joint name="shoulder" ref="0.2" range="0.17 0.23" margin="0.02" solreflimit="0.03 0.8" frictionloss="0.05"/>
       <geom fromto="0 0 0 0.2 0.03 0.05"/>
+      <geom type="ellipsoid" size="0.01 0.015 0.02" pos="0.2 0 0.05" euler="0.3 0.5 0" fluidshape="ellipsoid"/>
       <site name="sleeve" pos="0.1 0 0.02" euler="0 1.2 0.2"/>
       <body name="forearm" pos="0.2 0 0" gravcomp="0.8">
         <joint name="elbow" axis="0 1 1" actuatorfrcrange="-0.2 0.9" actuatorgravcomp="true"/>

@@ -8,8 +8,8 @@ import numpy as np
 
 from isogym.backends.fused.engine.mechanisms import muscles
 from isogym.backends.fused.engine.mechanisms.layout import Layout
-from isogym.backends.fused.engine.mechanisms.tables import Lists
 from isogym.backends.fused.engine.stages import Stages
+from isogym.backends.fused.engine.tables import Lists
 from isogym.backends.fused.engine.trace import Trace
 from isogym.backends.fused.ir import (
     Records,

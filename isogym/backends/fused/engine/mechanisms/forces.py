@@ -12,8 +12,8 @@ from isogym.backends.fused.engine.loads import Loads
 from isogym.backends.fused.engine.mechanisms.actuators import Actuators
 from isogym.backends.fused.engine.mechanisms.layout import Layout, Line
 from isogym.backends.fused.engine.mechanisms.lines import Lines
-from isogym.backends.fused.engine.mechanisms.tables import Columns, Lists
 from isogym.backends.fused.engine.stages import Stages
+from isogym.backends.fused.engine.tables import Columns, Lists
 from isogym.backends.fused.engine.trace import Trace
 from isogym.backends.fused.ir import (
     Records,

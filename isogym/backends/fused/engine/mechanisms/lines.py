@@ -25,8 +25,8 @@ from isogym.backends.fused.engine.algebra import (
 from isogym.backends.fused.engine.factor import Push
 from isogym.backends.fused.engine.kinematics import Kinematics
 from isogym.backends.fused.engine.mechanisms.layout import Layout, Pair, Stretch
-from isogym.backends.fused.engine.mechanisms.tables import Columns, Lists
 from isogym.backends.fused.engine.mechanisms.wrapping import wrapped
+from isogym.backends.fused.engine.tables import Columns, Lists
 from isogym.backends.fused.engine.trace import Trace
 from isogym.backends.fused.ir import Records, Value, Variable, maximum, reciprocal, select, vector
 

@@ -11,9 +11,9 @@ from isogym.backends.fused.engine.factor import Push
 from isogym.backends.fused.engine.mechanisms.forces import Forces
 from isogym.backends.fused.engine.mechanisms.layout import Layout
 from isogym.backends.fused.engine.mechanisms.lines import Lines
-from isogym.backends.fused.engine.mechanisms.tables import Columns
 from isogym.backends.fused.engine.softness import Softnesses
 from isogym.backends.fused.engine.solver import Rows
+from isogym.backends.fused.engine.tables import Columns
 from isogym.backends.fused.engine.trace import Trace
 from isogym.backends.fused.ir import (
     Cell,
