@@ -7,6 +7,7 @@ from pxr import Sdf, Usd, UsdPhysics
 from isogym.usd.account import Account
 from isogym.usd.attributes import authored, prims_under
 from isogym.usd.colliders import is_enabled, is_ground
+from isogym.usd.contacts import MUJOCO_DEFAULTS
 from isogym.usd.forest import Forest
 from isogym.usd.joints import owning_body
 from isogym.usd.mjc.bodies import MOCAP, SCENERY
@@ -86,7 +87,9 @@ def _dissolve(forest: Forest, top: Sdf.Path, account: Account) -> list[Usd.Prim]
 
 
 def _report_floor(root: Usd.Prim, floor: Usd.Prim, account: Account) -> None:
-    account.add("floor", "reported", f"the scene's own ground takes its place. {_WHOLE}", name_of(floor))
+    stated = ", ".join(["friction", *(each for each in MUJOCO_DEFAULTS if authored(floor, f"mjc:{each}") is not None)])
+    reason = f"the scene's ground takes its place, with its own {stated}. {_WHOLE}"
+    account.add("floor", "reported", reason, name_of(floor))
     paired = set()
     for prim in prims_under(root):
         if prim.GetTypeName() == PAIR and floor.GetPath() in (paths := target_paths(prim, COLLIDERS)):

@@ -327,6 +327,11 @@ def test_what_one_robot_leaves_out_is_warned_of_and_a_scene_has_it(text, name, s
     assert not reported(whole(path).root)
 
 
+def test_the_warning_of_a_floor_names_what_it_stated(save, caplog):
+    robot(save(mjcf(BALL.format("").replace('type="plane"', 'type="plane" condim="1" margin=".1"'))))
+    assert "with its own friction, condim, margin." in caplog.text
+
+
 def test_one_actuator_that_is_no_drive_keeps_all_on_their_controls(save, caplog):
     both = '<actuator><position joint="a" kp="9"/><general name="slow" joint="a" dyntype="filter"/></actuator>'
     scene, model, _ = robot(path := save(mjcf(slider("a"), both)))
