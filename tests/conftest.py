@@ -49,12 +49,22 @@ LONG = (
 )
 """The ids of the tests that `scripts/test` leaves to `scripts/test --full`."""
 
+SLOW = (
+    # Each compiles a scene of its own. `fused` has other tests of these features.
+    "tests/backends/fused/test_contract.py*loops_tendons*",
+    "tests/backends/fused/test_contract.py*pairs_masks*",
+    "tests/backends/newton/test_contract.py*in_the_hollow*",
+)
+"""The ids of the contract's tests that are `slow` here."""
+
 
 @pytest.hookimpl(tryfirst=True)  # before `-m` selects
 def pytest_collection_modifyitems(items):
     for item in items:
         if any(fnmatch(item.nodeid, pattern) for pattern in LONG):
             item.add_marker("long")
+        if any(fnmatch(item.nodeid, pattern) for pattern in SLOW):
+            item.add_marker("slow")
 
 
 def pytest_runtest_setup(item):

@@ -31,7 +31,7 @@ CHANGED = {
     "Pusher": {"reward_near_weight": 2.0},
 }
 """Arguments that both envs get. The defaults are compared apart."""
-QUICK = ("Hopper", "Ant", "Reacher")
+QUICK = ("Hopper", "Ant")
 
 
 @pytest.mark.parametrize("name", CHANGED)
