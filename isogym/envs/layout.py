@@ -11,7 +11,7 @@ from isogym.configs import to_dict
 
 PerElement = float | Sequence[float]
 ActionTarget = Literal[
-    "position", "relative_position", "velocity", "effort", "smoothed_position", "binary_position", "custom"
+    "position", "relative_position", "velocity", "effort", "control", "smoothed_position", "binary_position", "custom"
 ]
 
 

@@ -46,7 +46,7 @@ MACHINES = {
           <joint joint1="cam" joint2="crank" polycoef=".001 .2 .5 0 .1"/></equality>""",
     ),
     "finger": Part(
-        {"actuators", "fixed tendons", "joint couplings", "gravity compensation"},
+        {"actuators", "fixed tendons", "joint couplings", "gravity compensation", "joint springs"},
         f"""<body name="near" pos="0 2 1" gravcomp=".6">{LINK}
           <joint name="near" axis="0 1 0" ref=".2" actuatorfrcrange="-.4 .9" actuatorgravcomp="true"/>
           <body name="far" pos=".2 0 0" gravcomp="1.2">{LINK}
@@ -103,7 +103,7 @@ def _ball(name: str, place: str, attributes: str = SOLID) -> str:
 
 TOUCHING = {
     "pair": Part(
-        {"contact pairs", "ground filters"},
+        {"contact pairs", "ground filters", "collision filters", "contact between articulations"},
         _ball("paired", "0 1 .099", "") + _ball("ghost", "0 2 .05", 'contype="2" conaffinity="2"'),
         '<contact><pair geom1="floor" geom2="paired" friction=".2 .2" solref=".03 .7" margin=".002"/></contact>',
     ),

@@ -10,7 +10,7 @@ import newton
 import numpy as np
 import warp as wp
 
-from isogym.model import ROUND, Shape
+from isogym.model import ROUND, SCENERY, Shape
 from isogym.sim import SimulationContext
 from isogym.sim.arrays import struct_fields, table
 from isogym.sim.ground import GroundField, cell_at, ground_height, surface_in, surface_normal
@@ -153,7 +153,7 @@ class TerrainContacts:
         colliders = [(robot, shape) for robot in sim.model.articulations.values() for shape in robot.shapes]
         shapes, balls = [], []
         for index, (robot, shape) in enumerate(colliders):
-            for ball in _balls(shape):
+            for ball in () if shape.kind in SCENERY else _balls(shape):
                 shapes.append(firsts + index)
                 balls.append(np.outer(robot.scales_in(sim.num_envs), ball) + np.array([0, 0, 0, shape.margin]))
         self._probes, rows = _Probes(), np.reshape(balls, (-1, 4))

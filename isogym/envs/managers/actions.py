@@ -36,14 +36,14 @@ class ActionTerm(abc.ABC):
 
     size: int
     applies_at_each_physics_step = False
-    needs_joints = True
+    needs_asset = needs_joints = True
 
     def __init__(self, cfg: Any, hooks: TermContext, path: str, first: int) -> None:
         self.cfg, self.path, self.first, self.live = cfg, path, first, hooks.live
         self.sim, self.run = hooks.env.sim, hooks.env.sim.dispatcher.run
-        self.asset = hooks.env.scene[
-            SceneEntityCfg(cfg.asset_name, ".*" if self.needs_joints else None).resolved(hooks.env.scene).name
-        ]
+        if self.needs_asset:
+            entity = SceneEntityCfg(cfg.asset_name, ".*" if self.needs_joints else None).resolved(hooks.env.scene)
+            self.asset = hooks.env.scene[entity.name]
         self.clip = hooks.live.view(f"{path}.clip", 2, lambda: cfg.clip or (-wp.inf, wp.inf))
 
     @abc.abstractmethod

@@ -130,6 +130,8 @@ class TermContext:
             return provided[name]
         if name == "ground" and not hasattr(env, name):
             return env.sim.ground
+        if name == "mechanisms" and not hasattr(env, name) and name not in env.scene:
+            return env.sim.mechanisms
         if name != "binder" and hasattr(env, name):
             return getattr(env, name)
         if name in env.scene:

@@ -2,6 +2,7 @@
 
 from isogym.envs.mdp import (
     commands,
+    control_actions,
     curricula,
     dynamics,
     events,
@@ -17,6 +18,7 @@ from isogym.envs.mdp import (
     terminations,
 )
 from isogym.envs.mdp.commands import *
+from isogym.envs.mdp.control_actions import *
 from isogym.envs.mdp.curricula import *
 from isogym.envs.mdp.dynamics import *
 from isogym.envs.mdp.events import *
@@ -33,6 +35,7 @@ from isogym.envs.mdp.terminations import *
 
 __all__: list[str] = []
 __all__ += commands.__all__
+__all__ += control_actions.__all__
 __all__ += curricula.__all__
 __all__ += dynamics.__all__
 __all__ += events.__all__

@@ -41,7 +41,7 @@ def _mapped(env: int, actions: wp.array2d[float], own: JointMap, index: int) -> 
 
 
 @wp.func(inline=True)
-def _set(env: int, actions: wp.array2d[float], own: JointMap, targets: wp.array2d[float]) -> None:
+def set_mapped(env: int, actions: wp.array2d[float], own: JointMap, targets: wp.array2d[float]) -> None:
     for index in range(own.joints.shape[0]):
         targets[env, own.joints[index]] = _mapped(env, actions, own, index)
 
@@ -123,7 +123,7 @@ class JointAction(OnJoints):
 
     def issue_process(self, actions: ProxyArray) -> None:
         if self.defaults is None:
-            self.run(_set, actions, self.map, self.targets)
+            self.run(set_mapped, actions, self.map, self.targets)
         else:
             self.run(_set_from, actions, self.map, self.targets, self.defaults)
 

@@ -108,11 +108,10 @@ class GymnasiumEnv(DirectRLEnv):
     def _make_spaces(self) -> tuple[gym.spaces.Box, dict[str, Any]]:
         if not self.sim.model.actuators:
             raise ConfigError(f"{self.cfg.xml_file} has no actuators.")
-        self.mechanisms = self.scene.mechanisms
         self.warp_task = self._task()
         low, high = np.array([each.control_range for each in self.sim.model.actuators], np.float32).T
         return gym.spaces.Box(low, high), {"policy": unbounded((result_type(self.warp_task.observations)._length_,))}
 
     def action_layout(self) -> list[ActionLayout]:
-        names = self.mechanisms.actuator_names
-        return [ActionLayout("ctrl", len(names), names=names)]
+        names = self.sim.mechanisms.actuator_names
+        return [ActionLayout("ctrl", len(names), "control", names=names)]

@@ -3,13 +3,14 @@
 import mujoco
 import numpy as np
 import pytest
+import warp as wp
 from scipy.spatial.transform import Rotation
 
-from isogym.assets import ArticulationCfg, ImplicitActuatorCfg
+from isogym.assets import ArticulationCfg, ImplicitActuatorCfg, MechanismState
 from isogym.envs import ManagerBasedRLEnv, ManagerBasedRLEnvCfg, mdp
 from isogym.envs.managers import ObservationGroupCfg, ObservationTermCfg, RewardTermCfg
 from isogym.errors import ConfigError
-from isogym.scene import InteractiveSceneCfg
+from isogym.scene import InteractiveSceneCfg, file_cfgs
 from isogym.sim import SimulationCfg
 from isogym.usd import FileCfg
 
@@ -189,6 +190,45 @@ def test_operational_space_efforts_are_khatibs_on_mujocos_dynamics(decouples, tm
 def test_a_bad_operational_space_controller_names_its_cause(settings, message, tmp_path):
     with pytest.raises(ConfigError, match=message):
         arm_env(tmp_path, {"reach": operational_space(**settings)})
+
+
+SERVOS = """<mujoco><option gravity="0 0 0" timestep=".01" integrator="implicitfast"/><worldbody>
+  <body name="slide"><joint name="x" type="slide" axis="1 0 0"/><joint name="y" type="slide" axis="0 1 0"/>
+    <geom size=".1" mass="1"/></body></worldbody>
+  <actuator><position name="y" joint="y" kp="400" kv="40" ctrlrange="1 3"/><motor name="idle" joint="x"/>
+    <position name="x" joint="x" kp="400" kv="40" ctrlrange="-.5 0"/></actuator></mujoco>"""
+
+
+@wp.func
+def first_control(env: int, mechanisms: MechanismState) -> float:
+    return mechanisms.ctrl[env, 0]
+
+
+def test_a_control_action_drives_a_files_own_actuators_across_their_ranges(tmp_path):
+    (tmp_path / "servos.xml").write_text(SERVOS)
+    sim, scene = file_cfgs(tmp_path / "servos.xml", COUNT, device="cpu")
+    servos = mdp.ControlActionCfg(
+        actuator_names=["x", "y"], preserve_order=True, scale={"y": 0.5}, rescale_to_limits=True
+    )
+    terms = {"joints": ObservationTermCfg(mdp.joint_pos), "ctrl": ObservationTermCfg(first_control)}
+    cfg = ManagerBasedRLEnvCfg(
+        sim=sim, scene=scene, decimation=5, episode_length_s=9.0, actions={"servos": servos}, rewards={}
+    )
+    cfg.observations = {"policy": ObservationGroupCfg(terms=terms)}
+    x, y = actions = np.random.default_rng(0).uniform(-1, 1, (2, COUNT))
+    with ManagerBasedRLEnv(cfg) as env:
+        env.reset()
+        for _ in range(20):
+            observations, *_ = env.step(actions.T)
+        assert pytest.approx(
+            np.array([(x - 1) / 4, 2 + y / 2, 2 + y / 2]), abs=1e-3
+        ) == observations["policy"].numpy().T
+        assert [(each.names, each.scale, each.offset) for each in env.action_layout()] == [
+            (["x", "y"], [0.25, 0.5], [-0.25, 2])
+        ]
+    servos.actuator_names = ".*"
+    with pytest.raises(ConfigError, match="needs a control range, and idle has none"):
+        ManagerBasedRLEnv(cfg.replace(actions={"servos": servos}))
 
 
 def test_a_torch_reward_sees_this_action_and_the_one_before(tmp_path):
