@@ -4,7 +4,7 @@ import dataclasses
 from typing import Any
 
 import torch
-from pxr import Tf, Usd, UsdPhysics
+from pxr import Sdf, Tf, Usd, UsdGeom, UsdPhysics
 
 from isogym.assets import (
     Articulation,
@@ -32,6 +32,7 @@ from isogym.sim.arrays import ArrayLike, Saved, under
 from isogym.sim.cloner import prototype_path
 from isogym.sim.selection import Ids
 from isogym.usd import SpawnerCfg
+from isogym.usd.scenery import make_scenery
 
 MAX_ENVS = 2**24
 
@@ -133,7 +134,11 @@ class InteractiveScene:
             self.sensors[name] = resolve_type(cfg.class_type)(cfg)
         elif isinstance(cfg, AssetBaseCfg) and cfg.spawn is not None:
             path = prototype_path(cfg.prim_path or f"/World/{prim_name}")
-            self.extras[name] = cfg.spawn.spawn(self.sim.stage, path, cfg.init_state.pos, cfg.init_state.rot)
+            prim = cfg.spawn.spawn(self.sim.stage, path, cfg.init_state.pos, cfg.init_state.rot)
+            if make_scenery(prim):
+                self.rigid_objects[name] = RigidObject(RigidObjectCfg(_moved_into_env(prim, in_env)))
+            else:
+                self.extras[name] = prim
         else:
             raise ConfigError(
                 f"Entity {name!r} must be the cfg of an asset, a sensor or a terrain, a spawner, "
@@ -241,3 +246,18 @@ class InteractiveScene:
         self.sim.dispatcher.replay(self.refresh, envs)
         for sensor in self.sensors.values():
             sensor.restored()
+
+
+def _moved_into_env(prim: Usd.Prim, spare: str) -> str:
+    """Scenery stands at the same place in every env. Gives its path, which becomes `spare` if it was outside them."""
+    stage, path = prim.GetStage(), Sdf.Path(prototype_path(spare))
+    if prim.GetPath().HasPrefix(path.GetParentPath()):
+        return str(prim.GetPath())
+    if stage.GetPrimAtPath(path):
+        raise ConfigError(f"Two entities have the prim path {str(path)!r}.")
+    for ancestor in path.GetParentPath().GetPrefixes():
+        UsdGeom.Xform.Define(stage, ancestor)
+    editor = Usd.NamespaceEditor(stage)
+    editor.MovePrimAtPath(prim.GetPath(), path)
+    editor.ApplyEdits()
+    return spare

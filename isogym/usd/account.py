@@ -17,6 +17,7 @@ logger = logging.getLogger("isogym")
 Fate = Literal["simulated", "harmless", "reported"]
 """A "harmless" attribute cannot change the motion. A "reported" one is left out or approximated, and warned of."""
 
+_FATES = ("harmless", "simulated", "reported")
 _KEY = "isogym:account"
 _MOST_PLACES = 3
 _is_quiet = contextvars.ContextVar("is_quiet", default=False)
@@ -50,9 +51,9 @@ class Account:
     entries: dict[str, Entry] = field(default_factory=dict)
 
     def add(self, name: str, fate: Fate, reason: str = "", place: str = "") -> None:
-        """Once a name is reported, it stays so."""
+        """Once a name is reported, it stays so. One that is simulated anywhere is not harmless."""
         known = self.entries.get(name)
-        if known is None or (fate == "reported" and known.fate != fate):
+        if known is None or _FATES.index(fate) > _FATES.index(known.fate):
             known = self.entries[name] = Entry(name, fate, reason)
         if place and fate == known.fate and place not in known.places and len(known.places) < _MOST_PLACES:
             known.places.append(place)

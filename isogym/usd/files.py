@@ -14,6 +14,7 @@ from isogym.usd import adjusting
 from isogym.usd.account import Account
 from isogym.usd.attributes import LENGTH_UNIT, MASS_UNIT, RADIANS, Y_UP, authored, prims_under
 from isogym.usd.contacts import forget_contacts
+from isogym.usd.foreign import restate
 from isogym.usd.ignoring import IGNORABLE
 from isogym.usd.limits import MAX_USD_BYTES, require_shallow
 from isogym.usd.mjc.account import account_for_mjc
@@ -21,9 +22,11 @@ from isogym.usd.mjc.bodies import SEPARATE
 from isogym.usd.mjc.conventions import apply_conventions, report_options
 from isogym.usd.mjc.options import copy_options
 from isogym.usd.parser import naming_file
+from isogym.usd.roots import gathered, root_of
 from isogym.usd.scenery import keep_robot
 from isogym.usd.schemas import DONT_COLLAPSE, IGNORED, KEPT, MERGE_FIXED, JointDriveCfg, name_of, set_attribute
 from isogym.usd.spawners import BodySpawnerCfg
+from isogym.usd.stage_account import account_for_meshes, account_for_stage
 
 USD_SUFFIXES = (".usd", ".usda", ".usdc", ".usdz")
 
@@ -111,8 +114,12 @@ class FileCfg(BodySpawnerCfg):
             adjusting.fill_massless_links(prim, self.link_density)
         if self.joint_drive is not None:
             self.joint_drive.apply(prim)
+        self.apply_properties(prim)
+        with naming_file(prim):
+            account_for_meshes(prim, account)
+        account.save(prim)
         Account.load(prim).warn(self.file().name)
-        return self.apply_properties(prim)
+        return prim
 
     def _choose_bodies(self, root: Usd.Prim, ignored: list[str], account: Account) -> None:
         keep_robot(root, ignored, account)
@@ -158,11 +165,12 @@ def _reference(stage: Usd.Stage, path: Sdf.Path, file: Path, variants: dict[str,
         raise ConfigError(f"{file} is not valid USD: {error.args[0].commentary.strip()}\n{rule}") from None
     if errors := source.GetCompositionErrors():
         raise ConfigError(f"{file}: {errors[0]}")
-    roots = [source.GetDefaultPrim()] if source.GetDefaultPrim() else source.GetPseudoRoot().GetChildren()
-    if len(roots) != 1:
-        raise ConfigError(f"{file} has {len(roots)} root prims. Name the robot's as its defaultPrim.")
-    prim = stage.DefinePrim(path, roots[0].GetTypeName() if roots[0].IsA(UsdGeom.Xformable) else "Xform")
-    prim.GetReferences().AddReference(str(file), roots[0].GetPath())
+    if root := root_of(source):
+        prim = stage.DefinePrim(path, root.GetTypeName() if root.IsA(UsdGeom.Xformable) else "Xform")
+        prim.GetReferences().AddReference(str(file), root.GetPath())
+    else:
+        layer, top = gathered(source)
+        (prim := stage.DefinePrim(path, "Xform")).GetReferences().AddReference(layer.identifier, top)
     _select_variants(prim, variants, file)
     # Overrides cannot be written inside instances, and the stage holds only one env anyway.
     while instances := [each for each in Usd.PrimRange(prim) if each.IsInstance()]:
@@ -170,9 +178,14 @@ def _reference(stage: Usd.Stage, path: Sdf.Path, file: Path, variants: dict[str,
             instance.SetInstanceable(False)
     _convert_units(source, prim, file)
     copy_options(source, prim)
+    prim.SetAssetInfoByKey("name", file.name)
     if not authored(prim, SEPARATE):  # a converted MJCF file has its source's account
         settings = (each for each in source.Traverse() if each.GetTypeName() == "PhysicsScene")
-        account_for_mjc([*prims_under(prim), *settings]).save(prim)
+        account = account_for_mjc([*prims_under(prim), *settings])
+        with naming_file(prim):
+            account_for_stage(source, root, prim, account)
+            restate(prim, account)
+        account.save(prim)
     return prim
 
 

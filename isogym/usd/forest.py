@@ -1,4 +1,4 @@
-"""The trees that a file's bodies form, from body0 (the parent) to body1 (the child) of each joint."""
+"""The trees that a file's bodies form. Once a joint is oriented, its first body is the parent."""
 
 from collections import defaultdict
 
@@ -6,10 +6,12 @@ import numpy as np
 from pxr import Sdf, Usd, UsdPhysics
 
 from isogym.errors import ConfigError
-from isogym.usd.attributes import authored, prims_under
+from isogym.usd.attributes import authored, inherited, prims_under
 from isogym.usd.joints import Connection, owning_body, parse_connection
 from isogym.usd.limits import MAX_BODIES, require_at_most
 from isogym.usd.mjc.bodies import SCENERY
+from isogym.usd.orienting import EXCLUDED, orient, spanning
+from isogym.usd.schemas import IGNORED
 
 
 class Forest:
@@ -24,21 +26,25 @@ class Forest:
         self.incoming: dict[Sdf.Path, list[Connection]] = {}
         self.loops: list[Connection] = []
         """The joints that are in no tree."""
+        connections = []
         for prim in self.prims:
             if prim.HasAPI(UsdPhysics.CollisionAPI):
                 self.colliders[body.GetPath() if (body := owning_body(prim)) else None].append(prim)
-            if prim.IsA(UsdPhysics.Joint) and authored(prim, "physics:excludeFromArticulation"):
+            if prim.IsA(UsdPhysics.Joint) and _is_only_a_constraint(prim):
                 self.loops.append(parse_connection(prim, root))
             elif prim.IsA(UsdPhysics.Joint) and authored(prim, "physics:jointEnabled", default=True):
-                self._connect(parse_connection(prim, root))
+                connections.append(parse_connection(prim, root))
+        connections, closing = spanning(connections)
+        self.loops += closing
+        orient(connections, self.bodies)
+        for connection in connections:
+            self._connect(connection)
 
     def _connect(self, connection: Connection) -> None:
         path = connection.prim.GetPath()
-        if connection.bodies[1] is None and connection.prim.IsA(UsdPhysics.FixedJoint):
-            connection.bodies, connection.frames = connection.bodies[::-1], connection.frames[::-1]
         parent, child = connection.bodies
         if child is None or child not in self.bodies or (parent is not None and parent not in self.bodies):
-            raise ConfigError(f"{path}: body1 must be a body of this robot, and body0 its parent or the world.")
+            raise ConfigError(f"{path}: body0 and body1 must be bodies of this file, or one of them the world.")
         others = self.incoming.get(child, [])
         if (others and others[0].bodies[0] != parent) or child in self.lineage(parent):
             self.loops.append(connection)
@@ -77,6 +83,14 @@ class Forest:
         """A tree's degrees of freedom. A generic joint counts as one."""
         joints = self.joints(self.members(top))
         return 6 * self.floats(top) + sum(3 if each.IsA(UsdPhysics.SphericalJoint) else 1 for each in joints)
+
+
+def _is_only_a_constraint(joint: Usd.Prim) -> bool:
+    """Any other that is excluded from the articulation still joins a tree, unless it closes a loop."""
+    if joint.IsA(UsdPhysics.DistanceJoint) or not authored(joint, EXCLUDED):
+        return bool(joint.IsA(UsdPhysics.DistanceJoint))
+    is_equality = joint.IsA(UsdPhysics.FixedJoint) or joint.IsA(UsdPhysics.SphericalJoint)
+    return is_equality or "closed_loops" in inherited(joint, IGNORED, [])
 
 
 def rest_pose(connection: Connection) -> np.ndarray:

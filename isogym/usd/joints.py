@@ -8,7 +8,8 @@ import numpy as np
 from pxr import Sdf, Usd, UsdPhysics
 
 from isogym.errors import ConfigError, UnsupportedError
-from isogym.model import Joint, Mimic, pose_matrix
+from isogym.model import ArticulationModel, Joint, Mimic, pose_matrix
+from isogym.model.weights import weigh
 from isogym.usd.attributes import RADIANS, authored, inherited, unit_of
 from isogym.usd.frames import quat_xyzw, world_pose
 from isogym.usd.ignoring import refuse_unless_ignored
@@ -58,10 +59,6 @@ def refuse(prim: Usd.Prim, what: str) -> None:
 
 def parse_joints(prim: Usd.Prim, body: int, frame: np.ndarray) -> list[Joint]:
     """One for a hinge or slider, none for a weld, and one for each free axis of a ball or a generic (D6) joint."""
-    if any("Tendon" in schema for schema in prim.GetPrimTypeInfo().GetAppliedAPISchemas()):
-        refuse(prim, "tendons")
-    if authored(prim, "physxJoint:jointFriction"):
-        refuse(prim, "load_friction")
     if prim.IsA(UsdPhysics.FixedJoint):
         return []
     if prim.IsA(UsdPhysics.RevoluteJoint) or prim.IsA(UsdPhysics.PrismaticJoint):
@@ -73,22 +70,48 @@ def parse_joints(prim: Usd.Prim, body: int, frame: np.ndarray) -> list[Joint]:
         axis = axis_index(prim, "physics:axis")
         return [_joint(prim, name_of(prim), instance, body, frame, axis, limits)]
     is_ball = prim.IsA(UsdPhysics.SphericalJoint)
-    has_cone = is_ball and max(authored(prim, f"physics:coneAngle{side}Limit", default=-1) for side in "01") >= 0
-    if has_cone and not has_schema(prim, "MjcJointAPI"):  # a cone leaves the twist free, which MuJoCo's limit does not
-        refuse(prim, "ball_limits")
     if prim.GetTypeName() != "PhysicsJoint" and not is_ball:
         raise UnsupportedError(
             f"{prim.GetPath()}: no backend has {prim.GetTypeName()}. "
-            "Use revolute, prismatic, spherical, fixed or D6 joints."
+            "Use revolute, prismatic, spherical, fixed, distance or D6 joints."
         )
     joints: list[Joint] = []
     for index, instance in enumerate(_GENERIC_AXES[3 * is_ball :]):
-        low = authored(prim, f"limit:{instance}:physics:low", default=-math.inf)
-        high = authored(prim, f"limit:{instance}:physics:high", default=math.inf)
+        low, high = _generic_limits(prim, instance)
         if low < high:
             name = f"{name_of(prim)}:{len(joints)}"
             joints.append(_joint(prim, name, instance, body, frame, index % 3, (low, high)))
     return [dataclasses.replace(joint, kind="ball") for joint in joints] if is_ball else joints
+
+
+def _generic_limits(prim: Usd.Prim, instance: str) -> tuple[float, float]:
+    low = authored(prim, f"limit:{instance}:physics:low", default=-math.inf)
+    return low, authored(prim, f"limit:{instance}:physics:high", default=math.inf)
+
+
+def free_axes(prim: Usd.Prim) -> set[int]:
+    """Those of its frame along or about which a joint moves."""
+    if prim.IsA(UsdPhysics.RevoluteJoint) or prim.IsA(UsdPhysics.PrismaticJoint):
+        return {axis_index(prim, "physics:axis")}
+    limits = () if prim.IsA(UsdPhysics.FixedJoint) else (_generic_limits(prim, each) for each in _GENERIC_AXES)
+    return {index % 3 for index, (low, high) in enumerate(limits) if low < high}
+
+
+def scale_acceleration_drives(model: ArticulationModel, prims: list[Usd.Prim]) -> None:
+    """Their gains give an acceleration, and here an effort: they take the inertia that the joint has at rest."""
+    inertias = None
+    for index, (joint, prim) in enumerate(zip(model.joints, prims, strict=True)):
+        slides = joint.kind == "prismatic"
+        instances = ("linear" if slides else "angular", _GENERIC_AXES[joint.axis + 3 * (not slides)])
+        if authored(prim, *(f"drive:{each}:physics:type" for each in instances)) != "acceleration":
+            continue
+        for gain in (each for each in ("stiffness", "damping") if getattr(joint, each)):
+            if authored(prim, DRIVE_NAMES[gain]) is None:
+                inertias = (
+                    weigh(model, [each.armature for each in model.joints]).joints if inertias is None else inertias
+                )
+                unit = unit_of(prim, mass=1, length=2 * (not slides))
+                setattr(joint, gain, float(getattr(joint, gain) * (inertias[index] + joint.armature) / unit))
 
 
 def _joint(
@@ -111,9 +134,7 @@ def _joint(
     drive, physx = f"drive:{instance}:physics", f"physxJointAxis:{instance}"
     stiffness, damping = (read(f"{drive}:{gain}") * effort / unit for gain in ("stiffness", "damping"))
     given = {field: value for field, name in DRIVE_NAMES.items() if (value := authored(prim, name)) is not None}
-    left_to_file = (stiffness and "stiffness" not in given) or (damping and "damping" not in given)
-    if authored(prim, f"{drive}:type") == "acceleration" and left_to_file:
-        refuse(prim, "acceleration_drives")
+    if authored(prim, f"{drive}:type") == "acceleration" and "acceleration_drives" in inherited(prim, IGNORED, []):
         stiffness = damping = 0.0
     speed_names = ("newton:velocityLimit", f"{physx}:maxJointVelocity", "physxJoint:maxJointVelocity")
     viscous = read("newton:damping", f"{physx}:viscousFrictionCoefficient") * effort / unit

@@ -44,6 +44,9 @@ def mass_properties(body: Usd.Prim, colliders: list[tuple[Usd.Prim, Shape]]) -> 
         axes = authored(body, "physics:principalAxes")
         rotation = pose_matrix(xyzw=quat_xyzw(axes))[:3, :3] if axes is not None else np.eye(3)
         inertia = rotation @ np.diag(moments) @ rotation.T
+    if len(full := authored(body, "newton:inertia", default=())) == 6:
+        inertia = np.take(full, [[0, 3, 4], [3, 1, 5], [4, 5, 2]]) * unit_of(body, mass=1, length=2)
+        moments = inertia.diagonal()
     if not np.isfinite([mass, *com, *moments]).all() or min(mass, *moments) < 0:
         raise ConfigError(f"{body.GetPath()}: mass and inertia must be finite and not negative.")
     return float(mass), com, inertia

@@ -10,12 +10,15 @@ from isogym.usd.colliders import is_enabled, is_ground
 from isogym.usd.contacts import MUJOCO_DEFAULTS
 from isogym.usd.forest import Forest
 from isogym.usd.joints import owning_body
+from isogym.usd.mesh_colliders import approximation_of
 from isogym.usd.mjc.bodies import MOCAP, SCENERY
 from isogym.usd.mjc.conventions import remove
 from isogym.usd.mjc.pairs import COLLIDERS, are_masked
 from isogym.usd.mjc.values import PAIR, target_paths
 from isogym.usd.schemas import APPROXIMATION, colliders_under, name_of, set_attribute
 
+WHOLE_FILE = "isogym:wholeFile"
+"""On the root of a file whose trees are entities of their own."""
 _WHOLE = "load_scene simulates the whole file."
 
 
@@ -26,13 +29,24 @@ def _static_colliders(root: Usd.Prim) -> tuple[Usd.Prim | None, list[Usd.Prim]]:
     return floor, [each for each in still if each != floor]
 
 
-def _hold_still(colliders: list[Usd.Prim]) -> None:
-    """Each becomes a kinematic body, and a mesh keeps its triangles as it did."""
+def _hold_still(colliders: list[Usd.Prim], body: Usd.Prim | None = None) -> None:
+    """Each becomes a kinematic body, or all become this one. A mesh keeps its triangles as it did."""
+    for prim in (each for each in colliders if approximation_of(each) == "none"):
+        set_attribute(prim, APPROXIMATION, "none")
     for prim in colliders:
         if not owning_body(prim):
-            if authored(prim, "physics:approximation", default="none") == "none":
-                set_attribute(prim, APPROXIMATION, "none")
-            UsdPhysics.RigidBodyAPI.Apply(prim).CreateKinematicEnabledAttr(True)
+            UsdPhysics.RigidBodyAPI.Apply(body or prim).CreateKinematicEnabledAttr(True)
+
+
+def make_scenery(root: Usd.Prim) -> bool:
+    """Whether a prim holds only what stands still, and more than a ground. Its static colliders then get a body."""
+    prims, (floor, others) = list(prims_under(root)), _static_colliders(root)
+    if bodies := [each for each in prims if each.HasAPI(UsdPhysics.RigidBodyAPI)]:
+        are_held = all(authored(each, "physics:kinematicEnabled") for each in bodies)
+        return are_held and not any(each.IsA(UsdPhysics.Joint) or each.HasAttribute(WHOLE_FILE) for each in prims)
+    if others:
+        _hold_still([*others, *filter(None, [floor])], root)
+    return bool(others)
 
 
 def keep_everything(root: Usd.Prim, ignored: Collection[str]) -> None:
@@ -49,6 +63,7 @@ def keep_everything(root: Usd.Prim, ignored: Collection[str]) -> None:
 
 def keep_robot(root: Usd.Prim, ignored: Collection[str], account: Account) -> None:
     """For one articulation. A file with a single tree that moves gives that alone, and any other all but its floor."""
+    make_scenery(root)
     floor, others = _static_colliders(root)
     if floor:
         _report_floor(root, floor, account)

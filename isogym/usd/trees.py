@@ -17,7 +17,7 @@ from isogym.usd.attributes import Y_UP, authored
 from isogym.usd.colliders import is_enabled, parse_shapes
 from isogym.usd.forest import Forest, rest_pose
 from isogym.usd.frames import world_pose
-from isogym.usd.joints import parse_joints, parse_mimics
+from isogym.usd.joints import parse_joints, parse_mimics, scale_acceleration_drives
 from isogym.usd.limits import MAX_COLLIDERS, require_at_most
 from isogym.usd.mass import mass_properties
 from isogym.usd.mjc.bodies import FREE_JOINT, add_to_body, add_to_joint, add_to_root
@@ -57,6 +57,7 @@ class TreeParser:
                 self._add_body(top, 0, np.linalg.inv(pose) @ placed)
         model.fixed_base = authored(root, FIX_BASE, default=model.fixed_base)
         parse_mimics(model.joints, self._joint_prims)
+        scale_acceleration_drives(model, self._joint_prims)
         bake_references(model)
         if authored(root, Y_UP):
             turn_y_up_to_z_up(model)

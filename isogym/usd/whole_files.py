@@ -17,11 +17,9 @@ from isogym.usd.files import FileCfg
 from isogym.usd.forest import Forest
 from isogym.usd.mjc.values import is_as_mujoco, relate
 from isogym.usd.parser import FILE, TOP, naming_file, parse_stage
-from isogym.usd.scenery import keep_everything
+from isogym.usd.scenery import WHOLE_FILE, keep_everything
 from isogym.usd.schemas import RigidBodyMaterialCfg, name_of, set_attribute
 from isogym.usd.spawners import SpawnerCfg, new_stage
-
-_IS_WHOLE = "isogym:wholeFile"
 
 
 @configclass
@@ -31,7 +29,7 @@ class SceneFileCfg(FileCfg):
     conventions: Literal["isogym", "mujoco"] = dataclasses.field(default="mujoco", kw_only=True)
 
     def _choose_bodies(self, root: Usd.Prim, ignored: list[str], account: Account) -> None:
-        set_attribute(root, _IS_WHOLE, True)
+        set_attribute(root, WHOLE_FILE, True)
         keep_everything(root, ignored)
 
 
@@ -45,7 +43,7 @@ class TreeCfg(SpawnerCfg):
     def define(self, stage: Usd.Stage, path: Sdf.Path) -> Usd.Prim:
         is_valid = bool(Sdf.Path.IsValidPathString(self.link))
         root = link = stage.GetPrimAtPath(Sdf.Path(self.link).MakeAbsolutePath(path)) if is_valid else None
-        while root and not authored(root, _IS_WHOLE):
+        while root and not authored(root, WHOLE_FILE):
             root = root.GetParent()
         if not (root and link):
             raise ConfigError(f"{path}: {self.link!r} is no link of a SceneFileCfg that is spawned before it.")

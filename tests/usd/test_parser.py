@@ -71,7 +71,6 @@ def test_every_way_of_saving_gives_the_same_robot(form, tmp_path):
         ("#usda 1.0", "#usda 1.0\n{", ConfigError, "not valid USD"),
         ("#usda 1.0", "\ufeff#usda 1.0", ConfigError, "byte-order mark"),
         ("metersPerUnit = 1", "metersPerUnit = 0", UnsupportedError, "units must be positive"),
-        ("PhysicsRevoluteJoint", "PhysicsDistanceJoint", UnsupportedError, "PhysicsDistanceJoint"),
         ('def Cube "box"', 'def Mesh "box"', ConfigError, "robot.usda: .*box: a collision mesh needs"),
         ("body1 = </cartpole/pole>", "body1 = </cartpole/stick>", ConfigError, "stick, which does not exist"),
         ("physics:upperLimit = 4", "physics:upperLimit = -5", ConfigError, "lower limit"),

@@ -7,7 +7,7 @@ from pxr import Sdf, Usd
 
 from isogym.errors import IsogymError, UnsupportedError
 from isogym.usd.importers.writer import write_robot
-from isogym.usd.importers.xml import forgiving_root, strict_root
+from isogym.usd.importers.xml import root_tag, strict_root
 from isogym.usd.limits import MAX_XML_BYTES, require_small
 
 
@@ -17,7 +17,7 @@ def import_robot(
     """The root element tells the format, whatever the file is called."""
     try:
         require_small(file, MAX_XML_BYTES)
-        tag = (strict_root(file) if (root := forgiving_root(file)) is None else root).tag
+        tag = root_tag(file) or strict_root(file).tag
         if tag == "robot":
             from isogym.usd.importers.urdf import read_urdf
 

@@ -1,46 +1,95 @@
 """Finding and reading the meshes that a URDF names."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import unquote
 
 import trimesh
 
 from isogym.errors import ConfigError
+from isogym.model.meshes import is_convex, welded
 from isogym.usd.limits import MAX_MESH_BYTES, require_small
+
+_FOUND_BY_ROS = re.compile(r"^(?:file://)?\$\(find ([^)]+)\)")
+_LEVELS_UP = 3
+"""How far above a URDF a mesh is looked for whose path was written on another machine."""
+_MOST_OBJECTS = 128
 
 
 class MeshReader:
-    def __init__(self, folder: Path, packages: Mapping[str, str | Path]) -> None:
-        self._folder, self._packages = folder, packages
+    def __init__(self, folder: Path, packages: Mapping[str, str | Path], mesh_folder: str = "") -> None:
+        """`mesh_folder` is where the file says that its meshes are, from its own folder."""
+        self._folder, self._packages, self._mesh_folder = folder, packages, folder / mesh_folder.replace("\\", "/")
         self._meshes: dict[Path, Any] = {}
 
     def read(self, name: str) -> Any:
         """One triangle mesh, in metres if its format has units."""
-        path = next((each for each in self._candidates(name.strip().replace("\\", "/")) if each.is_file()), None)
-        if path is None:
-            hint = " Name its package's folder in FileCfg(packages=...)." if "package://" in name else ""
-            raise ConfigError(f"the mesh {name!r} was not found.{hint}")
-        if path not in self._meshes:
+        if (path := self._find(name)) not in self._meshes:
             self._meshes[path] = load_mesh(path)
         return self._meshes[path]
 
-    def _candidates(self, name: str) -> Iterator[Path]:
+    def read_parts(self, name: str) -> list[Any]:
+        """The same, or each object of an OBJ file that holds a convex decomposition, as V-HACD and CoACD write it."""
+        whole, path = self.read(name), self._find(name)
+        if path.suffix.lower() != ".obj" or not 1 < len(re.findall(rb"(?m)^o ", path.read_bytes())) <= _MOST_OBJECTS:
+            return [whole]
+        parts = trimesh.load_scene(path, skip_materials=True, split_objects=True, group_material=False).dump()
+        are_convex = all(
+            len(getattr(each, "faces", ())) and is_convex(*welded(each.vertices, each.faces)) for each in parts
+        )
+        return parts if are_convex else [whole]
+
+    def _find(self, name: str) -> Path:
+        cleaned = _FOUND_BY_ROS.sub(r"package://\1", name.strip().replace("\\", "/"))
+        stated, moved = list(self._stated(cleaned)), list(self._moved(cleaned))
+        for paths in (stated, map(_in_any_case, stated), map(_in_any_case, moved)):
+            if found := next(filter(os.path.isfile, paths), None):
+                return found
+        hint = " Name its package's folder in FileCfg(packages=...)." if "package://" in cleaned else ""
+        raise ConfigError(f"the mesh {name!r} was not found.{hint}")
+
+    def _stated(self, name: str) -> Iterator[Path]:
         scheme, _, rest = name.rpartition("://")
         if scheme not in ("package", "model"):
-            yield from (self._folder / each for each in (rest, unquote(rest)))
+            yield from (folder / each for folder in (self._mesh_folder, self._folder) for each in (rest, unquote(rest)))
             return
-        package, _, inside = rest.partition("/")
-        if package in self._packages:
-            yield Path(self._packages[package]).expanduser() / inside
-            return
-        around = [self._folder, *self._folder.parents]
-        searched = [Path(each) for each in os.environ.get("ROS_PACKAGE_PATH", "").split(os.pathsep) if each]
-        searched += [Path(each, "share") for each in os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep) if each]
-        yield from (folder / rest for folder in around + searched)
-        yield from (folder / inside for folder in around)  # a download whose folder was renamed
+        for path in dict.fromkeys((rest, unquote(rest))):
+            package, _, inside = path.lstrip("/").partition("/")
+            if package in self._packages:
+                yield Path(self._packages[package]).expanduser() / inside
+                continue
+            around = [self._folder, *self._folder.parents]
+            searched = [Path(each) for each in os.environ.get("ROS_PACKAGE_PATH", "").split(os.pathsep) if each]
+            searched += [
+                Path(each, "share") for each in os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep) if each
+            ]
+            yield from (folder / path for folder in around + searched)
+            yield from (folder / inside for folder in around)  # a download whose folder was renamed
+
+    def _moved(self, name: str) -> Iterator[Path]:
+        """The ends of the path, longest first, near the URDF."""
+        parts = [each for each in PurePosixPath(unquote(name.rpartition("://")[2])).parts if each.strip("/.")]
+        if parts and parts[0] not in self._packages:
+            around = [self._mesh_folder, self._folder, *self._folder.parents[:_LEVELS_UP]]
+            yield from (folder.joinpath(*parts[first:]) for first in range(len(parts) - 1) for folder in around)
+            yield self._mesh_folder / parts[-1]
+
+
+def _in_any_case(path: Path) -> Path:
+    """As Windows and macOS would find it, where such files are written."""
+    found = Path(path.anchor)
+    for part in path.parts[bool(path.anchor) :]:
+        if not os.path.exists(found / part):  # noqa: PTH110  (Path's raises for a name that is too long)
+            can_list = os.path.isdir(found) and os.access(found, os.R_OK)  # noqa: PTH112
+            alike = [each for each in found.iterdir() if each.name.casefold() == part.casefold()] if can_list else []
+            if len(alike) != 1:
+                return path
+            part = alike[0].name
+        found /= part
+    return found
 
 
 def load_mesh(path: Path) -> Any:

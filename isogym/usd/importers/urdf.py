@@ -1,28 +1,31 @@
-"""From URDF, as yourdfpy reads it."""
+"""From URDF."""
 
 import contextlib
 import logging
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element
 
 import numpy as np
-from yourdfpy import URDF
+from scipy.spatial.transform import Rotation
 
 from isogym.errors import ConfigError, IsogymError, UnsupportedError
-from isogym.model import Body, Joint, Mimic, axis_frame, moved
+from isogym.model import Body, Joint, Mimic, Solid, axis_frame, moved, pose_matrix
 from isogym.usd.authoring import ROUNDING
 from isogym.usd.importers.description import Description, Geometry
 from isogym.usd.importers.meshes import MeshReader
+from isogym.usd.importers.urdf_account import Values
 from isogym.usd.limits import MAX_BODIES, MAX_COLLIDERS, require_at_most
 
 logger = logging.getLogger("isogym")
 
 _AXES: dict[str, list[tuple[Any, int]]] = {
     "fixed": [],
+    "floating": [],
     "revolute": [("revolute", 0)],
     "continuous": [("revolute", 0)],
     "prismatic": [("prismatic", 0)],
@@ -30,180 +33,232 @@ _AXES: dict[str, list[tuple[Any, int]]] = {
     "spherical": [("ball", 0), ("ball", 1), ("ball", 2)],
 }
 """Each type's joints, with their axes counted on from the file's."""
+_BULLETS_NO_LIMITS = ((0.0, -1.0), (1.0, -1.0))
+_YES = ("true", "1", "yes")
 
 
 @contextlib.contextmanager
-def _naming(kind: str, name: object) -> Iterator[None]:
+def _naming(element: Element) -> Iterator[None]:
     try:
         yield
     except IsogymError as error:
-        raise type(error)(f"{kind} {name!r}: {error}") from None
-    except KeyError as error:
-        raise ConfigError(f"{kind} {name!r}: the attribute {error} is missing.") from None
-    except (ValueError, TypeError, IndexError) as error:
-        raise ConfigError(f"{kind} {name!r}: a value or an element is wrong or missing: {error}.") from None
+        raise type(error)(f"{element.tag} {element.get('name')!r}: {error}") from None
 
 
 def read_urdf(root: Element, file: Path, packages: Mapping[str, str | Path]) -> Description:
     """The base is fixed if the root link is called "world"."""
-    if any("xacro" in each.tag or any("${" in text for text in each.attrib.values()) for each in root.iter()):
+    read = [each for top in root if top.tag in ("link", "joint") or "xacro" in top.tag for each in top.iter()]
+    if any("xacro" in each.tag or any("${" in text for text in each.attrib.values()) for each in read):
         raise UnsupportedError("it holds xacro macros. Expand them first: xacro FILE > robot.urdf")
     if root.find("link") is None:
         raise ConfigError("it has no <link>.")
     require_at_most(len(root.findall("link")), MAX_BODIES, "links")
     require_at_most(len(root.findall("link/collision")), MAX_COLLIDERS, "colliders")
-    return _Reader(root, MeshReader(file.parent, packages)).robot
-
-
-def _parse(element: Element) -> Any:
-    """By itself, yourdfpy would name no element in its errors, and would take a missing moment for 1."""
-    with _naming(element.tag, element.get("name")):
-        if element.tag == "link":
-            for inertia in element.iterfind("inertial/inertia"):
-                [inertia.attrib[name] for name in ("ixx", "iyy", "izz")]
-            for visual in element.findall("visual"):
-                if visual.find("geometry/*") is None:
-                    element.remove(visual)
-            return URDF._parse_link(element)
-        if element.find("parent") is None or element.find("child") is None:
-            raise ConfigError("it needs a <parent> and a <child>.")
-        for limit in element.iterfind("limit"):
-            [float(text) for text in limit.attrib.values()]
-        return URDF._parse_joint(element)
+    return _Reader(root, file.parent, packages).robot
 
 
 class _Reader:
-    def __init__(self, root: Element, meshes: MeshReader) -> None:
-        links, joints = ([_parse(each) for each in root.findall(tag)] for tag in ("link", "joint"))
-        for kind, named in (("link", links), ("joint", joints)):
-            if twice := [name for name, count in Counter(each.name for each in named).items() if count > 1]:
-                raise ConfigError(f"{kind} {twice[0]!r} is there twice.")
-        self._meshes, self._missing, self._links = meshes, list[str](), {link.name: link for link in links}
-        self._colors = {
-            each.get("name"): color.get("rgba") for each in root.iter("material") for color in each.iter("color")
-        }
-        self._children: dict[str, list[Any]] = defaultdict(list)
-        base = self._connect(joints)
-        is_fixed = base == "world"
-        if [joint.type for joint in self._children[base]] == ["floating"]:
-            base, is_fixed = self._children[base][0].child, False
-        self.robot = Description(is_fixed)
-        self._add_link(base, -1, None)
-        self._couple(joints)
-        marked = {each.get("name") for each in root.findall("joint") if each.get("dont_collapse") in ("true", "1")}
-        self.robot.uncollapsed = {joint.child for joint in joints if joint.name in marked}
+    def __init__(self, root: Element, folder: Path, packages: Mapping[str, str | Path]) -> None:
+        self.robot = Description(False)
+        self._values = values = Values(self.robot.account)
+        compiler = root.find("mujoco/compiler")
+        self._meshes = MeshReader(
+            folder, packages, values.text(compiler, "meshdir", values.text(compiler, "assetdir", ""))
+        )
+        self._ends_default_to_zero = values.text(root, "version", "1.0").strip() != "1.2"
+        self._links, self._joints = (self._by_name(root, tag) for tag in ("link", "joint"))
+        self._colors = {each.get("name"): color for each in root.iter("material") for color in each.iter("color")}
+        self._children, self._missing = defaultdict[str, list[tuple[Element, str]]](list), list[str]()
+        base = self._connect()
+        self.robot.fixed_base = base == "world"
+        if [self._type(joint) for joint, _ in self._children[base]] == ["floating"]:
+            if self._links[base].find("collision") is not None or self._solid(base)[0]:
+                values.report("link", "it only carries a floating joint, so it stands for the world.", base)
+            (joint, base), self.robot.fixed_base = self._children[base][0], False
+            if not np.allclose(self._origin(joint), np.eye(4)):
+                values.report("joint/origin", "a floating base starts at its init_state.", joint.attrib["name"])
+        self._add_link(base, -1, None, np.eye(4))
+        self._couple()
+        values.account_for(root)
         if self._missing:
             logger.warning("%d visual(s) are left out. The first: %s", len(self._missing), self._missing[0])
 
-    def _connect(self, joints: list[Any]) -> str:
+    def _by_name(self, root: Element, tag: str) -> dict[str, Element]:
+        elements = root.findall(tag)
+        if unnamed := [place for place, each in enumerate(elements, start=1) if not each.get("name", "").strip()]:
+            raise ConfigError(f"{tag} number {unnamed[0]} has no name.")
+        names = [self._values.text(each, "name") for each in elements]
+        if twice := [name for name, count in Counter(names).items() if count > 1]:
+            raise ConfigError(f"{tag} {twice[0]!r} is there twice.")
+        return dict(zip(names, elements, strict=True))
+
+    def _type(self, joint: Element) -> str:
+        with _naming(joint):
+            if (kind := self._values.text(joint, "type").strip()) not in _AXES:
+                raise UnsupportedError(f"the type {kind!r} cannot be loaded here. Valid choices: {', '.join(_AXES)}.")
+        return kind
+
+    def _connect(self) -> str:
         """Returns the root link."""
-        parents: dict[str, str] = {}
-        for joint in joints:
-            with _naming("joint", joint.name):
-                if unknown := {joint.parent, joint.child} - self._links.keys():
+        carried = set()
+        for joint in self._joints.values():
+            with _naming(joint):
+                if joint.find("parent") is None or joint.find("child") is None:
+                    raise ConfigError("it needs a <parent> and a <child>.")
+                parent, child = (self._values.text(joint.find(tag), "link") for tag in ("parent", "child"))
+                if parent == "world":  # Gazebo and MuJoCo know it without being told
+                    self._links.setdefault(parent, Element("link", name=parent))
+                if unknown := {parent, child} - self._links.keys():
                     raise ConfigError(f"there is no link {unknown.pop()!r}.")
-                if parents.setdefault(joint.child, joint.name) != joint.name:
+                if child in carried:
                     raise UnsupportedError(
-                        f"it gives {joint.child!r} a second parent. No backend simulates closed loops."
+                        f"it gives {child!r} a second parent. URDF has no closed loops; MJCF and USD do."
                     )
-            self._children[joint.parent].append(joint)
-        roots, reached = [name for name in self._links if name not in parents], 0
+            carried.add(child)
+            self._children[parent].append((joint, child))
+        roots, reached = [name for name in self._links if name not in carried], 0
         if len(roots) != 1:
             raise ConfigError(f"it needs one root link, and has {len(roots)}: {', '.join(roots)}.")
         waiting = [*roots]
         while waiting:
             reached += 1
-            waiting += [joint.child for joint in self._children[waiting.pop()]]
+            waiting += [child for _, child in self._children[waiting.pop()]]
         if reached < len(self._links):
-            raise UnsupportedError("some of its joints form a closed loop, which no backend simulates.")
+            raise UnsupportedError("some of its joints form a ring. URDF has no closed loops; MJCF and USD do.")
         return roots[0]
 
-    def _add_link(self, name: str, parent: int, joint: Any) -> None:
-        link, index = self._links[name], len(self.robot.bodies)
-        with _naming("link", name):
-            inertial = link.inertial
-            mass, tensor = (inertial.mass or 0.0, inertial.inertia) if inertial else (0.0, None)
-            solid = moved((mass, np.zeros(3), np.zeros((3, 3)) if tensor is None else tensor), _origin(inertial))
-            if not np.isfinite([mass, *solid[2].flat]).all() or min(mass, *np.linalg.eigvalsh(solid[2])) <= -ROUNDING:
-                raise ConfigError("its mass and principal inertias must be finite and not negative.")
-            self.robot.geometries += [self._geometry(each, index, True) for each in link.collisions]
-        for visual in link.visuals:
+    def _add_link(self, name: str, parent: int, joint: Element | None, above: np.ndarray) -> None:
+        """`above` is the parent's pose in the file's world."""
+        link, index, pose = self._links[name], len(self.robot.bodies), np.eye(4)
+        with _naming(link):
+            for part in link.iterfind("collision"):
+                self.robot.geometries += self._geometries(link, part, index)
+        for part in link.iterfind("visual[geometry]"):
             try:
-                self.robot.geometries.append(self._geometry(visual, index, False))
+                self.robot.geometries += self._geometries(link, part, index)
             except IsogymError as error:
                 self._missing.append(f"link {name!r}: {error}")
-        with _naming("joint", joint and joint.name):
-            self.robot.bodies.append(Body(name, "", parent, _origin(joint), np.eye(4), *solid))
-            self.robot.joints += _joints(joint, index) if joint else []
-        for child in self._children[name]:
-            self._add_link(child.child, index, child)
+        floats = joint is not None and self._type(joint) == "floating"
+        if joint is not None:
+            with _naming(joint):
+                pose = self._origin(joint)
+                self.robot.joints += self._degrees_of_freedom(joint, index)
+            if self._values.text(joint, "dont_collapse", "") in _YES:
+                self.robot.uncollapsed.add(name)
+        carrier, placed = (-1, above @ pose) if floats else (parent, pose)
+        self.robot.bodies.append(Body(name, "", carrier, placed, np.eye(4), *self._solid(name)))
+        for own, child in self._children[name]:
+            self._add_link(child, index, own, above @ pose)
 
-    def _geometry(self, part: Any, body: int, collides: bool) -> Geometry:
-        form, result = (
-            part.geometry,
-            Geometry(part.name or ("collision" if collides else "visual"), body, _origin(part), "mesh"),
-        )
-        result.collides = collides
-        if form.mesh:
-            mesh, scale = (
-                self._meshes.read(form.mesh.filename or ""),
-                np.broadcast_to(1.0 if form.mesh.scale is None else form.mesh.scale, 3),
+    def _origin(self, element: Element | None) -> np.ndarray:
+        origin, numbers = None if element is None else element.find("origin"), self._values.numbers
+        position, angles = (numbers(origin, name, [3], np.zeros(3)) for name in ("xyz", "rpy"))
+        quat = numbers(origin, "quat_xyzw", [4], None)
+        if not np.isfinite([*position, *angles, *(() if quat is None else quat)]).all():
+            raise ConfigError("its origin must be finite.")
+        if quat is not None and (angles.any() or not quat.any()):
+            raise ConfigError("the quat_xyzw of its <origin> must have a length, and cannot go with an rpy.")
+        return pose_matrix(position, Rotation.from_euler("xyz", angles).as_quat() if quat is None else quat)
+
+    def _solid(self, name: str) -> Solid:
+        link, number = self._links[name], self._values.number
+        with _naming(link):
+            mass, inertia, tensor = (
+                number(link.find("inertial/mass"), "value", 0.0),
+                link.find("inertial/inertia"),
+                np.zeros((3, 3)),
             )
-            result.points, result.triangles = mesh.vertices * scale, mesh.faces[:, :: -1 if scale.prod() < 0 else 1]
-        elif form.box:
-            result.kind, result.size = "box", form.box.size.reshape(3) / 2
-        elif form.cylinder:
-            result.kind, result.size = "cylinder", (form.cylinder.radius, form.cylinder.length / 2)
+            for row, column in zip(*np.triu_indices(3), strict=True) if inertia is not None else ():
+                moment = number(inertia, f"i{'xyz'[row]}{'xyz'[column]}", ... if row == column else 0.0)
+                tensor[row, column] = tensor[column, row] = moment
+            if not np.isfinite([mass, *tensor.flat]).all() or min(mass, *tensor.diagonal()) <= -ROUNDING:
+                raise ConfigError("its mass and moments of inertia must be finite and not negative.")
+            if np.linalg.eigvalsh(tensor)[0] <= -ROUNDING:
+                reason = "it has a negative principal moment, which no body has. Each takes the mean of the three."
+                self._values.report("link/inertial/inertia", reason, name)
+                tensor = np.eye(3) * tensor.trace() / 3
+            return moved((mass, np.zeros(3), tensor), self._origin(link.find("inertial")))
+
+    def _geometries(self, link: Element, part: Element, body: int) -> list[Geometry]:
+        """Of a <collision> or a <visual>."""
+        values, form, collides = self._values, part.find("geometry/*"), part.tag == "collision"
+        result = Geometry(values.text(part, "name", part.tag), body, self._origin(part), "mesh", collides=collides)
+        if not collides and (material := part.find("material")) is not None:
+            color = self._colors.get(material.get("name")) if material.find("color") is None else material.find("color")
+            with contextlib.suppress(ConfigError):  # it is still seen
+                result.color = values.numbers(color, "rgba", [3, 4], None)
+        if form is not None and form.tag == "mesh":
+            name, scale = values.text(form, "filename"), np.broadcast_to(values.numbers(form, "scale", [1, 3], 1.0), 3)
+            if collides and any([values.text(each, "concave", "") in _YES for each in (link, part)]):  # noqa: C419
+                result.approximation = "convexDecomposition"
+            meshes = self._meshes.read_parts(name) if collides else [self._meshes.read(name)]
+            turn = -1 if scale.prod() < 0 else 1
+            return [replace(result, points=each.vertices * scale, triangles=each.faces[:, ::turn]) for each in meshes]
+        if form is not None:
+            result.kind, result.size = form.tag, self._size(form)
+        if form is None or not all(result.size[: 1 if result.kind == "capsule" else 3]):
+            if collides:
+                values.report("link/collision", "it has no size, and is left out.", link.attrib["name"])
+            return []
+        return [result]
+
+    def _size(self, form: Element) -> tuple[float, ...]:
+        values = self._values
+        if form.tag == "box":
+            size = tuple(values.numbers(form, "size", [3]) / 2)
+        elif form.tag in ("cylinder", "capsule"):
+            size = values.number(form, "radius"), values.number(form, "length") / 2
+        elif form.tag == "sphere":
+            size = (values.number(form, "radius"),)
         else:
-            result.kind, result.size = "sphere", (form.sphere.radius,)
-        if not all(0 < each < math.inf for each in result.size):
-            raise ConfigError(f"the size of its {result.kind} must be positive.")
-        if material := getattr(part, "material", None):
-            named = self._colors.get(material.name)
-            result.color = material.color.rgba if material.color else named and np.array(named.split(), dtype=float)
-        return result
+            raise UnsupportedError(f"<{form.tag}> is no geometry. Valid choices: box, capsule, cylinder, mesh, sphere.")
+        if not all(0 <= each < math.inf for each in size):
+            raise ConfigError(f"the size of its {form.tag} must be positive.")
+        return size
 
-    def _couple(self, joints: list[Any]) -> None:
-        indices = {joint.name: index for index, joint in enumerate(self.robot.joints)}
-        for joint in joints:
-            if (mimic := joint.mimic) and joint.type != "fixed":
-                with _naming("joint", joint.name):
-                    if mimic.joint not in indices or joint.name not in indices:
-                        raise ConfigError(f"it and {mimic.joint!r}, which it mimics, must be hinges or sliders.")
-                    coupling = Mimic(indices[mimic.joint], float(mimic.multiplier), float(mimic.offset))
-                self.robot.joints[indices[joint.name]].mimic = coupling
+    def _degrees_of_freedom(self, joint: Element, body: int) -> list[Joint]:
+        name, kind, number = joint.attrib["name"], joint.attrib["type"].strip(), self._values.number
+        if not (axes := _AXES[kind]):
+            return []
+        frame, along = np.eye(4), 0
+        if kind != "spherical":
+            axis = self._values.numbers(joint.find("axis"), "xyz", [3], np.eye(3)[0])
+            if not 0 < np.linalg.norm(axis) < math.inf:
+                raise ConfigError("its axis must have a length.")
+            frame, along = axis_frame(axis)
+        limit, dynamics = joint.find("limit"), joint.find("dynamics")
+        # Exporters write a zero where they know no value.
+        fields = {f"{each}_limit": value for each in ("effort", "velocity") if (value := number(limit, each, 0.0)) > 0}
+        fields |= {"viscous_friction": number(dynamics, "damping", 0.0), "friction": number(dynamics, "friction", 0.0)}
+        if kind in ("revolute", "prismatic"):
+            fields["limits"] = self._limits(number(limit, "lower", None), number(limit, "upper", None))
+        elif kind != "continuous" and (number(limit, "lower", 0.0) or number(limit, "upper", 0.0)):
+            self._values.report("joint/limit", f"a {kind} joint moves freely.", name)
+        names = [name] if len(axes) == 1 else [f"{name}:{index}" for index in range(len(axes))]
+        return [
+            Joint(own, motion, body, frame, (along + turn) % 3, **fields)
+            for own, (motion, turn) in zip(names, axes, strict=True)
+        ]
 
-
-def _origin(element: Any) -> np.ndarray:
-    pose = np.eye(4) if element is None or element.origin is None else element.origin
-    if not np.isfinite(pose).all():
-        raise ConfigError("its origin must be finite.")
-    return pose
-
-
-def _joints(joint: Any, body: int) -> list[Joint]:
-    if joint.type not in _AXES:
-        raise UnsupportedError(f"the type {joint.type!r} cannot be loaded here. Valid choices: {', '.join(_AXES)}.")
-    if not (axes := _AXES[joint.type]):
-        return []
-    if not 0 < np.linalg.norm(joint.axis.reshape(3)) < math.inf:
-        raise ConfigError("its axis must have a length.")
-    frame, along = (np.eye(4), 0) if joint.type == "spherical" else axis_frame(joint.axis)
-    values: dict[str, Any] = {}
-    if limit := joint.limit:  # exporters write a zero where they know no value
-        values = {f"{name}_limit": value for name in ("effort", "velocity") if (value := getattr(limit, name) or 0) > 0}
-    if joint.type in ("revolute", "prismatic"):
-        if not limit:
-            raise ConfigError(f"a {joint.type} joint needs a <limit>. A hinge without one has the type 'continuous'.")
+    def _limits(self, lower: float | None, upper: float | None) -> tuple[float, float]:
         # With neither end stated, URDF's defaults would lock it. MuJoCo and Newton leave it free, as its author meant.
-        is_free = limit.lower is None and limit.upper is None
-        values["limits"] = (-np.inf, np.inf) if is_free else (limit.lower or 0.0, limit.upper or 0.0)
-        if not values["limits"][0] <= values["limits"][1]:
-            raise ConfigError(f"its lower limit, {limit.lower}, is above its upper, {limit.upper}.")
-    if dynamics := joint.dynamics:
-        values |= {"viscous_friction": float(dynamics.damping or 0), "friction": float(dynamics.friction or 0)}
-    names = [joint.name] if len(axes) == 1 else [f"{joint.name}:{index}" for index in range(len(axes))]
-    return [
-        Joint(name, kind, body, frame, (along + turn) % 3, **values)
-        for name, (kind, turn) in zip(names, axes, strict=True)
-    ]
+        if (lower, upper) in ((None, None), *_BULLETS_NO_LIMITS):
+            return -math.inf, math.inf
+        far = 0.0 if self._ends_default_to_zero else math.inf
+        limits = -far if lower is None else lower, far if upper is None else upper
+        if not limits[0] <= limits[1]:
+            raise ConfigError(f"its lower limit, {limits[0]}, is above its upper, {limits[1]}.")
+        return limits
+
+    def _couple(self) -> None:
+        values, indices = self._values, {joint.name: index for index, joint in enumerate(self.robot.joints)}
+        for name, joint in self._joints.items():
+            if (mimic := joint.find("mimic")) is None or self._type(joint) == "fixed":
+                continue
+            with _naming(joint):
+                leader = values.text(mimic, "joint")
+                line = values.number(mimic, "multiplier", 1.0), values.number(mimic, "offset", 0.0)
+            if leader in indices and name in indices and leader != name:
+                self.robot.joints[indices[name]].mimic = Mimic(indices[leader], *line)
+            else:
+                values.report("joint/mimic", f"{leader!r} is no other hinge or slider, so it moves by itself.", name)

@@ -16,6 +16,8 @@ from isogym.model import (
     Equality,
     Joint,
     JointCoupling,
+    Site,
+    Tendon,
     TendonCoupling,
     Weld,
     pose_matrix,
@@ -47,18 +49,34 @@ def _has_drive_or_limit(prim: Usd.Prim) -> bool:
     return any(name.startswith(("drive:", "limit:")) or name.endswith("Limit") for name in names)
 
 
+def _ends(loop: Connection, anchors: Anchors) -> list[Site]:
+    bodies = [loop.prim.GetStage().GetPrimAtPath(path) if path else None for path in loop.bodies]
+    both = zip(bodies, loop.frames, strict=True)
+    return [anchors.at(loop.prim, body, world_pose(body)[0] @ frame if body else frame) for body, frame in both]
+
+
+def parse_rope(loop: Connection, anchors: Anchors) -> Iterator[Tendon]:
+    """A distance joint is a straight tendon with limits. A negative distance is none."""
+    prim = loop.prim
+    is_on = authored(prim, "physics:jointEnabled", default=True) and "tendons" not in inherited(prim, IGNORED, [])
+    if prim.IsA(UsdPhysics.DistanceJoint) and is_on:
+        low, high = (number(prim, f"physics:{end}Distance", -1.0) * unit_of(prim, length=1) for end in ("min", "max"))
+        if 0 <= high < low:
+            raise ConfigError(f"{prim.GetPath()}: its minDistance is above its maxDistance.")
+        limits = low if low > 0 else -math.inf, high if high >= 0 else math.inf
+        yield Tendon(name_of(prim), str(prim.GetPath()), route=[*_ends(loop, anchors)], limits=limits)
+
+
 def parse_loop(loop: Connection, anchors: Anchors) -> Iterator[Equality]:
     """A weld for a fixed joint, one `Connect` for a ball, and two for a hinge."""
-    prim, sites = loop.prim, []
-    if "closed_loops" in inherited(prim, IGNORED, []):
+    prim = loop.prim
+    if "closed_loops" in inherited(prim, IGNORED, []) or prim.IsA(UsdPhysics.DistanceJoint):
         return
-    for path, frame in zip(loop.bodies, loop.frames, strict=True):
-        body = prim.GetStage().GetPrimAtPath(path) if path else None
-        sites.append(anchors.at(prim, body, world_pose(body)[0] @ frame if body else frame))
+    sites = _ends(loop, anchors)
     if not authored(prim, "physics:excludeFromArticulation") or _has_drive_or_limit(prim):
         logger.warning(
             "%s closes a loop, so it is a constraint, with no position, limit or drive. "
-            "If this is a tree, make body0 the parent in every joint.",
+            "physics:excludeFromArticulation chooses the joint that does.",
             prim.GetPath(),
         )
     common, (first, second) = _common(prim, "physics:jointEnabled"), sites

@@ -8,7 +8,7 @@ from isogym.errors import ConfigError
 from isogym.model import JointTransmission, SceneModel
 from isogym.usd.joints import Connection
 from isogym.usd.mjc.actuators import parse_actuator
-from isogym.usd.mjc.equalities import parse_coupling, parse_loop
+from isogym.usd.mjc.equalities import parse_coupling, parse_loop, parse_rope
 from isogym.usd.mjc.keyframes import parse_keyframe
 from isogym.usd.mjc.sites import Anchors, is_site, parse_camera
 from isogym.usd.mjc.tendons import parse_tendon
@@ -40,3 +40,4 @@ def add_mechanisms(scene: SceneModel, prims: Iterable[Usd.Prim], loops: Iterable
             scene.sites.append(anchors.site(prim))
         elif coupling := parse_coupling(prim, joints):
             scene.equalities.append(coupling)
+    scene.tendons += [rope for loop in loops for rope in parse_rope(loop, anchors)]
