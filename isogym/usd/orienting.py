@@ -36,8 +36,10 @@ def spanning(connections: list[Connection]) -> tuple[list[Connection], list[Conn
 
 def _readiness(joint: Usd.Prim) -> int:
     """To close a loop. Only a hinge, a ball or a weld can."""
+    if joint.IsA(UsdPhysics.FixedJoint):
+        return 4
     if not (joint.IsA(UsdPhysics.RevoluteJoint) or joint.IsA(UsdPhysics.SphericalJoint)):
-        return int(joint.IsA(UsdPhysics.FixedJoint) or bool(authored(joint, EXCLUDED)))
+        return int(bool(authored(joint, EXCLUDED)))
     if authored(joint, EXCLUDED):
         return 5
     names = [each.GetName() for each in joint.GetAuthoredAttributes()]

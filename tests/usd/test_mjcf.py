@@ -463,7 +463,6 @@ def test_a_usd_file_with_a_loop_and_mujocos_prims(joint, kinds, save, caplog):
         ('"fixed"', '"loose"', "mjc:type of /robot/sum"),
         ("mjc:range:max = 1", "mjc:range:max = -1", "sum: mjc:range:min is 0.0, which is above"),
         ("double[] mjc:gainPrm = [40]", 'string mjc:gear = "high"', "servo: 'high' is no valid mjc:gear"),
-        ("Spherical", "Distance", "closing: .*add 'closed_loops'"),
     ],
 )
 def test_a_broken_mechanism_gets_its_file_its_prim_and_the_cause(old, new, message, save):
