@@ -12,14 +12,15 @@ import numpy as np
 from isogym.backends.fused.engine.algebra import TINY, cholesky, packed, solved, triangle, unpacked
 from isogym.backends.fused.ir import Item, Value, maximum, minimum, reciprocal, rsqrt, select, vector
 
-_REGULARIZATION = 1e-4
-"""Keeps a contact's response invertible where the link cannot move in some direction."""
+_REGULARIZATION, _SLIGHT_REGULARIZATION = 1e-4, 1e-6
+"""Keeps a contact's response invertible where the link cannot move in some direction. MuJoCo has none."""
 
 
 class Cone(abc.ABC):
     """It reads a contact's `friction`, `bias`, `give` and last `impulse`, and keeps its own `fields` beside them."""
 
-    def __init__(self, size: int, inverse_impratio: Value) -> None:
+    def __init__(self, size: int, inverse_impratio: Value, follows_mujoco: bool) -> None:
+        self._regularization = _SLIGHT_REGULARIZATION if follows_mujoco else _REGULARIZATION
         self._size, self._inverse_impratio = size, inverse_impratio
 
     @abc.abstractmethod
@@ -36,10 +37,9 @@ class Cone(abc.ABC):
         `gained` gives the contact's change of velocity so far. All lanes meet in it, so all read before any writes.
         """
 
-
-def _floor(response: np.ndarray) -> Value:
-    """For the three directions of force."""
-    return _REGULARIZATION * response.diagonal()[[0, 1, -1]].sum() + 1e-9
+    def _floor(self, response: np.ndarray) -> Value:
+        """For the three directions of force."""
+        return self._regularization * response.diagonal()[[0, 1, -1]].sum() + 1e-9
 
 
 class EllipticCone(Cone):
@@ -52,10 +52,10 @@ class EllipticCone(Cone):
         return vector([creep[0]] * 2 + [creep[-1]] * (self._size - 3) + [give])
 
     def prepare(self, contact: Item, response: np.ndarray) -> None:
-        give, last = maximum(contact.give, _floor(response)), contact.impulse
-        creep = [maximum(give * self._inverse_impratio, _floor(response))]
+        give, last = maximum(contact.give, self._floor(response)), contact.impulse
+        creep = [maximum(give * self._inverse_impratio, self._floor(response))]
         if self._size > 3:
-            creep.append(maximum(creep[0], _REGULARIZATION * response.diagonal()[2:5].sum()))
+            creep.append(maximum(creep[0], self._regularization * response.diagonal()[2:5].sum()))
         response = response + np.diag(self._gives(creep, give))
         within = minimum(contact.friction * last[-1] * rsqrt(last[:-1] @ last[:-1] + TINY), 1.0)
         contact.give, contact.creep, contact.impulse = give, creep, [*(last[:-1] * within), last[-1]]
@@ -130,7 +130,7 @@ class PyramidalCone(Cone):
         square = friction * friction
         # Without friction, the four edges are one row, which is as soft as the elliptic cone's normal.
         share = select(friction > 0.0, 2.0 * square * (1.0 + square) * self._inverse_impratio, 4.0)
-        contact.give, contact.response = maximum(contact.give * share, _floor(response)), packed(response)
+        contact.give, contact.response = maximum(contact.give * share, self._floor(response)), packed(response)
         leaning = vector(select(has, maximum(edge[:-1] @ last[:-1], 0.0), 0.0) for edge, has in edges)
         leaning = leaning * reciprocal(maximum(square, 1e-12))
         leaning = leaning * minimum(last[-1] * reciprocal(leaning.sum() + TINY), 1.0)

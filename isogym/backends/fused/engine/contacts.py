@@ -58,7 +58,8 @@ class Contacts:
         self._trace, self._materials, self.size = trace, materials, materials.contact_size
         self._plane = PlanePoints(trace, carried, self.size)
         self.capacity, self.usual = self._plane.count + most_listed, 4 + len(shapes) / 3
-        self.cone = CONES[island.cfg.friction_model](self.size, code.setting("step.inverse_impratio"))
+        cfg, inverse_impratio = island.cfg, code.setting("step.inverse_impratio")
+        self.cone = CONES[cfg.friction_model](self.size, inverse_impratio, cfg.follows_mujoco)
         fields: dict[str, type | int] = {"impulse": self.size, "friction": float, "bias": self.size, "give": float}
         fields |= {"point": 3, **self.cone.fields(), "normal": 3, "tangent": 3, "twisting": 2}
         fields |= {"added": self.size, "heading": self.size, "gap": float, "bounce": float}
@@ -71,10 +72,12 @@ class Contacts:
         ]
         self._weight = trace.table([*map(island.contact_weight, shapes), 0.0], folds=False)
         self._has_gaps = bool(Margins(island.scene).gaps)
-        is_turned = island.cfg.follows_mujoco and island.cfg.friction_model == "pyramidal"
-        is_turned &= island.ground != "none" and not (island.scene.ground and island.scene.ground.terrain)
-        lying = [shape.pose[:3, 2] * (is_turned and shape.part.kind == "capsule") for shape in shapes]
-        self._capsule_axis, self._turns_pyramids = trace.table(lying), any(map(np.any, lying))
+        are_planes = [shape.part.kind == "plane" for shape in shapes]
+        are_planes.append(island.ground != "none" and not (island.scene.ground and island.scene.ground.terrain))
+        lying = [shape.pose[:3, 2] * (shape.part.kind == "capsule") for shape in shapes]
+        self._is_plane, self._capsule_axis = trace.table(are_planes), trace.table([*lying, np.zeros(3)])
+        self._turns_pyramids = cfg.follows_mujoco and cfg.friction_model == "pyramidal"
+        self._turns_pyramids &= any(are_planes) and any(map(np.any, lying))
         self._falls = trace.table(float(body.part.has_gravity) for body in [*island.bodies, island.bodies[0]])
         self._last_keys = Array(code, "step.last_keys", "int")
         self._count, self._on_plane = Variable(code, 0), 0
@@ -181,8 +184,12 @@ class Contacts:
         normal = contact.normal
         toward = select(abs(normal[1]) < 0.5, AXES[1], AXES[2])
         if self._turns_pyramids:
-            axis = self._kinematics.frames[first.frame].rotation.reshape(3, 3) @ self._capsule_axis[contact.shape]
-            toward = select((second.frame < 0) & (axis[:2] @ axis[:2] > 1e-12), axis, toward)
+            shape, other = contact.shape, self.other(contact)
+            is_first = self._is_plane[other]
+            frame, capsule = select(is_first, first.frame, second.frame), select(is_first, shape, other)
+            axis = self._kinematics.frames[maximum(frame, 0)].rotation.reshape(3, 3) @ self._capsule_axis[capsule]
+            lies = cross(axis, normal) @ cross(axis, normal) > 1e-12
+            toward = select((is_first | self._is_plane[shape]) & lies, axis, toward)
         across = cross(toward, normal)
         return across * rsqrt(across @ across)
 
