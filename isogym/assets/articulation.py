@@ -227,6 +227,8 @@ class BaseArticulation(ArticulationWriters):
         left_out = ["gravity", "spawn_origin"] + ["scale"] * (not self.model.scales)
         own = [name for name in struct_fields(ArticulationState) if name not in left_out]
         arrays = saved_fields(self.state, *own) | saved_fields(self.data.motors, "delay", "past_targets", "steps")
+        if self.model.alternatives:
+            arrays["alternative"] = self.data.alternative
         if any(each.separate_limits for each in self.cfg.actuators.values()):
             arrays |= {name: getattr(self.data, name) for name in ("actuator_effort_limits", "actuator_vel_limits")}
         for name, drive in self._torch_drives.items():

@@ -27,6 +27,7 @@ from isogym.assets.state import ArticulationState, NominalValues
 from isogym.configs import resolve_matching_names_values
 from isogym.errors import ConfigError
 from isogym.model import ArticulationModel, pose_vector
+from isogym.model.alternatives import each_alternative
 from isogym.sim import FactoryBase, ProxyArray, SimulationContext
 from isogym.sim.arrays import struct_fields
 
@@ -111,15 +112,25 @@ class ArticulationData(FactoryBase):
         self.gravity, self.state.gravity = sim.gravity, sim.gravity.warp
         self.state.spawn_origin, self._origins = sim.spawn_origins.warp, sim.origins.warp
         self.tree, self.motors = tree_tables(model, sim.device), make_motors(sim, model.joints, cfg.actuators)
-        for name, values in _initial_values(model, cfg).items():
-            self.allocate(name, values)
+        first, *others = stated = [_initial_values(each, cfg) for each in each_alternative(model)]
+        for name, values in first.items():
+            array = self.allocate(name, values).torch
+            for number, other in enumerate(others if np.size(values) else (), start=1):
+                array[number :: len(stated)] = torch.tensor(np.array(other[name])).to(array)
+        if others:
+            self.alternative = self._zeros(dtype=wp.int32)
+            self.alternative.torch.copy_(torch.arange(sim.num_envs) % len(stated))
         self.rated_motors: Any = None
         """`RatedMotors`, where an actuator needs more than `motors`."""
         if not all(each.is_plain() for each in cfg.actuators.values()):
             self._rate_motors()
         self.nominal = NominalValues()
         for name, kind in struct_fields(NominalValues).items():
-            setattr(self.nominal, name, wp.from_torch(getattr(self, name).torch[0].clone(), kind.dtype))
+            setattr(
+                self.nominal,
+                name,
+                wp.from_torch(getattr(self, name).torch[: len(stated)].flatten(0, 1).clone(), kind.dtype),
+            )
         if model.scales:
             scale = self.scale.torch.copy_(torch.from_numpy(model.scales_in(sim.num_envs)))[:, None, None]
             self.body_com_pos_b.torch.mul_(scale)

@@ -63,7 +63,10 @@ class ArticulationState:
 
 @wp.struct
 class NominalValues:
-    """The parameters that the file and the cfg give, by `[joint]` or `[body]`, at a scale of 1."""
+    """The parameters that the file and the cfg give, by `[joint]` or `[body]`, at a scale of 1.
+
+    Those of each of a `MultiAssetCfg`'s assets follow each other.
+    """
 
     joint_stiffness: wp.array[float]
     joint_damping: wp.array[float]
@@ -72,6 +75,17 @@ class NominalValues:
     body_mass: wp.array[float]
     body_com_pos_b: wp.array[wp.vec3]
     body_inertia: wp.array2d[float]
+
+
+@wp.func(inline=True)
+def nominal_body(env: int, body: int, robot: ArticulationState, nominal: NominalValues) -> int:
+    """Its row for this env."""
+    return (env * robot.body_mass.shape[1] + body) % nominal.body_mass.shape[0]
+
+
+@wp.func(inline=True)
+def nominal_joint(env: int, joint: int, robot: ArticulationState, nominal: NominalValues) -> int:
+    return (env * robot.joint_pos.shape[1] + joint) % nominal.joint_damping.shape[0]
 
 
 @wp.func(inline=True)

@@ -208,6 +208,8 @@ class SurfaceGripper:
         self.objects = [each for each in dynamic if each is not self._robot and each.num_shapes]
         if welded := [each.prim_path for each in self.objects if each.num_bodies > 1]:
             raise ConfigError(f"A gripper holds single bodies. Spawn {welded[0]} with merge_fixed_joints=True.")
+        if varied := [each.prim_path for each in self.objects if each.model.alternatives]:
+            raise ConfigError(f"A gripper cannot hold {varied[0]}, which is another asset in each env.")
         self._shapes = [_surfaces(each) for each in self.objects]
         for asset in (self._robot, *self.objects):
             asset.data.allocate_external_wrenches()

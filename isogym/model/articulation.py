@@ -140,6 +140,8 @@ class ArticulationModel:
     """Likewise."""
     root_friction: float = 0.0
     """Likewise, and dry. It yields by `MUJOCO_COMPLIANCE`."""
+    alternatives: list["ArticulationModel"] = field(default_factory=list)
+    """What envs 1, 2 and so on have in its place, in turn. Their shapes are among its own."""
 
     @property
     def is_kinematic(self) -> bool:

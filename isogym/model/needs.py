@@ -34,6 +34,7 @@ MECHANISM_FEATURES: frozenset["Feature"] = frozenset(
         "planes",
         "height fields",
         "concave scenery",
+        "assets by env",
     ]
 )
 """All that `mechanism_features` can give."""
@@ -75,6 +76,8 @@ def mechanism_features(scene: "SceneModel") -> Iterator[tuple["Feature", str]]:
 
 def _of_bodies_and_joints(scene: "SceneModel") -> Iterator[tuple["Feature", str]]:
     for model in scene.articulations.values():
+        if model.alternatives:
+            yield "assets by env", f"Or give {model.path} one spawner in place of its MultiAssetCfg."
         if model.fluid:
             yield "fluid drag", _without(model.path, "passive_forces")
         if not model.fixed_base and (model.root_damping or model.root_armature or model.root_friction):

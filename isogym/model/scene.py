@@ -68,6 +68,7 @@ Feature = Literal[
     "planes",
     "height fields",
     "concave scenery",
+    "assets by env",
 ]
 """What only some backends simulate."""
 

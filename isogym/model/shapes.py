@@ -36,6 +36,8 @@ class Shape(Surface):
     """Of a concave mesh or a height field, anticlockwise from outside."""
     heights: np.ndarray | None = field(default=None, kw_only=True)
     """A height field's `[y, x]` grid, from 0 to 1."""
+    turn: tuple[int, int] = field(default=(0, 1), kw_only=True)
+    """It is in the envs whose index leaves the first number when it is divided by the second."""
 
     def is_of(self, collider: str) -> bool:
         """Whether it is the collider at this path, or one of its parts."""

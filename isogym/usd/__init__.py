@@ -12,6 +12,7 @@ from isogym.model import (
     SceneModel,
     Shape,
 )
+from isogym.usd.alternatives import MultiAssetCfg
 from isogym.usd.deformables import DeformableBodyMaterialCfg, MeshCuboidCfg, MeshRectangleCfg
 from isogym.usd.files import FileCfg, UsdFileCfg
 from isogym.usd.parser import parse_stage
@@ -57,6 +58,7 @@ __all__ = [
     "MeshCuboidCfg",
     "MeshRectangleCfg",
     "Mimic",
+    "MultiAssetCfg",
     "PreviewSurfaceCfg",
     "RigidBodyMaterialCfg",
     "RigidBodyPropertiesCfg",

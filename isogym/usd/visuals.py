@@ -7,7 +7,8 @@ import numpy as np
 from pxr import Usd, UsdGeom, UsdShade
 
 from isogym.errors import ConfigError
-from isogym.model import SceneModel
+from isogym.model import ArticulationModel, SceneModel
+from isogym.usd.alternatives import alternatives_of
 from isogym.usd.attributes import authored, prims_under
 from isogym.usd.frames import world_pose
 from isogym.usd.joints import owning_body
@@ -38,6 +39,12 @@ class Visual:
     is_two_sided: bool = False
     nodes: Any = None
     """For a deformable, the slice of the scene data's points that takes the place of its own."""
+    turn: tuple[int, int] = (0, 1)
+    """As a `Shape`'s."""
+
+    def is_in(self, env: Any) -> Any:
+        """For an env's index, or an array of them."""
+        return env % self.turn[1] == self.turn[0]
 
     def as_mesh(self) -> tuple[np.ndarray, np.ndarray]:
         """Points in its own frame, and triangles."""
@@ -56,10 +63,33 @@ def parse_visuals(stage: Usd.Stage, model: SceneModel) -> list[Visual]:
         elif not any(prim.GetPath().HasPrefix(path) for path in model.articulations):
             visuals.append(parse_visual(prim, STILL, np.eye(4)))
     first = 0
+    for robot in model.articulations.values():
+        if robot.alternatives:
+            _add_alternatives(visuals, stage, robot, first)
+        first += len(robot.bodies)
+    first = 0
     for visual in (each for each in visuals if each.path in model.deformables):
         visual.points, visual.pose = model.deformables[visual.path].points, np.eye(4)
         visual.nodes = slice(first, first := first + len(visual.points))
     return [each for each in visuals if (len(each.triangles) if each.kind == "mesh" else each.size[0] > 0)]
+
+
+def _add_alternatives(visuals: list[Visual], stage: Usd.Stage, robot: ArticulationModel, first_body: int) -> None:
+    count, bodies = len(robot.alternatives) + 1, {body.path: first_body + n for n, body in enumerate(robot.bodies)}
+    for visual in visuals:
+        if visual.body in bodies.values():
+            visual.turn = 0, count
+    with alternatives_of(stage.GetPrimAtPath(robot.path)) as roots:
+        for number, (root, other) in enumerate(zip(roots, robot.alternatives, strict=True), start=1):
+            places = {path: (body.path, pose) for body in other.bodies for path, pose in body.prim_poses.items()}
+            for prim in filter(_is_drawn, prims_under(root)):
+                if owner := owning_body(prim):
+                    link, pose = places[str(owner.GetPath())]
+                    visuals.append(
+                        visual := parse_visual(prim, bodies[link], pose @ np.linalg.inv(world_pose(owner)[0]))
+                    )
+                    visual.path = f"{link}/alternative_{number}{visual.path.removeprefix(other.path)}"
+                    visual.turn = number, count
 
 
 def _is_drawn(prim: Usd.Prim) -> bool:

@@ -117,6 +117,8 @@ class NewtonWarpRenderer(BaseRenderer):
         from isogym.backends.newton.visuals import add_ground, add_visuals
         from isogym.backends.newton.worlds import add_worlds
 
+        if any(each.alternatives for each in self.sim.model.articulations.values()):
+            raise UnsupportedError("renderer=newton_warp cannot draw another asset in each env. Use renderer=warp.")
         one, every, paths = newton.ModelBuilder(), newton.ModelBuilder(), self.sim.model.body_paths()
         for path in paths:
             one.add_body(label=path, mass=1.0, inertia=wp.diag(wp.vec3(1.0)))

@@ -6,7 +6,7 @@ from typing import Any
 import warp as wp
 
 from isogym.assets import ArticulationState
-from isogym.assets.state import NominalValues
+from isogym.assets.state import NominalValues, nominal_body
 from isogym.envs.managers import SceneEntityCfg
 from isogym.envs.mdp.events import ADD, GAUSSIAN, LOG_UNIFORM, SCALE, UNIFORM
 from isogym.envs.mdp.forms import Form, prepared
@@ -71,7 +71,7 @@ def randomize_rigid_body_inertia(
     """One draw for each body, applied to the diagonal of its nominal inertia, kg m², or else to all nine entries."""
     draw, square = _draw(env, rng, inertia_distribution_params, distribution), robot.scale[env] * robot.scale[env]
     for entry in range(9):
-        own = nominal.body_inertia[body, entry] * square
+        own = nominal.body_inertia[nominal_body(env, body, robot, nominal), entry] * square
         is_drawn = entry % 4 == 0 or not diagonal_only
         robot.body_inertia[env, body, entry] = wp.where(is_drawn, _combined(own, draw, operation), own)
 

@@ -4,7 +4,7 @@ import warp as wp
 
 from isogym.assets import ArticulationState, DeformableState, restore_default_state
 from isogym.assets.deformable_object import restore_default_nodes
-from isogym.assets.state import NominalValues
+from isogym.assets.state import NominalValues, nominal_body, nominal_joint
 from isogym.envs.managers.parameters import CHOICES, AxisRanges
 from isogym.math.device import RandomStream, normal, pose_from_xyz_rpy, uniform
 
@@ -162,13 +162,15 @@ def randomize_rigid_body_mass(
     recompute_inertia: bool = True,
 ) -> None:
     """The inertia scales with the mass. A body keeps a thousandth of its mass at least."""
-    own = nominal.body_mass[body]
+    own = nominal.body_mass[nominal_body(env, body, robot, nominal)]
     mass = wp.max(_around(env, rng, own, mass_distribution_params, operation, distribution), _LEAST_MASS_SHARE * own)
     robot.body_mass[env, body] = mass
     if recompute_inertia and own > 0.0:
         square = robot.scale[env] * robot.scale[env]
         for entry in range(9):
-            robot.body_inertia[env, body, entry] = nominal.body_inertia[body, entry] * square * mass / own
+            robot.body_inertia[env, body, entry] = (
+                nominal.body_inertia[nominal_body(env, body, robot, nominal), entry] * square * mass / own
+            )
 
 
 @wp.func(inline=True)
@@ -180,7 +182,7 @@ def randomize_rigid_body_com(
     rng: RandomStream,
     com_range: AxisRanges,
 ) -> None:
-    own = nominal.body_com_pos_b[body] * robot.scale[env]
+    own = nominal.body_com_pos_b[nominal_body(env, body, robot, nominal)] * robot.scale[env]
     robot.body_com_pos_b[env, body] = own + wp.spatial_top(_draw_axes(env, rng, com_range))
 
 
@@ -197,12 +199,12 @@ def randomize_actuator_gains(
     distribution: int = UNIFORM,
 ) -> None:
     if stiffness_distribution_params[0] < wp.inf:
-        own = nominal.joint_stiffness[joint]
+        own = nominal.joint_stiffness[nominal_joint(env, joint, robot, nominal)]
         robot.joint_stiffness[env, joint] = _around(
             env, rng, own, stiffness_distribution_params, operation, distribution
         )
     if damping_distribution_params[0] < wp.inf:
-        own = nominal.joint_damping[joint]
+        own = nominal.joint_damping[nominal_joint(env, joint, robot, nominal)]
         robot.joint_damping[env, joint] = _around(env, rng, own, damping_distribution_params, operation, distribution)
 
 
@@ -219,8 +221,8 @@ def randomize_joint_parameters(
     distribution: int = UNIFORM,
 ) -> None:
     if friction_distribution_params[0] < wp.inf:
-        own = nominal.joint_friction[joint]
+        own = nominal.joint_friction[nominal_joint(env, joint, robot, nominal)]
         robot.joint_friction[env, joint] = _around(env, rng, own, friction_distribution_params, operation, distribution)
     if armature_distribution_params[0] < wp.inf:
-        own = nominal.joint_armature[joint]
+        own = nominal.joint_armature[nominal_joint(env, joint, robot, nominal)]
         robot.joint_armature[env, joint] = _around(env, rng, own, armature_distribution_params, operation, distribution)

@@ -139,6 +139,10 @@ class Snapshots:
                 raise ConfigError(
                     f"This state's {name} has another scale than an env that it is for. Scales are fixed."
                 )
+            if asset.model.alternatives:
+                own = asset.data.alternative.torch[ids]
+                if (own != rows.arrays[f"assets/{name}/alternative"].to(own)).any():
+                    raise ConfigError(f"This state's {name} is another of its assets than an env that it is for has.")
 
     def _restore_task(self, rows: EnvState, ids: Tensor, places: dict[str, Place], is_whole: bool) -> None:
         env, written = self._env, set[int]()

@@ -15,6 +15,9 @@ from isogym.sim.ground import GroundField
 from isogym.sim.rays import RayShapes, hit_ground, hit_shape, miss, ray_shapes
 from isogym.usd.visuals import STILL, Visual
 
+_SPECK = 1e-9
+"""The scale of a visual in the envs that do not have it."""
+
 
 @wp.struct
 class Scenery:
@@ -53,6 +56,8 @@ def make_scenery(sim: SimulationContext, visuals: list[Visual], points: ProxyArr
     scale = sim.zeros(len(visuals), contiguous=True)
     for index, each in enumerate(visuals):
         scale.torch[:, index] = 1.0 if each.body == STILL else of_bodies[each.body]
+        if each.turn[1] > 1:
+            scale.torch[np.flatnonzero(~each.is_in(np.arange(sim.num_envs))), index] = _SPECK
     scenery.scale = scale.warp
     return scenery, meshes
 

@@ -99,7 +99,7 @@ class ViserVisualizer(BaseVisualizer):
             body.position, body.wxyz = pose[:3], np.roll(pose[3:], 1)
         scales = [*self.sim.model.body_scales(env), 1.0]
         for mesh, visual in zip(self._meshes, self.visuals, strict=True):
-            mesh.scale = scales[visual.body]
+            mesh.scale, mesh.visible = scales[visual.body], visual.is_in(env)
         for index, points in self.deformed(env).items():
             self._meshes[index].vertices = np.nan_to_num(points[self.visuals[index].triangles].reshape(-1, 3))
         for index in np.flatnonzero((colors != self._colors)[:-1].any(1)).tolist():

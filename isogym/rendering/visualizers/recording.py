@@ -19,7 +19,7 @@ class RerunVisualizer(Recorder):
         self._stream.log("world", rr.ViewCoordinates.RIGHT_HAND_Z_UP, static=True)
         self._bodies = [["world", f"{name}_{index}"] for index, name in enumerate(self.body_names)]
         for index, visual in enumerate(self.visuals):
-            if not visual.nodes:
+            if not visual.nodes and visual.is_in(self.cfg.env_index):
                 self._add([*[*self._bodies, ["world"]][visual.body], f"visual_{index}"], visual_mesh(visual), index)
 
     def _add(self, path: list[str], mesh: trimesh.Trimesh, visual: int, static: bool = True) -> None:

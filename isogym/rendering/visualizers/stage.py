@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from pxr import Gf, Tf, Usd, UsdGeom, Vt
+from pxr import Gf, Sdf, Tf, Usd, UsdGeom, Vt
 
 from isogym.model import pose_matrix
 from isogym.rendering.cfg import VisualizerCfg
@@ -31,6 +31,8 @@ class UsdVisualizer(Recorder):
             body.AddScaleOp().Set(Gf.Vec3f(scale))
         for index, visual in enumerate(self.visuals):
             prim = self._stage.DefinePrim(f"{[*names, '/World'][visual.body]}/visual_{index}")
+            if not visual.is_in(cfg.env_index):
+                prim.CreateAttribute("visibility", Sdf.ValueTypeNames.Token, custom=False).Set("invisible")
             if visual.kind == "mesh":
                 define_mesh(prim, visual.points, visual.triangles)
                 place(prim, visual.pose)

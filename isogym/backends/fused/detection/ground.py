@@ -8,6 +8,7 @@ import warp as wp
 
 from isogym.assets import Articulation
 from isogym.backends.fused.detection import rims
+from isogym.backends.fused.detection.absences import hide_from_ground, turn_table
 from isogym.backends.fused.detection.hulls import RUN, Hull, Hulls
 from isogym.backends.fused.detection.meetings import FEATURES, Hit, Meetings, new_meetings, packed, sphere_hit
 from isogym.backends.fused.detection.solids import (
@@ -92,7 +93,7 @@ class GroundDetection:
         wp.to_torch(self.meetings.count).fill_(len(solids))
         numbers = wp.to_torch(table([(index, -1) for index in range(len(solids))], int, sim.device))
         wp.to_torch(self.meetings.shapes)[:] = numbers.view(-1, 2)
-        self._sim, self._survey = sim, survey
+        self._sim, self._survey, self._turns = sim, survey, turn_table(shapes, sim.device)
         self._plan = plan_walks(robots, mounts, 1, sim.device) if mounts else None
         self._collide = _collider(
             *(any(solids[each].kind == kind for each in mounts) for kind in (CYLINDER, ELLIPSOID))
@@ -104,6 +105,8 @@ class GroundDetection:
             sim, lanes = self._sim, len(self._plan.walks)
             arguments = self._plan, self._survey, self._hulls, sim.ground, self.meetings
             sim.dispatcher.run(self._collide, *arguments, lanes=lanes, across_envs=sim.device != "cpu")
+            if self._turns is not None:
+                sim.dispatcher.run(hide_from_ground, self._turns, self.meetings.hit_count)
 
 
 def _steps(corners: np.ndarray) -> np.ndarray:

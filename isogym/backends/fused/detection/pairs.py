@@ -11,6 +11,7 @@ import numpy as np
 import warp as wp
 
 from isogym.assets import Articulation
+from isogym.backends.fused.detection.absences import hide_from_pairs, turn_table
 from isogym.backends.fused.detection.culling import (
     Group,
     Pair,
@@ -121,7 +122,7 @@ class PairDetection:
             self._tables, self._trees = scenery_tables(solids, hulls, sim.device)
         self._sim, self._scene, self._overflows = sim, scene, overflows
         self._plan = plan_walks(robots, {each: solids[each].mount for each in sorted(used)}, _VISITS_A_WALK, sim.device)
-        self._collide = _collider(need, extras)
+        self._collide, self._turns = _collider(need, extras), turn_table(shapes, sim.device)
         self._lanes = (min(len(groups), _CULLING_LANES), min(capacity, _COLLIDING_LANES)) if is_split else (1, 1)
 
     def issue(self) -> None:
@@ -129,6 +130,8 @@ class PairDetection:
         run = functools.partial(self._sim.dispatcher.run, across_envs=self._sim.device != "cpu")
         culling, colliding = self._lanes
         run(place_solids, self._plan, self._scene, lanes=len(self._plan.walks))
+        if self._turns is not None:
+            self._sim.dispatcher.run(hide_from_pairs, self._turns, self._scene.balls)
         run(cull_pairs, culling, self._scene, lanes=culling)
         run(self._collide, colliding, self._scene, self._tables, self.meetings, self._overflows, lanes=colliding)
 

@@ -121,7 +121,8 @@ class Island:
         moving = [shape.part for shape in self.shapes if self.can_land(shape)]
         if self.scene.ground is None or not moving:
             return "none"
-        return "listed" if self.scene.ground.terrain or any(shape.vertices is not None for shape in moving) else "plane"
+        are_plain = all(shape.vertices is None and shape.turn[1] == 1 for shape in moving)
+        return "plane" if are_plain and not self.scene.ground.terrain else "listed"
 
     def moves(self, frame: int) -> bool:
         return frame < len(self.joints) or frame - len(self.joints) in self.floating
