@@ -32,8 +32,10 @@ def add_alternatives(model: ArticulationModel, others: dict[str, ArticulationMod
             model.shapes.append(dataclasses.replace(shape, path=path, turn=turn))
         model.excluded_pairs |= {(first + a, first + b) for a, b in other.excluded_pairs}
         model.added_pairs |= {(first + a, first + b) for a, b in other.added_pairs}
-        for ours, theirs in zip([*model.bodies, *model.joints], [*other.bodies, *other.joints], strict=True):
-            theirs.name, theirs.path = ours.name, ours.path
+        for body, its_body in zip(model.bodies, other.bodies, strict=True):
+            its_body.name, its_body.path = body.name, body.path
+        for joint, its_joint in zip(model.joints, other.joints, strict=True):
+            its_joint.name, its_joint.path = joint.name, joint.path
         model.alternatives.append(other)
     for shape in model.shapes[:own_count]:
         shape.turn = 0, len(others) + 1
@@ -66,7 +68,8 @@ def each_alternative(model: ArticulationModel) -> list[ArticulationModel]:
     """The model as env 0, 1 and so on have it, in its present order of links and joints."""
     models = [model]
     for other in model.alternatives:
-        bodies, joints = ({(each.path, each.name): each for each in parts} for parts in (other.bodies, other.joints))
+        bodies = {(each.path, each.name): each for each in other.bodies}
+        joints = {(each.path, each.name): each for each in other.joints}
         masses, values = [], []
         for body in model.bodies:
             its = bodies[body.path, body.name]
