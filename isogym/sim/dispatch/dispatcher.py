@@ -139,11 +139,13 @@ class Dispatcher:
 
     def kernels(self, issue: Callable[..., object], *arguments: Hashable) -> list[wp.Kernel]:
         """The kernels that `replay` would launch, in order, without compiling or running them."""
-        return [each.kernel for each in _kernels(_stages(self.record(issue, *arguments)))]
+        return [each.kernel for each in _kernels(self._stages(self.record(issue, *arguments)))]
 
     def compile_together(self, *sequences: Callable[[], object]) -> None:
         """Side by side, where `replay` would compile one sequence after another."""
-        load_kernels([kernel for each in sequences for kernel in _kernels(_stages(self.record(each)))], self.device)
+        load_kernels(
+            [kernel for each in sequences for kernel in _kernels(self._stages(self.record(each)))], self.device
+        )
 
     def invalidate(self) -> None:
         """Drop the recorded programs, because what they would record has changed."""
@@ -168,7 +170,7 @@ class Dispatcher:
     def _build(self, calls: list[Issued], capture: bool) -> Program:
         if self._closed:
             raise LifecycleError("This simulation is closed.")
-        stages = _stages(calls)
+        stages = self._stages(calls)
         load_kernels(_kernels(stages), self.device)
         if any(isinstance(each, EngineCall) and not each.capturable for each in stages):
             self.is_capturable = False
@@ -213,7 +215,7 @@ class Dispatcher:
             same: list[Any] = list(group)
             if is_block:
                 issued = [self.record(each.block.issue_captured, each.where) for each in same]
-                groups += [[stage] for calls in issued for stage in _stages(calls)]
+                groups += [[stage] for calls in issued for stage in self._stages(calls)]
             else:
                 groups.append(same)
         stages = list(itertools.chain.from_iterable(groups))
@@ -230,13 +232,13 @@ class Dispatcher:
         threads = max(min(self._threads, worthwhile), 1)
         return CpuProgram(stages, self.num_envs, threads, self._pool, capture and not has_torch)
 
-
-def _stages(calls: list[Issued]) -> list[Stage | BlockCall]:
-    stages: list[Any] = []
-    for kind, group in itertools.groupby(calls, type):
-        run: list[Any] = list(group)
-        stages += fuse(run) if kind is Call else run
-    return stages
+    def _stages(self, calls: list[Issued]) -> list[Stage | BlockCall]:
+        """A CPU gains too little by knowing the arrays' layouts to compile a kernel again for each robot."""
+        stages: list[Any] = []
+        for kind, group in itertools.groupby(calls, type):
+            run: list[Any] = list(group)
+            stages += fuse(run, None if self.device == "cpu" else self.num_envs) if kind is Call else run
+        return stages
 
 
 def _kernels(stages: Sequence[object]) -> list[FusedKernel]:

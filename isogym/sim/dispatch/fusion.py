@@ -14,6 +14,8 @@ from typing import Any
 
 import warp as wp
 
+from isogym.sim.dispatch.layouts import layout_statements
+
 
 @dataclass(frozen=True)
 class Shared:
@@ -59,14 +61,15 @@ class FusedKernel:
         return (self.lanes, envs) if self.across_envs else (envs, self.lanes)
 
 
-def fuse(calls: Sequence[Call]) -> Iterator[FusedKernel]:
+def fuse(calls: Sequence[Call], num_envs: int | None = None) -> Iterator[FusedKernel]:
+    """Given `num_envs`, a kernel that calls share is compiled for the layouts of its arrays."""
     for standalone, group in itertools.groupby(calls, lambda call: call.standalone):
         if standalone:
             for _, same in itertools.groupby(group, _identity):
                 first, *again = same
-                yield _fuse_run([first], 1 + len(again))
+                yield _fuse_run([first], rounds=1 + len(again))
         else:
-            yield _fuse_run(list(group))
+            yield _fuse_run(list(group), num_envs)
 
 
 def _identity(call: Call) -> Hashable:
@@ -74,7 +77,7 @@ def _identity(call: Call) -> Hashable:
     return (call.function, *map(id, (*call.arguments, call.where, *call.outputs))) if call.repeats else id(call)
 
 
-def _fuse_run(calls: list[Call], rounds: int = 1) -> FusedKernel:
+def _fuse_run(calls: list[Call], num_envs: int | None = None, rounds: int = 1) -> FusedKernel:
     arguments: list[Any] = []
 
     def parameter(value: Any) -> str:
@@ -102,10 +105,26 @@ def _fuse_run(calls: list[Call], rounds: int = 1) -> FusedKernel:
         if call.repeats:
             statements = [f"for _ in range({parameter(rounds)}):", *(f"    {each}" for each in statements)]
         lines += statements
+    if num_envs:
+        lines[0] = "env = wp.max(first_env + wp.tid(), 0)"  # Warp tests each index that might be negative
+        for index, value in enumerate(arguments):
+            if statements := [*layout_statements(value, "argument_0", num_envs)]:
+                lines.insert(1, f"function_{len(functions)}(env, argument_{index})")
+                functions.append(_assigning(" ".join(statements), type_of(value)))
     # With threads to spare, a GPU hides its waits by holding more of them, each with fewer registers.
     registers = (128 if lanes > 8 else 255) if calls[0].block_size else 80 * bool(lanes)
     kernel = _define(tuple(lines), tuple(functions), tuple(map(type_of, arguments)), calls[0].standalone, registers)
     return FusedKernel(kernel, arguments, lanes, across_envs, calls[0].block_size, calls[0].gang)
+
+
+@functools.cache
+def _assigning(statements: str, kind: Any) -> wp.Function:
+    name = "layout_" + hashlib.sha256(f"{statements}{getattr(kind, 'key', kind)}".encode()).hexdigest()[:8]
+    return wp.func_native(statements)(compile_source(name, "env", ["..."], [], [wp.ref[_annotation(kind)]]))
+
+
+def _annotation(kind: Any) -> Any:
+    return wp.array(dtype=kind[0], ndim=kind[1]) if isinstance(kind, tuple) else kind
 
 
 def type_of(value: Any) -> Any:
@@ -121,8 +140,7 @@ def compile_source(
     """A Python function for Warp to read. It takes the int `first`, then an `argument_<i>` of each of `types`."""
     namespace: dict[str, Any] = {"wp": wp, "__name__": __name__, **known}
     namespace |= {f"function_{index}": function for index, function in enumerate(functions)}
-    for index, each in enumerate(types):
-        namespace[f"Type{index}"] = wp.array(dtype=each[0], ndim=each[1]) if isinstance(each, tuple) else each
+    namespace |= {f"Type{index}": _annotation(each) for index, each in enumerate(types)}
     parameters = "".join(f", argument_{index}: Type{index}" for index in range(len(types)))
     rest = f"({first}: int{parameters}):\n" + "".join(f"    {line}\n" for line in lines)
     # Warp would take two functions of one name for overloads.
