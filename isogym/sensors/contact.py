@@ -94,27 +94,32 @@ class ContactSensorData:
 
 @wp.func(inline=True)
 def _advance_phase(
-    env: int, index: int, dt: float, active: bool, current: wp.array2d[float], last: wp.array2d[float]
+    env: int, index: int, elapsed: float, dt: float, active: bool, current: wp.array2d[float], last: wp.array2d[float]
 ) -> None:
-    elapsed = current[env, index]
     if not active and elapsed > 0.0:
         last[env, index] = elapsed
     current[env, index] = wp.where(active, elapsed + dt, 0.0)
 
 
 @wp.func(inline=True)
+def _read_body(env: int, index: int, robot: ArticulationState, sensor: ContactSensorState, dt: float) -> None:
+    body, history = sensor.body_ids[index], sensor.net_normal_forces_w_history
+    normal, force = robot.contact_normal_force[env, body], robot.contact_force[env, body]
+    if sensor.current_air_time.shape[0] > 0:
+        down, up = sensor.current_contact_time[env, index], sensor.current_air_time[env, index]
+        touching = wp.length(normal) > sensor.force_threshold
+        _advance_phase(env, index, down, dt, touching, sensor.current_contact_time, sensor.last_contact_time)
+        _advance_phase(env, index, up, dt, not touching, sensor.current_air_time, sensor.last_air_time)
+    sensor.net_forces_w[env, index] = force
+    for age in range(history.shape[1] - 1, 0, -1):
+        history[env, age, index] = history[env, age - 1, index]
+    history[env, 0, index] = normal
+
+
+@wp.func(inline=True)
 def _read(env: int, robot: ArticulationState, sensor: ContactSensorState, dt: float) -> None:
-    history = sensor.net_normal_forces_w_history
     for index in range(sensor.body_ids.shape[0]):
-        normal = robot.contact_normal_force[env, sensor.body_ids[index]]
-        sensor.net_forces_w[env, index] = robot.contact_force[env, sensor.body_ids[index]]
-        for age in range(history.shape[1] - 1, 0, -1):
-            history[env, age, index] = history[env, age - 1, index]
-        history[env, 0, index] = normal
-        if sensor.current_air_time.shape[0] > 0:
-            touching = wp.length(normal) > sensor.force_threshold
-            _advance_phase(env, index, dt, touching, sensor.current_contact_time, sensor.last_contact_time)
-            _advance_phase(env, index, dt, not touching, sensor.current_air_time, sensor.last_air_time)
+        _read_body(env, index, robot, sensor, dt)
 
 
 @wp.func(inline=True)
@@ -270,11 +275,13 @@ class ContactSensor(FactoryBase, SensorBase):
 
     def issue_update(self, dt: float) -> None:
         run, data = functools.partial(self.sim.dispatcher.run, where=self._due), self.data
-        if self.clock is None:
-            run(_read, self.asset.state, self.state, dt)
-        else:
+        if self.clock is not None:
             run(_read_after, self.asset.state, self.state, self.clock.state.age)
             self.clock.issue_mark_read()
+        elif self.sim.device == "cpu" or self.num_bodies == 1:
+            run(_read, self.asset.state, self.state, dt)
+        else:  # a GPU thread would wait for memory at each body in turn
+            run(_read_body, self.asset.state, self.state, dt, lanes=self.num_bodies, across_envs=True)
         if data.net_forces_w_history is not None:
             run(_record_net_forces, self.state)
         if self.filter_paths:

@@ -39,9 +39,10 @@ def _suitable_lanes(island: Island, gpu: wp.Device, num_envs: int) -> int:
     """Lanes shorten the wait for one env, but do more work in all. So they pay until the envs fill the GPU."""
     frames = island.num_frames
     waves = num_envs * 4 * _SHARED_FLOATS / (gpu.sm_count * gpu.max_shared_memory_per_block)
+    if frames <= 12:
+        return 8 if waves <= 3.5 and (island.pairs or island.ground != "none") else 1
     if frames <= 16:
-        touches = bool(island.pairs) or island.ground != "none"
-        return 8 if waves <= 1.5 and (touches or frames > 12) else 1
+        return 8 if waves <= 7 else 1
     return 32 if frames > _MOST_UNROLLED else 16 if waves <= 4.5 else 1
 
 
