@@ -19,6 +19,12 @@ def take_process() -> None:
     atexit.register(_silence_leak_reports)
 
 
+def allow_many_streams() -> None:
+    """Before CUDA starts. Its usual eight queues would make runs that go side by side wait for each other."""
+    if _is_own:
+        os.environ.setdefault("CUDA_DEVICE_MAX_CONNECTIONS", "32")
+
+
 def keep_imports() -> None:
     """Collecting the libraries' objects at exit would take over a second. What is made from now on is collected."""
     if _is_own:

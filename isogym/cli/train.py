@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Literal
 
 from isogym.agents.plotter import Plotter
 from isogym.cli.play import Play
-from isogym.cli.process import keep_imports
+from isogym.cli.process import allow_many_streams, keep_imports
 from isogym.cli.showing import Showing
 from isogym.configs.checks import require_count
 from isogym.errors import ConfigError, IsogymError
@@ -70,7 +70,7 @@ class Train(Showing):
     """Also film each checkpoint whose iteration is a multiple of this."""
     video_format: Literal["mp4", "gif"] = "mp4"
     recipe: str | None = None
-    """gpu, cpu, quick or classic: which of the task's settings for rsl_rl's PPO. By default, the device's."""
+    """gpu, cpu or classic: which of the task's settings for rsl_rl's PPO. By default, the device's."""
     sweep: tuple[str, ...] = ()
     """A run for each of these, for each seed. Each is one or more overrides: --sweep agent.init_std={0.5,1.0}."""
     stop_at_goal: tuple[str, ...] | None = None
@@ -82,6 +82,8 @@ class Train(Showing):
         self._check()
         if self.task and not (self.resume is not None or self.config or self.checkpoint):
             self._adjusted(Launch(self.task), tokens).agent_cfg()  # refuses a mistyped name before the slow imports
+        if self.seeds or self.sweep:
+            allow_many_streams()
         with Plotter(has_spare_core=(os.cpu_count() or 1) > 2) as self._plotter:
             return self._run(tokens)
 

@@ -6,9 +6,8 @@ import re
 from isogym.tasks.registry import register_task
 
 _TUNED = {
-    "gpu": "cartpole ant humanoid go1_flat go1_rough reach suction".split(),
+    "gpu": "cartpole ant humanoid go1_flat go1_rough g1_flat g1_rough reach lift suction drawer".split(),
     "cpu": ["go1_flat"],
-    "quick": ["g1_flat", "g1_rough", "lift"],  # these end below the classic ones, so they are no default
 }
 _GYMNASIUM = {
     "planar": ["Hopper", "Walker2d", "HalfCheetah", "Swimmer"],

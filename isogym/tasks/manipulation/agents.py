@@ -46,21 +46,22 @@ def reach_gpu() -> RslRlPpoCfg:
     )
 
 
-def lift_quick() -> RslRlPpoCfg:
+def lift_gpu() -> RslRlPpoCfg:
+    """With more noise or a shorter horizon, it long bats the cube about instead of taking it."""
     return tuned(
         lift_ppo(),
         [256, 128, 128],
         steps=12,
-        iterations=1100,
+        iterations=1400,
         epochs=4,
         batches=8,
         kl=0.02,
         clip=0.2,
-        gamma=0.98,
+        gamma=0.985,
         lam=0.9,
-        entropy=0.008,
-        std=1.0,
-        stages=[(480, {"entropy_coef": 0.002}), (760, {"entropy_coef": 0.001}), *narrowing({760: 0.01, 960: 0.005})],
+        entropy=0.005,
+        std=0.6,
+        stages=[(730, {"least_std": 0.7, "gamma": 0.99, "desired_kl": 0.01})],
         **STEADY,
     )
 
@@ -79,4 +80,24 @@ def suction_gpu() -> RslRlPpoCfg:
         entropy=0.003,
         std=1.0,
         least_critic_rate=0.001,
+    )
+
+
+def drawer_gpu() -> RslRlPpoCfg:
+    """Once the hand is at the handle, much noise has to find the pull. Without it, half the seeds settle there."""
+    return tuned(
+        drawer_ppo(),
+        [256, 128, 64],
+        steps=32,
+        iterations=430,
+        epochs=4,
+        batches=8,
+        kl=0.02,
+        clip=0.2,
+        gamma=0.995,
+        entropy=0.001,
+        std=1.0,
+        num_envs=2048,
+        stages=[(first, {"least_std": std}) for first, std in ((50, 1.5), (120, 3.0), (240, 1.0), (320, 0.3))],
+        **STEADY,
     )

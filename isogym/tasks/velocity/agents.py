@@ -40,16 +40,19 @@ def go1_flat_gpu() -> RslRlPpoCfg:
         go1_flat_ppo(),
         [128, 128, 128],
         steps=8,
-        iterations=300,
+        iterations=480,
         epochs=3,
-        batches=8,
-        kl=0.06,
+        batches=6,
+        kl=0.05,
         clip=0.28,
-        gamma=0.978,
+        gamma=0.982,
         entropy=0.003,
         std=0.6,
         mirrored=True,
-        stages=narrowing({220: 0.02}),
+        num_envs=2048,
+        least_std=0.15,
+        stages=narrowing({240: 0.025, 380: 0.0125}),
+        **STEADY,
     )
 
 
@@ -57,18 +60,20 @@ def go1_flat_cpu() -> RslRlPpoCfg:
     return tuned(
         go1_flat_ppo(),
         [128, 128],
-        steps=16,
-        iterations=260,
+        steps=8,
+        iterations=800,
         epochs=4,
-        batches=4,
+        batches=3,
         kl=0.05,
         clip=0.25,
-        gamma=0.97,
-        entropy=0.01,
-        std=0.85,
+        gamma=0.985,
+        lam=0.97,
+        entropy=0.008,
+        std=0.8,
         mirrored=True,
         num_envs=512,
-        stages=narrowing({200: 0.02}),
+        least_std=0.15,
+        stages=[(350, {"entropy_coef": 0.003}), *narrowing({350: 0.025, 600: 0.012})],
         **STEADY,
     )
 
@@ -91,41 +96,47 @@ def go1_rough_gpu() -> RslRlPpoCfg:
     )
 
 
-def g1_flat_quick() -> RslRlPpoCfg:
-    """With a floor on the deviation it does not learn to turn, and in a longer run it tracks worse again."""
+def g1_flat_gpu() -> RslRlPpoCfg:
+    """The waist's deviation would shrink until its KL divergence left no room for any other joint to learn."""
     return tuned(
         g1_flat_ppo(),
         [256, 128, 128],
-        steps=8,
-        iterations=560,
+        steps=16,
+        iterations=460,
         epochs=4,
-        batches=8,
+        batches=16,
         kl=0.05,
         clip=0.3,
         gamma=0.99,
-        entropy=0.008,
-        std=0.8,
+        entropy=0.003,
+        std=0.5,
         mirrored=True,
-        stages=narrowing({240: 0.025, 430: 0.0125}),
+        least_std=0.1,
+        stages=narrowing({120: 0.025, 240: 0.012}),
         **STEADY,
     )
 
 
-def g1_rough_quick() -> RslRlPpoCfg:
+def g1_rough_gpu() -> RslRlPpoCfg:
+    """It looks further ahead at first, or it would learn to stand still."""
     return tuned(
         g1_rough_ppo(),
         [512, 256, 128],
-        steps=12,
-        iterations=1800,
+        steps=24,
+        iterations=1320,
         epochs=4,
-        batches=8,
-        kl=0.06,
+        batches=16,
+        kl=0.05,
         clip=0.3,
-        gamma=0.99,
-        lam=0.98,
-        entropy=0.002,
+        gamma=0.995,
+        entropy=0.004,
         std=0.6,
         mirrored=True,
-        least_critic_rate=0.001,
-        stages=narrowing({230: 0.044, 460: 0.033, 700: 0.024, 1100: 0.012}),
+        least_std=0.06,
+        stages=[
+            (200, {"gamma": 0.99}),
+            (860, {"entropy_coef": 0.002}),
+            *narrowing({200: 0.03, 460: 0.02, 1120: 0.012}),
+        ],
+        **STEADY,
     )
