@@ -25,6 +25,7 @@ def tuned(
     std: float,
     lam: float = 0.95,
     mirrored: bool = False,
+    num_envs: int = 4096,
     **settings: Any,
 ) -> RslRlPpoCfg:
     """`classic`, with normalised observations, the fastest runner, and these changes. `settings` are the cfg's own."""
@@ -40,8 +41,9 @@ def tuned(
         use_clipped_value_loss=False,
         symmetry_cfg=symmetry,
     )
-    sizes = {"num_steps_per_env": steps, "max_iterations": iterations, **mlp_models(hidden_dims, True)}
-    return replace(classic, **sizes, algorithm=algorithm, init_std=std, **SHARED | settings)
+    sizes = {"num_envs": num_envs, "num_steps_per_env": steps, "max_iterations": iterations}
+    models = mlp_models(hidden_dims, obs_normalization=True)
+    return replace(classic, **sizes, **models, algorithm=algorithm, init_std=std, **SHARED | settings)
 
 
 def narrowing(kls: dict[int, float]) -> list[tuple[int, dict[str, float]]]:

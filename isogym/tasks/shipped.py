@@ -5,10 +5,8 @@ import re
 
 from isogym.tasks.registry import register_task
 
-_TUNED = {
-    "gpu": "cartpole ant humanoid go1_flat go1_rough g1_flat g1_rough reach lift suction drawer".split(),
-    "cpu": ["go1_flat"],
-}
+_TUNED = "cartpole ant humanoid go1_flat go1_rough g1_flat g1_rough reach lift suction drawer".split()
+_SMALLER_ON_A_CPU = "cartpole ant go1_flat g1_flat g1_rough reach".split()
 _GYMNASIUM = {
     "planar": ["Hopper", "Walker2d", "HalfCheetah", "Swimmer"],
     "ant": ["Ant"],
@@ -19,7 +17,8 @@ _GYMNASIUM = {
 
 
 def _recipes(package: str, agent: str) -> dict[str, str]:
-    return {name: f"{package}.agents:{agent}_{name}" for name, agents in _TUNED.items() if agent in agents}
+    kinds = {"gpu": "gpu", "cpu": "cpu" if agent in _SMALLER_ON_A_CPU else "gpu"}
+    return {name: f"{package}.agents:{agent}_{kind}" for name, kind in kinds.items() if agent in _TUNED}
 
 
 def _register_direct(task: str, family: str, cfg: str, **agents: str) -> None:

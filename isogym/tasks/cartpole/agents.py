@@ -3,7 +3,7 @@
 from typing import Any
 
 from isogym.configs import replace
-from isogym.tasks.recipes import SHARED
+from isogym.tasks.recipes import SHARED, narrowing
 from isogym.tasks.rsl_rl_cfg import MlpCfg, PpoAlgorithmCfg, RslRlPpoCfg, SymmetryCfg, mlp_models
 from isogym.tasks.skrl_cfg import SkrlSacCfg
 
@@ -42,3 +42,7 @@ def cartpole_gpu() -> RslRlPpoCfg:
     cfg.algorithm.num_learning_epochs, cfg.algorithm.use_clipped_value_loss = 2, False
     cfg.algorithm.symmetry_cfg.use_data_augmentation = cfg.algorithm.symmetry_cfg.is_optional = True
     return cfg
+
+
+def cartpole_cpu() -> RslRlPpoCfg:
+    return replace(cartpole_gpu(), num_envs=512, max_iterations=100, stages=narrowing({60: 0.003}))

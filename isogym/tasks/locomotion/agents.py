@@ -1,6 +1,7 @@
 """Trainer settings."""
 
-from isogym.tasks.recipes import narrowing, tuned
+from isogym.configs import replace
+from isogym.tasks.recipes import STEADY, narrowing, tuned
 from isogym.tasks.rsl_rl_cfg import PpoAlgorithmCfg, RslRlPpoCfg, mlp_models
 
 
@@ -48,3 +49,8 @@ def humanoid_gpu() -> RslRlPpoCfg:
         least_critic_rate=0.001,
         stages=narrowing({240: 0.02}),
     )
+
+
+def ant_cpu() -> RslRlPpoCfg:
+    sizes = {"num_envs": 256, "num_steps_per_env": 32, "max_iterations": 400}
+    return replace(ant_gpu(), **sizes, stages=narrowing({200: 0.02}), **STEADY)

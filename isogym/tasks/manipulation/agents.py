@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from isogym.tasks.recipes import STEADY, narrowing, tuned
+from isogym.configs import replace
+from isogym.tasks.recipes import STEADY, tuned
 from isogym.tasks.rsl_rl_cfg import PpoAlgorithmCfg, RslRlPpoCfg, mlp_models
 
 
@@ -101,3 +102,7 @@ def drawer_gpu() -> RslRlPpoCfg:
         stages=[(first, {"least_std": std}) for first, std in ((50, 1.5), (120, 3.0), (240, 1.0), (320, 0.3))],
         **STEADY,
     )
+
+
+def reach_cpu() -> RslRlPpoCfg:
+    return replace(reach_gpu(), num_envs=512)

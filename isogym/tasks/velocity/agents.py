@@ -1,5 +1,6 @@
 """Trainer settings."""
 
+from isogym.configs import replace
 from isogym.tasks.recipes import STEADY, narrowing, tuned
 from isogym.tasks.rsl_rl_cfg import PpoAlgorithmCfg, RslRlPpoCfg, mlp_models
 
@@ -140,3 +141,11 @@ def g1_rough_gpu() -> RslRlPpoCfg:
         ],
         **STEADY,
     )
+
+
+def g1_flat_cpu() -> RslRlPpoCfg:
+    return replace(g1_flat_gpu(), max_iterations=280)
+
+
+def g1_rough_cpu() -> RslRlPpoCfg:
+    return replace(g1_rough_gpu(), max_iterations=660)
