@@ -1,5 +1,6 @@
 """Convex hulls of meshes."""
 
+import functools
 import logging
 
 import numpy as np
@@ -36,10 +37,26 @@ def fitted_hull(points: np.ndarray, element: str, tolerance: float | None = None
     None takes 1 mm, or 0.5% of the longest side of the points' box if that is less. A hull that would need more than
     `MOST_FITTED_VERTICES` stops there, with a warning.
     """
-    rest = hull_vertices(points, element, None)
-    chosen = hull_vertices(points, element, MAX_HULL_VERTICES if tolerance is None else 4)
+    try:
+        vertices, missed = _fitted(points.astype(float).tobytes(), tolerance)
+    except ConfigError as error:
+        raise ConfigError(f"{element}{error}") from None
+    if missed:
+        logger.warning(
+            "%s: with the limit of %d vertices, its hull is up to %.2g m inside its mesh, and not %.2g.",
+            *(element, MOST_FITTED_VERTICES, *missed),
+        )
+    return vertices.copy()
+
+
+@functools.lru_cache(maxsize=4)  # a file may have hundreds of copies of one shape in a row
+def _fitted(cloud: bytes, tolerance: float | None) -> tuple[np.ndarray, tuple[float, ...]]:
+    """The vertices, and if they fall short, the distance that is left and the tolerance."""
+    points = np.frombuffer(cloud).reshape(-1, 3)
+    rest = hull_vertices(points, "", None)
+    chosen = hull_vertices(points, "", MAX_HULL_VERTICES if tolerance is None else 4)
     if len(chosen) >= len(rest):
-        return chosen
+        return chosen, ()
     size = np.ptp(rest, axis=0).max()
     tolerance = min(_TOLERANCE, _SHARE_OF_SIZE * size) if tolerance is None else tolerance
     scale = _WORKING_SIZE / size
@@ -50,18 +67,14 @@ def fitted_hull(points: np.ndarray, element: str, tolerance: float | None = None
         if not len(order):
             break
         if not (room := MOST_FITTED_VERTICES - len(chosen)):
-            logger.warning(
-                "%s: with the limit of %d vertices, its hull is up to %.2g m inside its mesh, and not %.2g.",
-                *(element, MOST_FITTED_VERTICES, distances.max(), tolerance),
-            )
-            break
+            return chosen, (distances.max(), tolerance)
         # Each face gains the point furthest beyond it, the worst faces first. The hull only grows, so a point that is
         # near enough stays so.
         rest, distances = rest[order], distances[order]
         furthest = np.sort(np.unique(faces[order], return_index=True)[1])
         furthest = furthest[distances[furthest] > distances[0] / 2][:room]
         chosen, rest = np.concatenate([chosen, rest[furthest]]), np.delete(rest, furthest, axis=0)
-    return chosen
+    return chosen, ()
 
 
 def _distances_outside(vertices: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

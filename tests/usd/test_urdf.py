@@ -44,6 +44,7 @@ FORMS = {
     "a shell variable in a plugin": adding('<gazebo><plugin filename="${HOME}/libp.so"/></gazebo>').encode(),
     "an empty rpy": BODY.replace('xyz="0 .3 0"', 'xyz="0 .3 0" rpy=""').encode(),
     "commas and line breaks": BODY.replace('xyz="0 .3 0"', 'xyz=" 0,\n\t3E-1, +0 "').encode(),
+    "a number too many, and a stray point": BODY.replace('xyz="0 .3 0"', 'xyz="0 0.3. 0 7" rpy="0"').encode(),
     "padding after the end": BODY.encode() + b"\r\n\0\0\x1a",
     "a collider of no size": BODY.replace(
         "</collision>", '</collision><collision><geometry><sphere radius="0"/></geometry></collision>'

@@ -152,7 +152,7 @@ class _Reader:
 
     def _origin(self, element: Element | None) -> np.ndarray:
         origin, numbers = None if element is None else element.find("origin"), self._values.numbers
-        position, angles = (numbers(origin, name, [3], np.zeros(3)) for name in ("xyz", "rpy"))
+        position, angles = (np.resize(numbers(origin, name, [1, 3], 0.0), 3) for name in ("xyz", "rpy"))
         quat = numbers(origin, "quat_xyzw", [4], None)
         if not np.isfinite([*position, *angles, *(() if quat is None else quat)]).all():
             raise ConfigError("its origin must be finite.")

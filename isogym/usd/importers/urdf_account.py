@@ -36,6 +36,7 @@ _REPORTED = {
     "it is MuJoCo's, and is left out. Have MuJoCo save the robot as MJCF.": r"mujoco\b.*",
 }
 _UNKNOWN = "it is no part of URDF, and is left out."
+_STRAY_POINT = re.compile(r"(\.\d+)\.$")
 _DEEPEST = 5
 _OPAQUE = re.compile(r"gazebo/[^/]+|transmission|ros2_control|sensor")
 """These are accounted for as a whole."""
@@ -61,14 +62,17 @@ class Values:
         return default
 
     def numbers(self, element: Element | None, name: str, counts: Collection[int], default: Any = ...) -> Any:
-        """An array of one of these lengths. None is NaN."""
+        """An array of one of these lengths, without a NaN."""
         if element is None or not element.get(name, "").strip():
             return self.text(element, name, default)
         text = self.text(element, name)
         try:
-            values = np.array([float(each) for each in text.replace(",", " ").split()])
+            values = np.array([float(_STRAY_POINT.sub(r"\1", each)) for each in text.replace(",", " ").split()])
         except ValueError:
             values = np.zeros(0)
+        if len(values) > max(counts) > 1 and "," not in text:  # Bullet reads as many as it needs
+            values = values[: max(counts)]
+            self.report(f"{element.tag}/{name}", f"it has too many numbers, and the first {len(values)} count.", text)
         if len(values) not in counts or np.isnan(values).any():
             wanted = "a number" if max(counts) == 1 else f"{max(counts)} numbers"
             hint = " Write decimals with a point." * bool(re.search(r"\d,\d", text))
