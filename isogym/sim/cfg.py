@@ -5,6 +5,7 @@ import importlib.metadata
 import importlib.util
 import shlex
 import sys
+import warnings
 from typing import Any, ClassVar
 
 from isogym.configs import MISSING, PresetCfg, configclass
@@ -48,6 +49,9 @@ class PhysicsCfg:
 
     def with_options(self, options: Options) -> "PhysicsCfg":
         """These settings, with a file's integrator, cone and `impratio` as far as the engine has them."""
+        stated = {name: getattr(options, name) for name in ("integrator", "cone", "impratio")}
+        if own := [f"{name}={value!r}" for name, value in stated.items() if value != getattr(Options(), name)]:
+            warnings.warn(f"{self.name!r} keeps its own settings in place of a file's {', '.join(own)}.", stacklevel=2)
         return self
 
     def require_available(self) -> None:

@@ -1,6 +1,7 @@
 """Settings of the Newton backend, and the cfgs of its resources."""
 
 import dataclasses
+import warnings
 from typing import Any, Literal, get_args
 
 from isogym.configs import configclass, replace
@@ -61,6 +62,10 @@ class NewtonCfg(PhysicsCfg):
     """Stop a fast body at a thin one that a step would carry it through, with Newton's speculative contacts."""
 
     def with_options(self, options: Options) -> "NewtonCfg":
+        if options.integrator == "discrete":
+            warnings.warn(
+                f"{self.name!r} lacks MuJoCo's 'discrete' integrator, and takes 'implicitfast'.", stacklevel=2
+            )
         integrator = "implicitfast" if options.integrator == "discrete" else options.integrator
         given = {"integrator": integrator, "cone": options.cone, "impratio": options.impratio}
         disabled = tuple(flag for flag in _FLAGS if flag in options.disabled)

@@ -28,6 +28,7 @@ from isogym.backends.physx.ordering import places
 from isogym.backends.physx.overflow import OverflowLog
 from isogym.backends.physx.scene_settings import write_scene_settings
 from isogym.errors import UnavailableError, UnsupportedError
+from isogym.model import Options
 from isogym.sim import SimulationCfg
 from isogym.tasks.robots import ANT_CFG
 from isogym.testing.contacts import SLAB, body_at
@@ -161,6 +162,13 @@ def test_a_pair_of_a_link_and_its_parent_is_warned_of(tmp_path):
     scene = parse_stage(stage, ["/World/arm"], RigidBodyMaterialCfg(), Compliance(), Compliance())
     with pytest.warns(UserWarning, match="1 pair.* pass through each other.*/a and .*/b"):
         authoring.author_prototype(scene, stage, "/World/env", [np.zeros(1)])
+
+
+def test_a_files_options_that_an_engine_does_not_take_are_named():
+    with pytest.warns(UserWarning, match="'ovphysx' keeps its own .* integrator='rk4', impratio=5"):
+        OvPhysxCfg().with_options(Options(integrator="rk4", impratio=5))
+    with pytest.warns(UserWarning, match="lacks MuJoCo's 'discrete'"):
+        assert NewtonCfg().with_options(Options(integrator="discrete")).solver_cfg.integrator == "implicitfast"
 
 
 def test_each_copy_has_colliders_of_its_own_size(tmp_path):
