@@ -220,9 +220,9 @@ def test_a_control_action_drives_a_files_own_actuators_across_their_ranges(tmp_p
         env.reset()
         for _ in range(20):
             observations, *_ = env.step(actions.T)
-        assert pytest.approx(
-            np.array([(x - 1) / 4, 2 + y / 2, 2 + y / 2]), abs=1e-3
-        ) == observations["policy"].numpy().T
+        assert (
+            pytest.approx(np.array([(x - 1) / 4, 2 + y / 2, 2 + y / 2]), abs=1e-3) == observations["policy"].numpy().T
+        )
         assert [(each.names, each.scale, each.offset) for each in env.action_layout()] == [
             (["x", "y"], [0.25, 0.5], [-0.25, 2])
         ]
