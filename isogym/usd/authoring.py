@@ -7,6 +7,7 @@ from pxr import Gf, Sdf, Usd, UsdGeom, UsdPhysics, UsdShade, Vt
 
 from isogym.model import height_field_mesh, hull_faces
 from isogym.usd.frames import gf_pose, place
+from isogym.usd.limits import MAX_TRIANGLES
 
 ROUNDING = 1e-12
 """A principal inertia that is negative by less is zero."""
@@ -73,7 +74,10 @@ def define_mesh(prim: Usd.Prim, points: np.ndarray, triangles: np.ndarray, is_hu
 
 def define_height_field(prim: Usd.Prim, size: Any, heights: np.ndarray) -> None:
     """`size` and `heights` are those of a `Shape`. Other programs see a static mesh."""
-    define_mesh(prim, *height_field_mesh(size, heights))
+    # One past the limit is refused where it would collide. Until then, as a robot leaves it out, a sketch will do.
+    rows, columns = (np.linspace(0, each - 1, min(each, 256), dtype=int) for each in heights.shape)
+    drawn = heights if 2 * heights.size <= MAX_TRIANGLES else heights[np.ix_(rows, columns)]
+    define_mesh(prim, *height_field_mesh(size, drawn))
     prim.CreateAttribute(FIELD_GRID, Sdf.ValueTypeNames.Int2).Set(Gf.Vec2i(*heights.shape))
     prim.CreateAttribute(FIELD_SIZE, Sdf.ValueTypeNames.Double4).Set(Gf.Vec4d(*map(float, size)))
 

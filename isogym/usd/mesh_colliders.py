@@ -107,10 +107,10 @@ def _bounded(points: np.ndarray, blank: Shape, approximation: str, frame: np.nda
 def height_field(prim: Usd.Prim, blank: Shape, from_world: np.ndarray) -> Shape:
     """Of a mesh that `define_height_field` wrote."""
     (pose, scale), grid, stated = world_pose(prim), tuple(authored(prim, FIELD_GRID)), authored(prim, FIELD_SIZE)
+    require_at_most(2 * np.prod(grid), MAX_TRIANGLES, f"triangles in the height field {blank.path}")
     points = np.array(prim.GetAttribute("points").Get() or [], float).reshape(-1, 3)
     if min(grid) < 2 or len(points) < np.prod(grid) or stated is None or not min(stated) > 0 or scale.min() <= 0:
         raise ConfigError(f"{blank.path}: a height field needs two rows and two columns, and a positive size.")
-    require_at_most(2 * np.prod(grid), MAX_TRIANGLES, f"triangles in the height field {blank.path}")
     heights = points[: np.prod(grid), 2].reshape(grid) / stated[2]
     size = tuple((np.array(stated) * scale[[0, 1, 2, 2]]).tolist())
     vertices, triangles = height_field_mesh(size, heights)

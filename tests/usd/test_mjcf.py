@@ -383,6 +383,51 @@ def test_a_name_in_latin_1_is_the_same_name(save):
         robot(save(mjcf(slider("é") * 2).encode("latin-1")))
 
 
+def test_a_model_that_holds_itself_is_refused(save, tmp_path):
+    holds = '<asset><model name="part" file="{}"/></asset>'.format
+    save(f"<mujoco>{holds('model.xml')}</mujoco>", "assets.xml")
+    save(mjcf("", '<include file="assets.xml"/>'), "part.xml")
+    with pytest.raises(ConfigError, match=r"holds itself: model\.xml > part\.xml > model\.xml"):
+        robot(save(mjcf(slider("a"), holds("part.xml"))))
+    (tmp_path / "other").mkdir()
+    save(mjcf("", holds("model.xml")), "other/part.xml")
+    save(mjcf(""), "other/model.xml")
+    assert robot(save(mjcf(slider("a"), holds("other/part.xml"))))[1].joints[0].name == "a"
+
+
+def test_sensors_in_a_file_of_their_own_are_not_warned_of(save):
+    save('<mujocoinclude><jointpos joint="a" noise="1"/></mujocoinclude>', "sensors.xml")
+    assert not robot(save(mjcf(slider("a"), '<sensor><include file="sensors.xml"/></sensor>')))[2]
+
+
+def test_an_actuator_that_is_left_out_keeps_its_column(save):
+    motors = '<motor name="both" joint="free" gear="1 0 0 1 0 0"/><motor name="next" joint="a"/>'
+    world = slider("a") + '<body><freejoint name="free"/><geom size=".1"/></body>'
+    file = whole(save(mjcf(world, f"<actuator>{motors}</actuator>")))
+    assert [(each.name, each.enabled) for each in file.model.actuators] == [("both", False), ("next", True)]
+    assert reported(file.root) == {"actuator/gear"}
+
+
+def test_a_height_field_past_the_limit_is_refused_only_where_it_would_collide(save):
+    field = '<asset><hfield name="hills" nrow="1500" ncol="1500" size="1 1 1 1"/></asset>'
+    path = save(mjcf(slider("a") + '<geom type="hfield" hfield="hills"/>', field))
+    assert robot(path)[2] == {"static geometry"}
+    with pytest.raises(UnsupportedError, match="4,500,000 triangles in the height field"):
+        whole(path).parse()
+
+
+def test_a_visual_mesh_is_found_where_mujoco_finds_it(save, tmp_path, caplog):
+    (tmp_path / "arm/assets").mkdir(parents=True)
+    save("v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n", "arm/assets/skin.obj")
+    body = slider("a").replace("</body>", '<geom type="mesh" mesh="skin" contype="0" conaffinity="0" mass="0"/></body>')
+    assets = '<compiler meshdir="assets" {}/><asset><mesh file="{}"/></asset>'.format
+    save(mjcf(body, assets("", "skin.obj")), "arm/arm.xml")
+    attached = mjcf('<attach model="m" body="a" prefix="p"/>', '<asset><model name="m" file="arm/arm.xml"/></asset>')
+    for path in (save(attached), save(mjcf(body, assets('strippath="true"', "old/skin.obj")), "arm/stripped.xml")):
+        stage, _ = load_file(FileCfg(path))
+        assert [each.GetTypeName() for each in stage.Traverse()].count("Mesh") == 1 and not caplog.text
+
+
 def test_what_mujoco_expands_is_there(save):
     save(mjcf(slider("a")), "part.xml")
     part = '<frame pos="0 2 0"><attach model="part" body="a" prefix="p"/></frame>'

@@ -1,6 +1,7 @@
 """The fate of each attribute of MJCF."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import mujoco
@@ -115,10 +116,13 @@ def fate_of(element: str, attribute: str, section: str = "") -> tuple[Fate, str]
 
 def account_for(source: Compiled) -> Account:
     account, met = Account(), set[tuple[str, str, bool]]()
-    for root in source.documents:
+    roots = source.documents
+    sensing = {Path(each.get("file", "")).name for root in roots.values() for each in root.iterfind("sensor/include")}
+    for path, root in roots.items():
         for section in root:
+            is_sensor = section.tag == "sensor" or path.name in sensing
             for element in section.iter("*"):
-                met.update((element.tag, attribute, section.tag == "sensor") for attribute in element.attrib)
+                met.update((element.tag, attribute, is_sensor) for attribute in element.attrib)
     for element, attribute, is_sensor in sorted(met):
         name = "sensor" if is_sensor else f"{element}/{attribute}"
         account.add(name, *fate_of(element, attribute, "sensor" * is_sensor))

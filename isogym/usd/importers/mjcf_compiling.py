@@ -1,12 +1,13 @@
 """An MJCF file through MuJoCo's own compiler, within the limits on size."""
 
 import functools
+import graphlib
 import logging
 import math
 import re
 import warnings
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import mujoco
@@ -26,8 +27,8 @@ class Compiled:
     """MuJoCo's `MjModel`."""
     hull_limits: list[int]
     """Each mesh's `maxhullvert`."""
-    documents: list[Any]
-    """The XML roots of the file and of all that it includes."""
+    documents: dict[Path, Any]
+    """The XML roots of the file and of all that it includes, by their resolved paths."""
 
     def name(self, kind: str, index: int) -> str:
         """`kind` is as in `name_jntadr`. What has no name gets its kind and number."""
@@ -57,12 +58,13 @@ def word(enum: Any, value: int) -> str:
 
 
 def compile_mjcf(file: Path) -> Compiled:
-    documents: list[Any] = []
+    documents: dict[Path, Any] = {}
     limits.require_shallow(file, limits.MAX_XML_BYTES, functools.partial(_includes, main=file, documents=documents))
+    folders = list(dict.fromkeys(each.parent for each in _model_files(file, documents)))
     try:
         spec = _parse(file)
-        _require_few_parts(spec, file.parent)
-        _drop_missing_visuals(spec, file.parent)
+        _require_few_parts(spec, folders)
+        _drop_missing_visuals(spec, folders)
         spec.compiler.fusestatic = False
         for sensor in list(spec.sensors):  # they move nothing, and may name what is gone
             spec.delete(sensor)
@@ -74,11 +76,11 @@ def compile_mjcf(file: Path) -> Compiled:
     return Compiled(model, [mesh.maxhullvert for mesh in spec.meshes], documents)
 
 
-def _includes(file: Path, main: Path, documents: list[Any]) -> list[Path]:
+def _includes(file: Path, main: Path, documents: dict[Path, Any]) -> list[Path]:
     """MuJoCo expands repetitions as it reads, so they are counted here first."""
     if (root := forgiving_root(file)) is None:
         return []
-    documents.append(root)
+    documents[file.resolve()] = root
     for element in root.iter("replicate", "composite", "flexcomp"):
         counts = " ".join(each.get("count", "") for each in (element, *element.iterancestors("replicate")))
         copies = math.prod(int(each) for each in re.findall(r"\d{1,30}", counts))
@@ -87,12 +89,42 @@ def _includes(file: Path, main: Path, documents: list[Any]) -> list[Path]:
     return [folder / name for name in names for folder in (main.parent, file.parent)]
 
 
-def _require_few_parts(spec: Any, folder: Path) -> None:
+def _model_files(main: Path, documents: dict[Path, Any]) -> list[Path]:
+    """The file, and each `<model>` below it. MuJoCo names a cycle of includes, but crashes on one of models."""
+    graph: dict[Path, set[Path]] = {}
+    waiting, seen, models = [(main, main)], set(), [main]
+    while waiting:
+        model, file = waiting.pop()
+        if (key := (model.resolve(), file.resolve())) in seen or key[1] not in documents:
+            continue
+        seen.add(key)
+        for element in documents[key[1]].iter("include", "model"):
+            beside_model, beside_file = (each.parent / element.get("file", "") for each in (model, file))
+            path = beside_model if beside_model.is_file() else beside_file
+            waiting.append((path if element.tag == "model" else model, path))
+            if element.tag == "model":
+                graph.setdefault(key[0], set()).add(path.resolve())
+                models.append(path)
+    try:
+        graphlib.TopologicalSorter(graph).prepare()
+    except graphlib.CycleError as error:
+        names = " > ".join(each.name for each in reversed(error.args[1]))
+        raise ConfigError(f"a <model> holds itself: {names}.") from None
+    return models
+
+
+def _mesh_files(mesh: Any, folders: list[Path], strips: bool) -> list[Path]:
+    """Where it may be. An attached model has its own folder and `meshdir`, and the spec tells only the latter."""
+    name = PureWindowsPath(mesh.file).name if strips else mesh.file
+    return [path for folder in folders if (path := folder / mesh.compiler.meshdir / name).is_file()]
+
+
+def _require_few_parts(spec: Any, folders: list[Path]) -> None:
     limits.require_at_most(len(spec.bodies) - 1, limits.MAX_BODIES, "links")
     colliders = sum(bool(geom.contype or geom.conaffinity) for body in spec.bodies[1:] for geom in body.geoms)
     limits.require_at_most(colliders, limits.MAX_COLLIDERS, "colliders")
     for mesh in spec.meshes:
-        if (path := folder / spec.compiler.meshdir / mesh.file).is_file():
+        for path in _mesh_files(mesh, folders, spec.strippath):
             limits.require_small(path, limits.MAX_MESH_BYTES)
 
 
@@ -102,14 +134,14 @@ def _parse(file: Path) -> Any:
     return mujoco.MjSpec.from_file(alias, include={alias: file.read_bytes()})
 
 
-def _drop_missing_visuals(spec: Any, folder: Path) -> None:
+def _drop_missing_visuals(spec: Any, folders: list[Path]) -> None:
     """Textures go too, as nothing here uses them."""
     for material in spec.materials:
         material.textures = [""] * len(material.textures)
     for texture in list(spec.textures):
         spec.delete(texture)
     paired = {name for pair in spec.pairs for name in (pair.geomname1, pair.geomname2)}
-    missing = [each for each in spec.meshes if each.file and not (folder / spec.compiler.meshdir / each.file).is_file()]
+    missing = [each for each in spec.meshes if each.file and not _mesh_files(each, folders, spec.strippath)]
     for mesh in missing:
         users = [geom for geom in spec.geoms if geom.meshname == (mesh.name or Path(mesh.file).stem)]
         if all(_is_only_seen(spec, geom) and geom.name not in paired for geom in users):

@@ -206,12 +206,10 @@ def _write_actuator(source: Compiled, index: int, prims: Prims, ignored: Collect
         return
     if is_on_free_joint := driven is None and way.startswith("joint"):
         driven, reference = _free_joint_sites(model, index, way, prims)
-    if driven is None:
-        reason = (
-            "it is left out, and the later controls move up: it is on the world, or both pushes and turns a free joint."
-        )
+    if is_idle := driven is None:  # it stays, so that the controls keep the file's columns
+        reason = "it gives no force: it is on the world, or both pushes and turns a free joint."
         prims.account.add("actuator/gear", "reported", reason, name)
-        return
+        driven, is_on_free_joint = _origin(prims.holder(0)), True
     prim = prims.actuators[index] = child(prims.scope("actuators"), name, ACTUATOR, keeps_name=True)
     relate(prim, "mjc:target", [driven])
     write(prim, ON_FREE_JOINT, is_on_free_joint and laws["dyn"] == "none", False)
@@ -235,7 +233,7 @@ def _write_actuator(source: Compiled, index: int, prims: Prims, ignored: Collect
         write(prim, "mjc:lengthRange:max", model.actuator_lengthrange[output, 1])
         write(prim, UNIT_ACCELERATION, model.actuator_acc0[output])
     group = int(model.actuator_group[index])
-    write(prim, ENABLED, not (0 <= group < 31 and model.opt.disableactuator >> group & 1), True)
+    write(prim, ENABLED, not (is_idle or (0 <= group < 31 and model.opt.disableactuator >> group & 1)), True)
 
 
 def _free_joint_sites(model: Any, index: int, way: str, prims: Prims) -> tuple[Usd.Prim | None, Usd.Prim | None]:
@@ -250,10 +248,12 @@ def _free_joint_sites(model: Any, index: int, way: str, prims: Prims) -> tuple[U
     )
     if in_world and (in_body or feels_length):
         return None, None
-    frames = [child(each, "origin", "Xform") for each in (link, prims.holder(0))[: 1 + in_world]]
-    for frame in frames:
-        UsdGeom.Imageable(frame).CreatePurposeAttr(UsdGeom.Tokens.guide)
-    return frames[0], frames[1] if in_world else None
+    return _origin(link), _origin(prims.holder(0)) if in_world else None
+
+
+def _origin(holder: Usd.Prim) -> Usd.Prim:
+    UsdGeom.Imageable(frame := child(holder, "origin", "Xform")).CreatePurposeAttr(UsdGeom.Tokens.guide)
+    return frame
 
 
 def _write_keyframes(source: Compiled, prims: Prims) -> None:
