@@ -377,6 +377,29 @@ def test_couplings_that_no_mimic_joint_can_stand_for_are_equalities(save):
     assert tuple(each.follower[-1] + each.leader[-1] for each in scene.equalities) == pairs
 
 
+@given(st.permutations(range(5)))
+@settings(max_examples=10, deadline=None, derandomize=True)
+def test_equalities_of_all_kinds_keep_the_files_order(tmp_path_factory, order):
+    kinds = (
+        'connect body1="a" anchor="0 0 0"',
+        'weld body1="b"',
+        'joint joint1="b" joint2="a"',
+        'joint joint1="c" joint2="a"',
+        'joint joint1="a"',
+    )
+    rules = "".join(f'<{kinds[each]} name="rule{each}"/>' for each in order)
+    path = tmp_path_factory.mktemp("order") / "model.xml"
+    path.write_text(
+        mjcf(f"<body>{slider('a')}{slider('b', 1)}{slider('c', 2)}</body>", f"<equality>{rules}</equality>")
+    )
+    assert [each.name for each in whole(path).model.equalities] == [f"rule{each}" for each in order]
+
+
+def test_a_light_may_have_a_texture(save):
+    sky = '<asset><texture name="sky" builtin="flat" width="2" height="2"/></asset>'
+    assert robot(save(mjcf(slider("a") + '<light type="image" texture="sky"/>', sky)))[1].joints[0].name == "a"
+
+
 def test_a_name_in_latin_1_is_the_same_name(save):
     assert robot(save(mjcf(slider("épaule")).encode("latin-1")))[1].joints[0].name == "épaule"
     with pytest.raises(ConfigError, match="repeated name 'é'"):

@@ -138,6 +138,8 @@ def _drop_missing_visuals(spec: Any, folders: list[Path]) -> None:
     """Textures go too, as nothing here uses them."""
     for material in spec.materials:
         material.textures = [""] * len(material.textures)
+    for light in spec.lights:
+        light.texture = ""
     for texture in list(spec.textures):
         spec.delete(texture)
     paired = {name for pair in spec.pairs for name in (pair.geomname1, pair.geomname2)}

@@ -16,6 +16,7 @@ from isogym.usd.importers.mjcf_compiling import Compiled, pose, word
 from isogym.usd.importers.writer import child
 from isogym.usd.mjc import keyframes
 from isogym.usd.mjc.actuators import ENABLED, LAWS, ON_FREE_JOINT, UNIT_ACCELERATION
+from isogym.usd.mjc.equalities import EQUALITY_ORDER
 from isogym.usd.mjc.tendons import REFERENCE_LENGTH
 from isogym.usd.mjc.values import ACTUATOR, COUPLING, KEYFRAME, TENDON, relate, write, write_softness, write_span
 from isogym.usd.schemas import set_attribute
@@ -158,6 +159,11 @@ def _write_loop(source: Compiled, index: int, kind: str, prims: Prims) -> None:
             prim.GetAttribute(f"physics:local{part}{side}").Set(value)
     if kind == "weld":
         write(prim, "mjc:torqueScale", data[10], 1)
+    _finish_equality(model, index, prim)
+
+
+def _finish_equality(model: Any, index: int, prim: Usd.Prim) -> None:
+    write(prim, EQUALITY_ORDER, index, 0)
     write_softness(prim, "", model.eq_solref[index], model.eq_solimp[index])
 
 
@@ -187,7 +193,7 @@ def _write_coupling(source: Compiled, index: int, kind: str, prims: Prims, leade
     relate(prim, "newton:mimicJoint", [parts[leader]] if leader >= 0 else [])
     for power, value in enumerate(coefficients):
         write(prim, f"mjc:coef{power}", value, 0 if power > 1 else None)
-    write_softness(prim, "", model.eq_solref[index], model.eq_solimp[index])
+    _finish_equality(model, index, prim)
 
 
 def _write_actuator(source: Compiled, index: int, prims: Prims, ignored: Collection[str]) -> None:

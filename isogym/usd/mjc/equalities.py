@@ -31,6 +31,8 @@ from isogym.usd.schemas import IGNORED, axis_index, name_of
 
 logger = logging.getLogger("isogym")
 
+EQUALITY_ORDER = "isogym:equalityIndex"
+"""Its place among its file's. The prims' order cannot tell, as a coupling may lie on its joint."""
 _HINGE_REACH = 0.1
 """Metres between the two points at which a hinge that closes a loop is held."""
 

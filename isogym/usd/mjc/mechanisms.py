@@ -8,11 +8,11 @@ from isogym.errors import ConfigError
 from isogym.model import JointTransmission, SceneModel
 from isogym.usd.joints import Connection
 from isogym.usd.mjc.actuators import parse_actuator
-from isogym.usd.mjc.equalities import parse_coupling, parse_loop, parse_rope
+from isogym.usd.mjc.equalities import EQUALITY_ORDER, parse_coupling, parse_loop, parse_rope
 from isogym.usd.mjc.keyframes import parse_keyframe
 from isogym.usd.mjc.sites import Anchors, is_site, parse_camera
 from isogym.usd.mjc.tendons import parse_tendon
-from isogym.usd.mjc.values import ACTUATOR, KEYFRAME, TENDON
+from isogym.usd.mjc.values import ACTUATOR, KEYFRAME, TENDON, number
 
 
 def add_mechanisms(scene: SceneModel, prims: Iterable[Usd.Prim], loops: Iterable[Connection]) -> None:
@@ -23,7 +23,7 @@ def add_mechanisms(scene: SceneModel, prims: Iterable[Usd.Prim], loops: Iterable
     )
     paths = [each.path for each in every]
     joints = {each.path: each for each in every if paths.count(each.path) == 1}
-    scene.equalities += [equality for loop in loops for equality in parse_loop(loop, anchors)]
+    equalities = [(loop.prim, equality) for loop in loops for equality in parse_loop(loop, anchors)]
     for prim in prims:
         kind = prim.GetTypeName()
         if kind == ACTUATOR:
@@ -39,5 +39,6 @@ def add_mechanisms(scene: SceneModel, prims: Iterable[Usd.Prim], loops: Iterable
         elif is_site(prim):
             scene.sites.append(anchors.site(prim))
         elif coupling := parse_coupling(prim, joints):
-            scene.equalities.append(coupling)
+            equalities.append((prim, coupling))
+    scene.equalities += [each for _, each in sorted(equalities, key=lambda pair: number(pair[0], EQUALITY_ORDER))]
     scene.tendons += [rope for loop in loops for rope in parse_rope(loop, anchors)]
