@@ -16,6 +16,7 @@ from scipy.spatial.transform import Rotation
 from isogym.cli import main
 from isogym.errors import ConfigError, IsogymError, UnsupportedError
 from isogym.model import Connect, JointCoupling, Pulley, Weld, joint_motion, reorder
+from isogym.model.weights import weigh_at_rest
 from isogym.usd import FileCfg, SceneFileCfg
 from isogym.usd.account import Account, unwarned
 from isogym.usd.importers.mjcf_account import fate_of
@@ -393,6 +394,17 @@ def test_equalities_of_all_kinds_keep_the_files_order(tmp_path_factory, order):
         mjcf(f"<body>{slider('a')}{slider('b', 1)}{slider('c', 2)}</body>", f"<equality>{rules}</equality>")
     )
     assert [each.name for each in whole(path).model.equalities] == [f"rule{each}" for each in order]
+
+
+def test_a_massless_link_gives_as_much_as_in_mujoco(save):
+    hand = '<body name="hand" pos=".3 0 .2"/>'
+    path = save(
+        mjcf(f'<body><joint/><geom size=".1"/><body><joint axis="0 1 0"/><geom size=".1"/>{hand}</body></body>')
+    )
+    (model,) = whole(path).model.articulations.values()
+    theirs = mujoco.MjModel.from_xml_path(str(path)).body("hand").invweight0
+    assert weigh_at_rest(model, [0.0, 0.0]).bodies[-1] == pytest.approx(theirs, rel=1e-5)
+    assert not robot(path)[1].bodies[-1].com.any()
 
 
 def test_a_light_may_have_a_texture(save):

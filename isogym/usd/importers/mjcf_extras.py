@@ -76,6 +76,8 @@ def _write_body(model: Any, index: int, link: Usd.Prim) -> None:
     write(link, bodies.MOCAP, model.body_mocapid[index] >= 0, False)
     if not model.body_parentid[index]:
         write(link, bodies.SCENERY, index not in model.body_rootid[model.dof_bodyid], False)
+    elif not model.body_mass[index]:
+        write(link, bodies.MASSLESS_CENTRE, model.body_ipos[index], (0, 0, 0))
     if model.body_dofnum[index] and model.jnt_type[model.body_jntadr[index]] == mujoco.mjtJoint.mjJNT_FREE:
         values = model.dof_damping, model.dof_armature, model.dof_frictionloss
         for name, each in zip(bodies.FREE_JOINT.values(), values, strict=True):

@@ -13,6 +13,8 @@ from isogym.usd.mjc.values import compliance, has_schema, is_as_mujoco, number, 
 MOCAP, SCENERY, SEPARATE = "isogym:mocap", "isogym:scenery", "isogym:separateTrees"
 """`SCENERY` is on the top link of a tree that cannot move, in an MJCF file. `SEPARATE` is on that file's root."""
 FREE_JOINT = {name: f"isogym:freeJoint:{name}" for name in ("damping", "armature", "friction")}
+MASSLESS_CENTRE = "isogym:masslessCentre"
+"""Where MuJoCo puts the centre of a link with no mass. The softness of a weld to that link is scaled there."""
 FLUID_RADII, FLUID = "isogym:fluid:radii", "isogym:fluid:parameters"
 """On a geometry. The second has five coefficients, then the virtual masses, then the virtual inertias."""
 

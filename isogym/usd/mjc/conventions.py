@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Collection, Iterable
 
-from pxr import Sdf, Usd, UsdPhysics
+from pxr import Gf, Sdf, Usd, UsdPhysics
 
 from isogym.model import Options
 from isogym.usd.account import Account
@@ -11,7 +11,7 @@ from isogym.usd.attributes import authored, prims_under
 from isogym.usd.joints import is_soft_coupling
 from isogym.usd.mjc import drives
 from isogym.usd.mjc.actuators import ENABLED, ON_FREE_JOINT, has_known_laws
-from isogym.usd.mjc.bodies import FREE_JOINT
+from isogym.usd.mjc.bodies import FREE_JOINT, MASSLESS_CENTRE
 from isogym.usd.mjc.options import disabled_flags, parse_options
 from isogym.usd.mjc.pairs import ONLY_TOUCHES
 from isogym.usd.mjc.values import (
@@ -74,6 +74,8 @@ def apply_conventions(root: Usd.Prim, as_mujoco: bool, ignored: Collection[str],
         remove(root, actuators)
     if as_mujoco:
         _apply_flags(root, list(prims_under(root)))
+        for link in (each for each in prims_under(root) if each.HasAttribute(MASSLESS_CENTRE)):
+            UsdPhysics.MassAPI(link).CreateCenterOfMassAttr(Gf.Vec3f(*authored(link, MASSLESS_CENTRE)))
     else:
         _report_differences(root, joints, account)
 
