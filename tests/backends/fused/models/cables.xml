@@ -66,7 +66,7 @@
       <site site="beam"/>
       <site site="end"/>
     </spatial>
-    <spatial name="guided" stiffness="10" springlength="0 0.25">
+    <spatial name="guided" stiffness="10" damping="3" springlength="0 0.25">
       <site site="origin"/>
       <geom geom="ring" sidesite="within"/>
       <site site="insertion"/>

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from isogym.backends.fused.engine.algebra import ZERO, cross, wrench_from
+from isogym.backends.fused.engine.algebra import TINY, ZERO, cross, wrench_from
 from isogym.backends.fused.engine.contacts import Contacts
 from isogym.backends.fused.engine.joints import add_damping
 from isogym.backends.fused.engine.kinematics import Kinematics
@@ -23,6 +23,7 @@ from isogym.backends.fused.ir import (
     equal,
     maximum,
     reciprocal,
+    rsqrt,
     select,
     variables,
     vector,
@@ -37,6 +38,8 @@ class _Law(NamedTuple):
     damping: float
     bounds: np.ndarray
     lift: float
+    is_cable: bool
+    """Whether its spring and damper only pull."""
 
 
 class _Geared(NamedTuple):
@@ -64,6 +67,15 @@ class _Sticky(NamedTuple):
     body: int
 
 
+def _damper_share(spring: Value, drag: Value) -> Value:
+    """What acts of a cable's damper, so that its tension stays between zero and three times the spring's.
+
+    Its cube is how the tension changes with the damper's force.
+    """
+    reach = spring * select(drag > 0.0, 2.0, 1.0)
+    return reach * rsqrt(reach * reach + drag * drag + TINY)
+
+
 class Forces:
     """`items` has each line's `passive` and `driven` force, and the `damping` by which they fall with its velocity."""
 
@@ -74,9 +86,11 @@ class Forces:
         for line, law in laws.spread():
             length, velocity, own = lines.items[line].length, lines.items[line].velocity, self.items[line]
             driven, damping = actuators.along(line, length, velocity, law.bounds)
+            spring, drag = (length - clamp(length, *law.slack)) * law.stiffness, velocity * law.damping
+            share = select(law.is_cable, _damper_share(spring, drag), 1.0)
             # A lift is among the loads already. It is taken back here, to be given within the actuators' bounds.
-            own.passive = (clamp(length, *law.slack) - length) * law.stiffness - velocity * law.damping - law.lift
-            own.driven, own.damping = driven + law.lift, damping + law.damping
+            own.passive = -(spring + drag * share) - law.lift
+            own.driven, own.damping = driven + law.lift, damping + law.damping * (share * share * share)
             with trace.code.when(law.tendon >= 0):
                 trace.mechanisms("tendon_length").at(law.tendon).set(length)
                 trace.mechanisms("tendon_velocity").at(law.tendon).set(velocity)
@@ -84,14 +98,8 @@ class Forces:
     def _law(self, line: Line) -> _Law:
         own = self._layout.island.scene.tendons[line.tendon] if line.tendon >= 0 else Tendon("", "")
         slack, bounds = (np.array(each, float) for each in (own.spring_range, own.actuator_force_range))
-        return _Law(
-            line.tendon,
-            float(own.stiffness),
-            slack,
-            float(own.damping),
-            bounds,
-            float(line.number in self._layout.lifts),
-        )
+        lift, is_cable = float(line.number in self._layout.lifts), bool(own.route and slack[0] == 0 < slack[1])
+        return _Law(line.tendon, float(own.stiffness), slack, float(own.damping), bounds, lift, is_cable)
 
     def _gears(self) -> list[list[_Geared]]:
         """For each joint, the lines that are geared to it."""
