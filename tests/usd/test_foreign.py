@@ -18,6 +18,7 @@ from isogym.assets import AssetBaseCfg, RigidObjectCfg
 from isogym.errors import IsogymError
 from isogym.model import Connect, joint_motion
 from isogym.model.decomposition import convex_parts
+from isogym.sim import physics_cfg
 from isogym.usd import CollisionPropertiesCfg, FileCfg, GroundPlaneCfg, SphereCfg
 from isogym.usd.account import Account
 from isogym.usd.inspection import load_file
@@ -230,8 +231,8 @@ def test_a_file_of_static_colliders_is_scenery_beside_the_ground(save):
         assert list(sim.model.touching_pairs()) == [(0, 2), (1, 2)]
 
 
-def schema_properties():
-    """Each one's type and default, from USD's registry and from the schemas that NVIDIA and Newton publish."""
+def schema_properties(packages):
+    """Each one's type and default, from USD's registry and from the schemas in these packages."""
     registry, found = Usd.SchemaRegistry(), {}
     for kind in (
         each for each in vars(UsdPhysics).values() if isinstance(each, type) and issubclass(each, Usd.SchemaBase)
@@ -241,7 +242,7 @@ def schema_properties():
         for each in definition.GetPropertyNames():
             attribute = definition.GetAttributeDefinition(each)
             found[each] = (attribute.GetTypeName(), attribute.GetFallbackValue()) if attribute else (None, None)
-    for package in ("physx_usd_schemas", "newton_usd_schemas"):
+    for package in packages:
         for file in Path(importlib.util.find_spec(package).origin).parent.rglob("generatedSchema.usda"):
             layer = Sdf.Layer.FindOrOpen(str(file))
             for each in (each for prim in layer.rootPrims for each in prim.properties):
@@ -293,8 +294,14 @@ def author(prim, name, kind, default):
     prim.CreateAttribute(name, kind).Set([value] * 6 if kind.isArray else value)
 
 
-def test_each_property_of_the_schemas_changes_the_model_or_is_accounted_for(tmp_path):
-    properties, files = schema_properties(), (tmp_path / f"{n}.usda" for n in itertools.count())
+@pytest.mark.parametrize(("with_physx", "fewest"), [(False, 100), (True, 600)])
+def test_each_property_of_the_schemas_changes_the_model_or_is_accounted_for(with_physx, fewest, tmp_path):
+    packages = ["physx_usd_schemas"] * with_physx + ["newton_usd_schemas"]
+    if with_physx and (obstacle := physics_cfg("ovphysx").licence_obstacle()):
+        pytest.skip(obstacle)
+    if with_physx and not importlib.util.find_spec(packages[0]):
+        pytest.skip("PhysX's schemas come with the ovphysx extra.")
+    properties, files = schema_properties(packages), (tmp_path / f"{n}.usda" for n in itertools.count())
 
     def outcome(names):
         (layer := Sdf.Layer.CreateAnonymous()).ImportFromString(everything())
@@ -311,7 +318,7 @@ def test_each_property_of_the_schemas_changes_the_model_or_is_accounted_for(tmp_
         account_for_stage(stage, prim, prim, account := Account())
         return account.entries[name].fate
 
-    assert len(properties) > 600
+    assert len(properties) > fewest
     claimed = [name for name in properties if fate_of(name) == "simulated" or name == "drive:angular:physics:type"]
     (account, with_the_rest), before = outcome(properties.keys() - claimed), outcome([])[1]
     assert with_the_rest == before
