@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal, get_args
 
 from isogym.errors import UnsupportedError
 from isogym.model.actuators import Adhesion, SiteTransmission, SliderCrank
@@ -10,41 +10,39 @@ from isogym.model.equalities import Connect, Weld
 from isogym.model.tendons import Wrap
 
 if TYPE_CHECKING:
-    from isogym.model.scene import Feature, SceneModel
+    from isogym.model.scene import SceneModel
 
-MECHANISM_FEATURES: frozenset["Feature"] = frozenset(
-    [
-        "contact pairs",
-        "ground filters",
-        "compliance by joint",
-        "ball limits",
-        "closed loops",
-        "joint couplings",
-        "fixed tendons",
-        "spatial tendons",
-        "tendon wrapping",
-        "actuators",
-        "site actuators",
-        "muscles",
-        "adhesion",
-        "fluid drag",
-        "ellipsoid fluid drag",
-        "gravity compensation",
-        "damped floating bases",
-        "planes",
-        "height fields",
-        "concave scenery",
-        "assets by env",
-    ]
-)
-"""All that `mechanism_features` can give."""
+MechanismFeature = Literal[
+    "contact pairs",
+    "ground filters",
+    "compliance by joint",
+    "ball limits",
+    "closed loops",
+    "joint couplings",
+    "fixed tendons",
+    "spatial tendons",
+    "tendon wrapping",
+    "actuators",
+    "site actuators",
+    "muscles",
+    "adhesion",
+    "fluid drag",
+    "ellipsoid fluid drag",
+    "gravity compensation",
+    "damped floating bases",
+    "planes",
+    "height fields",
+    "concave scenery",
+    "assets by env",
+]
+MECHANISM_FEATURES: frozenset[MechanismFeature] = frozenset(get_args(MechanismFeature))
 
 
 def _without(path: str, word: str) -> str:
     return f"{path} asks for it. To do without, add {word!r} to FileCfg(ignore=[...])."
 
 
-def mechanism_features(scene: "SceneModel") -> Iterator[tuple["Feature", str]]:
+def mechanism_features(scene: "SceneModel") -> Iterator[tuple[MechanismFeature, str]]:
     """Each with how to do without it."""
     yield from _of_bodies_and_joints(scene)
     yield from _of_scenery(scene)
@@ -74,7 +72,7 @@ def mechanism_features(scene: "SceneModel") -> Iterator[tuple["Feature", str]]:
             yield "muscles", advice
 
 
-def _of_bodies_and_joints(scene: "SceneModel") -> Iterator[tuple["Feature", str]]:
+def _of_bodies_and_joints(scene: "SceneModel") -> Iterator[tuple[MechanismFeature, str]]:
     for model in scene.articulations.values():
         if model.alternatives:
             yield "assets by env", f"Or give {model.path} one spawner in place of its MultiAssetCfg."
@@ -94,8 +92,12 @@ def _of_bodies_and_joints(scene: "SceneModel") -> Iterator[tuple["Feature", str]
                 yield "ball limits", _without(joint.path, "ball_limits")
 
 
-def _of_scenery(scene: "SceneModel") -> Iterator[tuple["Feature", str]]:
-    features: dict[str, Feature] = {"plane": "planes", "heightfield": "height fields", "mesh": "concave scenery"}
+def _of_scenery(scene: "SceneModel") -> Iterator[tuple[MechanismFeature, str]]:
+    features: dict[str, MechanismFeature] = {
+        "plane": "planes",
+        "heightfield": "height fields",
+        "mesh": "concave scenery",
+    }
     for model in scene.articulations.values():
         for shape in (each for each in model.shapes if each.kind in features):
             advice = " Or spawn it with CollisionPropertiesCfg(approximation='convexDecomposition')."

@@ -20,7 +20,7 @@ from isogym.model.actuators import (
 from isogym.model.articulation import ArticulationModel
 from isogym.model.equalities import Connect, Equality, JointCoupling, TendonCoupling, Weld
 from isogym.model.keyframes import Keyframe
-from isogym.model.needs import mechanism_features
+from isogym.model.needs import MechanismFeature, mechanism_features
 from isogym.model.options import Options
 from isogym.model.shapes import Ground, Shape
 from isogym.model.sites import WORLD, Camera, Place, Site
@@ -48,27 +48,7 @@ Feature = Literal[
     "contact priorities",
     "contact margins",
     "compliance by shape",
-    "contact pairs",
-    "ground filters",
-    "compliance by joint",
-    "ball limits",
-    "closed loops",
-    "joint couplings",
-    "fixed tendons",
-    "spatial tendons",
-    "tendon wrapping",
-    "actuators",
-    "site actuators",
-    "muscles",
-    "adhesion",
-    "fluid drag",
-    "ellipsoid fluid drag",
-    "gravity compensation",
-    "damped floating bases",
-    "planes",
-    "height fields",
-    "concave scenery",
-    "assets by env",
+    MechanismFeature,
 ]
 """What only some backends simulate."""
 

@@ -13,6 +13,7 @@ from scipy.spatial.transform import Rotation
 import isogym
 from isogym.backends.fused.launch import choose_target
 from isogym.sim import PhysicsEvent
+from isogym.sim.dispatch.fusion import fuse
 
 TASKS = ["Cartpole-Direct-v0", "Ant-Direct-v0", "Humanoid-Direct-v0"]
 ROUGH, CAMERA = "Velocity-Rough-Go1-v0", "Cartpole-Camera-Direct-v0"
@@ -159,7 +160,10 @@ def test_fallen_robots_on_the_roughest_ground_stay_finite_and_within_capacity(ta
     [
         *TASKS[:2],
         CAMERA,
-        *(pytest.param(each, marks=pytest.mark.slow) for each in (TASKS[2], ROUGH, "Lift-Cube-Franka-v0")),
+        *(
+            pytest.param(each, marks=pytest.mark.slow)
+            for each in (TASKS[2], ROUGH, "Lift-Cube-Franka-v0", "Gymnasium-Hopper-v5")
+        ),
     ],
 )
 def test_the_step_compiles_for_cuda(task, tmp_path, monkeypatch):
@@ -170,6 +174,7 @@ def test_the_step_compiles_for_cuda(task, tmp_path, monkeypatch):
     monkeypatch.setattr("isogym.backends.fused.islands.choose_target", for_a_gpu)
     with gym.make(task, num_envs=2, device="cpu") as env:
         env.reset()
+        monkeypatch.setattr("isogym.sim.dispatch.dispatcher.fuse", lambda calls, _: fuse(calls, env.num_envs))
         modules = {kernel.module for kernel in env.sim.dispatcher.kernels(env.stepper._step, 0)}
     for module in modules:
         wp.compile_aot_module(module, arch=90, module_dir=tmp_path, use_ptx=False)
