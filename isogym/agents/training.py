@@ -49,6 +49,11 @@ class Start:
             return self.source.infos["started_from"]
         return str(self.source.path.resolve()) if self.source else None
 
+    def require_same_library(self) -> None:
+        """Raises a `ConfigError` if another library trained the `source`."""
+        if self.source and (was := self.source.launch.rl_library) != (now := self.launch.with_agent().rl_library):
+            raise ConfigError(f"{self.source.path} was trained with {was}, not {now}.")
+
 
 @dataclass
 class Outcome:
@@ -104,8 +109,7 @@ class Training(contextlib.ExitStack):
         """`judge` takes the learner's state, and says whether to stop. By default, when the cfg's `goal` is met."""
         super().__init__()
         launch, source = start.launch.with_agent(), start.source
-        if source and source.launch.rl_library != launch.rl_library:
-            raise ConfigError(f"{source.path} was trained with {source.launch.rl_library}, not {launch.rl_library}.")
+        start.require_same_library()
         self._cfg, env_cfg, self._on_save = launch.agent_cfg(), launch.env_cfg(), on_save
         self.ranks = ranks = current_ranks(env_cfg.sim.device)
         seed = ranks.largest(secrets.randbits(31)) if env_cfg.seed is None else env_cfg.seed

@@ -95,6 +95,7 @@ class Train(Showing):
 
         start = self._start()
         start = dataclasses.replace(start, launch=self._adjusted(start.launch, tokens))
+        start.require_same_library()  # the source's recipe would be unknown to another
         device = start.launch.env_cfg().sim.device
         if self.resume is None and not self.config and (self.task or not self.checkpoint):
             start = dataclasses.replace(start, launch=start.launch.tuned_for(resolve_device(device)))

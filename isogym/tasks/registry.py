@@ -21,6 +21,8 @@ EntryPoint = str | Callable[..., Any]
 
 _AGENT_KEY = re.compile(r"(rsl_rl|skrl)(?:_(\w+))?_cfg(?:_entry_point)?")
 _RECIPE_KEY = re.compile(r"recipe_(.+)_entry_point")
+_OUTDONE_KEY = "outdone_entry_point"
+"""The settings that came with the recipes. A registration that has since been given others trains with those."""
 _MANAGER_BASED = "isogym.envs:ManagerBasedRLEnv"
 _LIKE_RSL_RL_PPO = {
     ("rsl_rl", "distillation"): RslRlDistillationCfg.like,
@@ -52,6 +54,8 @@ def register_task(
     factory = f"{__name__}:make_env"
     kwargs = {f"{name}_entry_point": each for name, each in {"env": env, "env_cfg": cfg, **agent_cfgs}.items()}
     kwargs |= {f"recipe_{name}_entry_point": each for name, each in (recipes or {}).items()}
+    if recipes:
+        kwargs[_OUTDONE_KEY] = tuple(agent_cfgs.values())
     # Gymnasium's default wrappers are for single envs.
     gym.register(
         task, factory, vector_entry_point=factory, disable_env_checker=True, order_enforce=False, kwargs=kwargs
@@ -93,7 +97,8 @@ def recipes_of(task: str, rl_library: str | None = None, algorithm: str | None =
     matches = [(_RECIPE_KEY.fullmatch(name), each) for name, each in _registration(task).items()]
     agents = agents_of(task)
     tuned = ("rsl_rl", "ppo") if ("rsl_rl", "ppo") in agents else choose_agent(task, None, None)
-    return {CLASSIC: agents[agent]} | {match[1]: each for match, each in matches if match and agent == tuned}
+    has_recipes = agent == tuned and agents[agent] in _registration(task).get(_OUTDONE_KEY, agents.values())
+    return {CLASSIC: agents[agent]} | {match[1]: each for match, each in matches if match and has_recipes}
 
 
 def agents_of(task: str) -> dict[tuple[str, str], EntryPoint]:

@@ -60,7 +60,8 @@ def test_a_sweep_trains_each_setting_with_each_seed_and_outlives_one_that_breaks
         "env.rew_scale_alive=5",
         "env.rew_scale_alive=1e30",
     ]
-    options = ["--device", "cpu", "--runner", "captured", "--max_iterations", "2", "--sweep", *settings]
+    options = ["--device", "cpu", "--runner", "captured", "--recipe", "classic", "--max_iterations", "2"]
+    options += ["--sweep", *settings]
     summary, folder = train_many(tmp_path, *options, "--seeds", "0", "1", "agent.num_steps_per_env=4", status=2)
     assert capsys.readouterr().err.count("is not finite in iteration 0") == 2
     assert [(row["setting"], row["seed"]) for row in summary["runs"]] == [(s, n) for s in settings[:2] for n in (0, 1)]

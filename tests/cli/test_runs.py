@@ -18,7 +18,7 @@ from isogym.tasks.cartpole import agents, cfg
 from tests.cli.commands import CARTPOLE, PENDULUM, QUICK, SMALL_SAC, play, refusal, train
 from tests.cli.curriculum_task import TASK
 
-SHORT = [*QUICK, "env.episode_length_s=0.2"]
+SHORT = [*QUICK, "--recipe", "classic", "env.episode_length_s=0.2"]
 
 
 def optimizer_steps(state):
@@ -150,7 +150,7 @@ def test_a_run_that_died_before_its_first_checkpoint_starts_over(tmp_path):
 
 
 def test_a_start_that_cannot_work_is_named_and_leaves_no_run(tmp_path, capsys):
-    checkpoint = train(tmp_path / "a", CARTPOLE, *SHORT)
+    checkpoint = train(tmp_path / "a", CARTPOLE, *QUICK, "env.episode_length_s=0.2")
     contents = bytearray(checkpoint.read_bytes())
     contents[contents.index(weights(checkpoint)["mlp.2.weight"].numpy().tobytes()) + 100] ^= 1
     (flipped := tmp_path / "flipped.pt").write_bytes(contents)
