@@ -54,11 +54,15 @@ def register_task(
     factory = f"{__name__}:make_env"
     kwargs = {f"{name}_entry_point": each for name, each in {"env": env, "env_cfg": cfg, **agent_cfgs}.items()}
     kwargs |= {f"recipe_{name}_entry_point": each for name, each in (recipes or {}).items()}
-    if recipes:
-        kwargs[_OUTDONE_KEY] = tuple(agent_cfgs.values())
+    outdone = {_OUTDONE_KEY: tuple(agent_cfgs.values())} if recipes else {}
     # Gymnasium's default wrappers are for single envs.
     gym.register(
-        task, factory, vector_entry_point=factory, disable_env_checker=True, order_enforce=False, kwargs=kwargs
+        task,
+        factory,
+        vector_entry_point=factory,
+        disable_env_checker=True,
+        order_enforce=False,
+        kwargs=kwargs | outdone,
     )
 
 
