@@ -172,7 +172,8 @@ class WholeModelContract(Contract):
                 assert getattr(mechanisms, ours).numpy() == pytest.approx(expected, rel=1e-3, abs=1e-5), ours
             for robot in twin.scene.articulations.values():
                 first = model.body(robot.body_names[-1]).rootid[0]
-                expected = np.array([data.qfrc_actuator[model.body_rootid[model.dof_bodyid] == first] for data in ends])
+                dofs = np.flatnonzero(model.body_rootid[model.dof_bodyid] == first)[6 * (not robot.model.fixed_base) :]
+                expected = np.array([data.qfrc_actuator[dofs] for data in ends])
                 assert robot.data.applied_effort.numpy() == pytest.approx(expected, rel=1e-3, abs=1e-4)
             twin.scene.reset()
             assert not (mechanisms.ctrl.numpy().any() or mechanisms.activation.numpy().any())

@@ -28,6 +28,9 @@ from isogym.backends.fused.engine.trace import Trace
 from isogym.backends.fused.ir import Cells, Value, maximum, reciprocal, vector
 from isogym.model import Body, FluidShape
 
+_NUDGE = 0.005
+"""The share of a speed by which a difference changes it: about the cube root of float32's rounding."""
+
 
 class Ellipsoid(NamedTuple):
     pose: np.ndarray
@@ -101,7 +104,7 @@ class Fluids:
             force, slopes = law(twist_at(point, twist) @ both)
             wrench.add(wrench_from(point - arm, both @ force))
             if self._trace.island.damps_everything:
-                damping.add(packed(inertia_from(point, congruent(both, np.diag(slopes)))))
+                damping.add(packed(inertia_from(point, congruent(both, slopes))))
 
         with self._trace.code.when(self._is_box[body]):
             axes = placed[:, :3] @ self._axes[body]
@@ -128,19 +131,31 @@ def _viscous(diameter: Value, viscosity: Value) -> np.ndarray:
 def on_box(
     density: Value, viscosity: Value, mass: Value, moments: np.ndarray, twist: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The wrench, and how each part of it falls with that of the twist through the fluid. All are in its own axes."""
+    """The wrench, and the 6x6 slopes at which it falls with the twist through the fluid. All are in its own axes."""
     squares = vector(maximum(moments.sum() - 2.0 * each, 1e-15) * (6.0 * reciprocal(mass + TINY)) for each in moments)
     sides, (ahead, behind) = vector(map(sqrt, squares)), ([1, 2, 0], [2, 0, 1])
     viscous, fourths = _viscous(sides.sum() * (1 / 3), viscosity), squares * squares
     blunt = vector([*(sides[ahead] * sides[behind] * 0.5), *(sides * (fourths[ahead] + fourths[behind]) * (1 / 64))])
     inertial = blunt * abs(twist) * density
-    return -(viscous + inertial) * twist, viscous + inertial * 2.0
+    return -(viscous + inertial) * twist, np.diag(viscous + inertial * 2.0)
 
 
 def on_ellipsoid(
     density: Value, viscosity: Value, shape: Ellipsoid, twist: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The same, with lift and added mass. Of its slopes, it gives only the drag's ratio to the twist."""
+    """The same, with lift and added mass. The slopes are the symmetric part of its central differences."""
+    law = functools.partial(_ellipsoid_wrench, density, viscosity, shape)
+    steps = [_NUDGE * (length(part) + _NUDGE) for part in twist.reshape(2, 3) for _ in range(3)]
+    slopes = np.array(
+        [
+            (law(twist - axis * step) - law(twist + axis * step)) * (0.25 * reciprocal(step))
+            for axis, step in zip(constant(np.eye(6)), steps, strict=True)
+        ]
+    )
+    return law(twist), slopes + slopes.T
+
+
+def _ellipsoid_wrench(density: Value, viscosity: Value, shape: Ellipsoid, twist: np.ndarray) -> np.ndarray:
     (velocity, spin), (momentum, whirl) = twist.reshape(2, 3), (shape.virtual * twist).reshape(2, 3)
     heading = unit(velocity)
     normal = shape.flatness * heading
@@ -151,4 +166,4 @@ def on_ellipsoid(
     torque = cross(momentum, velocity) + cross(whirl, spin)
     linear = length(velocity) * (shape.blunt * shown + shape.slender * (shape.area - shown))
     drags = _viscous(shape.diameter, viscosity) + vector([linear] * 3 + [length(spin * shape.swept)] * 3) * density
-    return vector([*force, *torque]) * density - drags * twist, drags
+    return vector([*force, *torque]) * density - drags * twist
