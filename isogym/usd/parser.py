@@ -57,8 +57,8 @@ def parse_stage(
             add_contact_rules(scene, forest, models[path])
             add_mechanisms(scene, forest.prims, forest.loops)
             scene.options = scene.options or parse_options(forest.root)
-        for model in models[path] if authored(forest.root, MERGE_FIXED) else ():
-            merge_fixed_joints(model, {str(each) for each, prim in forest.bodies.items() if authored(prim, KEPT)})
+        for model in models[path]:
+            _merge_if_asked(model, forest)
     for path in filter(lambda each: has_alternatives(stage.GetPrimAtPath(each)), articulation_paths):
         with alternatives_of(stage.GetPrimAtPath(path)) as roots:
             others = [_parse_alternative(root, scene, material) for root in roots]
@@ -66,6 +66,11 @@ def parse_stage(
     if not any(authored(forest.root, SEPARATE) for forest in forests.values()):
         scene.optional_features |= _OPTIONAL_IN_USD
     return scene
+
+
+def _merge_if_asked(model: ArticulationModel, forest: Forest) -> None:
+    if authored(forest.root, MERGE_FIXED):
+        merge_fixed_joints(model, {str(each) for each, prim in forest.bodies.items() if authored(prim, KEPT)})
 
 
 def _parse_alternative(
@@ -84,8 +89,7 @@ def _parse_alternative(
                 "only the first of a MultiAssetCfg's assets may have MuJoCo's actuators, tendons, equalities or pairs. "
                 "Its own serve all, so leave these out with FileCfg(ignore=[...])."
             )
-    if authored(root, MERGE_FIXED):
-        merge_fixed_joints(model, {str(each) for each, prim in forest.bodies.items() if authored(prim, KEPT)})
+    _merge_if_asked(model, forest)
     return f"{root.GetName()} {root.GetAssetInfoByKey('name') or ''}".strip(), model
 
 

@@ -123,12 +123,14 @@ class SceneSolver(SolverMuJoCo):
     def _update_model_inertial_properties(self) -> None:
         """Newton would choose principal axes of its own, and a fluid's drag depends on them."""
         super()._update_model_inertial_properties()
-        if self._with_axes:
+        if not self._with_axes:
+            return
+        if not self._given_axes:
             turns = [pose_vector(np.pad(axes, (0, 1)))[3:] for _, axes in self._with_axes]
-            self._given_axes = self._given_axes or [
+            self._given_axes = [
                 wp.array([body.id for body, _ in self._with_axes], int, device=self.device),
                 wp.array(turns, wp.quat, device=self.device),
             ]
-            live, known = self.mjw_model, [*self._given_axes, self.mjc_body_to_newton, self.model.body_inertia]
-            threads = self.mjw_data.nworld, len(turns)
-            wp.launch(_keep_axes, threads, [*known, live.body_inertia, live.body_iquat], device=self.device)
+        live, known = self.mjw_model, [*self._given_axes, self.mjc_body_to_newton, self.model.body_inertia]
+        threads = self.mjw_data.nworld, len(self._with_axes)
+        wp.launch(_keep_axes, threads, [*known, live.body_inertia, live.body_iquat], device=self.device)

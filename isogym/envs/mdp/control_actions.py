@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from isogym.configs import configclass, resolve_matching_names_values
+from isogym.configs import configclass
 from isogym.envs.layout import ActionLayout
 from isogym.envs.managers.actions import ActionTerm, ActionTermCfg
-from isogym.envs.mdp.joint_actions import JointMap, set_mapped
+from isogym.envs.mdp.joint_actions import JointMap, per_name, set_mapped
 from isogym.errors import ConfigError
 from isogym.sim import ProxyArray
 from isogym.sim.arrays import table
@@ -49,17 +49,11 @@ class ControlAction(ActionTerm):
         self._map.scale = self.live.view(f"{self.path}.scale", self.size, lambda: cfg.scale, self._scales)
         self._map.offset = self.live.view(f"{self.path}.offset", self.size, lambda: cfg.offset, self._offsets)
 
-    def _per_actuator(self, value: float | dict[str, float], default: float) -> np.ndarray:
-        by_pattern, row = value if isinstance(value, dict) else {".*": value}, np.full(self.size, default)
-        members, _, numbers = resolve_matching_names_values(by_pattern, self.names, kind="actuator of this action")
-        row[members] = numbers
-        return row
-
     def _scales(self, scale: float | dict[str, float]) -> np.ndarray:
-        return self._halves * self._per_actuator(scale, 1.0)
+        return self._halves * per_name(scale, self.names, 1.0, "actuator")
 
     def _offsets(self, offset: float | dict[str, float]) -> np.ndarray:
-        return self._middles + self._halves * self._per_actuator(offset, 0.0)
+        return self._middles + self._halves * per_name(offset, self.names, 0.0, "actuator")
 
     def issue_process(self, actions: ProxyArray) -> None:
         self.run(set_mapped, actions, self._map, self.sim.mechanisms.ctrl)

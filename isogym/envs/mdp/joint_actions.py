@@ -26,6 +26,15 @@ __all__ = [
 PerJoint = float | dict[str, float]
 
 
+def per_name(value: PerJoint, names: list[str], default: float, noun: str) -> np.ndarray:
+    """A number for each name, from one for all or some by pattern. Errors call a name's owner `noun`."""
+    by_pattern = value if isinstance(value, dict) else {".*": value}
+    members, _, numbers = resolve_matching_names_values(by_pattern, names, kind=f"{noun} of this action")
+    row = np.full(len(names), default)
+    row[members] = numbers
+    return row
+
+
 @wp.struct
 class JointMap:
     first: int
@@ -96,11 +105,7 @@ class OnJoints(ActionTerm):
         self.joints, self.size = table(self.ids, int, self.sim.device), len(self.ids)
 
     def per_joint(self, value: PerJoint, default: float) -> np.ndarray:
-        by_pattern = value if isinstance(value, dict) else {".*": value}
-        members, _, numbers = resolve_matching_names_values(by_pattern, self.names, kind="joint of this action")
-        row = np.full(len(self.ids), default)
-        row[members] = numbers
-        return row
+        return per_name(value, self.names, default, "joint")
 
     def live_per_joint(self, field: str, default: float) -> wp.array:
         what, size = f"{self.path}.{field}", len(self.ids)

@@ -147,9 +147,11 @@ class Layout:
                 self.actuators[column] = actuator
                 self._transmission(actuator).actuators.append(column)
         for column, equality in enumerate(scene.equalities):
-            if self._is_ours(equality) and isinstance(equality, Connect | Weld):
+            if not self._is_ours(equality):
+                continue
+            if isinstance(equality, Connect | Weld):
                 self._join(column, equality)
-            elif self._is_ours(equality) and isinstance(equality, JointCoupling | TendonCoupling):
+            elif isinstance(equality, JointCoupling | TendonCoupling):
                 self._couple(column, equality)
         self._add_ball_limits()
         self._add_root_frictions()
