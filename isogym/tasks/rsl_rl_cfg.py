@@ -140,6 +140,8 @@ class RslRlPpoCfg(AgentCfg, _ChoosesRunner):
     rate_factor: float = 1.5
     """By which the adaptive schedule changes the rate at a gradient step. With many steps in an iteration, rsl_rl's 1.5
     swings the rate so widely that few of them count."""
+    reward_scale: float = 1.0
+    """The critic learns the values of the rewards times this, and learns them soonest if they stay within about 10."""
 
     @property
     def is_recurrent(self) -> bool:
@@ -152,7 +154,7 @@ class RslRlPpoCfg(AgentCfg, _ChoosesRunner):
 
     def check(self) -> None:
         super().check()
-        require_positive(init_std=self.init_std)
+        require_positive(init_std=self.init_std, reward_scale=self.reward_scale)
         require_count(log_interval=self.log_interval)
         require_positive(init_gain=1 if self.init_gain is None else self.init_gain)
         require_non_negative(least_critic_rate=self.least_critic_rate, least_std=self.least_std)

@@ -137,6 +137,19 @@ def test_the_rate_changes_by_its_factor_and_the_deviation_keeps_its_floor_with_e
         assert round(falls) in (4, 5, 6) and falls == pytest.approx(round(falls), abs=1e-3)
 
 
+def test_a_reward_scale_reaches_the_critic_and_not_the_log_with_every_runner(tmp_path, device):
+    one_step = [f"agent.algorithm.{each}" for each in ("num_mini_batches=1", "num_learning_epochs=1")]
+    options = [*SMALL, *one_step, "--device", device, "--recipe", "classic", "--seed", 0, "--max_iterations", 1]
+    for runner in ("stock", "captured", "fused"):
+        low, high = (
+            read_curves(train(tmp_path / f"{runner}{scale}", CARTPOLE, *options, "--runner", runner, scale).parent)
+            for scale in ("agent.reward_scale=100", "agent.reward_scale=300")
+        )
+        # Beside such returns a new critic's values are nearly zero, so its loss is their mean square.
+        assert high["Loss/value"][1] / low["Loss/value"][1] == pytest.approx(9, rel=0.01)
+        assert high["Episode/return"][1] == low["Episode/return"][1]
+
+
 def test_a_setting_that_cannot_share_runs_alone(tmp_path, monkeypatch):
     batches, run = [], isogym.agents.training.run_side_by_side
 
@@ -189,6 +202,7 @@ def test_bad_sweeps_goals_and_recipes_are_named_and_leave_no_run(tmp_path, capsy
         ("agent.stages=[(3,{'gama':0.9})]",): "gamma",
         ("agent.stages=[(3,{'least_std':-1})]",): "least_std must be",
         ("agent.rate_factor=1",): "more than 1",
+        ("agent.reward_scale=0",): "reward_scale must be",
     }
     for arguments, message in cases.items():
         assert message in refusal(capsys, "train", "--task", CARTPOLE, "--log_dir", tmp_path / "b", *SMALL, *arguments)

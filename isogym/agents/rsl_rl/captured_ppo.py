@@ -43,6 +43,7 @@ class CapturedPPO(Capturable, PPO):
     roles = ("actor", "critic")
     losses: tuple[str, ...] = LOSSES
     rate_factor = RATE_FACTOR
+    reward_scale = 1.0
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
@@ -76,7 +77,8 @@ class CapturedPPO(Capturable, PPO):
         storage.values.flatten(0, 1).copy_(self._follow(self.critic))
         distribution.update(self._means)
         storage.actions_log_prob.copy_(distribution.log_prob(storage.actions)[..., None])
-        torch.addcmul(self.env_rewards, storage.values, self._time_outs, value=self.gamma, out=storage.rewards)
+        rewards = self.env_rewards if self.reward_scale == 1 else self.reward_scale * self.env_rewards
+        torch.addcmul(rewards, storage.values, self._time_outs, value=self.gamma, out=storage.rewards)
         self.compute_returns(observations)
 
     def compute_returns(self, obs: TensorDict) -> None:

@@ -17,7 +17,7 @@ from isogym.agents.checkpoints import Checkpoint
 from isogym.agents.learner import Learner, Report, require_samples, tensor_cores
 from isogym.agents.rsl_rl.captured_runner import CapturedRunner, FusedRunner
 from isogym.agents.rsl_rl.runners import StockDistillationRunner, StockRunner
-from isogym.agents.rsl_rl.tuning import draw_weights, keep_critic_learning, set_rate_factor, set_values
+from isogym.agents.rsl_rl.tuning import draw_weights, keep_critic_learning, scale_rewards, set_rate_factor, set_values
 from isogym.agents.rsl_rl.wrapper import RslRlVecEnvWrapper
 from isogym.agents.symmetry import with_mirror_images
 from isogym.configs import clone, to_dict
@@ -70,6 +70,8 @@ class LibraryLearner(Learner):
         if cfg.init_gain is not None:
             draw_weights(runner.alg, cfg.init_gain)
         set_rate_factor(runner.alg, cfg.rate_factor)
+        if cfg.reward_scale != 1:
+            scale_rewards(runner.alg, cfg.reward_scale)
         if cfg.least_critic_rate:
             keep_critic_learning(runner.alg, cfg.least_critic_rate)
         return runner

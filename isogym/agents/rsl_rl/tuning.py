@@ -42,6 +42,19 @@ def set_rate_factor(ppo: Any, factor: float) -> None:
     ppo.optimizer.register_step_pre_hook(change_again)
 
 
+def scale_rewards(ppo: Any, scale: float) -> None:
+    """For the critic and the advantages. What is logged stays the env's own."""
+    if hasattr(ppo, "reward_scale"):
+        ppo.reward_scale = float(scale)
+        return
+    stock_process = ppo.process_env_step
+
+    def process(observations: Any, rewards: torch.Tensor, *outcomes: Any) -> dict[str, torch.Tensor]:
+        return stock_process(observations, scale * rewards, *outcomes) | {"Training/mean_reward": rewards}
+
+    ppo.process_env_step = process
+
+
 @torch.no_grad()
 def draw_weights(ppo: Any, gain: float) -> None:
     """Each layer's have a deviation of its gain over the root of its inputs."""
