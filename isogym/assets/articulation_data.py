@@ -12,7 +12,7 @@ from isogym.assets import body_dynamics
 from isogym.assets.actuators import configure_joints
 from isogym.assets.cfg import ArticulationCfg
 from isogym.assets.drives import make_motors
-from isogym.assets.frames import one_frame
+from isogym.assets.frames import one_frame, shifting_frames
 from isogym.assets.joint_space import make_joint_space, update_joint_space
 from isogym.assets.kinematics import (
     BodyMotion,
@@ -111,7 +111,8 @@ class ArticulationData(FactoryBase):
         """The change of `root_velocity` over the last physics step, a second, once `track_root_acc` has run."""
         self.gravity, self.state.gravity = sim.gravity, sim.gravity.warp
         self.state.spawn_origin, self._origins = sim.spawn_origins.warp, sim.origins.warp
-        self.tree, self.motors = tree_tables(model, sim.device), make_motors(sim, model.joints, cfg.actuators)
+        self.tree = tree_tables(model, sim.device, shifting_frames(sim, model))
+        self.motors = make_motors(sim, model.joints, cfg.actuators)
         first, *others = stated = [_initial_values(each, cfg) for each in each_alternative(model)]
         for name, values in first.items():
             array = self.allocate(name, values).torch
@@ -254,9 +255,9 @@ class ArticulationData(FactoryBase):
     def frame_jacobian_w(self, name: str) -> ProxyArray:
         """`[N, 6, D]`: the same for the origin of one body, site or merged link. It stays live, as a field does."""
         if name not in self._frame_jacobians:
-            frame = one_frame(self._sim, self._model, name)
-            point, jacobian = frame.transform().p, self._zeros(6, self._num_coordinates, dtype=wp.float32)
-            self.keep_fresh(body_dynamics.update_frame_jacobian, self.tree, frame.body, point, jacobian)
+            row, offset = one_frame(self._sim, self._model, name).on_tree(self._sim)
+            jacobian = self._zeros(6, self._num_coordinates, dtype=wp.float32)
+            self.keep_fresh(body_dynamics.update_frame_jacobian, self.tree, row, offset.p, jacobian)
             self.refresh()
             self._frame_jacobians[name] = jacobian
         return self._frame_jacobians[name]

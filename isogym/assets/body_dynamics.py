@@ -2,7 +2,18 @@
 
 import warp as wp
 
-from isogym.assets.kinematics import BALL, PRISMATIC, Tree, joint_pose, motion_in_parent, pose_in_parent, pose_in_root
+from isogym.assets.kinematics import (
+    BALL,
+    PRISMATIC,
+    Tree,
+    joint_anchor,
+    joint_axis,
+    joint_pose,
+    motion_in_parent,
+    pose_in_parent,
+    pose_in_root,
+    rest_pose,
+)
 from isogym.assets.state import ArticulationState
 
 
@@ -93,8 +104,8 @@ def update_body_accelerations(
     out: BodyAccelerations,
 ) -> None:
     out.body_acc_w[env, 0] = root_acc[env]
-    for body in range(1, tree.parent.shape[0]):
-        parent, rest = tree.parent[body], tree.rest_pose[body]
+    for body in range(1, robot.body_mass.shape[1]):
+        parent, rest = tree.parent[body], rest_pose(env, tree, body)
         spin = wp.spatial_bottom(velocities[env, parent])
         spin_rate = wp.spatial_bottom(out.body_acc_w[env, parent])
         to_origin = wp.quat_rotate(poses[env, parent].q, rest.p - robot.body_com_pos_b[env, parent])
@@ -104,16 +115,16 @@ def update_body_accelerations(
             kind, moved = tree.joint_kind[joint], joint_pose(env, robot, tree, joint)
             turned, rate, gain = turn * moved.q, wp.vec3(), wp.vec3()
             for each in range(joint, joint + wp.where(kind == BALL, 3, 1)):
-                axis = wp.quat_rotate(turned, tree.joint_axis[each])
+                axis = wp.quat_rotate(turned, joint_axis(env, tree, each))
                 rate += axis * robot.joint_vel[env, each]
                 gain += axis * robot.joint_acc[env, each]
             if kind == PRISMATIC:
                 linear += _carried(spin, spin_rate, wp.quat_rotate(turn, moved.p)) + gain + 2.0 * wp.cross(spin, rate)
             elif kind >= 0:
-                linear += _carried(spin, spin_rate, wp.quat_rotate(turn, tree.joint_anchor[joint]))
+                linear += _carried(spin, spin_rate, wp.quat_rotate(turn, joint_anchor(env, tree, joint)))
                 spin_rate += gain + wp.cross(spin, rate)
                 spin += rate
-                linear -= _carried(spin, spin_rate, wp.quat_rotate(turned, tree.joint_anchor[joint]))
+                linear -= _carried(spin, spin_rate, wp.quat_rotate(turned, joint_anchor(env, tree, joint)))
                 turn = turned
         linear += _carried(spin, spin_rate, wp.quat_rotate(turn, robot.body_com_pos_b[env, body]))
         out.body_acc_w[env, body] = wp.spatial_vector(linear, spin_rate)

@@ -12,6 +12,7 @@ from pxr import UsdGeom
 from isogym.configs import resolve_matching_names
 from isogym.errors import ConfigError, UnsupportedError
 from isogym.model import ArticulationModel, pose_vector
+from isogym.model.alternatives import are_apart, each_alternative
 from isogym.sim import SimulationContext
 from isogym.sim.cloner import prototype_path
 from isogym.usd.attributes import prims_under
@@ -27,8 +28,21 @@ class Frame:
     name: str
     paths: tuple[str, ...]
     """The prim paths that it answers to, beside its name under the articulation's."""
-    pose: np.ndarray
-    """4x4, in the body's frame."""
+    poses: list[np.ndarray]
+    """4x4, in the body's frame: the one, or one for each of a `MultiAssetCfg`'s assets."""
+
+    @property
+    def pose(self) -> np.ndarray:
+        if are_apart(self.poses):
+            raise UnsupportedError(f"{self.name!r} lies elsewhere on its link in each of {self.model.path}'s assets.")
+        return self.poses[0]
+
+    def on_tree(self, sim: SimulationContext) -> tuple[int, Any]:
+        """A row of its articulation's `Tree`, and its transform in that row's frame."""
+        if not are_apart(self.poses):
+            return self.body, self.transform()
+        number = [each.paths for each in shifting_frames(sim, self.model)].index(self.paths)
+        return len(self.model.bodies) + number, wp.transform_identity()
 
     def transform(self) -> Any:
         """`pose`, for Warp."""
@@ -39,7 +53,7 @@ class Frame:
 
 def _bodies(model: ArticulationModel, sim: SimulationContext) -> Iterator[Frame]:
     for index, body in enumerate(model.bodies):
-        yield Frame(model, index, body.name, (body.path, model.path), np.eye(4))
+        yield Frame(model, index, body.name, (body.path, model.path), [np.eye(4)])
 
 
 def _links(model: ArticulationModel) -> dict[str, tuple[int, np.ndarray]]:
@@ -51,13 +65,22 @@ def _sites(model: ArticulationModel, sim: SimulationContext) -> Iterator[Frame]:
     links = _links(model)
     for site in sim.model.sites:
         if site.name and site.body in links:
-            yield Frame(model, links[site.body][0], site.name, (site.path,), links[site.body][1] @ site.pose)
+            poses = [sim.model.locate(site, number).pose for number in range(len(model.alternatives) + 1)]
+            yield Frame(model, links[site.body][0], site.name, (site.path,), poses)
 
 
 def _merged_links(model: ArticulationModel, sim: SimulationContext) -> Iterator[Frame]:
-    for path, (body, pose) in _links(model).items():
+    models = each_alternative(model)
+    for path, (body, _) in _links(model).items():
         if path != model.bodies[body].path:
-            yield Frame(model, body, path.rpartition("/")[2], (path,), pose)
+            poses = [each.bodies[body].prim_poses[path] for each in models]
+            yield Frame(model, body, path.rpartition("/")[2], (path,), poses)
+
+
+def shifting_frames(sim: SimulationContext, model: ArticulationModel) -> list[Frame]:
+    """The sites and merged links that lie elsewhere on their bodies in some envs."""
+    frames = [*_sites(model, sim), *_merged_links(model, sim)] if model.alternatives else []
+    return [each for each in frames if are_apart(each.poses)]
 
 
 def _other_prims(model: ArticulationModel, sim: SimulationContext) -> Iterator[Frame]:
@@ -67,7 +90,7 @@ def _other_prims(model: ArticulationModel, sim: SimulationContext) -> Iterator[F
         if owners and prim.IsA(UsdGeom.Xformable):
             (body, pose), owner = links[owners[-1]], world_pose(sim.stage.GetPrimAtPath(owners[-1]))[0]
             within = np.linalg.inv(owner) @ world_pose(prim)[0]
-            yield Frame(model, body, prim.GetName(), (str(prim.GetPath()),), pose @ within)
+            yield Frame(model, body, prim.GetName(), (str(prim.GetPath()),), [pose @ within])
 
 
 def _match(

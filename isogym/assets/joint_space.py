@@ -84,7 +84,7 @@ def _place_axes(env: int, robot: ArticulationState, tree: Tree, space: JointSpac
         com = wp.quat_rotate(robot.root_pose[env].q, robot.body_com_pos_b[env, 0])
         space.axes[env, axis] = wp.spatial_vector(unit, wp.vec3())
         space.axes[env, axis + 3] = wp.spatial_vector(wp.cross(com, unit), unit)
-    for body in range(1, tree.parent.shape[0]):
+    for body in range(1, robot.body_mass.shape[1]):
         turn = space.poses[env, tree.parent[body]].q
         for joint in range(tree.first_joint[body], tree.end_joint[body]):
             motion = motion_in_parent(env, robot, tree, body, joint)
@@ -95,7 +95,7 @@ def _place_axes(env: int, robot: ArticulationState, tree: Tree, space: JointSpac
 
 @wp.func(inline=True)
 def _compose_bodies(env: int, robot: ArticulationState, tree: Tree, space: JointSpace) -> None:
-    for body in range(tree.parent.shape[0]):
+    for body in range(robot.body_mass.shape[1]):
         turn, mass, own = wp.quat_to_matrix(space.poses[env, body].q), robot.body_mass[env, body], wp.mat33()
         for entry in range(9):
             own[entry // 3, entry % 3] = robot.body_inertia[env, body, entry]
@@ -104,7 +104,7 @@ def _compose_bodies(env: int, robot: ArticulationState, tree: Tree, space: Joint
         space.moment[env, body] = com * mass
         space.inertia[env, body] = turn * own * wp.transpose(turn) + _pairing(com, com * mass)
         space.weight[env, body] = wp.spatial_vector(weight, wp.cross(com, weight))
-    for body in range(tree.parent.shape[0] - 1, 0, -1):
+    for body in range(robot.body_mass.shape[1] - 1, 0, -1):
         parent = tree.parent[body]
         arm = space.poses[env, body].p - space.poses[env, parent].p
         moment = space.moment[env, body] + arm * space.mass[env, body]
@@ -123,7 +123,7 @@ def update_joint_space(
     roots = space.axes.shape[1] - robot.joint_pos.shape[1]
     _place_axes(env, robot, tree, space, roots)
     _compose_bodies(env, robot, tree, space)
-    for body in range(tree.parent.shape[0]):
+    for body in range(robot.body_mass.shape[1]):
         columns, moment = _coordinates(tree, roots, body), space.moment[env, body]
         for column in range(columns[0], columns[1]):
             axis = space.axes[env, column]

@@ -1,11 +1,15 @@
 """What derives from an articulation's state, computed alike on every backend."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import warp as wp
 
+from isogym.assets.frames import Frame
 from isogym.assets.state import ArticulationState
 from isogym.math.device import quat_from_rotation_vector, yaw_of
 from isogym.model import ArticulationModel, pose_vector
+from isogym.model.alternatives import each_alternative, has_own_links
 from isogym.sim.arrays import table
 
 
@@ -43,6 +47,11 @@ REVOLUTE, PRISMATIC, BALL = range(3)
 
 @wp.struct
 class Tree:
+    """A row for each body, and then one for each frame that lies elsewhere on its body in some envs.
+
+    The poses, anchors and axes of each of a `MultiAssetCfg`'s assets follow each other.
+    """
+
     parent: wp.array[int]
     first_joint: wp.array[int]
     end_joint: wp.array[int]
@@ -53,15 +62,22 @@ class Tree:
     joint_kind: wp.array[int]
 
 
-def tree_tables(model: ArticulationModel, device: str) -> Tree:
+def tree_tables(model: ArticulationModel, device: str, frames: Sequence[Frame] = ()) -> Tree:
+    """`frames` get the rows after the bodies'."""
     tree, joints = Tree(), model.joints
-    tree.parent = table([body.parent for body in model.bodies], int, device)
-    own = [np.flatnonzero([joint.body == body for joint in joints]) for body in range(len(model.bodies))]
+    tree.parent = table([*(body.parent for body in model.bodies), *(frame.body for frame in frames)], int, device)
+    own = [np.flatnonzero([joint.body == row for joint in joints]) for row in range(len(tree.parent))]
     tree.first_joint = table([min(each, default=0) for each in own], int, device)
     tree.end_joint = table([max(each, default=-1) + 1 for each in own], int, device)
-    tree.rest_pose = table([pose_vector(body.pose) for body in model.bodies], wp.transform, device)
-    tree.joint_anchor = table([joint.frame[:3, 3] for joint in joints], wp.vec3, device)
-    tree.joint_axis = table([joint.frame[:3, joint.axis] for joint in joints], wp.vec3, device)
+    models = each_alternative(model) if frames or has_own_links(model) else [model]
+    poses = [
+        [*(body.pose for body in each.bodies), *(frame.poses[number] for frame in frames)]
+        for number, each in enumerate(models)
+    ]
+    tree.rest_pose = table([pose_vector(pose) for own in poses for pose in own], wp.transform, device)
+    every = [joint for each in models for joint in each.joints]
+    tree.joint_anchor = table([joint.frame[:3, 3] for joint in every], wp.vec3, device)
+    tree.joint_axis = table([joint.frame[:3, joint.axis] for joint in every], wp.vec3, device)
     # A ball acts at the first of its three joints.
     kinds = [-1 if joint.kind == "ball" and joint.axis else _KINDS.index(joint.kind) for joint in joints]
     tree.joint_kind = table(kinds, int, device)
@@ -69,20 +85,44 @@ def tree_tables(model: ArticulationModel, device: str) -> Tree:
 
 
 @wp.func(inline=True)
+def _first_row(env: int, rows: int, rows_an_asset: int) -> int:
+    if rows == rows_an_asset:  # on CUDA this is known when the kernel is compiled
+        return 0
+    return env % (rows // rows_an_asset) * rows_an_asset
+
+
+@wp.func(inline=True)
+def rest_pose(env: int, tree: Tree, body: int) -> wp.transform:
+    """In its parent, with its joints at zero."""
+    return tree.rest_pose[_first_row(env, tree.rest_pose.shape[0], tree.parent.shape[0]) + body]
+
+
+@wp.func(inline=True)
+def joint_anchor(env: int, tree: Tree, joint: int) -> wp.vec3:
+    """In its body's frame, like its axis."""
+    return tree.joint_anchor[_first_row(env, tree.joint_anchor.shape[0], tree.joint_kind.shape[0]) + joint]
+
+
+@wp.func(inline=True)
+def joint_axis(env: int, tree: Tree, joint: int) -> wp.vec3:
+    return tree.joint_axis[_first_row(env, tree.joint_anchor.shape[0], tree.joint_kind.shape[0]) + joint]
+
+
+@wp.func(inline=True)
 def _along_ball(env: int, values: wp.array2d[float], tree: Tree, joint: int) -> wp.vec3:
     total = wp.vec3()
     for offset in range(3):
-        total += tree.joint_axis[joint + offset] * values[env, joint + offset]
+        total += joint_axis(env, tree, joint + offset) * values[env, joint + offset]
     return total
 
 
 @wp.func(inline=True)
 def joint_pose(env: int, robot: ArticulationState, tree: Tree, joint: int) -> wp.transform:
-    kind, anchor, turn = tree.joint_kind[joint], tree.joint_anchor[joint], wp.quat_identity()
+    kind, anchor, turn = tree.joint_kind[joint], joint_anchor(env, tree, joint), wp.quat_identity()
     if kind == PRISMATIC:
-        return wp.transform(tree.joint_axis[joint] * robot.joint_pos[env, joint], turn)
+        return wp.transform(joint_axis(env, tree, joint) * robot.joint_pos[env, joint], turn)
     if kind == REVOLUTE:
-        turn = wp.quat_from_axis_angle(tree.joint_axis[joint], robot.joint_pos[env, joint])
+        turn = wp.quat_from_axis_angle(joint_axis(env, tree, joint), robot.joint_pos[env, joint])
     elif kind == BALL:
         turn = quat_from_rotation_vector(_along_ball(env, robot.joint_pos, tree, joint))
     return wp.transform(anchor - wp.quat_rotate(turn, anchor), turn)
@@ -90,7 +130,7 @@ def joint_pose(env: int, robot: ArticulationState, tree: Tree, joint: int) -> wp
 
 @wp.func(inline=True)
 def pose_in_parent(env: int, robot: ArticulationState, tree: Tree, body: int) -> wp.transform:
-    pose = tree.rest_pose[body]
+    pose = rest_pose(env, tree, body)
     for joint in range(tree.first_joint[body], tree.end_joint[body]):
         pose = pose * joint_pose(env, robot, tree, joint)
     return pose
@@ -109,7 +149,7 @@ def pose_in_root(env: int, robot: ArticulationState, tree: Tree, body: int, offs
 @wp.func(inline=True)
 def walk_links(env: int, robot: ArticulationState, tree: Tree, poses: wp.array2d[wp.transform], root: int) -> None:
     """Fills in the poses that follow the one in column `root`."""
-    for body in range(1, tree.parent.shape[0]):
+    for body in range(1, robot.body_mass.shape[1]):
         poses[env, root + body] = poses[env, root + tree.parent[body]] * pose_in_parent(env, robot, tree, body)
 
 
@@ -120,7 +160,7 @@ def write_link_poses(
     """In the world's frame."""
     poses[env, 0] = wp.transform(wp.vec3(), robot.root_pose[env].q)  # from the root, positions keep their precision
     walk_links(env, robot, tree, poses, 0)
-    for body in range(tree.parent.shape[0]):
+    for body in range(robot.body_mass.shape[1]):
         poses[env, body] = wp.transform(poses[env, body].p + robot.root_pose[env].p + origins[env], poses[env, body].q)
 
 
@@ -148,11 +188,11 @@ def _within(outer: Motion, inner: Motion) -> Motion:
 @wp.func(inline=True)
 def motion_in_parent(env: int, robot: ArticulationState, tree: Tree, body: int, only: int = -1) -> Motion:
     """With `only`, that joint alone moves, at a unit rate."""
-    motion = _motion(tree.rest_pose[body], wp.vec3(), wp.vec3())
+    motion = _motion(rest_pose(env, tree, body), wp.vec3(), wp.vec3())
     for joint in range(tree.first_joint[body], tree.end_joint[body]):
         kind, pose, rate = tree.joint_kind[joint], joint_pose(env, robot, tree, joint), wp.vec3()
         for each in range(joint, joint + wp.where(kind == BALL, 3, 1)):
-            rate += tree.joint_axis[each] * wp.where(
+            rate += joint_axis(env, tree, each) * wp.where(
                 only < 0, robot.joint_vel[env, each], wp.where(only == each, 1.0, 0.0)
             )
         if kind == BALL:
@@ -160,7 +200,7 @@ def motion_in_parent(env: int, robot: ArticulationState, tree: Tree, body: int, 
         if kind == PRISMATIC:
             motion = _within(motion, _motion(pose, rate, wp.vec3()))
         elif kind >= 0:
-            motion = _within(motion, _motion(pose, wp.cross(rate, pose.p - tree.joint_anchor[joint]), rate))
+            motion = _within(motion, _motion(pose, wp.cross(rate, pose.p - joint_anchor(env, tree, joint)), rate))
     return motion
 
 
@@ -209,7 +249,7 @@ def update_body_motion(
     env: int, robot: ArticulationState, origins: wp.array[wp.vec3], tree: Tree, out: BodyMotion
 ) -> None:
     # Until the end, velocities are those of link origins, and positions are from the root, which keeps their precision.
-    for body in range(tree.parent.shape[0]):
+    for body in range(robot.body_mass.shape[1]):
         motion, parent = _root_motion(env, robot, wp.vec3()), tree.parent[body]
         if parent >= 0:
             moving = out.body_vel_w[env, parent]
@@ -217,7 +257,7 @@ def update_body_motion(
             motion = _within(outer, motion_in_parent(env, robot, tree, body))
         out.body_link_pose_w[env, body] = motion.pose
         out.body_vel_w[env, body] = wp.spatial_vector(motion.velocity, motion.spin)
-    for body in range(tree.parent.shape[0]):
+    for body in range(robot.body_mass.shape[1]):
         pose = out.body_link_pose_w[env, body]
         moving = out.body_vel_w[env, body]
         spin, com = wp.spatial_bottom(moving), wp.quat_rotate(pose.q, robot.body_com_pos_b[env, body])

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal, get_args
 
 from isogym.errors import UnsupportedError
 from isogym.model.actuators import Adhesion, SiteTransmission, SliderCrank
+from isogym.model.alternatives import has_own_links
 from isogym.model.equalities import Connect, Weld
 from isogym.model.tendons import Wrap
 
@@ -34,6 +35,7 @@ MechanismFeature = Literal[
     "height fields",
     "concave scenery",
     "assets by env",
+    "link lengths by env",
 ]
 MECHANISM_FEATURES: frozenset[MechanismFeature] = frozenset(get_args(MechanismFeature))
 
@@ -52,6 +54,9 @@ def mechanism_features(scene: "SceneModel") -> Iterator[tuple[MechanismFeature, 
         for shape in model.shapes:
             if not scene.touches_ground(shape):
                 yield "ground filters", f"{shape.path} is to pass through the ground."
+    for part in (*scene.actuators, *scene.tendons, *scene.equalities):
+        if any(site.alternatives for site in scene.anchors_of(part)):
+            yield "link lengths by env", f"Or anchor {part.path} at the same places in all of its entity's assets."
     for equality in scene.equalities:
         if equality.active and isinstance(equality, Connect | Weld):
             yield "closed loops", _without(equality.path, "closed_loops")
@@ -76,6 +81,8 @@ def _of_bodies_and_joints(scene: "SceneModel") -> Iterator[tuple[MechanismFeatur
     for model in scene.articulations.values():
         if model.alternatives:
             yield "assets by env", f"Or give {model.path} one spawner in place of its MultiAssetCfg."
+        if model.alternatives and has_own_links(model):
+            yield "link lengths by env", f"Or give the assets of {model.path} their joints at the same places."
         if model.fluid:
             yield "fluid drag", _without(model.path, "passive_forces")
         if not model.fixed_base and (model.root_damping or model.root_armature or model.root_friction):

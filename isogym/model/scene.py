@@ -118,9 +118,13 @@ class SceneModel:
         default_factory=lambda: (0, {}), init=False, repr=False, compare=False
     )
 
-    def locate(self, site: Site | str) -> Place:
-        """Where a site, or the rigid-body prim at a path, lies as the bodies are now merged and numbered."""
-        path, pose = (site, np.eye(4)) if isinstance(site, str) else (site.body, site.pose)
+    def locate(self, site: Site | str, alternative: int = 0) -> Place:
+        """Where a site, or the rigid-body prim at a path, lies as the bodies are now merged and numbered.
+
+        `alternative` is the number of one of a `MultiAssetCfg`'s assets.
+        """
+        site = Site(site, np.eye(4)) if isinstance(site, str) else site
+        path, pose = site.body, site.alternatives.get(alternative, site.pose)
         if path == WORLD:
             return Place(-1, -1, pose)
         for articulation, model in enumerate(self.articulations.values()):
@@ -155,6 +159,10 @@ class SceneModel:
             else:
                 found += self.articulations_of(self.tendons[self.tendon_at(each[1])])
         return [each for each in dict.fromkeys(found) if each >= 0]
+
+    def anchors_of(self, part: Actuator | Tendon | Equality) -> list[Site]:
+        """The frames that it names itself."""
+        return [each for each in _references(part) if isinstance(each, Site)]
 
     def acting_tendons(self) -> list[Tendon]:
         """Those that exert a force, their own or an actuator's or an active equality's."""

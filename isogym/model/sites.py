@@ -1,6 +1,6 @@
 """Frames that ride on bodies. They name a body by its prim's path, so merging and renumbering leave them valid."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -23,6 +23,8 @@ class Site:
     kind: Literal["sphere", "capsule", "ellipsoid", "cylinder", "box"] = "sphere"
     size: tuple[float, ...] = (0.005,)
     """As a `Shape`'s, or an ellipsoid's three radii. It bounds what a sensor there feels, and never collides."""
+    alternatives: dict[int, np.ndarray] = field(default_factory=dict)
+    """Its `pose` in those of a `MultiAssetCfg`'s assets that have it elsewhere, by their numbers."""
 
 
 class Place(NamedTuple):

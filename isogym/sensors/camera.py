@@ -136,7 +136,7 @@ class Camera(FactoryBase, MountedSensor):
         self.state.view, self.state.nominal = view, self.mount * wp.transform(offset.p, turn)
         arrays = self._zeros(offset=(), age=(), is_due=(), pos_w=(), quat_w_world=())
         self._is_due = arrays["is_due"]
-        self._mount = (self.asset.state, self.asset.data.tree, self.body) if self.body_ids else None
+        self._mount = (self.asset.state, self.asset.data.tree, self.row) if self.body_ids else None
         self._paints = [
             (table(context.colors.find(path), int, sim.device), sim.rng, wp.vec3(*least), wp.vec3(*most))
             for path, (least, most) in cfg.randomization.colors.items()

@@ -84,11 +84,12 @@ class FrameTransformer(FactoryBase, MountedSensor):
     held_fields = ("pose", "pose_w", "pose_source")
 
     def _allocate(self, body_ids: wp.array) -> FrameTransformerData:
-        frames, names = [(self.asset, self.body, self.mount * self.cfg.source_frame_offset.transform())], list[str]()
+        frames, names = [(self.asset, self.row, self.mount * self.cfg.source_frame_offset.transform())], list[str]()
         for target in self.cfg.target_frames:
             found = match_frames(self.sim, target.prim_path)
-            offset = target.offset.transform()
-            frames += [(asset_of(self.sim, each), each.body, each.transform() * offset) for each in found]
+            for each in found:
+                row, mount = each.on_tree(self.sim)
+                frames.append((asset_of(self.sim, each), row, mount * target.offset.transform()))
             own = [each.name for each in found]
             if target.name is not None:
                 own = [target.name] if len(own) == 1 else [f"{target.name}/{each}" for each in own]

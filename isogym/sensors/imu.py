@@ -67,7 +67,7 @@ class Imu(FactoryBase, MountedSensor):
 
     def _allocate(self, body_ids: wp.array) -> ImuData:
         self.state, tree = ImuState(), self.asset.data.tree
-        self.state.body, self.state.offset = self.body, self.mount * self.cfg.offset.transform()
+        self.state.body, self.state.offset = self.row, self.mount * self.cfg.offset.transform()
         arrays = self._zeros(quat_w=(), ang_vel_b=(), lin_acc_b=())
         self._zeros(velocity_before=())
         self._keep_fresh(self.asset, _refresh, tree, self.state)

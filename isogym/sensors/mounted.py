@@ -38,13 +38,13 @@ class MountedSensorCfg(SampledSensorCfg):
 
 class MountedSensor(SensorBase):
     mount: wp.transform
-    """The frame that `prim_path` names, in its body's."""
+    """The frame that `prim_path` names, in that of `row`."""
 
     def _match_bodies(self) -> list[tuple[Any, int]]:
         return self._mount_on(match_frames(self.sim, self.cfg.prim_path))
 
     def _mount_on(self, frames: list[Frame]) -> list[tuple[Any, int]]:
-        self.mount = frames[0].transform() if frames else wp.transform_identity()
+        self._row, self.mount = frames[0].on_tree(self.sim) if frames else (-1, wp.transform_identity())
         if len(frames) > 1 and any(each.name != each.model.bodies[each.body].name for each in frames):
             names = ", ".join(each.name for each in frames)
             raise ConfigError(f"{self.cfg.prim_path!r} must name one frame, and matches {names}.")
@@ -55,3 +55,8 @@ class MountedSensor(SensorBase):
         if self.num_bodies not in (1, self.asset.num_bodies):
             raise ConfigError(f"{self.cfg.prim_path!r} must name one body, and matches {', '.join(self.body_names)}.")
         return self.body_ids[0]
+
+    @property
+    def row(self) -> int:
+        """Of its asset's `Tree`: its body, unless its frame lies elsewhere on that in some envs."""
+        return self._row if self._row >= self.asset.num_bodies else self.body

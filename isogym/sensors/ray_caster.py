@@ -176,7 +176,7 @@ class RayCaster(FactoryBase, MountedSensor):
         self.state.directions = table(
             directions / np.linalg.norm(directions, axis=1)[:, None] @ rotation.T, wp.vec3, device
         )
-        self.state.body, self.state.alignment = self.body, _ALIGNMENTS.index(cfg.ray_alignment)
+        self.state.body, self.state.alignment = self.row, _ALIGNMENTS.index(cfg.ray_alignment)
         self.state.mount, self.state.max_distance, self.num_rays = self.mount, cfg.max_distance, len(starts)
         _, self.drift, self.ray_cast_drift = self._zeros(frame=(), drift=(), ray_cast_drift=()).values()
         ranges = [cfg.drift_range, *(cfg.ray_cast_drift_range.get(axis, (0.0, 0.0)) for axis in "xyz")]

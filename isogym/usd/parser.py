@@ -8,7 +8,7 @@ from pxr import Sdf, Usd, UsdPhysics
 
 from isogym.errors import ConfigError, IsogymError, UnsupportedError
 from isogym.model import ArticulationModel, Compliance, Feature, SceneModel, merge_fixed_joints
-from isogym.model.alternatives import add_alternatives
+from isogym.model.families import add_alternatives
 from isogym.usd.alternatives import alternatives_of, has_alternatives
 from isogym.usd.attributes import authored, prims_under
 from isogym.usd.colliders import is_enabled, parse_ground
@@ -62,7 +62,7 @@ def parse_stage(
     for path in filter(lambda each: has_alternatives(stage.GetPrimAtPath(each)), articulation_paths):
         with alternatives_of(stage.GetPrimAtPath(path)) as roots:
             others = [_parse_alternative(root, scene, material) for root in roots]
-        add_alternatives(scene.articulations[path], dict(others))
+        add_alternatives(scene, path, dict(others))
     if not any(authored(forest.root, SEPARATE) for forest in forests.values()):
         scene.optional_features |= _OPTIONAL_IN_USD
     return scene
@@ -73,10 +73,8 @@ def _merge_if_asked(model: ArticulationModel, forest: Forest) -> None:
         merge_fixed_joints(model, {str(each) for each, prim in forest.bodies.items() if authored(prim, KEPT)})
 
 
-def _parse_alternative(
-    root: Usd.Prim, scene: SceneModel, material: RigidBodyMaterialCfg
-) -> tuple[str, ArticulationModel]:
-    """With the name by which errors speak of it."""
+def _parse_alternative(root: Usd.Prim, scene: SceneModel, material: RigidBodyMaterialCfg) -> tuple[str, SceneModel]:
+    """As a scene of its own, with the name by which errors speak of it."""
     softness = scene.contact_compliance, scene.limit_compliance
     with naming_file(root):
         if not (forest := Forest(root)).tops():
@@ -84,13 +82,8 @@ def _parse_alternative(
         model = TreeParser(forest, root, forest.tops(), material, *softness).model
         add_contact_rules(own := SceneModel({model.path: model}, None, *softness), forest, [model])
         add_mechanisms(own, forest.prims, forest.loops)
-        if own.actuators or own.acting_tendons() or own.equalities or own.contact_pairs:
-            raise UnsupportedError(
-                "only the first of a MultiAssetCfg's assets may have MuJoCo's actuators, tendons, equalities or pairs. "
-                "Its own serve all, so leave these out with FileCfg(ignore=[...])."
-            )
     _merge_if_asked(model, forest)
-    return f"{root.GetName()} {root.GetAssetInfoByKey('name') or ''}".strip(), model
+    return f"{root.GetName()} {root.GetAssetInfoByKey('name') or ''}".strip(), own
 
 
 @contextlib.contextmanager

@@ -49,12 +49,15 @@ class SpawnerCfg:
                 UsdGeom.Xform.Define(stage, ancestor)
         prim = self.define(stage, Sdf.Path(path))
         if position is not None or xyzw is not None:
-            x, y, z, w = xyzw or (0, 0, 0, 1)
-            transform = Gf.Transform(UsdGeom.Xformable(prim).GetLocalTransformation())
-            transform.SetTranslation(Gf.Vec3d(*(position or (0, 0, 0))))
-            transform.SetRotation(Gf.Rotation(Gf.Quatd(w, x, y, z).GetNormalized()))
-            UsdGeom.Xformable(prim).MakeMatrixXform().Set(transform.GetMatrix())
+            self._place(prim, position or (0, 0, 0), xyzw or (0, 0, 0, 1))
         return prim
+
+    def _place(self, prim: Usd.Prim, position: Vec3, xyzw: tuple[float, ...]) -> None:
+        x, y, z, w = xyzw
+        transform = Gf.Transform(UsdGeom.Xformable(prim).GetLocalTransformation())
+        transform.SetTranslation(Gf.Vec3d(*position))
+        transform.SetRotation(Gf.Rotation(Gf.Quatd(w, x, y, z).GetNormalized()))
+        UsdGeom.Xformable(prim).MakeMatrixXform().Set(transform.GetMatrix())
 
     def define(self, stage: Usd.Stage, path: Sdf.Path) -> Usd.Prim:
         raise NotImplementedError

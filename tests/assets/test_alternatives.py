@@ -66,7 +66,7 @@ def test_robots_keep_their_own_values_in_any_order_and_another_tree_is_refused(t
     texts = (
         URDF,
         URDF.replace('value=".5"', 'value="4"').replace('upper="2"', 'upper="1.5"'),
-        URDF.replace("0 .3 0", "0 .4 0"),
+        URDF.replace('type="prismatic"', 'type="revolute"'),
     )
     for number, text in enumerate(texts):
         (tmp_path / f"{number}.urdf").write_text(text, encoding="utf-8")
@@ -82,9 +82,6 @@ def test_robots_keep_their_own_values_in_any_order_and_another_tree_is_refused(t
         rng.key, rng.draws = (sim.zeros(dtype=wp.int64).warp for _ in range(2))
         wp.launch(double_masses, data.body_mass.numpy().shape, [data.state, data.nominal, rng], device="cpu")
         assert data.body_mass.numpy() == pytest.approx(2 * before)
-    longer, message = (
-        replace(robot, spawn=MultiAssetCfg(files[::2])),
-        r"2.urdf must have .*'flange' is at another place",
-    )
-    with pytest.raises(UnsupportedError, match=message), bodies({"robot": longer}, 4):
+    other, message = replace(robot, spawn=MultiAssetCfg(files[::2])), r"2.urdf must have .*kind of its joint 'rail'"
+    with pytest.raises(UnsupportedError, match=message), bodies({"robot": other}, 4):
         pass

@@ -1,5 +1,6 @@
 """One island's generated step, with the memory and the detection that it needs."""
 
+import dataclasses
 import functools
 import itertools
 from collections.abc import Sequence
@@ -19,6 +20,7 @@ from isogym.backends.fused.engine.island import Drive, Island, Robot
 from isogym.backends.fused.engine.step import generate_step
 from isogym.backends.fused.launch import choose_target, step_function
 from isogym.model import ShapePairs
+from isogym.model.alternatives import each_alternative
 from isogym.model.weights import weigh, weigh_at_rest
 from isogym.sim import ProxyArray
 from isogym.sim.arrays import Saved, saved_fields, table
@@ -33,7 +35,7 @@ class IslandStep:
         self.robots, self._sim = robots, (sim := robots[0].sim)
         first, dt = [0, *itertools.accumulate(robot.num_shapes for robot in robots)], sim.cfg.dt / cfg.num_substeps
         numbered = [(first[a] + ours, first[b] + theirs) for (a, b), own in pairs.items() for ours, theirs in own]
-        self._island = island = Island([_described(robot) for robot in robots], numbered, sim.model, cfg, dt)
+        self._island = island = Island([*map(_described, robots)], numbered, sim.model, cfg, dt, sim.num_envs)
         rooms = [16 + 4 * robot.num_shapes for robot in robots if island.ground == "listed" and robot.num_shapes]
         rooms += [16 + 8 * min(len(numbered), first[-1])] * bool(pairs)
         self.max_contacts = cfg.max_contacts or max(rooms, default=0)
@@ -131,10 +133,13 @@ def _described(robot: Articulation) -> Robot:
     is_stabilized = np.zeros(robot.num_joints, bool) if rated is None else rated.is_stabilized.numpy()
     columns = robot.data.motors.is_implicit.numpy(), is_stabilized, fade_ends(robot.data)
     drives = [Drive(*row) for row in zip(*(each.tolist() for each in columns), strict=True)]
-    armature = robot.data.joint_armature.torch[0].tolist()
-    weights, at_rest = weigh(robot.model, armature), weigh_at_rest(robot.model, armature)
     sensed = robot.contact_bodies, robot.wrench_bodies, robot.contact_partners, robot.needs_pair_details
-    return Robot(robot.model, drives, weights, at_rest, *sensed, robot.state.contact_torque is not None)
+    every = []
+    for number, model in enumerate(each_alternative(robot.model)):
+        armature = robot.data.joint_armature.torch[number % robot.sim.num_envs].tolist()
+        weights = weigh(model, armature), weigh_at_rest(model, armature)
+        every.append(Robot(model, drives, *weights, *sensed, robot.state.contact_torque is not None))
+    return dataclasses.replace(every[0], others=every[1:])
 
 
 def _partner_sums(robot: Articulation) -> PartnerSums:

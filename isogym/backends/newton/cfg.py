@@ -45,7 +45,12 @@ class MJWarpSolverCfg:
 @configclass
 class NewtonCfg(PhysicsCfg):
     name = "newton_mjwarp"
-    features = frozenset(get_args(Feature)) - {"restitution", "deformable objects", "assets by env"}
+    features = frozenset(get_args(Feature)) - {
+        "restitution",
+        "deformable objects",
+        "assets by env",
+        "link lengths by env",
+    }
     requirements = dict.fromkeys(("newton", "mujoco_warp", "mujoco"), "newton[sim]==1.9.0")
     class_type = "isogym.backends.newton.manager:NewtonManager"
 

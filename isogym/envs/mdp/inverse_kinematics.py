@@ -111,8 +111,8 @@ class DifferentialInverseKinematicsAction(OnJoints):
         self.size = 3 if cfg.controller.command_type == "position" else 7 - cfg.controller.use_relative_mode
         self._own = own = Reach()
         own.first, own.joints, own.clip = self.first, self.joints, self.clip
-        frame = one_frame(self.sim, self.asset.model, cfg.body_name)
-        own.body, own.offset = frame.body, frame.transform() * cfg.body_offset.transform()
+        own.body, mount = one_frame(self.sim, self.asset.model, cfg.body_name).on_tree(self.sim)
+        own.offset = mount * cfg.body_offset.transform()
         own.is_relative, own.goal = cfg.controller.use_relative_mode, self.sim.zeros(dtype=wp.transform).warp
         own.scale = self.live.view(f"{self.path}.scale", self.size, lambda: cfg.scale)
         own.damping = self.live.view(f"{self.path}.controller.damping", 1, lambda: cfg.controller.damping)

@@ -239,9 +239,9 @@ class OperationalSpaceControllerAction(OnJoints):
         for part in self._parts:
             setattr(own, part, self.size)
             self.size += _SIZES[part]
-        frame = one_frame(self.sim, self.asset.model, cfg.body_name)
+        own.body, mount = one_frame(self.sim, self.asset.model, cfg.body_name).on_tree(self.sim)
         own.first, own.joints, own.clip = self.first, self.joints, self.clip
-        own.body, own.offset = frame.body, frame.transform() * cfg.body_offset.transform()
+        own.offset = mount * cfg.body_offset.transform()
         has_pose = max(own.pose_abs, own.pose_rel) >= 0
         own.motion_axes = wp.spatial_vector(*(float(has_pose and each) for each in control.motion_control_axes_task))
         own.wrench_axes = wp.spatial_vector(*map(float, control.contact_wrench_control_axes_task))

@@ -10,7 +10,7 @@ from pxr import Gf, Sdf, Usd, UsdGeom, UsdLux, UsdPhysics
 from isogym import assets, usd
 from isogym.configs import configclass, validate
 from isogym.configs.base import resolve_type, to_dict
-from isogym.errors import UnsupportedError
+from isogym.errors import ConfigError
 from isogym.isaaclab import notices
 from isogym.isaaclab.settings import review
 from isogym.isaaclab.sim.context import current
@@ -19,6 +19,7 @@ from isogym.isaaclab.sim.properties import apply_properties, bodies_under, core_
 from isogym.isaaclab.sim.simulation_cfg import default_material
 from isogym.isaaclab.sim.stage import in_first_env
 from isogym.isaaclab.utils.quaternions import to_core
+from isogym.usd.alternatives import alternative_path, is_alternative, set_alternatives
 from isogym.usd.attributes import prims_under
 from isogym.usd.colliders import is_enabled
 
@@ -61,7 +62,8 @@ def _finish(prim: Usd.Prim, cfg: Any) -> Usd.Prim:
     is_floor = all(each.IsA(UsdGeom.Plane) for each in colliders)
     if not is_floor and not bodies_under(prim):
         UsdPhysics.RigidBodyAPI.Apply(prim).CreateKinematicEnabledAttr(True)
-        assets.RigidObject(assets.RigidObjectCfg(prim_path=str(prim.GetPath())))
+        if not is_alternative(prim):
+            assets.RigidObject(assets.RigidObjectCfg(prim_path=str(prim.GetPath())))
     return prim
 
 
@@ -135,35 +137,49 @@ def _size(cfg: Any) -> np.ndarray:
     return np.hstack([getattr(cfg, name, []) for name in ("size", "radius", "height")])
 
 
-def spawn_multi_asset(prim_path: str, cfg: Any, *placement: Any, **options: Any) -> Usd.Prim:
-    """The envs take the assets in turn. These may differ only in colour, and by one factor on their size."""
-    review(cfg)
-    shared = {name: getattr(cfg, name) for name in ("mass_props", "rigid_props", "collision_props")}
-    choices = [each.replace(**{k: v for k, v in shared.items() if v is not None}) for each in cfg.assets_cfg]
+def _scales(choices: list[Any]) -> list[float] | None:
+    """If they are one object of one mass, and differ only in colour and by one factor on their size."""
     free = ("size", "radius", "height", "scale", "visual_material")
     fixed = [(type(each), {k: v for k, v in to_dict(each).items() if k not in free}) for each in choices]
     ratios = [_size(each) / _size(choices[0]) for each, own in zip(choices, fixed, strict=True) if own == fixed[0]]
-    if not choices or len(ratios) < len(choices) or not all(np.allclose(each, each[0]) for each in ratios):
-        raise UnsupportedError(
-            f"{prim_path}: every env has the same objects here, which may differ only by one factor on their size. "
-            "Keep one shape in assets_cfg, or spawn them all in a RigidObjectCollectionCfg and park the spare ones."
-        )
-    prim = resolve_type(choices[0].func)(prim_path, choices[0], *placement, **options)
+    if len(ratios) < len(choices) or not all(np.allclose(each, each[0]) for each in ratios):
+        return None
+    return [float(each[0]) for each in ratios] if choices[0].mass_props or np.allclose(ratios, 1.0) else None
+
+
+def _spawn_in_turn(prim_path: str, choices: list[Any], *placement: Any, **options: Any) -> Usd.Prim:
+    """Mere sizes become the object's `scales`, which every backend has. Anything else is as the `MultiAssetCfg`."""
+    if not choices:
+        raise ConfigError(f"{prim_path}: its spawner lists no assets.")
+
+    def spawn(path: str, cfg: Any) -> Usd.Prim:
+        return resolve_type(cfg.func)(path, cfg, *placement, **options)
+
+    prim = spawn(prim_path, choices[0])
+    if (scales := _scales(choices)) is None:
+        others = enumerate(choices[1:], start=1)
+        set_alternatives(prim, [spawn(alternative_path(prim.GetPath(), number), each) for number, each in others])
+        return prim
     if len(choices) > 1:
         notices.accept("MultiAssetSpawnerCfg's colours and draws", "the envs take the sizes in turn, in one colour")
-    if not np.allclose(scales := [float(each[0]) for each in ratios], 1.0):
-        if cfg.mass_props is None and choices[0].mass_props is None:
-            raise UnsupportedError(f"{prim_path}: an object has one mass at every size. State it in mass_props.")
+    if not np.allclose(scales, 1.0):
         current().asset_options.setdefault(str(prim.GetPath()), {})["scales"] = tuple(scales)
     return prim
 
 
+def spawn_multi_asset(prim_path: str, cfg: Any, *placement: Any, **options: Any) -> Usd.Prim:
+    """The envs take the assets in turn. They share a joint tree."""
+    review(cfg)
+    shared = {name: getattr(cfg, name) for name in ("mass_props", "rigid_props", "collision_props")}
+    choices = [each.replace(**{k: v for k, v in shared.items() if v is not None}) for each in cfg.assets_cfg]
+    return _spawn_in_turn(prim_path, choices, *placement, **options)
+
+
 def spawn_multi_usd_file(prim_path: str, cfg: Any, *placement: Any, **options: Any) -> Usd.Prim:
-    """Every env has the same file."""
-    paths = {cfg.usd_path} if isinstance(cfg.usd_path, str) else set(cfg.usd_path)
-    if len(paths) != 1:
-        raise UnsupportedError(f"{prim_path}: every env has the same assets here. Keep one file in usd_path.")
-    return spawn_from_file(prim_path, cfg.replace(usd_path=paths.pop()), *placement, **options)
+    """The envs take the files in turn. They share a joint tree."""
+    paths = [cfg.usd_path] if isinstance(cfg.usd_path, str) else cfg.usd_path
+    choices = [cfg.replace(usd_path=path, func=spawn_from_file) for path in paths]
+    return _spawn_in_turn(prim_path, choices, *placement, **options)
 
 
 __all__ = [name for name in dir() if name.startswith("spawn_")]

@@ -1,13 +1,17 @@
 """What spawners and `SimulationCfg` hand to the core, and what they list or refuse."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from isogym.errors import ConfigError, UnsupportedError
 from isogym.isaaclab import notices
+from isogym.model.alternatives import each_alternative
 from isogym.usd.parser import parse_stage
 from tests.isaaclab import yards
 from tests.isaaclab.yards import MASS, quat
+from tests.usd.test_importers import URDF
 
 PATH = "/World/envs/env_0/Thing"
 
@@ -167,7 +171,7 @@ def test_a_backend_without_restitution_says_that_nothing_bounces(lab2, caplog):
     assert "nothing bounces" in caplog.text
 
 
-def test_objects_may_differ_between_envs_only_in_size(lab):
+def test_objects_differ_between_envs_by_a_scale_or_else_as_assets_of_their_own(lab):
     from isaaclab import sim
 
     def several(*assets):
@@ -176,8 +180,21 @@ def test_objects_may_differ_between_envs_only_in_size(lab):
     with yards.simulation() as simulation:
         (cfg := several(ball(), ball(radius=0.2))).func(PATH, cfg)
         assert simulation.asset_options[PATH]["scales"] == (1.0, 2.0)
-    with pytest.raises(UnsupportedError, match="same objects"):
-        spawned(several(ball(), sim.CuboidCfg(size=(0.1, 0.1, 0.1))))
+    box = sim.CuboidCfg(size=(0.1, 0.2, 0.4), rigid_props=ball().rigid_props, collision_props=ball().collision_props)
+    model = spawned(several(ball(), box))
+    assert [(each.kind, each.turn) for each in model.shapes] == [("sphere", (0, 2)), ("box", (1, 2))]
+    assert model.alternatives[0].bodies[0].inertia[0, 0] == pytest.approx((0.2**2 + 0.4**2) / 12)
+
+
+def test_the_envs_take_several_files_in_turn(lab, tmp_path):
+    from isaaclab import sim
+
+    paths = [str(tmp_path / f"{number}.urdf") for number in range(2)]
+    for path, text in zip(paths, (URDF, URDF.replace("0 .3 0", "0 .4 0")), strict=True):
+        Path(path).write_text(text, encoding="utf-8")
+    model = spawned(sim.MultiUsdFileCfg(usd_path=paths))
+    flanges = [next(body for body in each.bodies if body.name == "flange") for each in each_alternative(model)]
+    assert [each.pose[1, 3] for each in flanges] == pytest.approx([0.3, 0.4])
 
 
 def test_a_pattern_for_every_env_finds_the_firsts_prims(lab):

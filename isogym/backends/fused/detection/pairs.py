@@ -165,20 +165,24 @@ def _groups(
 ) -> tuple[list[tuple[Any, ...]], list[int]]:
     """The rows of `Scene.groups`, largest first, and `Scene.members`. It appends their bounds to `solids`."""
     by_links, carried = defaultdict(list), defaultdict(set)
+
+    def carrier(shape: int) -> tuple[int, int, int]:
+        mount = solids[shape].mount
+        return mount.robot, mount.alternative, mount.link
+
     for index, both in enumerate(slots):
-        links = [(solids[each].mount.robot, solids[each].mount.link) for each in both]
+        links = [carrier(each) for each in both]
         by_links[tuple(links)].append(index)
         for link, shape in zip(links, both, strict=True):
             carried[link].add(shape)
 
     @functools.cache
-    def link_bound(robot: int, link: int) -> int:
-        solids.append(capsule_around([solids[each] for each in sorted(carried[robot, link])]))
+    def link_bound(link: tuple[int, int, int]) -> int:
+        solids.append(capsule_around([solids[each] for each in sorted(carried[link])]))
         return len(solids) - 1
 
     def bound(shapes: set[int]) -> int:
-        mount = solids[min(shapes)].mount
-        return min(shapes) if len(shapes) == 1 else link_bound(mount.robot, mount.link)
+        return min(shapes) if len(shapes) == 1 else link_bound(carrier(min(shapes)))
 
     parts = [part.tolist() for own in by_links.values() for part in np.array_split(own, -(-len(own) // most))]
     groups: list[tuple[Any, ...]] = []

@@ -2,14 +2,14 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import warp as wp
 
 from isogym.backends.fused.detection.hulls import Hulls, farthest_vertex, hull_tables
 from isogym.backends.fused.detection.records import records
-from isogym.backends.fused.detection.walks import Links, Mount
+from isogym.backends.fused.detection.walks import Links, Mount, each_links
 from isogym.model import ArticulationModel, Shape
 
 ROUND, BOX, CYLINDER, HULL, ELLIPSOID, TRIANGLE, PLANE, MESH = range(8)
@@ -71,12 +71,12 @@ class Outfit:
 
 def outfits(models: Sequence[ArticulationModel], kinds: Mapping[str, int] = KINDS) -> list[Outfit]:
     """One for each shape of these robots in turn."""
-    links = [Links(model) for model in models]
+    links = [each_links(model) for model in models]
     shapes = [(shape, robot) for robot, model in enumerate(models) for shape in model.shapes]
     return [_outfit(shape, kinds[shape.kind], robot, links[robot]) for shape, robot in shapes]
 
 
-def _outfit(shape: Shape, kind: int, robot: int, links: Links) -> Outfit:
+def _outfit(shape: Shape, kind: int, robot: int, every: list[Links]) -> Outfit:
     points, frame, surface = np.asarray(shape.corners(32), float), np.eye(4), None
     extent = np.abs(points).max(0)
     if kind == HULL:
@@ -91,7 +91,8 @@ def _outfit(shape: Shape, kind: int, robot: int, links: Links) -> Outfit:
         else:
             extent = np.array(shape.size or [_ENDLESS] * 3)
         points = np.array(list(itertools.product((-1.0, 1.0), repeat=3))) * extent
-    mount = Mount(robot, links.of_body[shape.body], links.body_poses[shape.body] @ shape.pose @ frame)
+    links = every[alternative := shape.turn[0] % len(every)]
+    mount = Mount(robot, links.of_body[shape.body], links.body_poses[shape.body] @ shape.pose @ frame, alternative)
     return Outfit(mount, kind, extent, shape.size[0] if kind == ROUND else 0.0, points, surface=surface)
 
 
@@ -120,7 +121,7 @@ def capsule_around(parts: Sequence[Outfit]) -> Outfit:
     centre = ((points - radii[:, None]).min(0) + (points + radii[:, None]).max(0)) / 2
     half, radius = _capsule_along(points - centre, radii, 2)
     pose[:3, :3], pose[:3, 3] = axes, axes @ centre
-    mount, tip = Mount(parts[0].mount.robot, parts[0].mount.link, pose), np.array([0.0, 0.0, half])
+    mount, tip = replace(parts[0].mount, pose=pose), np.array([0.0, 0.0, half])
     return Outfit(mount, ROUND, tip, radius, np.array([-tip, tip]), is_bound=True)
 
 

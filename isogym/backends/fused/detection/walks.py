@@ -17,6 +17,7 @@ from isogym.assets.kinematics import BALL, PRISMATIC, REVOLUTE
 from isogym.backends.fused.detection.records import records, uploaded
 from isogym.math.device import quat_from_rotation_vector
 from isogym.model import ArticulationModel, pose_vector
+from isogym.model.alternatives import each_alternative, has_own_links
 
 ROOT = -1
 """The link that no joint precedes. Any other goes by its joint's index."""
@@ -55,6 +56,13 @@ class Mount:
     link: int
     pose: np.ndarray
     """4x4, in the link's frame."""
+    alternative: int = 0
+    """Which of `each_links` carries it."""
+
+
+def each_links(model: ArticulationModel) -> list[Links]:
+    """One, or one for each of a `MultiAssetCfg`'s assets where their links differ. Each then has its own walks."""
+    return [*map(Links, each_alternative(model) if has_own_links(model) else [model])]
 
 
 @wp.struct
@@ -109,26 +117,28 @@ def is_wide(device: str) -> bool:
 
 def plan_walks(robots: Sequence[Articulation], mounts: dict[int, Mount], visits_a_walk: int, device: str) -> Walks:
     """Walks that visit each of these solids once. `visits_a_walk` bounds a thread's share where threads are many."""
-    links, carried = [Links(robot.model) for robot in robots], defaultdict(list)
+    links, carried = [each_links(robot.model) for robot in robots], defaultdict(list)
     for solid, mount in mounts.items():
-        carried[mount.robot, mount.link].append(solid)
+        carried[mount.robot, mount.alternative, mount.link].append(solid)
     walks: list[tuple[int, ...]] = []
     steps: list[tuple[Any, ...]] = []
     visits: list[tuple[Any, ...]] = []
-    for robot, tip in sorted(carried, key=lambda each: -len(links[each[0]].chains[each[1]])):
-        while carried[robot, tip]:
+    for robot, alternative, tip in sorted(carried, key=lambda each: -len(links[each[0]][0].chains[each[2]])):
+        own = links[robot][alternative]
+        while carried[robot, alternative, tip]:
             first, taken = len(steps), {}
             room = visits_a_walk if is_wide(device) else len(mounts)
-            chain = [ROOT, *links[robot].chains[tip]]
+            chain = [ROOT, *own.chains[tip]]
             for link in reversed(chain):
-                taken[link], carried[robot, link] = carried[robot, link][:room], carried[robot, link][room:]
+                waiting = carried[robot, alternative, link]
+                taken[link], waiting[:] = waiting[:room], waiting[room:]
                 room -= len(taken[link])
             for link in chain:
                 span = len(visits), len(visits) + len(taken[link])
                 visits += [(pose_vector(mounts[solid].pose), solid) for solid in taken[link]]
                 if link != ROOT:
                     kind = _KINDS[robots[robot].model.joints[link].kind]
-                    steps.append((pose_vector(links[robot].offsets[link]), link, kind, *span))
+                    steps.append((pose_vector(own.offsets[link]), link, kind, *span))
                 elif taken[link]:
                     steps.append((pose_vector(np.eye(4)), ROOT, -1, *span))
             walks.append((robot, first, len(steps)))

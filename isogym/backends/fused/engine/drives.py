@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from isogym.assets.drives import LIGHT
 from isogym.backends.fused.engine.carried import Carried
+from isogym.backends.fused.engine.island import Island
 from isogym.backends.fused.engine.trace import Trace
 from isogym.backends.fused.ir import Cell, Value, clamp, maximum, minimum, reciprocal, select
 
@@ -31,6 +32,12 @@ class Effort:
     may_reach_top_speed: Value
 
 
+def _inertias(island: Island) -> list[list[float]]:
+    masses = (island.models[joint.robot].bodies[joint.part.body].mass for joint in island.joints)
+    felt = (inertia for robot in island.robots for inertia in robot.weights.joints)
+    return [[0.5 * inertia, 1 / max(mass, 1e-30), float(mass == 0)] for inertia, mass in zip(felt, masses, strict=True)]
+
+
 class Drives:
     def __init__(self, trace: Trace, carried: Carried) -> None:
         island, table = trace.island, trace.table
@@ -40,12 +47,7 @@ class Drives:
         self._column = table(column + 1 for column in carried.drives.values())
         self._top_speed = table(drive.top_speed for drive in drives)
         self._body = table(joint.part.body for joint in island.joints)
-        masses = (island.models[joint.robot].bodies[joint.part.body].mass for joint in island.joints)
-        felt = (inertia for robot in island.robots for inertia in robot.weights.joints)
-        rows = (
-            [0.5 * inertia, 1 / max(mass, 1e-30), float(mass == 0)] for inertia, mass in zip(felt, masses, strict=True)
-        )
-        self._inertia = table(rows, folds=False)
+        self._inertia = trace.table_by_env(_inertias, folds=False)
 
     def last_inertia(self, joint: Value) -> Cell:
         """What the joint moved in the last step, with those beyond it giving way. It is zero after a reset."""

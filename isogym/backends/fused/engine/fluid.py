@@ -74,7 +74,8 @@ class Fluids:
         stated = next(filter(None, fluids), None)
         self._fluids = trace.table(np.hstack(astuple(each or stated)) * 1.0 for each in fluids if stated)
         self._is_box = trace.table(bool(fluid) and not body.fluid_shapes for fluid, body in immersed)
-        self._axes = trace.table(constant(_principal_axes(body)) for _, body in immersed)
+        numbers = [island.first_body[each.robot] + each.index for each in bodies]
+        self._axes = trace.table_by_env(lambda own: (constant(_principal_axes(own.bodies[n].part)) for n in numbers))
         self._ellipsoids = Lists(
             trace, ([*map(Ellipsoid.of, body.fluid_shapes)] * bool(fluid) for fluid, body in immersed)
         )

@@ -1,6 +1,9 @@
 """What one generated step advances: a robot by itself, or all the robots that can touch or are tied together."""
 
+import dataclasses
+import functools
 import itertools
+import math
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -39,6 +42,11 @@ class Robot:
     """The paths whose contacts with it a sensor tells apart."""
     needs_pair_details: bool
     needs_contact_torques: bool
+    others: Sequence["Robot"] = ()
+    """What envs 1, 2 and so on have in its place, in turn."""
+
+    def in_env(self, env: int) -> "Robot":
+        return [self, *self.others][env % (len(self.others) + 1)]
 
 
 @dataclass(frozen=True)
@@ -68,8 +76,12 @@ class Island:
         scene: SceneModel,
         cfg: FusedCfg,
         dt: float,
+        num_envs: int = 1,
     ) -> None:
         """`pairs` are the shapes that can touch each other, and `dt` is one engine step, s."""
+        self._num_envs = num_envs
+        self.alternatives = [0] * len(robots)
+        """Which of its `MultiAssetCfg`'s assets each robot is."""
         self.robots, self.pairs, self.scene, self.cfg, self.dt = robots, pairs, scene, cfg, dt
         self.models = models = [robot.model for robot in robots]
         self.first_joint = [0, *itertools.accumulate(len(model.joints) for model in models)]
@@ -97,8 +109,40 @@ class Island:
         self.damps_afterwards = self.damps_joints and cfg.follows_mujoco
         """Whether the constraints are solved without it."""
 
+    @functools.cached_property
+    def by_env(self) -> list["Island"]:
+        """As envs 0, 1 and so on have it, in turn. Only the first has shapes."""
+        scene, paths = self.scene, list(self.scene.articulations)
+        parts = (*scene.tendons, *scene.equalities, *scene.actuators)
+        tied = {paths[each] for part in parts for each in scene.articulations_of(part)}
+        counts = [
+            len(robot.others) + 1
+            for robot, model in zip(self.robots, self.models, strict=True)
+            if len(model.bodies) > 1 or model.root_friction or model.path in tied
+        ]
+        islands = [self]
+        for env in range(1, min(math.lcm(*counts), self._num_envs)):
+            robots = [robot.in_env(env) for robot in self.robots]
+            bare = [dataclasses.replace(each, model=dataclasses.replace(each.model, shapes=[])) for each in robots]
+            islands.append(island := Island(bare, (), scene, self.cfg, self.dt))
+            island.alternatives = [env % (len(robot.others) + 1) for robot in self.robots]
+        return islands
+
     def _add(self, robot: int) -> None:
-        model, first = self.models[robot], self.first_joint[robot]
+        own = self.robots[robot]
+        (joints, bodies), *others = (self._place(robot, each.model) for each in (own, *own.others))
+        self.parents += [joints[number][0] for number in sorted(joints)]
+        self.joints += [joints[number][1] for number in sorted(joints)]
+        self.bodies += bodies
+        for index, shape in enumerate(own.model.shapes):
+            body_of = [bodies, *(each[1] for each in others)][shape.turn[0]][shape.body]
+            self.shapes.append(Member(shape, robot, index, body_of.frame, constant(body_of.pose @ shape.pose)))
+
+    def _place(
+        self, robot: int, model: ArticulationModel
+    ) -> tuple[dict[int, tuple[int, Member[Joint]]], list[Member[Body]]]:
+        """Its joints by their numbers, each after the frame that carries it, and its bodies."""
+        first = self.first_joint[robot]
         joints: dict[int, tuple[int, Member[Joint]]] = {}
         bodies = [Member(model.bodies[0], robot, 0, self.first_joint[-1] + robot, np.eye(4))]
         for index, body in enumerate(model.bodies[1:], start=1):
@@ -109,12 +153,7 @@ class Island:
                     joints[number] = frame, Member(joint, robot, number, first + number, constant(pose @ along_z))
                     frame, pose = first + number, np.linalg.inv(along_z)
             bodies.append(Member(body, robot, index, frame, constant(pose)))
-        self.parents += [joints[number][0] for number in sorted(joints)]
-        self.joints += [joints[number][1] for number in sorted(joints)]
-        self.bodies += bodies
-        for index, shape in enumerate(model.shapes):
-            body_of = bodies[shape.body]
-            self.shapes.append(Member(shape, robot, index, body_of.frame, constant(body_of.pose @ shape.pose)))
+        return joints, bodies
 
     def _ground_source(self) -> Literal["none", "plane", "listed"]:
         """The step finds the contacts of primitives with a plane by itself. Others are listed before it."""
@@ -142,7 +181,7 @@ class Island:
 
     def contact_weight(self, shape: Member[Shape]) -> float:
         """Its link's mean inverse mass, times its robot's mass."""
-        robot, body = self.robots[shape.robot], shape.part.body
+        robot, body = self.robots[shape.robot].in_env(shape.part.turn[0]), shape.part.body
         if self.cfg.follows_mujoco:
             return robot.at_rest.bodies[body, 0] * sum(each.mass for each in robot.model.bodies)
         return robot.weights.links[body]

@@ -58,7 +58,7 @@ class JointRows:
         self._compliances = trace.table([*map(compliances.index, both)] for both in stated)
         self._creeps = trace.table(part.friction_compliance is not None for part in parts)
         self._margin = trace.table(float(part.limit_margin) for part in parts)
-        self._weight = trace.table(map(island.joint_weight, joints), folds=False)
+        self._weight = trace.table_by_env(lambda own: map(own.joint_weight, joints), folds=False)
         self.capacity = _LAWS_A_JOINT * trace.num_joints + len(self._mimics)
         self.usual = 2 + len(self._mimics) + sum(0.1 + bool(joint.part.friction) for joint in island.joints)
         fields: dict[str, type | int] = dict.fromkeys(("joint", "column", "leader"), int)

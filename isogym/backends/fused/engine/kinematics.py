@@ -42,7 +42,8 @@ class Kinematics:
 
     def _place_joints(self, joints: Records) -> None:
         trace, island = self._trace, self._trace.island
-        poses, kinds = trace.table(joint.pose[:3] for joint in island.joints), [each.part for each in island.joints]
+        poses = trace.table_by_env(lambda own: (joint.pose[:3] for joint in own.joints))
+        kinds = [each.part for each in island.joints]
         is_hinge, slides = (trace.table(each.kind == kind for each in kinds) for kind in ("revolute", "prismatic"))
         starts_ball = trace.table(each.kind == "ball" and each.axis == 0 for each in kinds)
         # A ball's three axes turn together, so only the spin from before its first one carries them round.

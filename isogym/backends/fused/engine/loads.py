@@ -58,7 +58,8 @@ class Loads:
         numbers = sorted(range(len(island.bodies)), key=lambda number: island.bodies[number].frame)
         bodies = [island.bodies[number] for number in numbers]
         self._robot, self._index = table(body.robot for body in bodies), table(body.index for body in bodies)
-        self._pose, self._falls = table(each.pose[:3] for each in bodies), table(b.part.has_gravity for b in bodies)
+        self._pose = trace.table_by_env(lambda own: (own.bodies[number].pose[:3] for number in numbers))
+        self._falls = table(body.part.has_gravity for body in bodies)
         self._weighs = table(1.0 - body.part.gravity_compensation for body in bodies)
         self._fluids = Fluids(trace, bodies)
         root_dampings = [float(model.root_damping * (not model.fixed_base)) for model in island.models]

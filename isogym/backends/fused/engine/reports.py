@@ -69,7 +69,7 @@ class Reports:
         trace, island = self._trace, self._trace.island
         numbers = [each for each in self._felt if island.robots[island.bodies[each].robot].needs_contact_torques]
         rows = trace.table([each, self._summed.index(each), island.bodies[each].frame] for each in numbers)
-        poses = trace.table(island.bodies[each].pose[:3] for each in numbers)
+        poses = trace.table_by_env(lambda own: (own.bodies[each].pose[:3] for each in numbers))
         for each in trace.code.spread(0, len(numbers), unroll=False):
             number, summed, moving = rows[each]
             (robot, index), own, frame = self._owner[number], self._sums[summed], kinematics.frames[moving]
@@ -87,7 +87,9 @@ class Reports:
             for each in subtree
         )
         firsts, sizes = trace.table(np.cumsum([0, *map(len, subtrees)])), trace.table(map(len, subtrees))
-        joint_frames = trace.table(constant(island.bodies[number].part.joint_frame[:3]) for number in self._joined)
+        joint_frames = trace.table_by_env(
+            lambda own: (constant(own.bodies[number].part.joint_frame[:3]) for number in self._joined)
+        )
         numbers = trace.table(self._joined)
         for sensor in code.spread(0, len(self._joined)):
             joined, total = loads.bodies[members[firsts[sensor]][0]], variables(code, [0.0] * 6)

@@ -1,13 +1,32 @@
 """What every stage of the step writes with: the code, the island's tables, and the caller's arrays."""
 
-from collections.abc import Iterable, Iterator
+import functools
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
+
+import numpy as np
 
 from isogym.backends.fused.engine.island import Island
 from isogym.backends.fused.ir import Array, Code, Node, Table, Value, equal
 
 _MOST_IN_TURN = 12
 """An arm has nothing to deal to the lanes. Up to so many joints, one lane walks it, with its geometry folded in."""
+
+
+class TableByEnv:
+    """A table of which the envs take several in turn. What is the same in all still folds."""
+
+    def __init__(self, code: Code, tables: np.ndarray, folds: bool) -> None:
+        self._code, self._tables, self._folds = code, tables, folds
+        self._all = Table(code, np.concatenate(tables), folds=folds)
+        self._of_row = functools.cache(lambda row: Table(code, tables[:, row]))
+
+    def __getitem__(self, index: Value) -> Any:
+        env, (count, rows) = self._code.setting("env", "int"), self._tables.shape[:2]
+        turn = env - env // count * count
+        return (
+            self._of_row(index)[turn] if self._folds and not isinstance(index, Node) else self._all[turn * rows + index]
+        )
 
 
 class Trace:
@@ -29,6 +48,16 @@ class Trace:
 
     def table(self, values: Iterable[Any], *, folds: bool = True) -> Table:
         return Table(self.code, list(values), folds=folds)
+
+    def tables(self, tables: Sequence[Iterable[Any]], *, folds: bool = True) -> Table | TableByEnv:
+        """One for each of `Island.by_env`."""
+        values = np.array([list(each) for each in tables])
+        is_shared = (values == values[0]).all()
+        return Table(self.code, values[0], folds=folds) if is_shared else TableByEnv(self.code, values, folds)
+
+    def table_by_env(self, rows: Callable[[Island], Iterable[Any]], *, folds: bool = True) -> Table | TableByEnv:
+        """Of what depends on the links' lengths or masses in the file, which a `MultiAssetCfg` varies."""
+        return self.tables([*map(rows, self.island.by_env)], folds=folds)
 
     def state(self, field: str, robot: Value) -> Array:
         """A field of a robot's `ArticulationState`."""

@@ -23,7 +23,8 @@ class Mechanisms:
         self._trace, self._layout, self._lines = trace, layout, Lines(trace, layout, kinematics, joints)
         self.forces = Forces(trace, layout, self._lines, stages)
         self.kinds: list[TwoWayRows | BoundedRows] = []
-        weights, dampers = line_weights(layout), 0 if trace.island.damps_afterwards else len(layout.dampers)
+        weights = [*map(line_weights, layout.by_env)]
+        dampers = 0 if trace.island.damps_afterwards else len(layout.dampers)
         if layout.bounds:
             self.kinds.append(BoundedRows(trace, layout, self._lines, weights, carried))
         if layout.couplings or dampers:

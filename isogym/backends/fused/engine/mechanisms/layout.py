@@ -1,10 +1,12 @@
 """Which lines an island has, and what acts along each. All of this is known before the step is traced."""
 
+import functools
 import itertools
 import math
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -17,6 +19,7 @@ from isogym.model import (
     Adhesion,
     Compliance,
     Connect,
+    Equality,
     JointCoupling,
     JointTransmission,
     Pulley,
@@ -29,6 +32,8 @@ from isogym.model import (
     Weld,
     Wrap,
 )
+
+Part = TypeVar("Part", bound=Actuator | Tendon | Equality)
 
 
 class Anchor(NamedTuple):
@@ -139,16 +144,13 @@ class Layout:
         paths = [model.path for model in scene.articulations.values()]
         self._robots = {paths.index(model.path): robot for robot, model in enumerate(island.models)}
         self._joint_lines: dict[int, Line] = {}
-        self._tendons = {
-            each.path: self._tendon(column, each) for column, each in enumerate(scene.tendons) if self._is_ours(each)
-        }
-        for column, actuator in enumerate(scene.actuators):
-            if self._is_ours(actuator):
-                self.actuators[column] = actuator
-                self._transmission(actuator).actuators.append(column)
-        for column, equality in enumerate(scene.equalities):
-            if not self._is_ours(equality):
-                continue
+        self._alternative = 0
+        """Of the robot whose part is being added."""
+        self._tendons = {each.path: self._tendon(column, each) for column, each in self._ours(scene.tendons)}
+        for column, actuator in self._ours(scene.actuators):
+            self.actuators[column] = actuator
+            self._transmission(actuator).actuators.append(column)
+        for column, equality in self._ours(scene.equalities):
             if isinstance(equality, Connect | Weld):
                 self._join(column, equality)
             elif isinstance(equality, JointCoupling | TendonCoupling):
@@ -159,9 +161,17 @@ class Layout:
         for line in list(filter(self._is_damped, self.lines)):
             self._add_dampers(line)
 
-    def _is_ours(self, part: Actuator | Tendon | Connect | Weld | JointCoupling | TendonCoupling) -> bool:
-        """What lies wholly on the world goes with the scene's first robot."""
-        return next(iter(self.island.scene.articulations_of(part)), 0) in self._robots
+    def _ours(self, parts: Sequence[Part]) -> Iterator[tuple[int, Part]]:
+        """Each with its column. What lies wholly on the world goes with the scene's first robot."""
+        for column, part in enumerate(parts):
+            if (owner := next(iter(self.island.scene.articulations_of(part)), 0)) in self._robots:
+                self._alternative = self.island.alternatives[self._robots[owner]]
+                yield column, part
+
+    @functools.cached_property
+    def by_env(self) -> list["Layout"]:
+        """For each of `Island.by_env`. Only their anchors' poses differ."""
+        return [self, *map(Layout, self.island.by_env[1:])]
 
     def chain(self, frame: int) -> list[int]:
         """The frames from this one to its root. The world has none."""
@@ -182,7 +192,7 @@ class Layout:
         return [Term(*each) for each in enumerate(frames, start=self.slots - len(frames))]
 
     def _anchor(self, site: Site) -> int:
-        place = self.island.scene.locate(site)
+        place = self.island.scene.locate(site, self._alternative)
         if place.articulation < 0:
             return self._add_anchor(Anchor(-1, self.island.lead, -1, place.pose))
         return self._on_body(self.island.first_body[self._robots[place.articulation]] + place.body, place.pose)

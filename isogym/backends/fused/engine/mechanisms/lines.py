@@ -47,6 +47,11 @@ class _Placed:
         return wrench_from((self.point if point is None else point) - self.origin, vector([*force, *torque]))
 
 
+class _Carrier(NamedTuple):
+    frame: int
+    robot: int
+
+
 class _Numbered(NamedTuple):
     line: int
 
@@ -62,7 +67,8 @@ class Lines:
         self._trace, self._layout, self._kinematics = trace, layout, kinematics
         self.items = Records(code, len(lines), 16, length=float, velocity=float, error=float, drift=float)
         self.slots = Records(code, layout.slots, 16, wrench=6)
-        self._anchors = Columns(trace, [each._replace(pose=each.pose[:3]) for each in layout.anchors])
+        self._anchors = Columns(trace, [_Carrier(each.frame, each.robot) for each in layout.anchors])
+        self._poses = trace.tables([[each.pose[:3] for each in own.anchors] for own in layout.by_env])
         self._gears = Lists(trace, (line.gears for line in lines))
         self._slots = Lists(trace, (line.terms for line in lines))
         self._terms = Lists(trace, ([each for each in line.terms if each.frame >= 0] for line in lines))
@@ -122,7 +128,7 @@ class Lines:
         frame, base = self._kinematics.frames[maximum(anchor.frame, 0)], roots[self._trace.island.lead].origin
         origin = roots[anchor.robot].origin - base if self._trace.num_robots > 1 else ZERO
         is_world = anchor.frame < 0 if any(each.frame < 0 for each in self._layout.anchors) else False
-        placed = select(is_world, AXES, frame.rotation.reshape(3, 3)) @ anchor.pose
+        placed = select(is_world, AXES, frame.rotation.reshape(3, 3)) @ self._poses[index]
         point = select(is_world, -base, frame.position + origin) + placed[:, 3]
         return _Placed(anchor.frame, placed[:, :3], point, origin)
 
@@ -156,7 +162,7 @@ class Lines:
         with code.when(stretch.shape >= 0):
             shape, side = self._place(stretch.shape), self._place(maximum(stretch.side, 0))
             first, second, toward = ((each.point - shape.point) @ shape.rotation for each in (start, end, side))
-            may_be_inside = any(map(self._layout.may_hold_side, every))
+            may_be_inside = any(layout.may_hold_side(each) for layout in self._layout.by_env for each in every)
             path = wrapped((first, second), stretch.radius, stretch.is_sphere, toward, stretch.side >= 0, may_be_inside)
             meets, leaves = (shape.point + shape.rotation @ each for each in path[:2])
             span((start, stretch.start_slot, start.point), (shape, stretch.shape_slot, meets))

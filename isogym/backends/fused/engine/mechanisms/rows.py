@@ -88,10 +88,12 @@ class TwoWayRows(_LineRows):
         super().__init__(trace, lines, capacity, capacity, leader=int, slope=float)
         self._has_leaders = False
 
-    def add_equalities(self, layout: Layout, weights: dict[int, float]) -> None:
+    def add_equalities(self, layout: Layout, weights: list[dict[int, float]]) -> None:
         trace, every, lines = self._trace, layout.couplings, self._lines.items
         softnesses = Softnesses(trace, [each.compliance for each in every])
-        weight = trace.table((weights[each.line] + weights.get(each.leader, 0.0) for each in every), folds=False)
+        weight = trace.tables(
+            [[own[each.line] + own.get(each.leader, 0.0) for each in every] for own in weights], folds=False
+        )
         table = Columns(trace, (_Coupled(each.equality, *each[2:6], np.array(each[6]), each.is_join) for each in every))
         self._has_leaders = any(each.leader >= 0 for each in every)
         for index, is_real in trace.code.spread_evenly(len(every), unroll=False):
@@ -177,13 +179,15 @@ class _Bounded(NamedTuple):
 
 
 class BoundedRows(_LineRows):
-    def __init__(self, trace: Trace, layout: Layout, lines: Lines, weights: dict[int, float], carried: Carried) -> None:
+    def __init__(
+        self, trace: Trace, layout: Layout, lines: Lines, weights: list[dict[int, float]], carried: Carried
+    ) -> None:
         every = layout.bounds
         usual = 1 + sum(1.0 if each.friction else 0.2 for each in every)
         fields = dict.fromkeys(("lower", "upper", "inverse_mass"), float)
         super().__init__(trace, lines, len(every), usual, column=int, **fields)
         softnesses = Softnesses(trace, [each.compliance for each in every])
-        weight = trace.table((weights[each.line] for each in every), folds=False)
+        weight = trace.tables([[own[each.line] for each in every] for own in weights], folds=False)
         table = Columns(trace, (_Bounded(each.line, *map(float, each[2:])) for each in every))
         for index, is_real in trace.code.spread_evenly(len(every), unroll=False):
             row, kept = table[index], trace.carried.at(carried.bounds + index)
