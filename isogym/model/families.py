@@ -114,7 +114,7 @@ class _Mechanisms:
         self._scene, self._own, self._number = scene, own, number
         self._index = [each.path for each in scene.articulations.values()].index(model.path)
         (other,) = own.articulations.values()
-        parts = zip(
+        parts: Iterator[tuple[Any, Any]] = zip(
             [*other.joints, *other.bodies, *own.tendons],
             [*model.joints, *model.bodies, *self._of_first(scene.tendons)],
             strict=False,
@@ -134,7 +134,7 @@ class _Mechanisms:
                 and not self._note(site, named[site.name])
             ):
                 return f"its site {site.name!r} is on another link"
-        kinds = {
+        kinds: dict[str, tuple[list[Any], list[Any]]] = {
             "actuators": (scene.actuators, own.actuators),
             "tendons": (scene.tendons, own.tendons),
             "equalities": (scene.equalities, own.equalities),

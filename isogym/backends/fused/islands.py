@@ -137,8 +137,8 @@ def _described(robot: Articulation) -> Robot:
     every = []
     for number, model in enumerate(each_alternative(robot.model)):
         armature = robot.data.joint_armature.torch[number % robot.sim.num_envs].tolist()
-        weights = weigh(model, armature), weigh_at_rest(model, armature)
-        every.append(Robot(model, drives, *weights, *sensed, robot.state.contact_torque is not None))
+        weights, at_rest = weigh(model, armature), weigh_at_rest(model, armature)
+        every.append(Robot(model, drives, weights, at_rest, *sensed, robot.state.contact_torque is not None))
     return dataclasses.replace(every[0], others=every[1:])
 
 
