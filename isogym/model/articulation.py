@@ -107,6 +107,13 @@ class Body:
     inertia_axes: np.ndarray | None = None
     """3x3, the principal axes that a file chose, in a fluid. The drag depends on them where two moments are equal."""
 
+    def principal_axes(self) -> np.ndarray:
+        """3x3, as columns, in its own frame."""
+        if self.inertia_axes is not None:
+            return self.inertia_axes
+        is_diagonal = np.abs(np.triu(self.inertia, 1)).max() <= 1e-6 * np.trace(self.inertia)
+        return np.eye(3) if is_diagonal else np.linalg.eigh(self.inertia)[1]
+
     @classmethod
     def world(cls, path: str, pose: np.ndarray) -> "Body":
         """The massless base of a robot whose joints move against the world itself."""

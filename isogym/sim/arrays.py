@@ -179,6 +179,18 @@ def table(values: Any, dtype: Any, device: str) -> wp.array:
     return wp.from_torch(tensor, dtype=dtype if tensor.ndim > 1 else None)
 
 
+def records(struct: Any, rows: Sequence[tuple[Any, ...]], device: str) -> wp.array:
+    """Constants that all envs share. A row has the struct's fields in order."""
+    return uploaded(np.array(list(rows), dtype=struct.numpy_dtype()), struct, device)
+
+
+def uploaded(values: Any, dtype: Any, device: str) -> wp.array:
+    """An array that is ready for work on any stream."""
+    array = wp.array(values, dtype=dtype, device=device)
+    wp.synchronize_device(device)
+    return array
+
+
 def as_tensor(value: ArrayLike) -> Tensor:
     """A view where one is possible. The caller must not write to it."""
     if isinstance(value, Tensor):

@@ -14,7 +14,6 @@ from isogym.assets.steady_drives import fade_ends
 from isogym.backends.fused.assets.articulation import Articulation
 from isogym.backends.fused.cfg import FusedCfg
 from isogym.backends.fused.detection import GroundDetection, PairDetection
-from isogym.backends.fused.detection.records import uploaded
 from isogym.backends.fused.engine.arguments import PartnerSums, StepArguments, forget_last_step
 from isogym.backends.fused.engine.island import Drive, Island, Robot
 from isogym.backends.fused.engine.step import generate_step
@@ -23,7 +22,7 @@ from isogym.model import ShapePairs
 from isogym.model.alternatives import each_alternative
 from isogym.model.weights import weigh, weigh_at_rest
 from isogym.sim import ProxyArray
-from isogym.sim.arrays import Saved, saved_fields, table
+from isogym.sim.arrays import Saved, saved_fields, table, uploaded
 
 _MOST_DOFS_INLINED = 3
 """So small a step shares the task's kernel, where a launch of its own would cost more than its arithmetic."""

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import warp as wp
 
-from isogym.backends.fused.detection.records import uploaded
 from isogym.model import Shape
+from isogym.sim.arrays import uploaded
 
 
 def turn_table(shapes: Sequence[Shape], device: str) -> wp.array | None:

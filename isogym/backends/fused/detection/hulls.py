@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 import warp as wp
 
-from isogym.backends.fused.detection.records import records
 from isogym.math.device import xyz
-from isogym.sim.arrays import struct_fields, table
+from isogym.sim.arrays import records, struct_fields, table
 
 MOST_CORNERS = 16
 """Of a face's outline. One with more keeps those that span the most area."""

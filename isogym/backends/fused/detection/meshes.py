@@ -6,10 +6,9 @@ import numpy as np
 import warp as wp
 
 from isogym.backends.fused.detection.hulls import Hulls
-from isogym.backends.fused.detection.records import records, uploaded
 from isogym.backends.fused.detection.solids import Outfit
 from isogym.model.meshes import is_closed
-from isogym.sim.arrays import table
+from isogym.sim.arrays import records, table, uploaded
 
 
 @wp.struct

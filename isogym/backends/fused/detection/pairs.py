@@ -27,7 +27,6 @@ from isogym.backends.fused.detection.hulls import MOST_CORNERS, Hulls
 from isogym.backends.fused.detection.manifolds import MOST_HITS, list_manifold
 from isogym.backends.fused.detection.meetings import Meetings, new_meetings, no_hit
 from isogym.backends.fused.detection.meshes import Scenery, scenery_tables
-from isogym.backends.fused.detection.records import records
 from isogym.backends.fused.detection.rounds import PARALLEL, collide_cores, collide_with_primitive
 from isogym.backends.fused.detection.scenery import collide_with_mesh, collide_with_plane
 from isogym.backends.fused.detection.separation import separate, separate_boxes
@@ -52,7 +51,7 @@ from isogym.backends.fused.margins import Margins
 from isogym.math.device import xyz
 from isogym.model import ShapePairs
 from isogym.sim import SimulationContext
-from isogym.sim.arrays import table
+from isogym.sim.arrays import records, table
 
 # Where threads are many, these bound the work of the slowest one.
 _VISITS_A_WALK = 4

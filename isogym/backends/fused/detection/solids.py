@@ -8,9 +8,9 @@ import numpy as np
 import warp as wp
 
 from isogym.backends.fused.detection.hulls import Hulls, farthest_vertex, hull_tables
-from isogym.backends.fused.detection.records import records
 from isogym.backends.fused.detection.walks import Links, Mount, each_links
 from isogym.model import ArticulationModel, Shape
+from isogym.sim.arrays import records
 
 ROUND, BOX, CYLINDER, HULL, ELLIPSOID, TRIANGLE, PLANE, MESH = range(8)
 KINDS = {"sphere": ROUND, "capsule": ROUND, "box": BOX, "cylinder": CYLINDER, "hull": HULL, "ellipsoid": ELLIPSOID}

@@ -14,10 +14,10 @@ import warp as wp
 
 from isogym.assets import Articulation
 from isogym.assets.kinematics import BALL, PRISMATIC, REVOLUTE
-from isogym.backends.fused.detection.records import records, uploaded
 from isogym.math.device import quat_from_rotation_vector
 from isogym.model import ArticulationModel, pose_vector
 from isogym.model.alternatives import each_alternative, has_own_links
+from isogym.sim.arrays import records, uploaded
 
 ROOT = -1
 """The link that no joint precedes. Any other goes by its joint's index."""

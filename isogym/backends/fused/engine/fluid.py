@@ -75,7 +75,7 @@ class Fluids:
         self._fluids = trace.table(np.hstack(astuple(each or stated)) * 1.0 for each in fluids if stated)
         self._is_box = trace.table(bool(fluid) and not body.fluid_shapes for fluid, body in immersed)
         numbers = [island.first_body[each.robot] + each.index for each in bodies]
-        self._axes = trace.table_by_env(lambda own: (constant(_principal_axes(own.bodies[n].part)) for n in numbers))
+        self._axes = trace.table_by_env(lambda own: (constant(own.bodies[n].part.principal_axes()) for n in numbers))
         self._ellipsoids = Lists(
             trace, ([*map(Ellipsoid.of, body.fluid_shapes)] * bool(fluid) for fluid, body in immersed)
         )
@@ -114,14 +114,6 @@ class Fluids:
         for shape in self._ellipsoids.of(body):
             pose = placed[:, :3] @ shape.pose
             add_at(pose[:, 3] + placed[:, 3], pose[:, :3], functools.partial(on_ellipsoid, density, viscosity, shape))
-
-
-def _principal_axes(body: Body) -> np.ndarray:
-    """As columns, in the body's frame."""
-    if body.inertia_axes is not None:
-        return body.inertia_axes
-    is_diagonal = np.abs(np.triu(body.inertia, 1)).max() <= 1e-6 * np.trace(body.inertia)
-    return np.eye(3) if is_diagonal else np.linalg.eigh(body.inertia)[1]
 
 
 def _viscous(diameter: Value, viscosity: Value) -> np.ndarray:
