@@ -178,6 +178,8 @@ def configure_joints(
                     setattr(joints[index], field, min(number, getattr(joints[index], field)))
                 elif as_motors or not is_motors:
                     setattr(joints[index], field, number)
+                if field == "friction":
+                    joints[index].load_friction = 0.0
     return joints
 
 

@@ -8,13 +8,14 @@ from typing import Any
 import torch
 import warp as wp
 
-from isogym.assets.actuators import actuator_groups
+from isogym.assets.actuators import actuator_groups, configure_joints
 from isogym.assets.articulation_data import ArticulationData
 from isogym.assets.body_dynamics import clear_root_acceleration
 from isogym.assets.cfg import ArticulationCfg
 from isogym.assets.drag import drag_by_wrenches
 from isogym.assets.drives import draw_delays, record_targets, update_drives
 from isogym.assets.kinematic_motion import KinematicMotion
+from isogym.assets.load_friction import LoadFriction
 from isogym.assets.rated_drives import update_rated_drives
 from isogym.assets.state import ArticulationState, clear_last_step, restore_default_state
 from isogym.assets.torch_drives import TorchDrive
@@ -60,6 +61,7 @@ class BaseArticulation(ArticulationWriters):
         """Whether a sensor needs `pair_frictions` or `pair_points`."""
         self.wrench_bodies: set[int] = set()
         """The bodies whose joint wrench a sensor needs."""
+        self.load_friction: LoadFriction | None = None
         self._data: ArticulationData | None = None
         self._torch_drives: dict[str, TorchDrive] = {}
         self._motion: KinematicMotion | None = None
@@ -80,8 +82,17 @@ class BaseArticulation(ArticulationWriters):
         self._wrenches = BodyWrenches(self.sim, self.data)
         if not self.sim.physics_manager.applies_drag and any(body.drag != NO_DRAG for body in self.model.bodies):
             drag_by_wrenches(self.sim, self.model, self.data)
+        if any(joint.load_friction for joint in self.model.joints):
+            self._add_load_friction()
         if self.model.is_kinematic and self.model.shapes and len(scene.articulations) > 1:
             self._motion = KinematicMotion(self.sim, self.state)
+
+    def _add_load_friction(self) -> None:
+        joints = configure_joints(self.model.joints, self.cfg.actuators)
+        if loaded := {joint.body for joint in joints if joint.load_friction}:
+            self.wrench_bodies |= loaded
+            self.data.allocate("joint_wrench")
+            self.load_friction = LoadFriction(self.sim, self.state, joints)
 
     def _on_physics_ready(self, _: None) -> None:
         with self.sim.dispatcher.torch_eagerly():

@@ -32,11 +32,6 @@ class _RobotFile:
         kind = SceneFileCfg if is_scene else FileCfg
         return kind(self.file, list(self.ignore), packages=dict(self.packages), **flags)
 
-    def load(self) -> tuple[Any, Any]:
-        from isogym.usd.inspection import load_robot
-
-        return load_robot(self.cfg())
-
 
 @dataclass
 class Inspect(_RobotFile):
@@ -67,11 +62,9 @@ class Convert(_RobotFile):
             raise unknown_name("USD format", output.suffix, _WRITTEN)
         if output.exists() and not self.overwrite:
             raise ConfigError(f"{output} exists. Name another file, or pass --overwrite.")
-        from isogym.usd.account import unwarned
         from isogym.usd.inspection import converted
 
-        with unwarned():  # what one articulation leaves out is still written
-            _, model = self.load()
+        layer, model = converted(self.cfg())
         require_writable(output)
-        converted(self.cfg()).Export(str(output))
+        layer.Export(str(output))
         print(f"Wrote {output}: {len(model.bodies)} links and {len(model.joints)} joints.")

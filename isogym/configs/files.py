@@ -8,7 +8,7 @@ from isogym.errors import ConfigError
 
 def write_whole(path: Path, contents: bytes) -> None:
     """A reader sees the old file or the new one, whenever this process dies."""
-    partial = path.with_name(f"{path.name}.partial")
+    partial = path.with_name(f"{path.name}.{os.getpid()}.partial")  # another process may be writing it too
     try:
         with partial.open("wb") as file:
             file.write(contents)

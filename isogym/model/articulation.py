@@ -65,6 +65,8 @@ class Joint:
     """Bounds the sum of what the scene's `actuators` exert on it."""
     actuator_compensates_gravity: bool = False
     """Whether gravity compensation counts toward that sum."""
+    load_friction: float = 0.0
+    """More dry friction, as a share of the lengths of the force and the torque that it carries, as in PhysX."""
 
 
 @dataclass(frozen=True)
@@ -147,6 +149,8 @@ class ArticulationModel:
     """Likewise."""
     root_friction: float = 0.0
     """Likewise, and dry. It yields by `MUJOCO_COMPLIANCE`."""
+    root_stiffness: float = 0.0
+    """Of a spring that pulls a floating base to its first body's `pose`: N/m, and N m/rad."""
     alternatives: list["ArticulationModel"] = field(default_factory=list)
     """What envs 1, 2 and so on have in its place, in turn. Their shapes are among its own."""
 

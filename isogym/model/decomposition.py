@@ -2,14 +2,15 @@
 
 import hashlib
 import importlib.metadata
+import io
 import logging
-import tempfile
 import zipfile
 from pathlib import Path
 
 import numpy as np
 from platformdirs import user_cache_path
 
+from isogym.configs.files import write_whole
 from isogym.errors import ConfigError
 from isogym.model.meshes import flat_axis
 
@@ -46,11 +47,9 @@ def _decompose(points: np.ndarray, triangles: np.ndarray, most: int, element: st
 
 
 def _keep(file: Path, parts: list[np.ndarray]) -> None:
-    """Under its name only once it is whole, as another process may be reading."""
+    np.savez(contents := io.BytesIO(), *parts)
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=file.parent, suffix=".partial", delete=False) as partial:
-            np.savez(partial, *parts)
-        Path(partial.name).replace(file)
-    except OSError as error:
-        logger.warning("Convex parts cannot be kept in %s (%s). Set XDG_CACHE_HOME.", file.parent, error.strerror)
+        write_whole(file, contents.getvalue())
+    except (OSError, ConfigError) as error:
+        logger.warning("Convex parts cannot be kept. Set XDG_CACHE_HOME. %s", error)

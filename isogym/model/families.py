@@ -18,7 +18,16 @@ from isogym.model.sites import Site
 from isogym.model.tendons import Tendon
 
 _LABELS = ("name", "path")
-_OF_ROOT = ("fixed_base", "self_collision", "is_mocap", "fluid", "root_damping", "root_armature", "root_friction")
+_OF_ROOT = (
+    "fixed_base",
+    "self_collision",
+    "is_mocap",
+    "fluid",
+    "root_damping",
+    "root_armature",
+    "root_friction",
+    "root_stiffness",
+)
 
 
 def add_alternatives(scene: SceneModel, path: str, others: dict[str, SceneModel]) -> None:

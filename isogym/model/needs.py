@@ -31,6 +31,8 @@ MechanismFeature = Literal[
     "ellipsoid fluid drag",
     "gravity compensation",
     "damped floating bases",
+    "sprung floating bases",
+    "load friction",
     "planes",
     "height fields",
     "concave scenery",
@@ -87,6 +89,8 @@ def _of_bodies_and_joints(scene: "SceneModel") -> Iterator[tuple[MechanismFeatur
             yield "fluid drag", _without(model.path, "passive_forces")
         if not model.fixed_base and (model.root_damping or model.root_armature or model.root_friction):
             yield "damped floating bases", _without(model.path, "passive_forces")
+        if not model.fixed_base and model.root_stiffness:
+            yield "sprung floating bases", _without(model.path, "passive_forces")
         for body in model.bodies:
             if model.fluid and body.fluid_shapes:
                 yield "ellipsoid fluid drag", _without(body.path, "passive_forces")
@@ -95,6 +99,8 @@ def _of_bodies_and_joints(scene: "SceneModel") -> Iterator[tuple[MechanismFeatur
         for joint in model.joints:
             if joint.limit_compliance or joint.limit_margin or joint.friction_compliance:
                 yield "compliance by joint", _without(joint.path, "joint_compliance")
+            if joint.load_friction:
+                yield "load friction", _without(joint.path, "load_friction")
             if math.isfinite(joint.max_angle):
                 yield "ball limits", _without(joint.path, "ball_limits")
 

@@ -1,10 +1,9 @@
 """One env's robots, objects and ground, and the features that they need of a backend."""
 
-import functools
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from isogym.model.actuators import (
 )
 from isogym.model.articulation import ArticulationModel
 from isogym.model.equalities import Connect, Equality, JointCoupling, TendonCoupling, Weld
+from isogym.model.filters import CollisionFilters
 from isogym.model.keyframes import Keyframe
 from isogym.model.needs import MechanismFeature, mechanism_features
 from isogym.model.options import Options
@@ -63,7 +63,7 @@ SURFACE_FEATURES: dict[Feature, Callable[[Surface], object]] = {
 """Each with whether a surface needs it. Many files state these, so a backend that lacks one warns, and goes on."""
 
 OPTIONAL_FEATURES: frozenset[Feature] = frozenset(
-    [*SURFACE_FEATURES, "contact pairs", "ground filters", "compliance by joint"]
+    [*SURFACE_FEATURES, "contact pairs", "ground filters", "compliance by joint", "load friction"]
 )
 """Those that a backend may always go on without, after a warning."""
 
@@ -97,7 +97,7 @@ class SceneModel:
     contact_compliance: Compliance
     limit_compliance: Compliance
 
-    collision_filters: list[tuple[str, str]] = field(default_factory=list)
+    collision_filters: CollisionFilters = field(default_factory=list)  # type: ignore[assignment]
     """Pairs of prim paths in two articulations, or in one and the ground. What lies under them never touches."""
     deformables: dict[str, Deformable] = field(default_factory=dict)
 
@@ -114,9 +114,10 @@ class SceneModel:
     """Those of the first file that states any."""
     optional_features: frozenset[Feature] = OPTIONAL_FEATURES
     """Those that a backend may go on without in this scene, after a warning."""
-    _indexed: tuple[int, dict[str, set[str]]] = field(
-        default_factory=lambda: (0, {}), init=False, repr=False, compare=False
-    )
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        is_list = name == "collision_filters" and not isinstance(value, CollisionFilters)
+        super().__setattr__(name, CollisionFilters(value) if is_list else value)
 
     def locate(self, site: Site | str, alternative: int = 0) -> Place:
         """Where a site, or the rigid-body prim at a path, lies as the bodies are now merged and numbered.
@@ -193,14 +194,7 @@ class SceneModel:
     def is_filtered(self, first: Shape | Ground, second: Shape | Ground) -> bool:
         if not self.collision_filters or self.contact_pair(first, second):
             return False
-        if len(self.collision_filters) != self._indexed[0]:  # a file's masks can give many thousands
-            partners: dict[str, set[str]] = {}
-            for ours, theirs in self.collision_filters:
-                partners.setdefault(ours, set()).add(theirs)
-                partners.setdefault(theirs, set()).add(ours)
-            self._indexed = len(self.collision_filters), partners
-        others = _prefixes(second.path)
-        return any(not others.isdisjoint(self._indexed[1].get(each, ())) for each in _prefixes(first.path))
+        return self.collision_filters.keep_apart(first.path, second.path)
 
     def touching_surfaces(self) -> list[tuple[Shape, Shape | Ground]]:
         """The same pairs, and each shape that can touch the ground with it."""
@@ -276,12 +270,6 @@ class SceneModel:
                 "collision_props=CollisionPropertiesCfg(collision_enabled=False)."
             )
         return needed | dict(mechanism_features(self))
-
-
-@functools.lru_cache(maxsize=4096)
-def _prefixes(path: str) -> frozenset[str]:
-    """A path and those of its ancestors."""
-    return frozenset(itertools.accumulate(path.split("/"), lambda above, name: f"{above}/{name}"))
 
 
 def _references(part: Actuator | Tendon | Equality) -> list[Site | tuple[str, str]]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pxr import Tf
+from pxr import Sdf, Tf
 
 from isogym.assets import ArticulationCfg, AssetBaseCfg, RigidObjectCfg
 from isogym.configs import replace
@@ -19,6 +19,7 @@ from isogym.sensors import CameraCfg, PinholeCameraCfg
 from isogym.sim import PhysicsCfg, SimulationCfg, SimulationContext, physics_cfg
 from isogym.usd.account import unwarned
 from isogym.usd.mjc.options import parse_options
+from isogym.usd.spawners import new_stage
 from isogym.usd.whole_files import SceneFileCfg, TreeCfg, WholeFile
 
 
@@ -39,9 +40,23 @@ def file_cfgs(
     A `keyframe` becomes the default state. The file's `cameras` that are named, each with a width and a height, become
     sensors. `options` are fields of `FileCfg`.
     """
-    spawn = SceneFileCfg(path, **options)
-    with unwarned():  # it is read again when the scene is built
-        whole = WholeFile.open(spawn)
+    return _cfgs(_opened(path, options), num_envs, physics, device, keyframe, cameras)
+
+
+def _opened(path: str | Path, options: dict[str, Any]) -> WholeFile:
+    with unwarned():  # its spawner warns, when the scene is built
+        return WholeFile.open(SceneFileCfg(path, **options))
+
+
+def _cfgs(
+    whole: WholeFile,
+    num_envs: int | None,
+    physics: str | PhysicsCfg,
+    device: str | None,
+    keyframe: str | None,
+    cameras: Mapping[str, tuple[int, int]] | None,
+) -> tuple[SimulationCfg, InteractiveSceneCfg]:
+    spawn = whole.cfg
     sim = SimulationCfg(device=device, physics=physics_cfg(physics) if isinstance(physics, str) else physics)
     if stated := parse_options(whole.root):
         sim.dt, sim.gravity = stated.timestep, stated.gravity
@@ -70,9 +85,8 @@ def file_cfgs(
 
 def file_options(path: str | Path) -> Options | None:
     """How a file asks to be stepped, if it says."""
-    with unwarned():
-        whole = WholeFile.open(SceneFileCfg(path))
-    return parse_options(whole.root)
+    stage = new_stage()
+    return parse_options(SceneFileCfg(path).read(stage, Sdf.Path("/file")))
 
 
 def load_scene(
@@ -86,10 +100,12 @@ def load_scene(
     **options: Any,
 ) -> InteractiveScene:
     """`file_cfgs`, built and reset, with a keyframe's controls. Step it with `scene.sim`, and close that."""
-    sim_cfg, scene_cfg = file_cfgs(path, num_envs, physics, device, keyframe=keyframe, cameras=cameras, **options)
+    whole = _opened(path, options)
+    sim_cfg, scene_cfg = _cfgs(whole, num_envs, physics, device, keyframe, cameras)
     sim = SimulationContext(sim_cfg)
     try:
-        scene = InteractiveScene(scene_cfg)
+        with whole.reused():
+            scene = InteractiveScene(scene_cfg)
         sim.reset()
         if keyframe is not None:
             _write_controls(scene, _named(sim.model.keyframes, keyframe, "keyframe"))

@@ -25,7 +25,7 @@ _is_quiet = contextvars.ContextVar("is_quiet", default=False)
 
 @contextlib.contextmanager
 def unwarned() -> Iterator[None]:
-    """For a caller that shows the account itself, or will read the file again."""
+    """For a caller that shows the account itself, or warns of it later."""
     token = _is_quiet.set(True)
     try:
         yield

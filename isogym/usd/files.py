@@ -102,7 +102,6 @@ class FileCfg(BodySpawnerCfg):
         with naming_file(prim):
             self._choose_bodies(prim, ignored, account)
             apply_conventions(prim, self.conventions == "mujoco", ignored, account)
-        account.save(prim)
         self._keep_links(prim)
         if "contact_properties" in self.ignore:
             forget_contacts(prim)

@@ -9,6 +9,7 @@ from isogym.errors import ConfigError
 from isogym.usd.account import Account
 from isogym.usd.attributes import authored, prims_under
 from isogym.usd.mjc.values import number, target, target_paths
+from isogym.usd.physx_tendons import restate_tendons
 from isogym.usd.schemas import colliders_under, name_of, set_attribute
 
 NEWTON_ACTUATOR = "NewtonActuator"
@@ -26,6 +27,7 @@ def restate(root: Usd.Prim, account: Account) -> None:
                 account.add("physics:rigidBodyEnabled", "reported", "a body with a joint is simulated.", name_of(prim))
             else:
                 set_attribute(prim, "physics:kinematicEnabled", True)
+    restate_tendons(root, prims, account)
     _filter_groups(root, [each for each in prims if each.IsA(UsdPhysics.CollisionGroup)])
 
 

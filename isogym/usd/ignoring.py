@@ -14,7 +14,7 @@ IGNORABLE = {
     "load_friction": "joint friction that grows with the load",
     "acceleration_drives": "acceleration drives",
     "actuators": "an actuator of this kind",
-    "passive_forces": "a spring on a free joint",
+    "passive_forces": "fluids, partial gravity compensation, and forces in a free joint",
     "deformables": "flexes, plugins, signed distance fields, or planes and height fields that move",
     "contact_properties": "a collider's own softness, margin, priority, and frictions other than sliding",
     "joint_compliance": "the softness and margin of a joint's own limits and friction",

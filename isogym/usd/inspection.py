@@ -34,15 +34,24 @@ def load_file(cfg: FileCfg) -> tuple[Usd.Stage, SceneModel]:
     validate(cfg)
     stage = _empty_stage()
     stage.SetDefaultPrim(cfg.spawn(stage, ROBOT_PATH))
-    return stage, parse_stage(stage, [ROBOT_PATH], RigidBodyMaterialCfg(), Compliance(), Compliance())
+    return stage, _parsed(stage)
 
 
-def converted(cfg: FileCfg) -> Sdf.Layer:
-    """All of the file in one layer, with the cfg's choices as attributes that a later reader follows."""
+def converted(cfg: FileCfg) -> tuple[Sdf.Layer, ArticulationModel]:
+    """All of the file in one layer, with the cfg's choices as attributes that a later reader follows; and its robot."""
+    validate(cfg)
     stage = _empty_stage()
-    stage.SetDefaultPrim(root := cfg.apply_properties(cfg.read(stage, Sdf.Path(ROBOT_PATH))))
-    state_drives_too(root)
-    return stage.Flatten(addSourceFileComment=False)
+    stage.SetDefaultPrim(root := cfg.read(stage, Sdf.Path(ROBOT_PATH)))
+    whole = Usd.Stage.Open(stage.Flatten(addSourceFileComment=False))
+    with unwarned():  # what one articulation leaves out is still written
+        cfg.adapt(root)
+    model = _parsed(stage).articulations[ROBOT_PATH]
+    state_drives_too(cfg.apply_properties(whole.GetDefaultPrim()))
+    return whole.GetRootLayer(), model
+
+
+def _parsed(stage: Usd.Stage) -> SceneModel:
+    return parse_stage(stage, [ROBOT_PATH], RigidBodyMaterialCfg(), Compliance(), Compliance())
 
 
 def _empty_stage() -> Usd.Stage:

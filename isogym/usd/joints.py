@@ -149,6 +149,7 @@ def _joint(
         armature=read("newton:armature", f"{physx}:armature", "physxJoint:armature", "mjc:armature") * inertia,
         viscous_friction=viscous or read("mjc:damping") * inertia,
         friction=read("newton:friction", f"{physx}:dynamicFrictionEffort", "mjc:frictionloss") * effort,
+        load_friction=read("physxJoint:jointFriction"),
         stiffness=given.get("stiffness", stiffness),
         damping=given.get("damping", damping),
         position_target=authored(prim, f"{drive}:targetPosition", default=0.0) * unit,

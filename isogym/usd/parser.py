@@ -9,6 +9,7 @@ from pxr import Sdf, Usd, UsdPhysics
 from isogym.errors import ConfigError, IsogymError, UnsupportedError
 from isogym.model import ArticulationModel, Compliance, Feature, SceneModel, merge_fixed_joints
 from isogym.model.families import add_alternatives
+from isogym.model.finite import require_finite
 from isogym.usd.alternatives import alternatives_of, has_alternatives
 from isogym.usd.attributes import authored, prims_under
 from isogym.usd.colliders import is_enabled, parse_ground
@@ -57,6 +58,8 @@ def parse_stage(
             add_contact_rules(scene, forest, models[path])
             add_mechanisms(scene, forest.prims, forest.loops)
             scene.options = scene.options or parse_options(forest.root)
+            mechanisms = scene.actuators, scene.tendons, scene.equalities, scene.contact_pairs
+            require_finite([models[path], *mechanisms, scene.sites, scene.keyframes])
         for model in models[path]:
             _merge_if_asked(model, forest)
     for path in filter(lambda each: has_alternatives(stage.GetPrimAtPath(each)), articulation_paths):
@@ -82,6 +85,7 @@ def _parse_alternative(root: Usd.Prim, scene: SceneModel, material: RigidBodyMat
         model = TreeParser(forest, root, forest.tops(), material, *softness).model
         add_contact_rules(own := SceneModel({model.path: model}, None, *softness), forest, [model])
         add_mechanisms(own, forest.prims, forest.loops)
+        require_finite(own)
     _merge_if_asked(model, forest)
     return f"{root.GetName()} {root.GetAssetInfoByKey('name') or ''}".strip(), own
 

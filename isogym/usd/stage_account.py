@@ -28,12 +28,15 @@ _SIMULATED = re.compile(
     |limit:(trans|rot)[XYZ]:physics:(low|high)
     |physxRigidBody:(disableGravity|linearDamping|angularDamping|maxLinearVelocity|maxAngularVelocity)
     |physxArticulation:enabledSelfCollisions|physxCollision:restOffset|physxMaterial:(friction|restitution)CombineMode
-    |physxJoint:(armature|maxJointVelocity)|physxConvexDecompositionCollision:maxConvexHulls
+    |physxJoint:(armature|maxJointVelocity|jointFriction)|physxConvexDecompositionCollision:maxConvexHulls
     |physxJointAxis:\w+:(armature|maxJointVelocity|viscousFrictionCoefficient|dynamicFrictionEffort)
     |physxMimicJoint:\w+:(referenceJoint|gearing|offset)
     |newton:(armature|damping|friction|velocityLimit|inertia|contactMargin|maxHullVertices|selfCollisionEnabled
         |torsionalFriction|rollingFriction|mimic(Enabled|Joint|Coef[01])|targets|kp|kd|max(Motor)?Effort)""",
     re.VERBOSE,
+)
+_OF_FIXED_TENDON = re.compile(
+    r"physxTendon:\w+:(gearing|forceCoefficient|stiffness|damping|offset|restLength|(lower|upper)Limit|tendonEnabled)"
 )
 _HARMLESS = {
     "it tunes another engine's solver": (
@@ -47,16 +50,18 @@ _HARMLESS = {
         r"|newton:sdf\w+"
     ),
     "a sensor reports contacts here": r"physxContactReport:\w+|physxScene:report\w+",
-    "a hinge or a slider has one axis": r"physxMimicJoint:\w+:referenceJointAxis",
+    "a hinge or a slider has one axis": r"physxMimicJoint:\w+:referenceJointAxis|physxTendon:\w+:jointAxis",
 }
 _REPORTED = {
     "the asset's init_state holds.": r"physics:(angularV|v)elocity|state:.*",
     "the SimulationCfg's holds.": r"physics:gravity\w+|(physxScene|newton):timeStepsPerSecond|newton:gravityEnabled",
     "joints do not break.": r"physics:break\w+",
     "links that a joint connects never touch.": r"physics:collisionEnabled",
-    "the ball turns freely.": r"physics:coneAngle[01]Limit",
-    "it grows with the load, and is left out. See an actuator's friction.": r"physxJoint:jointFriction",
-    "PhysX's tendons are left out. An MjcTendon is simulated.": r"physxTendon:.*",
+    "the wider of two cones bounds the ball's whole turn, twist included. With only one, it turns freely.": (
+        r"physics:coneAngle[01]Limit"
+    ),
+    "a tendon's limits are constraints, as soft as MuJoCo's.": r"physxTendon:\w+:limitStiffness",
+    "PhysX's spatial tendons are left out. An MjcTendon is simulated.": r"physxTendon:.*",
     "limits have the SimulationCfg's limit_compliance.": r"physxLimit:.*|newton:limit\w+",
     "see the backend's continuous_collision.": r"physx\w+:enable\w*CCD",
     "a NewtonActuator gives gains and an effort limit. An ArticulationCfg's actuators have the rest.": (
@@ -114,7 +119,7 @@ def _settle(prim: Usd.Prim, item: Usd.Property, account: Account) -> None:
     )
     if name.endswith(":physics:type") and authored(prim, name) == "acceleration":
         account.add(name, "reported", "its gains are multiplied by the inertia that the joint has at rest.", place)
-    elif (_SIMULATED.fullmatch(name) and not is_other) or ("coneAngle" in name and has_schema(prim, "MjcJointAPI")):
+    elif (_SIMULATED.fullmatch(name) and not is_other) or _is_simulated_here(prim, name):
         account.add(name, "simulated")
     elif reason := next((why for why, pattern in _HARMLESS.items() if re.fullmatch(pattern, name)), None):
         account.add(name, "harmless", reason)
@@ -123,6 +128,12 @@ def _settle(prim: Usd.Prim, item: Usd.Property, account: Account) -> None:
     else:
         reason = next((why for why, pattern in _REPORTED.items() if re.fullmatch(pattern, name)), "it is left out.")
         account.add(name, "reported", reason, place)
+
+
+def _is_simulated_here(prim: Usd.Prim, name: str) -> bool:
+    if _OF_FIXED_TENDON.fullmatch(name):
+        return bool(prim.IsA(UsdPhysics.Joint))
+    return "coneAngle" in name and has_schema(prim, "MjcJointAPI")
 
 
 def _asks_for_nothing(prim: Usd.Prim, item: Usd.Property) -> bool:

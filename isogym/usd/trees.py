@@ -102,6 +102,8 @@ def _floating_joints(prim: Usd.Prim, body: int, pose: np.ndarray) -> list[Joint]
     joints = [Joint(f"{name}:{letter}", "prismatic", body, upright, axis) for axis, letter in enumerate("xyz")]
     joints += [Joint(f"{name}:{axis}", "ball", body, np.eye(4), axis) for axis in range(3)]
     for joint in joints:
-        joint.viscous_friction, joint.armature, joint.friction = (number(prim, each) for each in FREE_JOINT.values())
+        joint.viscous_friction, joint.armature, joint.friction, joint.spring_stiffness = (
+            number(prim, each) for each in FREE_JOINT.values()
+        )
         joint.friction_compliance = MUJOCO_COMPLIANCE if joint.friction and is_as_mujoco(prim) else None
     return joints

@@ -1,7 +1,10 @@
 """Spawners of a file with several robots and objects, of which each becomes an entity."""
 
+import contextlib
+import contextvars
 import dataclasses
 import functools
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -21,12 +24,21 @@ from isogym.usd.scenery import WHOLE_FILE, keep_everything
 from isogym.usd.schemas import RigidBodyMaterialCfg, name_of, set_attribute
 from isogym.usd.spawners import SpawnerCfg, new_stage
 
+_reused: contextvars.ContextVar["WholeFile | None"] = contextvars.ContextVar("reused", default=None)
+
 
 @configclass
 class SceneFileCfg(FileCfg):
     """All of a file: its floor, its scenery and every tree of bodies. Each tree needs an entity with a `TreeCfg`."""
 
     conventions: Literal["isogym", "mujoco"] = dataclasses.field(default="mujoco", kw_only=True)
+
+    def define(self, stage: Usd.Stage, path: Sdf.Path) -> Usd.Prim:
+        if (whole := _reused.get()) is None or whole.cfg != self:
+            return super().define(stage, path)
+        Sdf.CopySpec(whole.stage.GetRootLayer(), whole.root.GetPath(), stage.GetEditTarget().GetLayer(), path)
+        Account.load(prim := stage.GetPrimAtPath(path)).warn(self.file().name)
+        return prim
 
     def _choose_bodies(self, root: Usd.Prim, ignored: list[str], account: Account) -> None:
         set_attribute(root, WHOLE_FILE, True)
@@ -81,12 +93,22 @@ class WholeFile:
     stage: Usd.Stage
     root: Usd.Prim
     trees: list[Tree]
+    cfg: SceneFileCfg
 
     @classmethod
     def open(cls, cfg: SceneFileCfg) -> "WholeFile":
         validate(cfg)
         root = cfg.spawn(stage := new_stage(), "/World/file")
-        return cls(stage, root, find_trees(root))
+        return cls(stage, root, find_trees(root), cfg)
+
+    @contextlib.contextmanager
+    def reused(self) -> Iterator[None]:
+        """Within the block, its cfg spawns a copy of these prims, and reads nothing."""
+        token = _reused.set(self)
+        try:
+            yield
+        finally:
+            _reused.reset(token)
 
     @functools.cached_property
     def model(self) -> SceneModel:

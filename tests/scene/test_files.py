@@ -72,6 +72,13 @@ def test_one_call_gives_named_entities_that_move_as_in_mujoco(bench):
             assert seen.intrinsic_matrices.numpy()[0, 1, 1] == pytest.approx(focal_length)
 
 
+def test_a_scene_is_read_once_and_warned_of_once(bench, caplog):
+    missing = '<option noslip_iterations="2"/><asset><mesh file="gone.stl"/></asset></mujoco>'
+    bench.write_text(BENCH.replace("</mujoco>", missing))
+    load_scene(bench, 2, device="cpu").sim.close()
+    assert [caplog.text.count(each) for each in ("gone.stl", "noslip_iterations")] == [1, 1]
+
+
 def test_the_same_file_as_one_articulation_moves_as_in_mujoco(bench):
     sim_cfg, _ = file_cfgs(bench, device="cpu")
     with SimulationContext(sim_cfg) as sim:

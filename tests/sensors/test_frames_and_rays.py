@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 from isogym.assets import RigidObjectCfg
 from isogym.backends.fused import FusedCfg
 from isogym.errors import ConfigError
-from isogym.sensors import FrameTransformerCfg, ImuCfg, LidarPatternCfg, RayCasterCfg
+from isogym.sensors import CameraCfg, FrameTransformerCfg, ImuCfg, LidarPatternCfg, RayCasterCfg
 from isogym.testing.mechanisms import robot_from
 from isogym.testing.rig import NUM_ENVS, Contract
 from isogym.usd import CollisionPropertiesCfg, CuboidCfg
@@ -55,6 +55,7 @@ class TestFramesAndRays(Contract):
             for key, (own, _) in TARGETS.items()
         }
         sensors["frames"] = FrameTransformerCfg(path, target_frames=[FrameTransformerCfg.FrameCfg(f"{ROBOT}/lens")])
+        sensors["camera"] = CameraCfg(path, 1, 1, ["depth"])
         model = mujoco.MjModel.from_xml_string(ARM.replace("</worldbody>", FLOOR_AND_BOX))
         model.geom_group[[model.geom("ball").id, model.geom("lens").id]] = 3  # on the sensor's own body
         data, jacobian = mujoco.MjData(model), np.zeros((6, 2))
@@ -64,7 +65,8 @@ class TestFramesAndRays(Contract):
             places, turns = rng.uniform([1.2, -1, 0], [2, 1, 1], (NUM_ENVS, 3)), Rotation.random(NUM_ENVS, rng=rng)
             rig.scene["box"].write_root_pose_to_sim_index(root_pose=np.hstack([places + origins, turns.as_quat()]))
             rig.robot.write_joint_state_to_sim_index(position=angles, velocity=speeds)
-            hit_groups = set()
+            rig.scene["camera"].update(0.0, force_recompute=True)
+            hit_groups, seen = set(), rig.scene["camera"].data
             for env in range(NUM_ENVS):
                 data.qpos, data.mocap_pos = angles[env], places[env]
                 data.mocap_quat = turns[env].as_quat(scalar_first=True)
@@ -77,6 +79,9 @@ class TestFramesAndRays(Contract):
                 assert rig.scene["imu"].data.ang_vel_b.numpy()[env] == pytest.approx(spin, abs=1e-5)
                 to_lens = (data.geom("lens").xpos - point) @ axes
                 assert rig.scene["frames"].data.target_pos_source.numpy()[env, 0] == pytest.approx(to_lens, abs=1e-5)
+                assert seen.pos_w.numpy()[env] - origins[env] == pytest.approx(point, abs=1e-5)
+                forward = Rotation.from_quat(seen.quat_w_world.numpy()[env]).apply([1, 0, 0])
+                assert forward == pytest.approx(axes[:, 2], abs=1e-5)  # ROS's convention
                 for key, (_, groups) in TARGETS.items():
                     mask, geom, expected = np.uint8([*groups, 0, 0, 0]), np.zeros(1, np.int32), []
                     for ray in LIDAR.rays()[1] @ axes.T:

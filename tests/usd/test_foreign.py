@@ -14,11 +14,14 @@ from hypothesis import strategies as st
 from pxr import Gf, Sdf, Usd, UsdPhysics
 from scipy.spatial import ConvexHull
 
-from isogym.assets import AssetBaseCfg, RigidObjectCfg
+from isogym.assets import ArticulationCfg, AssetBaseCfg, ImplicitActuatorCfg, RigidObjectCfg
+from isogym.backends.fused import FusedCfg
+from isogym.configs import replace
 from isogym.errors import IsogymError
 from isogym.model import Connect, joint_motion
 from isogym.model.decomposition import convex_parts
 from isogym.sim import physics_cfg
+from isogym.testing.rig import Contract
 from isogym.usd import CollisionPropertiesCfg, FileCfg, GroundPlaneCfg, SphereCfg
 from isogym.usd.account import Account
 from isogym.usd.inspection import load_file
@@ -110,6 +113,69 @@ def test_a_loop_is_cut_at_a_hinge_that_has_no_drive(read):
     scene, model = read(usda(link("a") + link("b") + joints + joint("Prismatic", "rail", None, "b")))
     assert {each.name for each in model.joints} == {"driven", "rail"}
     assert [(type(each), each.path) for each in scene.equalities] == [(Connect, "/robot/free")] * 2
+
+
+def finger(suffix, forces=(0.02, -0.04)):
+    """Its tendon's length is a metre for 50 rad of the first joint, less one for 25 rad of the second."""
+    first, second = (
+        f"float[] physxTendon:pull:gearing = [{math.radians(each)}]\n"
+        f"float[] physxTendon:pull:forceCoefficient = [{force}]\n"
+        for each, force in zip((0.02, -0.04), forces, strict=True)
+    )
+    values = {
+        "stiffness": 30,
+        "damping": 2,
+        "offset": 0.01,
+        "restLength": 0.03,
+        "limitStiffness": 1e4,
+        "upperLimit": 0.05,
+    }
+    first += "".join(f"float physxTendon:pull:{name} = {value}\n" for name, value in values.items())
+    near = joint("Revolute", f"near{suffix}", "palm", f"a{suffix}", first)
+    far = joint("Revolute", f"far{suffix}", f"a{suffix}", f"b{suffix}", second)
+    near, far = (
+        text.replace("{", f'(prepend apiSchemas = ["PhysxTendon{kind}API:pull"]) {{', 1)
+        for text, kind in ((near, "AxisRoot"), (far, "Axis"))
+    )
+    return link(f"a{suffix}") + link(f"b{suffix}") + near + far
+
+
+@pytest.mark.parametrize("unit", [1, 0.01])
+def test_physxs_fixed_tendons_keep_their_own_joints_and_their_units(unit, read, caplog):
+    text = usda(link("palm") + finger(1, (0.06, -0.12)) + finger(2), head=f"metersPerUnit = {unit}")
+    strong, plain = read(text)[0].tendons
+    paths, factors = zip(*plain.joints, strict=True)
+    assert paths == ("/robot/near2", "/robot/far2") and factors == pytest.approx([0.02 * unit, -0.04 * unit])
+    assert [strong.stiffness, strong.damping, plain.stiffness] == pytest.approx([90, 6, 30])
+    assert [*plain.spring_range, *plain.limits] == pytest.approx([0.02 * unit, 0.02 * unit, -math.inf, 0.04 * unit])
+    assert "forceCoefficient" not in caplog.text and not read(text, ignore=["tendons"])[0].tendons
+    read(usda(link("palm") + finger(1, (1, 1))))
+    assert "forceCoefficient (pull)" in caplog.text
+
+
+def test_a_cone_bounds_a_ball_and_is_reported(read, caplog):
+    cone = "float physics:coneAngle0Limit = 30\nfloat physics:coneAngle1Limit = 45"
+    text = usda(link("a") + joint("Spherical", "ball", None, "a", cone))
+    assert read(text)[1].joints[0].max_angle == pytest.approx(math.pi / 4) and "twist included" in caplog.text
+    assert read(text, ignore=["ball_limits"])[1].joints[0].max_angle == math.inf
+
+
+class TestLoadFriction(Contract):
+    physics = FusedCfg()
+
+    def test_a_rail_brakes_by_its_share_of_the_weight_unless_an_actuator_states_a_friction(self, save):
+        rail = joint("Prismatic", "rail", None, "a", "float physxJoint:jointFriction = 0.2")
+        robot = ArticulationCfg(spawn=FileCfg(save(usda(link("a") + rail), "rail.usda")))
+        oiled = replace(robot, actuators={"rail": ImplicitActuatorCfg(["rail"], friction=0.0)})
+        for cfg, share in ((robot, 0.2 / math.sqrt(1 - 0.2**2)), (oiled, 0.0)):
+            with self.rig(cfg) as rig:
+                rig.robot.write_joint_velocity_to_sim_index(velocity=2.0)
+                rig.step(21)
+                # The first step has no load to go by. Later, the friction is a part of the load.
+                assert rig.robot.data.joint_vel.numpy() == pytest.approx(
+                    2 - share * 9.81 * 20 * rig.sim.cfg.dt, abs=2e-3
+                )
+                assert not rig.robot.data.joint_friction.numpy().any()
 
 
 def test_a_distance_joint_is_a_rope(read):

@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import re
+from collections.abc import MutableSequence
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -66,7 +67,7 @@ def leaves(value):
         value = list(value.items())
     elif isinstance(value, set | frozenset):
         value = sorted(value)
-    if isinstance(value, list | tuple | np.ndarray):
+    if isinstance(value, MutableSequence | tuple | np.ndarray):
         return [leaf for each in value for leaf in leaves(each)]
     return [value]
 
@@ -407,6 +408,55 @@ def test_a_massless_link_gives_as_much_as_in_mujoco(save):
     assert not robot(path)[1].bodies[-1].com.any()
 
 
+def test_a_part_without_a_name_takes_none_that_the_file_uses(save):
+    bodies = '<body name="body_2"><joint name="joint_1"/><geom size="1"/><body><joint/><geom size="1"/></body></body>'
+    (model,) = whole(save(mjcf(bodies))).model.articulations.values()
+    assert [each.name for each in (*model.bodies[1:], *model.joints)] == ["body_2", "body_2_", "joint_1", "joint_1_"]
+
+
+@pytest.mark.parametrize("name", ["damping", "armature", "stiffness", "frictionloss"])
+def test_a_joints_infinite_gain_is_reported(name, save):
+    loaded = whole(save(mjcf(slider("a", joint=f'{name}="inf"'))))
+    assert reported(loaded.root) == {f"mjc:{name}"}
+    assert leaves(loaded.model) == leaves(whole(save(mjcf(slider("a")))).model)
+
+
+@pytest.mark.parametrize(
+    ("rest", "message"),
+    [
+        ('<actuator><motor name="m" joint="a" gear="inf"/></actuator>', "/m: its gear"),
+        ('<tendon><fixed name="t" damping="inf"><joint joint="a" coef="1"/></fixed></tendon>', "/t: its damping"),
+        ('<equality><joint name="e" joint1="a" polycoef="inf"/></equality>', "/e: its coefficients"),
+        ('<worldbody><geom name="g" size="1" euler="nan 0 0"/></worldbody>', "geom 'g': its orientation"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:XML contains")
+def test_any_other_infinity_is_refused_by_name(rest, message, save):
+    with pytest.raises(IsogymError, match=f"model.xml: .*{message} must be finite"):
+        whole(save(mjcf(slider("a"), rest))).parse()
+
+
+@pytest.mark.filterwarnings("ignore:XML contains")
+def test_a_range_that_a_nan_switches_off_is_reported(save):
+    assert reported(whole(save(mjcf(slider("a", joint='range="nan 1"')))).root) == {"joint/range"}
+
+
+def test_the_pid_plugin_is_a_servo_with_mujocos_force_and_its_integral_is_reported(save):
+    def servo(more):
+        gains = f'<config key="kp" value="40"/><config key="kd" value="3"/>{more}'
+        rest = '<extension><plugin plugin="mujoco.pid"/></extension>'
+        plugin = f'<plugin joint="a" plugin="mujoco.pid" actdim="{int(bool(more))}">{gains}</plugin>'
+        return save(mjcf(slider("a"), f"{rest}<actuator>{plugin}</actuator>"))
+
+    loaded, model = whole(path := servo("")), mujoco.MjModel.from_xml_path(str(path))
+    (actuator,), data = loaded.model.actuators, mujoco.MjData(model)
+    data.ctrl, data.qpos, data.qvel = 0.3, 0.1, -2.0
+    mujoco.mj_forward(model, data)
+    force = actuator.gain_parameters[0] * 0.3 + np.dot(actuator.bias_parameters[:3], [1, 0.1, -2.0])
+    assert force == pytest.approx(data.actuator_force[0]) and not reported(loaded.root)
+    assert reported(whole(servo('<config key="ki" value="2"/>')).root) == {"config/ki"}
+
+
 def test_a_light_may_have_a_texture(save):
     sky = '<asset><texture name="sky" builtin="flat" width="2" height="2"/></asset>'
     assert robot(save(mjcf(slider("a") + '<light type="image" texture="sky"/>', sky)))[1].joints[0].name == "a"
@@ -480,7 +530,6 @@ def test_what_mujoco_expands_is_there(save):
             '<worldbody><flexcomp name="cloth" count="2 2 1" dim="2"><edge equality="true"/></flexcomp></worldbody>',
             "deformables",
         ),
-        ('<worldbody><body><joint type="free" stiffness="1"/><geom size="1"/></body></worldbody>', "passive_forces"),
     ],
 )
 def test_what_no_backend_has_is_refused_unless_it_is_ignored(rest, word, save):

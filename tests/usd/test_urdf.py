@@ -33,10 +33,10 @@ FORMS = {
     "dashes in a comment": adding("<!-- arm ---- left --->").encode(),
     "a comment before the declaration": f"<!-- <mujoco> -->\n\n{URDF}".encode(),
     "UTF-8 that declares UTF-16": declaring("utf-16").encode(),
-    "UTF-8 that declares Latin-1": declaring("ISO-8859-1").encode(),
+    "Latin-1, declared": declaring("ISO-8859-1").encode("latin-1"),
     "UTF-16 that declares UTF-8": URDF.encode("utf-16"),
-    "Latin-1, undeclared": adding("<!-- 90° -->").encode("latin-1"),
-    "Latin-1 that declares UTF-8": URDF.encode("latin-1"),
+    "a comment in Latin-1, undeclared": BODY.encode() + "<!-- 90° -->".encode("latin-1"),
+    "an entity of its own": ('<!DOCTYPE robot [<!ENTITY far ".3">]>' + BODY.replace("0 .3 0", "0 &far; 0")).encode(),
     "GB18030, declared": declaring("GB18030", adding("<!-- 机械臂 -->")).encode("gb18030"),
     "a default namespace": BODY.replace("<robot ", '<robot xmlns="http://www.ros.org" ').encode(),
     "xacro's namespace, unused": BODY.replace("<robot ", '<robot xmlns:xacro="http://ros.org/wiki/xacro" ').encode(),
@@ -50,6 +50,13 @@ FORMS = {
         "</collision>", '</collision><collision><geometry><sphere radius="0"/></geometry></collision>'
     ).encode(),
 }
+
+
+@pytest.mark.parametrize("text", [URDF, BODY])
+def test_names_in_an_encoding_that_is_not_declared_get_the_cause(text, tmp_path):
+    (path := tmp_path / "saved.urdf").write_bytes(text.encode("latin-1"))
+    with pytest.raises(IsogymError, match=r"saved.urdf: line \d+ is not in the encoding.*Save it as UTF-8"):
+        load(path)
 
 
 @pytest.mark.parametrize("form", FORMS)

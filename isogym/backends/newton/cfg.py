@@ -47,6 +47,7 @@ class NewtonCfg(PhysicsCfg):
     name = "newton_mjwarp"
     features = frozenset(get_args(Feature)) - {
         "restitution",
+        "sprung floating bases",
         "deformable objects",
         "assets by env",
         "link lengths by env",

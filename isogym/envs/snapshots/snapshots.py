@@ -22,6 +22,8 @@ from isogym.sim.selection import Ids, as_index
 _TASK = "task/"
 _OPTIONAL = ("solver/", "statistics/", "next_actions")
 """These are left out where they do not fit, as on another backend."""
+_REVISION = 1
+"""Raise it when a scene starts to save more. What a state of an earlier one lacks then starts cold."""
 
 
 def _indexable(tensor: Tensor) -> Tensor:
@@ -77,6 +79,7 @@ class Snapshots:
         scalars = {name: place.get() for name, place in places.items() if isinstance(place.get(), numbers.Real)}
         values = {
             "physics": env.cfg.sim.physics.name,
+            "revision": _REVISION,
             "num_envs": env.num_envs,
             "names": self._names(),
             "numbers": {name: np.asarray(value).item() for name, value in scalars.items()},
@@ -116,13 +119,13 @@ class Snapshots:
     def _check(self, state: EnvState, places: dict[str, Place]) -> None:
         """Before anything is written."""
         own, task = self._own_arrays(), self._task_arrays(places)
+        is_older = state.values.get("revision", 0) < _REVISION
         for name in sorted(own.keys() | state.arrays.keys()):
             saved, target = state.arrays.get(name), own.get(name, task.get(name))
             is_late_attribute = name.startswith(_TASK) and (name.count("/") == 1 or "/metrics/" in name)
             is_made_on_demand = "/external_wrench_" in name or name.endswith("/root_acc") or is_late_attribute
-            # The states of earlier versions lack these.
-            is_made_on_demand |= "/kinematic_moves/" in name or (name.startswith("mechanisms/") and saved is None)
-            if name.startswith(_OPTIONAL) or (is_made_on_demand and (saved is None or target is None)):
+            is_newer = is_older and saved is None and not name.startswith((_TASK, "observations/"))
+            if name.startswith(_OPTIONAL) or is_newer or (is_made_on_demand and (saved is None or target is None)):
                 continue
             if not _fits(saved, target):
                 sizes = ("none" if each is None else f"shape {tuple(each.shape[1:])}" for each in (saved, target))

@@ -5,12 +5,13 @@ from functools import cached_property
 from typing import Any
 
 from isogym import assets as core_assets
+from isogym.assets.actuators import configure_joints
 from isogym.assets.articulation import ASSET_ORDER
+from isogym.assets.load_friction import LoadFriction
 from isogym.configs import resolve_matching_names_values, validate
 from isogym.configs.base import resolve_type
 from isogym.errors import UnsupportedError
 from isogym.isaaclab import versions
-from isogym.isaaclab.actuators.load_friction import scale_friction_by_load
 from isogym.isaaclab.actuators.translation import core_actuator_cfg
 from isogym.isaaclab.assets.base import Asset, Entity, spawn
 from isogym.isaaclab.assets.data import ArticulationData, RigidObjectData
@@ -168,7 +169,9 @@ class Articulation(AssetBase, JointWriters):
         if not (versions.at_least("2.2") or self._has_load_friction):
             self._has_load_friction = True
             joint_wrenches(self.core)
-            scale_friction_by_load(self.core)
+            core = self.core
+            joints = configure_joints(core.model.joints, core.cfg.actuators)
+            (core.load_friction or LoadFriction(core.sim, core.state, joints)).take_joint_friction_as_share()
 
     @cached_property
     def actuators(self) -> ActuatorCollection:

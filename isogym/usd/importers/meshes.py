@@ -27,13 +27,16 @@ class MeshReader:
 
     def read(self, name: str) -> Any:
         """One triangle mesh, in metres if its format has units."""
-        if (path := self._find(name)) not in self._meshes:
+        return self._loaded(self._find(name))
+
+    def _loaded(self, path: Path) -> Any:
+        if path not in self._meshes:
             self._meshes[path] = load_mesh(path)
         return self._meshes[path]
 
     def read_parts(self, name: str) -> list[Any]:
         """The same, or each object of an OBJ file that holds a convex decomposition, as V-HACD and CoACD write it."""
-        whole, path = self.read(name), self._find(name)
+        whole = self._loaded(path := self._find(name))
         if path.suffix.lower() != ".obj" or not 1 < len(re.findall(rb"(?m)^o ", path.read_bytes())) <= _MOST_OBJECTS:
             return [whole]
         parts = trimesh.load_scene(path, skip_materials=True, split_objects=True, group_material=False).dump()

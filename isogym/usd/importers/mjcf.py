@@ -22,9 +22,12 @@ from isogym.usd.importers.mjcf_mechanisms import reflected
 _SIZES = {"sphere": 1, "capsule": 2, "cylinder": 2, "box": 3, "ellipsoid": 3, "plane": 0}
 
 
-def read_mjcf(file: Path, ignored: Collection[str]) -> Description:
-    """All of it. The world's colliders are a last link, "world", but for its floor."""
-    return _Reader(compile_mjcf(file), ignored).robot
+def read_mjcf(file: Path, ignored: Collection[str], root: Any = None) -> Description:
+    """All of it. The world's colliders are a last link, "world", but for its floor.
+
+    `root` is its XML, if that has been parsed.
+    """
+    return _Reader(compile_mjcf(file, root), ignored).robot
 
 
 class _Reader:
@@ -70,8 +73,6 @@ class _Reader:
             word(mujoco.mjtJoint, model.jnt_type[index]),
         )
         if kind == "free":
-            if model.jnt_stiffness[index]:
-                refuse_unless_ignored("passive_forces", f"joint {name!r}", self._ignored)
             return
         armature, damping = reflected(model, ("joint", "jointinparent"), index)
         passive = {

@@ -1,5 +1,6 @@
 """The fate of each attribute of MJCF."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from isogym.usd.account import Account, Fate
 from isogym.usd.contacts import MUJOCO_DEFAULTS
 from isogym.usd.importers.mjcf_compiling import Compiled, word
 
+_NAN = re.compile(r"(?<!\S)[+-]?nan(?!\S)", re.IGNORECASE)
 _LOOKS, _LABEL, _SOLVER = "it is only seen", "it only labels or stores", "it tunes MuJoCo's own solver or compiler"
 _UNUSED, _SENSOR = "it has no effect in this file", "sensors are declared in the scene's cfg"
 _POSE = "pos quat axisangle euler xyaxes zaxis"
@@ -20,7 +22,7 @@ _LIMITS_AND_FRICTION = (
     "armature actuatorfrclimited actuatorfrcrange"
 )
 _ACTUATORS = "general motor position velocity intvelocity damper cylinder muscle adhesion"
-_REFUSED = "orientation pid dcmotor plugin instance config flexcomp flex flexvert flexstrain edge elasticity pin"
+_REFUSED = "orientation pid dcmotor flexcomp flex flexvert flexstrain edge elasticity pin"
 """Elements that load only when they are ignored, or that nothing uses."""
 
 _SIMULATED = {
@@ -56,6 +58,10 @@ _SIMULATED = {
     "ctrllimited ctrlrange damping dampratio diameter dynprm dyntype force forcelimited forcerange fpmax fvmax gain "
     "gainprm gaintype gear group inheritrange joint jointinparent kp kv lengthrange lmax lmin range refsite scale site "
     "slidersite tausmooth tendon timeconst vmax",
+    "plugin": "actdim actearly actlimited actrange armature cranklength cranksite ctrllimited ctrlrange damping "
+    "dynprm dyntype forcelimited forcerange gear group instance joint jointinparent lengthrange plugin site "
+    "slidersite tendon",
+    "config": "key value",
     "key": "act ctrl mpos mquat qpos qvel time",
 }
 _HARMLESS = {
@@ -87,7 +93,7 @@ _HARMLESS = {
         "joint spatial fixed tendon": "springyield",
         "geom": "adhesion surfacevel turns",
         "pair": "adhesion gap solreffriction",
-        _ACTUATORS: "delay interp nsample input ffrange velrange",
+        f"{_ACTUATORS} plugin": "delay interp nsample input ffrange velrange",
         "key": "plastic",
         f"{_REFUSED} contact": "*",
     },
@@ -123,6 +129,10 @@ def account_for(source: Compiled) -> Account:
             is_sensor = section.tag == "sensor" or path.name in sensing
             for element in section.iter("*"):
                 met.update((element.tag, attribute, is_sensor) for attribute in element.attrib)
+                for attribute, value in element.items():
+                    if attribute != "name" and _NAN.search(value):
+                        reason, line = "it holds a NaN, which MuJoCo may take for no value.", element.sourceline
+                        account.add(f"{element.tag}/{attribute}", "reported", reason, f"{path.name}:{line}")
     for element, attribute, is_sensor in sorted(met):
         name = "sensor" if is_sensor else f"{element}/{attribute}"
         account.add(name, *fate_of(element, attribute, "sensor" * is_sensor))

@@ -6,7 +6,7 @@ import logging
 import math
 import re
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -29,20 +29,27 @@ class Compiled:
     """Each mesh's `maxhullvert`."""
     documents: dict[Path, Any]
     """The XML roots of the file and of all that it includes, by their resolved paths."""
+    _names: dict[str, list[str]] = field(default_factory=dict)
 
     def name(self, kind: str, index: int) -> str:
         """`kind` is as in `name_jntadr`. What has no name gets its kind and number."""
-        names, start = self._names, getattr(self.model, f"name_{kind}adr")[index]
-        text = names[start : names.index(0, start)]
-        try:
-            name = text.decode()
-        except UnicodeDecodeError:  # MuJoCo passes a file's bytes through
-            name = text.decode("latin-1")
-        return name or f"{_WORDS.get(kind, kind)}_{index}"
+        if kind not in self._names:
+            every = bytes(self.model.names)
+            stated = [_text(every[start : every.index(0, start)]) for start in getattr(self.model, f"name_{kind}adr")]
+            taken, self._names[kind] = set(stated), stated
+            for number in (number for number, name in enumerate(stated) if not name):
+                stated[number] = f"{_WORDS.get(kind, kind)}_{number}"
+                while stated[number] in taken:
+                    stated[number] += "_"
+        return self._names[kind][index]
 
-    @functools.cached_property
-    def _names(self) -> bytes:
-        return bytes(self.model.names)
+
+def _text(name: bytes) -> str:
+    """MuJoCo passes a file's bytes through, whatever it declares."""
+    try:
+        return name.decode()
+    except UnicodeDecodeError:
+        return name.decode("latin-1")
 
 
 _WORDS = {"jnt": "joint", "cam": "camera", "eq": "equality"}
@@ -57,8 +64,9 @@ def word(enum: Any, value: int) -> str:
     return enum(value).name.partition("_")[2].lower()
 
 
-def compile_mjcf(file: Path) -> Compiled:
-    documents: dict[Path, Any] = {}
+def compile_mjcf(file: Path, root: Any = None) -> Compiled:
+    """`root` is the file's own XML, if that has been parsed."""
+    documents = {} if root is None else {file.resolve(): root}
     limits.require_shallow(file, limits.MAX_XML_BYTES, functools.partial(_includes, main=file, documents=documents))
     folders = list(dict.fromkeys(each.parent for each in _model_files(file, documents)))
     try:
@@ -73,12 +81,31 @@ def compile_mjcf(file: Path) -> Compiled:
     except (ValueError, mujoco.FatalError) as error:
         text = error.object.decode("latin-1") if isinstance(error, UnicodeDecodeError) else str(error)
         raise ConfigError(" ".join(text.split())) from None
-    return Compiled(model, [mesh.maxhullvert for mesh in spec.meshes], documents)
+    _require_finite(source := Compiled(model, [mesh.maxhullvert for mesh in spec.meshes], documents))
+    return source
+
+
+def _require_finite(source: Compiled) -> None:
+    """MuJoCo lets these through. The model's own check comes too late for what places and weighs the links."""
+    for array in (
+        "geom_pos",
+        "geom_quat",
+        "jnt_pos",
+        "jnt_axis",
+        "body_pos",
+        "body_quat",
+        "body_iquat",
+        "body_inertia",
+    ):
+        if len(odd := np.flatnonzero(~np.isfinite(getattr(source.model, array)).all(1))):
+            kind, _, part = array.partition("_")
+            what = {"pos": "position", "quat": "orientation", "iquat": "inertia"}.get(part, part)
+            raise ConfigError(f"{_WORDS.get(kind, kind)} {source.name(kind, odd[0])!r}: its {what} must be finite.")
 
 
 def _includes(file: Path, main: Path, documents: dict[Path, Any]) -> list[Path]:
     """MuJoCo expands repetitions as it reads, so they are counted here first."""
-    if (root := forgiving_root(file)) is None:
+    if (root := documents[file.resolve()] if file.resolve() in documents else forgiving_root(file)) is None:
         return []
     documents[file.resolve()] = root
     for element in root.iter("replicate", "composite", "flexcomp"):

@@ -15,9 +15,9 @@ from isogym.usd.frames import gf_pose, place
 from isogym.usd.importers.description import Written
 from isogym.usd.importers.mjcf_compiling import Compiled, pose, word
 from isogym.usd.importers.mjcf_mechanisms import Prims, write_mechanisms
-from isogym.usd.importers.writer import child
 from isogym.usd.mjc import bodies, options, pairs
 from isogym.usd.mjc.values import PAIR, relate, write, write_softness, write_span
+from isogym.usd.naming import child
 
 _SITE_SIZES = {"sphere": 1, "capsule": 2, "cylinder": 2, "box": 3, "ellipsoid": 3}
 _FOCAL_LENGTH = 24.0
@@ -79,7 +79,8 @@ def _write_body(model: Any, index: int, link: Usd.Prim) -> None:
     elif not model.body_mass[index]:
         write(link, bodies.MASSLESS_CENTRE, model.body_ipos[index], (0, 0, 0))
     if model.body_dofnum[index] and model.jnt_type[model.body_jntadr[index]] == mujoco.mjtJoint.mjJNT_FREE:
-        values = model.dof_damping, model.dof_armature, model.dof_frictionloss
+        springs = model.jnt_stiffness[model.dof_jntid]
+        values = model.dof_damping, model.dof_armature, model.dof_frictionloss, springs
         for name, each in zip(bodies.FREE_JOINT.values(), values, strict=True):
             write(link, name, each[model.body_dofadr[index]], 0)
     if model.opt.density or model.opt.viscosity:  # its drag takes MuJoCo's own choice among equal moments

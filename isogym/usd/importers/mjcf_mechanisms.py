@@ -13,12 +13,12 @@ from isogym.usd.account import Account
 from isogym.usd.frames import gf_pose
 from isogym.usd.ignoring import refuse_unless_ignored
 from isogym.usd.importers.mjcf_compiling import Compiled, pose, word
-from isogym.usd.importers.writer import child
 from isogym.usd.mjc import keyframes
 from isogym.usd.mjc.actuators import ENABLED, LAWS, ON_FREE_JOINT, UNIT_ACCELERATION
 from isogym.usd.mjc.equalities import EQUALITY_ORDER
 from isogym.usd.mjc.tendons import REFERENCE_LENGTH
 from isogym.usd.mjc.values import ACTUATOR, COUPLING, KEYFRAME, TENDON, relate, write, write_softness, write_span
+from isogym.usd.naming import child
 from isogym.usd.schemas import set_attribute
 
 
@@ -49,7 +49,7 @@ def reflected(model: Any, transmissions: Collection[str], target: int) -> tuple[
     """The armature and the damping that actuators add to a joint or a tendon."""
     aimed = np.flatnonzero(model.actuator_trnid[:, 0] == target)
     own = [each for each in aimed if word(mujoco.mjtTrn, model.actuator_trntype[each]) in transmissions]
-    squares = model.actuator_gear[model.actuator_outadr[own], 0] ** 2
+    squares = np.nan_to_num(model.actuator_gear[model.actuator_outadr[own], 0] ** 2)  # such a gear is refused later
     return float(model.actuator_armature[own] @ squares), float(model.actuator_damping[own] @ squares)
 
 
@@ -204,7 +204,15 @@ def _write_actuator(source: Compiled, index: int, prims: Prims, ignored: Collect
     control, output = model.actuator_ctrladr[index], model.actuator_outadr[index]
     if way == "tendon" and first not in prims.tendons:
         return
-    is_known = all(law in LAWS[f"mjc:{part}Type"] for part, law in laws.items()) and model.actuator_plugin[index] < 0
+    parameters = {part: getattr(model, f"actuator_{part}prm")[index, :10] for part in laws}
+    if pid := _pid_plugin(source, index):
+        laws["bias"], parameters["gain"] = "affine", np.eye(10)[0] * pid["kp"]
+        parameters["bias"] = np.array([0, -pid["kp"], -pid["kd"], *[0] * 7])
+        for key in (each for each in ("ki", "slewmax") if pid[each]):
+            prims.account.add(f"config/{key}", "reported", "it is left out, so mujoco.pid is a plain servo.", name)
+    is_known = all(law in LAWS[f"mjc:{part}Type"] for part, law in laws.items()) and (
+        pid or model.actuator_plugin[index] < 0
+    )
     parts = {"tendon": prims.tendons, "site": prims.sites, "slidercrank": prims.sites, "body": prims.links}
     driven, reference = parts.get(way, prims.joints).get(first), prims.sites.get(second) if way == "site" else None
     if not is_known:
@@ -227,9 +235,7 @@ def _write_actuator(source: Compiled, index: int, prims: Prims, ignored: Collect
     write(prim, "mjc:gear", model.actuator_gear[output], np.eye(6)[0])
     for part, law in laws.items():
         write(prim, f"mjc:{part}Type", law, LAWS[f"mjc:{part}Type"][0])
-        write(
-            prim, f"mjc:{part}Prm", getattr(model, f"actuator_{part}prm")[index, :10], np.eye(10)[0] * (part != "bias")
-        )
+        write(prim, f"mjc:{part}Prm", parameters[part], np.eye(10)[0] * (part != "bias"))
     for part, row in (("ctrl", control), ("force", index), ("act", index)):
         is_on, values = (getattr(model, f"actuator_{part}{each}")[row] for each in ("limited", "range"))
         write_span(prim, f"mjc:{part}Range", f"mjc:{part}Limited", is_on, values)
@@ -240,6 +246,17 @@ def _write_actuator(source: Compiled, index: int, prims: Prims, ignored: Collect
         write(prim, UNIT_ACCELERATION, model.actuator_acc0[output])
     group = int(model.actuator_group[index])
     write(prim, ENABLED, not (is_idle or (0 <= group < 31 and model.opt.disableactuator >> group & 1)), True)
+
+
+def _pid_plugin(source: Compiled, actuator: int) -> dict[str, float]:
+    """Its settings, if it is MuJoCo's PID plugin and takes its control unfiltered."""
+    model, plugin = source.model, source.model.actuator_plugin[actuator]
+    if plugin < 0 or model.actuator_dyntype[actuator]:
+        return {}
+    if not any(root.find(".//*[@plugin='mujoco.pid']") is not None for root in source.documents.values()):
+        return {}
+    values = np.array(model.plugin_attr, np.uint8)[model.plugin_attradr[plugin] :].tobytes().split(b"\0")
+    return {key: float(text or 0) for key, text in zip(("kp", "ki", "kd", "imax", "slewmax"), values, strict=False)}
 
 
 def _free_joint_sites(model: Any, index: int, way: str, prims: Prims) -> tuple[Usd.Prim | None, Usd.Prim | None]:

@@ -12,7 +12,7 @@ from isogym.usd.account import Account
 
 _HARMLESS = {
     "it is only seen": r"link/visual\b.*|(link/collision/|gazebo/)?material\b.*|gazebo/visual\b.*",
-    "a label": r"robot/.*|.*/(name|xmlns\b.*)|link/type|link/collision/verbose\b.*|gazebo/reference",
+    "a label": r"robot/.*|.*/name|link/type|link/collision/verbose\b.*|gazebo/reference",
     "it is for the robot's controller": r"transmission\b.*|ros2_control\b.*|joint/calibration\b.*",
     "a sensor": r"(gazebo/)?sensor\b.*|gazebo/(provideFeedback|laserRetro)\b.*",
     "it is for planning": r"link/(collision_checking|self_collision_checking|self_filter)\b.*",

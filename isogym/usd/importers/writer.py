@@ -4,14 +4,15 @@ import math
 from typing import Any
 
 import numpy as np
-from pxr import Gf, Sdf, Tf, Usd, UsdGeom, UsdPhysics, UsdShade
+from pxr import Gf, Sdf, Usd, UsdGeom, UsdPhysics, UsdShade
 
 from isogym.model import Joint
 from isogym.usd.authoring import connect, define_material, define_shape, write_mass
 from isogym.usd.contacts import MAX_HULL, write_contact
 from isogym.usd.frames import place
 from isogym.usd.importers.description import Description, Geometry, Written
-from isogym.usd.schemas import DISABLE_GRAVITY, DONT_COLLAPSE, NAME, STATED_MASS, set_attribute
+from isogym.usd.naming import child
+from isogym.usd.schemas import DISABLE_GRAVITY, DONT_COLLAPSE, STATED_MASS, set_attribute
 
 _JOINT_TYPES = {
     "revolute": "PhysicsRevoluteJoint",
@@ -41,16 +42,6 @@ def write_robot(stage: Usd.Stage, path: Sdf.Path, robot: Description) -> Usd.Pri
         robot.finish(Written(root, links, joints, geometries))
     robot.account.save(root)
     return root
-
-
-def child(parent: Usd.Prim, name: str, kind: str, keeps_name: bool = False) -> Usd.Prim:
-    """A name from a file may hold any text, or be there twice."""
-    valid = Tf.MakeValidIdentifier(name)
-    while parent.GetChild(valid):
-        valid += "_"
-    prim = parent.GetStage().DefinePrim(parent.GetPath().AppendChild(valid), kind)
-    set_attribute(prim, NAME, name if keeps_name and valid != name else None)
-    return prim
 
 
 def _geometry(link: Usd.Prim, geometry: Geometry, has_visuals: bool) -> Usd.Prim:
@@ -130,7 +121,7 @@ def _describe_axis(prim: Usd.Prim, joint: Joint) -> None:
         "mjc:springref": joint.spring_rest * unit,
         "mjc:ref": joint.reference * unit,
     }
-    stated = {name: value for name, value in values.items() if value not in (0, math.inf)}
+    stated = {name: value for name, value in values.items() if value != (math.inf if ":max" in name else 0)}
     if any(name.startswith("drive:") for name in stated):
         UsdPhysics.DriveAPI.Apply(prim, instance)
     limits = zip(("physics:lowerLimit", "physics:upperLimit"), joint.limits, strict=True)

@@ -1,58 +1,72 @@
 """Reading XML as robots' files are saved, which is as loosely as TinyXML, their usual parser, lets them be."""
 
-import codecs
 import re
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import Element, TreeBuilder
-from xml.parsers import expat
 
 from lxml import etree
 
 from isogym.errors import ConfigError
 
-_DECLARED = re.compile(rb"\s*<\?xml[^>]{0,200}?encoding\s*=\s*[\"']([\w.-]+)")
-_UNREAD = re.compile(r"<!--.*?(?:-->|\Z)|<\?.*?(?:\?>|\Z)|<!\[CDATA\[.*?(?:\]\]>|\Z)", re.DOTALL)
-_BARE_AMPERSAND = re.compile(r"&(?!#?\w{1,64};)")
+_UNREAD = re.compile(rb"<!--.*?(?:-->|\Z)|<!\[CDATA\[.*?(?:\]\]>|\Z)|<\?.*?(?:\?>|\Z)", re.DOTALL)
+_DECLARATION = re.compile(rb"\s*(<\?xml\s(?![^>]*(?i:utf-?(?:16|32)))[^>\n]*\?>)")
+"""One that can be matched as bytes is not in the UTF-16 that an editor may have left it naming."""
+_BARE_AMPERSAND = re.compile(rb"&(?!#?\w{1,64};)")
+_FORGIVEN = (etree.ErrorTypes.NS_ERR_UNDEFINED_NAMESPACE, etree.ErrorTypes.WAR_NS_URI)
 
 
-def _text(file: Path) -> str:
-    """Without comments, which may hold anything. Lines keep their numbers."""
+@dataclass(frozen=True)
+class Document:
+    root: Any
+    """As much as could be made of the file, or None."""
+    fault: str
+    """Its first, if it has any."""
+
+    def sound_root(self) -> Any:
+        if self.fault or self.root is None:
+            raise ConfigError(self.fault or "it is not well-formed XML: it has no element.")
+        return self.root
+
+
+def read_xml(file: Path) -> Document:
     try:
         data = file.read_bytes()
     except OSError as error:
-        raise ConfigError(f"it cannot be read: {error.strerror}.") from None
-    # Editors change a file's encoding and leave its declaration, so that counts only for what is not UTF-8.
-    declared = match[1].decode() if (match := _DECLARED.match(data)) else "utf-8"
-    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
-    if encoding != "utf-16" and data.decode(errors="ignore").encode() != data:
-        encoding = "cp1252" if declared.lower().startswith("utf") else declared
+        return Document(None, f"it cannot be read: {error.strerror}.")
+    parser = etree.XMLParser(recover=True, resolve_entities="internal", remove_comments=True, remove_pis=True)
     try:
-        text = data.decode(encoding, errors="replace")
-    except LookupError:
-        raise ConfigError(f"its encoding, {encoding!r}, is unknown. Save it as UTF-8.") from None
-    text = _UNREAD.sub(lambda found: "\n" * found[0].count("\n"), text.rstrip("\0\x1a \r\n"))
-    return _BARE_AMPERSAND.sub("&amp;", text)
-
-
-def root_tag(file: Path) -> str | None:
-    return match[1] if (match := re.search(r"<([^\W\d][\w:.-]*)", _text(file))) else None
+        root = etree.fromstring(data if b"\0" in data[:4] else _tidied(data), parser)
+    except etree.XMLSyntaxError as error:
+        return Document(None, f"it is not well-formed XML: {error.msg}.")
+    for element in root.iter("*") if root is not None else ():
+        if element.prefix is None and element.tag.startswith("{"):  # a default namespace
+            element.tag = element.tag.rpartition("}")[2]
+    faults = (_described(each) for each in parser.error_log.filter_from_errors() if each.type not in _FORGIVEN)
+    return Document(root, next(faults, ""))
 
 
 def forgiving_root(file: Path) -> Any:
-    """As much as can be made of a file whose real reader will name its faults. None if that is nothing."""
-    try:
-        return etree.fromstring(_text(file).encode(), etree.XMLParser(recover=True, resolve_entities=False))
-    except (etree.XMLSyntaxError, ConfigError):
-        return None
+    """For a file whose real reader will name its faults. None if nothing can be made of it."""
+    return read_xml(file).root
 
 
-def strict_root(file: Path) -> Element:
-    """Names stay as they are written, so a prefix need not be declared."""
-    parser, tree = expat.ParserCreate(), TreeBuilder()
-    parser.StartElementHandler, parser.EndElementHandler, parser.CharacterDataHandler = tree.start, tree.end, tree.data
-    try:
-        parser.Parse(_text(file), True)
-    except expat.ExpatError as error:
-        raise ConfigError(f"it is not well-formed XML: {error}.") from None
-    return tree.close()
+def strict_root(file: Path) -> Any:
+    """Raises at its first fault."""
+    return read_xml(file).sound_root()
+
+
+def _tidied(data: bytes) -> bytes:
+    """Without comments, which may hold anything, or padding. Lines keep their numbers."""
+    declaration = found[1] if (found := _DECLARATION.match(data)) else b""
+    rest = _UNREAD.sub(lambda each: b"\n" * each[0].count(b"\n"), data.rstrip(b"\0\x1a \r\n"))
+    return declaration + _BARE_AMPERSAND.sub(b"&amp;", rest)
+
+
+def _described(error: Any) -> str:
+    if "ENCODING" in error.type_name:
+        return (
+            f"line {error.line} is not in the encoding that it declares, or in UTF-8 if it declares none "
+            f"({error.message.strip()}). Save it as UTF-8."
+        )
+    return f"it is not well-formed XML: {error.message.strip()}, at line {error.line}, column {error.column}."

@@ -8,11 +8,11 @@ from pxr import Usd
 from isogym.model import MUJOCO_COMPLIANCE, ArticulationModel, Body, Compliance, FluidShape, Joint, pose_matrix
 from isogym.usd.attributes import authored
 from isogym.usd.frames import quat_xyzw, world_pose
-from isogym.usd.mjc.values import compliance, has_schema, is_as_mujoco, number, numbers, span
+from isogym.usd.mjc.values import compliance, is_as_mujoco, number, numbers, span
 
 MOCAP, SCENERY, SEPARATE = "isogym:mocap", "isogym:scenery", "isogym:separateTrees"
 """`SCENERY` is on the top link of a tree that cannot move, in an MJCF file. `SEPARATE` is on that file's root."""
-FREE_JOINT = {name: f"isogym:freeJoint:{name}" for name in ("damping", "armature", "friction")}
+FREE_JOINT = {name: f"isogym:freeJoint:{name}" for name in ("damping", "armature", "friction", "stiffness")}
 MASSLESS_CENTRE = "isogym:masslessCentre"
 """Where MuJoCo puts the centre of a link with no mass. The softness of a weld to that link is scaled there."""
 FLUID_RADII, FLUID = "isogym:fluid:radii", "isogym:fluid:parameters"
@@ -37,13 +37,15 @@ def add_to_body(body: Body, prim: Usd.Prim, is_in_fluid: bool) -> None:
 
 def add_to_root(model: ArticulationModel, prim: Usd.Prim) -> None:
     model.is_mocap = bool(authored(prim, MOCAP))
-    model.root_damping, model.root_armature, model.root_friction = (number(prim, each) for each in FREE_JOINT.values())
+    for field, name in FREE_JOINT.items():
+        setattr(model, f"root_{field}", number(prim, name))
 
 
 def add_to_joint(joint: Joint, prim: Usd.Prim, limit_compliance: Compliance) -> None:
     """`limit_compliance` is the scene's."""
-    if joint.kind == "ball" and (angle := number(prim, "physics:coneAngle0Limit", -1.0)) >= 0:
-        joint.max_angle = math.radians(angle) if has_schema(prim, "MjcJointAPI") else math.inf
+    if joint.kind == "ball":
+        cones = [number(prim, f"physics:coneAngle{side}Limit", -1.0) for side in "01"]
+        joint.max_angle = math.radians(max(cones)) if min(cones) >= 0 else math.inf
     if any(map(math.isfinite, (*joint.limits, joint.max_angle))):
         joint.limit_compliance = compliance(prim, "limit", limit_compliance)
         joint.limit_margin = number(prim, "mjc:margin")

@@ -1,6 +1,8 @@
 """A `FileCfg`'s `conventions` and `ignore`, applied to the prims that its file gave."""
 
 import logging
+import math
+import re
 from collections.abc import Collection, Iterable
 
 from pxr import Gf, Sdf, Usd, UsdPhysics
@@ -36,14 +38,16 @@ _LIMITS = ("physics:lowerLimit", "physics:upperLimit", "physics:coneAngle0Limit"
 _FORGOTTEN_BY_FLAG = {
     "frictionloss": ("mjc:frictionloss", FREE_JOINT["friction"]),
     "limit": (*_LIMITS, "mjc:limited", "mjc:range:min", "mjc:range:max"),
-    "spring": ("mjc:stiffness",),
+    "spring": ("mjc:stiffness", FREE_JOINT["stiffness"]),
     "damper": ("mjc:damping", FREE_JOINT["damping"]),
     "clampctrl": ("mjc:ctrlLimited", "mjc:ctrlRange:min", "mjc:ctrlRange:max"),
 }
+_GAINS = re.compile(r"(mjc|newton|physxJoint\w*|drive):(.*:)?(armature|damping|stiffness|\w*[fF]riction\w*)")
 _MEDIUM = ("mjc:option:density", "mjc:option:viscosity")
 _FORGOTTEN_BY_WORD = {
     "passive_forces": (*_MEDIUM, "mjc:gravcomp", *FREE_JOINT.values()),
     "ball_limits": _LIMITS[2:],
+    "load_friction": ("physxJoint:jointFriction",),
     "joint_compliance": tuple(f"mjc:sol{kind}{of}" for kind in ("ref", "imp") for of in ("limit", "friction")),
 }
 
@@ -54,6 +58,7 @@ def apply_conventions(root: Usd.Prim, as_mujoco: bool, ignored: Collection[str],
         set_attribute(root, SELF_COLLISION, True)
     _compensate_gravity(list(prims_under(root)), as_mujoco)
     _leave_out(root, ignored, account)
+    _leave_out_infinities(root, account)
     prims = list(prims_under(root))
     actuators = [each for each in prims if each.GetTypeName() == ACTUATOR]
     joints = [each for each in prims if each.IsA(UsdPhysics.Joint)]
@@ -122,6 +127,15 @@ def _leave_out(root: Usd.Prim, ignored: Collection[str], account: Account) -> No
             elif "actuators" in ignored and (authored(root, AS_MUJOCO) or not drives.is_plain(prim)):
                 leaving.append(prim)
     remove(root, leaving)
+
+
+def _leave_out_infinities(root: Usd.Prim, account: Account) -> None:
+    """An infinite gain cannot be simulated, but an actuator's cfg often takes its place."""
+    for joint in (each for each in prims_under(root) if each.IsA(UsdPhysics.Joint)):
+        for name in filter(_GAINS.fullmatch, joint.GetAuthoredPropertyNames()):
+            if authored(joint, name) == math.inf:
+                account.add(name, "reported", "it is infinite, and is left out.", name_of(joint))
+                forget(joint, name)
 
 
 def _compensate_gravity(prims: list[Usd.Prim], as_mujoco: bool) -> None:

@@ -12,11 +12,11 @@ from isogym.backends.fused import FusedCfg
 from isogym.backends.newton import NewtonCfg, NewtonVbdCfg
 from isogym.errors import UnsupportedError
 from isogym.scene import InteractiveScene, InteractiveSceneCfg
-from isogym.sensors import CameraCfg
+from isogym.sensors import CameraCfg, GridPatternCfg, RayCasterCfg
 from isogym.sim import SimulationCfg, SimulationContext
 from isogym.testing.contacts import MASS, SLAB
 from isogym.testing.rig import GRAVITY, NUM_ENVS, Contract
-from isogym.usd import DeformableBodyMaterialCfg, MeshCuboidCfg
+from isogym.usd import DeformableBodyMaterialCfg, MeshCuboidCfg, SphereCfg
 
 pytest.importorskip("newton")
 
@@ -47,9 +47,14 @@ def test_the_other_backends_point_to_newton_vbd(physics):
 
 
 @pytest.mark.slow
-def test_a_hanging_block_sags_by_its_stiffness_and_the_camera_sees_it(device):
+def test_a_hanging_block_sags_by_its_stiffness_and_a_camera_and_a_ray_see_it(device):
     below = CameraCfg("{ENV_REGEX_NS}/camera", 9, 9, ["depth"], CameraCfg.OffsetCfg((0.0, 0.0, 0.5)))
-    with scene_of(NewtonVbdCfg(), device, block=block(1.0), camera=below) as scene:
+    ray = GridPatternCfg(resolution=1.0, size=(0.0, 0.0), direction=(0.0, 0.0, 1.0))
+    others = {
+        "post": RigidObjectCfg(spawn=SphereCfg(0.01, fix_base=True)),
+        "probe": RayCasterCfg("{ENV_REGEX_NS}/post", pattern_cfg=ray, mesh_prim_paths=["{ENV_REGEX_NS}/block"]),
+    }
+    with scene_of(NewtonVbdCfg(), device, block=block(1.0), camera=below, **others) as scene:
         soft, moduli = scene["block"], np.geomspace(2e4, 1e5, NUM_ENVS)
         start = soft.data.nodal_pos_w.numpy().copy()
         soft.set_youngs_modulus_index(modulus=moduli)
@@ -60,6 +65,7 @@ def test_a_hanging_block_sags_by_its_stiffness_and_the_camera_sees_it(device):
         sag = (start - soft.data.nodal_pos_w.numpy())[:, start[0, :, 2] < 0.91, 2].mean(1)
         assert sag == pytest.approx(DENSITY * GRAVITY * LENGTH**2 / (2 * moduli), rel=0.02)
         assert scene["camera"].data.output["depth"].numpy()[:, 4, 4, 0] == pytest.approx(0.4 - sag, abs=5e-4)
+        assert scene["probe"].data.ray_distances.numpy()[:, 0] == pytest.approx(0.9 - sag, abs=5e-4)
         soft.reset([1])
         assert (soft.data.nodal_pos_w.numpy() == start).all((1, 2)).tolist() == [0, 1, 0, 0, 0, 0, 0, 0]
         for _ in range(20):

@@ -171,6 +171,19 @@ def test_a_state_that_does_not_fit_changes_nothing():
         torch.testing.assert_close(ant.get_state().arrays, before.arrays, rtol=0, atol=0)
 
 
+def test_only_a_state_of_an_earlier_revision_may_lack_an_array():
+    with make(CARTPOLE) as env:
+        env.reset()
+        state = env.get_state()
+        del state.arrays[next(name for name in state.arrays if name.endswith("/joint_acc"))]
+        with pytest.raises(ConfigError, match="joint_acc"):
+            env.set_state(state)
+        del state.values["revision"]
+        run(env, 2)
+        env.set_state(state)
+        torch.testing.assert_close({name: env.get_state().arrays[name] for name in state.arrays}, state.arrays)
+
+
 def test_a_bad_file_is_named(tmp_path):
     good, path = Path(__file__).with_name("ant_format_1.npz").read_bytes(), tmp_path / "state.npz"
     with pytest.raises(ConfigError, match="No such state"):

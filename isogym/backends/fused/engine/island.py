@@ -118,7 +118,7 @@ class Island:
         counts = [
             len(robot.others) + 1
             for robot, model in zip(self.robots, self.models, strict=True)
-            if len(model.bodies) > 1 or model.root_friction or model.path in tied
+            if len(model.bodies) > 1 or model.root_friction or model.root_stiffness or model.path in tied
         ]
         islands = [self]
         for env in range(1, min(math.lcm(*counts), self._num_envs)):

@@ -12,9 +12,11 @@ from isogym.backends.fused.engine.algebra import (
     congruent,
     cross,
     packed,
+    quat_from_rotation,
     solved,
     symmetric,
     unpacked,
+    vector_from_quat,
     wrench_from,
 )
 from isogym.backends.fused.engine.fluid import Fluids
@@ -64,6 +66,8 @@ class Loads:
         self._fluids = Fluids(trace, bodies)
         root_dampings = [float(model.root_damping * (not model.fixed_base)) for model in island.models]
         self._root_damping = table([0.0] * trace.num_joints + root_dampings)
+        root_springs = [float(model.root_stiffness * (not model.fixed_base)) for model in island.models]
+        stiffness = table([0.0] * trace.num_joints + root_springs)
         self.has_damping = not is_unforced and (
             (island.damps_joints and any(root_dampings)) or (island.damps_everything and self._fluids.are_any)
         )
@@ -82,10 +86,22 @@ class Loads:
             if any(root_dampings) and not is_unforced:
                 twist = vector([*kinematics.frames[frame].velocity, *kinematics.frames[frame].spin])
                 Cells(sums[10:]).add(twist * -self._root_damping[frame])
+            if any(root_springs) and not is_unforced:
+                with code.when(stiffness[frame] > 0.0):
+                    Cells(sums[10:]).add(self._from_rest(frame) * -stiffness[frame])
             with code.when(is_lone[frame] & (not is_unforced)):
                 Cells(sums[13:]).add(self._to_midpoint_rule(frame, sums.get()))
             (own.mass,), own.moment, own.tensor, own.wrench = np.split(sums.get(), [1, 4, 10])
             own.damping = damping.get()
+
+    def _from_rest(self, frame: Value) -> np.ndarray:
+        """How far a root has moved and turned from its place in the file, in the env's axes."""
+        trace, robot = self._trace, maximum(frame - self._trace.num_joints, 0)
+        rest = trace.table_by_env(lambda own: (model.bodies[0].pose[:3] for model in own.models))[robot]
+        turn = self._kinematics.frames[frame].rotation.reshape(3, 3) @ rest[:, :3].T
+        return vector(
+            [*(self._kinematics.roots[robot].origin - rest[:, 3]), *vector_from_quat(quat_from_rotation(turn))]
+        )
 
     def _to_midpoint_rule(self, frame: Value, sums: np.ndarray) -> np.ndarray:
         """The torque that turns a lone body's explicit gyroscopic one into that rule's."""

@@ -32,7 +32,7 @@
       </body>
     </body>
     <body name="carrier" pos="1 0 0.029">
-      <joint name="carrier" type="free" damping="0.3" armature="0.01" frictionloss="0.02"/>
+      <joint name="carrier" type="free" damping="0.3" armature="0.01" frictionloss="0.02" stiffness="3"/>
       <geom fromto="-0.2 -0.1 0 0.2 0.1 0" contype="1" friction="0.3"/>
       <site name="nozzle" pos="0.1 0 0.02" euler="0.2 0.3 0"/>
       <body name="mast" pos="0 0 0.05">
