@@ -64,7 +64,10 @@ def family(folder, sizes):
     return paths, ArticulationCfg(spawn=MultiAssetCfg([FileCfg(path, conventions="mujoco") for path in paths]))
 
 
-def test_each_env_steps_and_reads_as_mujoco_does_with_its_own_file(tmp_path):
+@pytest.mark.parametrize(
+    ("device", "lanes"), [("cpu", None), *(pytest.param("cuda", lanes, marks=pytest.mark.cuda) for lanes in (1, 8))]
+)
+def test_each_env_steps_and_reads_as_mujoco_does_with_its_own_file(device, lanes, tmp_path):
     (paths, robot), count = family(tmp_path, SIZES), 11
     models = [converged_model(paths[env % 3]) for env in range(count)]
     states = [draw_states(model, 1, seed=env, steps=6)[0] for env, model in enumerate(models)]
@@ -76,10 +79,12 @@ def test_each_env_steps_and_reads_as_mujoco_does_with_its_own_file(tmp_path):
             "{ENV_REGEX_NS}/robot/back", target_frames=[FrameTransformerCfg.FrameCfg("{ENV_REGEX_NS}/robot/tip")]
         ),
     }
-    with SimulationContext(file_cfgs(paths[0], device="cpu")[0]) as sim:
+    sim_cfg = file_cfgs(paths[0], device=device)[0]
+    sim_cfg.physics.lanes = lanes
+    with SimulationContext(sim_cfg) as sim:
         scene = InteractiveScene(InteractiveSceneCfg(num_envs=count, entities=entities))
         sim.reset()
-        data, twin, origins = scene["robot"].data, Twin(scene, models[0]), scene.env_origins.numpy()
+        data, twin, origins = scene["robot"].data, Twin(scene, models[0]), scene.env_origins.cpu().numpy()
         assert data.default_root_pose.numpy()[:, 2] == pytest.approx([model.qpos0[2] for model in models])
         jacobians, places = data.frame_jacobian_w("tip"), data.body_pos_w
         twin.write(states)

@@ -178,6 +178,11 @@ class TestLoadFriction(Contract):
                 assert not rig.robot.data.joint_friction.numpy().any()
 
 
+@pytest.mark.cuda
+class TestLoadFrictionOnNewton(TestLoadFriction):
+    physics, device = physics_cfg("newton_mjwarp"), "cuda"
+
+
 def test_a_distance_joint_is_a_rope(read):
     rope = joint("Distance", "rope", None, "a", "float physics:maxDistance = 50")
     scene, model = read(usda(link("a") + rope, head="metersPerUnit = 0.01"))
