@@ -1,4 +1,4 @@
-"""A gripper grasps, a hand closes and an arm reaches, from unedited files, on `fused` and in C MuJoCo.
+"""A gripper grasps, a hand closes and an arm reaches, from unedited files, on one backend and in C MuJoCo.
 
 python benchmarks/mechanisms.py FOLDER  # which holds MuJoCo Menagerie and Gymnasium-Robotics
 """
@@ -43,8 +43,10 @@ TASKS: dict[str, tuple[Script, str]] = {
 }
 
 
-def compare(path: Path, script: Script, watched: str, seconds: float) -> list[str]:
-    model, scene = converged_model(path), load_scene(path, device="cpu")
+def compare(
+    path: Path, script: Script, watched: str, seconds: float, physics: str = "fused", device: str = "cpu"
+) -> list[str]:
+    model, scene = converged_model(path), load_scene(path, 1, physics, device)
     theirs, ours = mujoco.MjData(model), mujoco.MjData(model)
     mujoco.mj_kinematics(model, theirs)
     start, farthest = theirs.body(watched).xpos.copy(), 0.0
@@ -68,10 +70,10 @@ def compare(path: Path, script: Script, watched: str, seconds: float) -> list[st
     return [watched, *(f"{1e3 * each:.4g} mm" for each in lengths), *(f"{1e3 * each:.4g} mrad" for each in angles)]
 
 
-def main(folder: tyro.conf.Positional[Path], seconds: float = 3.0) -> None:
+def main(folder: tyro.conf.Positional[Path], seconds: float = 3.0, physics: str = "fused", device: str = "cpu") -> None:
     """Run each file that the folder holds."""
     rows = [
-        [name, *compare(path, *task, seconds)]
+        [name, *compare(path, *task, seconds, physics, device)]
         for name, task in TASKS.items()
         for path in sorted(folder.rglob(name))[:1]
     ]

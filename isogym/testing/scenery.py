@@ -28,7 +28,7 @@ FIELD = """
 </mujoco>"""
 
 
-def _groove(folder: Path) -> RigidObjectCfg:
+def groove(folder: Path) -> RigidObjectCfg:
     stage = Usd.Stage.CreateNew(str(path := folder / "groove.usda"))
     stage.SetDefaultPrim(root := UsdGeom.Xform.Define(stage, "/groove").GetPrim())
     UsdPhysics.RigidBodyAPI.Apply(root).CreateKinematicEnabledAttr(True)
@@ -53,7 +53,7 @@ class SceneryContract(Contract):
             )
 
     def test_a_ball_rests_in_the_hollow_of_a_concave_mesh(self, tmp_path: Path) -> None:
-        with self.rig(body_at(BALL, 0.2), groove=_groove(tmp_path)) as rig:
+        with self.rig(body_at(BALL, 0.2), groove=groove(tmp_path)) as rig:
             rig.run(1.0)
             expected = [0.0, BALL.radius * math.hypot(1, SLOPE)]
             assert rig.data.root_pose.numpy()[:, 1:3] == pytest.approx(np.tile(expected, (NUM_ENVS, 1)), abs=2e-3)

@@ -12,6 +12,7 @@ from isogym.backends.newton.cfg import MJWarpSolverCfg, NewtonBuilderCfg
 from isogym.backends.newton.cores import add_cores, cored_shapes
 from isogym.backends.newton.visuals import add_ground, add_primitive, add_visuals
 from isogym.backends.newton.worlds import add_worlds
+from isogym.backends.planes import SLAB, slab
 from isogym.model import (
     MUJOCO_COMPLIANCE,
     RIGID,
@@ -29,6 +30,7 @@ from isogym.model import (
     pose_vector,
     single_joint_links,
 )
+from isogym.model.alternatives import each_alternative
 from isogym.rendering import NewtonWarpRendererCfg
 from isogym.sim import ClonePlan, SimulationContext
 
@@ -45,8 +47,6 @@ _FRICTION_MODES = {
 }
 _LEAST_FRICTION = 2e-5  # MuJoCo warns below 1e-5
 _GROUND_CONTACTS = {"sphere": 1, "capsule": 2, "cylinder": 4, "box": 4, "hull": 4, "ellipsoid": 2}
-_SLAB = (50.0, 50.0, 1.0)
-"""Half extents of the box that Newton's own contacts take for a plane on a body, m."""
 _ON_TERRAIN = 3
 """How many times more contacts a shape may have there."""
 
@@ -73,9 +73,27 @@ class NewtonCloneContext:
         if any(isinstance(each.cfg, NewtonWarpRendererCfg) for each in self._sim.backends("renderer")):
             add_visuals(prototype, self._sim.render_context.visuals, scene.body_paths())
         add_worlds(builder, prototype, scene, plan.num_envs)
+        _place_joints(builder, prototype, scene)
         if (ground := scene.ground) is not None:
             add_ground(builder, ground, **_surface(ground, scene.contact_compliance, is_visible=True))
             _filter_ground(builder, prototype, scene)
+
+
+def _place_joints(builder: newton.ModelBuilder, prototype: newton.ModelBuilder, scene: SceneModel) -> None:
+    """Where each world's asset has them."""
+    for model, first in zip(scene.articulations.values(), prototype.articulation_start, strict=False):
+        assets = each_alternative(model)
+        for number, asset in enumerate(assets[1:], start=1):
+            for index, link in enumerate(single_joint_links(asset)[1:], start=first + 1):
+                frames = _joint_frames(link)
+                for world in range(number, builder.world_count, len(assets)):
+                    joint = world * prototype.joint_count + index
+                    builder.joint_X_p[joint], builder.joint_X_c[joint] = frames
+
+
+def _joint_frames(link: Link) -> tuple[wp.transform, wp.transform]:
+    """In its parent, and in itself."""
+    return as_transform(_at_reference(link) @ link.frame), as_transform(link.frame)
 
 
 def newton_collides(scene: SceneModel, continuous_collision: bool) -> bool:
@@ -163,6 +181,8 @@ def _add_articulation(
     own, can_touch = body_links(links), set(model.collision_pairs())
     pulls = [each.transmission for each in scene.actuators if isinstance(each.transmission, Adhesion)]
     gaps, shapes = dict(gap for pull in pulls for gap in pull.gaps), []
+    for pair in scene.contact_pairs.values() if for_newtons_contacts else ():  # its pipeline knows no pair's margin
+        gaps |= {path: max(gaps.get(path, 0.0), pair.margin) for path in (pair.first, pair.second)}
     for shape in model.shapes:
         surface = _surface(shape, scene.contact_compliance, gap=gaps.get(shape.path, 0.0))
         add = add_collider if for_newtons_contacts else _add_for_mujoco
@@ -190,11 +210,8 @@ def _add_free_joint(builder: newton.ModelBuilder, model: ArticulationModel, chil
 
 
 def _add_joint(builder: newton.ModelBuilder, link: Link, parent: int, child: int, limit: Compliance) -> int:
-    common: dict[str, Any] = {
-        "parent_xform": as_transform(_at_reference(link) @ link.frame),
-        "child_xform": as_transform(link.frame),
-        "collision_filter_parent": False,  # the model says which shapes touch
-    }
+    common: dict[str, Any] = dict(zip(("parent_xform", "child_xform"), _joint_frames(link), strict=True))
+    common["collision_filter_parent"] = False  # the model says which shapes touch
     if (joint := link.joint) is None:
         return builder.add_joint_fixed(parent, child, **common)
     limit = joint.limit_compliance or limit
@@ -222,10 +239,8 @@ def _add_joint(builder: newton.ModelBuilder, link: Link, parent: int, child: int
 
 
 def add_collider(builder: newton.ModelBuilder, shape: Shape, body: int, **surface: Any) -> int:
+    shape = slab(shape) if shape.kind == "plane" else shape
     common = surface | {"xform": as_transform(shape.pose), "label": shape.path}
-    if shape.kind == "plane":
-        common["xform"] = as_transform(shape.pose @ pose_matrix((0, 0, -_SLAB[2])))
-        return add_primitive(builder, body, "box", _SLAB, **common)
     if shape.triangles is not None:
         mesh = newton.Mesh(shape.vertices, shape.triangles.ravel(), compute_inertia=False)
         return builder.add_shape_mesh(body, mesh=mesh, **common)
@@ -242,7 +257,7 @@ def _add_for_mujoco(builder: newton.ModelBuilder, shape: Shape, body: int, **sur
         return add_collider(builder, shape, body, **surface)
     lowest = 0.0 if shape.heights is None else shape.heights.min() * shape.size[2]
     surface |= {"xform": as_transform(shape.pose @ pose_matrix((0, 0, lowest))), "label": shape.path}
-    return add_primitive(builder, body, "box", shape.size[:3] if shape.kind == "heightfield" else _SLAB, **surface)
+    return add_primitive(builder, body, "box", shape.size[:3] if shape.kind == "heightfield" else SLAB, **surface)
 
 
 def _surface(
@@ -258,6 +273,7 @@ def _surface(
             friction_mode=_FRICTION_MODES[surface.dimension],
             margin=surface.margin,
             gap=gap,
+            kf=-1.0,  # a positive one would replace the friction's softness where Newton finds the contacts
             is_visible=is_visible,
         ),
         "custom_attributes": {

@@ -23,6 +23,7 @@ class NewtonArrays:
     balls: wp.array[int]
     """The first joint of each."""
     joint_frame: wp.array[wp.transform]
+    """Each body's, for each of a `MultiAssetCfg`'s assets in turn."""
     root_q: wp.array[wp.transform]
     """A floating root's pose, or a fixed one's mount."""
     root_qd: wp.array[wp.spatial_vector]
@@ -198,7 +199,8 @@ def pull_wrenches(env: int, robot: ArticulationState, newton: NewtonArrays, bodi
     """Newton gives them in world axes, about the centre of mass."""
     for index in range(bodies.shape[0]):
         body = bodies[index]
-        link, frame = newton.link[body], newton.joint_frame[body]
+        link = newton.link[body]
+        frame = newton.joint_frame[(env * newton.link.shape[0] + body) % newton.joint_frame.shape[0]]
         wxyz, wrench = newton.mujoco_xquat[env, newton.mujoco_body[link]], newton.body_parent_f[env, link]
         orientation = wp.quat(wxyz[1], wxyz[2], wxyz[3], wxyz[0])
         force = wp.quat_rotate_inv(orientation, wp.spatial_top(wrench))

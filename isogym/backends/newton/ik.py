@@ -13,6 +13,7 @@ from newton import ik
 from isogym.backends.newton.builder import NO_LIMIT, as_transform
 from isogym.errors import UnsupportedError
 from isogym.model import body_links, single_joint_links
+from isogym.model.alternatives import has_own_links
 from isogym.sim.dispatch.programs import on_torch_stream
 
 
@@ -38,6 +39,8 @@ class InverseKinematics:
     def __init__(self, robot: Any, goals: Sequence[FrameGoal], limit_weights: Sequence[float], **options: Any) -> None:
         if not robot.is_fixed_base or any(joint.kind == "ball" for joint in robot.model.joints):
             raise UnsupportedError("Newton's inverse kinematics takes a fixed base, and no ball joints.")
+        if has_own_links(robot.model):
+            raise UnsupportedError("Newton's inverse kinematics takes the same link lengths in every env.")
         self._device, links = robot.device, single_joint_links(robot.model)
         moved = [id(link.joint) for link in links if link.joint is not None]
         self._coordinates = torch.tensor([moved.index(id(each)) for each in robot.model.joints], device=self._device)

@@ -33,7 +33,6 @@ def _without_gradients() -> Iterator[None]:
 
 with _without_gradients():
     from isogym.backends.newton import builder, faults
-    from isogym.backends.newton.combining import CombiningSolver
     from isogym.backends.newton.controls import Controls
     from isogym.backends.newton.scene_solver import SceneSolver
     from isogym.backends.newton.solver import NOTIFY, Solver
@@ -78,7 +77,7 @@ class NewtonManager(PhysicsManager):
         with self._compiling():
             self._backend = sim.get_or_create_backend(NewtonBackendCfg())
             terrain = TerrainContacts(sim, self._backend.model) if "terrain" in features else None
-            native = functools.partial(CombiningSolver if "combine modes" in features else SceneSolver, sim.model)
+            native = functools.partial(SceneSolver, sim.model)
             collides = builder.newton_collides(sim.model, self.cfg.continuous_collision)
             self.solver = Solver(
                 self._backend, options, contacts, wrenches, partners, self._triangle_pairs, terrain, native, collides

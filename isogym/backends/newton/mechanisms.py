@@ -5,6 +5,7 @@ ellipsoid drag or one-sided force ranges. Here each keeps the meaning that the m
 """
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import mujoco
@@ -31,6 +32,7 @@ from isogym.model import (
     pose_vector,
     single_joint_links,
 )
+from isogym.model.alternatives import each_alternative
 
 _SPECK = 1e-7
 """The radius of a sphere that a fluid drags in place of a link that it should not drag at all, m."""
@@ -57,6 +59,7 @@ class SpecWriter:
         names = iter(bodies)
         self._spec_links = [[spec.body(next(names)) for _ in links] for links in self._links]
         self._count = 0
+        self._anchors: list[tuple[str, Any, Site]] = []
 
     def _new_name(self) -> str:
         self._count += 1
@@ -79,7 +82,28 @@ class SpecWriter:
         if site is None:
             return ""
         place = self._scene.locate(site)
-        return self.body(place.articulation, place.body).add_site(name=self._new_name(), **_placed(place.pose)).name
+        added = self.body(place.articulation, place.body).add_site(name=self._new_name(), **_placed(place.pose))
+        self._anchors.append(("site", added, site))
+        return added.name
+
+    def placed_by_asset(self) -> Iterator[tuple[str, Any, list[np.ndarray]]]:
+        """The spec's welded bodies, sites and geoms that are a `MultiAssetCfg`'s, with each asset's pose for them."""
+        for model, spec_links in zip(self._models, self._spec_links, strict=True):
+            assets = [single_joint_links(each) for each in each_alternative(model)] if model.alternatives else []
+            for index, links in enumerate(zip(*assets, strict=True)):
+                if index and links[0].joint is None:
+                    yield "body", spec_links[index], [link.pose for link in links]
+        for kind, part, site in self._anchors:
+            if site.alternatives:
+                count = 1 + max(len(self._models[each].alternatives) for each in self._owners(site))
+                yield kind, part, [self._scene.locate(site, asset).pose for asset in range(count)]
+
+    def _owners(self, site: Site) -> set[int]:
+        """The articulations with a part that it anchors. It may itself lie on the world."""
+        scene = self._scene
+        parts: list[Any] = [*scene.actuators, *scene.tendons, *scene.equalities]
+        using = [part for part in parts if any(each is site for each in scene.anchors_of(part))]
+        return {robot for part in using for robot in scene.articulations_of(part)}
 
     def _ghost(self, body: Any, pose: np.ndarray, kind: str, size: Any, **fields: Any) -> Any:
         """A geom that weighs nothing and touches nothing."""
@@ -123,6 +147,7 @@ class SpecWriter:
                 case Wrap(kind, frame, radius, side):
                     place = self._scene.locate(frame)
                     geom = self._ghost(self.body(place.articulation, place.body), place.pose, kind, radius)
+                    self._anchors.append(("geom", geom, frame))
                     added.wrap_geom(geom.name, self._site(side))
                 case _:
                     added.wrap_site(self._site(part))

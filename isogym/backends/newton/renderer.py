@@ -97,6 +97,8 @@ class NewtonWarpRenderer(BaseRenderer):
         sim, light = self.sim, self.cfg.lighting
         if sim.deformables:
             raise UnsupportedError("renderer=newton_warp does not draw deformable objects. Use renderer=warp.")
+        if any(each.alternatives for each in sim.model.articulations.values()):
+            raise UnsupportedError("renderer=newton_warp cannot draw another asset in each env. Use renderer=warp.")
         with progress_line("Compiling Newton's camera, once"), on_torch_stream(sim.device):
             is_own = isinstance(sim.physics_manager.cfg, NewtonCfg)
             self.model = sim.physics_manager.backend.model if is_own else self._render_only_model()
@@ -117,8 +119,6 @@ class NewtonWarpRenderer(BaseRenderer):
         from isogym.backends.newton.visuals import add_ground, add_visuals
         from isogym.backends.newton.worlds import add_worlds
 
-        if any(each.alternatives for each in self.sim.model.articulations.values()):
-            raise UnsupportedError("renderer=newton_warp cannot draw another asset in each env. Use renderer=warp.")
         one, every, paths = newton.ModelBuilder(), newton.ModelBuilder(), self.sim.model.body_paths()
         for path in paths:
             one.add_body(label=path, mass=1.0, inertia=wp.diag(wp.vec3(1.0)))

@@ -1,6 +1,5 @@
 """Newton's `SolverMuJoCo`, with the parts of a scene that its builder does not carry."""
 
-import warnings
 from typing import Any
 
 import mujoco
@@ -8,6 +7,7 @@ import numpy as np
 import warp as wp
 from newton.solvers import SolverMuJoCo
 
+from isogym.backends.newton.contact_rules import ContactRules
 from isogym.backends.newton.mechanisms import SpecWriter
 from isogym.errors import UnsupportedError
 from isogym.model import RIGID, SceneModel, pose_vector
@@ -68,6 +68,23 @@ class SceneSolver(SolverMuJoCo):
         if mimics := sorted(set(range(self.mj_model.neq)) - set(self.equalities)):  # Newton takes no compliance
             wp.to_torch(self.mjw_model.eq_solref)[:, mimics, 0] = RIGID.time_constant
             wp.to_torch(self.mjw_model.eq_solimp)[:, mimics, :2] = RIGID.impedance
+        paths = [model.shape_label[shape] if shape >= 0 else "" for shape in self.mjc_geom_to_newton_shape.numpy()[0]]
+        self._rules = ContactRules(scene, paths, self.mj_model, not self._use_mujoco_contacts)
+        self.mjw_model.callback.contactfilter = self._rules
+        self._place_by_asset()
+
+    def _place_by_asset(self) -> None:
+        """Newton gives each world its own joints, but knows nothing of these."""
+        for kind, part, poses in self._writer.placed_by_asset():
+            vectors = np.resize([pose_vector(each) for each in poses], (self.mjw_data.nworld, 7))
+            for field, values in (("pos", vectors[:, :3]), ("quat", np.roll(vectors[:, 3:], 1, axis=1))):
+                target = wp.to_torch(getattr(self.mjw_model, f"{kind}_{field}"))
+                target[:, part.id] = target.new_tensor(values)
+
+    def _mujoco_warp_step(self) -> None:
+        if not self.mjw_model.opt.run_collision_detection:  # Newton's own contacts pass no filter
+            self._rules(self.mjw_model, self.mjw_data)
+        super()._mujoco_warp_step()
 
     def _init_pairs(self, model: Any, spec: Any, shape_mapping: dict[int, str], *others: Any) -> Any:
         self._geoms = {model.shape_label[shape]: name for shape, name in shape_mapping.items()}
@@ -76,7 +93,7 @@ class SceneSolver(SolverMuJoCo):
     def _init_actuators(self, model: Any, spec: Any, *others: Any) -> int:
         """The last that Newton does to the spec with the names of its bodies at hand."""
         scene, names = self._scene, others[-2]
-        writer = SpecWriter(scene, spec, [names[body] for body in sorted(names) if body >= 0])
+        self._writer = writer = SpecWriter(scene, spec, [names[body] for body in sorted(names) if body >= 0])
         spec.compiler.LRopt.mode = mujoco.mjtLRMode.mjLRMODE_NONE  # muscles come with their ranges
         for flag in self._disabled:
             spec.option.disableflags |= int(getattr(mujoco.mjtDisableBit, f"mjDSBL_{flag.upper()}"))
@@ -88,14 +105,8 @@ class SceneSolver(SolverMuJoCo):
             writer.add_actuator(actuator)
         if self._use_mujoco_contacts:
             writer.shape_scenery(self._geoms)
-            if scene.contact_pairs:
-                writer.add_contact_pairs(self._geoms)
-        elif scene.contact_pairs:
-            warnings.warn(
-                "With a terrain, concave scenery or continuous_collision, Newton lacks contact pairs. Their surfaces "
-                "touch, but by their own friction and compliance.",
-                stacklevel=2,
-            )
+        if scene.contact_pairs:
+            writer.add_contact_pairs(self._geoms)
         if self._fluid:
             writer.add_fluid_shapes()
         self._with_axes = [

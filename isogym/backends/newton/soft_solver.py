@@ -11,6 +11,7 @@ from isogym.backends.newton.builder import add_collider
 from isogym.backends.newton.cfg import NewtonVbdCfg
 from isogym.backends.newton.visuals import add_ground
 from isogym.backends.newton.worlds import add_worlds
+from isogym.errors import UnsupportedError
 from isogym.model import Deformable, SceneModel
 
 FREE = int(newton.ParticleFlags.ACTIVE)
@@ -38,6 +39,8 @@ def _add_deformable(builder: newton.ModelBuilder, soft: Deformable) -> None:
 
 
 def _build(scene: SceneModel, worlds: int, cfg: NewtonVbdCfg) -> Any:
+    if varied := [robot.path for robot in scene.articulations.values() if robot.alternatives]:
+        raise UnsupportedError(f"A scene with deformable objects takes no MultiAssetCfg, and {varied[0]} has one.")
     one, every = newton.ModelBuilder(), newton.ModelBuilder()
     # VBD takes the geometric mean of two frictions. With the nodes' at 1, a shape's is the square of the contact's.
     friction = max(each.friction for each in scene.deformables.values())

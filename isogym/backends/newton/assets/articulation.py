@@ -12,6 +12,7 @@ from isogym import assets
 from isogym.assets.steady_drives import SteadyDrives
 from isogym.backends.newton import exchange
 from isogym.model import body_links, pose_vector, single_joint_links
+from isogym.model.alternatives import each_alternative
 from isogym.sim import ProxyArray
 from isogym.sim.arrays import struct_fields, table
 
@@ -68,7 +69,9 @@ class Articulation(assets.Articulation):
         if solver.torques is not None:
             arrays.contact_torque = solver.torques.sums
         arrays.link = table(body_links(links), int, self.device)
-        frames = np.array([pose_vector(body.joint_frame) for body in self.model.bodies])
+        frames = np.array(
+            [pose_vector(body.joint_frame) for each in each_alternative(self.model) for body in each.bodies]
+        )
         arrays.joint_frame = table(frames, wp.transform, self.device)
         self._wrench_bodies = table(
             sorted(self.wrench_bodies - (set() if self.is_fixed_base else {0})), int, self.device
