@@ -86,8 +86,9 @@ MACHINES = {
         '<option density="60" viscosity=".3" wind="2 -1 .5"/>',
     ),
     "leaf": Part(
-        {"fluid drag", "ellipsoid fluid drag", "damped floating bases"},
-        """<body name="leaf" pos="0 5 1" euler=".4 .1 .2"><joint type="free" damping=".02" armature=".003"/>
+        {"fluid drag", "ellipsoid fluid drag", "damped floating bases", "sprung floating bases"},
+        """<body name="leaf" pos="0 5 1" euler=".4 .1 .2">
+          <joint type="free" damping=".02" armature=".003" stiffness="4"/>
           <geom type="ellipsoid" size=".1 .06 .02" fluidshape="ellipsoid"/></body>""",
         '<option density="60" viscosity=".3" wind="2 -1 .5"/>',
     ),

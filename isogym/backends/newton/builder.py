@@ -84,6 +84,8 @@ def _place_joints(builder: newton.ModelBuilder, prototype: newton.ModelBuilder, 
     for model, first in zip(scene.articulations.values(), prototype.articulation_start, strict=False):
         assets = each_alternative(model)
         for number, asset in enumerate(assets[1:], start=1):
+            for world in range(number, builder.world_count, len(assets)) if model.root_stiffness else ():
+                builder.body_q[world * prototype.body_count + first] = as_transform(asset.bodies[0].pose)
             for index, link in enumerate(single_joint_links(asset)[1:], start=first + 1):
                 frames = _joint_frames(link)
                 for world in range(number, builder.world_count, len(assets)):
@@ -146,8 +148,8 @@ def _add_articulation(
 ) -> None:
     links, first = single_joint_links(model), builder.body_count
     # Until the first step places them, robots wait high up, where they take no room for contacts. But MuJoCo measures
-    # tendons, and the reach of actuators at sites, in these poses.
-    is_measured = scene.actuators or any(tendon.route for tendon in scene.tendons)
+    # tendons, the reach of actuators at sites, and the rest of a root's spring, in these poses.
+    is_measured = model.root_stiffness or scene.actuators or any(tendon.route for tendon in scene.tendons)
     height = 0.0 if is_measured else 100.0 * (builder.articulation_count + 1)
     joints, poses = [], {-1: pose_matrix((0, 0, height))}
     for index, link in enumerate(links):
@@ -205,7 +207,7 @@ def _dry_friction(compliance: Compliance) -> dict[str, Any]:
 def _add_free_joint(builder: newton.ModelBuilder, model: ArticulationModel, child: int) -> int:
     joint = builder.add_joint_free(child, custom_attributes=_dry_friction(MUJOCO_COMPLIANCE))
     builder.joint_damping[-6:], builder.joint_armature[-6:] = [model.root_damping] * 6, [model.root_armature] * 6
-    builder.joint_friction[-6:] = [model.root_friction] * 6
+    builder.joint_friction[-6:], builder.joint_stiffness[-6:] = [model.root_friction] * 6, [model.root_stiffness] * 6
     return joint
 
 

@@ -45,7 +45,7 @@ class MJWarpSolverCfg:
 @configclass
 class NewtonCfg(PhysicsCfg):
     name = "newton_mjwarp"
-    features = frozenset(get_args(Feature)) - {"restitution", "sprung floating bases", "deformable objects"}
+    features = frozenset(get_args(Feature)) - {"restitution", "deformable objects"}
     requirements = dict.fromkeys(("newton", "mujoco_warp", "mujoco"), "newton[sim]==1.9.0")
     class_type = "isogym.backends.newton.manager:NewtonManager"
 
