@@ -41,6 +41,7 @@ LONG = (
     "tests/sim/test_life_cycle.py*level_off*",
     "tests/tasks/test_camera.py*trains*",
     "tests/tasks/test_manipulation.py*carried*",
+    "tests/tasks/tracking/test_task.py*deployed*",
     "tests/tasks/test_rollouts.py*ten_thousand*",
     "tests/tasks/test_rollouts.py*fallen_robots*",
     "tests/tasks/test_rollouts.py*compiles_for_cuda*",

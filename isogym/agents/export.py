@@ -10,12 +10,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import onnx
 import torch
 
 from isogym.agents.actor import Actor
 from isogym.agents.checkpoints import Checkpoint
-from isogym.agents.metadata import policy_metadata
+from isogym.agents.metadata import command_file, commands_with_tables, policy_metadata
 from isogym.agents.policy import load_actors
 from isogym.configs.files import write_whole
 from isogym.envs import DirectRLEnv
@@ -24,7 +25,10 @@ METADATA_KEY = "isogym"
 
 
 def export_policy(checkpoint: Checkpoint, env: DirectRLEnv, folder: Path) -> list[Path]:
-    """Writes `policy.onnx` and `policy.pt`; with several agents, `policy_<agent>.onnx` and so on."""
+    """Writes `policy.onnx` and `policy.pt`; with several agents, `policy_<agent>.onnx` and so on.
+
+    A command that has tables, such as a clip's frames, gets `<command>.npz`.
+    """
     actors, written = load_actors(checkpoint, env), []
     for group, actor in actors.items():
         metadata = json.dumps(policy_metadata(checkpoint, env, group, actor), indent=2)
@@ -35,6 +39,10 @@ def export_policy(checkpoint: Checkpoint, env: DirectRLEnv, folder: Path) -> lis
             with _quietly():
                 written.append(folder / f"{stem}{suffix}")
                 write_whole(written[-1], convert(actor, example, metadata))
+    for name, command in commands_with_tables(env).items():
+        np.savez(contents := io.BytesIO(), **command.exported_arrays())
+        written.append(folder / command_file(name))
+        write_whole(written[-1], contents.getvalue())
     return written
 
 

@@ -4,6 +4,7 @@ import dataclasses
 import itertools
 import logging
 import math
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,7 +13,7 @@ from isogym.agents.checkpoints import Checkpoint
 from isogym.assets import BaseArticulation
 from isogym.assets.actuators import configure_joints, saturation_efforts
 from isogym.configs.base import strict_json
-from isogym.envs import ActionLayout, DirectMARLEnv, DirectRLEnv
+from isogym.envs import ActionLayout, DirectMARLEnv, DirectRLEnv, ManagerBasedRLEnv
 from isogym.envs.layout import nominal_values
 from isogym.errors import ConfigError
 
@@ -32,6 +33,8 @@ logger = logging.getLogger("isogym")
 def policy_metadata(checkpoint: Checkpoint, env: DirectRLEnv, group: str, actor: Actor) -> dict[str, Any]:
     observations = _placed(env.observation_layout(group), env.single_observation_space[group].shape, "observation")  # type: ignore[index]
     actions = _placed(env.action_layout(), env.action_shape[1:], "action")
+    for part in observations:
+        part["parameters"] = _numbers_of_term(env, group, part["name"])
     if isinstance(env, DirectMARLEnv):
         actions = _own_actions(env, group, actions)
     if custom := [part["name"] for part in actions if part["target"] == "custom"]:
@@ -46,9 +49,28 @@ def policy_metadata(checkpoint: Checkpoint, env: DirectRLEnv, group: str, actor:
         "observations": observations,
         "actions": actions,
         "memory": dict(zip(actor.memory_names, (list(each.shape) for each in actor.new_memory(1)), strict=True)),
+        "commands": {name: {"file": command_file(name)} for name in commands_with_tables(env)},
         "robots": {name: _robot(robot) for name, robot in env.scene.articulations.items()},
     }
     return strict_json(metadata)
+
+
+def commands_with_tables(env: DirectRLEnv) -> dict[str, Any]:
+    """By name, those whose `exported_arrays()` a controller needs, as it does a clip's frames."""
+    terms = env.command_manager.terms if isinstance(env, ManagerBasedRLEnv) else {}
+    return {name: term for name, term in terms.items() if hasattr(term, "exported_arrays")}
+
+
+def command_file(name: str) -> str:
+    return re.sub(r"[^\w-]", "_", name) + ".npz"
+
+
+def _numbers_of_term(env: DirectRLEnv, group: str, name: str) -> dict[str, Any]:
+    """Those among its `params`."""
+    if not (isinstance(env, ManagerBasedRLEnv) and name in env.observation_manager.active_terms.get(group, ())):
+        return {}
+    params = env.observation_manager.get_term_cfg(group, name).params
+    return {key: value for key, value in params.items() if isinstance(value, int | float)}
 
 
 def _placed(layout: Sequence[Any], shape: Sequence[int], what: str) -> list[dict[str, Any]]:

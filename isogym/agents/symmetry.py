@@ -28,7 +28,10 @@ _ADVICE = "Give agent.algorithm.symmetry_cfg a data_augmentation_func, or turn s
 
 
 class TaskMirror:
-    """`actions`, and `observations` by group. A term's function may declare its own as an attribute, `mirror`."""
+    """`actions`, and `observations` by group. A term's function may declare its own as an attribute, `mirror`.
+
+    One that is called for each joint or link may declare that of one result, `mirror_of_each`.
+    """
 
     def __init__(self, env: Any) -> None:
         if not isinstance(env, ManagerBasedRLEnv) or len(env.scene.articulations) != 1:
@@ -37,6 +40,9 @@ class TaskMirror:
             )
         (robot,) = env.scene.articulations.values()
         self._names, self._joints = robot.joint_names, joint_mirror(robot)
+        links = [robot.body_names[joint.body] for joint in robot.model.joints]
+        self._link_partners = {robot.body_names[0]: robot.body_names[0]}
+        self._link_partners |= {link: links[other] for link, other in zip(links, self._joints.order, strict=True)}
         _require_symmetric(self._joints, nominal_values(robot, "default_joint_pos"), "The default pose")
         self.actions = Mirror.joined([self._of_action(each) for each in env.action_layout()])
         self.observations = {
@@ -51,9 +57,16 @@ class TaskMirror:
             raise ConfigError(f"{what} leaves out {min(missing)}, the mirror image of one of its joints.")
         return Mirror([list(names).index(name) for name in partners], [self._joints.signs[index] for index in ids])
 
+    def _of_links(self, names: Sequence[str], what: str) -> Mirror:
+        """A link's partner hangs on its joint's, and the root is its own."""
+        partners = [self._link_partners.get(name) for name in names]
+        if lone := [name for name, partner in zip(names, partners, strict=True) if partner not in names]:
+            raise ConfigError(f"{what} has {lone[0]}, and no mirror image of it.")
+        return Mirror([list(names).index(str(name)) for name in partners], [1] * len(names))
+
     def _of_action(self, layout: ActionLayout) -> Mirror:
         what = f"The action {layout.name!r}"
-        if layout.target not in ("position", "relative_position", "velocity", "effort"):
+        if layout.target not in ("position", "relative_position", "reference_position", "velocity", "effort"):
             raise ConfigError(f"{what} is not one joint target for each value.")
         mirror = self._of_joints(layout.names, what)
         _require_symmetric(Mirror(mirror.order, [1] * layout.size), layout.scale, f"{what}'s scale")
@@ -64,6 +77,10 @@ class TaskMirror:
         what, cfg = f"The observation {layout.name!r}", env.observation_manager.get_term_cfg(group, layout.name)
         if isinstance(declared := getattr(cfg.func, "mirror", None), Mirror):
             mirror = declared
+        elif isinstance(each := getattr(cfg.func, "mirror_of_each", None), Mirror):
+            swap = (self._of_joints if layout.frame == "joint" else self._of_links)(layout.names, what)
+            order = [len(each.order) * element + index for element in swap.order for index in each.order]
+            mirror = Mirror(order, np.outer(swap.signs, each.signs).ravel().tolist())
         elif layout.function in _OF_THE_ROOT:
             mirror = _OF_THE_ROOT[layout.function]
         elif layout.function in _OF_JOINTS:

@@ -11,7 +11,15 @@ from isogym.configs import to_dict
 
 PerElement = float | Sequence[float]
 ActionTarget = Literal[
-    "position", "relative_position", "velocity", "effort", "control", "smoothed_position", "binary_position", "custom"
+    "position",
+    "relative_position",
+    "velocity",
+    "effort",
+    "control",
+    "reference_position",
+    "smoothed_position",
+    "binary_position",
+    "custom",
 ]
 
 
@@ -22,8 +30,9 @@ class ObservationLayout:
     name: str
     size: int
     """Of one step."""
-    frame: Literal["world", "base", "yaw", "joint", "sensor"] | None = None
-    """"yaw" is the base's frame without its roll and pitch, and "joint" means joint coordinates."""
+    frame: Literal["world", "base", "yaw", "joint", "sensor", "reference"] | None = None
+    """"yaw" is the base's frame without its roll and pitch, "joint" means joint coordinates, and "reference" is
+    the heading of a clip's root."""
     scale: PerElement = 1.0
     offset: PerElement = 0.0
     clip: tuple[float, float] | None = None
@@ -38,7 +47,7 @@ class ObservationLayout:
 class ActionLayout:
     """The joints' targets are `offset + scale * clip(action)`, with nominal values for what an env may draw.
 
-    The last three kinds of `target` do more with that value, as their `parameters` say. docs/formats.md has each rule.
+    The last four kinds of `target` do more with that value, as their `parameters` say. docs/formats.md has each rule.
     """
 
     name: str

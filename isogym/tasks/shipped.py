@@ -5,7 +5,7 @@ import re
 
 from isogym.tasks.registry import register_task
 
-_TUNED = "cartpole ant humanoid go1_flat go1_rough g1_flat g1_rough reach lift suction drawer".split()
+_TUNED = "cartpole ant humanoid go1_flat go1_rough g1_flat g1_rough g1_tracking reach lift suction drawer".split()
 _SMALLER_ON_A_CPU = "cartpole ant go1_flat g1_flat g1_rough reach".split()
 _GYMNASIUM = {
     "planar": ["Hopper", "Walker2d", "HalfCheetah", "Swimmer"],
@@ -59,6 +59,13 @@ def register_shipped_tasks() -> None:
         for suffix, kind in (("-SelfCollision", "self_colliding_"), ("", "")):
             task = f"Velocity-{ground.title()}-{robot.title()}{suffix}-v0"
             _register_composed(task, "velocity", f"{robot}:{kind}{ground}_env_cfg", f"{robot}_{ground}")
+    tracking = "isogym.tasks.tracking"
+    register_task(
+        "Tracking-G1-v0",
+        cfg=f"{tracking}.g1:env_cfg",
+        recipes=_recipes(tracking, "g1_tracking") | {"many": f"{tracking}.agents:g1_tracking_many"},
+        rsl_rl_cfg=f"{tracking}.agents:g1_tracking_ppo",
+    )
     _register_composed("Reach-Franka-v0", "manipulation", "reach:env_cfg", "reach")
     _register_composed("Lift-Cube-Franka-v0", "manipulation", "lift:cube_env_cfg", "lift")
     _register_composed("Pick-Suction-Franka-v0", "manipulation", "lift:suction_env_cfg", "suction")

@@ -162,7 +162,7 @@ def test_fallen_robots_on_the_roughest_ground_stay_finite_and_within_capacity(ta
         CAMERA,
         *(
             pytest.param(each, marks=pytest.mark.slow)
-            for each in (TASKS[2], ROUGH, "Lift-Cube-Franka-v0", "Gymnasium-Hopper-v5")
+            for each in (TASKS[2], ROUGH, "Tracking-G1-v0", "Lift-Cube-Franka-v0", "Gymnasium-Hopper-v5")
         ),
     ],
 )

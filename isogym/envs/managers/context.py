@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import torch
 import warp as wp
 
+from isogym.configs.base import children
 from isogym.envs.clock import StepClock
 from isogym.envs.episodes import Episodes
 from isogym.envs.managers.binder import TermBinder
@@ -136,6 +137,8 @@ class TermContext:
             return getattr(env, name)
         if name in env.scene:
             return env.scene[name]
+        if self.has_managers and name in children(self.binder.cfgs("commands")) and "commands" not in self._building:
+            return self.commands.get_term(name)
         attributes = [each for each in vars(env) if not each.startswith("_")]
         raise unknown_name("parameter of a Warp function", name, [*provided, *env.scene.keys(), *attributes])
 

@@ -1,0 +1,1 @@
+"""A humanoid tracks clips of motion."""
