@@ -107,7 +107,11 @@ class ArticulationData:
             value = vectors(live_copy([self._asset], (pose, POSE), (velocity, TWIST)))
         else:
             nearest = difflib.get_close_matches(name, dir(self), n=1)
-            hint = " No backend has tendons." if "tendon" in name else "".join(f" Did you mean {n!r}?" for n in nearest)
+            hint = (
+                " The layer has no data of tendons."
+                if "tendon" in name
+                else "".join(f" Did you mean {n!r}?" for n in nearest)
+            )
             raise AttributeError(f"An asset's data has no field {name!r}.{hint}")
         return value
 

@@ -140,7 +140,9 @@ class JointWriters:
 
     def __getattr__(self, name: str) -> Any:
         if "tendon" in name and name.startswith(("set_", "write_", "find_")):
-            raise UnsupportedError("No backend has tendons. Couple the joints with a mimic joint in the robot's file.")
+            raise UnsupportedError(
+                "The layer cannot set tendons. Those in the robot's file are simulated as it states them."
+            )
         return object.__getattribute__(self, name)
 
 

@@ -115,5 +115,5 @@ class randomize_joint_parameters(StockClass):
 
 randomize_fixed_tendon_parameters = refused(
     "randomize_fixed_tendon_parameters",
-    "Its engines have no tendons. Remove this event, or draw the joints' own gains with randomize_actuator_gains.",
+    "The gains of tendons are the file's. Remove this event, or draw the joints' own with randomize_actuator_gains.",
 )

@@ -7,7 +7,7 @@ from isogym.isaaclab.settings import SOLVER, inert, inert_settings, refused
 from isogym.isaaclab.sim.materials import SOFT
 from isogym.isaaclab.utils.configclass import configclass
 
-_TENDONS = "No backend has tendons. Couple the joints with a mimic joint in the robot's file."
+_TENDONS = "The layer cannot set tendons. Those in the robot's file are simulated as it states them."
 _PATCH = "Give the material a torsional_friction: the radius times the sliding friction."
 _HULLS = "a mesh collides as its convex hull"
 _ITERATIONS = dict.fromkeys(

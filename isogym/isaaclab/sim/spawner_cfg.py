@@ -11,7 +11,7 @@ from isogym.isaaclab.utils.configclass import MISSING, configclass
 
 Vec3 = tuple[float, float, float]
 _NAMING = "a spawner names its own prims"
-_TENDONS = "No backend has tendons. Couple the joints with a mimic joint in the robot's file."
+_TENDONS = "The layer cannot set tendons. Those in the robot's file are simulated as it states them."
 _CONCAVE = "A mesh collides as its convex hull. Split a concave one into convex parts in its file."
 _PINHOLE = "Cameras are ideal pinholes. Warp the image in an observation term."
 

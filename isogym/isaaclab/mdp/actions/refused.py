@@ -3,7 +3,7 @@
 from isogym.isaaclab.unsupported import refused, refused_cfg
 
 _USE_IK = "Use DifferentialInverseKinematicsActionCfg."
-_NO_TENDONS = "Tendons are not simulated. Drive the joints with JointPositionActionCfg."
+_NO_TENDONS = "The layer cannot drive tendons. Drive the joints with JointPositionActionCfg."
 
 FixedTendonPositionAction = refused("FixedTendonPositionAction", _NO_TENDONS)
 FixedTendonPositionActionCfg = refused_cfg("FixedTendonPositionActionCfg", _NO_TENDONS)
