@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from isogym.assets import ArticulationCfg
+from isogym.assets.frames import one_frame
 from isogym.errors import UnsupportedError
 from isogym.model.alternatives import each_alternative
 from isogym.model.weights import weigh_at_rest
@@ -19,6 +20,7 @@ from isogym.sim import SimulationContext
 from isogym.testing.oracle.twins import Twin, converged_model, draw_states
 from isogym.usd import FileCfg, GroundPlaneCfg, MultiAssetCfg
 from tests.backends.fused.detection.specimens import bodies
+from tests.usd.test_importers import URDF
 
 CRAB = """<mujoco><option timestep=".002" integrator="implicitfast" cone="elliptic"/>
 <default><geom type="sphere" size=".04"/><joint damping=".05" armature=".001"/></default>
@@ -131,6 +133,16 @@ def test_links_are_paired_by_name_where_files_list_them_in_another_order(tmp_pat
         own, theirs = each_alternative(sim.articulations[0].model)[1], converged_model(paths[1])
         for body in own.bodies:
             assert body.pose[:3, 3] == pytest.approx(theirs.body(body.name).pos, abs=1e-6)
+
+
+def test_a_merged_link_lies_where_each_file_has_it(tmp_path):
+    for number, text in enumerate((URDF, URDF.replace("0 .3 0", "0 .4 0"))):
+        (tmp_path / f"{number}.urdf").write_text(text, encoding="utf-8")
+    files = [FileCfg(tmp_path / f"{number}.urdf", merge_fixed_joints=True) for number in range(2)]
+    with bodies({"robot": ArticulationCfg(spawn=MultiAssetCfg(files))}, 2) as sim:
+        robot = sim.articulations[0]
+        row, _ = one_frame(sim, robot.model, "flange").on_tree(sim)
+        assert robot.data.tree.rest_pose.numpy().reshape(2, -1, 7)[:, row, 1] == pytest.approx([0.3, 0.4])
 
 
 def test_an_actuator_that_differs_is_named(tmp_path):

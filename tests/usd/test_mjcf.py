@@ -441,6 +441,36 @@ def test_a_range_that_a_nan_switches_off_is_reported(save):
     assert reported(whole(save(mjcf(slider("a", joint='range="nan 1"')))).root) == {"joint/range"}
 
 
+@pytest.mark.parametrize(
+    "actuator",
+    [
+        '<pid kp="4" kv=".5"/>',
+        '<pid kp="4" kv=".5" input="pos vel ff" ctrlrange="-1 1" velrange="-.5 .5"/>',
+        '<pid kp="4" kv=".5" input="vel" forcerange="-1 1"/>',
+        '<dcmotor nominal="12 1 100" saturation=".5"/>',
+    ],
+)
+def test_pids_and_plain_dc_motors_keep_mujocos_controls_and_forces(actuator, save):
+    both = actuator.replace("/>", ' joint="a" gear="2"/>') + '<motor joint="a"/>'
+    loaded = whole(path := save(mjcf(slider("a"), f"<actuator>{both}</actuator>")))
+    data = mujoco.MjData(model := mujoco.MjModel.from_xml_path(str(path)))
+    for position, speed, *controls in np.random.default_rng(0).normal(0, 1, (10, 2 + model.nu)):
+        data.qpos, data.qvel, data.ctrl, total = position, speed, controls, 0.0
+        mujoco.mj_forward(model, data)
+        for each, control in zip(loaded.model.actuators, controls, strict=True):
+            bias = np.dot(each.bias_parameters[1:3], [position, speed]) * each.gear[0]
+            force = each.gain_parameters[0] * np.clip(control, *each.control_range) + bias
+            total += np.clip(force, *each.force_range) * each.gear[0]
+        assert total == pytest.approx(data.qfrc_actuator[0])
+    assert not reported(loaded.root)
+
+
+def test_a_pid_is_one_drive_with_its_own_limit(save):
+    path = save(mjcf(slider("a"), '<actuator><pid joint="a" kp="4" kv=".5" forcerange="-3 3"/></actuator>'))
+    (joint,) = load_file(FileCfg(path))[1].articulations["/robot"].joints
+    assert (joint.stiffness, joint.damping, joint.effort_limit) == (4, 0.5, 3)
+
+
 def test_the_pid_plugin_is_a_servo_with_mujocos_force_and_its_integral_is_reported(save):
     def servo(more):
         gains = f'<config key="kp" value="40"/><config key="kd" value="3"/>{more}'
@@ -525,7 +555,7 @@ def test_what_mujoco_expands_is_there(save):
 @pytest.mark.parametrize(
     ("rest", "word"),
     [
-        ('<actuator><pid joint="a" kp="1"/></actuator>', "actuators"),
+        ('<actuator><dcmotor joint="a" nominal="12 1 100" inductance=".01"/></actuator>', "actuators"),
         (
             '<worldbody><flexcomp name="cloth" count="2 2 1" dim="2"><edge equality="true"/></flexcomp></worldbody>',
             "deformables",

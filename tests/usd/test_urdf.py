@@ -246,6 +246,11 @@ def test_each_attribute_of_urdf_changes_the_model_or_is_accounted_for(tmp_path):
         assert entry.fate == "simulated" or entry.reason
 
 
+def test_an_element_in_a_namespace_is_reported_as_it_is_spelled(save, caplog):
+    load(save(adding('<drake:joint xmlns:drake="http://drake.mit.edu" drake:kind="ball"/>')))
+    assert "drake:joint/drake:kind" in caplog.text
+
+
 def test_what_is_no_part_of_urdf_or_is_there_twice_is_warned_of(save, caplog):
     load(save(URDF))
     assert not caplog.text

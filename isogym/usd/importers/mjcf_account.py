@@ -21,8 +21,8 @@ _LIMITS_AND_FRICTION = (
     "limited range margin solreflimit solimplimit frictionloss solreffriction solimpfriction stiffness damping "
     "armature actuatorfrclimited actuatorfrcrange"
 )
-_ACTUATORS = "general motor position velocity intvelocity damper cylinder muscle adhesion"
-_REFUSED = "orientation pid dcmotor flexcomp flex flexvert flexstrain edge elasticity pin"
+_ACTUATORS = "general motor position velocity intvelocity damper cylinder muscle adhesion pid dcmotor"
+_REFUSED = "orientation flexcomp flex flexvert flexstrain edge elasticity pin"
 """Elements that load only when they are ignored, or that nothing uses."""
 
 _SIMULATED = {
@@ -62,6 +62,8 @@ _SIMULATED = {
     "dynprm dyntype forcelimited forcerange gear group instance joint jointinparent lengthrange plugin site "
     "slidersite tendon",
     "config": "key value",
+    "general pid": "ffrange input posrange velrange",
+    "dcmotor": "input motorconst nominal resistance saturation",
     "key": "act ctrl mpos mquat qpos qvel time",
 }
 _HARMLESS = {
@@ -93,7 +95,10 @@ _HARMLESS = {
         "joint spatial fixed tendon": "springyield",
         "geom": "adhesion surfacevel turns",
         "pair": "adhesion gap solreffriction",
-        f"{_ACTUATORS} plugin": "delay interp nsample input ffrange velrange",
+        f"{_ACTUATORS} plugin": "delay interp nsample",
+        "plugin": "input ffrange velrange",
+        "pid": "imax ki slewmax",
+        "dcmotor": "cogging controller inductance lugre thermal",
         "key": "plastic",
         f"{_REFUSED} contact": "*",
     },

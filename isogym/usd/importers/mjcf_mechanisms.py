@@ -13,8 +13,9 @@ from isogym.usd.account import Account
 from isogym.usd.frames import gf_pose
 from isogym.usd.ignoring import refuse_unless_ignored
 from isogym.usd.importers.mjcf_compiling import Compiled, pose, word
+from isogym.usd.importers.mjcf_laws import Law, laws_of
 from isogym.usd.mjc import keyframes
-from isogym.usd.mjc.actuators import ENABLED, LAWS, ON_FREE_JOINT, UNIT_ACCELERATION
+from isogym.usd.mjc.actuators import ENABLED, FURTHER_CONTROL, LAWS, ON_FREE_JOINT, UNIT_ACCELERATION
 from isogym.usd.mjc.equalities import EQUALITY_ORDER
 from isogym.usd.mjc.tendons import REFERENCE_LENGTH
 from isogym.usd.mjc.values import ACTUATOR, COUPLING, KEYFRAME, TENDON, relate, write, write_softness, write_span
@@ -32,7 +33,10 @@ class Prims:
     geoms: dict[int, Usd.Prim]
     sites: dict[int, Usd.Prim] = field(default_factory=dict)
     tendons: dict[int, Usd.Prim] = field(default_factory=dict)
-    actuators: dict[int, Usd.Prim] = field(default_factory=dict)
+    controls: dict[int, Usd.Prim] = field(default_factory=dict)
+    """Actuators, by their places in `ctrl`."""
+    activations: dict[int, Usd.Prim] = field(default_factory=dict)
+    """Likewise in `act`."""
     account: Account = field(default_factory=Account)
     _scopes: dict[str, Usd.Prim] = field(default_factory=dict)
 
@@ -197,66 +201,62 @@ def _write_coupling(source: Compiled, index: int, kind: str, prims: Prims, leade
 
 
 def _write_actuator(source: Compiled, index: int, prims: Prims, ignored: Collection[str]) -> None:
-    model, name = source.model, source.name("actuator", index)
-    enums = {"gain": mujoco.mjtGain, "bias": mujoco.mjtBias, "dyn": mujoco.mjtDyn}
-    laws = {part: word(enum, getattr(model, f"actuator_{part}type")[index]) for part, enum in enums.items()}
-    way, (first, second) = word(mujoco.mjtTrn, model.actuator_trntype[index]), model.actuator_trnid[index].tolist()
-    control, output = model.actuator_ctrladr[index], model.actuator_outadr[index]
-    if way == "tendon" and first not in prims.tendons:
+    model = source.model
+    if (
+        model.actuator_trntype[index] == mujoco.mjtTrn.mjTRN_TENDON
+        and model.actuator_trnid[index, 0] not in prims.tendons
+    ):
         return
-    parameters = {part: getattr(model, f"actuator_{part}prm")[index, :10] for part in laws}
-    if pid := _pid_plugin(source, index):
-        laws["bias"], parameters["gain"] = "affine", np.eye(10)[0] * pid["kp"]
-        parameters["bias"] = np.array([0, -pid["kp"], -pid["kd"], *[0] * 7])
-        for key in (each for each in ("ki", "slewmax") if pid[each]):
-            prims.account.add(f"config/{key}", "reported", "it is left out, so mujoco.pid is a plain servo.", name)
-    is_known = all(law in LAWS[f"mjc:{part}Type"] for part, law in laws.items()) and (
-        pid or model.actuator_plugin[index] < 0
-    )
+    if not (laws := laws_of(source, index, prims.account)):
+        refuse_unless_ignored("actuators", f"actuator {source.name('actuator', index)!r}", ignored)
+    for control, law in enumerate(laws, start=model.actuator_ctrladr[index]):
+        prim = prims.controls[control] = _write_control(source, index, law, prims)
+        write_span(
+            prim,
+            "mjc:ctrlRange",
+            "mjc:ctrlLimited",
+            model.actuator_ctrllimited[control],
+            model.actuator_ctrlrange[control],
+        )
+        write(prim, FURTHER_CONTROL, bool(law.suffix), False)
+        if law.kinds["dyn"] != "none":
+            prims.activations[model.actuator_actadr[index]] = prim
+
+
+def _write_control(source: Compiled, index: int, law: Law, prims: Prims) -> Usd.Prim:
+    model, name, output = source.model, source.name("actuator", index) + law.suffix, source.model.actuator_outadr[index]
+    way, (first, second) = word(mujoco.mjtTrn, model.actuator_trntype[index]), model.actuator_trnid[index].tolist()
     parts = {"tendon": prims.tendons, "site": prims.sites, "slidercrank": prims.sites, "body": prims.links}
     driven, reference = parts.get(way, prims.joints).get(first), prims.sites.get(second) if way == "site" else None
-    if not is_known:
-        refuse_unless_ignored("actuators", f"actuator {name!r}", ignored)
-        return
     if is_on_free_joint := driven is None and way.startswith("joint"):
         driven, reference = _free_joint_sites(model, index, way, prims)
     if is_idle := driven is None:  # it stays, so that the controls keep the file's columns
         reason = "it gives no force: it is on the world, or both pushes and turns a free joint."
         prims.account.add("actuator/gear", "reported", reason, name)
         driven, is_on_free_joint = _origin(prims.holder(0)), True
-    prim = prims.actuators[index] = child(prims.scope("actuators"), name, ACTUATOR, keeps_name=True)
+    prim = child(prims.scope("actuators"), name, ACTUATOR, keeps_name=True)
     relate(prim, "mjc:target", [driven])
-    write(prim, ON_FREE_JOINT, is_on_free_joint and laws["dyn"] == "none", False)
+    write(prim, ON_FREE_JOINT, is_on_free_joint and law.kinds["dyn"] == "none", False)
     relate(prim, "mjc:refSite", [reference] if reference else [])
     write(prim, "mjc:jointInParent", way == "jointinparent" and driven.IsA(UsdPhysics.Joint), False)
     if way == "slidercrank":
         relate(prim, "mjc:sliderSite", [prims.sites[second]])
         write(prim, "mjc:crankLength", model.actuator_cranklength[index])
     write(prim, "mjc:gear", model.actuator_gear[output], np.eye(6)[0])
-    for part, law in laws.items():
-        write(prim, f"mjc:{part}Type", law, LAWS[f"mjc:{part}Type"][0])
-        write(prim, f"mjc:{part}Prm", parameters[part], np.eye(10)[0] * (part != "bias"))
-    for part, row in (("ctrl", control), ("force", index), ("act", index)):
-        is_on, values = (getattr(model, f"actuator_{part}{each}")[row] for each in ("limited", "range"))
+    for part, kind in law.kinds.items():
+        write(prim, f"mjc:{part}Type", kind, LAWS[f"mjc:{part}Type"][0])
+        write(prim, f"mjc:{part}Prm", law.parameters[part], np.eye(10)[0] * (part != "bias"))
+    for part in () if law.suffix else ("force", "act"):
+        is_on, values = (getattr(model, f"actuator_{part}{each}")[index] for each in ("limited", "range"))
         write_span(prim, f"mjc:{part}Range", f"mjc:{part}Limited", is_on, values)
     write(prim, "mjc:actEarly", bool(model.actuator_actearly[index]), False)
-    if "muscle" in laws.values():
+    if "muscle" in law.kinds.values():
         write(prim, "mjc:lengthRange:min", model.actuator_lengthrange[output, 0])
         write(prim, "mjc:lengthRange:max", model.actuator_lengthrange[output, 1])
         write(prim, UNIT_ACCELERATION, model.actuator_acc0[output])
     group = int(model.actuator_group[index])
     write(prim, ENABLED, not (is_idle or (0 <= group < 31 and model.opt.disableactuator >> group & 1)), True)
-
-
-def _pid_plugin(source: Compiled, actuator: int) -> dict[str, float]:
-    """Its settings, if it is MuJoCo's PID plugin and takes its control unfiltered."""
-    model, plugin = source.model, source.model.actuator_plugin[actuator]
-    if plugin < 0 or model.actuator_dyntype[actuator]:
-        return {}
-    if not any(root.find(".//*[@plugin='mujoco.pid']") is not None for root in source.documents.values()):
-        return {}
-    values = np.array(model.plugin_attr, np.uint8)[model.plugin_attradr[plugin] :].tobytes().split(b"\0")
-    return {key: float(text or 0) for key, text in zip(("kp", "ki", "kd", "imax", "slewmax"), values, strict=False)}
+    return prim
 
 
 def _free_joint_sites(model: Any, index: int, way: str, prims: Prims) -> tuple[Usd.Prim | None, Usd.Prim | None]:
@@ -280,19 +280,18 @@ def _origin(holder: Usd.Prim) -> Usd.Prim:
 
 
 def _write_keyframes(source: Compiled, prims: Prims) -> None:
-    model, scope, actuators = source.model, prims.scope("keyframes"), list(prims.actuators)
-    activated = [each for each in actuators if model.actuator_actnum[each]]
+    model, scope = source.model, prims.scope("keyframes")
     relate(
         scope, keyframes.JOINTS, [prims.joints.get(at) or prims.links[model.jnt_bodyid[at]] for at in range(model.njnt)]
     )
     write(scope, keyframes.SIZES, np.diff([*model.jnt_qposadr, model.nq]))
     relate(scope, keyframes.MOCAPS, [prims.links[each] for each in np.flatnonzero(model.body_mocapid >= 0).tolist()])
-    relate(scope, keyframes.ACTUATORS, list(prims.actuators.values()))
-    relate(scope, keyframes.ACTIVATED, [prims.actuators[each] for each in activated])
+    relate(scope, keyframes.ACTUATORS, list(prims.controls.values()))
+    relate(scope, keyframes.ACTIVATED, list(prims.activations.values()))
     for index in range(model.nkey):
         prim = child(scope, source.name("key", index), KEYFRAME, keeps_name=True)
         write(prim, "isogym:time", model.key_time[index], 0)
         for name in ("qpos", "qvel", "mpos", "mquat"):
             write(prim, f"mjc:{name}", getattr(model, f"key_{name}")[index], ())
-        write(prim, "mjc:ctrl", model.key_ctrl[index, model.actuator_ctrladr[actuators]], ())
-        write(prim, "mjc:act", model.key_act[index, model.actuator_actadr[activated]], ())
+        write(prim, "mjc:ctrl", model.key_ctrl[index, list(prims.controls)], ())
+        write(prim, "mjc:act", model.key_act[index, list(prims.activations)], ())

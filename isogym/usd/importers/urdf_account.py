@@ -42,6 +42,14 @@ _OPAQUE = re.compile(r"gazebo/[^/]+|transmission|ros2_control|sensor")
 """These are accounted for as a whole."""
 
 
+def _spelled(element: Any, name: str) -> str:
+    """With its prefix, in place of its namespace's address."""
+    address, _, own = name.removeprefix("{").rpartition("}")
+    return (
+        next((f"{prefix}:{own}" for prefix, each in element.nsmap.items() if each == address), own) if address else name
+    )
+
+
 class Values:
     """Of one file's elements. An attribute that is empty counts as missing."""
 
@@ -95,13 +103,15 @@ class Values:
             if is_whole or ((element.text or "").strip() and not len(element) and not element.attrib):
                 self._leave(path, place)
             for name in () if is_whole else element.attrib:
-                self._settle(element, name, f"{path}/{name}", place, is_repeat)
+                self._settle(element, name, f"{path}/{_spelled(element, name)}", place, is_repeat)
             seen = set()
             for child in () if is_whole else element:
                 own = (child.get("name") or child.get("reference") or "") if element is root else place
                 is_again = child.tag in seen and element is not root and child.tag not in ("visual", "collision")
                 seen.add(child.tag)
-                waiting.append((child, f"{path}/{child.tag}".removeprefix("robot/"), own, is_repeat or is_again))
+                waiting.append(
+                    (child, f"{path}/{_spelled(child, child.tag)}".removeprefix("robot/"), own, is_repeat or is_again)
+                )
 
     def _settle(self, element: Element, name: str, path: str, place: str, is_repeat: bool) -> None:
         if (element, name) in self._read and not path.startswith(("link/visual", "material", "mujoco")):

@@ -18,6 +18,8 @@ from isogym.usd.mjc.tendons import is_spatial, length_scale
 from isogym.usd.mjc.values import TENDON, choice, number, numbers, span, target
 from isogym.usd.schemas import colliders_under, name_of
 
+FURTHER_CONTROL = "isogym:furtherControl"
+"""On one that only adds a target speed or an effort to the servo before it, as a drive does by itself."""
 LAWS = {
     "mjc:gainType": ("fixed", "affine", "muscle"),
     "mjc:biasType": ("none", "affine", "muscle"),

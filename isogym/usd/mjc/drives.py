@@ -8,7 +8,7 @@ from pxr import Usd, UsdPhysics
 
 from isogym.usd.account import Account
 from isogym.usd.attributes import authored, unit_of
-from isogym.usd.mjc.actuators import ENABLED, LAWS, driven_prim
+from isogym.usd.mjc.actuators import ENABLED, FURTHER_CONTROL, LAWS, driven_prim
 from isogym.usd.mjc.values import EXACTLY, UNBOUNDED, forget, number, numbers, span
 from isogym.usd.schemas import name_of, set_attribute
 
@@ -42,7 +42,7 @@ def is_plain(actuator: Usd.Prim) -> bool:
 def write_drives(actuators: list[Usd.Prim], joints: list[Usd.Prim], account: Account) -> None:
     """A motor gives its joint an effort limit, and a servo gains too. What a joint's own drive states holds."""
     sums = defaultdict[tuple[Usd.Prim, str], np.ndarray](lambda: np.zeros(3))
-    for actuator in actuators:
+    for actuator in (each for each in actuators if not authored(each, FURTHER_CONTROL)):
         ((instance, gear),) = _gears(actuator).items()
         sums[driven_prim(actuator), instance] += _drive(actuator, gear, account)
     for joint in joints:
