@@ -20,7 +20,7 @@ from isogym.sim import PhysicsCfg, SimulationCfg, SimulationContext, physics_cfg
 from isogym.usd.account import unwarned
 from isogym.usd.mjc.options import parse_options
 from isogym.usd.spawners import new_stage
-from isogym.usd.whole_files import SceneFileCfg, TreeCfg, WholeFile
+from isogym.usd.whole_files import SceneFileCfg, WholeFile
 
 
 def file_cfgs(
@@ -70,7 +70,7 @@ def _cfgs(
     for index, tree in enumerate(whole.trees):
         prims[index] = _unused(prims[index], [file, *prims[:index]])
         kind = ArticulationCfg if tree.has_joints else RigidObjectCfg
-        entities[tree.name] = kind(f"{{ENV_REGEX_NS}}/{prims[index]}", TreeCfg(f"../{file}/{tree.link}"))
+        entities[tree.name] = kind(f"{{ENV_REGEX_NS}}/{prims[index]}", tree.spawner(file))
     if keyframe is not None:
         key = _named(whole.model.keyframes, keyframe, f"keyframe of {spawn.file().name},")
         for tree, articulation in zip(whole.trees, whole.model.articulations.values(), strict=True):

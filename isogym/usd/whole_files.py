@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from pxr import Sdf, Usd, UsdGeom
+from pxr import Sdf, Usd, UsdGeom, UsdPhysics
 
 from isogym.configs import validate
 from isogym.configs.base import MISSING, configclass
@@ -21,7 +21,7 @@ from isogym.usd.forest import Forest
 from isogym.usd.mjc.values import is_as_mujoco, relate
 from isogym.usd.parser import FILE, TOP, naming_file, parse_stage
 from isogym.usd.scenery import WHOLE_FILE, keep_everything
-from isogym.usd.schemas import RigidBodyMaterialCfg, name_of, set_attribute
+from isogym.usd.schemas import NAME, RigidBodyMaterialCfg, name_of, set_attribute
 from isogym.usd.spawners import SpawnerCfg, new_stage
 
 _reused: contextvars.ContextVar["WholeFile | None"] = contextvars.ContextVar("reused", default=None)
@@ -43,6 +43,8 @@ class SceneFileCfg(FileCfg):
     def _choose_bodies(self, root: Usd.Prim, ignored: list[str], account: Account) -> None:
         set_attribute(root, WHOLE_FILE, True)
         keep_everything(root, ignored)
+        if root.HasAPI(UsdPhysics.RigidBodyAPI) and not authored(root, NAME):  # it has lost its name to the entity's
+            set_attribute(root, NAME, root.GetPrimStack()[-1].name)
 
 
 @configclass
@@ -72,6 +74,10 @@ class Tree:
     link: str
     """That link's path, relative to the file's root."""
     has_joints: bool
+
+    def spawner(self, file: str) -> TreeCfg:
+        """For an entity beside the file's prim, which has this name."""
+        return TreeCfg(f"../{file}/{self.link}".removesuffix("/."))
 
 
 def find_trees(root: Usd.Prim) -> list[Tree]:
@@ -120,6 +126,6 @@ class WholeFile:
         paths = [f"/World/tree_{index}" for index in range(len(self.trees))]
         for path, tree in zip(paths, self.trees, strict=True):
             if not self.stage.GetPrimAtPath(path):
-                TreeCfg(f"../file/{tree.link}").spawn(self.stage, path)
+                tree.spawner("file").spawn(self.stage, path)
         softness = MUJOCO_COMPLIANCE if is_as_mujoco(self.root) else Compliance()
         return parse_stage(self.stage, paths, RigidBodyMaterialCfg(), softness, softness)

@@ -72,6 +72,14 @@ def test_one_call_gives_named_entities_that_move_as_in_mujoco(bench):
             assert seen.intrinsic_matrices.numpy()[0, 1, 1] == pytest.approx(focal_length)
 
 
+def test_a_usd_file_whose_root_is_its_body_gives_that_entity(tmp_path):
+    ball = '#usda 1.0\ndef Sphere "ball" (prepend apiSchemas = ["PhysicsRigidBodyAPI", "PhysicsCollisionAPI"]) {}'
+    (path := tmp_path / "toy.usda").write_text(ball)
+    scene = load_scene(path, device="cpu")
+    with scene.sim:
+        assert scene["ball"].data.body_mass.numpy() == pytest.approx(1000 * 4 / 3 * np.pi)
+
+
 def test_a_scene_is_read_once_and_warned_of_once(bench, caplog):
     missing = '<option noslip_iterations="2"/><asset><mesh file="gone.stl"/></asset></mujoco>'
     bench.write_text(BENCH.replace("</mujoco>", missing))
