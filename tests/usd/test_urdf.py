@@ -33,6 +33,10 @@ FORMS = {
     "dashes in a comment": adding("<!-- arm ---- left --->").encode(),
     "a comment before the declaration": f"<!-- <mujoco> -->\n\n{URDF}".encode(),
     "UTF-8 that declares UTF-16": declaring("utf-16").encode(),
+    "Bullet's version of XML": f'<?xml version="0.0" ?>{BODY}'.encode(),
+    "a declaration over two lines, after a comment": (
+        "<!-- a -->\n" + declaring("latin1").replace(" enc", "\nenc")
+    ).encode("latin-1"),
     "Latin-1, declared": declaring("ISO-8859-1").encode("latin-1"),
     "UTF-16 that declares UTF-8": URDF.encode("utf-16"),
     "a comment in Latin-1, undeclared": BODY.encode() + "<!-- 90° -->".encode("latin-1"),

@@ -10,8 +10,10 @@ from lxml import etree
 from isogym.errors import ConfigError
 
 _UNREAD = re.compile(rb"<!--.*?(?:-->|\Z)|<!\[CDATA\[.*?(?:\]\]>|\Z)|<\?.*?(?:\?>|\Z)", re.DOTALL)
-_DECLARATION = re.compile(rb"\s*(<\?xml\s(?![^>]*(?i:utf-?(?:16|32)))[^>\n]*\?>)")
-"""One that can be matched as bytes is not in the UTF-16 that an editor may have left it naming."""
+_DECLARED = re.compile(
+    rb"""[^<\xef]*+(?:<!--.*?-->\s*+)*+<\?xml[^>]*(encoding\s*=\s*["'](?!(?i:utf))[\w.-]+["'])""", re.DOTALL
+)
+"""Editors change a file's encoding and leave its declaration, so a byte-order mark wins, and "UTF" means UTF-8."""
 _BARE_AMPERSAND = re.compile(rb"&(?!#?\w{1,64};)")
 _FORGIVEN = (etree.ErrorTypes.NS_ERR_UNDEFINED_NAMESPACE, etree.ErrorTypes.WAR_NS_URI)
 
@@ -58,7 +60,8 @@ def strict_root(file: Path) -> Any:
 
 def _tidied(data: bytes) -> bytes:
     """Without comments, which may hold anything, or padding. Lines keep their numbers."""
-    declaration = found[1] if (found := _DECLARATION.match(data)) else b""
+    # The rest of a declaration is often invalid, as Bullet's version "0.0" is.
+    declaration = b'<?xml version="1.0" %b?>' % found[1] if (found := _DECLARED.match(data)) else b""
     rest = _UNREAD.sub(lambda each: b"\n" * each[0].count(b"\n"), data.rstrip(b"\0\x1a \r\n"))
     return declaration + _BARE_AMPERSAND.sub(b"&amp;", rest)
 
