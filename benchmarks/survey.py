@@ -2,20 +2,16 @@
 
 python benchmarks/survey.py FOLDER...                               # loads each, and compiles nothing
 python benchmarks/survey.py FOLDER... --physics fused --sample 60   # also steps a seeded sample of the MJCF files
+python benchmarks/survey.py FOLDER... --physics fused --sample 999 --fallback newton_mjwarp --jobs 8
 
 It counts MJCF that C MuJoCo compiles and that has a joint, URDF with a link, and USD with a rigid body. Copies count
-once. Each file gets a process of its own, since a reader may hang or crash.
+once.
 """
 
 import hashlib
-import json
-import multiprocessing
-import os
 import random
 import re
-import time
 from collections import Counter
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +20,7 @@ import numpy as np
 import tyro
 from pxr import Usd, UsdPhysics
 from survey_causes import amended
+from survey_record import Record
 from tabulate import tabulate
 
 import isogym.usd.importers.mjcf  # slow to import, so done once, before forking
@@ -88,52 +85,13 @@ def stepped(path: Path, physics: str, seed: int) -> dict[str, Any]:
     }
 
 
-def isolated(limit: float, function: Callable[..., dict[str, Any]], *arguments: Any) -> dict[str, Any]:
-    """What it returns, or else the `failure`."""
-
-    def run() -> None:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
-        mujoco.set_mju_user_warning(lambda text: None)
-        try:
-            theirs.send(function(*arguments))
-        except Exception as error:
-            theirs.send({"failure": f"{type(error).__name__}: {' '.join(str(error).split())}"})
-
-    (ours, theirs), start = multiprocessing.Pipe(duplex=False), time.monotonic()
-    (child := multiprocessing.get_context("fork").Process(target=run)).start()
-    theirs.close()
-    try:
-        result = ours.recv() if ours.poll(limit) else {"failure": f"it takes over {limit:g} s"}
-    except EOFError:
-        result = {"failure": "it crashes"}
-    child.kill()
-    child.join()
-    return result | {"seconds": round(time.monotonic() - start, 1)}
-
-
-class Record:
-    """Results by what was tried. With a file, a survey that was stopped goes on where it was."""
-
-    def __init__(self, file: Path | None) -> None:
-        lines = file.read_text().splitlines() if file and file.exists() else []
-        self._file, self._results = file, dict(map(json.loads, lines))
-
-    def of(self, limit: float, function: Callable[..., dict[str, Any]], *arguments: Any) -> dict[str, Any]:
-        if (key := " ".join([function.__name__, *map(str, arguments)])) not in self._results:
-            self._results[key] = isolated(limit, function, *arguments)
-            if self._file:
-                with self._file.open("a") as lines:
-                    print(json.dumps([key, self._results[key]]), file=lines)
-        return self._results[key]
-
-
 def share(passed: int, total: int) -> str:
     return f"{passed} / {total} ({passed / max(total, 1):.0%})"
 
 
 def report_loading(kind: str, files: list[Path], record: Record, limit: float) -> None:
     for function in (as_robot, as_scene):
-        results = {path: record.of(limit, function, path) for path in files}
+        results = record.of(limit, function, files)
         failures = {path: each["failure"] for path, each in results.items() if "failure" in each}
         print(f"{kind} {function.__name__.replace('_', ' a ')}: {share(len(files) - len(failures), len(files))} load")
         print(*(f"  {path}: {why[:200]}\n" for path, why in failures.items()), sep="", end="")
@@ -145,21 +103,22 @@ def report_loading(kind: str, files: list[Path], record: Record, limit: float) -
     print("  reported:", dict(Counter(name for each in loaded for name in each["reported"]).most_common()))
 
 
-def report_stepping(physics: str, files: list[Path], record: Record, limit: float, seed: int) -> None:
-    results = {path: record.of(limit, stepped, path, physics, seed) for path in files}
+def report_stepping(physics: str, files: list[Path], record: Record, limit: float, seed: int) -> list[Path]:
+    """Returns those that do not step."""
+    results = record.of(limit, stepped, files, physics, seed)
     errors = [each["error"] for each in results.values() if "failure" not in each]
     close = sum(error < TOLERANCE for error in errors)
     print(f"\n{physics}: {share(len(errors), len(files))} step, and {share(close, len(errors))} are within {TOLERANCE}")
-    for path, each in results.items():
-        if physics == "fused" and each.get("worst", 0.0) >= TOLERANCE:
-            found = record.of(limit, amended, path, STATES, seed)
-            each |= {name: max(found[name]) for name in ("swept", "same points") if name in found}
+    misses = [path for path, each in results.items() if physics == "fused" and each.get("error", 0.0) >= TOLERANCE]
+    for path, found in record.of(limit, amended, misses, STATES, seed).items():
+        results[path] |= {name: np.median(found[name]) for name in ("swept", "same points") if name in found}
     columns = ("error", "worst", "swept", "same points", "dofs", "contacts", "seconds")
     rows = [
         ("/".join(path.parts[-2:]), *map(each.get, columns), each.get("failure", "")[:120])
         for path, each in results.items()
     ]
     print(tabulate(rows, ("file", *columns, "failure"), floatfmt=".2g"))
+    return [path for path, each in results.items() if "failure" in each]
 
 
 def main(
@@ -171,19 +130,24 @@ def main(
     load_limit: float = 60.0,
     step_limit: float = 600.0,
     record: Path | None = None,
+    jobs: int = 1,
+    fallback: str | None = None,
 ) -> None:
-    """The limits are seconds for one file. `record` keeps the results, a JSON line each."""
-    results, models = Record(record), dict[tuple[str, str], Path]()
-    for path in (each for folder in folders for each in sorted(folder.rglob("*"))):
-        is_candidate = path.suffix.lower() in SUFFIXES and path.is_file()
-        if is_candidate and "format" in (found := results.of(load_limit, recognise, path)):
+    """The limits are seconds for one file. `record` keeps the results, a JSON line each. `jobs` files are tried at
+    once. `fallback` is a backend for those that do not step."""
+    results, models = Record(record, jobs), dict[tuple[str, str], Path]()
+    paths = (each for folder in folders for each in sorted(folder.rglob("*")))
+    candidates = [path for path in paths if path.suffix.lower() in SUFFIXES and path.is_file()]
+    for path, found in results.of(load_limit, recognise, candidates).items():
+        if "format" in found:
             models.setdefault((found["format"], found["digest"]), path)
     files = {kind: [path for (own, _), path in models.items() if own == kind] for kind in formats}
     for kind in formats:
         report_loading(kind, files[kind], results, load_limit)
     shuffled = random.Random(seed).sample(mjcf := files.get("MJCF", []), len(mjcf))
     for name in physics:
-        report_stepping(name, shuffled[:sample], results, step_limit, seed)
+        if (failed := report_stepping(name, shuffled[:sample], results, step_limit, seed)) and fallback:
+            report_stepping(fallback, failed, results, step_limit, seed)
 
 
 if __name__ == "__main__":

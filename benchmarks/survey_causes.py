@@ -49,7 +49,9 @@ def with_contacts(model: Any, start: Any, ours: list[tuple[int, int, np.ndarray]
         for name in _LAW:
             setattr(contact, name, getattr(law, name))
         normal = hit[3:6] * (1.0 if law.geom2 == first else -1.0)
-        across = np.cross(normal, law.frame[3:6]) / np.linalg.norm(np.cross(normal, law.frame[3:6]))
+        is_on_plane = model.geom_type[law.geom1] == mujoco.mjtGeom.mjGEOM_PLANE
+        across = np.cross(normal, law.frame[3:6] if is_on_plane else np.eye(3)[1 if abs(normal[1]) < 0.5 else 2])
+        across /= np.linalg.norm(across)
         contact.pos, contact.dist, contact.frame = hit[:3], hit[6], [*normal, *np.cross(across, normal), *across]
         contact.flex = contact.elem = contact.vert = [-1, -1]
         mujoco.mj_addContact(model, data, contact)
