@@ -28,6 +28,7 @@ from isogym.model.meshes import height_field_mesh
 from isogym.model.needs import MECHANISM_FEATURES
 from isogym.model.options import Options
 from isogym.model.ordering import Order, reorder
+from isogym.model.polytopes import Polytope
 from isogym.model.reshaping import bake_references, joint_motion, merge_fixed_joints, turn_y_up_to_z_up
 from isogym.model.scene import OPTIONAL_FEATURES, SURFACE_FEATURES, Deformable, Feature, SceneModel, ShapePairs
 from isogym.model.shapes import ROUND, SCENERY, Ground, HeightField, Shape
@@ -95,6 +96,7 @@ __all__ = [
     "Options",
     "Order",
     "Place",
+    "Polytope",
     "Pulley",
     "SceneModel",
     "Shape",

@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from isogym.model.polytopes import Polytope
 from isogym.model.surfaces import Surface
 
 ROUND = ("sphere", "capsule")
@@ -34,6 +35,8 @@ class Shape(Surface):
     """In the shape's frame. An ellipsoid has those of a hull, for the engines that lack it."""
     triangles: np.ndarray | None = field(default=None, kw_only=True)
     """Of a concave mesh or a height field, anticlockwise from outside."""
+    polytope: Polytope | None = field(default=None, kw_only=True)
+    """Of a hull whose file gives its faces. `vertices` may be only some of its points."""
     heights: np.ndarray | None = field(default=None, kw_only=True)
     """A height field's `[y, x]` grid, from 0 to 1."""
     turn: tuple[int, int] = field(default=(0, 1), kw_only=True)

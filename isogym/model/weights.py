@@ -38,11 +38,12 @@ class AtRest:
     """Each one's inverse inertia, averaged over the axes of a ball or a root. MuJoCo's `dof_invweight0`."""
 
 
-def weigh_at_rest(model: ArticulationModel, armature: Sequence[float]) -> AtRest:
+def weigh_at_rest(model: ArticulationModel, armature: Sequence[float], added: np.ndarray | float = 0.0) -> AtRest:
+    """What is `added` to the mass matrix is its tendons' armature."""
     roots, root_pose = 0 if model.fixed_base else 6, model.bodies[0].pose
     poses, twists = _twists(model, roots, [joint.reference for joint in model.joints])
     jacobians = _at_centres(model, poses, twists)
-    inverse = np.linalg.inv(_mass_matrix(model, [*[model.root_armature] * roots, *armature], poses, jacobians))
+    inverse = np.linalg.inv(_mass_matrix(model, [*[model.root_armature] * roots, *armature], poses, jacobians) + added)
     bodies = np.array([[np.trace(part @ inverse @ part.T) / 3 for part in both] for both in jacobians])
     dofs = inverse.diagonal().copy()
     balls = (roots + number for number, joint in enumerate(model.joints) if joint.kind == "ball" and not joint.axis)

@@ -18,6 +18,8 @@ FRICTIONLESS = "isogym:frictionless"
 """A cfg's word, which overrules `mjc:condim` and leaves it to say which frictions there would be."""
 HULL_TOLERANCE = "isogym:hullTolerance"
 MAX_HULL = "mjc:maxhullvert"
+POLYTOPE = ("isogym:hull:vertices", "isogym:hull:faceCounts", "isogym:hull:faceCorners")
+"""A mesh's hull as MuJoCo has it: indices of its points, and then a `Polytope`'s `counts` and `corners`."""
 MUJOCO_DEFAULTS: dict[str, Any] = {
     "condim": 3,
     "priority": 0,

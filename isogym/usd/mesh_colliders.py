@@ -6,12 +6,20 @@ import numpy as np
 from pxr import Usd, UsdGeom
 
 from isogym.errors import ConfigError
-from isogym.model import MOST_FITTED_VERTICES, Shape, fitted_hull, height_field_mesh, hull_vertices, pose_matrix
+from isogym.model import (
+    MOST_FITTED_VERTICES,
+    Polytope,
+    Shape,
+    fitted_hull,
+    height_field_mesh,
+    hull_vertices,
+    pose_matrix,
+)
 from isogym.model.decomposition import MAX_CONVEX_PARTS, convex_parts
 from isogym.model.meshes import enclosed_volume, flat_axis, is_closed, is_convex, welded
 from isogym.usd.attributes import authored
 from isogym.usd.authoring import FIELD_GRID, FIELD_SIZE
-from isogym.usd.contacts import HULL_TOLERANCE, MAX_HULL
+from isogym.usd.contacts import HULL_TOLERANCE, MAX_HULL, POLYTOPE
 from isogym.usd.frames import world_pose
 from isogym.usd.joints import owning_body
 from isogym.usd.limits import MAX_TRIANGLES, require_at_most
@@ -43,6 +51,9 @@ def mesh_shapes(prim: Usd.Prim, meshes: list[Usd.Prim], blank: Shape, from_world
         raise ConfigError(f"{blank.path}: a collision mesh needs points, and they must be finite.")
     if approximation in ("boundingCube", "boundingSphere"):
         return [_bounded(_thickened(points), blank, approximation, from_world @ world_pose(prim)[0])]
+    if approximation == "convexHull" and meshes == [prim] and authored(prim, HULL_TOLERANCE) is None:
+        hull = _hull(prim, points, blank)
+        return [replace(hull, polytope=_stated_polytope(prim, points - hull.pose[:3, 3]))]
     if len(triangles):
         points, triangles = welded(points, triangles)
     if not len(triangles) or is_convex(points, triangles):
@@ -90,6 +101,16 @@ def _hull(prim: Usd.Prim, points: np.ndarray, blank: Shape) -> Shape:
         vertices = fitted_hull(_thickened(points), blank.path, tolerance)
     centre = vertices.mean(0)
     return replace(blank, pose=pose_matrix(centre), vertices=vertices - centre)
+
+
+def _stated_polytope(prim: Usd.Prim, points: np.ndarray) -> Polytope | None:
+    """None if the mesh is mirrored, or has been edited since. The hull's faces are then found anew."""
+    vertices, counts, corners = (np.array(authored(prim, name, default=()), int).ravel() for name in POLYTOPE)
+    if not len(vertices) or vertices.min() < 0 or vertices.max() >= len(points) or flat_axis(points) is not None:
+        return None
+    polytope, is_mirrored = Polytope(points[vertices], counts, corners), world_pose(prim)[1].prod() < 0
+    is_whole = authored(prim, MAX_HULL) or np.allclose(np.ptp(polytope.points, axis=0), np.ptp(points, axis=0))
+    return polytope if polytope.is_valid() and is_whole and not is_mirrored else None
 
 
 def _bounded(points: np.ndarray, blank: Shape, approximation: str, frame: np.ndarray) -> Shape:

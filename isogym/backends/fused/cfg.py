@@ -10,7 +10,7 @@ from isogym.model import Options
 from isogym.sim import PhysicsCfg
 from isogym.usd import Feature
 
-_CONVERGED = {"iterations": 200, "tolerance": 1e-5}
+_CONVERGED = {"iterations": 1000, "tolerance": 1e-5}
 
 
 @configclass
@@ -47,6 +47,11 @@ class FusedCfg(PhysicsCfg):
     """GPU threads that step one env together: 1, 4, 8, 16 or 32. None chooses by the scene's size."""
     as_mujoco: bool = False
     """Take C MuJoCo's step where ours differs by design, for a model that was tuned there. It is slower."""
+    multiccd: bool = True
+    """MuJoCo's flag, under `as_mujoco`. Without it, a hull or a cylinder touches a solid at one point."""
+    conjugate_sweeps: bool = False
+    """Follow each sweep by a step of conjugate gradients, as is always done for several free bodies in the convex cone.
+    A light object that is held against a stiff one, or lies on many points, then needs far fewer sweeps."""
 
     @property
     def follows_mujoco(self) -> bool:
@@ -67,6 +72,8 @@ class FusedCfg(PhysicsCfg):
             friction_model="convex" if options.cone == "elliptic" else "pyramidal",
             impratio=options.impratio,
             as_mujoco=True,
+            multiccd="multiccd" not in options.disabled,
+            conjugate_sweeps=self.conjugate_sweeps or self.iterations == FusedCfg().iterations,
             **{name: value for name, value in _CONVERGED.items() if getattr(self, name) == getattr(FusedCfg(), name)},
         )
 

@@ -20,12 +20,14 @@ from isogym.backends.fused.engine.step import generate_step
 from isogym.backends.fused.launch import choose_target, step_function
 from isogym.model import ShapePairs
 from isogym.model.alternatives import each_alternative
-from isogym.model.weights import weigh, weigh_at_rest
+from isogym.model.weights import weigh
 from isogym.sim import ProxyArray
 from isogym.sim.arrays import Saved, saved_fields, table, uploaded
 
 _MOST_DOFS_INLINED = 3
 """So small a step shares the task's kernel, where a launch of its own would cost more than its arithmetic."""
+_COLUMNS_TOUCHED = 128
+"""More room for contacts where each triangle of a height field gives one."""
 
 
 class IslandStep:
@@ -36,7 +38,8 @@ class IslandStep:
         numbered = [(first[a] + ours, first[b] + theirs) for (a, b), own in pairs.items() for ours, theirs in own]
         self._island = island = Island([*map(_described, robots)], numbered, sim.model, cfg, dt, sim.num_envs)
         rooms = [16 + 4 * robot.num_shapes for robot in robots if island.ground == "listed" and robot.num_shapes]
-        rooms += [16 + 8 * min(len(numbered), first[-1])] * bool(pairs)
+        has_columns = cfg.follows_mujoco and any(shape.part.kind == "heightfield" for shape in island.shapes)
+        rooms += [16 + 8 * min(len(numbered), first[-1]) + _COLUMNS_TOUCHED * has_columns] * bool(pairs)
         self.max_contacts = cfg.max_contacts or max(rooms, default=0)
         listed = sum(cfg.max_contacts or room for room in rooms)
 
@@ -44,13 +47,13 @@ class IslandStep:
         self._step = generate_step(island, self._target, listed)
         self._arguments = arguments = self._allocate(listed, overflows)
         self._detections: list[GroundDetection | PairDetection] = []
-        lookahead = dt * cfg.continuous_collision
+        shared = {"lookahead": dt * cfg.continuous_collision, "overflows": overflows, "as_mujoco": cfg.follows_mujoco}
         if island.ground == "listed":
-            self._detections.append(GroundDetection(sim, robots, lookahead=lookahead, overflows=overflows))
+            self._detections.append(GroundDetection(sim, robots, **shared))
             arguments.ground = self._detections[-1].meetings
         if pairs:
-            limits = {"max_contacts": cfg.max_contacts, "overflows": overflows}
-            self._detections.append(PairDetection(sim, robots, pairs, lookahead=lookahead, **limits))
+            own: dict[str, Any] = {"max_contacts": cfg.max_contacts, "multiccd": cfg.multiccd}
+            self._detections.append(PairDetection(sim, robots, pairs, **shared, **own))
             arguments.pairs = self._detections[-1].meetings
         self._listed_states = b""
         for robot, spans in zip(robots, self._step.carried.spans, strict=True):
@@ -136,8 +139,8 @@ def _described(robot: Articulation) -> Robot:
     every = []
     for number, model in enumerate(each_alternative(robot.model)):
         armature = robot.data.joint_armature.torch[number % robot.sim.num_envs].tolist()
-        weights, at_rest = weigh(model, armature), weigh_at_rest(model, armature)
-        every.append(Robot(model, drives, weights, at_rest, *sensed, robot.state.contact_torque is not None))
+        weights = weigh(model, armature)
+        every.append(Robot(model, drives, weights, armature, *sensed, robot.state.contact_torque is not None))
     return dataclasses.replace(every[0], others=every[1:])
 
 

@@ -30,6 +30,8 @@ class Geometry:
     other_frictions: tuple[float, ...] = ()
     """Torsional and rolling, if the file has them."""
     max_hull_vertices: int | None = None
+    polytope: tuple[Any, ...] = ()
+    """The values of `POLYTOPE`."""
     approximation: str = "convexHull"
     """Of a mesh that collides, by UsdPhysics' name."""
 

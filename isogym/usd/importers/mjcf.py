@@ -136,4 +136,15 @@ class _Reader:
         result.max_hull_vertices = max(self._source.hull_limits[data], 0)
         result.points = model.mesh_vert[model.mesh_vertadr[data] :][: model.mesh_vertnum[data]].astype(float)
         result.triangles = model.mesh_face[model.mesh_faceadr[data] :][: model.mesh_facenum[data]]
+        if collides and kind == "mesh":
+            result.polytope = _polytope(model, data)
         return result
+
+
+def _polytope(model: Any, mesh: int) -> tuple[np.ndarray, ...]:
+    faces, graph = slice(first := model.mesh_polyadr[mesh], first + model.mesh_polynum[mesh]), model.mesh_graphadr[mesh]
+    if graph < 0 or not len(counts := model.mesh_polyvertnum[faces]):
+        return ()
+    corners, count = model.mesh_polyvert[model.mesh_polyvertadr[first] :][: counts.sum()], model.mesh_graph[graph]
+    vertices = np.union1d(model.mesh_graph[graph + 2 + count :][:count], corners)
+    return tuple(each.astype(np.int32) for each in (vertices, counts, np.searchsorted(vertices, corners)))

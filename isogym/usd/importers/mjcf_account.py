@@ -31,7 +31,7 @@ _SIMULATED = {
     "lengthrange": "accel interval inttotal maxforce mode timeconst timestep tolrange useexisting uselimit",
     "option": "actuatorgroupdisable cone density gravity impratio integrator timestep viscosity wind",
     "flag": "actuation clampctrl constraint contact damper equality eulerdamp filterparent frictionloss gravity limit "
-    "refsafe spring",
+    "multiccd refsafe spring",
     "include": "file",
     "model": "file content_type",
     "attach": "body frame model prefix",
@@ -90,7 +90,7 @@ _HARMLESS = {
     _UNUSED: {
         "option": "fricmix solmix noslip_iterations noslip_tolerance o_friction o_margin o_solimp o_solref "
         "sleep_tolerance",
-        "flag": "diagexact ipc multiccd nativeccd override sleep speculative",
+        "flag": "diagexact ipc nativeccd override sleep speculative",
         "body": "sleep",
         "joint spatial fixed tendon": "springyield",
         "geom": "adhesion surfacevel turns",
@@ -156,9 +156,8 @@ def _losses(model: Any) -> Iterator[tuple[str, str, Any, str]]:
     for flag in ("diagexact", "ipc", "override", "sleep", "speculative"):
         is_on = options.enableflags & int(getattr(mujoco.mjtEnableBit, f"mjENBL_{flag.upper()}"))
         yield f"flag/{flag}", "", [is_on], "it stays off."
-    for flag in ("multiccd", "nativeccd"):
-        is_off = options.disableflags & int(getattr(mujoco.mjtDisableBit, f"mjDSBL_{flag.upper()}"))
-        yield f"flag/{flag}", "", [is_off], "each backend finds its own points of contact."
+    is_legacy = options.disableflags & int(mujoco.mjtDisableBit.mjDSBL_NATIVECCD)
+    yield "flag/nativeccd", "", [is_legacy], "it stays on, so the points of contact are not libccd's."
     for element, kind, damping in (
         ("joint", "jnt", model.dof_dampingpoly[model.jnt_dofadr]),
         ("tendon", "tendon", model.tendon_dampingpoly),

@@ -4,11 +4,11 @@ import math
 from typing import Any
 
 import numpy as np
-from pxr import Gf, Sdf, Usd, UsdGeom, UsdPhysics, UsdShade
+from pxr import Gf, Sdf, Usd, UsdGeom, UsdPhysics, UsdShade, Vt
 
 from isogym.model import Joint
 from isogym.usd.authoring import connect, define_material, define_shape, write_mass
-from isogym.usd.contacts import MAX_HULL, write_contact
+from isogym.usd.contacts import MAX_HULL, POLYTOPE, write_contact
 from isogym.usd.frames import place
 from isogym.usd.importers.description import Description, Geometry, Written
 from isogym.usd.naming import child
@@ -56,6 +56,8 @@ def _geometry(link: Usd.Prim, geometry: Geometry, has_visuals: bool) -> Usd.Prim
         write_contact(prim, **geometry.contact)
         if geometry.max_hull_vertices:
             prim.CreateAttribute(MAX_HULL, Sdf.ValueTypeNames.Int, custom=False).Set(geometry.max_hull_vertices)
+        for name, indices in zip(POLYTOPE, geometry.polytope, strict=False):
+            prim.CreateAttribute(name, Sdf.ValueTypeNames.IntArray).Set(Vt.IntArray.FromNumpy(indices))
         if has_visuals:
             UsdGeom.Imageable(prim).CreatePurposeAttr(UsdGeom.Tokens.guide)
     return prim

@@ -21,7 +21,7 @@ _READ = {
     "other": "condim|priority|margin|gap|solref|solimp|contype|conaffinity|maxhullvert|(torsional|rolling)friction"
     "|gravcomp|coef[0-4]|compiler:(angle|autoLimits)|option:(timestep|integrator|cone|impratio|density|viscosity|wind)"
     "|flag:(constraint|equality|frictionloss|limit|contact|spring|damper|gravity|clampctrl|filterparent|actuation"
-    "|refsafe|eulerdamp)",
+    "|refsafe|eulerdamp|multiccd)",
 }
 _HARMLESS = {
     "it is only seen": "group|rgba|width",

@@ -16,9 +16,9 @@ from isogym.backends.fused.engine.algebra import quat_from_rotation, rotation_fr
 from isogym.backends.fused.engine.fluid import Ellipsoid, on_ellipsoid
 from isogym.backends.fused.engine.mechanisms import muscles
 from isogym.backends.fused.engine.mechanisms.wrapping import wrapped
-from isogym.errors import ConfigError, UnsupportedError
+from isogym.errors import ConfigError
 from isogym.model import Actuator, FluidShape, Options, TendonTransmission
-from isogym.scene import InteractiveScene, file_cfgs, load_scene
+from isogym.scene import InteractiveScene, file_cfgs
 from isogym.sim import SimulationContext
 from isogym.sim.arrays import as_tensor
 from isogym.testing.oracle.twins import Twin, converged_model, draw_states
@@ -126,12 +126,15 @@ def test_a_files_options_become_settings():
         FusedCfg(integrator="midpoint", as_mujoco=True).check()
 
 
-def test_a_tendons_armature_is_refused_by_name(tmp_path):
-    (path := tmp_path / "heavy.xml").write_text(
-        (MODELS / "cables.xml").read_text().replace('"string"', '"string" armature="1"')
-    )
-    with pytest.raises(UnsupportedError, match=r"tendon armature.*string"):
-        load_scene(path, device="cpu")
+def test_a_heavier_body_stretches_its_leash_no_further():
+    """MuJoCo weighs its constraints anew in `mj_setConst`."""
+    with twin_of("cables.xml", integrator="euler") as twin:
+        model, body, data = twin.model, twin.model.body("ghost"), twin.scene["ghost"].data
+        body.mass, body.inertia = 5 * body.mass, 5 * body.inertia
+        data.body_mass.torch.mul_(5)
+        data.body_inertia.torch.mul_(5)
+        mujoco.mj_setConst(model, mujoco.MjData(model))
+        assert twin.step_both(draw_states(model, COUNT, 0))[1].max() < 1e-3
 
 
 @seeded
@@ -193,4 +196,4 @@ def test_a_fluids_force_on_an_ellipsoid_is_mujocos(seed):
     data.qvel = rng.normal(size=6)
     mujoco.mj_forward(model, data)
     shape = FluidShape(np.eye(4), *map(tuple, (model.geom_size[0], *np.split(model.geom_fluid[0, 1:], [5, 8]))))
-    assert on_ellipsoid(2.0, 0.1, Ellipsoid.of(shape), data.qvel)[0] == pytest.approx(data.qfrc_fluid)
+    assert on_ellipsoid(2.0, 0.1, Ellipsoid.of(shape), data.qvel) == pytest.approx(data.qfrc_fluid)

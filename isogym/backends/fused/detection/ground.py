@@ -9,6 +9,7 @@ import warp as wp
 from isogym.assets import Articulation
 from isogym.backends.fused.detection import rims
 from isogym.backends.fused.detection.absences import hide_from_ground, turn_table
+from isogym.backends.fused.detection.as_mujoco.planes import feet_toward
 from isogym.backends.fused.detection.hulls import RUN, Hull, Hulls
 from isogym.backends.fused.detection.meetings import FEATURES, Hit, Meetings, new_meetings, packed, sphere_hit
 from isogym.backends.fused.detection.solids import (
@@ -25,7 +26,8 @@ from isogym.backends.fused.detection.solids import (
     solid_tables,
 )
 from isogym.backends.fused.detection.terrain import FACES, STEP, Faces, against_edge, faces_near, with_face
-from isogym.backends.fused.detection.walks import ROOT, Walks, motion_at, next_frame, plan_walks, root_frame
+from isogym.backends.fused.detection.walks import Walks, motion_at, next_frame, plan_walks, root_frame
+from isogym.backends.fused.links import ROOT
 from isogym.backends.fused.margins import Margins
 from isogym.math.device import scaled, xyz
 from isogym.sim import SimulationContext
@@ -56,11 +58,17 @@ class GroundDetection:
 
     A hit is listed when its gap is less than the margin plus the distance that the shape can move in `lookahead`
     seconds. A shape that cannot move has none. A shape keeps four hits on a face and twelve in all, among them its
-    deepest, so nothing is ever added to `overflows`.
+    deepest, so nothing is ever added to `overflows`. On a plane, `as_mujoco` picks MuJoCo's points.
     """
 
     def __init__(
-        self, sim: SimulationContext, robots: Sequence[Articulation], *, lookahead: float, overflows: wp.array
+        self,
+        sim: SimulationContext,
+        robots: Sequence[Articulation],
+        *,
+        lookahead: float,
+        overflows: wp.array,
+        as_mujoco: bool = False,
     ) -> None:
         from scipy.ndimage import maximum_filter  # slow to import
 
@@ -68,7 +76,8 @@ class GroundDetection:
         field, survey = height_field(ground), _Survey()
         is_plane = field.corners.size == 4
         kinds = KINDS if is_plane else KINDS | {"ellipsoid": HULL}  # a terrain is met by points and edges
-        solids, shapes = outfits(models, kinds), [shape for model in models for shape in model.shapes]
+        as_mujoco &= is_plane
+        solids, shapes = outfits(models, kinds, as_mujoco), [shape for model in models for shape in model.shapes]
         margin = Margins(sim.model).between
         margins = [margin(shape, ground) for shape in shapes]
         mounts = {
@@ -96,7 +105,7 @@ class GroundDetection:
         self._sim, self._survey, self._turns = sim, survey, turn_table(shapes, sim.device)
         self._plan = plan_walks(robots, mounts, 1, sim.device) if mounts else None
         self._collide = _collider(
-            *(any(solids[each].kind == kind for each in mounts) for kind in (CYLINDER, ELLIPSOID))
+            *(any(solids[each].kind == kind for each in mounts) for kind in (CYLINDER, ELLIPSOID)), as_mujoco
         )
 
     def issue(self) -> None:
@@ -251,6 +260,17 @@ def _collide_points(
 
 
 @wp.func(inline=True)
+def _collide_feet(meetings: Meetings, hulls: Hulls, landing: _Landing) -> int:
+    up, count = wp.vec3(0.0, 0.0, 1.0), int(0)
+    feet = feet_toward(hulls, landing.solid, -wp.quat_rotate_inv(landing.pose.q, up))
+    for index in range(feet.count):
+        centre = wp.transform_point(landing.pose, feet.points[index])
+        hit = sphere_hit(centre, landing.solid.radius, up, centre[2] - landing.top)
+        count = _listed(meetings, landing, count, hit, feet.names[index])
+    return count
+
+
+@wp.func(inline=True)
 def _collide_edges(
     meetings: Meetings, hulls: Hulls, ground: GroundField, landing: _Landing, first: int, is_cylinder: bool
 ) -> int:
@@ -309,10 +329,10 @@ def _heights_under(ground: GroundField, solid: Solid, pose: wp.transform, limit:
 
 
 @functools.cache
-def _collider(has_cylinders: bool, has_ellipsoids: bool) -> wp.Function:
-    @wp.func(
-        inline=True, name="collide_with_ground" + "_and_cylinders" * has_cylinders + "_and_ellipsoids" * has_ellipsoids
-    )
+def _collider(has_cylinders: bool, has_ellipsoids: bool, as_mujoco: bool) -> wp.Function:
+    kinds = "_and_cylinders" * has_cylinders + "_and_ellipsoids" * has_ellipsoids + "_as_mujoco" * as_mujoco
+
+    @wp.func(inline=True, name=f"collide_with_ground{kinds}")
     def collide(
         env: int, lane: int, plan: Walks, survey: _Survey, hulls: Hulls, field: GroundField, meetings: Meetings
     ) -> None:
@@ -351,9 +371,12 @@ def _collider(has_cylinders: bool, has_ellipsoids: bool) -> wp.Function:
                             landing.hull = hulls.hulls[solid.hull]
                         has_steps = heights[0] < heights[1] and (survey.has_steps[cell[0], cell[1]] or not is_covered)
                         is_cylinder = wp.static(has_cylinders) and solid.kind == CYLINDER
-                        count = _collide_points(meetings, hulls, ground, landing, has_steps, is_cylinder)
-                        if has_steps:
-                            count = _collide_edges(meetings, hulls, ground, landing, count, is_cylinder)
+                        if wp.static(as_mujoco):
+                            count = _collide_feet(meetings, hulls, landing)
+                        else:
+                            count = _collide_points(meetings, hulls, ground, landing, has_steps, is_cylinder)
+                            if has_steps:
+                                count = _collide_edges(meetings, hulls, ground, landing, count, is_cylinder)
                 meetings.hit_count[env, visit.solid] = count
 
     return collide

@@ -1,5 +1,6 @@
 """Convex hulls as tables, and queries whose cost barely grows with the number of vertices."""
 
+import functools
 import itertools
 from collections.abc import Sequence
 from typing import Any
@@ -109,9 +110,15 @@ def _add_hull(rows: dict[str, list[Any]], cloud: np.ndarray) -> None:
     rows["edge_ends"] += [*edges.reshape(-1, 3), *np.zeros((2 * (-len(edges) % RUN), 3))]
     for name, items in (("vertex_balls", points), ("edge_balls", edges)):
         rows[name] += [_ball(items[start : start + RUN].reshape(-1, 3)) for start in range(0, len(items), RUN)]
+    rows["seeds"] += [first + np.argmax(points @ direction) for direction in seed_directions()]
+
+
+@functools.cache
+def seed_directions() -> np.ndarray:
+    """The middle of each cell of directions."""
     middles = (np.arange(_GRID) + 0.5) * 2 / _GRID - 1
-    for axis, *direction in itertools.product(range(3), (-1, 1), middles, middles):
-        rows["seeds"].append(first + np.argmax(points @ np.roll(direction, int(axis))))
+    cells = itertools.product(range(3), (-1, 1), middles, middles)
+    return np.array([np.roll(direction, int(axis)) for axis, *direction in cells])
 
 
 def _in_runs(points: np.ndarray) -> np.ndarray:

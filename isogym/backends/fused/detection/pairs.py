@@ -12,6 +12,8 @@ import warp as wp
 
 from isogym.assets import Articulation
 from isogym.backends.fused.detection.absences import hide_from_pairs, turn_table
+from isogym.backends.fused.detection.as_mujoco.collider import cases_of, mujoco_tables, narrow_phase
+from isogym.backends.fused.detection.as_mujoco.fields import slots_between
 from isogym.backends.fused.detection.culling import (
     Group,
     Pair,
@@ -34,6 +36,7 @@ from isogym.backends.fused.detection.solids import (
     BOX,
     CYLINDER,
     ELLIPSOID,
+    FIELD,
     HULL,
     MESH,
     PLANE,
@@ -60,7 +63,8 @@ _CULLING_LANES = 96
 _COLLIDING_LANES = 32
 _ADVANCES = 5
 """With a lookahead, a pair is collided again as its guest comes nearer, so that one which only passes by goes free."""
-_EXTRAS = {ELLIPSOID, PLANE, MESH}
+_SCENERY = (PLANE, MESH, FIELD)
+_EXTRAS = {ELLIPSOID, *_SCENERY}
 """The kinds whose code a kernel has only if its scene has them."""
 
 
@@ -79,6 +83,7 @@ class PairDetection:
     `pairs` counts robots by their place in `robots`. A hit is listed when its gap is less than the pair's margin plus
     the distance that the shapes can close in `lookahead` seconds. There are six slots for each shape and 16 more, or
     `max_contacts` if that is more. Each pair that finds no slot adds one to `overflows[0]`.
+    `as_mujoco` picks MuJoCo's points, with `multiccd` as its flag. A height field's pair may take several slots.
     """
 
     def __init__(
@@ -90,16 +95,20 @@ class PairDetection:
         lookahead: float,
         max_contacts: int | None,
         overflows: wp.array,
+        as_mujoco: bool = False,
+        multiccd: bool = True,
     ) -> None:
         models, is_split = [robot.model for robot in robots], is_wide(sim.device)
-        solids, shapes = outfits(models), [shape for model in models for shape in model.shapes]
+        solids, shapes = outfits(models, as_mujoco=as_mujoco), [shape for model in models for shape in model.shapes]
         slots = _in_slot_order(pairs, robots)
+        counts = [slots_between(shapes[a], shapes[b]) if as_mujoco else 1 for a, b in slots]
+        slots = [both for both, count in zip(slots, counts, strict=True) for _ in range(count)]
         margin_of = Margins(sim.model).between
         margins = [margin_of(shapes[a], shapes[b]) for a, b in slots]
         rows = [_pair_row(solids, *both, margin) for both, margin in zip(slots, margins, strict=True)]
         need = max(_need(solids[host], solids[guest], margin + lookahead > 0) for host, guest, _, margin in rows)
         extras = frozenset(solids[each].kind for both in slots for each in both) & _EXTRAS
-        always_near = sum(solids[row[0]].kind in (PLANE, MESH) for row in rows)
+        always_near = sum(solids[row[0]].kind in _SCENERY for row in rows)
         capacity = min(len(slots), max(16 + 6 * len(solids), max_contacts or 0) + always_near)
         groups, members = _groups(solids, slots, margins, _PAIRS_A_GROUP if is_split else len(slots))
         used = {*itertools.chain(*slots), *(bound for group in groups for bound in group[:2])}
@@ -117,11 +126,16 @@ class PairDetection:
         is_wide_slot = need >= _Need.OVERLAPPING_BOXES or bool(extras - {ELLIPSOID})
         self.meetings = new_meetings(sim, capacity, MOST_HITS if is_wide_slot else 2)
         self._tables: Any = hulls
-        if extras:
+        if extras or as_mujoco:
             self._tables, self._trees = scenery_tables(solids, hulls, sim.device)
+        if as_mujoco:
+            self._tables = mujoco_tables(self._tables, shapes, counts, multiccd, sim.device)
+            touch = narrow_phase(cases_of([(solids[row[0]].kind, solids[row[1]].kind) for row in rows]))
+        else:
+            touch = _with_extras(_narrow_phase(need), extras) if extras else _narrow_phase(need)
         self._sim, self._scene, self._overflows = sim, scene, overflows
         self._plan = plan_walks(robots, {each: solids[each].mount for each in sorted(used)}, _VISITS_A_WALK, sim.device)
-        self._collide, self._turns = _collider(need, extras), turn_table(shapes, sim.device)
+        self._collide, self._turns = _collider(touch, as_mujoco), turn_table(shapes, sim.device)
         self._lanes = (min(len(groups), _CULLING_LANES), min(capacity, _COLLIDING_LANES)) if is_split else (1, 1)
 
     def issue(self) -> None:
@@ -147,7 +161,7 @@ def _in_slot_order(pairs: ShapePairs, robots: Sequence[Articulation]) -> list[tu
 def _pair_row(solids: list[Outfit], first: int, second: int, margin: float) -> tuple[int, int, float, float]:
     """The host is the scenery, or the one that is not round, or else the larger."""
     both = solids[first], solids[second]
-    ranks = [(each.kind in (PLANE, MESH), each.kind != ROUND, round(float(each.extent.sum()), 6)) for each in both]
+    ranks = [(each.kind in _SCENERY, each.kind != ROUND, round(float(each.extent.sum()), 6)) for each in both]
     return (first, second, -1.0, margin) if ranks[0] >= ranks[1] else (second, first, 1.0, margin)
 
 
@@ -264,6 +278,7 @@ def _collide_ellipsoid(meetings: Meetings, hulls: Hulls, encounter: Encounter) -
     return listed(meetings, encounter, 0, hit, 0)
 
 
+@functools.cache
 def _narrow_phase(need: _Need) -> wp.Function:
     has_primitives, has_polytopes = need >= _Need.ROUND_ON_PRIMITIVE, need >= _Need.OVERLAPPING_BOXES
     collide_polytopes = _collide_convex if need == _Need.ANY_CONVEX else _collide_boxes
@@ -284,6 +299,7 @@ def _narrow_phase(need: _Need) -> wp.Function:
     return touch
 
 
+@functools.cache
 def _with_extras(usual: wp.Function, extras: frozenset[int]) -> wp.Function:
     has_ellipsoids, has_planes, has_meshes = (kind in extras for kind in (ELLIPSOID, PLANE, MESH))
 
@@ -307,9 +323,7 @@ def _with_extras(usual: wp.Function, extras: frozenset[int]) -> wp.Function:
 
 
 @functools.cache
-def _collider(need: _Need, extras: frozenset[int]) -> wp.Function:
-    touch = _with_extras(_narrow_phase(need), extras) if extras else _narrow_phase(need)
-
+def _collider(touch: wp.Function, takes_row: bool) -> wp.Function:
     @wp.func(inline=True, name=touch.key.replace("touch", "collide"))
     def collide(
         env: int, lane: int, lanes: int, scene: Scene, tables: Any, meetings: Meetings, overflows: wp.array[int]
@@ -329,7 +343,10 @@ def _collider(need: _Need, extras: frozenset[int]) -> wp.Function:
             encounter, hits, share = _encounter(env, slot, scene, pair), int(0), float(0.0)
             travel, start = _travel(env, scene, pair), encounter.pose
             for advance in range(most_advances):
-                hits = touch(meetings, tables, encounter)
+                if wp.static(takes_row):
+                    hits = touch(meetings, tables, encounter, index)
+                else:
+                    hits = touch(meetings, tables, encounter)
                 if advance == most_advances - 1:
                     break
                 further = share + free_share(meetings, encounter, hits, travel)

@@ -31,7 +31,7 @@ def _between_balls(height: float, centre: wp.vec3, radii: wp.vec2, fallback: wp.
 
 
 @wp.func(inline=True)
-def collide_cores(meetings: Meetings, encounter: Encounter, radii: wp.vec2) -> int:
+def collide_cores(meetings: Meetings, encounter: Encounter, radii: wp.vec2, parallel: float = PARALLEL) -> int:
     """Two segments along Z, swollen by the host's and the guest's radius. Returns the number of hits, up to 2."""
     half, offset = encounter.host.extent[2], wp.transform_get_translation(encounter.pose)
     axis = wp.transform_vector(encounter.pose, wp.vec3(0.0, 0.0, 1.0))
@@ -40,7 +40,7 @@ def collide_cores(meetings: Meetings, encounter: Encounter, radii: wp.vec2) -> i
     shares = nearest_shares(wp.vec3(0.0, 0.0, half), tip, offset)
     nearest = _between_balls(half * shares[0], offset + tip * shares[1], radii, across)
     low, high = wp.max(-half, offset[2] - wp.abs(tip[2])), wp.min(half, offset[2] + wp.abs(tip[2]))
-    if sine < PARALLEL and high - low > tolerance(encounter):
+    if sine < parallel and high - low > tolerance(encounter):
         # They rest on both ends of the stretch that they share, unless they cross between those.
         lower = _between_balls(low, offset + axis * ((low - offset[2]) / axis[2]), radii, across)
         upper = _between_balls(high, offset + axis * ((high - offset[2]) / axis[2]), radii, across)
@@ -111,16 +111,11 @@ def _span_over_face(host: Solid, centre: wp.vec3, tip: wp.vec3, normal: wp.vec3)
 
 
 @wp.func(inline=True)
-def collide_with_primitive(meetings: Meetings, encounter: Encounter) -> int:
-    """A round guest on a box or cylinder. Returns the number of hits, up to 2.
+def deepest_ball(encounter: Encounter, centre: wp.vec3, tip: wp.vec3) -> tuple[Hit, float]:
+    """The hit of a round guest's deepest ball `centre + t tip` on a box or cylinder, and its t.
 
-    The signed distance is convex along the core, so halving on the sign of its slope finds the deepest ball. The other
-    hit is at the far end of the stretch that lies over the same face.
+    The signed distance is convex along the core, so halving on the sign of its slope finds it.
     """
-    centre, radius = wp.transform_get_translation(encounter.pose), encounter.guest.radius + 0.0
-    if encounter.guest.extent[2] == 0.0:
-        return listed(meetings, encounter, 0, _ball_on(encounter, centre), 0)
-    tip = wp.transform_vector(encounter.pose, encounter.guest.extent)
     low, high = float(-1.0), float(1.0)
     before, after = _surface(encounter.host, centre - tip), _surface(encounter.host, centre + tip)
     if wp.dot(xyz(before), tip) >= 0.0:
@@ -149,10 +144,23 @@ def collide_with_primitive(meetings: Meetings, encounter: Encounter) -> int:
             distance = distance / wp.length(blend)
         elif wp.dot(xyz(before), centre) > wp.dot(normal, centre):
             normal = xyz(before)
-    deepest = sphere_hit(centre + tip * high, radius, normal, distance)
+    return sphere_hit(centre + tip * high, encounter.guest.radius, normal, distance), high
+
+
+@wp.func(inline=True)
+def collide_with_primitive(meetings: Meetings, encounter: Encounter) -> int:
+    """A round guest on a box or cylinder. Returns the number of hits, up to 2.
+
+    One is that of the deepest ball, and the other is at the far end of the stretch that lies over the same face.
+    """
+    centre = wp.transform_get_translation(encounter.pose)
+    if encounter.guest.extent[2] == 0.0:
+        return listed(meetings, encounter, 0, _ball_on(encounter, centre), 0)
+    tip = wp.transform_vector(encounter.pose, encounter.guest.extent)
+    deepest, high = deepest_ball(encounter, centre, tip)
     if not deepest.gap < encounter.limit:
         return 0
-    span = _span_over_face(encounter.host, centre, tip, normal)
+    span = _span_over_face(encounter.host, centre, tip, deepest.normal)
     first, second = _ball_on(encounter, centre + tip * span[0]), _ball_on(encounter, centre + tip * span[1])
     if wp.max(first.gap, second.gap) >= wp.min(deepest.gap + 0.1 * tolerance(encounter), encounter.limit):
         if high - span[0] < span[1] - high:

@@ -8,11 +8,13 @@ import numpy as np
 import warp as wp
 
 from isogym.backends.fused.detection.hulls import Hulls, farthest_vertex, hull_tables
-from isogym.backends.fused.detection.walks import Links, Mount, each_links
-from isogym.model import ArticulationModel, Shape
+from isogym.backends.fused.detection.polytopes import polytope_tables
+from isogym.backends.fused.detection.walks import Mount, each_links
+from isogym.backends.fused.links import Links
+from isogym.model import ArticulationModel, Polytope, Shape
 from isogym.sim.arrays import records
 
-ROUND, BOX, CYLINDER, HULL, ELLIPSOID, TRIANGLE, PLANE, MESH = range(8)
+ROUND, BOX, CYLINDER, HULL, ELLIPSOID, TRIANGLE, PLANE, MESH, FIELD, COLUMN = range(10)
 KINDS = {"sphere": ROUND, "capsule": ROUND, "box": BOX, "cylinder": CYLINDER, "hull": HULL, "ellipsoid": ELLIPSOID}
 KINDS |= {"plane": PLANE, "heightfield": MESH, "mesh": MESH}
 UNDER_A_SHEET = 0.05
@@ -40,7 +42,7 @@ class Solid:
     """A capsule of this radius, from `-spine` to `spine`, holds it."""
     robot: int
     hull: int
-    """Its row among the hulls, or among the meshes."""
+    """Its row among the hulls, the meshes or the fields."""
     scale: float
 
 
@@ -50,7 +52,10 @@ class Extras:
 
     hulls: Hulls
     triangle: wp.mat33
-    """The corners of the one `TRIANGLE`, as rows. They go anticlockwise, seen from the guest."""
+    """The corners of the one `TRIANGLE`, as rows. They go anticlockwise, seen from the guest.
+
+    A `COLUMN` is all that lies under them, down to the height of its `extent`'s Z.
+    """
 
 
 @dataclass(frozen=True)
@@ -67,33 +72,41 @@ class Outfit:
     """Whether it only holds others."""
     surface: tuple[np.ndarray, np.ndarray] | None = None
     """A mesh's own points and triangles."""
+    polytope: Polytope | None = None
+    """Of a whole hull, with the same `points`."""
 
 
-def outfits(models: Sequence[ArticulationModel], kinds: Mapping[str, int] = KINDS) -> list[Outfit]:
-    """One for each shape of these robots in turn."""
+def outfits(
+    models: Sequence[ArticulationModel], kinds: Mapping[str, int] = KINDS, as_mujoco: bool = False
+) -> list[Outfit]:
+    """One for each shape of these robots in turn. MuJoCo's hulls are whole, and its height fields no meshes."""
+    kinds = {**kinds, "heightfield": FIELD} if as_mujoco else kinds
     links = [each_links(model) for model in models]
     shapes = [(shape, robot) for robot, model in enumerate(models) for shape in model.shapes]
-    return [_outfit(shape, kinds[shape.kind], robot, links[robot]) for shape, robot in shapes]
+    return [_outfit(shape, kinds[shape.kind], robot, links[robot], as_mujoco) for shape, robot in shapes]
 
 
-def _outfit(shape: Shape, kind: int, robot: int, every: list[Links]) -> Outfit:
+def _outfit(shape: Shape, kind: int, robot: int, every: list[Links], is_whole: bool) -> Outfit:
     points, frame, surface = np.asarray(shape.corners(32), float), np.eye(4), None
-    extent = np.abs(points).max(0)
+    extent, polytope = np.abs(points).max(0), None
     if kind == HULL:
+        if is_whole:
+            points = (polytope := shape.polytope or Polytope.around(points)).points
         frame, extent = _tight_box(points)
         points = (points - frame[:3, 3]) @ frame[:3, :3]
+        polytope = polytope and replace(polytope, points=points)
     elif kind == CYLINDER:
         points = points / [np.cos(np.pi / 32), np.cos(np.pi / 32), 1]
     elif kind != ROUND and kind != BOX:
         if kind == MESH and shape.triangles is not None:
             frame[:3, 3], extent = (points.max(0) + points.min(0)) / 2, np.ptp(points, axis=0) / 2 + UNDER_A_SHEET
             surface = points - frame[:3, 3], shape.triangles
-        else:
+        elif kind != FIELD:
             extent = np.array(shape.size or [_ENDLESS] * 3)
         points = np.array(list(itertools.product((-1.0, 1.0), repeat=3))) * extent
-    links = every[alternative := shape.turn[0] % len(every)]
+    links, radius = every[alternative := shape.turn[0] % len(every)], shape.size[0] if kind == ROUND else 0.0
     mount = Mount(robot, links.of_body[shape.body], links.body_poses[shape.body] @ shape.pose @ frame, alternative)
-    return Outfit(mount, kind, extent, shape.size[0] if kind == ROUND else 0.0, points, surface=surface)
+    return Outfit(mount, kind, extent, radius, points, surface=surface, polytope=polytope)
 
 
 def _tight_box(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -135,17 +148,19 @@ def _capsule_along(points: np.ndarray, radii: np.ndarray | float, axis: int) -> 
 
 def solid_tables(solids: Sequence[Outfit], device: str) -> tuple[wp.array, Hulls]:
     """An array of `Solid`, and the hulls that it names. Equal hulls share their rows."""
-    clouds = {each.points.tobytes(): each.points for each in solids if each.kind == HULL}
-    rows, meshes = [], itertools.count()
+    clouds = {each.points.tobytes(): each for each in solids if each.kind == HULL}
+    rows, counters = [], {MESH: itertools.count(), FIELD: itertools.count()}
     for each in solids:
         axis = 2 if each.kind == ROUND else int(each.extent.argmax())
         half, girth = _capsule_along(each.points, each.radius, axis)
         reach = np.linalg.norm(each.points, axis=1).max() + each.radius
         hull = list(clouds).index(each.points.tobytes()) if each.kind == HULL else -1
-        hull = next(meshes) if each.kind == MESH else hull
+        hull = next(counters[each.kind]) if each.kind in counters else hull
         arm, spine = reach if each.is_bound else reach - each.radius, np.eye(3)[axis] * half
         rows.append((each.kind, each.extent, each.radius, reach, arm, spine, girth, each.mount.robot, hull, 1.0))
-    return records(Solid, rows, device), hull_tables(list(clouds.values()), device)
+    if polytopes := [each.polytope for each in clouds.values() if each.polytope]:
+        return records(Solid, rows, device), polytope_tables(polytopes, device)
+    return records(Solid, rows, device), hull_tables([each.points for each in clouds.values()], device)
 
 
 @wp.func(inline=True)
@@ -191,7 +206,10 @@ def support(hulls: Hulls, solid: Solid, direction: wp.vec3) -> wp.vec3:
 def support(extras: Extras, solid: Solid, direction: wp.vec3) -> wp.vec3:  # noqa: F811
     if solid.kind == ELLIPSOID:
         return on_ellipsoid(solid.extent, direction)
-    if solid.kind == TRIANGLE:
+    if solid.kind == COLUMN and direction[2] < 0.0:
+        corner = extras.triangle[int(wp.argmax(extras.triangle * wp.vec3(direction[0], direction[1], 0.0)))]
+        return wp.vec3(corner[0], corner[1], solid.extent[2])
+    if solid.kind == TRIANGLE or solid.kind == COLUMN:
         return extras.triangle[int(wp.argmax(extras.triangle * direction))]
     return _convex_support(extras.hulls, solid, direction)
 

@@ -1,7 +1,6 @@
 """Where shapes are: each thread walks from a root along one chain of joints, and visits what the links carry.
 
-A link here is all that moves as one. Its frame is that of the last joint before it, turned so that the joint's axis is
-Z. Positions are in world axes, from the root link's origin, so they keep their precision far from the env's.
+Positions are in world axes, from the root link's origin, so they keep their precision far from the env's.
 """
 
 from collections import defaultdict
@@ -14,38 +13,13 @@ import warp as wp
 
 from isogym.assets import Articulation
 from isogym.assets.kinematics import BALL, PRISMATIC, REVOLUTE
+from isogym.backends.fused.links import ROOT, Links
 from isogym.math.device import quat_from_rotation_vector
 from isogym.model import ArticulationModel, pose_vector
 from isogym.model.alternatives import each_alternative, has_own_links
 from isogym.sim.arrays import records, uploaded
 
-ROOT = -1
-"""The link that no joint precedes. Any other goes by its joint's index."""
 _KINDS = {"revolute": REVOLUTE, "prismatic": PRISMATIC, "ball": BALL}
-
-
-class Links:
-    """Of one robot. Poses are 4x4 matrices."""
-
-    def __init__(self, model: ArticulationModel) -> None:
-        self.of_body: list[int] = []
-        self.body_poses: list[np.ndarray] = []
-        """Each body's, in its link's frame."""
-        self.chains: dict[int, list[int]] = {ROOT: []}
-        """The links from the root's child to each one."""
-        self.offsets: dict[int, np.ndarray] = {}
-        """Each link's pose in its parent's frame, with its joint at zero."""
-        for index, body in enumerate(model.bodies):
-            link = self.of_body[body.parent] if index else ROOT
-            pose = self.body_poses[body.parent] @ body.pose if index else np.eye(4)
-            for number, joint in enumerate(model.joints):
-                if joint.body == index and not (joint.kind == "ball" and joint.axis):
-                    last = 2 if joint.kind == "ball" else joint.axis
-                    frame = joint.frame[:, [(last + 1) % 3, (last + 2) % 3, last, 3]]
-                    self.chains[number], self.offsets[number] = [*self.chains[link], number], pose @ frame
-                    link, pose = number, np.linalg.inv(frame)
-            self.of_body.append(link)
-            self.body_poses.append(pose)
 
 
 @dataclass(frozen=True)
@@ -62,7 +36,9 @@ class Mount:
 
 def each_links(model: ArticulationModel) -> list[Links]:
     """One, or one for each of a `MultiAssetCfg`'s assets where their links differ. Each then has its own walks."""
-    return [*map(Links, each_alternative(model) if has_own_links(model) else [model])]
+    return [
+        Links(each, has_whole_balls=True) for each in (each_alternative(model) if has_own_links(model) else [model])
+    ]
 
 
 @wp.struct
@@ -128,7 +104,7 @@ def plan_walks(robots: Sequence[Articulation], mounts: dict[int, Mount], visits_
         while carried[robot, alternative, tip]:
             first, taken = len(steps), {}
             room = visits_a_walk if is_wide(device) else len(mounts)
-            chain = [ROOT, *own.chains[tip]]
+            chain = own.chains[tip]
             for link in reversed(chain):
                 waiting = carried[robot, alternative, link]
                 taken[link], waiting[:] = waiting[:room], waiting[room:]

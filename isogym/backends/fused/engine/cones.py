@@ -19,6 +19,9 @@ _REGULARIZATION, _SLIGHT_REGULARIZATION = 1e-4, 1e-6
 class Cone(abc.ABC):
     """It reads a contact's `friction`, `bias`, `give` and last `impulse`, and keeps its own `fields` beside them."""
 
+    unknowns: tuple[tuple[str, str, str], ...] = ()
+    """See `Blocks`."""
+
     def __init__(self, size: int, inverse_impratio: Value, follows_mujoco: bool) -> None:
         self._regularization = _SLIGHT_REGULARIZATION if follows_mujoco else _REGULARIZATION
         self._size, self._inverse_impratio = size, inverse_impratio
@@ -112,8 +115,10 @@ class CoulombCone(EllipticCone):
 class PyramidalCone(Cone):
     """MuJoCo's default: two edges for each friction, each a soft row that only pushes."""
 
+    unknowns = (("edges", "edges_added", "edges_heading"),)
+
     def fields(self) -> dict[str, type | int]:
-        return {"response": triangle(self._size), "edges": 2 * (self._size - 1)}
+        return {"response": triangle(self._size), **dict.fromkeys(self.unknowns[0], 2 * (self._size - 1))}
 
     def _edges(self, contact: Item) -> list[tuple[np.ndarray, Value]]:
         """Each one's direction, and whether this contact has it."""
@@ -141,15 +146,17 @@ class PyramidalCone(Cone):
     def improve(self, contact: Item, gained: Callable[[], np.ndarray]) -> tuple[np.ndarray, Value]:
         response, weights, give, edges = unpacked(contact.response), contact.edges, contact.give, self._edges(contact)
         old, added, change = contact.impulse, vector([0.0] * self._size), 0.0
-        residual = contact.bias + gained()
+        residual, steps = contact.bias + gained(), []
         for index, (edge, has) in enumerate(edges):
             along = response @ edge
             inverse_mass = along @ edge + give
             step = maximum(-(edge @ residual + give * weights[index]) * reciprocal(inverse_mass), -weights[index])
             step = select(has, step, 0.0)
             weights[index] += step
+            steps.append(step)
             residual, added, change = residual + along * step, added + edge * step, change + inverse_mass * step * step
         contact.edges, contact.impulse = weights, old + added
+        contact.edges_added, contact.added = steps, added
         return added, change
 
 

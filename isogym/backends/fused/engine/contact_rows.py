@@ -8,7 +8,7 @@ import numpy as np
 from isogym.backends.fused.engine.algebra import ZERO, congruent, packed, twist_at, unpacked, wrench_from
 from isogym.backends.fused.engine.contacts import Contacts
 from isogym.backends.fused.engine.factor import Push
-from isogym.backends.fused.engine.solver import Rows
+from isogym.backends.fused.engine.solver import IMPULSES, Rows
 from isogym.backends.fused.engine.trace import Trace
 from isogym.backends.fused.ir import Cell, Item, Records, Value, Variable, equal, maximum, minimum, negation, variables
 
@@ -21,6 +21,7 @@ class ContactRows:
     def __init__(self, trace: Trace, contacts: Contacts) -> None:
         code, island = trace.code, trace.island
         self._trace, self._code, self._contacts, self.items = trace, code, contacts, contacts.items
+        self.unknowns = IMPULSES + contacts.cone.unknowns
         self._has_lone = contacts.size == 3
         self.capacity, self.usual = contacts.size * contacts.capacity, 12 + 0.5 * contacts.usual
         self._lone = Records(code, contacts.capacity + 1, contacts.usual, contact=int, row=int)

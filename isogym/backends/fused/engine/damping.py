@@ -5,13 +5,13 @@ If they gave the change Δv, the damped one is `Δv + δ`, where `(M + h D) δ =
 
 import numpy as np
 
-from isogym.backends.fused.engine.algebra import cross, twist_at, unpacked
+from isogym.backends.fused.engine.algebra import AXES, cross, rigid_inertia, twist_at, unpacked
 from isogym.backends.fused.engine.drives import Drives
 from isogym.backends.fused.engine.factor import Factor
 from isogym.backends.fused.engine.kinematics import Kinematics
 from isogym.backends.fused.engine.loads import Loads
 from isogym.backends.fused.engine.trace import Trace
-from isogym.backends.fused.ir import Item, Records, variables, vector
+from isogym.backends.fused.ir import Records, Value, reciprocal, variables, vector
 
 
 def damped_factor(
@@ -27,17 +27,38 @@ def damped_factor(
     for frame in code.spread(0, island.num_frames):
         own, change = loads.frames[frame], twist_at(kinematics.frames[frame].position, changes[frame].twist)
         wrench = variables(code, -(unpacked(own.damping) @ change) if loads.has_damping else [0.0] * 6)
-        with code.when(is_alone[frame]):
-            wrench.add(_gyroscopic_change(own, kinematics.frames[frame].spin, change[3:]))
+        if any(alone):
+            with code.when(is_alone[frame]):
+                wrench.set(_for_a_lone_body(trace, loads, frame, kinematics.frames[frame].spin, change))
         own.wrench = wrench.get()
     return Factor(trace, joints, kinematics, loads, drives, is_damped=True)
 
 
-def _gyroscopic_change(load: Item, spin: np.ndarray, change: np.ndarray) -> np.ndarray:
-    """Of a lone body's inertial wrench, as its spin changes. MuJoCo takes it implicitly, and we to first order."""
-    tensor = unpacked(load.tensor)
-    force = cross(change, cross(spin, load.moment)) + cross(spin, cross(change, load.moment))
-    return -vector([*force, *(cross(change, tensor @ spin) + cross(spin, tensor @ change))])
+def _for_a_lone_body(trace: Trace, loads: Loads, frame: Value, spin: np.ndarray, change: np.ndarray) -> np.ndarray:
+    """The wrench from which the factor gives its δ. Its D has the gyroscopic slopes and lift, and is not symmetric."""
+    own, models = loads.frames[frame], trace.island.models
+    tensor, armature = unpacked(own.tensor), trace.table(float(each.root_armature) for each in models)
+    inertia = rigid_inertia(own.mass, own.moment, tensor)
+    inertia = inertia + np.eye(6).astype(object) * armature[frame - trace.num_joints]
+    even, rest = np.zeros((6, 6), object) * 0.0, np.zeros((6, 6), object) * 0.0
+    if loads.has_damping:
+        even, rest[np.triu_indices(6, 1)] = unpacked(own.damping), own.lift
+        rest = rest - rest.T
+    for column, turn in enumerate(AXES, start=3):
+        force = cross(turn, cross(spin, own.moment)) + cross(spin, cross(turn, own.moment))
+        rest[:, column] += vector([*force, *(cross(turn, tensor @ spin) + cross(spin, tensor @ turn))])
+    more = _eliminated(inertia + (even + rest) * trace.dt, (even + rest) @ change * -trace.dt)
+    return -(even @ change + rest @ (change + more))
+
+
+def _eliminated(matrix: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """The x of `matrix @ x = target`. The inertia leads the matrix, so no pivot is sought."""
+    rows = np.column_stack([matrix, target])
+    for pivot in range(len(rows)):
+        rows[pivot] = rows[pivot] * reciprocal(rows[pivot, pivot])
+        for other in set(range(len(rows))) - {pivot}:
+            rows[other] = rows[other] - rows[pivot] * rows[other, pivot]
+    return rows[:, -1]
 
 
 def add_changes(trace: Trace, changes: Records, more: Records) -> None:

@@ -14,7 +14,6 @@ from isogym.backends.fused.engine.algebra import (
     congruent,
     constant,
     cross,
-    inertia_from,
     length,
     packed,
     sqrt,
@@ -30,6 +29,8 @@ from isogym.model import Body, FluidShape
 
 _NUDGE = 0.005
 """The share of a speed by which a difference changes it: about the cube root of float32's rounding."""
+_Law = Callable[[np.ndarray], np.ndarray]
+"""Of the twist through the fluid, in a shape's own axes: a wrench, or the 6x6 slopes at which that falls."""
 
 
 class Ellipsoid(NamedTuple):
@@ -91,29 +92,42 @@ class Fluids:
         wrench: Cells,
         damping: Cells,
     ) -> None:
-        """To a body's `wrench`, about its centre of mass, and to its frame's `damping`.
+        """To a body's `wrench`, about its centre of mass, and to its frame's `damping`, which is `split_slopes`.
 
         `placed` is its 3x4 pose, `arm` leads to that centre, and `twist` is its frame's, all at the frame's point.
         """
         density, viscosity, *wind = self._fluids[body]
         twist = twist - vector([*wind, 0.0, 0.0, 0.0])
 
-        def add_at(
-            point: np.ndarray, axes: np.ndarray, law: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
-        ) -> None:
+        def add_at(point: np.ndarray, axes: np.ndarray, law: _Law, slopes: _Law) -> None:
             both = np.block([[axes, AXES * 0.0], [AXES * 0.0, axes]])
-            force, slopes = law(twist_at(point, twist) @ both)
-            wrench.add(wrench_from(point - arm, both @ force))
+            own = twist_at(point, twist) @ both
+            wrench.add(wrench_from(point - arm, both @ law(own)))
             if self._trace.island.damps_everything:
-                damping.add(packed(inertia_from(point, congruent(both, slopes))))
+                to_frame = np.array([wrench_from(point, column) for column in both.T]).T
+                damping.add(split_slopes(to_frame, slopes(own)))
 
         with self._trace.code.when(self._is_box[body]):
             axes = placed[:, :3] @ self._axes[body]
             moments = vector(axis @ tensor @ axis for axis in axes.T)
-            add_at(arm, axes, functools.partial(on_box, density, viscosity, mass, moments))
+            viscous, blunt = _box_drags(density, viscosity, mass, moments)
+            add_at(
+                arm,
+                axes,
+                lambda own: -(viscous + blunt * abs(own)) * own,
+                lambda own: np.diag(viscous + blunt * abs(own) * 2.0),
+            )
         for shape in self._ellipsoids.of(body):
             pose = placed[:, :3] @ shape.pose
-            add_at(pose[:, 3] + placed[:, 3], pose[:, :3], functools.partial(on_ellipsoid, density, viscosity, shape))
+            law = functools.partial(on_ellipsoid, density, viscosity, shape)
+            add_at(pose[:, 3] + placed[:, 3], pose[:, :3], law, functools.partial(_slopes_of, law))
+
+
+def split_slopes(to_frame: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+    """Of `to_frame @ slopes @ to_frame.T`: its symmetric part, packed, and then the rest above the diagonal."""
+    even, odd = (slopes + slopes.T) * 0.5, np.triu(slopes - slopes.T, 1) * 0.5
+    odd = to_frame @ odd @ to_frame.T
+    return vector([*packed(congruent(to_frame, even)), *(odd - odd.T)[np.triu_indices(6, 1)]])
 
 
 def _viscous(diameter: Value, viscosity: Value) -> np.ndarray:
@@ -121,34 +135,26 @@ def _viscous(diameter: Value, viscosity: Value) -> np.ndarray:
     return vector([*[3.0] * 3, *[diameter * diameter] * 3]) * (math.pi * diameter * viscosity)
 
 
-def on_box(
-    density: Value, viscosity: Value, mass: Value, moments: np.ndarray, twist: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The wrench, and the 6x6 slopes at which it falls with the twist through the fluid. All are in its own axes."""
+def _box_drags(density: Value, viscosity: Value, mass: Value, moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For a unit of each part of its twist, and of that part's square."""
     squares = vector(maximum(moments.sum() - 2.0 * each, 1e-15) * (6.0 * reciprocal(mass + TINY)) for each in moments)
-    sides, (ahead, behind) = vector(map(sqrt, squares)), ([1, 2, 0], [2, 0, 1])
-    viscous, fourths = _viscous(sides.sum() * (1 / 3), viscosity), squares * squares
+    sides, (ahead, behind), fourths = vector(map(sqrt, squares)), ([1, 2, 0], [2, 0, 1]), squares * squares
     blunt = vector([*(sides[ahead] * sides[behind] * 0.5), *(sides * (fourths[ahead] + fourths[behind]) * (1 / 64))])
-    inertial = blunt * abs(twist) * density
-    return -(viscous + inertial) * twist, np.diag(viscous + inertial * 2.0)
+    return _viscous(sides.sum() * (1 / 3), viscosity), blunt * density
 
 
-def on_ellipsoid(
-    density: Value, viscosity: Value, shape: Ellipsoid, twist: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The same, with lift and added mass. The slopes are the symmetric part of its central differences."""
-    law = functools.partial(_ellipsoid_wrench, density, viscosity, shape)
+def _slopes_of(law: _Law, twist: np.ndarray) -> np.ndarray:
+    """By central differences."""
     steps = [_NUDGE * (length(part) + _NUDGE) for part in twist.reshape(2, 3) for _ in range(3)]
-    slopes = np.array(
-        [
-            (law(twist - axis * step) - law(twist + axis * step)) * (0.25 * reciprocal(step))
-            for axis, step in zip(constant(np.eye(6)), steps, strict=True)
-        ]
-    )
-    return law(twist), slopes + slopes.T
+    columns = [
+        (law(twist - axis * step) - law(twist + axis * step)) * (0.5 * reciprocal(step))
+        for axis, step in zip(constant(np.eye(6)), steps, strict=True)
+    ]
+    return np.array(columns).T
 
 
-def _ellipsoid_wrench(density: Value, viscosity: Value, shape: Ellipsoid, twist: np.ndarray) -> np.ndarray:
+def on_ellipsoid(density: Value, viscosity: Value, shape: Ellipsoid, twist: np.ndarray) -> np.ndarray:
+    """The wrench, with lift and added mass, in its own axes."""
     (velocity, spin), (momentum, whirl) = twist.reshape(2, 3), (shape.virtual * twist).reshape(2, 3)
     heading = unit(velocity)
     normal = shape.flatness * heading

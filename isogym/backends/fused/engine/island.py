@@ -13,8 +13,9 @@ import numpy as np
 
 from isogym.backends.fused.cfg import FusedCfg
 from isogym.backends.fused.engine.algebra import constant
+from isogym.backends.fused.links import ROOT, Links
 from isogym.model import ArticulationModel, Body, Joint, SceneModel, Shape
-from isogym.model.weights import AtRest, Weights
+from isogym.model.weights import AtRest, Weights, weigh_at_rest
 
 Part = TypeVar("Part")
 
@@ -34,7 +35,7 @@ class Robot:
     model: ArticulationModel
     drives: Sequence[Drive]
     weights: Weights
-    at_rest: AtRest
+    armature: Sequence[float]
     contact_bodies: Collection[int]
     """Those whose contact force a sensor reads."""
     wrench_bodies: Collection[int]
@@ -129,31 +130,19 @@ class Island:
         return islands
 
     def _add(self, robot: int) -> None:
-        own = self.robots[robot]
-        (joints, bodies), *others = (self._place(robot, each.model) for each in (own, *own.others))
-        self.parents += [joints[number][0] for number in sorted(joints)]
-        self.joints += [joints[number][1] for number in sorted(joints)]
-        self.bodies += bodies
+        own, first = self.robots[robot], self.first_joint[robot]
+        every = [Links(each.model, has_whole_balls=False) for each in (own, *own.others)]
+        frames = {ROOT: self.first_joint[-1] + robot} | {link: first + link for link in every[0].offsets}
+        for index, joint in enumerate(own.model.joints):
+            self.parents.append(frames[every[0].chains[index][-2]])
+            self.joints.append(Member(joint, robot, index, frames[index], constant(every[0].offsets[index])))
+        for index, body in enumerate(own.model.bodies):
+            frame, pose = frames[every[0].of_body[index]], constant(every[0].body_poses[index])
+            self.bodies.append(Member(body, robot, index, frame, pose))
         for index, shape in enumerate(own.model.shapes):
-            body_of = [bodies, *(each[1] for each in others)][shape.turn[0]][shape.body]
-            self.shapes.append(Member(shape, robot, index, body_of.frame, constant(body_of.pose @ shape.pose)))
-
-    def _place(
-        self, robot: int, model: ArticulationModel
-    ) -> tuple[dict[int, tuple[int, Member[Joint]]], list[Member[Body]]]:
-        """Its joints by their numbers, each after the frame that carries it, and its bodies."""
-        first = self.first_joint[robot]
-        joints: dict[int, tuple[int, Member[Joint]]] = {}
-        bodies = [Member(model.bodies[0], robot, 0, self.first_joint[-1] + robot, np.eye(4))]
-        for index, body in enumerate(model.bodies[1:], start=1):
-            frame, pose = bodies[body.parent].frame, bodies[body.parent].pose @ body.pose
-            for number, joint in enumerate(model.joints):
-                if joint.body == index:
-                    along_z = joint.frame[:, [(joint.axis + 1) % 3, (joint.axis + 2) % 3, joint.axis, 3]]
-                    joints[number] = frame, Member(joint, robot, number, first + number, constant(pose @ along_z))
-                    frame, pose = first + number, np.linalg.inv(along_z)
-            bodies.append(Member(body, robot, index, frame, constant(pose)))
-        return joints, bodies
+            links = every[shape.turn[0]]
+            pose = constant(constant(links.body_poses[shape.body]) @ shape.pose)
+            self.shapes.append(Member(shape, robot, index, frames[links.of_body[shape.body]], pose))
 
     def _ground_source(self) -> Literal["none", "plane", "listed"]:
         """The step finds the contacts of primitives with a plane by itself. Others are listed before it."""
@@ -174,16 +163,21 @@ class Island:
         model = self.models[robot]
         return robot in self.floating and not (model.joints or model.root_armature or self.cfg.follows_mujoco)
 
+    @functools.cached_property
+    def at_rest(self) -> list[AtRest]:
+        """For each robot."""
+        return [weigh_at_rest(each.model, each.armature) for each in self.robots]
+
     def joint_weight(self, joint: int) -> float:
         """Its inverse inertia at rest."""
         robot, index = self.joints[joint].robot, self.joints[joint].index
-        return float(self.robots[robot].at_rest.dofs[index - len(self.models[robot].joints)])
+        return float(self.at_rest[robot].dofs[index - len(self.models[robot].joints)])
 
     def contact_weight(self, shape: Member[Shape]) -> float:
         """Its link's mean inverse mass, times its robot's mass."""
         robot, body = self.robots[shape.robot].in_env(shape.part.turn[0]), shape.part.body
         if self.cfg.follows_mujoco:
-            return robot.at_rest.bodies[body, 0] * sum(each.mass for each in robot.model.bodies)
+            return self.at_rest[shape.robot].bodies[body, 0] * sum(each.mass for each in robot.model.bodies)
         return robot.weights.links[body]
 
     def body_of(self, shape: Member[Shape]) -> int:

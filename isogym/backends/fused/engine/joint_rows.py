@@ -14,7 +14,7 @@ from isogym.backends.fused.engine.carried import Carried
 from isogym.backends.fused.engine.drives import Drives, Effort
 from isogym.backends.fused.engine.factor import Push
 from isogym.backends.fused.engine.softness import Softnesses
-from isogym.backends.fused.engine.solver import Rows
+from isogym.backends.fused.engine.solver import IMPULSES, Rows
 from isogym.backends.fused.engine.trace import Trace
 from isogym.backends.fused.ir import Cell, Records, Value, Variable, clamp, reciprocal, select, vector
 from isogym.model import RIGID
@@ -45,6 +45,8 @@ class _Law:
 
 class JointRows:
     """They are the first of the solver's rows."""
+
+    unknowns = IMPULSES
 
     def __init__(self, trace: Trace, carried: Carried) -> None:
         island, joints = trace.island, range(trace.num_joints)

@@ -43,6 +43,7 @@ _MOST_MIDPOINT_ROUNDS = 12
 class Loads:
     """`frames` has the `mass`, `moment` and `tensor` of each frame's bodies, and their `wrench`, about its point.
     If it `has_damping`, each also has the 6x6 `damping` by which that wrench falls with its twist, to be made implicit.
+    That is the symmetric part of its slopes, and `lift` is the upper triangle of the rest.
 
     `bodies` has the same of those that are `kept`, about their `centre`, and their `rotation`. `lone` has the
     `centre` of mass of each robot that is a lone body.
@@ -55,7 +56,9 @@ class Loads:
         code, island, table = trace.code, trace.island, trace.table
         self._trace, self._kinematics, self._is_unforced = trace, kinematics, is_unforced
         usual = 8 * island.num_frames  # so they leave fast memory only in the largest scenes
-        self.frames = Records(code, island.num_frames, usual, mass=float, moment=3, tensor=6, wrench=6, damping=21)
+        self.frames = Records(
+            code, island.num_frames, usual, mass=float, moment=3, tensor=6, wrench=6, damping=21, lift=15
+        )
         self.bodies = Records(code, len(kept), mass=float, centre=3, tensor=6, wrench=6, rotation=9, origin=3)
         numbers = sorted(range(len(island.bodies)), key=lambda number: island.bodies[number].frame)
         bodies = [island.bodies[number] for number in numbers]
@@ -80,7 +83,7 @@ class Loads:
         firsts, sizes = table(counts.cumsum() - counts), table(counts)
         for frame in code.spread(0, island.num_frames):
             sums, own = variables(code, [0.0] * 16), self.frames[frame]
-            damping = variables(code, packed(np.eye(6)).astype(object) * self._root_damping[frame])
+            damping = variables(code, [*(packed(np.eye(6)).astype(object) * self._root_damping[frame]), *[0.0] * 15])
             for each in code.loop(0, sizes[frame]):
                 sums.add(self._of_body(frame, firsts[frame] + each, damping))
             if any(root_dampings) and not is_unforced:
@@ -92,7 +95,7 @@ class Loads:
             with code.when(is_lone[frame] & (not is_unforced)):
                 Cells(sums[13:]).add(self._to_midpoint_rule(frame, sums.get()))
             (own.mass,), own.moment, own.tensor, own.wrench = np.split(sums.get(), [1, 4, 10])
-            own.damping = damping.get()
+            own.damping, own.lift = np.split(damping.get(), [21])
 
     def _from_rest(self, frame: Value) -> np.ndarray:
         """How far a root has moved and turned from its place in the file, in the env's axes."""

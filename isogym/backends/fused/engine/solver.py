@@ -24,6 +24,7 @@ from isogym.backends.fused.ir import (
 
 _HIGHEST_PILE = 8
 """A sweep passes a load on by one body, so each floating one, up to this many, brings its own share of sweeps."""
+IMPULSES: tuple[tuple[str, str, str], ...] = (("impulse", "added", "heading"),)
 
 
 class Rows:
@@ -63,6 +64,8 @@ class Blocks(Protocol):
     """Constraints of one kind. Their records have an `impulse`, what the last sweep `added` to it, and a `heading`."""
 
     items: Records
+    unknowns: tuple[tuple[str, str, str], ...]
+    """The names of those three fields, and of any others that go together in the same way."""
     capacity: int
     usual: float
     """The most rows that they can need, and their usual count."""
@@ -91,8 +94,8 @@ def solve(trace: Trace, rows: Rows, kinds: Sequence[Blocks], are_apart: Value = 
     rows.velocity = variables(code, stored.get(), "pack")
     for blocks in kinds:
         blocks.start(rows)
-    is_pile = len(island.floating) > 1
-    momentum = _Momentum(trace, rows, kinds) if is_pile and island.cfg.friction_model == "convex" else None
+    is_pile = len(island.floating) > 1 and island.cfg.friction_model == "convex"
+    momentum = _Momentum(trace, rows, kinds) if is_pile or island.cfg.conjugate_sweeps else None
     are_apart = are_apart & (momentum is None)
     of_jointed, of_all = _small_change(trace, rows.factor, True), _small_change(trace, rows.factor, False)
     sweeps = code.setting("step.iterations", "int") * min(max(len(island.floating), 1), _HIGHEST_PILE)
@@ -158,5 +161,8 @@ class _Momentum:
         for blocks in self._kinds:
             for index in self._code.spread(0, blocks.count()):
                 own = blocks.items[index]
-                further = vector(select(share > 0.0, each * share, 0.0) for each in own.heading)
-                own.impulse, own.heading = own.impulse + further, further + own.added
+                for value, last_added, heading in blocks.unknowns:
+                    further = vector(select(share > 0.0, each * share, 0.0) for each in getattr(own, heading))
+                    moved, onward = getattr(own, value) + further, further + getattr(own, last_added)
+                    setattr(own, value, moved)
+                    setattr(own, heading, onward)

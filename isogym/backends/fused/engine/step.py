@@ -22,6 +22,7 @@ from isogym.backends.fused.engine.kinematics import Kinematics
 from isogym.backends.fused.engine.loads import Loads
 from isogym.backends.fused.engine.materials import Materials
 from isogym.backends.fused.engine.mechanisms import Layout, Mechanisms
+from isogym.backends.fused.engine.mechanisms.weights import add_tendon_armature
 from isogym.backends.fused.engine.reports import Reports
 from isogym.backends.fused.engine.solver import Blocks, Rows, solve
 from isogym.backends.fused.engine.stages import Stages
@@ -43,6 +44,8 @@ class GeneratedStep:
 def generate_step(island: Island, target: Target, most_listed: int) -> GeneratedStep:
     """It has room for `most_listed` contacts from detection."""
     trace, layout = Trace(Code(target), island), Layout(island)
+    for each in layout.by_env if layout.inertias else ():
+        add_tendon_armature(each)
     materials, reports = Materials(trace), Reports(trace)
     carried = Carried(island, materials.contact_size, len(layout.bounds))
     stages, drives, joint_rows = Stages(trace, carried), Drives(trace, carried), JointRows(trace, carried)

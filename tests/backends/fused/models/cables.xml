@@ -1,4 +1,4 @@
-<!-- Spatial tendons, muscles, adhesion, listed pairs, and a free body by itself. -->
+<!-- Spatial tendons, armature, muscles, adhesion, listed pairs, and a leashed body that stands on a cylinder and a foil. -->
 <mujoco>
   <compiler angle="radian"/>
   <option integrator="implicitfast" timestep="0.002" cone="elliptic" impratio="3"/>
@@ -44,6 +44,9 @@
     <body name="ghost" pos="2 0 0.02">
       <freejoint/>
       <geom type="box" size="0.03 0.05 0.08" pos="0.02 0.01 0" contype="2" conaffinity="2"/>
+      <geom type="cylinder" size="0.04 0.025" contype="1"/>
+      <geom type="box" size="0.02 0.02 0.0005" pos="0 0 -0.024" contype="1"/>
+      <site name="collar"/>
     </body>
   </worldbody>
   <contact>
@@ -75,6 +78,19 @@
       <site site="end"/>
       <site site="eye"/>
     </spatial>
+    <spatial name="piston" armature="0.4">
+      <site site="beam"/>
+      <site site="end"/>
+      <site site="eye"/>
+    </spatial>
+    <spatial name="leash" range="0 2.335">
+      <site site="roof"/>
+      <site site="collar"/>
+    </spatial>
+    <fixed name="belt" armature="0.05">
+      <joint joint="hip" coef="1"/>
+      <joint joint="knee" coef="-0.5"/>
+    </fixed>
   </tendon>
   <actuator>
     <muscle name="lifter" tendon="hoist" force="20" lengthrange="0.45 0.7" ctrlrange="0 1"/>

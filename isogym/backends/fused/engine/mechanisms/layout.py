@@ -141,6 +141,8 @@ class Layout:
         """For a line, the joints that take its implicit damping on their diagonals."""
         self.dampers: dict[int, int] = {}
         """The lines whose rows take the rest, each with the line that it is a part of."""
+        self.inertias: dict[int, int] = {}
+        """The same, for the rows of tendons' armature."""
         paths = [model.path for model in scene.articulations.values()]
         self._robots = {paths.index(model.path): robot for robot, model in enumerate(island.models)}
         self._joint_lines: dict[int, Line] = {}
@@ -160,6 +162,9 @@ class Layout:
         self._add_lifts()
         for line in list(filter(self._is_damped, self.lines)):
             self._add_dampers(line)
+        for line in (each for each in self._tendons.values() if scene.tendons[each.tendon].armature):
+            parts = self._split(line, least_gears=1) if island.cfg.follows_mujoco else [line]
+            self.inertias |= {part.number: line.number for part in parts}
 
     def _ours(self, parts: Sequence[Part]) -> Iterator[tuple[int, Part]]:
         """Each with its column. What lies wholly on the world goes with the scene's first robot."""
@@ -226,8 +231,8 @@ class Layout:
         return [self.anchors[each].frame for each in anchors]
 
     def _tendon(self, column: int, tendon: Tendon) -> Line:
-        if tendon.armature:
-            raise UnsupportedError(f"'fused' has no tendon armature, and {tendon.path} has some. Use newton_mjwarp.")
+        if tendon.armature and any(isinstance(each, Wrap) for each in tendon.route):
+            raise UnsupportedError(f"{tendon.path} wraps round a shape, so it can have no armature, as in MuJoCo.")
         gears = [Gear(self.joint(path), float(ratio)) for path, ratio in tendon.joints]
         line = self._route(tendon) if tendon.route else self._add_line(gears, [])
         line.tendon, (lower, upper), margin = column, tendon.limits, tendon.limit_margin
@@ -353,15 +358,20 @@ class Layout:
         return is_damped and self.island.damps_everything
 
     def _add_dampers(self, line: Line) -> None:
-        """As in MuJoCo, damping between joints of which neither carries the other stays explicit."""
-        branches, robots = defaultdict[int, list[Gear]](list), defaultdict[int, list[Term]](list)
-        joints = {gear.joint for gear in line.gears}
+        self.damped_alone[line.number] = {gears[0].joint for gears in self._branches(line) if len(gears) == 1}
+        self.dampers |= {part.number: line.number for part in self._split(line, least_gears=2)}
+
+    def _branches(self, line: Line) -> list[list[Gear]]:
+        branches, joints = defaultdict[int, list[Gear]](list), {gear.joint for gear in line.gears}
         for gear in line.gears:
             branches[[each for each in self.chain(gear.joint) if each in joints][-1]].append(gear)
+        return list(branches.values())
+
+    def _split(self, line: Line, least_gears: int) -> list[Line]:
+        """New lines for its parts, since MuJoCo's matrices couple only joints of which one carries the other."""
+        robots = defaultdict[int, list[Term]](list)
         for term in line.terms:
             if term.frame >= 0 and self.island.moves(term.frame):
                 robots[self.chain(term.frame)[-1]].append(term)
-        self.damped_alone[line.number] = {joint for joint, gears in branches.items() if len(gears) == 1}
-        parts = [self._add_line(gears, []) for gears in branches.values() if len(gears) > 1]
-        parts += [self._add_line([], terms) for terms in robots.values()]
-        self.dampers |= {part.number: line.number for part in parts}
+        parts = [self._add_line(gears, []) for gears in self._branches(line) if len(gears) >= least_gears]
+        return parts + [self._add_line([], terms) for terms in robots.values()]

@@ -9,6 +9,7 @@ import numpy as np
 
 from isogym.backends.fused.engine.algebra import (
     AXES,
+    TINY,
     ZERO,
     cross,
     length,
@@ -23,7 +24,7 @@ from isogym.backends.fused.engine.algebra import (
     wrench_from,
 )
 from isogym.backends.fused.engine.factor import Push
-from isogym.backends.fused.engine.kinematics import Kinematics
+from isogym.backends.fused.engine.kinematics import Kinematics, velocity_at
 from isogym.backends.fused.engine.mechanisms.layout import Layout, Pair, Stretch
 from isogym.backends.fused.engine.mechanisms.wrapping import wrapped
 from isogym.backends.fused.engine.tables import Columns, Lists
@@ -60,6 +61,7 @@ class Lines:
     """`items` has each line's `length` and `velocity`, and `slots` each term's `wrench`, about its robot's origin.
 
     A join's lines also have the `error` of the whole join, and the `drift`: the acceleration that velocities give them.
+    A tendon with armature has a drift too.
     """
 
     def __init__(self, trace: Trace, layout: Layout, kinematics: Kinematics, joints: Records) -> None:
@@ -88,6 +90,7 @@ class Lines:
             for _, pair in Columns(trace, pairs).spread(folds=False):
                 geometries[kind](pair)
         self._measure(joints)
+        self._find_drifts()
 
     def _measure(self, joints: Records) -> None:
         trace, frames = self._trace, self._kinematics.frames
@@ -168,6 +171,25 @@ class Lines:
             span((start, stretch.start_slot, start.point), (shape, stretch.shape_slot, meets))
             span((shape, stretch.shape_slot, leaves), (end, stretch.end_slot, end.point))
             total.add(path.arc * stretch.share)
+
+    def _find_drifts(self) -> None:
+        """A span's length gains its ends' acceleration along it, and more as they move across it."""
+        trace, lines = self._trace, sorted(set(self._layout.inertias.values()))
+        stretches = Lists(trace, (self._layout.routes.get(line, []) for line in lines))
+        for index, (line,) in Columns(trace, map(_Numbered, lines)).spread(folds=False):
+            total = Variable(trace.code)
+            for stretch in stretches.of(index, folds=False):
+                start, end = self._place(stretch.start), self._place(stretch.end)
+                between, across = end.point - start.point, self._velocity(end) - self._velocity(start)
+                along = unit(between)
+                across = across - along * (along @ across)
+                gained = along @ (self._motion(end)[1] - self._motion(start)[1])
+                total.add((gained + across @ across * reciprocal(along @ between + TINY)) * stretch.share)
+            self.items[line].drift = total.get()
+
+    def _velocity(self, anchor: _Placed) -> np.ndarray:
+        frame = self._kinematics.frames[maximum(anchor.frame, 0)]
+        return select(anchor.frame >= 0, velocity_at(frame, anchor.point - anchor.origin), ZERO)
 
     def _set(self, line: Value, slot: Value, extent: Value, *wrenches: np.ndarray) -> None:
         self.items[line].length = extent

@@ -1,4 +1,4 @@
-"""The lines' constraints: equalities and dampers, which pull both ways, and the bounded limits and frictions."""
+"""The lines' constraints: equalities, armature and dampers pull both ways, and limits and frictions are bounded."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -11,12 +11,14 @@ from isogym.backends.fused.engine.factor import Push
 from isogym.backends.fused.engine.mechanisms.forces import Forces
 from isogym.backends.fused.engine.mechanisms.layout import Layout
 from isogym.backends.fused.engine.mechanisms.lines import Lines
+from isogym.backends.fused.engine.mechanisms.weights import RowWeights
 from isogym.backends.fused.engine.softness import Softnesses
-from isogym.backends.fused.engine.solver import Rows
+from isogym.backends.fused.engine.solver import IMPULSES, Rows
 from isogym.backends.fused.engine.tables import Columns
 from isogym.backends.fused.engine.trace import Trace
 from isogym.backends.fused.ir import (
     Cell,
+    Item,
     Records,
     Value,
     Variable,
@@ -35,10 +37,14 @@ _LEAST_DAMPING = 1e-20
 class _LineRows:
     """Each takes the impulse λ that brings `bias + Δv + give λ` nearest to zero."""
 
+    unknowns = IMPULSES
+
     def __init__(self, trace: Trace, lines: Lines, capacity: int, usual: float, **fields: type | int) -> None:
         self._trace, self._code, self._lines = trace, trace.code, lines
         self.capacity, self.usual = capacity, usual
         fields |= {"line": int, "bias": float, "give": float, "mass": float, "impulse": 1, "added": 1, "heading": 1}
+        fields |= {"weight": int}
+        self._weights: RowWeights | None = None
         self.items, self._count = Records(trace.code, capacity, usual, **fields), Variable(trace.code, 0)
 
     def count(self) -> Value:
@@ -57,6 +63,11 @@ class _LineRows:
 
     def finish(self) -> None:
         """Keep what the next step starts from."""
+
+    def _weigh(self, own: Item, rows: Rows) -> None:
+        """Until here, the `give` of one that has a `weight` is only its softness."""
+        if self._weights:
+            own.give = own.give * select(own.weight < 0, 1.0, self._weights.of(maximum(own.weight, 0), rows.factor))
 
     def _row(self, rows: Rows, index: Value) -> np.ndarray:
         return rows.load(self._first + index, 1)
@@ -77,6 +88,12 @@ class _Damper(NamedTuple):
     owner: int
 
 
+class _Inertia(NamedTuple):
+    line: int
+    owner: int
+    give: float
+
+
 class TwoWayRows(_LineRows):
     """Having no bounds, they are solved exactly in each sweep, however they depend on each other.
 
@@ -88,12 +105,10 @@ class TwoWayRows(_LineRows):
         super().__init__(trace, lines, capacity, capacity, leader=int, slope=float)
         self._has_leaders = False
 
-    def add_equalities(self, layout: Layout, weights: list[dict[int, float]]) -> None:
+    def add_equalities(self, layout: Layout) -> None:
         trace, every, lines = self._trace, layout.couplings, self._lines.items
         softnesses = Softnesses(trace, [each.compliance for each in every])
-        weight = trace.tables(
-            [[own[each.line] + own.get(each.leader, 0.0) for each in every] for own in weights], folds=False
-        )
+        self._weights = RowWeights(trace, layout, [(each.line, each.leader) for each in every])
         table = Columns(trace, (_Coupled(each.equality, *each[2:6], np.array(each[6]), each.is_join) for each in every))
         self._has_leaders = any(each.leader >= 0 for each in every)
         for index, is_real in trace.code.spread_evenly(len(every), unroll=False):
@@ -111,8 +126,18 @@ class TwoWayRows(_LineRows):
                 leader=row.leader,
                 slope=slope,
                 bias=bias + select(row.is_join, own.drift, 0.0) * trace.dt,
-                give=softness * weight[index],
+                give=softness,
+                weight=index,
             )
+
+    def add_inertias(self, layout: Layout, *, drifts: bool) -> None:
+        """A tendon's armature resists its acceleration. If it `drifts`, that includes what velocities give it."""
+        tendons, lines = layout.island.scene.tendons, layout.lines
+        rows = (_Inertia(*each, 1 / tendons[lines[each[1]].tendon].armature) for each in layout.inertias.items())
+        for index, is_real in self._code.spread_evenly(len((table := Columns(self._trace, rows)).rows), unroll=False):
+            line, owner, give = table[index]
+            bias = self._lines.items[owner].drift * self._trace.dt if drifts else 0.0
+            self._list(is_real, line=line, leader=-1, slope=0.0, bias=bias, give=give, weight=-1)
 
     def add_dampers(self, layout: Layout, forces: Forces, gained: Callable[[Value], Value] = lambda _: 0.0) -> None:
         """Each takes the part of a damping force that is due to the step's own change, some of it `gained` before."""
@@ -121,7 +146,7 @@ class TwoWayRows(_LineRows):
             line, owner = table[index]
             inertia = forces.items[owner].damping * self._trace.dt
             applies = is_real & (inertia > _LEAST_DAMPING)
-            self._list(applies, line=line, leader=-1, slope=0.0, bias=gained(line), give=reciprocal(inertia))
+            self._list(applies, line=line, leader=-1, slope=0.0, bias=gained(line), give=reciprocal(inertia), weight=-1)
 
     def _pushes(self, index: Value) -> Iterator[Push]:
         own = self.items[index]
@@ -131,6 +156,7 @@ class TwoWayRows(_LineRows):
     def build(self, rows: Rows) -> None:
         code = self._code
         for index in code.spread(0, self.count()):
+            self._weigh(self.items[index], rows)
             rows.factor.whiten_sum(rows.block(self._first + index, 1), self._pushes(index))
         for index in code.loop(0, self.count()):
             own, row = self.items[index], self._row(rows, index)
@@ -179,15 +205,13 @@ class _Bounded(NamedTuple):
 
 
 class BoundedRows(_LineRows):
-    def __init__(
-        self, trace: Trace, layout: Layout, lines: Lines, weights: list[dict[int, float]], carried: Carried
-    ) -> None:
+    def __init__(self, trace: Trace, layout: Layout, lines: Lines, carried: Carried) -> None:
         every = layout.bounds
         usual = 1 + sum(1.0 if each.friction else 0.2 for each in every)
         fields = dict.fromkeys(("lower", "upper", "inverse_mass"), float)
         super().__init__(trace, lines, len(every), usual, column=int, **fields)
         softnesses = Softnesses(trace, [each.compliance for each in every])
-        weight = trace.tables([[own[each.line] for each in every] for own in weights], folds=False)
+        self._weights = RowWeights(trace, layout, [(each.line,) for each in every])
         table = Columns(trace, (_Bounded(each.line, *map(float, each[2:])) for each in every))
         for index, is_real in trace.code.spread_evenly(len(every), unroll=False):
             row, kept = table[index], trace.carried.at(carried.bounds + index)
@@ -201,7 +225,8 @@ class BoundedRows(_LineRows):
                 line=row.line,
                 column=carried.bounds + index,
                 bias=damping * line.velocity + stiffness * violation,
-                give=softness * weight[index],
+                give=softness,
+                weight=index,
                 lower=lower,
                 upper=upper,
                 impulse=[clamp(kept.get(), lower, upper)],
@@ -211,7 +236,7 @@ class BoundedRows(_LineRows):
 
     def build(self, rows: Rows) -> None:
         for index in self._code.spread(0, self.count()):
-            own = self.items[index]
+            self._weigh(own := self.items[index], rows)
             own.inverse_mass = rows.factor.whiten_sum(
                 rows.block(self._first + index, 1), self._lines.pushes(own.line, 1.0)
             )

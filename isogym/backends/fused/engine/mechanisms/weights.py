@@ -1,31 +1,69 @@
 """How easily each line moves with every joint at its reference: MuJoCo's `invweight0`, which scales its softness."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from isogym.backends.fused.engine.factor import Factor
 from isogym.backends.fused.engine.mechanisms.layout import Anchor, Layout, Line
 from isogym.backends.fused.engine.mechanisms.wrapping import wrapped
+from isogym.backends.fused.engine.trace import Trace
+from isogym.backends.fused.ir import Value, vector
+from isogym.model.weights import weigh_at_rest
 
 
-def line_weights(layout: Layout) -> dict[int, float]:
-    """For those that can have a row."""
-    island, weights = layout.island, {}
+def line_weights(layout: Layout) -> dict[int, np.ndarray]:
+    """For those that can have a row: the part of each robot."""
+    island, weights, robots = layout.island, {}, np.eye(len(layout.island.robots))
     for line in layout.lines:
         if line.tendon >= 0:
-            weights[line.number] = _of_tendon(layout, line)
+            parts = zip(_moments(layout, line), island.at_rest, strict=True)
+            weights[line.number] = np.array([each @ robot.inverse_mass @ each for each, robot in parts])
         elif len(line.gears) == 1:
-            weights[line.number] = island.joint_weight(line.gears[0].joint)
+            joint = line.gears[0].joint
+            weights[line.number] = robots[island.joints[joint].robot] * island.joint_weight(joint)
     for pair in layout.pairs.get("swing", ()):
-        weights[pair.line] = island.joint_weight(pair.second)
+        weights[pair.line] = robots[island.joints[pair.second].robot] * island.joint_weight(pair.second)
     for pair in layout.pairs.get("root", ()):
-        weights[pair.line] = island.robots[layout.anchors[pair.first].robot].at_rest.dofs[pair.gear.argmax()]
+        robot = layout.anchors[pair.first].robot
+        weights[pair.line] = robots[robot] * island.at_rest[robot].dofs[pair.gear.argmax()]
     for kind, rows in (("connect", 3), ("weld", 6)):
         for pair in layout.pairs.get(kind, ()):
             bodies = [
                 island.bodies[body] for each in (pair.first, pair.second) if (body := layout.anchors[each].body) >= 0
             ]
             for row in range(rows):
-                weights[pair.line + row] = sum(island.robots[b.robot].at_rest.bodies[b.index, row // 3] for b in bodies)
-    return {line: float(weight) for line, weight in weights.items()}
+                shares = (robots[b.robot] * island.at_rest[b.robot].bodies[b.index, row // 3] for b in bodies)
+                weights[pair.line + row] = sum(shares, robots[0] * 0.0)
+    return weights
+
+
+def add_tendon_armature(layout: Layout) -> None:
+    """To what the island weighs at rest. MuJoCo's mass matrix couples only joints of which one carries the other."""
+    island, owners = layout.island, [layout.lines[each] for each in set(layout.inertias.values())]
+    moments = [(island.scene.tendons[line.tendon].armature, _moments(layout, line)) for line in owners]
+    for number, robot in enumerate(island.robots if owners else ()):
+        moved = np.array([twists.any(0) for twists in island.at_rest[number].twists])
+        added = sum(armature * np.outer(each[number], each[number]) for armature, each in moments)
+        island.at_rest[number] = weigh_at_rest(robot.model, robot.armature, added * (moved.T @ moved))
+
+
+class RowWeights:
+    """Of some rows, each a sum of lines. As for a contact, a robot's part falls as its env's total mass rises."""
+
+    def __init__(self, trace: Trace, layout: Layout, rows: Sequence[Sequence[int]]) -> None:
+        parts = np.array(
+            [[sum(own.get(line, 0.0) for line in row) for row in rows] for own in map(line_weights, layout.by_env)]
+        )
+        masses = np.array(
+            [[sum(body.mass for body in model.bodies) for model in own.models] for own in trace.island.by_env]
+        )
+        robots = np.argsort(-parts[0], kind="stable")[:, : max(np.count_nonzero(parts[0], axis=1).max(), 1)]
+        self._robots = trace.table(robots, folds=False)
+        self._parts = trace.tables([*np.take_along_axis(parts * masses[:, None], robots[None], 2)], folds=False)
+
+    def of(self, row: Value, factor: Factor) -> Value:
+        return self._parts[row] @ vector(factor.roots[robot].inverse_mass for robot in self._robots[row])
 
 
 def _pose(layout: Layout, anchor: Anchor) -> np.ndarray:
@@ -33,12 +71,13 @@ def _pose(layout: Layout, anchor: Anchor) -> np.ndarray:
     if anchor.body < 0:
         return anchor.pose
     body = layout.island.bodies[anchor.body]
-    return layout.island.robots[body.robot].at_rest.poses[body.index] @ np.linalg.inv(body.pose) @ anchor.pose
+    return layout.island.at_rest[body.robot].poses[body.index] @ np.linalg.inv(body.pose) @ anchor.pose
 
 
-def _of_tendon(layout: Layout, line: Line) -> float:
+def _moments(layout: Layout, line: Line) -> list[np.ndarray]:
+    """Of a tendon, about each degree of freedom of each robot."""
     island = layout.island
-    moments = [np.zeros(len(robot.at_rest.dofs)) for robot in island.robots]
+    moments = [np.zeros(len(robot.dofs)) for robot in island.at_rest]
     for joint, ratio in line.gears:
         member = island.joints[joint]
         moments[member.robot][member.index - len(island.models[member.robot].joints)] += ratio
@@ -57,6 +96,6 @@ def _of_tendon(layout: Layout, line: Line) -> float:
             pull = between * stretch.share / max(float(np.linalg.norm(between)), 1e-15)
             for (anchor, point), force in zip(span, (-pull, pull), strict=True):
                 if anchor.body >= 0:
-                    twists = island.robots[anchor.robot].at_rest.twists[island.bodies[anchor.body].index]
+                    twists = island.at_rest[anchor.robot].twists[island.bodies[anchor.body].index]
                     moments[anchor.robot] += np.array([*force, *np.cross(point, force)]) @ twists
-    return sum(each @ robot.at_rest.inverse_mass @ each for each, robot in zip(moments, island.robots, strict=True))
+    return moments
