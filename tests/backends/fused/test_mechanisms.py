@@ -52,7 +52,7 @@ def each(states, field):
         ("machine.xml", "implicitfast", None),
         ("machine.xml", "rk4", 8),
         ("cables.xml", "implicitfast", 4),
-        ("cables.xml", "euler", None),
+        ("cables.xml", "euler", 4),
         ("cables.xml", "explicit", None),
     ],
 )
@@ -128,7 +128,7 @@ def test_a_files_options_become_settings():
 
 def test_a_heavier_body_stretches_its_leash_no_further():
     """MuJoCo weighs its constraints anew in `mj_setConst`."""
-    with twin_of("cables.xml", integrator="euler") as twin:
+    with twin_of("cables.xml") as twin:
         model, body, data = twin.model, twin.model.body("ghost"), twin.scene["ghost"].data
         body.mass, body.inertia = 5 * body.mass, 5 * body.inertia
         data.body_mass.torch.mul_(5)

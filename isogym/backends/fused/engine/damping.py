@@ -27,7 +27,7 @@ def damped_factor(
     for frame in code.spread(0, island.num_frames):
         own, change = loads.frames[frame], twist_at(kinematics.frames[frame].position, changes[frame].twist)
         wrench = variables(code, -(unpacked(own.damping) @ change) if loads.has_damping else [0.0] * 6)
-        if any(alone):
+        if is_alone[frame] is not False:
             with code.when(is_alone[frame]):
                 wrench.set(_for_a_lone_body(trace, loads, frame, kinematics.frames[frame].spin, change))
         own.wrench = wrench.get()
@@ -36,10 +36,10 @@ def damped_factor(
 
 def _for_a_lone_body(trace: Trace, loads: Loads, frame: Value, spin: np.ndarray, change: np.ndarray) -> np.ndarray:
     """The wrench from which the factor gives its δ. Its D has the gyroscopic slopes and lift, and is not symmetric."""
-    own, models = loads.frames[frame], trace.island.models
-    tensor, armature = unpacked(own.tensor), trace.table(float(each.root_armature) for each in models)
+    own, tensor = loads.frames[frame], unpacked(loads.frames[frame].tensor)
+    armature = trace.table([0.0] * trace.num_joints + [float(each.root_armature) for each in trace.island.models])
     inertia = rigid_inertia(own.mass, own.moment, tensor)
-    inertia = inertia + np.eye(6).astype(object) * armature[frame - trace.num_joints]
+    inertia = inertia + np.eye(6).astype(object) * armature[frame]
     even, rest = np.zeros((6, 6), object) * 0.0, np.zeros((6, 6), object) * 0.0
     if loads.has_damping:
         even, rest[np.triu_indices(6, 1)] = unpacked(own.damping), own.lift
