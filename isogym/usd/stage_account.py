@@ -11,6 +11,7 @@ from isogym.errors import ConfigError
 from isogym.model.meshes import is_convex, welded
 from isogym.usd.account import Account
 from isogym.usd.attributes import authored, prims_under
+from isogym.usd.authoring import FIELD_GRID
 from isogym.usd.colliders import is_enabled
 from isogym.usd.foreign import NEWTON_ACTUATOR
 from isogym.usd.joints import owning_body
@@ -162,7 +163,7 @@ def account_for_meshes(root: Usd.Prim, account: Account) -> None:
         stated = authored(prim, "physics:approximation", default="none")
         if not (prim.HasAPI(UsdPhysics.CollisionAPI) and owning_body(prim) and is_enabled(prim)):
             continue
-        if authored(prim, APPROXIMATION) or stated == (used := approximation_of(prim)):
+        if authored(prim, APPROXIMATION) or prim.HasAttribute(FIELD_GRID) or stated == (used := approximation_of(prim)):
             continue
         meshes = [each for each in prims_under(prim) if each.IsA(UsdGeom.Mesh) and authored(each, "faceVertexCounts")]
         with contextlib.suppress(ConfigError):  # a hull needs no sound faces

@@ -523,6 +523,11 @@ def test_an_actuator_that_is_left_out_keeps_its_column(save):
     assert reported(file.root) == {"actuator/gear"}
 
 
+def test_a_height_field_is_not_reported_as_a_hull(save):
+    field = '<asset><hfield name="h" nrow="3" ncol="3" size="1 1 1 1" elevation="1 1 1 1 0 1 1 1 1"/></asset>'
+    assert not reported(whole(save(mjcf(slider("a") + '<geom type="hfield" hfield="h"/>', field))).root)
+
+
 def test_a_height_field_past_the_limit_is_refused_only_where_it_would_collide(save):
     field = '<asset><hfield name="hills" nrow="1500" ncol="1500" size="1 1 1 1"/></asset>'
     path = save(mjcf(slider("a") + '<geom type="hfield" hfield="hills"/>', field))

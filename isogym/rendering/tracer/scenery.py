@@ -17,6 +17,8 @@ from isogym.usd.visuals import STILL, Visual
 
 _SPECK = 1e-9
 """The scale of a visual in the envs that do not have it."""
+_LEAST_RADIUS = wp.constant(1e-7)
+"""What is smaller is such a speck, or stands in for a deformable. A ray right through it goes on."""
 
 
 @wp.struct
@@ -118,7 +120,7 @@ def trace(env: int, scenery: Scenery, start: wp.vec3, direction: wp.vec3, reach:
                 own_start = wp.quat_rotate_inv(pose.q, start - pose.p)
                 own_direction, scale = wp.quat_rotate_inv(pose.q, direction), scenery.scale[env, visual]
                 hit = hit_shape(scenery.shapes, visual, scale, own_start, own_direction, nearest.distance)
-                if hit[3] < nearest.distance:
+                if hit[3] < nearest.distance and scenery.ball[env, visual][3] > _LEAST_RADIUS:
                     nearest.visual = visual
                     nearest.distance = hit[3]
                     nearest.normal = wp.quat_rotate(pose.q, xyz(hit))
