@@ -10,7 +10,7 @@ from isogym.model import Options
 from isogym.sim import PhysicsCfg
 from isogym.usd import Feature
 
-_CONVERGED = {"iterations": 1000, "tolerance": 1e-5}
+_CONVERGED = {"iterations": 1000, "tolerance": 1e-6}
 
 
 @configclass
