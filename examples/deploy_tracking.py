@@ -55,31 +55,21 @@ class Tracker:
         """Put the robot in the clip's state. A real one is eased into the first frame, and the clip moved to it."""
         first, end = self.motion["first_frames"][clip : clip + 2]
         self.frame, self.last = min(first + round(seconds / self.period), end - 1), end - 1
-        (*place, x, y, z, w), velocity = (
-            self.motion["body_pose"][self.frame, 0],
-            self.motion["root_velocity"][self.frame],
-        )
+        (*place, x, y, z, w), velocity = self.later("body_pose")[0], self.later("root_velocity")
         mujoco.mj_resetData(self.model, self.data)
-        self.data.qpos[:7], self.data.qpos[self.positions] = [*place, w, x, y, z], self.motion["joint_pos"][self.frame]
+        self.data.qpos[:7], self.data.qpos[self.positions] = [*place, w, x, y, z], self.later("joint_pos")
         self.data.qvel[:6] = *velocity[:3], *Rotation.from_quat([x, y, z, w]).inv().apply(velocity[3:])
-        self.data.qvel[self.dofs], self.action = self.motion["joint_vel"][self.frame], np.zeros(self.drive["size"])
+        self.data.qvel[self.dofs], self.action = self.later("joint_vel"), np.zeros(self.drive["size"])
 
     def later(self, table: str, ahead: float = 0.0) -> np.ndarray:
         return self.motion[table][min(self.frame + round(ahead / self.period), self.last)]
 
-    def sense(self, ahead: float = 0.0) -> dict[str, np.ndarray]:
+    def sense(self) -> dict[str, np.ndarray]:
         """By the name of the function that gave each value in training. MuJoCo has the root's spin in its own axes."""
-        qpos, qvel, root, coming = (
-            self.data.qpos,
-            self.data.qvel,
-            self.later("body_pose")[0],
-            self.later("body_pose", ahead),
-        )
-        to_base, to_reference = (
-            Rotation.from_quat(qpos[3:7], scalar_first=True).inv(),
-            Rotation.from_quat(root[3:]).inv(),
-        )
-        to_heading = Rotation.from_quat([0, 0, *root[5:]]).inv()
+        qpos, qvel, root = self.data.qpos, self.data.qvel, self.later("body_pose")[0]
+        to_base = Rotation.from_quat(qpos[3:7], scalar_first=True).inv()
+        to_heading = Rotation.from_quat([0, 0, qpos[6], qpos[3]]).inv()
+        to_reference, offsets = Rotation.from_quat(root[3:]).inv(), self.offsets(self.links)
         velocity, spin = to_reference.apply(self.later("root_velocity").reshape(2, 3))
         return {
             "root_pos_error": to_base.apply(qpos[:3] - root[:3]),
@@ -89,21 +79,29 @@ class Tracker:
             "projected_gravity": to_base.apply([0, 0, -1]),
             "joint_pos_error": qpos[self.positions] - self.later("joint_pos"),
             "joint_vel_error": qvel[self.dofs] - self.later("joint_vel"),
+            "body_pos_error": to_heading.apply(offsets[0] - offsets),
             "last_action": self.action,
             "reference_joint_pos": self.later("joint_pos"),
             "reference_joint_vel": self.later("joint_vel"),
-            "reference_joint_change": self.later("joint_pos", ahead) - self.later("joint_pos"),
             "reference_root_velocity": np.array([velocity, spin]),
-            "reference_body_pos": to_heading.apply(coming[:, :3] - [*root[:2], 0]),
-            "reference_root_axes": (to_heading * Rotation.from_quat(coming[0, 3:])).apply([[1, 0, 0], [0, 0, 1]]),
         }
 
+    def preview(self, function: str, ahead: float) -> np.ndarray:
+        """The same for the terms that look ahead in the clip."""
+        if function == "reference_joint_change":
+            return self.later("joint_pos", ahead) - self.later("joint_pos")
+        root, coming = self.later("body_pose")[0], self.later("body_pose", ahead)
+        to_heading = Rotation.from_quat([0, 0, *root[5:]]).inv()
+        return {
+            "reference_body_pos": to_heading.apply(coming[:, :3] - [*root[:2], 0]),
+            "reference_root_axes": (to_heading * Rotation.from_quat(coming[0, 3:])).apply([[1, 0, 0], [0, 0, 1]]),
+        }[function]
+
     def observe(self) -> np.ndarray:
-        parts, sensed = [], {}
+        parts, sensed = [], self.sense()
         for part in self.metadata["observations"]:
-            if (ahead := part["parameters"].get("ahead", 0.0)) not in sensed:
-                sensed[ahead] = self.sense(ahead)
-            value, names = sensed[ahead][part["function"]], self.joints if part["frame"] == "joint" else self.links
+            function, names = part["function"], self.joints if part["frame"] == "joint" else self.links
+            value = sensed[function] if function in sensed else self.preview(function, **part["parameters"])
             value = value[[names.index(name) for name in part["names"]]] if part["names"] else value
             parts.append(part["scale"] * np.clip(value.ravel() - part["offset"], *part["clip"] or (None, None)))
         return np.concatenate(parts, dtype=np.float32)
@@ -121,10 +119,8 @@ class Tracker:
         anchor, wanted = self.data.body(name), poses[self.links.index(name)]
         between = Rotation.from_quat(anchor.xquat, scalar_first=True) * Rotation.from_quat(wanted[3:]).inv()
         x, y, _ = between.apply([1, 0, 0])
-        moved = (
-            Rotation.from_euler("z", np.arctan2(y, x)).apply(poses[:, :3] - wanted[:3])
-            + np.r_[anchor.xpos[:2], wanted[2]]
-        )
+        turned = Rotation.from_euler("z", np.arctan2(y, x)).apply(poses[:, :3] - wanted[:3])
+        moved = turned + np.r_[anchor.xpos[:2], wanted[2]]
         return np.array([moved[self.links.index(link)] - self.data.body(link).xpos for link in links])
 
     def track(self, seconds: float = np.inf) -> tuple[bool, float]:

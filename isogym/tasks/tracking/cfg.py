@@ -59,7 +59,7 @@ def _within(**sizes: float) -> dict[str, tuple[float, float]]:
     return {axis: (-size, size) for axis, size in sizes.items()}
 
 
-def _observations(root: str, feet: str, tracked: list[str]) -> dict[str, ObservationGroupCfg]:
+def _observations(root: str, feet: str, hands: str, tracked: list[str]) -> dict[str, ObservationGroupCfg]:
     def sensed(function: object, noise: float, **options: object) -> ObservationTermCfg:
         return ObservationTermCfg(function, UniformNoiseCfg(-noise, noise), **options)  # type: ignore[arg-type]
 
@@ -83,6 +83,7 @@ def _observations(root: str, feet: str, tracked: list[str]) -> dict[str, Observa
         )
         terms[f"axes_{name}"] = ObservationTermCfg(observations.reference_root_axes, params={"ahead": ahead})
     exact = {name: ObservationTermCfg(term.func, params=clone(term.params)) for name, term in terms.items() if term}
+    terms["limb_pos_error"] = sensed(observations.body_pos_error, 0.02, params=_on([feet, hands]))
     offsets = ObservationTermCfg(observations.body_offset, params=_on(tracked))
     return {
         "policy": ObservationGroupCfg(enable_corruption=True, terms=terms),
@@ -114,7 +115,7 @@ def tracking_env_cfg(
         ),
         commands={"motion": MotionCommandCfg(anchor=anchor, body_names=list(tracked))},
         actions={"joint_pos": ReferenceJointPositionActionCfg(scale=action_scale, ahead=0.08)},
-        observations=_observations(root, feet, tracked),
+        observations=_observations(root, feet, hands, tracked),
         events={
             "friction": EventTermCfg(
                 mdp.randomize_rigid_body_material, "startup", params=_on(feet, dynamic_friction_range=(0.3, 1.2))
@@ -128,7 +129,7 @@ def tracking_env_cfg(
                 starts.start_anywhere, "reset", params={"whole_episodes": False, "within": (0.0, 1.0)}
             ),
             "retry": EventTermCfg(
-                starts.retry_failure, "reset", params={"share": 0.7, "before": (0.5, 2.0), "after": 1.5}
+                starts.retry_failure, "reset", params={"share": 0.8, "before": (0.5, 2.0), "after": 1.5}
             ),
             "pose": EventTermCfg(starts.take_reference_pose, "reset", params=pose | {"velocity_range": dict(kick)}),
             "push_robot": EventTermCfg(
@@ -142,12 +143,11 @@ def tracking_env_cfg(
             "body_rot": RewardTermCfg(outcomes.track_body_rot, 1.0, params=_on(tracked, std=0.4)),
             "body_lin_vel": RewardTermCfg(outcomes.track_body_lin_vel, 1.0, params=_on(tracked, std=1.0)),
             "body_ang_vel": RewardTermCfg(outcomes.track_body_ang_vel, 1.0, params=_on(tracked, std=3.14)),
-            "action_rate": RewardTermCfg(mdp.action_rate_l2, -0.1),
+            "action_rate": RewardTermCfg(mdp.action_rate_l2, -0.015),
             "joint_limits": RewardTermCfg(mdp.joint_pos_limits, -10.0),
             "contacts": RewardTermCfg(
                 mdp.undesired_contacts, -0.1, params={"sensor_cfg": SceneEntityCfg("contact_forces")}
             ),
-            "failure": RewardTermCfg(mdp.is_terminated, 0.0),
         },
         terminations={
             "time_out": TerminationTermCfg(mdp.time_out, time_out=True),

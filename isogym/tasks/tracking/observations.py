@@ -13,6 +13,7 @@ from isogym.tasks.tracking.command import MotionState, frame_after
 
 __all__ = [
     "body_offset",
+    "body_pos_error",
     "joint_pos_error",
     "joint_vel_error",
     "reference_body_pos",
@@ -135,6 +136,14 @@ def root_lin_vel_error(env: int, robot: ArticulationState, motion: MotionState) 
 def root_ang_vel_error(env: int, robot: ArticulationState, motion: MotionState) -> wp.vec3:
     """The root's spin less the reference's, each in its own axes."""
     return mdp.base_ang_vel(env, robot) - wp.spatial_bottom(reference_root_velocity(env, motion))
+
+
+@_observed("yaw", *_VECTOR, of_each=True)
+@wp.func(inline=True)
+def body_pos_error(env: int, body: int, robot: ArticulationState, motion: MotionState) -> wp.vec3:
+    """From a link's relative reference to the link, less the same for the root. The joints and the IMU give it."""
+    error = motion.body_offset[env, 0] - motion.body_offset[env, body]
+    return wp.quat_rotate_inv(_heading(robot.root_pose[env].q), error)
 
 
 @_observed("yaw", *_VECTOR, of_each=True)
