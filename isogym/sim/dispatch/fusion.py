@@ -4,17 +4,21 @@ A per-env function takes the env's index first, and touches no other env's data.
 kernel, and any range of envs can go to its own thread.
 """
 
+import ctypes
 import functools
 import hashlib
 import itertools
 import linecache
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import warp as wp
 
 from isogym.sim.dispatch.layouts import layout_statements
+
+_MOST_PARAMETER_BYTES = 30_000
+"""CUDA allows 32,764. The rest is for numbers and padding."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +73,27 @@ def fuse(calls: Sequence[Call], num_envs: int | None = None) -> Iterator[FusedKe
                 first, *again = same
                 yield _fuse_run([first], rounds=1 + len(again))
         else:
-            yield _fuse_run(list(group), num_envs)
+            for run in _within_parameter_limit(group) if num_envs else [list(group)]:
+                yield _fuse_run(run, num_envs)
+
+
+def _within_parameter_limit(calls: Iterable[Call]) -> Iterator[list[Call]]:
+    """A scene of many entities has more structs than one CUDA kernel can take."""
+    run: list[Call] = []
+    sizes: dict[int, int] = {}
+    for call in calls:
+        own = {id(each): _parameter_bytes(each) for each in (*call.arguments, *call.outputs, call.where)}
+        if run and sum((sizes | own).values()) > _MOST_PARAMETER_BYTES:
+            yield run
+            run, sizes = [], {}
+        run.append(call)
+        sizes |= own
+    yield run
+
+
+def _parameter_bytes(value: Any) -> int:
+    value = value.array if isinstance(value, Shared) else value
+    return ctypes.sizeof(value.__ctype__()) if hasattr(value, "__ctype__") else 16
 
 
 def _identity(call: Call) -> Hashable:

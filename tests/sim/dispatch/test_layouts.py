@@ -1,5 +1,7 @@
 """A kernel that is compiled for its arrays' layouts computes the same, and serves any number of envs."""
 
+import ctypes
+
 import pytest
 import torch
 import warp as wp
@@ -52,3 +54,15 @@ def test_batches_of_any_size_share_a_kernel(envs_last, device):
 def test_another_layout_gets_its_own(change, device):
     usual = {"num_envs": 7, "num_joints": 3}
     assert checked_kernel(device, **usual) is not checked_kernel(device, **usual | change)
+
+
+@wp.func
+def halved(env: int, values: wp.array[float]) -> float:
+    return 0.5 * values[env]
+
+
+def test_a_run_with_more_arguments_than_cuda_takes_is_split_in_order():
+    totals = [wp.zeros(2, float, device="cpu") for _ in range(1200)]
+    kernels = list(fuse([Call(halved, (each,), (each,)) for each in totals], 2))
+    assert all(sum(ctypes.sizeof(each.__ctype__()) for each in own.arguments) < 32_764 for own in kernels)
+    assert [id(each) for own in kernels for each in own.arguments] == [*map(id, totals)]
