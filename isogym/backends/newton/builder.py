@@ -1,6 +1,7 @@
 """From the `SceneModel` to Newton's builder."""
 
 import itertools
+from dataclasses import replace
 from typing import Any
 
 import newton
@@ -60,14 +61,14 @@ def new_builder(_: NewtonBuilderCfg | None = None) -> newton.ModelBuilder:
 class NewtonCloneContext:
     """Fills the simulation's builder with one world for each env, all at the origin."""
 
-    def __init__(self, sim: SimulationContext, continuous_collision: bool = False) -> None:
-        self._sim, self._continuous_collision = sim, continuous_collision
+    def __init__(self, sim: SimulationContext, continuous_collision: bool = False, whole_hulls: bool = False) -> None:
+        self._sim, self._continuous_collision, self._whole_hulls = sim, continuous_collision, whole_hulls
 
     def replicate(self, plan: ClonePlan) -> None:
         builder, scene = self._sim.get_or_create_backend(NewtonBuilderCfg()), self._sim.model
         if builder.world_count:
             return
-        prototype = prototype_builder(scene, newton_collides(scene, self._continuous_collision))
+        prototype = prototype_builder(scene, newton_collides(scene, self._continuous_collision), self._whole_hulls)
         if self._continuous_collision:
             add_cores(prototype, scene)
         if any(isinstance(each.cfg, NewtonWarpRendererCfg) for each in self._sim.backends("renderer")):
@@ -131,16 +132,23 @@ def capacities(scene: SceneModel, cfg: MJWarpSolverCfg, continuous_collision: bo
     return {"nconmax": nconmax, "njmax": cfg.njmax or joint_rows + nconmax * contact_rows}
 
 
-def prototype_builder(scene: SceneModel, for_newtons_contacts: bool = False) -> newton.ModelBuilder:
+def prototype_builder(
+    scene: SceneModel, for_newtons_contacts: bool = False, whole_hulls: bool = False
+) -> newton.ModelBuilder:
     """One env, without the ground. Its robots have no drives."""
     builder = new_builder()
     for model in scene.articulations.values():
-        _add_articulation(builder, model, scene, for_newtons_contacts)
+        _add_articulation(builder, _with_whole_hulls(model) if whole_hulls else model, scene, for_newtons_contacts)
     shapes = [shape for model in scene.articulations.values() for shape in model.shapes]
     for (a, first), (b, second) in itertools.combinations(enumerate(shapes if scene.collision_filters else []), 2):
         if scene.is_filtered(first, second):
             builder.add_shape_collision_filter_pair(a, b)
     return builder
+
+
+def _with_whole_hulls(model: ArticulationModel) -> ArticulationModel:
+    shapes = [replace(each, vertices=each.polytope.points) if each.polytope else each for each in model.shapes]
+    return replace(model, shapes=shapes)
 
 
 def _add_articulation(

@@ -60,6 +60,8 @@ class NewtonCfg(PhysicsCfg):
     """Run a scene that has restitution, which MuJoCo lacks, with no bounce. Otherwise it is refused."""
     continuous_collision: bool = dataclasses.field(default=False, kw_only=True)
     """Stop a fast body at a thin one that a step would carry it through, with Newton's speculative contacts."""
+    whole_hulls: bool = dataclasses.field(default=False, kw_only=True)
+    """Give an MJCF file's hulls every vertex that MuJoCo does. `with_options` sets it. Fitted hulls step faster."""
 
     def with_options(self, options: Options) -> "NewtonCfg":
         if options.integrator == "discrete":
@@ -69,7 +71,7 @@ class NewtonCfg(PhysicsCfg):
         integrator = "implicitfast" if options.integrator == "discrete" else options.integrator
         given = {"integrator": integrator, "cone": options.cone, "impratio": options.impratio}
         disabled = tuple(flag for flag in _FLAGS if flag in options.disabled)
-        return replace(self, solver_cfg=replace(self.solver_cfg, disabled=disabled, **given))
+        return replace(self, whole_hulls=True, solver_cfg=replace(self.solver_cfg, disabled=disabled, **given))
 
     def check(self) -> None:
         require_count(num_substeps=self.num_substeps)

@@ -51,7 +51,8 @@ class NewtonManager(PhysicsManager):
 
     def initialize(self, sim: SimulationContext) -> None:
         super().initialize(sim)
-        sim.clone_contexts[builder.NewtonCloneContext] = builder.NewtonCloneContext(sim, self.cfg.continuous_collision)
+        context = builder.NewtonCloneContext(sim, self.cfg.continuous_collision, self.cfg.whole_hulls)
+        sim.clone_contexts[builder.NewtonCloneContext] = context
 
     def needed_features(self) -> dict[Feature, str]:
         needed = super().needed_features()
