@@ -1,7 +1,4 @@
-"""The stage that PhysX loads, written from the `SceneModel`. This needs no engine.
-
-Links and joints are named by index, so that no name from a user's file can act as a path pattern.
-"""
+"""The stage that PhysX loads, written from the `SceneModel`. This needs no engine."""
 
 import dataclasses
 import itertools
@@ -14,24 +11,31 @@ import numpy as np
 from pxr import Sdf, Usd, UsdGeom, UsdPhysics, UsdShade
 
 from isogym.backends.physx import schemas
+from isogym.backends.physx.equalities import loops, mimics
+from isogym.backends.physx.links import (
+    GROUND_PATH,
+    physx_frame,
+    physx_links,
+    robot_path,
+    scenery_bodies,
+    touching_path,
+)
 from isogym.backends.physx.materials import physx_modes
 from isogym.backends.physx.schemas import set_attributes
+from isogym.backends.planes import slab
 from isogym.model import (
-    LEAST_INERTIA,
-    LEAST_MASS,
     MAX_HULL_VERTICES,
     NO_DRAG,
     ArticulationModel,
     Ground,
     Joint,
     Link,
+    Mimic,
     SceneModel,
     Shape,
-    body_links,
     hull_faces,
     hull_vertices,
     pose_matrix,
-    single_joint_links,
 )
 from isogym.usd import RigidBodyPropertiesCfg
 from isogym.usd.attributes import authored, prims_under
@@ -42,40 +46,9 @@ from isogym.usd.terrain import terrain_mesh
 
 NO_LIMIT = 1e6
 """Every joint has limits: PhysX cannot add them later, and wraps a hinge that has none."""
-GROUND_PATH = "/World/ground"
 _CONTACT_OFFSET = 0.02
-
-
-def physx_links(model: ArticulationModel) -> list[Link]:
-    """PhysX reports no wrench on a root link, and a lone body is no articulation, so these gain a welded link."""
-    links = single_joint_links(model)
-    root = links[0]
-    extra = Link(None, 0, None, np.eye(4), np.eye(4), LEAST_MASS, root.com, LEAST_INERTIA * np.eye(3))
-    if model.fixed_base:
-        mount = dataclasses.replace(extra, parent=-1, pose=root.pose, mass=1.0, inertia=np.eye(3))
-        root.pose = np.eye(4)
-        return [mount, *(dataclasses.replace(link, parent=link.parent + 1) for link in links)]
-    return links if len(links) > 1 else [root, extra]
-
-
-def physx_frame(link: Link) -> np.ndarray:
-    """The joint's frame, turned so that its axis is X, as it is inside PhysX."""
-    frame = link.frame.copy()
-    frame[:3, :3] = np.roll(frame[:3, :3], -link.joint.axis if link.joint else 0, axis=1)
-    return frame
-
-
-def partner_pattern(scene: SceneModel, env_path: str, path: str) -> str:
-    """Where PhysX has the body, or the ground, that has this path on the simulation's stage."""
-    for index, model in enumerate(scene.articulations.values()):
-        for body, link in zip(model.bodies, body_links(physx_links(model)), strict=True):
-            if body.path == path:
-                return f"{robot_path(env_path, index)}/link_{link}"
-    return GROUND_PATH
-
-
-def robot_path(env_path: str, index: int) -> str:
-    return f"{env_path}/robot_{index}"
+_LOOP_SWEEPS = 32
+"""PhysX starts a loop's joint from no force in each step."""
 
 
 def shape_of_friction(friction: np.ndarray) -> np.ndarray:
@@ -95,10 +68,21 @@ def author_prototype(scene: SceneModel, source: Usd.Stage, env_path: str, starts
     _warn_of_added_pairs(scene)
     if scene.ground is not None:
         _add_ground(stage, scene.ground, modes[scene.ground.path])
-    shapes = [
-        [*zip(model.shapes, _add_robot(stage, robot_path(env_path, index), model, source, start, modes), strict=True)]
-        for index, (model, start) in enumerate(zip(scene.articulations.values(), starts, strict=True))
-    ]
+    models, shapes = list(scene.articulations.values()), []
+    tied = {robot for each in loops(scene) for robot in scene.articulations_of(each)}
+    for index, (model, start) in enumerate(zip(models, starts, strict=True)):
+        # High up, because the engine's warm-up step turns any overlap into a huge velocity. So it does a torn loop.
+        height = 0.0 if index in tied else 20.0 * (index + 1)
+        sweeps = 4 if model.joints or model.fixed_base else 16  # with fewer, a stack of objects trembles
+        _add_robot(
+            stage, robot_path(env_path, index), model, source, start, height, _LOOP_SWEEPS if index in tied else sweeps
+        )
+        shapes.append([*zip(model.shapes, _add_colliders(stage, env_path, index, model, source, modes), strict=True)])
+    for index, follower, mimic in mimics(scene).values():
+        _add_mimic(stage, robot_path(env_path, index), models[index].joints, follower, mimic)
+    for shape, prim in itertools.chain(*shapes) if scene.ground else ():
+        if not scene.touches_ground(shape):
+            _filter(prim, stage.GetPrimAtPath(GROUND_PATH))
     for both in itertools.combinations(shapes, 2):
         for (first, prim), (second, other) in itertools.product(*both):
             if scene.is_filtered(first, second):
@@ -164,7 +148,8 @@ def _warn_of_added_pairs(scene: SceneModel) -> None:
 
 def _warn_of_cut_hulls(scene: SceneModel) -> None:
     shapes = [shape for model in scene.articulations.values() for shape in model.shapes]
-    if cut := [each.path for each in shapes if each.vertices is not None and len(each.vertices) > MAX_HULL_VERTICES]:
+    hulls = [(each.path, each.vertices) for each in shapes if each.vertices is not None and each.triangles is None]
+    if cut := [path for path, vertices in hulls if len(vertices) > MAX_HULL_VERTICES]:
         warnings.warn(
             f"PhysX takes {MAX_HULL_VERTICES} vertices of a hull, so {len(cut)} hull(s) are coarser here than their "
             f"hull_tolerance. The first: {cut[0]}",
@@ -190,13 +175,12 @@ def _add_robot(
     model: ArticulationModel,
     source: Usd.Stage,
     start: np.ndarray,
-    modes: Mapping[str, Sequence[str]],
-) -> list[Usd.Prim]:
-    """Returns its colliders."""
+    height: float,
+    sweeps: int,
+) -> None:
     UsdGeom.Xform.Define(stage, path)
     links, numbers = physx_links(model), {id(joint): number for number, joint in enumerate(model.joints)}
-    # High up, because the engine's warm-up step turns any overlap into a huge velocity.
-    poses, prims = {-1: pose_matrix((0, 0, 20.0 * len(stage.GetPrimAtPath(path).GetParent().GetChildren())))}, []
+    poses, prims = {-1: pose_matrix((0, 0, height))}, []
     for index, link in enumerate(links):
         poses[index] = poses[link.parent] @ link.pose
         prims.append(_add_link(stage, f"{path}/link_{index}", link, poses[index]))
@@ -216,29 +200,54 @@ def _add_robot(
             )
     for number, joint in enumerate(model.joints):
         if joint.mimic:
-            _add_mimic(stage.GetPrimAtPath(f"{path}/joint_{number}"), joint, model.joints[joint.mimic.leader])
+            _add_mimic(stage, path, model.joints, number, joint.mimic)
     root = prims[0]
     if model.fixed_base:
         mount = UsdPhysics.FixedJoint.Define(stage, f"{path}/mount")
         mount.CreateBody1Rel().SetTargets([root.GetPath()])
         root = stage.GetPrimAtPath(path)
     UsdPhysics.ArticulationRootAPI.Apply(root)
-    sweeps = 4 if model.joints or model.fixed_base else 16  # with fewer, a stack of objects trembles
     iterations = {"solverPositionIterationCount": sweeps, "solverVelocityIterationCount": 0}
     _apply(root, "PhysxArticulationAPI", "physxArticulation", enabledSelfCollisions=model.self_collision, **iterations)
     _copy_tuning(schemas.PhysxArticulationRootPropertiesCfg, list(prims_under(source.GetPrimAtPath(model.path))), root)
 
-    own, shapes = [prims[index] for index in body_links(links)], []
+
+def _add_colliders(
+    stage: Usd.Stage,
+    env_path: str,
+    robot: int,
+    model: ArticulationModel,
+    source: Usd.Stage,
+    modes: Mapping[str, Sequence[str]],
+) -> list[Usd.Prim]:
+    paths = {body: touching_path(env_path, robot, model, body) for body in {shape.body for shape in model.shapes}}
+    root, scenery, shapes = stage.GetPrimAtPath(f"{robot_path(env_path, robot)}/link_0"), scenery_bodies(model), []
+    for body in scenery:
+        UsdGeom.Xform.Define(stage, Sdf.Path(paths[body]).GetParentPath())
+        pose = np.array(UsdGeom.Xformable(root).GetLocalTransformation()).T
+        holder = _add_link(stage, paths[body], physx_links(model)[0], pose)
+        UsdPhysics.RigidBodyAPI(holder).CreateKinematicEnabledAttr(True)
     for index, shape in enumerate(model.shapes):
-        shapes.append(prim := _add_shape(stage, f"{own[shape.body].GetPath()}/shape_{index}", shape))
+        placed = (
+            dataclasses.replace(shape, pose=_in_root(model, shape.body) @ shape.pose)
+            if shape.body in scenery
+            else shape
+        )
+        shapes.append(prim := _add_shape(stage, f"{paths[shape.body]}/shape_{index}", placed))
         _bind_material(prim, (index + 1) / 1024, 0.0, modes[shape.path])
         _copy_tuning(schemas.PhysxCollisionPropertiesCfg, [source.GetPrimAtPath(shape.path)], prim)
         _describe_surface(prim, shape)
     can_touch = set(model.collision_pairs())
-    for a, b in itertools.combinations(range(len(shapes)), 2) if model.self_collision else ():
-        if (a, b) not in can_touch and model.shapes[a].body != model.shapes[b].body:
+    for a, b in itertools.combinations(range(len(shapes)), 2) if model.self_collision or scenery else ():
+        bodies = {model.shapes[a].body, model.shapes[b].body}
+        if (a, b) not in can_touch and len(bodies) > 1 and (model.self_collision or bodies.intersection(scenery)):
             _filter(shapes[a], shapes[b])
     return shapes
+
+
+def _in_root(model: ArticulationModel, body: int) -> np.ndarray:
+    """The pose of a body that is welded to it."""
+    return _in_root(model, model.bodies[body].parent) @ model.bodies[body].pose if body else np.eye(4)
 
 
 def _filter(collider: Usd.Prim, other: Usd.Prim) -> None:
@@ -275,10 +284,10 @@ def _free_rotations(prim: Usd.Prim) -> None:
         _apply(prim, f"PhysxJointAxisAPI:rot{axis}", f"physxJointAxis:rot{axis}", armature=1e-3)
 
 
-def _add_mimic(prim: Usd.Prim, joint: Joint, leader: Joint) -> None:
+def _add_mimic(stage: Usd.Stage, path: str, joints: Sequence[Joint], follower: int, mimic: Mimic) -> None:
     """PhysX holds `position + gearing * leader's + offset` at zero, with angles in degrees."""
-    mimic: Any = joint.mimic
-    own, leaders = (math.degrees(1) if each.kind == "revolute" else 1.0 for each in (joint, leader))
+    prim = stage.GetPrimAtPath(f"{path}/joint_{follower}")
+    own, leaders = (math.degrees(1) if joints[each].kind == "revolute" else 1.0 for each in (follower, mimic.leader))
     values = {"gearing": float(-mimic.multiplier * own / leaders), "offset": float(-mimic.offset * own)}
     _apply(prim, "PhysxMimicJointAPI:rotX", "physxMimicJoint:rotX", referenceJointAxis="rotX", **values)
     target = prim.GetPath().ReplaceName(f"joint_{mimic.leader}")
@@ -301,9 +310,12 @@ def _describe_axis(usd_joint: Any, joint: Joint, position: float) -> None:
 
 
 def _add_shape(stage: Usd.Stage, path: str, shape: Shape) -> Usd.Prim:
-    prim = stage.DefinePrim(path)
+    prim, shape = stage.DefinePrim(path), slab(shape) if shape.kind == "plane" else shape
     if shape.vertices is None:
         define_primitive(prim, shape.kind, shape.size, shape.pose)
+    elif shape.triangles is not None:
+        define_mesh(prim, shape.vertices, shape.triangles)
+        place(prim, shape.pose)
     else:
         vertices = shape.vertices
         if len(vertices) > MAX_HULL_VERTICES:

@@ -24,6 +24,21 @@ _DEBIAN_PACKAGES = {
     "libgomp.so.1": "libgomp1",
 }
 _NVIDIA_PCI_ID = "0x10de"
+_MECHANISMS = {
+    "ground filters",
+    "ball limits",
+    "closed loops",
+    "joint couplings",
+    "fixed tendons",
+    "spatial tendons",
+    "actuators",
+    "site actuators",
+    "fluid drag",
+    "gravity compensation",
+    "planes",
+    "height fields",
+    "concave scenery",
+}
 
 
 @configclass
@@ -34,7 +49,7 @@ class PhysxCfg(PhysicsCfg):
     is_automatic = True
     features = (
         frozenset(get_args(Feature))
-        - MECHANISM_FEATURES
+        - (MECHANISM_FEATURES - _MECHANISMS)
         - {
             "deformable objects",
             "filtered friction and points",

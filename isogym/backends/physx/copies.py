@@ -4,7 +4,7 @@ import itertools
 
 from pxr import Gf, Usd, UsdGeom, UsdPhysics
 
-from isogym.backends.physx.authoring import GROUND_PATH, robot_path
+from isogym.backends.physx.links import GROUND_PATH, robot_path, scenery_path
 from isogym.backends.physx.schemas import set_attributes
 from isogym.model import SceneModel
 from isogym.sim import ClonePlan, usd_replicate
@@ -31,8 +31,9 @@ def isolated_copies(prototype: Usd.Stage, plan: ClonePlan, scene: SceneModel) ->
 
 def _scale_colliders(stage: Usd.Stage, plan: ClonePlan, scene: SceneModel) -> None:
     scaled = [(index, model) for index, model in enumerate(scene.articulations.values()) if model.scales]
-    for env, (index, model) in itertools.product(range(plan.num_envs), scaled):
-        for prim in Usd.PrimRange(stage.GetPrimAtPath(robot_path(plan.env_path(env), index))):
+    for env, (index, model), path in itertools.product(range(plan.num_envs), scaled, (robot_path, scenery_path)):
+        holder = stage.GetPrimAtPath(path(plan.env_path(env), index))
+        for prim in Usd.PrimRange(holder) if holder else ():
             if prim.HasAPI(UsdPhysics.CollisionAPI):
                 collider = UsdGeom.Xformable(prim)
                 matrix = collider.GetLocalTransformation() * Gf.Matrix4d().SetScale(model.scale_in(env))

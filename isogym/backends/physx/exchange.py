@@ -5,6 +5,7 @@ import warp as wp
 from isogym.assets import ArticulationState
 from isogym.assets.drives import Motors, joint_effort
 from isogym.assets.wrenches import external_wrench
+from isogym.backends.physx.forces.fluid import Medium, fluid_wrench
 
 _FAR_BEYOND = 1000.0
 """A velocity error that no step closes."""
@@ -28,6 +29,10 @@ class PhysxArrays:
     link_wrench: wp.array3d[wp.vec3]
     """A force, a torque, and the point at which the force acts."""
     has_gravity: wp.array[wp.bool]
+    lift: wp.array[float]
+    """Each body's gravity compensation."""
+    line_forces: wp.array2d[float]
+    """In the core's order, a floating root's six first. It is empty where no line acts on the robot."""
     link_incoming_joint_force: wp.array2d[wp.spatial_vector]
     to_joint_frame: wp.array[wp.quat]
     contact_bodies: wp.array[int]
@@ -57,14 +62,17 @@ def push_efforts(env: int, robot: ArticulationState, physx: PhysxArrays, motors:
     """PhysX's own drive is a damper toward the present speed, which adds only the implicit part of the damping.
 
     Its gain cannot change at each step. So while the core's drive saturates, the damper is made to saturate too, and
-    its constant force is taken off the effort. A joint with a spring goes without, as its effort has no bound.
+    its constant force is taken off the effort. A joint with a spring goes without, as its effort has no bound, and so
+    does a robot with lines. Its viscous friction is an effort too, which `ParameterWriter` makes implicit.
     """
-    row = physx.row[env]
+    row, roots = physx.row[env], physx.line_forces.shape[1] - physx.dof.shape[0]
     for joint in range(physx.dof.shape[0]):
         effort = joint_effort(env, robot, motors, joint)
         target = robot.joint_vel[env, joint]
         damping, limit = robot.joint_damping[env, joint], robot.joint_effort_limits[env, joint]
-        if (
+        if physx.line_forces.shape[0] > 0:
+            effort += physx.line_forces[env, roots + joint] - robot.joint_viscous_friction[env, joint] * target
+        elif (
             motors.is_implicit[joint]
             and robot.implicit_damping[env, joint] != damping
             and motors.spring[joint][0] == 0.0
@@ -78,13 +86,23 @@ def push_efforts(env: int, robot: ArticulationState, physx: PhysxArrays, motors:
 
 @wp.func(inline=True)
 def push_wrenches(
-    env: int, robot: ArticulationState, physx: PhysxArrays, poses: wp.array2d[wp.transform], scene_gravity: wp.vec3
+    env: int,
+    robot: ArticulationState,
+    physx: PhysxArrays,
+    poses: wp.array2d[wp.transform],
+    twists: wp.array2d[wp.spatial_vector],
+    medium: Medium,
+    scene_gravity: wp.vec3,
 ) -> None:
     """PhysX has one gravity for all envs, so forces make up the difference."""
     for body in range(physx.link.shape[0]):
         wrench = external_wrench(env, robot, body, poses[env, body].q)
+        wrench += fluid_wrench(env, robot, medium, body, poses[env, body].q, twists[env, body])
+        if body == 0 and physx.line_forces.shape[1] > physx.dof.shape[0]:
+            for axis in range(6):
+                wrench[axis] = wrench[axis] + physx.line_forces[env, axis]
         weight = wp.where(physx.has_gravity[body], robot.body_mass[env, body], 0.0) * (
-            robot.gravity[env] - scene_gravity
+            robot.gravity[env] * (1.0 - physx.lift[body]) - scene_gravity
         )
         row, link = physx.row[env], physx.link[body]
         physx.link_wrench[row, link, 0] = wp.spatial_top(wrench) + weight

@@ -7,9 +7,15 @@ from typing import Any
 from isogym.backends.physx import authoring
 from isogym.backends.physx.cfg import OvPhysxBackendCfg, PhysxCfg
 from isogym.backends.physx.copies import isolated_copies
+from isogym.backends.physx.equalities import engine_holds
+from isogym.backends.physx.forces import LineForces
+from isogym.backends.physx.links import anchor_path
+from isogym.backends.physx.loops import add_loops
 from isogym.backends.physx.scene_settings import gpu_buffer_sizes, write_scene_settings
-from isogym.errors import CapacityError
+from isogym.backends.physx.view import place_anchors
+from isogym.errors import CapacityError, UnsupportedError
 from isogym.sim import ChangeWatch, ClonePlan, PhysicsManager, SimulationContext
+from isogym.sim.arrays import Saved
 from isogym.sim.dispatch.compiler import core_count
 
 _MIN_ENVS_FOR_THREADS = 64
@@ -18,13 +24,18 @@ _MIN_ENVS_FOR_THREADS = 64
 class OvPhysxCloneContext:
     """Loads the scene with one copy for each env."""
 
-    def __init__(self, sim: SimulationContext, backend_cfg: OvPhysxBackendCfg, continuous_collision: bool) -> None:
+    def __init__(
+        self, sim: SimulationContext, backend_cfg: OvPhysxBackendCfg, continuous_collision: bool, dt: float
+    ) -> None:
+        self._dt, self.has_anchor = dt, False
         self._sim, self._backend_cfg, self._continuous_collision = sim, backend_cfg, continuous_collision
 
     def replicate(self, plan: ClonePlan) -> None:
         sim, backend = self._sim, self._sim.get_or_create_backend(self._backend_cfg)
         starts = [robot.data.default_joint_pos.torch[0].cpu().numpy() for robot in sim.articulations]
         prototype = authoring.author_prototype(sim.model, sim.stage, plan.source, starts)
+        add_loops(prototype, sim.model, plan.source, self._dt)
+        self.has_anchor = bool(prototype.GetPrimAtPath(anchor_path(plan.source)))
         if self._continuous_collision:
             authoring.anticipate_contacts(prototype)
         if sim.device == "cpu" or "sizes by env" in sim.model.features():
@@ -40,21 +51,27 @@ class OvPhysxManager(PhysicsManager):
     cfg: PhysxCfg
 
     def load_prototype(self) -> None:
-        sim = self.sim
+        sim, self._dt = self.sim, self.sim.cfg.dt / self.cfg.num_substeps
+        self._lines = LineForces(sim, self._dt)
         self._shapes = sum(robot.num_shapes for robot in sim.articulations)
         scene = sim.stage.GetPrimAtPath(sim.cfg.physics_prim_path)
         write_scene_settings(scene, self.cfg, sim.cfg, sim.num_envs, self._shapes)
         threads = sim.cfg.num_threads or core_count()
         backend_cfg = OvPhysxBackendCfg(sim.device, threads if sim.num_envs >= _MIN_ENVS_FOR_THREADS else 0)
         self._backend = sim.get_or_create_backend(backend_cfg)
-        sim.clone_contexts[OvPhysxCloneContext] = OvPhysxCloneContext(sim, backend_cfg, self.cfg.continuous_collision)
+        sim.clone_contexts[OvPhysxCloneContext] = self._clones = OvPhysxCloneContext(
+            sim, backend_cfg, self.cfg.continuous_collision, self._dt
+        )
 
     def build(self) -> None:
         self._backend.warm_up()
-        robots, self._dt = self.sim.articulations, self.sim.cfg.dt / self.cfg.num_substeps
+        if self._clones.has_anchor:
+            place_anchors(self._backend, self.sim.origins.torch)
+        robots, active = self.sim.articulations, self.sim.mechanisms.equality_active
         for index, robot in enumerate(robots):
-            robot.bind(self._backend, index)
-        self._watch = ChangeWatch(self.sim, *(robot.watched() for robot in robots))
+            robot.bind(self._backend, index, self._lines)
+        switches = {"equalities": [active]} if any(engine_holds(self.sim.model)) else {}
+        self._watch = ChangeWatch(self.sim, *(robot.watched() for robot in robots), switches)
 
     def step(self) -> None:
         robots, watch = self.sim.articulations, self._watch
@@ -64,15 +81,20 @@ class OvPhysxManager(PhysicsManager):
                 watch.issue_check(group)
             for robot in robots:
                 robot.issue_drives()
+            self._lines.issue_forces()
+            for robot in robots:
                 robot.issue_push(watch)
             self.sim.dispatcher.run_engine(functools.partial(self._step_engine, is_last), capturable=False)
             for robot in robots:
                 robot.issue_pull(self._dt, is_last)
+            self._lines.issue_reports()
             watch.issue_accept("state")
 
     def _step_engine(self, with_reports: bool) -> None:
         flags = self._watch.flags.torch
         if changed := list(itertools.compress(self._watch.envs, flags.tolist())):
+            if "equalities" in changed:
+                self._refuse_switches()
             flags.zero_()
         for robot in self.sim.articulations:
             robot.send_parameters(changed, self._watch)
@@ -84,6 +106,18 @@ class OvPhysxManager(PhysicsManager):
         self._backend.physx.step_sync(self._dt)
         for robot in self.sim.articulations:
             robot.receive(with_reports)
+
+    def _refuse_switches(self) -> None:
+        scene, active = self.sim.model, self.sim.mechanisms.equality_active.numpy() != 0
+        for equality, column in itertools.compress(zip(scene.equalities, active.T, strict=True), engine_holds(scene)):
+            if (column != equality.active).any():
+                raise UnsupportedError(
+                    f"PhysX cannot switch a loop or a linear coupling on or off, so {equality.path} must stay as its "
+                    "file has it. 'fused' and 'newton_mjwarp' can."
+                )
+
+    def saved_arrays(self) -> Saved:
+        return self._lines.saved_arrays()
 
     def raise_faults(self) -> None:
         if counts := self._backend.overflows.counts:

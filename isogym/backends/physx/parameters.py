@@ -13,7 +13,7 @@ from isogym.math import quat_from_matrix
 from isogym.model import LEAST_INERTIA, LEAST_MASS
 
 if TYPE_CHECKING:
-    from isogym.backends.physx.view import ArticulationView
+    from isogym.backends.physx.view import ArticulationView, View
 
 _NO_EFFORT_LIMIT = 1e30
 
@@ -56,29 +56,39 @@ GROUPS: dict[str, tuple[list[str], Callable[..., dict[str, Tensor]]]] = {
 
 
 class ParameterWriter:
-    def __init__(self, view: "ArticulationView", data: ArticulationData) -> None:
-        self._view, self._data = view, data
+    def __init__(self, view: "ArticulationView", data: ArticulationData, lines_dt: float = 0.0) -> None:
+        """`lines_dt` is the engine's step, s, for a robot that lines act on."""
+        self._view, self._data, self._lines_dt = view, data, lines_dt
         self._is_implicit = torch.from_numpy(data.motors.is_implicit.numpy())
-        self._has_spring = torch.from_numpy(data.motors.spring.numpy()[:, 0] != 0)
+        self._is_unbounded = torch.from_numpy(data.motors.spring.numpy()[:, 0] != 0) | bool(lines_dt)
         self._fade_ends = torch.from_numpy(fade_ends(data)).float()
-        self._host: dict[str, Any] = {}
+        self._host: dict[tuple[View, str], Any] = {}
 
     def send(self, group: str, changed: Tensor) -> None:
         """`changed` is a mask of envs."""
-        (fields, convert), columns = GROUPS[group], getattr(self._view, group)
-        if not columns:
-            return
-        envs = changed.nonzero()[:, 0]
-        rows = torch.tensor(self._view.rows)[envs.cpu()]
-        for tensor, values in convert(*(getattr(self._data, field).torch[envs].cpu() for field in fields)).items():
+        views = [self._view, *(self._view.scenery if group == "shapes" else ())]
+        for view in (each for each in views if getattr(each, group)):
+            self._send(view, group, changed.nonzero()[:, 0])
+
+    def _send(self, view: "View", group: str, envs: Tensor) -> None:
+        (fields, convert), columns, rows = GROUPS[group], getattr(view, group), torch.tensor(view.rows)[envs.cpu()]
+        given = {field: getattr(self._data, field).torch[envs].cpu() for field in fields}
+        if group == "dofs" and self._lines_dt:
+            # PhysX's few sweeps miss a strong damper on a light link, and lines would then feed on the error. As an
+            # effort with this much armature, it takes the implicit step exactly.
+            given["joint_armature"] += self._lines_dt * given["joint_viscous_friction"]
+            given["joint_viscous_friction"].zero_()
+        for tensor, values in convert(*given.values()).items():
             if tensor == "DOF_DAMPING":  # the core applies an explicit actuator's
                 values = values * self._is_implicit
-            if tensor == "DOF_MAX_FORCE":  # it bounds the whole effort, in which the core includes the spring
-                values = values.masked_fill(self._has_spring, _NO_EFFORT_LIMIT)
+            if tensor == "DOF_MAX_FORCE":  # it bounds the whole effort, which includes a spring's and the lines'
+                values = values.masked_fill(self._is_unbounded, _NO_EFFORT_LIMIT)
             if tensor == "DOF_MAX_VELOCITY":  # else one step of a strong drive would leap over its fade
                 values = (values * self._fade_ends).masked_fill(self._fade_ends == 0, NO_LIMIT)
-            if tensor not in self._host:  # it also holds the links that are no body
+            if (view, tensor) not in self._host:  # it also holds the links that are no body
                 with torch.inference_mode(False):
-                    self._host[tensor] = self._view.read_host(tensor)
-            self._host[tensor][rows[:, None], columns] = values
-            self._view.binding(tensor).write(self._host[tensor], indices=rows.int())
+                    self._host[view, tensor] = view.read_host(tensor)
+            self._host[view, tensor][rows[:, None], columns] = (
+                values[:, view.own_shapes] if group == "shapes" else values
+            )
+            view.binding(tensor).write(self._host[view, tensor], indices=rows.int())

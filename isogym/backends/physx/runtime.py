@@ -90,10 +90,10 @@ class OvPhysxBackend:
         with _quietly():
             self.physx.warmup()
 
-    def bind(self, pattern: str, tensor: str) -> Any:
-        """The `TensorType.ARTICULATION_<tensor>` of the articulations that match."""
+    def bind(self, pattern: str, tensor: str, of: str = "ARTICULATION") -> Any:
+        """The `TensorType.<of>_<tensor>` of the articulations, or the rigid bodies, that match."""
         with _quietly():
-            kind = TensorType[f"ARTICULATION_{tensor}"]
+            kind = TensorType[f"{of}_{tensor}"]
             binding = self.physx.create_tensor_binding(pattern, tensor_type=kind, raise_if_empty=True)
         self._teardown.callback(binding.destroy)
         return binding

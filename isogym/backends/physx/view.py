@@ -9,6 +9,15 @@ import warp as wp
 from isogym.assets import BaseArticulation
 from isogym.backends.physx import authoring
 from isogym.backends.physx.exchange import PhysxArrays
+from isogym.backends.physx.links import (
+    anchor_path,
+    partner_pattern,
+    physx_frame,
+    physx_links,
+    robot_path,
+    scenery_bodies,
+    touching_path,
+)
 from isogym.backends.physx.ordering import number_in, places
 from isogym.backends.physx.runtime import OvPhysxBackend, is_on_gpu
 from isogym.errors import UnavailableError
@@ -16,32 +25,25 @@ from isogym.model import body_links, pose_vector
 from isogym.sim.arrays import struct_fields, table
 from isogym.sim.cloner import ENVS_PATH
 
+_EVERY_ENV = f"{ENVS_PATH}/env_*"
 
-class ArticulationView:
-    """`binding("DOF_POSITION")` is ovphysx's own, in its order: `rows`, `dofs`, `links` and `shapes` index into it."""
 
-    def __init__(self, backend: OvPhysxBackend, robot: BaseArticulation, index: int) -> None:
-        self._backend, self._bindings = backend, dict[str, Any]()
-        self._path = authoring.robot_path(f"{ENVS_PATH}/env_*", index)
-        self._pattern = self._path if robot.is_fixed_base else f"{self._path}/link_0"
-        root, links = self.binding("ROOT_POSE"), authoring.physx_links(robot.model)
-        if robot.device != "cpu" and not is_on_gpu(root):
-            raise UnavailableError(f"ovphysx could not start on {robot.device}. It needs a driver for CUDA 12.8.")
-        self._own_links = body_links(links)
-        self.rows = places(root.prim_paths, "env")
-        self.dofs = places(root.dof_names if robot.num_joints else [], "joint")
-        self.links = np.take(places(root.body_names, "link"), self._own_links).tolist()
+class View:
+    """`binding(...)` is ovphysx's own, in its order. `rows` and `shapes` index into it, by env and by `own_shapes`."""
+
+    def __init__(self, backend: OvPhysxBackend, pattern: str, kind: str, pose: str, own_shapes: list[int]) -> None:
+        self._backend, self._pattern, self._kind, self._bindings = backend, pattern, kind, dict[str, Any]()
+        self.rows, self.own_shapes = places(self.binding(pose).prim_paths, "env"), own_shapes
         self.shapes: list[int] = []
-        if robot.num_shapes:
-            marks = self.read_host("SHAPE_FRICTION_AND_RESTITUTION")[0, :, 0].numpy()
-            self.shapes = places([f"shape_{each}" for each in authoring.shape_of_friction(marks)], "shape")
-        self.contacts: Any = None
-        self._buffers: dict[str, torch.Tensor] = {}
-        self.arrays = self._describe(robot, links)
+        if own_shapes:
+            marks = authoring.shape_of_friction(self.read_host("SHAPE_FRICTION_AND_RESTITUTION")[0, :, 0].numpy())
+            if sorted(marks) != own_shapes:
+                raise RuntimeError(f"PhysX did not build every shape of {pattern}: it has {sorted(marks.tolist())}.")
+            self.shapes = np.argsort(marks).tolist()
 
     def binding(self, tensor: str) -> Any:
         if tensor not in self._bindings:
-            self._bindings[tensor] = self._backend.bind(self._pattern, tensor)
+            self._bindings[tensor] = self._backend.bind(self._pattern, tensor, self._kind)
         return self._bindings[tensor]
 
     def read_host(self, tensor: str) -> torch.Tensor:
@@ -49,12 +51,56 @@ class ArticulationView:
         self.binding(tensor).read(values)
         return values
 
+
+def place_anchors(backend: OvPhysxBackend, origins: torch.Tensor) -> None:
+    """Each at its env's origin. The prototype of PhysX's clones is not there."""
+    view = View(backend, anchor_path(_EVERY_ENV), "RIGID_BODY", "POSE", [])
+    poses = origins.new_zeros(len(origins), 7)
+    poses[view.rows, :3], poses[:, 6] = origins, 1.0
+    view.binding("POSE").write(poses)
+
+
+class SceneryView(View):
+    """The kinematic body that holds the shapes of one of a robot's `scenery_bodies`."""
+
+    def __init__(self, backend: OvPhysxBackend, robot: BaseArticulation, index: int, body: int) -> None:
+        shapes = [number for number, shape in enumerate(robot.model.shapes) if shape.body == body]
+        super().__init__(backend, touching_path(_EVERY_ENV, index, robot.model, body), "RIGID_BODY", "POSE", shapes)
+        self._envs, self._robot = torch.tensor(self.rows, device=robot.device).argsort(), robot
+
+    def follow_root(self) -> None:
+        poses = self._robot.data.root_pose.torch[self._envs].contiguous()
+        poses[:, :3] += self._robot.sim.origins.torch[self._envs]
+        self.binding("POSE").write(poses)
+
+
+class ArticulationView(View):
+    """`binding("DOF_POSITION")` is ovphysx's own, in its order: `rows`, `dofs`, `links` and `shapes` index into it."""
+
+    def __init__(self, backend: OvPhysxBackend, robot: BaseArticulation, index: int) -> None:
+        path, scenery, self._index = robot_path(_EVERY_ENV, index), scenery_bodies(robot.model), index
+        shapes = [number for number, shape in enumerate(robot.model.shapes) if shape.body not in scenery]
+        super().__init__(
+            backend, path if robot.is_fixed_base else f"{path}/link_0", "ARTICULATION", "ROOT_POSE", shapes
+        )
+        root, links = self.binding("ROOT_POSE"), physx_links(robot.model)
+        if robot.device != "cpu" and not is_on_gpu(root):
+            raise UnavailableError(f"ovphysx could not start on {robot.device}. It needs a driver for CUDA 12.8.")
+        self._own_links = body_links(links)
+        self.dofs = places(root.dof_names if robot.num_joints else [], "joint")
+        self.links = np.take(places(root.body_names, "link"), self._own_links).tolist()
+        self.scenery = [SceneryView(backend, robot, index, body) for body in scenery]
+        self.contacts: Any = None
+        self._buffers: dict[str, torch.Tensor] = {}
+        self.arrays = self._describe(robot, links)
+
     def _describe(self, robot: BaseArticulation, links: list[Any]) -> Any:
         arrays, device, bodies = PhysxArrays(), robot.device, robot.model.bodies
         arrays.row, arrays.dof, arrays.link = (table(each, int, device) for each in (self.rows, self.dofs, self.links))
         arrays.origin, arrays.is_floating = robot.sim.origins.warp, not robot.is_fixed_base
         arrays.has_gravity = table([body.has_gravity for body in bodies], bool, device)
-        frames = [authoring.physx_frame(links[index]) for index in self._own_links]
+        arrays.lift = table([body.gravity_compensation for body in bodies], float, device)
+        frames = [physx_frame(links[index]) for index in self._own_links]
         turns = [
             pose_vector(np.linalg.inv(body.joint_frame) @ frame)[3:] for body, frame in zip(bodies, frames, strict=True)
         ]
@@ -67,12 +113,9 @@ class ArticulationView:
             for name in names + ["link_incoming_joint_force"] * bool(robot.wrench_bodies)
         }
         if sensed := sorted(robot.contact_bodies):
-            partners = [
-                authoring.partner_pattern(robot.sim.model, f"{ENVS_PATH}/env_*", path)
-                for path in robot.contact_partners
-            ]
+            partners = [partner_pattern(robot.sim.model, _EVERY_ENV, path) for path in robot.contact_partners]
             self.contacts = self._backend.bind_contacts(
-                [f"{self._path}/link_{self._own_links[body]}" for body in sensed], partners
+                [touching_path(_EVERY_ENV, self._index, robot.model, body) for body in sensed], partners
             )
             rows = {
                 (number_in(path, "env"), number_in(path, "link")): row

@@ -1,23 +1,39 @@
 """ovphysx takes one device in a process, so the classes for a second device are skipped. Select one with -m."""
 
 import gymnasium as gym
+import numpy as np
 import pytest
 import torch
 
 from isogym.backends.physx import OvPhysxCfg
-from isogym.errors import CapacityError
+from isogym.errors import CapacityError, UnsupportedError
+from isogym.sensors import ContactSensorCfg
 from isogym.tasks.robots import FRANKA_CFG, HUMANOID_CFG
 from isogym.testing import (
     BackendContract,
     ContactContract,
     JointContract,
     LifeCycleContract,
+    SceneryContract,
     TaskContract,
     TerrainContract,
+    WholeModelContract,
 )
+from isogym.testing.contacts import SLAB, body_at
 from isogym.testing.oracle.world import open_world
 from isogym.testing.reference import mujoco_spec, scramble
-from isogym.testing.rig import Contract
+from isogym.testing.rig import GRAVITY, NUM_ENVS, Contract
+from isogym.testing.scenery import SLOPE, groove
+from isogym.testing.whole_models import FLOOR, TOUCHING, Part
+from tests.backends.physx.machines import (
+    FREE,
+    HELD,
+    JOINED,
+    PINCER,
+    assert_close_in_time,
+    assert_pincer_turns_as_one,
+    errors_in_time,
+)
 from tests.oracle.layouts import CUBE_ON_TRAY, UPRIGHT
 from tests.oracle.test_objects import fall_on_tray
 
@@ -29,7 +45,60 @@ class PhysxTerrainContract(TerrainContract):
         super().test_a_ball_stops_against_the_vertical_face_of_a_stair()
 
 
-class TestTgsOnCpu(JointContract, ContactContract, PhysxTerrainContract, LifeCycleContract, TaskContract):
+class PhysxModelContract(SceneryContract, WholeModelContract):
+    """PhysX's contacts and constraints are not MuJoCo's, so those are compared in time, and not in one step."""
+
+    machines = FREE
+    model_tolerance = 1e-2
+
+    @pytest.mark.parametrize(("parts", "on_the_way"), [(HELD, 0.02), (JOINED, 0.04)], ids=["held", "joined"])
+    def test_limits_couplings_and_loops_follow_mujoco(self, parts, on_the_way, tmp_path):
+        """A loop's joint has MuJoCo's spring and damper, but not its inertia, so it yields more to a jolt."""
+        with self._twin(tmp_path, [*parts.values(), PINCER]) as twin:
+            assert_close_in_time(errors_in_time(twin, twin.scene.sim.step), on_the_way)
+            assert_pincer_turns_as_one(twin)
+
+    def test_a_switch_that_physx_lacks_is_refused(self, tmp_path):
+        with self._twin(tmp_path, list(JOINED.values())) as twin:
+            twin.scene.sim.step()
+            twin.scene.mechanisms.set_equality_active_index(active=1.0, equality_ids=[3], env_ids=[2])
+            with pytest.raises(UnsupportedError, match="cannot switch a loop"):
+                twin.scene.sim.step()
+
+    def test_pairs_masks_adhesion_and_planes_step_as_in_mujoco(self, tmp_path):
+        """Of those, PhysX has masks and planes."""
+        ghost = '<body name="ghost" pos="0 2 .1"><freejoint/><geom size=".1" contype="2" conaffinity="2"/></body>'
+        with self._twin(tmp_path, [TOUCHING["wall"], Part(set(), ghost)], FLOOR) as twin:
+            for _ in range(75):
+                twin.scene.sim.step()
+            rolled, fallen = (twin.scene[name].data.root_pose.numpy()[:, :3] for name in ("leaning", "ghost"))
+            assert fallen[:, 2] == pytest.approx(0.1 - GRAVITY * 0.3**2 / 2, abs=0.01)
+            assert (rolled - [-3, 4, 0]) @ [0.6, 0, 0.8] == pytest.approx(0.1, abs=2e-3)
+            way = GRAVITY * 0.6 / 1.4 * 0.3**2 / 2
+            assert (rolled - [-3.54, 4, 0.529]) @ [0.8, 0, -0.6] == pytest.approx(way, rel=0.03)
+
+    def test_a_concave_mesh_has_its_envs_pose_and_friction_and_is_a_sensors_partner(self, tmp_path):
+        touch = ContactSensorCfg("{ENV_REGEX_NS}/robot", filter_prim_paths_expr=["{ENV_REGEX_NS}/groove"])
+        with self.rig(body_at(SLAB, 0.0), groove=groove(tmp_path), touch=touch) as rig:
+            lifts, frictions = np.linspace(0, 0.7, NUM_ENVS), np.tile([0.3, 0.8], NUM_ENVS // 2)
+            places = rig.scene.env_origins.cpu().numpy() + np.outer(lifts, [0, 0, 1])
+            rig.scene["groove"].write_root_pose_to_sim_index(root_pose=np.c_[places, [[0, 0, 0, 1]] * NUM_ENVS])
+            rig.scene["groove"].data.shape_friction.torch[:, 0] = torch.tensor(frictions)
+            rig.data.shape_friction.torch.zero_()
+            angle = np.arctan(SLOPE)
+            normal, turn = np.array([0, -np.sin(angle), np.cos(angle)]), [np.sin(angle / 2), 0, 0, np.cos(angle / 2)]
+            places += [0, 0.6, 0.6 * SLOPE] + normal * SLAB.size[2] / 2
+            rig.robot.write_root_pose_to_sim_index(root_pose=np.c_[places, [turn] * NUM_ENVS])
+            rig.run(0.3)
+            speeds = 0.3 * GRAVITY * np.maximum(np.sin(angle) - frictions * np.cos(angle), 0)
+            assert np.linalg.norm(rig.data.root_lin_vel_w.numpy(), axis=1) == pytest.approx(speeds, abs=0.02)
+            pressing = rig.scene["touch"].data.normal_force_matrix_w.numpy()[:, 0, 0] @ normal
+            assert pressing == pytest.approx(rig.data.body_mass.numpy()[:, 0] * GRAVITY * np.cos(angle), rel=0.05)
+
+
+class TestTgsOnCpu(
+    JointContract, ContactContract, PhysxTerrainContract, PhysxModelContract, LifeCycleContract, TaskContract
+):
     """The default solver takes several short steps in one, so its step is not the one that MuJoCo takes."""
 
     physics = OvPhysxCfg()
@@ -41,7 +110,7 @@ class TestTgsOnCuda(TestTgsOnCpu):
     device = "cuda"
 
 
-class TestOnCpu(PhysxTerrainContract, BackendContract):
+class TestOnCpu(PhysxTerrainContract, PhysxModelContract, BackendContract):
     physics = OvPhysxCfg(solver_type="PGS")
     step_tolerance = 1e-2
     repeat_tolerance = TestTgsOnCpu.repeat_tolerance

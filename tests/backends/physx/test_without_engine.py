@@ -10,7 +10,7 @@ import pytest
 import trimesh
 from hypothesis import given
 from hypothesis import strategies as st
-from pxr import UsdPhysics
+from pxr import UsdGeom, UsdPhysics
 
 from isogym.backends.fused import FusedCfg
 from isogym.backends.newton import NewtonCfg
@@ -24,6 +24,7 @@ from isogym.backends.physx import (
 )
 from isogym.backends.physx.cfg import require_system_libraries
 from isogym.backends.physx.copies import isolated_copies
+from isogym.backends.physx.loops import add_loops
 from isogym.backends.physx.ordering import places
 from isogym.backends.physx.overflow import OverflowLog
 from isogym.backends.physx.scene_settings import write_scene_settings
@@ -34,10 +35,13 @@ from isogym.tasks.robots import ANT_CFG
 from isogym.testing.contacts import SLAB, body_at
 from isogym.testing.reference import mujoco_spec
 from isogym.testing.rig import Contract
+from isogym.testing.scenery import groove
 from isogym.testing.sizes import OFF_CENTRE_BALL, RADIUS, SCALES, scaled_object
 from isogym.testing.trees import random_tree
 from isogym.usd import Compliance, FileCfg, RigidBodyMaterialCfg, parse_stage
 from isogym.usd.spawners import new_stage
+from tests.backends.physx.machines import JOINED
+from tests.backends.physx.test_forces import open_twin
 
 
 def scene_attributes(cfg, num_envs=1, **sim):
@@ -206,3 +210,31 @@ def test_a_missing_library_names_its_package():
 def test_the_install_command_names_what_the_extra_installs(cfg, extra):
     project = tomllib.loads((Path(__file__).parents[3] / "pyproject.toml").read_text())["project"]
     assert set(cfg.requirements.values()) == set(project["optional-dependencies"][extra])
+
+
+def test_loops_and_linear_couplings_become_physxs_own_joints(tmp_path):
+    with open_twin(tmp_path, JOINED.values()) as twin:
+        sim, model, data = twin.scene.sim, twin.model, mujoco.MjData(twin.model)
+        starts = [robot.data.default_joint_pos.numpy()[0] for robot in sim.articulations]
+        stage = authoring.author_prototype(sim.model, sim.stage, "/World/env", starts)
+        add_loops(stage, sim.model, "/World/env", sim.cfg.dt)
+    connect, weld = (prim for prim in stage.Traverse() if prim.GetName().startswith("loop_"))
+    assert connect.GetAttribute("physics:excludeFromArticulation").Get()
+    assert not connect.HasAPI(UsdPhysics.DriveAPI, "rotX") and weld.HasAPI(UsdPhysics.DriveAPI, "rotX")
+    assert connect.GetRelationship("physics:body1").GetTargets() == ["/World/env/anchor"]
+    assert connect.GetAttribute("physics:localPos1").Get() == pytest.approx(model.eq_data[0, 3:6], abs=1e-6)
+    mujoco.mj_step(model, data, 500)
+    sag = model.body("held").pos[2] - data.body("held").xpos[2]
+    weight = model.body("held").mass[0] * 9.81
+    assert weight / weld.GetAttribute("drive:transZ:physics:stiffness").Get() == pytest.approx(sag, rel=0.15)
+    (rack,) = (prim for prim in stage.Traverse() if prim.HasAttribute("physxMimicJoint:rotX:gearing"))
+    gearing, offset = (rack.GetAttribute(f"physxMimicJoint:rotX:{name}").Get() for name in ("gearing", "offset"))
+    crank, position = np.degrees(data.joint("crank").qpos[0]), data.joint("rack").qpos[0]
+    assert position + gearing * crank + offset == pytest.approx(0, abs=1e-3)
+
+
+def test_a_concave_mesh_leaves_its_link_for_a_kinematic_body(tmp_path):
+    stage = isolated_copies(*authored(groove(tmp_path)))
+    (mesh,) = (prim for prim in stage.Traverse() if prim.IsA(UsdGeom.Mesh) and "env_3" in str(prim.GetPath()))
+    assert mesh.GetParent().GetAttribute("physics:kinematicEnabled").Get() and "robot" not in str(mesh.GetPath())
+    assert len(mesh.GetAttribute("faceVertexCounts").Get()) == 4 and not mesh.HasAPI(UsdPhysics.MeshCollisionAPI)

@@ -9,6 +9,8 @@ import warp as wp
 
 from isogym import assets
 from isogym.backends.physx import exchange
+from isogym.backends.physx.forces import LineForces
+from isogym.backends.physx.forces.fluid import make_medium
 from isogym.backends.physx.parameters import GROUPS, ParameterWriter
 from isogym.backends.physx.runtime import OvPhysxBackend
 from isogym.backends.physx.view import ArticulationView
@@ -18,16 +20,27 @@ from isogym.sim import ChangeWatch, ProxyArray
 class Articulation(assets.Articulation):
     view: Any = None
 
-    def bind(self, backend: OvPhysxBackend, index: int) -> None:
+    def bind(self, backend: OvPhysxBackend, index: int, lines: LineForces) -> None:
         with torch.inference_mode(False):
             self.view = ArticulationView(backend, self, index)
-        self._parameters = ParameterWriter(self.view, self.data)
+            if (forces := lines.on(self)) is not None:
+                self.view.arrays.line_forces = forces.warp
+        self._lines, self._medium = lines, make_medium(self.model, self.device)
+        self._parameters = ParameterWriter(self.view, self.data, 0.0 if forces is None else lines.dt)
+        is_lifted = any(body.gravity_compensation for body in self.model.bodies)
+        is_pushed = self.model.fluid or is_lifted or (forces is not None and not self.is_fixed_base)
+        self._has_own_wrenches = bool(is_pushed) and not self.model.is_kinematic
         self._written_rows = self.sim.zeros(dtype=wp.bool)
         self._has_own_gravity, self._warns_of_velocity = False, self.model.is_kinematic
         self._moving = ("root_pose", "root_velocity") * (not self.is_fixed_base) + ("dof_position", "dof_velocity")
 
     def unbind(self) -> None:
         self.view = None
+
+    def issue_reset(self, envs: ProxyArray) -> None:
+        super().issue_reset(envs)
+        if self.view is not None:
+            self._lines.issue_reset(self, envs)
 
     def _native_view(self) -> ArticulationView:
         return self.view
@@ -52,6 +65,8 @@ class Articulation(assets.Articulation):
         if moved := of_every_env or "state" in changed:
             rows = None if of_every_env else self._written_rows.torch
             self.view.write(*dict.fromkeys(("root_pose", *self._moving)), mask=rows)
+            for each in self.view.scenery:
+                each.follow_root()
         if moved and self._warns_of_velocity and self.data.root_velocity.torch.any():
             self._warns_of_velocity = False
             warnings.warn(
@@ -62,7 +77,7 @@ class Articulation(assets.Articulation):
         if "gravity" in changed:
             gravity = self.data.gravity.torch
             self._has_own_gravity = bool((gravity != gravity.new_tensor(self.sim.cfg.gravity)).any())
-        if self._has_own_gravity or self.data.has_external_wrenches:
+        if self._has_own_gravity or self._has_own_wrenches or self.data.has_external_wrenches:
             if moved:  # on the GPU, PhysX would take the forces' arms from the old poses
                 self.sim.physics_manager.get_physics_sim_view().update_articulations_kinematic()
             self.sim.dispatcher.replay(self._issue_wrenches)
@@ -70,9 +85,9 @@ class Articulation(assets.Articulation):
         self.view.write("dof_actuation_force", "dof_velocity_target")
 
     def _issue_wrenches(self) -> None:
-        poses, gravity = self.data.body_link_pose_w, wp.vec3(*self.sim.cfg.gravity)
+        motion, gravity = (self.data.body_link_pose_w, self.data.body_vel_w), wp.vec3(*self.sim.cfg.gravity)
         self.data.issue_body_motion()
-        self.sim.dispatcher.run(exchange.push_wrenches, self.state, self.view.arrays, poses, gravity)
+        self.sim.dispatcher.run(exchange.push_wrenches, self.state, self.view.arrays, *motion, self._medium, gravity)
 
     def receive(self, with_reports: bool) -> None:
         self.view.read(*self._moving)
