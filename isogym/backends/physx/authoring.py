@@ -235,7 +235,8 @@ def _add_colliders(
         )
         shapes.append(prim := _add_shape(stage, f"{paths[shape.body]}/shape_{index}", placed))
         _bind_material(prim, (index + 1) / 1024, 0.0, modes[shape.path])
-        _copy_tuning(schemas.PhysxCollisionPropertiesCfg, [source.GetPrimAtPath(shape.path)], prim)
+        collider = next(filter(None, map(source.GetPrimAtPath, Sdf.Path(shape.path).GetAncestorsRange())))
+        _copy_tuning(schemas.PhysxCollisionPropertiesCfg, [collider], prim)  # a decomposition's parts have no prims
         _describe_surface(prim, shape)
     can_touch = set(model.collision_pairs())
     for a, b in itertools.combinations(range(len(shapes)), 2) if model.self_collision or scenery else ():

@@ -233,6 +233,14 @@ def test_loops_and_linear_couplings_become_physxs_own_joints(tmp_path):
     assert position + gearing * crank + offset == pytest.approx(0, abs=1e-3)
 
 
+def test_the_parts_of_a_decomposition_take_their_colliders_settings():
+    spawn = SLAB.replace(collision_props=PhysxCollisionPropertiesCfg(contact_offset=0.25))
+    with Fused().rig(body_at(spawn, 0.03)) as rig:
+        rig.robot.model.shapes[0].path += "/part_0"
+        stage = authoring.author_prototype(rig.sim.model, rig.sim.stage, "/World/env", [np.zeros(0)])
+    assert stage.GetAttributeAtPath("/World/env/robot_0/link_0/shape_0.physxCollision:contactOffset").Get() == 0.25
+
+
 def test_a_concave_mesh_leaves_its_link_for_a_kinematic_body(tmp_path):
     stage = isolated_copies(*authored(groove(tmp_path)))
     (mesh,) = (prim for prim in stage.Traverse() if prim.IsA(UsdGeom.Mesh) and "env_3" in str(prim.GetPath()))
