@@ -27,6 +27,7 @@ from isogym.assets.deformable_object import DeformableObject, DeformableObjectCf
 from isogym.assets.mechanisms import Mechanisms, MechanismState
 from isogym.assets.rigid_object import RigidObject, RigidObjectCfg
 from isogym.assets.rigid_object_collection import RigidObjectCollection, RigidObjectCollectionCfg
+from isogym.assets.rotors import Rotors, RotorsCfg, RotorsState
 from isogym.assets.state import ArticulationState, restore_default_state
 from isogym.assets.surface_gripper import SurfaceGripper, SurfaceGripperCfg, SurfaceGripperState
 
@@ -63,6 +64,9 @@ __all__ = [
     "RigidObjectCfg",
     "RigidObjectCollection",
     "RigidObjectCollectionCfg",
+    "Rotors",
+    "RotorsCfg",
+    "RotorsState",
     "SurfaceGripper",
     "SurfaceGripperCfg",
     "SurfaceGripperState",

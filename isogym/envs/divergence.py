@@ -81,7 +81,7 @@ class DivergenceGuard:
             sim.dispatcher.run(_recover, robot.state, where=diverged)
             if robot.contact_partners:
                 sim.dispatcher.run(_clear_pairs, robot.pair_forces, where=diverged)
-        for part in (sim.mechanisms, *sim.deformables, *scene.surface_grippers.values(), *scene.sensors.values()):
+        for part in (sim.mechanisms, *sim.deformables, *scene.attachments().values()):
             part.issue_reset(diverged)
 
 

@@ -18,6 +18,8 @@ from isogym.assets import (
     RigidObjectCfg,
     RigidObjectCollection,
     RigidObjectCollectionCfg,
+    Rotors,
+    RotorsCfg,
     SurfaceGripper,
     SurfaceGripperCfg,
 )
@@ -81,6 +83,7 @@ class InteractiveScene:
         self.rigid_objects: dict[str, Any] = {}
         self.rigid_object_collections: dict[str, RigidObjectCollection] = {}
         self.surface_grippers: dict[str, SurfaceGripper] = {}
+        self.rotor_sets: dict[str, Rotors] = {}
         self.deformable_objects: dict[str, DeformableObject] = {}
         self.sensors: dict[str, SensorBase] = {}
         self.terrains: dict[str, TerrainImporter] = {}
@@ -128,6 +131,8 @@ class InteractiveScene:
             self.deformable_objects[name] = DeformableObject(replace(cfg, prim_path=cfg.prim_path or in_env))
         elif isinstance(cfg, SurfaceGripperCfg):
             self.surface_grippers[name] = SurfaceGripper(cfg)
+        elif isinstance(cfg, RotorsCfg):
+            self.rotor_sets[name] = Rotors(cfg)
         elif isinstance(cfg, TerrainImporterCfg):
             self.terrains[name] = TerrainImporter(cfg)
         elif isinstance(cfg, SensorBaseCfg):
@@ -158,7 +163,11 @@ class InteractiveScene:
 
     def _groups(self) -> tuple[dict[str, Any], ...]:
         assets = self.articulations, self.rigid_objects, self.rigid_object_collections, self.surface_grippers
-        return *assets, self.deformable_objects, self.sensors, self.terrains, self.extras
+        return *assets, self.rotor_sets, self.deformable_objects, self.sensors, self.terrains, self.extras
+
+    def attachments(self) -> dict[str, Any]:
+        """The grippers, rotors and sensors: what rides on a body, and has a state of its own."""
+        return {**self.surface_grippers, **self.rotor_sets, **self.sensors}
 
     def keys(self) -> list[str]:
         return [name for group in self._groups() for name in group]
@@ -192,10 +201,8 @@ class InteractiveScene:
         for articulation in self.sim.articulations:
             articulation.issue_reset(envs)
         self.sim.mechanisms.issue_reset(envs)
-        for gripper in self.surface_grippers.values():
-            gripper.issue_reset(envs)
-        for sensor in self.sensors.values():
-            sensor.issue_reset(envs)
+        for attachment in self.attachments().values():
+            attachment.issue_reset(envs)
 
     def write_data_to_sim(self) -> None:
         for articulation in self.sim.articulations:
@@ -235,7 +242,7 @@ class InteractiveScene:
 
     def saved_arrays(self) -> Saved:
         arrays = self.sim.saved_arrays()
-        for name, entity in (self.surface_grippers | self.sensors | self.terrains).items():
+        for name, entity in (self.attachments() | self.terrains).items():
             arrays |= under(f"scene/{name}", entity.saved_arrays())
         return arrays
 

@@ -14,6 +14,7 @@ from isogym.envs.mdp import (
     reaching,
     resets,
     rewards,
+    rotors,
     suction,
     terminations,
 )
@@ -30,6 +31,7 @@ from isogym.envs.mdp.operational_space import *
 from isogym.envs.mdp.reaching import *
 from isogym.envs.mdp.resets import *
 from isogym.envs.mdp.rewards import *
+from isogym.envs.mdp.rotors import *
 from isogym.envs.mdp.suction import *
 from isogym.envs.mdp.terminations import *
 
@@ -47,5 +49,6 @@ __all__ += operational_space.__all__
 __all__ += reaching.__all__
 __all__ += resets.__all__
 __all__ += rewards.__all__
+__all__ += rotors.__all__
 __all__ += suction.__all__
 __all__ += terminations.__all__

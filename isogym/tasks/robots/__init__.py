@@ -3,7 +3,7 @@
 import math
 from pathlib import Path
 
-from isogym.assets import ArticulationCfg, DCMotorCfg, ImplicitActuatorCfg
+from isogym.assets import ArticulationCfg, DCMotorCfg, ImplicitActuatorCfg, RotorsCfg
 from isogym.usd import FileCfg, RigidBodyPropertiesCfg
 
 __all__ = [
@@ -11,6 +11,8 @@ __all__ = [
     "CABINET_CFG",
     "CARTPOLE_CFG",
     "CART_DOUBLE_PENDULUM_CFG",
+    "CRAZYFLIE_CFG",
+    "CRAZYFLIE_ROTORS_CFG",
     "FRANKA_CFG",
     "FRANKA_SUCTION_CFG",
     "G1_CFG",
@@ -129,6 +131,22 @@ FRANKA_CFG = ArticulationCfg(
     ),
     actuators=FRANKA_SUCTION_CFG.actuators
     | {"fingers": ImplicitActuatorCfg(["panda_finger.*"], 2000.0, 100.0, armature=0.5, joint_effort_limit=200.0)},
+)
+
+CRAZYFLIE_CFG = ArticulationCfg(
+    spawn=FileCfg(_FOLDER / "crazyflie.usda"), init_state=ArticulationCfg.InitialStateCfg(pos=(0.0, 0.0, 1.5))
+)
+
+# The figures of gym-pybullet-drones' cf2x.urdf, which are by rpm, and the lag of rl-tools' Crazyflie.
+CRAZYFLIE_ROTORS_CFG = RotorsCfg(
+    "{ENV_REGEX_NS}/robot",
+    positions=[(0.028, -0.028, 0.0), (-0.028, -0.028, 0.0), (-0.028, 0.028, 0.0), (0.028, 0.028, 0.0)],
+    directions=[1, -1, 1, -1],
+    thrust_coefficient=3.16e-10 * (60 / math.tau) ** 2,
+    max_speed=2274.0,  # at which the four lift 2.25 times its weight
+    torque_ratio=7.94e-12 / 3.16e-10,
+    time_constant=0.15,
+    drag_coefficients=(9.1785e-7, 10.311e-7),
 )
 
 CABINET_CFG = ArticulationCfg(
