@@ -6,7 +6,8 @@ import re
 from isogym.tasks.registry import register_task
 
 _TUNED = "cartpole ant humanoid go1_flat go1_rough g1_flat g1_rough g1_tracking reach lift suction drawer".split()
-_SMALLER_ON_A_CPU = "cartpole ant go1_flat g1_flat g1_rough reach".split()
+_TUNED += "stand_in hover gates".split()
+_SMALLER_ON_A_CPU = "cartpole ant go1_flat g1_flat g1_rough reach hover gates".split()
 _GYMNASIUM = {
     "planar": ["Hopper", "Walker2d", "HalfCheetah", "Swimmer"],
     "ant": ["Ant"],
@@ -70,7 +71,10 @@ def register_shipped_tasks() -> None:
     _register_composed("Lift-Cube-Franka-v0", "manipulation", "lift:cube_env_cfg", "lift")
     _register_composed("Pick-Suction-Franka-v0", "manipulation", "lift:suction_env_cfg", "suction")
     _register_composed("Lift-Soft-Franka-v0", "manipulation", "lift:soft_env_cfg", "lift", has_recipes=False)
+    _register_composed("Lift-Soft-StandIn-Franka-v0", "manipulation", "stand_in:env_cfg", "stand_in")
     _register_composed("Open-Drawer-Franka-v0", "manipulation", "drawer:env_cfg", "drawer")
+    _register_composed("Hover-Crazyflie-v0", "quadcopter", "hover:env_cfg", "hover")
+    _register_composed("Gates-Crazyflie-v0", "quadcopter", "gates:env_cfg", "gates")
     for module, names in _GYMNASIUM.items():
         for name in names:
             _register_gymnasium(module, name)

@@ -76,6 +76,20 @@ def test_a_task_is_learned_at_its_default_settings_and_holds_on_newton(task, tmp
         assert meets_its_threshold(moved) and moved["mean_return"] >= 0.85 * own["mean_return"]
 
 
+@pytest.mark.learning
+@pytest.mark.parametrize("task", ["Hover-Crazyflie-v0", "Gates-Crazyflie-v0"])
+def test_a_quadcopter_learns_to_fly_and_holds_on_newton(task, tmp_path):
+    checkpoint = train(tmp_path, task, "--seed", "0")
+    assert (own := play(checkpoint)["success_rate"]) > 0.95
+    assert play(checkpoint, "physics=newton_mjwarp")["success_rate"] >= 0.85 * own
+
+
+@pytest.mark.learning
+def test_the_stand_ins_policy_lifts_the_soft_block(tmp_path):
+    checkpoint = train(tmp_path, "Lift-Soft-StandIn-Franka-v0", "--seed", "0")
+    assert play(checkpoint, "--task", "Lift-Soft-Franka-v0", "--num_envs", "32")["success_rate"] >= 0.85
+
+
 @pytest.fixture(scope="module")
 def checkpoint(tmp_path_factory):
     overrides = ["env.episode_length_s=0.5", "agent.actor.hidden_dims=[8]", "physics=fused", "env.scene.num_envs=8"]

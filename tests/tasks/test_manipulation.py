@@ -6,6 +6,7 @@ import torch
 
 import isogym
 from isogym.agents import evaluate
+from isogym.configs import to_dict
 from isogym.envs import mdp
 from isogym.sensors import OffsetCfg
 from isogym.tasks.manipulation.cfg import ARM, TOOL_POINT
@@ -21,7 +22,9 @@ def make(task, physics, device, offset=TOOL_POINT):
         joint_names=ARM, body_name="panda_hand", body_offset=OffsetCfg(offset)
     )
     cfg.actions["arm"].controller.damping = 0.1
-    return gym.make(task, cfg=cfg, physics=physics, num_envs=2 if "Soft" in task else COUNT, device=device, seed=0)
+    return gym.make(
+        task, cfg=cfg, physics=physics, num_envs=2 if physics == "newton_vbd" else COUNT, device=device, seed=0
+    )
 
 
 def follow(env, orientation, waypoints):
@@ -48,6 +51,7 @@ def shifted(positions, x=0.0, z=0.0):
         ("Pick-Suction-Franka-v0", 0.03, "fused"),
         pytest.param("Lift-Cube-Franka-v0", 0.0, "newton_mjwarp", marks=pytest.mark.slow),
         pytest.param("Pick-Suction-Franka-v0", 0.03, "newton_mjwarp", marks=pytest.mark.slow),
+        pytest.param("Lift-Soft-StandIn-Franka-v0", 0.0, "fused", marks=pytest.mark.slow),
         pytest.param("Lift-Soft-Franka-v0", 0.0, "newton_vbd", marks=pytest.mark.slow),
     ],
 )
@@ -65,6 +69,17 @@ def test_the_cube_is_carried_to_its_goal(task, above, physics, device):
                 (4.0, goal, grips),
             ]
             assert follow(env, DOWN, path).tolist() == [grips] * env.num_envs
+
+
+def test_the_stand_in_asks_of_a_policy_what_the_soft_task_does():
+    def interface(task):
+        cfg = isogym.load_task_cfg(task)
+        observed = [(name, term.func, term.scale) for name, term in cfg.observations["policy"].terms.items()]
+        shared = [cfg.scene.entities["robot"], cfg.actions, cfg.commands, cfg.success]
+        return to_dict(shared), observed, cfg.sim.dt, cfg.decimation, cfg.episode_length_s
+
+    assert interface("Lift-Soft-StandIn-Franka-v0") == interface("Lift-Soft-Franka-v0")
+    assert interface("Lift-Cube-Franka-v0") != interface("Lift-Soft-Franka-v0")
 
 
 @pytest.mark.parametrize("physics", PHYSICS)

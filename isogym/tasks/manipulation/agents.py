@@ -21,6 +21,10 @@ def lift_ppo() -> RslRlPpoCfg:
     return RslRlPpoCfg(num_steps_per_env=24, max_iterations=1000, algorithm=algorithm, **_models())
 
 
+def stand_in_ppo() -> RslRlPpoCfg:
+    return lift_ppo()
+
+
 def suction_ppo() -> RslRlPpoCfg:
     algorithm = PpoAlgorithmCfg(learning_rate=1e-4, entropy_coef=0.006, gamma=0.98)
     return RslRlPpoCfg(num_steps_per_env=24, max_iterations=400, algorithm=algorithm, **_models())
@@ -65,6 +69,10 @@ def lift_gpu() -> RslRlPpoCfg:
         stages=[(730, {"least_std": 0.7, "gamma": 0.99, "desired_kl": 0.01})],
         **STEADY,
     )
+
+
+def stand_in_gpu() -> RslRlPpoCfg:
+    return replace(lift_gpu(), max_iterations=700, stages=[])
 
 
 def suction_gpu() -> RslRlPpoCfg:

@@ -56,11 +56,17 @@ def _goal_distance(
 
 
 @wp.func(inline=True)
+def tool_distance(env: int, root_pose: wp.array[wp.transform], frames: FrameTransformerState, above: float) -> float:
+    """From a point `above` the cube's centre."""
+    return wp.length(frames.pose[env, _TOOL].p - root_pose[env].p - wp.vec3(0.0, 0.0, above))
+
+
+@wp.func(inline=True)
 def tool_nearness(
     env: int, root_pose: wp.array[wp.transform], frames: FrameTransformerState, std: float, above: float = 0.0
 ) -> float:
     """To a point `above` the cube's centre."""
-    return 1.0 - wp.tanh(wp.length(frames.pose[env, _TOOL].p - root_pose[env].p - wp.vec3(0.0, 0.0, above)) / std)
+    return 1.0 - wp.tanh(tool_distance(env, root_pose, frames, above) / std)
 
 
 @wp.func(inline=True)

@@ -1,0 +1,1 @@
+"""A quadcopter hovers, or flies through gates."""
