@@ -39,8 +39,9 @@ def _register_composed(task: str, family: str, cfg: str, agent: str, has_recipes
 
 def _register_gymnasium(module: str, name: str) -> None:
     package, agent = "isogym.tasks.gymnasium", re.sub("(?<=.)([A-Z])", r"_\1", name).lower()
-    env = f"{package}.{module}:{name}Env"
-    register_task(f"Gymnasium-{name}-v5", env=env, cfg=f"{env}Cfg", rsl_rl_cfg=f"{package}.agents:{agent}_ppo")
+    env, settings = f"{package}.{module}:{name}Env", f"{package}.agents:{agent}"
+    recipes = {"gpu": f"{settings}_ppo", "cpu": f"{settings}_cpu"}
+    register_task(f"Gymnasium-{name}-v5", env=env, cfg=f"{env}Cfg", recipes=recipes, rsl_rl_cfg=f"{settings}_ppo")
 
 
 def register_shipped_tasks() -> None:

@@ -11,9 +11,12 @@ import pytest
 from scipy import stats
 
 import isogym
+from benchmarks.gymnasium_scores import trial
 from isogym.errors import ConfigError
 from isogym.scene import file_options
+from isogym.tasks.goal import Condition
 from isogym.tasks.gymnasium.cfg import simulation
+from isogym.tasks.launch import Launch
 from isogym.testing.oracle.twins import Twin
 
 COUNT = 48
@@ -113,3 +116,13 @@ def test_another_file_brings_its_step_and_episodes_keep_their_length(tmp_path):
         gym.make("Gymnasium-Ant-v5", cfg=isogym.load_task_cfg("Gymnasium-Ant-v5").replace(xml_file=str(path)))
     with pytest.raises(ConfigError, match="Unknown argument 'ctrl_cost_wieght'.*ctrl_cost_weight"):
         gym.make("Gymnasium-Hopper-v5", ctrl_cost_wieght=0.0)
+
+
+@pytest.mark.cuda
+@pytest.mark.learning
+@pytest.mark.parametrize("name", ["Hopper", "Walker2d", "HalfCheetah", "Swimmer", "Ant", "Humanoid"])
+def test_a_default_run_meets_its_goal_in_gymnasiums_own_env(name, tmp_path):
+    launch = Launch(f"Gymnasium-{name}-v5", device="cuda:0", seed=0).tuned_for("cuda:0")
+    figures = trial(name, launch, tmp_path, episodes=32, scored_envs=256)
+    assert figures["ratio"] > 0.9
+    assert all(Condition.parse(each).holds(figures["gymnasium"]) for each in launch.agent_cfg().goal)
