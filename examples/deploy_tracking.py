@@ -37,7 +37,9 @@ class Tracker:
     """From sensors and a frame of the clip to joint targets."""
 
     def __init__(self, policy: str, mjcf: str) -> None:
-        self.session = onnxruntime.InferenceSession(policy)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # more would spin between the steps
+        self.session = onnxruntime.InferenceSession(policy, options)
         self.metadata = json.loads(self.session.get_modelmeta().custom_metadata_map["isogym"])
         (robot,), (self.drive,) = self.metadata["robots"].values(), self.metadata["actions"]
         if self.drive["target"] != "reference_position":

@@ -19,7 +19,7 @@ from isogym.sim.arrays import Saved, saved_fields, table
 from isogym.sim.memory import require_memory
 from isogym.tasks.tracking.clips import Clip, ClipsCfg, Skeleton, read_clips
 
-__all__ = ["MotionCommand", "MotionCommandCfg", "MotionState", "frame_after"]
+__all__ = ["MotionCommand", "MotionCommandCfg", "MotionState", "frame_after", "present_frame"]
 
 REMEMBERED_FAILURES = 4
 _NEVER = (1e9, 1e9)
@@ -81,8 +81,14 @@ _PER_ENV = ("frame", "clip_end", "episode_end", "failures", "encoder_bias", "anc
 
 
 @wp.func(inline=True)
+def present_frame(env: int, motion: MotionState) -> int:
+    """Within the tables, even after a snapshot from an env with longer clips."""
+    return wp.min(motion.frame[env], motion.clip_of.shape[0] - 1)
+
+
+@wp.func(inline=True)
 def frame_after(env: int, motion: MotionState, seconds: float) -> int:
-    """The env's frame in so many seconds, or its clip's last. A snapshot may come from an env with longer clips."""
+    """The env's frame in so many seconds, or its clip's last."""
     last = wp.min(motion.clip_end[env], motion.clip_of.shape[0] - 1)
     return wp.clamp(motion.frame[env] + int(wp.rint(seconds * motion.fps)), 0, last)
 

@@ -9,7 +9,7 @@ from isogym.assets.mirror import Mirror
 from isogym.envs import mdp
 from isogym.envs.managers.observations import measured_in
 from isogym.math.device import rotation_vector_from_quat
-from isogym.tasks.tracking.command import MotionState, frame_after
+from isogym.tasks.tracking.command import MotionState, frame_after, present_frame
 
 __all__ = [
     "body_offset",
@@ -51,13 +51,13 @@ def _heading(orientation: wp.quat) -> wp.quat:
 @_observed("joint", *_ANGLE, of_each=True)
 @wp.func(inline=True)
 def reference_joint_pos(env: int, joint: int, motion: MotionState) -> float:
-    return motion.joint_pos[motion.frame[env], joint]
+    return motion.joint_pos[present_frame(env, motion), joint]
 
 
 @_observed("joint", *_ANGLE, of_each=True)
 @wp.func(inline=True)
 def reference_joint_vel(env: int, joint: int, motion: MotionState) -> float:
-    return motion.joint_vel[motion.frame[env], joint]
+    return motion.joint_vel[present_frame(env, motion), joint]
 
 
 @_observed("joint", *_ANGLE, of_each=True)
@@ -71,7 +71,7 @@ def reference_joint_change(env: int, joint: int, motion: MotionState, ahead: flo
 @wp.func(inline=True)
 def reference_body_pos(env: int, body: int, motion: MotionState, ahead: float) -> wp.vec3:
     """In `ahead` seconds, from the floor under the reference's root, in the axes of its present heading."""
-    root = motion.body_pose[motion.frame[env], 0]
+    root = motion.body_pose[present_frame(env, motion), 0]
     later = motion.body_pose[frame_after(env, motion, ahead), body]
     return wp.quat_rotate_inv(_heading(root.q), later.p - wp.vec3(root.p[0], root.p[1], 0.0))
 
@@ -81,7 +81,7 @@ def reference_body_pos(env: int, body: int, motion: MotionState, ahead: float) -
 def reference_root_axes(env: int, motion: MotionState, ahead: float) -> Axes:  # type: ignore[valid-type]
     """Its X and Z axes in `ahead` seconds, in the axes of its present heading."""
     later = motion.body_pose[frame_after(env, motion, ahead), 0].q
-    turn = wp.quat_inverse(_heading(motion.body_pose[motion.frame[env], 0].q)) * later
+    turn = wp.quat_inverse(_heading(motion.body_pose[present_frame(env, motion), 0].q)) * later
     x, z = wp.quat_rotate(turn, wp.vec3(1.0, 0.0, 0.0)), wp.quat_rotate(turn, wp.vec3(0.0, 0.0, 1.0))
     return Axes(x[0], x[1], x[2], z[0], z[1], z[2])
 
@@ -90,7 +90,10 @@ def reference_root_axes(env: int, motion: MotionState, ahead: float) -> Axes:  #
 @wp.func(inline=True)
 def reference_root_velocity(env: int, motion: MotionState) -> wp.spatial_vector:
     """Of its origin, then its spin, in its own axes."""
-    own, velocity = motion.body_pose[motion.frame[env], 0].q, motion.body_velocity[motion.frame[env], 0]
+    own, velocity = (
+        motion.body_pose[present_frame(env, motion), 0].q,
+        motion.body_velocity[present_frame(env, motion), 0],
+    )
     linear, spin = wp.spatial_top(velocity), wp.spatial_bottom(velocity)
     return wp.spatial_vector(wp.quat_rotate_inv(own, linear), wp.quat_rotate_inv(own, spin))
 
@@ -112,7 +115,7 @@ def joint_vel_error(env: int, joint: int, robot: ArticulationState, motion: Moti
 @wp.func(inline=True)
 def root_pos_error(env: int, robot: ArticulationState, motion: MotionState) -> wp.vec3:
     """From the reference's root to the robot's. It needs a state estimator."""
-    offset = mdp.root_pos_w(env, robot) - motion.body_pose[motion.frame[env], 0].p
+    offset = mdp.root_pos_w(env, robot) - motion.body_pose[present_frame(env, motion), 0].p
     return wp.quat_rotate_inv(robot.root_pose[env].q, offset)
 
 
@@ -120,7 +123,9 @@ def root_pos_error(env: int, robot: ArticulationState, motion: MotionState) -> w
 @wp.func(inline=True)
 def root_rot_error(env: int, robot: ArticulationState, motion: MotionState) -> wp.vec3:
     """The rotation vector from the reference's root to the robot's."""
-    return rotation_vector_from_quat(wp.quat_inverse(motion.body_pose[motion.frame[env], 0].q) * robot.root_pose[env].q)
+    return rotation_vector_from_quat(
+        wp.quat_inverse(motion.body_pose[present_frame(env, motion), 0].q) * robot.root_pose[env].q
+    )
 
 
 @_observed("base", *_VECTOR)

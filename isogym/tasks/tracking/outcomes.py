@@ -3,7 +3,7 @@
 import warp as wp
 
 from isogym.math.device import rotation_vector_from_quat
-from isogym.tasks.tracking.command import MotionState
+from isogym.tasks.tracking.command import MotionState, present_frame
 
 __all__ = [
     "anchor_tilt_error",
@@ -25,7 +25,7 @@ def _nearness(square: float, std: float) -> float:
 
 @wp.func(inline=True)
 def _wanted_anchor(env: int, motion: MotionState) -> wp.transform:
-    return motion.body_pose[motion.frame[env], motion.anchor]
+    return motion.body_pose[present_frame(env, motion), motion.anchor]
 
 
 @wp.func(inline=True)

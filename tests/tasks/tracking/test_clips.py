@@ -114,6 +114,8 @@ REFUSED = {
     ),
     "far outside its limits.* order": text(WALK[:, [*range(7), *(7 + np.argsort(BEYONDMIMIC))]]),
     "median z is 74.5.* metres": text(np.c_[100 * WALK[:, :3], WALK[:, 3:]]),
+    "median z is 745.* floor at zero": (text(np.c_[1000 * WALK[:, :3], WALK[:, 3:]]), {"quaternion_order": "xyzw"}),
+    "as xyzw, the robot hardly rests": text(WALK[:, [1, 2, 0, *range(3, 36)]], NAMES),
     "skips some at line 11": text(np.delete(np.c_[COUNT, WALK], 10, 0)),
     "time does not rise at line 4": text(np.c_[edited(COUNT, 2, 1) / 30, WALK], ["time", *NAMES]),
     "Times must be in seconds": text(np.c_[COUNT * 20, WALK], ["time", *NAMES]),

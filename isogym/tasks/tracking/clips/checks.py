@@ -11,6 +11,8 @@ from isogym.tasks.tracking.clips.skeleton import Skeleton
 
 _PAST_A_LIMIT = 0.35
 """Radians. Retargeting overshoots a little."""
+_HIGHEST = 5.0
+"""Metres."""
 _RATES = (5, 2000)
 """Frames a second."""
 
@@ -42,13 +44,15 @@ def unit_quaternions(values: np.ndarray, place: Callable[[int], str]) -> np.ndar
 
 
 def require_plausible(clip: Clip, skeleton: Skeleton) -> None:
-    """Wrong units and a wrong order of joints show in the rate and at the joints' limits."""
+    """Wrong units and a wrong order of joints show in the rate, in the root's height and at the joints' limits."""
     rate = 1 / np.median(np.diff(clip.times))
     if not _RATES[0] <= rate <= _RATES[1] or np.diff(clip.times).max() > 1:
         raise ConfigError(
             f"It has {rate:.3g} frames a second, and up to {np.diff(clip.times).max():.3g} s between two. Times "
             f"must be in seconds, at {_RATES[0]} to {_RATES[1]} frames a second, with no gap over 1 s."
         )
+    if not 0 < (height := np.median(clip.root_pos[:, 2])) < _HIGHEST:
+        raise ConfigError(f"Its root's median z is {height:.3g}. A clip must be in metres, with the floor at zero.")
     lower, upper = np.array([joint.limits for joint in skeleton.joints]).T
     excess = np.maximum(lower - clip.joint_pos, clip.joint_pos - upper)
     joint = (shares := (excess > _PAST_A_LIMIT).mean(axis=0)).argmax()

@@ -32,8 +32,7 @@ def read_csv(name: str, contents: bytes, skeleton: Skeleton, fps: float | None, 
     joints = _joint_columns(skeleton, keys, others)
     root = [column for column in others if column not in joints]
     position, quaternion = _named(_POSITION, "xyz", keys, root), _named(_QUATERNION, "xyzw", keys, root)
-    if quaternion:
-        quaternion_order = "xyzw"
+    orders = ["xyzw"] if quaternion else [quaternion_order] if quaternion_order else ["xyzw", "wxyz"]
     if not (position and quaternion) and len(root) != _ROOT_COLUMNS:
         names = ", ".join(sheet.header[column] for column in root[:12]) if sheet.header else ""
         raise ConfigError(f"Besides the joints, it needs x, y, z, qx, qy, qz and qw. It has: {names or 'nothing'}.")
@@ -45,7 +44,9 @@ def read_csv(name: str, contents: bytes, skeleton: Skeleton, fps: float | None, 
     quaternions = unit_quaternions(sheet.values[:, quaternion], lambda row: f"line {sheet.lines[row]}")
     clip = Clip(name, times, sheet.values[:, position], quaternions, sheet.values[:, joints])
     readings = {"xyzw": clip, "wxyz": dataclasses.replace(clip, root_quat=np.roll(quaternions, -1, axis=1))}
-    return readings[quaternion_order or _planted_order(readings, skeleton)]
+    if quaternion_order:
+        return readings[orders[0]]
+    return readings[_planted_order({order: readings[order] for order in orders}, skeleton)]
 
 
 def _split_clock(sheet: Sheet, keys: list[str], fps: float | None) -> tuple[np.ndarray, list[int]]:
@@ -106,12 +107,12 @@ def _named(pattern: re.Pattern[str], axes: str, keys: list[str], columns: Sequen
 
 def _planted_order(readings: dict[str, Clip], skeleton: Skeleton) -> str:
     """Read rightly, a clip mostly has a link at rest on the floor. The usual order wins a tie."""
-    usual, other = (_unplanted(readings[order], skeleton) for order in ("xyzw", "wxyz"))
+    usual, other = (_unplanted(readings[each], skeleton) if each in readings else np.inf for each in ("xyzw", "wxyz"))
     if min(usual, other) > _MOST_UNPLANTED:
         height = np.median(readings["xyzw"].root_pos[:, 2])
         raise ConfigError(
-            f"With its quaternions as xyzw or as wxyz, the robot hardly rests on the floor; its root's median z is "
-            f"{height:.3g}. A clip must be in metres and radians, with Z up. If it is, give the clips' "
+            f"With its quaternions as {' or as '.join(readings)}, the robot hardly rests on the floor; its root's "
+            f"median z is {height:.3g}. A clip must be in metres and radians, with Z up. If it is, give the clips' "
             "quaternion_order."
         )
     if usual < other + _SLACK:
