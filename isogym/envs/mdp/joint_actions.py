@@ -45,14 +45,14 @@ class JointMap:
 
 
 @wp.func(inline=True)
-def _mapped(env: int, actions: wp.array2d[float], own: JointMap, index: int) -> float:
+def mapped_action(env: int, actions: wp.array2d[float], own: JointMap, index: int) -> float:
     return own.offset[index] + own.scale[index] * wp.clamp(actions[env, own.first + index], own.clip[0], own.clip[1])
 
 
 @wp.func(inline=True)
 def set_mapped(env: int, actions: wp.array2d[float], own: JointMap, targets: wp.array2d[float]) -> None:
     for index in range(own.joints.shape[0]):
-        targets[env, own.joints[index]] = _mapped(env, actions, own, index)
+        targets[env, own.joints[index]] = mapped_action(env, actions, own, index)
 
 
 @wp.func(inline=True)
@@ -60,7 +60,7 @@ def _set_from(
     env: int, actions: wp.array2d[float], own: JointMap, targets: wp.array2d[float], base: wp.array2d[float]
 ) -> None:
     for index in range(own.joints.shape[0]):
-        targets[env, own.joints[index]] = base[env, own.joints[index]] + _mapped(env, actions, own, index)
+        targets[env, own.joints[index]] = base[env, own.joints[index]] + mapped_action(env, actions, own, index)
 
 
 @wp.func(inline=True)
@@ -73,7 +73,7 @@ def _ease_toward(
     alpha: wp.array[float],
 ) -> None:
     for index in range(own.joints.shape[0]):
-        joint, share = own.joints[index], 0.5 + 0.5 * wp.clamp(_mapped(env, actions, own, index), -1.0, 1.0)
+        joint, share = own.joints[index], 0.5 + 0.5 * wp.clamp(mapped_action(env, actions, own, index), -1.0, 1.0)
         goal = wp.lerp(limits[env, joint][0], limits[env, joint][1], share)
         targets[env, joint] = wp.lerp(targets[env, joint], goal, alpha[index])
 

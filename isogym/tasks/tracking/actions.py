@@ -8,7 +8,7 @@ import warp as wp
 from isogym.configs import configclass
 from isogym.configs.checks import require_non_negative
 from isogym.envs import ActionLayout, mdp
-from isogym.envs.mdp.joint_actions import JointMap, JointPositionAction, _mapped
+from isogym.envs.mdp.joint_actions import JointMap, JointPositionAction, mapped_action
 from isogym.sim import ProxyArray
 from isogym.tasks.tracking.command import MotionState, frame_after
 
@@ -40,7 +40,7 @@ def _set_about_reference(
     frame = frame_after(env, motion, ahead[0])
     for index in range(own.joints.shape[0]):
         joint = own.joints[index]
-        wanted = motion.joint_pos[frame, joint] + _mapped(env, actions, own, index)
+        wanted = motion.joint_pos[frame, joint] + mapped_action(env, actions, own, index)
         targets[env, joint] = wanted - motion.encoder_bias[env, joint]
 
 

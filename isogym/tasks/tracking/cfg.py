@@ -23,7 +23,7 @@ from isogym.sensors import ContactSensorCfg
 from isogym.sim import SimulationCfg
 from isogym.tasks.tracking import observations, outcomes, starts
 from isogym.tasks.tracking.actions import ReferenceJointPositionActionCfg
-from isogym.tasks.tracking.command import MotionCommandCfg
+from isogym.tasks.tracking.command import NEVER, MotionCommandCfg
 from isogym.usd import CollisionPropertiesCfg
 
 __all__ = ["TrackingEnvCfg", "tracking_env_cfg"]
@@ -48,7 +48,7 @@ class TrackingEnvCfg(ManagerBasedRLEnvCfg):
         """Whole episodes from anywhere in the clips, without pushes. Noise and all other randomisation stay on."""
         self.events["start"].params["whole_episodes"] = True
         self.events["retry"].params["share"] = 0.0
-        self.events["push_robot"].interval_range_s = (1e9, 1e9)
+        self.events["push_robot"].interval_range_s = NEVER
 
 
 def _on(links: str | list[str], **params: object) -> dict[str, object]:

@@ -22,7 +22,7 @@ from isogym.tasks.tracking.clips import Clip, ClipsCfg, Skeleton, read_clips
 __all__ = ["MotionCommand", "MotionCommandCfg", "MotionState", "frame_after", "present_frame"]
 
 REMEMBERED_FAILURES = 4
-_NEVER = (1e9, 1e9)
+NEVER = (1e9, 1e9)
 
 
 @configclass
@@ -30,7 +30,7 @@ class MotionCommandCfg(CommandTermCfg):
     """The index of a clip, and the seconds into it. Its errors are means over the episode, in metres and radians."""
 
     class_type = f"{__name__}:MotionCommand"
-    resampling_time_range = _NEVER
+    resampling_time_range = NEVER
     clips: ClipsCfg = ClipsCfg()
     anchor: str = MISSING
     """The link whose heading and place on the floor the relative errors leave out."""
@@ -38,7 +38,7 @@ class MotionCommandCfg(CommandTermCfg):
     """The links of `error_body_pos`."""
 
     def check(self) -> None:
-        if tuple(self.resampling_time_range) != _NEVER:
+        if tuple(self.resampling_time_range) != NEVER:
             raise ConfigError("A clip plays on until its episode ends, so resampling_time_range cannot be set.")
 
 

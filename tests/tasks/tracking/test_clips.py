@@ -63,7 +63,8 @@ SAVED = {
     "excel": b"\xef\xbb\xbf" + (text(header=NAMES).replace("\n", ",,\r\n") + "," * 37 + "\r\n").encode(),
     "german excel": "sep=;\n" + text(header=NAMES, delimiter=";").replace(".", ","),
     "quoted decimal commas": text(cell=lambda value: f'"{value}"'.replace(".", ",")),
-    "unicode text": text(header=NAMES, delimiter="\t").encode("utf-16"),
+    "tabs": text(header=NAMES, delimiter="\t"),
+    "milliseconds": text(np.c_[(COUNT * 1000 / 30).round(), WALK], ["time_ms", *NAMES]),
     "title": "Walk, take 2\n\n" + text(header=NAMES, delimiter=", "),
     "remarks": text(np.c_[WALK, COUNT + np.inf], [*NAMES, "Remarks"]).replace("inf", "fine"),
     "wxyz": text(WALK[:, WXYZ]),
@@ -115,7 +116,10 @@ REFUSED = {
     "far outside its limits.* order": text(WALK[:, [*range(7), *(7 + np.argsort(BEYONDMIMIC))]]),
     "median z is 74.5.* metres": text(np.c_[100 * WALK[:, :3], WALK[:, 3:]]),
     "median z is 745.* floor at zero": (text(np.c_[1000 * WALK[:, :3], WALK[:, 3:]]), {"quaternion_order": "xyzw"}),
-    "as xyzw, the robot hardly rests": text(WALK[:, [1, 2, 0, *range(3, 36)]], NAMES),
+    "the robot hardly rests": text(np.c_[WALK[:, [0, 2, 1]] + 2, WALK[:, 3:]], NAMES),
+    "Mend the header": text(WALK[:, WXYZ], NAMES),
+    "left_knee_joint is far outside.* 90 in frame 5": text(edited(WALK, (5, 10), 90)),
+    "Save .* as CSV in UTF-8": text().encode("utf-16"),
     "skips some at line 11": text(np.delete(np.c_[COUNT, WALK], 10, 0)),
     "time does not rise at line 4": text(np.c_[edited(COUNT, 2, 1) / 30, WALK], ["time", *NAMES]),
     "Times must be in seconds": text(np.c_[COUNT * 20, WALK], ["time", *NAMES]),
@@ -201,6 +205,11 @@ def test_a_folder_gives_its_clips_in_order_and_names_what_it_leaves(skeleton, np
     for cfg, cause in ((ClipsCfg(tmp_path, ["*"]), "no CSV or NPZ"), (ClipsCfg(tmp_path / "x"), "No such")):
         with pytest.raises(ConfigError, match=cause):
             read_clips(cfg, skeleton)
+
+
+def test_a_clip_that_is_sunk_into_the_floor_is_read_with_a_warning(read, caplog):
+    read(text(edited(WALK, np.s_[:, 2], 0.45), NAMES))
+    assert "mostly 0.26 m or more into the floor" in caplog.text
 
 
 def test_joints_that_the_clips_lack_keep_their_rest(skeleton, tmp_path):

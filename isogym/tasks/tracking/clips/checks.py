@@ -1,5 +1,6 @@
 """What every form of clip must satisfy."""
 
+import logging
 import re
 from collections.abc import Callable, Sequence
 
@@ -11,7 +12,7 @@ from isogym.tasks.tracking.clips.skeleton import Skeleton
 
 _PAST_A_LIMIT = 0.35
 """Radians. Retargeting overshoots a little."""
-_HIGHEST = 5.0
+_HIGHEST, _DEEPEST = 5.0, -0.05
 """Metres."""
 _RATES = (5, 2000)
 """Frames a second."""
@@ -55,10 +56,13 @@ def require_plausible(clip: Clip, skeleton: Skeleton) -> None:
         raise ConfigError(f"Its root's median z is {height:.3g}. A clip must be in metres, with the floor at zero.")
     lower, upper = np.array([joint.limits for joint in skeleton.joints]).T
     excess = np.maximum(lower - clip.joint_pos, clip.joint_pos - upper)
-    joint = (shares := (excess > _PAST_A_LIMIT).mean(axis=0)).argmax()
-    if shares[joint] > 0.05:
+    shares = (excess > _PAST_A_LIMIT).mean(axis=0)
+    for joint in np.flatnonzero((shares > 0.05) | (excess > np.pi).any(axis=0)):
+        frame = excess[:, joint].argmax()
         raise ConfigError(
             f"{skeleton.joint_names[joint]} is far outside its limits, {lower[joint]:.2f} to {upper[joint]:.2f}, in "
-            f"{shares[joint]:.0%} of the frames, as at {clip.joint_pos[excess[:, joint].argmax(), joint]:.4g}. Angles "
+            f"{shares[joint]:.1%} of the frames, as at {clip.joint_pos[frame, joint]:.4g} in frame {frame}. Angles "
             "must be in radians, and joints that have no names in the order of the clips' joint_names."
         )
+    if (lowest := np.median(skeleton.link_motion(clip)[0][..., 2].min(axis=1))) < _DEEPEST:
+        logging.getLogger("isogym").warning("The clip %s is mostly %.2f m or more into the floor.", clip.name, -lowest)

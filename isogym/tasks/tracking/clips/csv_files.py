@@ -14,7 +14,7 @@ from isogym.tasks.tracking.clips.sheets import Sheet, read_sheet
 from isogym.tasks.tracking.clips.skeleton import Skeleton
 
 _ROOT_COLUMNS = 7
-_TIME = re.compile(r"t|time(stamp)?(s|sec|seconds)?|seconds")
+_TIME = re.compile(r"t|time(stamp)?(s|sec|seconds|ms)?|seconds")
 _POSITION = re.compile(r"(?:root|base|pelvis)?(?:joint)?(?:p|pos|position|t|trans|translate|translation)?([xyz])m?")
 _QUATERNION = re.compile(r"(?:root|base|pelvis)?(?:joint)?(?:q|quat|quaternion|r|rot|rotation|ori|orientation)([xyzw])")
 _SLIP_TIME = 0.2
@@ -32,7 +32,7 @@ def read_csv(name: str, contents: bytes, skeleton: Skeleton, fps: float | None, 
     joints = _joint_columns(skeleton, keys, others)
     root = [column for column in others if column not in joints]
     position, quaternion = _named(_POSITION, "xyz", keys, root), _named(_QUATERNION, "xyzw", keys, root)
-    orders = ["xyzw"] if quaternion else [quaternion_order] if quaternion_order else ["xyzw", "wxyz"]
+    is_named = bool(quaternion)
     if not (position and quaternion) and len(root) != _ROOT_COLUMNS:
         names = ", ".join(sheet.header[column] for column in root[:12]) if sheet.header else ""
         raise ConfigError(f"Besides the joints, it needs x, y, z, qx, qy, qz and qw. It has: {names or 'nothing'}.")
@@ -44,9 +44,9 @@ def read_csv(name: str, contents: bytes, skeleton: Skeleton, fps: float | None, 
     quaternions = unit_quaternions(sheet.values[:, quaternion], lambda row: f"line {sheet.lines[row]}")
     clip = Clip(name, times, sheet.values[:, position], quaternions, sheet.values[:, joints])
     readings = {"xyzw": clip, "wxyz": dataclasses.replace(clip, root_quat=np.roll(quaternions, -1, axis=1))}
-    if quaternion_order:
-        return readings[orders[0]]
-    return readings[_planted_order({order: readings[order] for order in orders}, skeleton)]
+    if not quaternion_order:
+        return readings[_planted_order(readings, skeleton, is_named)]
+    return readings["xyzw" if is_named else quaternion_order]
 
 
 def _split_clock(sheet: Sheet, keys: list[str], fps: float | None) -> tuple[np.ndarray, list[int]]:
@@ -65,7 +65,8 @@ def _split_clock(sheet: Sheet, keys: list[str], fps: float | None) -> tuple[np.n
     if timed is not None:
         if (late := np.diff(values[:, timed]) <= 0).any():
             raise ConfigError(f"Its time does not rise at line {sheet.lines[late.argmax() + 1]}.")
-        return _unrounded(values[:, timed]), [column for column in columns if column != timed]
+        seconds = values[:, timed] / (1000 if keys[timed].endswith("ms") else 1)
+        return _unrounded(seconds), [column for column in columns if column != timed]
     if sheet.hollow_lines and not is_count:
         raise ConfigError(
             f"Line {sheet.hollow_lines[0]} has only empty cells. Fill it in if it is a frame, or delete it."
@@ -105,19 +106,25 @@ def _named(pattern: re.Pattern[str], axes: str, keys: list[str], columns: Sequen
     return [dict(matches)[axis] for axis in axes] if sorted(axis for axis, _ in matches) == sorted(axes) else []
 
 
-def _planted_order(readings: dict[str, Clip], skeleton: Skeleton) -> str:
+def _planted_order(readings: dict[str, Clip], skeleton: Skeleton, is_named: bool) -> str:
     """Read rightly, a clip mostly has a link at rest on the floor. The usual order wins a tie."""
-    usual, other = (_unplanted(readings[each], skeleton) if each in readings else np.inf for each in ("xyzw", "wxyz"))
+    usual, other = (_unplanted(readings[each], skeleton) for each in ("xyzw", "wxyz"))
     if min(usual, other) > _MOST_UNPLANTED:
         height = np.median(readings["xyzw"].root_pos[:, 2])
         raise ConfigError(
-            f"With its quaternions as {' or as '.join(readings)}, the robot hardly rests on the floor; its root's "
+            "With its quaternions as xyzw or as wxyz, the robot hardly rests on the floor; its root's "
             f"median z is {height:.3g}. A clip must be in metres and radians, with Z up. If it is, give the clips' "
             "quaternion_order."
         )
-    if usual < other + _SLACK:
+    is_clear = other < min(0.7 * usual, usual - _CLEAR_LEAD)
+    if is_named and is_clear:
+        raise ConfigError(
+            "Its header names the quaternion's parts, but the robot rests on the floor only with w and x, y, z in each "
+            "other's places. Mend the header or, if it is right, give the clips' quaternion_order."
+        )
+    if is_named or usual < other + _SLACK:
         return "xyzw"
-    if other > min(0.7 * usual, usual - _CLEAR_LEAD):
+    if not is_clear:
         raise ConfigError("Its quaternions could be xyzw or wxyz. Give the clips' quaternion_order.")
     logger.warning("The clip %s is read as wxyz, since as xyzw its feet leave the floor.", readings["wxyz"].name)
     return "wxyz"

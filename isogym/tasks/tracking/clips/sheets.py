@@ -1,6 +1,5 @@
 """A table of numbers from text, as a script or a spreadsheet saves it."""
 
-import codecs
 import csv
 import itertools
 import re
@@ -60,10 +59,9 @@ def read_sheet(contents: bytes) -> Sheet:
 
 
 def _decoded(contents: bytes) -> str:
-    is_wide = contents.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = contents.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
+    text = contents.decode("utf-8-sig", errors="replace")  # of another encoding, only remarks would be lost
     if "\0" in text:
-        raise ConfigError("It is not text. Save a workbook as CSV, in UTF-8.")
+        raise ConfigError("It is not text in UTF-8. Save a workbook, or text in UTF-16, as CSV in UTF-8.")
     return text.replace("\N{MINUS SIGN}", "-")
 
 
