@@ -40,6 +40,8 @@ LONG = (
     "tests/rendering/test_recordings.py*",
     "tests/sim/test_life_cycle.py*level_off*",
     "tests/tasks/test_camera.py*trains*",
+    "tests/tasks/test_inhand.py*",
+    "tests/tasks/test_insertion.py*",
     "tests/tasks/test_manipulation.py*carried*",
     "tests/tasks/tracking/test_task.py*deployed*",
     "tests/tasks/test_rollouts.py*ten_thousand*",

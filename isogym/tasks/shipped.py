@@ -6,7 +6,7 @@ import re
 from isogym.tasks.registry import register_task
 
 _TUNED = "cartpole ant humanoid go1_flat go1_rough g1_flat g1_rough g1_tracking reach lift suction drawer".split()
-_TUNED += "stand_in hover gates".split()
+_TUNED += "stand_in hover gates reorient peg".split()
 _SMALLER_ON_A_CPU = "cartpole ant go1_flat g1_flat g1_rough reach hover gates".split()
 _GYMNASIUM = {
     "planar": ["Hopper", "Walker2d", "HalfCheetah", "Swimmer"],
@@ -76,6 +76,8 @@ def register_shipped_tasks() -> None:
     _register_composed("Open-Drawer-Franka-v0", "manipulation", "drawer:env_cfg", "drawer")
     _register_composed("Hover-Crazyflie-v0", "quadcopter", "hover:env_cfg", "hover")
     _register_composed("Gates-Crazyflie-v0", "quadcopter", "gates:env_cfg", "gates")
+    _register_composed("Reorient-Cube-Allegro-v0", "inhand", "cfg:allegro_env_cfg", "reorient")
+    _register_composed("Insert-Peg-Franka-v0", "insertion", "cfg:franka_env_cfg", "peg")
     for module, names in _GYMNASIUM.items():
         for name in names:
             _register_gymnasium(module, name)

@@ -50,6 +50,8 @@ def meets_its_threshold(results):
     task, metrics = results["task"], results["metrics"]
     if "Camera" in task:
         return results["mean_return"] >= 4.5
+    if "Allegro" in task:
+        return metrics["Metrics/goal/goals"] >= 10
     if "Franka" in task:
         return results["success_rate"] >= 0.9
     ranges, rng = isogym.load_task_cfg(task).commands["base_velocity"].ranges, np.random.default_rng(0)
@@ -64,7 +66,7 @@ def meets_its_threshold(results):
 
 @pytest.mark.learning
 @pytest.mark.parametrize(
-    "task", [each for each in isogym.list_tasks() if re.search("Velocity|(?<!Soft-)Franka|Camera", each)]
+    "task", [each for each in isogym.list_tasks() if re.search("Velocity|(?<!Soft-)Franka|Allegro|Camera", each)]
 )
 def test_a_task_is_learned_at_its_default_settings_and_holds_on_newton(task, tmp_path):
     checkpoint = train(tmp_path, task, "--seed", "0")

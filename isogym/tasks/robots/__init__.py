@@ -4,9 +4,10 @@ import math
 from pathlib import Path
 
 from isogym.assets import ArticulationCfg, DCMotorCfg, ImplicitActuatorCfg, RotorsCfg
-from isogym.usd import FileCfg, RigidBodyPropertiesCfg
+from isogym.usd import FileCfg, RigidBodyMaterialCfg, RigidBodyPropertiesCfg
 
 __all__ = [
+    "ALLEGRO_CFG",
     "ANT_CFG",
     "CABINET_CFG",
     "CARTPOLE_CFG",
@@ -147,6 +148,16 @@ CRAZYFLIE_ROTORS_CFG = RotorsCfg(
     torque_ratio=7.94e-12 / 3.16e-10,
     time_constant=0.15,
     drag_coefficients=(9.1785e-7, 10.311e-7),
+)
+
+ALLEGRO_CFG = ArticulationCfg(
+    spawn=FileCfg(_FOLDER / "allegro.usda", self_collision=True, physics_material=RigidBodyMaterialCfg(0.2)),
+    init_state=ArticulationCfg.InitialStateCfg(
+        pos=(0.0, 0.0, 0.5),
+        rot=(0.84339, 0.0, 0.5373, 0.0),  # palm up, and sloping by 25° toward the fingers, which lie along X
+        joint_pos={"thumb_joint_0": 0.5, "thumb_joint_[1-3]|(?!thumb).*_joint_1": 0.3, "(?!thumb).*_joint_[23]": 0.5},
+    ),
+    actuators={"fingers": ImplicitActuatorCfg([".*"], 3.0, 0.1, armature=0.001, friction=0.01, joint_effort_limit=0.5)},
 )
 
 CABINET_CFG = ArticulationCfg(

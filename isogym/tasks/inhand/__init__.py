@@ -1,0 +1,1 @@
+"""A hand turns a cube to one goal after another."""

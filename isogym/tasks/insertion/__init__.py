@@ -1,0 +1,1 @@
+"""An arm puts a peg into a hole that it barely fits."""
