@@ -19,7 +19,7 @@ import mujoco
 import numpy as np
 import tyro
 from pxr import Usd, UsdPhysics
-from survey_causes import amended
+from survey_causes import CAUSES, amended
 from survey_record import Record
 from tabulate import tabulate
 
@@ -111,8 +111,8 @@ def report_stepping(physics: str, files: list[Path], record: Record, limit: floa
     print(f"\n{physics}: {share(len(errors), len(files))} step, and {share(close, len(errors))} are within {TOLERANCE}")
     misses = [path for path, each in results.items() if physics == "fused" and each.get("error", 0.0) >= TOLERANCE]
     for path, found in record.of(limit, amended, misses, STATES, seed).items():
-        results[path] |= {name: np.median(found[name]) for name in ("swept", "same points") if name in found}
-    columns = ("error", "worst", "swept", "same points", "dofs", "contacts", "seconds")
+        results[path] |= {name: np.median(found[name]) for name in CAUSES if name in found}
+    columns = ("error", "worst", *CAUSES, "dofs", "contacts", "seconds")
     rows = [
         ("/".join(path.parts[-2:]), *map(each.get, columns), each.get("failure", "")[:120])
         for path, each in results.items()

@@ -13,6 +13,7 @@ from isogym.backends.fused import FusedCfg
 from isogym.scene import load_scene
 from isogym.testing.oracle.twins import Twin, converged_model, draw_states
 
+CAUSES = ("swept", "same points", "exact search")
 _LAW = ("dim", "friction", "solref", "solreffriction", "solimp", "includemargin", "geom", "geom1", "geom2")
 
 
@@ -61,7 +62,8 @@ def with_contacts(model: Any, start: Any, ours: list[tuple[int, int, np.ndarray]
 
 
 def amended(path: Path, count: int, seed: int) -> dict[str, Any]:
-    """Each state's error once the sweeps have converged, and once MuJoCo also has the engine's contact points."""
+    """Each state's error once the sweeps have converged, and then once MuJoCo has the engine's contact points, or
+    else finds its own by a native search that has converged too."""
     model, physics = converged_model(path), load_scene(path, 1, device="cpu").sim.cfg.physics
     assert isinstance(physics, FusedCfg)
     states = draw_states(model, count, seed)
@@ -74,4 +76,8 @@ def amended(path: Path, count: int, seed: int) -> dict[str, Any]:
     for env, (data, ours) in enumerate(zip(states, twin.state()[1], strict=True)):
         theirs = with_contacts(model, data, list(listed_contacts(twin, env, origins)))
         errors.append(float(np.abs(ours - theirs).max() / np.abs(theirs - data.qvel).max()))
-    return {"swept": swept.tolist(), "same points": swept.tolist() if physics.integrator == "rk4" else errors}
+    model.opt.disableflags &= ~int(mujoco.mjtDisableBit.mjDSBL_NATIVECCD)
+    model.opt.ccd_tolerance, model.opt.ccd_iterations = 1e-10, 500
+    twin.scene.reset()
+    found = swept, swept if physics.integrator == "rk4" else errors, twin.step_both(states)[1]
+    return {name: [*map(float, each)] for name, each in zip(CAUSES, found, strict=True)}
