@@ -84,5 +84,7 @@ class FusedCfg(PhysicsCfg):
             raise ConfigError(f"lanes must be 1, 4, 8, 16, 32 or None, got {self.lanes!r}.")
         if self.as_mujoco and self.integrator == "midpoint":
             raise ConfigError("MuJoCo has no 'midpoint' integrator. Leave as_mujoco off, or take 'rk4'.")
+        if not (self.multiccd or self.follows_mujoco):
+            raise ConfigError("multiccd is a flag of MuJoCo's contact points. Leave it on, or set as_mujoco.")
         require_positive(impratio=self.impratio)
         require_non_negative(tolerance=self.tolerance, bounce_threshold_velocity=self.bounce_threshold_velocity)

@@ -46,6 +46,10 @@ class Robot:
     others: Sequence["Robot"] = ()
     """What envs 1, 2 and so on have in its place, in turn."""
 
+    @functools.cached_property
+    def at_rest(self) -> AtRest:
+        return weigh_at_rest(self.model, self.armature)
+
     def in_env(self, env: int) -> "Robot":
         return [self, *self.others][env % (len(self.others) + 1)]
 
@@ -165,8 +169,8 @@ class Island:
 
     @functools.cached_property
     def at_rest(self) -> list[AtRest]:
-        """For each robot."""
-        return [weigh_at_rest(each.model, each.armature) for each in self.robots]
+        """For each robot. Its tendons' armature is added here."""
+        return [each.at_rest for each in self.robots]
 
     def joint_weight(self, joint: int) -> float:
         """Its inverse inertia at rest."""
@@ -177,7 +181,9 @@ class Island:
         """Its link's mean inverse mass, times its robot's mass."""
         robot, body = self.robots[shape.robot].in_env(shape.part.turn[0]), shape.part.body
         if self.cfg.follows_mujoco:
-            return self.at_rest[shape.robot].bodies[body, 0] * sum(each.mass for each in robot.model.bodies)
+            turn = shape.part.turn[0]
+            at_rest = self.by_env[turn].at_rest[shape.robot] if turn < len(self.by_env) else robot.at_rest
+            return at_rest.bodies[body, 0] * sum(each.mass for each in robot.model.bodies)
         return robot.weights.links[body]
 
     def body_of(self, shape: Member[Shape]) -> int:
