@@ -25,7 +25,7 @@ from isogym.backends.fused.detection.culling import (
 )
 from isogym.backends.fused.detection.encounters import Encounter, free_share, listed, take_back, tolerance
 from isogym.backends.fused.detection.facets import deepest_point
-from isogym.backends.fused.detection.hulls import MOST_CORNERS, Hulls
+from isogym.backends.fused.detection.hulls import MOST_CORNERS, Hulls, hull_tables
 from isogym.backends.fused.detection.manifolds import MOST_HITS, list_manifold
 from isogym.backends.fused.detection.meetings import Meetings, new_meetings, no_hit
 from isogym.backends.fused.detection.meshes import Scenery, scenery_tables
@@ -44,6 +44,7 @@ from isogym.backends.fused.detection.solids import (
     Extras,
     Outfit,
     capsule_around,
+    distinct_hulls,
     on_ellipsoid,
     outfits,
     resized,
@@ -126,12 +127,14 @@ class PairDetection:
         is_wide_slot = need >= _Need.OVERLAPPING_BOXES or bool(extras - {ELLIPSOID})
         self.meetings = new_meetings(sim, capacity, MOST_HITS if is_wide_slot else 2)
         self._tables: Any = hulls
-        if extras or as_mujoco:
-            self._tables, self._trees = scenery_tables(solids, hulls, sim.device)
         if as_mujoco:
-            self._tables = mujoco_tables(self._tables, shapes, counts, multiccd, sim.device)
+            clouds = [each.points for each in distinct_hulls(solids).values() if MESH in extras]
+            self._scenery, self._trees = scenery_tables(solids, hull_tables(clouds, sim.device), sim.device)
+            self._tables = mujoco_tables(hulls, self._scenery, shapes, counts, multiccd, sim.device)
             touch = narrow_phase(cases_of([(solids[row[0]].kind, solids[row[1]].kind) for row in rows]))
         else:
+            if extras:
+                self._tables, self._trees = scenery_tables(solids, hulls, sim.device)
             touch = _with_extras(_narrow_phase(need), extras) if extras else _narrow_phase(need)
         self._sim, self._scene, self._overflows = sim, scene, overflows
         self._plan = plan_walks(robots, {each: solids[each].mount for each in sorted(used)}, _VISITS_A_WALK, sim.device)

@@ -146,9 +146,14 @@ def _capsule_along(points: np.ndarray, radii: np.ndarray | float, axis: int) -> 
     return max((np.abs(points[:, axis]) - overhang).max(), 0.0), radius
 
 
+def distinct_hulls(solids: Sequence[Outfit]) -> dict[bytes, Outfit]:
+    """By their points, in the order of their rows."""
+    return {each.points.tobytes(): each for each in solids if each.kind == HULL}
+
+
 def solid_tables(solids: Sequence[Outfit], device: str) -> tuple[wp.array, Hulls]:
     """An array of `Solid`, and the hulls that it names. Equal hulls share their rows."""
-    clouds = {each.points.tobytes(): each for each in solids if each.kind == HULL}
+    clouds = distinct_hulls(solids)
     rows, counters = [], {MESH: itertools.count(), FIELD: itertools.count()}
     for each in solids:
         axis = 2 if each.kind == ROUND else int(each.extent.argmax())

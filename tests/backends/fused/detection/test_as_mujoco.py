@@ -10,10 +10,13 @@ import pytest
 import warp as wp
 from scipy.spatial.transform import Rotation
 
+from isogym.assets import RigidObjectCfg
 from isogym.backends.fused.detection import GroundDetection, PairDetection
 from isogym.model import Polytope
 from isogym.scene import InteractiveScene, file_cfgs
 from isogym.sim import SimulationContext
+from tests.backends.fused.detection.specimens import AnyShapeCfg, bodies, hits_of, pose
+from tests.backends.fused.detection.test_scenery import sheet
 
 COUNT = 30
 UP = np.array([0.0, 0.0, 1.0])
@@ -188,3 +191,23 @@ def test_a_hull_from_another_format_gets_faces():
     assert sorted(polytope.counts) == [4] * 9 + [9] * 2
     for face in np.split(polytope.points[polytope.corners], np.cumsum(polytope.counts)[:-1]):
         assert np.cross(face[1] - face[0], face[2] - face[1]) @ face.mean(0) > 0
+
+
+@pytest.mark.slow
+def test_a_concave_mesh_holds_a_hull_whose_face_has_many_corners():
+    disc = np.array(
+        [(0.1 * np.cos(each), 0.1 * np.sin(each), z) for z in (-0.02, 0.02) for each in np.arange(60) / 9.6]
+    )
+    entities = {
+        "floor": RigidObjectCfg(spawn=sheet(30)),
+        "disc": RigidObjectCfg(spawn=AnyShapeCfg("mesh", points=disc)),
+    }
+    with bodies(entities, 1) as sim:
+        for robot, height in zip(sim.articulations, (0.0, 0.019), strict=True):
+            robot.state.root_pose.numpy()[:] = pose((0, 0, height))
+        limits = {"lookahead": 0.0, "max_contacts": None, "overflows": wp.zeros(1, int, "cpu")}
+        detection = PairDetection(sim, sim.articulations, sim.model.touching_pairs(), as_mujoco=True, **limits)
+        (hits,) = hits_of(detection)[0].values()
+    assert hits[:, 6] == pytest.approx(-0.001, abs=1e-5)
+    assert np.abs(hits[:, 5]) == pytest.approx(1.0)
+    assert np.ptp(hits[:, :2], axis=0).min() > 0.15

@@ -37,7 +37,9 @@ _PARALLEL = 1e-6
 
 @wp.struct
 class Tables:
+    hulls: Hulls
     scenery: Scenery
+    """A concave mesh meets the same hulls by our own faces."""
     fields: Fields
     turns: wp.array[wp.vec2i]
     """For each row of the pairs, its place among the rows of the same two shapes, and their number."""
@@ -45,11 +47,11 @@ class Tables:
 
 
 def mujoco_tables(
-    scenery: Scenery, shapes: Sequence[Shape], counts: Sequence[int], multiccd: bool, device: str
+    hulls: Hulls, scenery: Scenery, shapes: Sequence[Shape], counts: Sequence[int], multiccd: bool, device: str
 ) -> Tables:
     """`counts` are the rows that each pair has."""
     tables, turns = Tables(), [(place, count) for count in counts for place in range(count)]
-    tables.scenery, tables.fields = scenery, field_tables(shapes, device)
+    tables.hulls, tables.scenery, tables.fields = hulls, scenery, field_tables(shapes, device)
     tables.turns, tables.multiccd = uploaded(turns, wp.vec2i, device), multiccd
     return tables
 
@@ -126,7 +128,7 @@ def narrow_phase(cases: frozenset[Case]) -> wp.Function:
 
     @wp.func(inline=True, name=name)
     def touch(meetings: Meetings, tables: Tables, encounter: Encounter, row: int) -> int:
-        case, hulls, hits = _case(encounter.host.kind, encounter.guest.kind), tables.scenery.hulls, int(0)
+        case, hulls, hits = _case(encounter.host.kind, encounter.guest.kind), tables.hulls, int(0)
         if case == 0:
             hits = collide_cores(meetings, encounter, wp.vec2(encounter.host.radius, encounter.guest.radius), _PARALLEL)
         elif case == 1:
