@@ -13,7 +13,8 @@ def _ppo(
 ) -> RslRlPpoCfg:
     """`goal` is a mean return. A run's steps shorten in two stages, and so may its noise."""
     classic = RslRlPpoCfg(goal=[f"mean_return>{goal}"], clip_actions=bound)
-    settings = {"steps": 16, "epochs": 4, "batches": 4, "clip": 0.25, "entropy": 0.0, "least_std": 0.05} | changes
+    settings: dict[str, Any] = {"steps": 16, "epochs": 4, "batches": 4, "clip": 0.25, "entropy": 0.0, "least_std": 0.05}
+    settings |= changes
     floor = settings["least_std"]
     stages = [
         (iterations // 2, {"desired_kl": 0.625 * kl, "least_std": floor / 2}),
