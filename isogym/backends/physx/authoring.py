@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from pxr import Sdf, Usd, UsdGeom, UsdPhysics, UsdShade
 
+from isogym.assets.rotors import rest_poses
 from isogym.backends.physx import schemas
 from isogym.backends.physx.equalities import loops, mimics
 from isogym.backends.physx.links import (
@@ -25,8 +26,10 @@ from isogym.backends.physx.schemas import set_attributes
 from isogym.backends.planes import slab
 from isogym.model import (
     MAX_HULL_VERTICES,
+    MUJOCO_COMPLIANCE,
     NO_DRAG,
     ArticulationModel,
+    Compliance,
     Ground,
     Joint,
     Link,
@@ -66,6 +69,7 @@ def author_prototype(scene: SceneModel, source: Usd.Stage, env_path: str, starts
     modes = physx_modes(scene)
     _warn_of_cut_hulls(scene)
     _warn_of_added_pairs(scene)
+    _warn_of_rigid_couplings(scene)
     if scene.ground is not None:
         _add_ground(stage, scene.ground, modes[scene.ground.path])
     models, shapes = list(scene.articulations.values()), []
@@ -144,6 +148,20 @@ def _warn_of_added_pairs(scene: SceneModel) -> None:
                 f"pair(s) of colliders pass through each other here. The first: {first} and {second}",
                 stacklevel=2,
             )
+
+
+def _warn_of_rigid_couplings(scene: SceneModel) -> None:
+    couplings = [scene.equalities[column] for column in mimics(scene)]
+    if stated := [each.path for each in couplings if not _is_mujocos_default(each.compliance)]:
+        warnings.warn(
+            f"PhysX's mimic joints are rigid, so {len(stated)} coupling(s) lose their solref and solimp. "
+            f"The first: {stated[0]}",
+            stacklevel=2,
+        )
+
+
+def _is_mujocos_default(compliance: Compliance) -> bool:
+    return np.allclose([*compliance.solref, *compliance.solimp], [*MUJOCO_COMPLIANCE.solref, *MUJOCO_COMPLIANCE.solimp])
 
 
 def _warn_of_cut_hulls(scene: SceneModel) -> None:
@@ -229,7 +247,7 @@ def _add_colliders(
         UsdPhysics.RigidBodyAPI(holder).CreateKinematicEnabledAttr(True)
     for index, shape in enumerate(model.shapes):
         placed = (
-            dataclasses.replace(shape, pose=_in_root(model, shape.body) @ shape.pose)
+            dataclasses.replace(shape, pose=rest_poses(model)[shape.body] @ shape.pose)
             if shape.body in scenery
             else shape
         )
@@ -244,11 +262,6 @@ def _add_colliders(
         if (a, b) not in can_touch and len(bodies) > 1 and (model.self_collision or bodies.intersection(scenery)):
             _filter(shapes[a], shapes[b])
     return shapes
-
-
-def _in_root(model: ArticulationModel, body: int) -> np.ndarray:
-    """The pose of a body that is welded to it."""
-    return _in_root(model, model.bodies[body].parent) @ model.bodies[body].pose if body else np.eye(4)
 
 
 def _filter(collider: Usd.Prim, other: Usd.Prim) -> None:

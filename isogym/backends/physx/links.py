@@ -35,10 +35,6 @@ def robot_path(env_path: str, index: int) -> str:
     return f"{env_path}/robot_{index}"
 
 
-def anchor_path(env_path: str) -> str:
-    return f"{env_path}/anchor"
-
-
 def scenery_path(env_path: str, index: int) -> str:
     return f"{env_path}/scenery_{index}"
 

@@ -10,14 +10,14 @@ import numpy as np
 from pxr import Usd, UsdGeom, UsdPhysics
 
 from isogym.backends.physx.equalities import gains, loops
-from isogym.backends.physx.links import anchor_path, link_path
+from isogym.backends.physx.links import link_path
 from isogym.model import Place, SceneModel, Weld
 from isogym.model.weights import weigh_at_rest
 from isogym.usd.authoring import connect, write_mass
 
 
 def add_loops(stage: Usd.Stage, scene: SceneModel, env_path: str, dt: float) -> None:
-    """`dt` is the engine's step, s. Those that hold to the world take a body at `anchor_path`."""
+    """`dt` is the engine's step, s."""
     models, closed = list(scene.articulations.values()), loops(scene)
     weights = {
         robot: weigh_at_rest(models[robot], [joint.armature for joint in models[robot].joints]).bodies
@@ -53,7 +53,7 @@ def add_loops(stage: Usd.Stage, scene: SceneModel, env_path: str, dt: float) -> 
 
 def _anchor(stage: Usd.Stage, env_path: str) -> Usd.Prim:
     """It stands for the world, as the clones of a joint with one body would all hold to one point."""
-    prim = UsdGeom.Xform.Define(stage, anchor_path(env_path)).GetPrim()
+    prim = UsdGeom.Xform.Define(stage, f"{env_path}/anchor").GetPrim()
     write_mass(prim, 1.0, np.zeros(3), np.eye(3))
     UsdPhysics.RigidBodyAPI(prim).CreateKinematicEnabledAttr(True)
     return prim

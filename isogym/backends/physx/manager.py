@@ -4,15 +4,15 @@ import functools
 import itertools
 from typing import Any
 
+from pxr import UsdGeom
+
 from isogym.backends.physx import authoring
 from isogym.backends.physx.cfg import OvPhysxBackendCfg, PhysxCfg
 from isogym.backends.physx.copies import isolated_copies
-from isogym.backends.physx.equalities import engine_holds
+from isogym.backends.physx.equalities import engine_holds, loops
 from isogym.backends.physx.forces import LineForces
-from isogym.backends.physx.links import anchor_path
 from isogym.backends.physx.loops import add_loops
 from isogym.backends.physx.scene_settings import gpu_buffer_sizes, write_scene_settings
-from isogym.backends.physx.view import place_anchors
 from isogym.errors import CapacityError, UnsupportedError
 from isogym.sim import ChangeWatch, ClonePlan, PhysicsManager, SimulationContext
 from isogym.sim.arrays import Saved
@@ -27,7 +27,7 @@ class OvPhysxCloneContext:
     def __init__(
         self, sim: SimulationContext, backend_cfg: OvPhysxBackendCfg, continuous_collision: bool, dt: float
     ) -> None:
-        self._dt, self.has_anchor = dt, False
+        self._dt = dt
         self._sim, self._backend_cfg, self._continuous_collision = sim, backend_cfg, continuous_collision
 
     def replicate(self, plan: ClonePlan) -> None:
@@ -35,12 +35,15 @@ class OvPhysxCloneContext:
         starts = [robot.data.default_joint_pos.torch[0].cpu().numpy() for robot in sim.articulations]
         prototype = authoring.author_prototype(sim.model, sim.stage, plan.source, starts)
         add_loops(prototype, sim.model, plan.source, self._dt)
-        self.has_anchor = bool(prototype.GetPrimAtPath(anchor_path(plan.source)))
         if self._continuous_collision:
             authoring.anticipate_contacts(prototype)
         if sim.device == "cpu" or "sizes by env" in sim.model.features():
             backend.load(isolated_copies(prototype, plan, sim.model))
         else:
+            if loops(sim.model):  # on CUDA, their joints would not see the world's anchor move to its env
+                UsdGeom.Xformable(prototype.GetPrimAtPath(plan.source)).AddTranslateOp().Set(
+                    tuple(plan.origins[0].tolist())
+                )
             backend.load(prototype)
             backend.clone(plan)
 
@@ -59,14 +62,12 @@ class OvPhysxManager(PhysicsManager):
         threads = sim.cfg.num_threads or core_count()
         backend_cfg = OvPhysxBackendCfg(sim.device, threads if sim.num_envs >= _MIN_ENVS_FOR_THREADS else 0)
         self._backend = sim.get_or_create_backend(backend_cfg)
-        sim.clone_contexts[OvPhysxCloneContext] = self._clones = OvPhysxCloneContext(
+        sim.clone_contexts[OvPhysxCloneContext] = OvPhysxCloneContext(
             sim, backend_cfg, self.cfg.continuous_collision, self._dt
         )
 
     def build(self) -> None:
         self._backend.warm_up()
-        if self._clones.has_anchor:
-            place_anchors(self._backend, self.sim.origins.torch)
         robots, active = self.sim.articulations, self.sim.mechanisms.equality_active
         for index, robot in enumerate(robots):
             robot.bind(self._backend, index, self._lines)

@@ -10,7 +10,6 @@ from isogym.assets import BaseArticulation
 from isogym.backends.physx import authoring
 from isogym.backends.physx.exchange import PhysxArrays
 from isogym.backends.physx.links import (
-    anchor_path,
     partner_pattern,
     physx_frame,
     physx_links,
@@ -50,14 +49,6 @@ class View:
         values = torch.zeros(self.binding(tensor).shape)
         self.binding(tensor).read(values)
         return values
-
-
-def place_anchors(backend: OvPhysxBackend, origins: torch.Tensor) -> None:
-    """Each at its env's origin. The prototype of PhysX's clones is not there."""
-    view = View(backend, anchor_path(_EVERY_ENV), "RIGID_BODY", "POSE", [])
-    poses = origins.new_zeros(len(origins), 7)
-    poses[view.rows, :3], poses[:, 6] = origins, 1.0
-    view.binding("POSE").write(poses)
 
 
 class SceneryView(View):

@@ -25,6 +25,7 @@ from isogym.testing.reference import mujoco_spec, scramble
 from isogym.testing.rig import GRAVITY, NUM_ENVS, Contract
 from isogym.testing.scenery import SLOPE, groove
 from isogym.testing.whole_models import FLOOR, TOUCHING, Part
+from isogym.usd import CollisionPropertiesCfg, RigidBodyMaterialCfg, SphereCfg
 from tests.backends.physx.machines import (
     FREE,
     HELD,
@@ -186,6 +187,18 @@ class TestHardUses(Contract):
     def test_continuous_collision_stops_a_falling_cube_on_a_thin_table(self):
         qpos, _ = fall_on_tray(OvPhysxCfg, [(0, 0, 1 + 0.01 * index, *UPRIGHT) for index in range(8)], seconds=2)
         assert qpos[-1, :, 2] == pytest.approx(0.015, abs=0.002)
+
+    def test_a_margin_lifts_a_ball_and_torsional_friction_slows_its_spin(self):
+        props = CollisionPropertiesCfg(contact_margin=0.02)
+        ball = SphereCfg(
+            0.1, physics_material=RigidBodyMaterialCfg(1.0, torsional_friction=0.002), collision_props=props
+        )
+        with self.rig(body_at(ball, 0.12), ground=True) as rig:
+            rig.data.root_velocity.torch[:, 5] = 5.0
+            rig.run(0.5)
+            assert rig.data.root_pose.numpy()[:, 2] == pytest.approx(0.12, abs=5e-4)
+            slowing = 0.002 * GRAVITY / (0.4 * 0.1**2) * 0.5
+            assert 5 - rig.data.root_velocity.numpy()[:, 5] == pytest.approx(slowing, rel=0.1)
 
     def test_a_kinematic_bodys_velocity_is_not_dropped_in_silence(self):
         with open_world(CUBE_ON_TRAY, self.physics, 2, sensors=False) as world:

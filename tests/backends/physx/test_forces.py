@@ -110,3 +110,14 @@ def test_a_fluid_drags_as_in_mujoco(tmp_path):
             mujoco.mj_forward(twin.model, data)
             theirs = [*data.qfrc_fluid[:3], *data.xmat[1].reshape(3, 3) @ data.qfrc_fluid[3:]]
             assert ours == pytest.approx(theirs, rel=1e-3, abs=1e-6)
+
+
+def test_what_the_forces_cannot_follow_is_warned_of(tmp_path):
+    pulley = whole_models.Part(
+        set(),
+        """<site name="a" pos="-1 0 0"/><site name="b" pos="1 0 0"/><geom name="wheel" size=".1" pos="0 0 .05"/>""",
+        '<tendon><spatial name="belt"><site site="a"/><geom geom="wheel"/><site site="b"/></spatial></tendon>',
+    )
+    with open_twin(tmp_path, [PINCER, pulley]) as twin, pytest.warns(UserWarning) as caught:
+        LineForces(twin.scene.sim, twin.scene.sim.cfg.dt)
+    assert "read a length of zero" in str(caught[0].message) and "1 limit(s) or coupling(s)" in str(caught[1].message)

@@ -216,7 +216,8 @@ def test_loops_and_linear_couplings_become_physxs_own_joints(tmp_path):
     with open_twin(tmp_path, JOINED.values()) as twin:
         sim, model, data = twin.scene.sim, twin.model, mujoco.MjData(twin.model)
         starts = [robot.data.default_joint_pos.numpy()[0] for robot in sim.articulations]
-        stage = authoring.author_prototype(sim.model, sim.stage, "/World/env", starts)
+        with pytest.warns(UserWarning, match="mimic joints are rigid, so 1 coupling"):
+            stage = authoring.author_prototype(sim.model, sim.stage, "/World/env", starts)
         add_loops(stage, sim.model, "/World/env", sim.cfg.dt)
     connect, weld = (prim for prim in stage.Traverse() if prim.GetName().startswith("loop_"))
     assert connect.GetAttribute("physics:excludeFromArticulation").Get()

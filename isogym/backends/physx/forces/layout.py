@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import warnings
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -78,6 +79,7 @@ class Layout:
         self.lines: list[Line] = []
         self.pieces: list[tuple[Any, ...]] = []
         self.rows: list[tuple[Any, ...]] = []
+        self._softened: list[str] = []
         self._tendons = {each.path: self._tendon(column, each) for column, each in tendons.items()}
         activations = itertools.accumulate((each.dynamics != "none" for each in scene.actuators), initial=0)
         for column, (actuator, activation) in enumerate(zip(scene.actuators, activations, strict=False)):
@@ -88,7 +90,15 @@ class Layout:
         for column, joint in enumerate(self.joints):
             if joint and _is_limited_ball(joint):
                 line, span = self._on_ball(kinds.SWING, column, ()), (-math.inf, joint.max_angle - joint.limit_margin)
-                self._row(line, span, joint.limit_compliance or scene.limit_compliance)
+                self._row(joint.path, line, span, joint.limit_compliance or scene.limit_compliance)
+
+        wrapping = [each.path for column, each in enumerate(scene.tendons) if column not in tendons]
+        for paths, what in (
+            (wrapping, "tendon(s) that wrap read a length of zero"),
+            (self._softened, "limit(s) or coupling(s) are softer than their solref and solimp"),
+        ):
+            if paths:
+                warnings.warn(f"On PhysX, {len(paths)} {what}. The first: {paths[0]}", stacklevel=2)
 
     @property
     def is_implicit(self) -> bool:
@@ -137,13 +147,23 @@ class Layout:
         return self._piece(kind, self._line(dict.fromkeys(range(column, column + 3), 0.0)), gear)
 
     def _row(
-        self, line: int, span: Any, compliance: Compliance, friction: float = 0.0, coupling: Any = _NO_COUPLING
+        self,
+        path: str,
+        line: int,
+        span: Any,
+        compliance: Compliance,
+        friction: float = 0.0,
+        coupling: Any = _NO_COUPLING,
     ) -> None:
         """It meets outside forces a step late, so it can be only so stiff."""
-        stiffness, damping, softness = gains(compliance, self._dt)
+        stiffness, damping, softness = stated = gains(compliance, self._dt)
         softness, damping = max(softness, _LEAST_SOFTNESS), min(damping, _MOST_DAMPING / self._dt)
-        stiffness = 0.0 if friction else min(stiffness, (softness + _LEAST_MOBILITY) * damping / self._dt)
-        self.rows.append((line, span, friction or math.inf, stiffness, damping, softness, *coupling))
+        stiffness = min(stiffness, (softness + _LEAST_MOBILITY) * damping / self._dt)
+        if (stiffness, damping, softness) != stated:
+            self._softened.append(path)
+        self.rows.append(
+            (line, span, friction or math.inf, 0.0 if friction else stiffness, damping, softness, *coupling)
+        )
 
     def _tendon(self, column: int, tendon: Tendon) -> int:
         if tendon.armature:
@@ -159,9 +179,10 @@ class Layout:
                 self._piece(kinds.STRETCH, line, [share], here, ahead)
         if tendon.is_limited:
             lower, upper = tendon.limits[0] + tendon.limit_margin, tendon.limits[1] - tendon.limit_margin
-            self._row(line, (lower, upper) if lower < upper else [(lower + upper) / 2] * 2, tendon.limit_compliance)
+            span = (lower, upper) if lower < upper else ((lower + upper) / 2,) * 2
+            self._row(tendon.path, line, span, tendon.limit_compliance)
         if tendon.friction:
-            self._row(line, (0.0, 0.0), tendon.friction_compliance, tendon.friction)
+            self._row(tendon.path, line, (0.0, 0.0), tendon.friction_compliance, tendon.friction)
         return line
 
     def _transmission(self, actuator: Actuator) -> tuple[int, float, Any]:
@@ -210,7 +231,13 @@ class Layout:
 
         line, origin = line_and_origin(coupling.follower)
         leader = line_and_origin(coupling.leader) if coupling.leader else (-1, 0.0)
-        self._row(line, (origin, origin), coupling.compliance, coupling=(column, *leader, coupling.coefficients))
+        self._row(
+            coupling.path,
+            line,
+            (origin, origin),
+            coupling.compliance,
+            coupling=(column, *leader, coupling.coefficients),
+        )
 
     def bounds(self) -> list[tuple[float, float]]:
         """On what the actuators give each column."""
