@@ -17,6 +17,7 @@ ROBOTS = {"cartpole": CARTPOLE_CFG, "ant": ANT_CFG, "humanoid": HUMANOID_CFG}
 
 
 class DynamicsContract(Contract):
+    tumbling_dt: ClassVar[float] = 1 / 120
     step_tolerance: ClassVar[float] = 1e-3
     """Of one step's Δv against C MuJoCo's, relative to its largest entry."""
     tree_seeds: ClassVar[tuple[int, ...]] = (0,)
@@ -90,7 +91,7 @@ class DynamicsContract(Contract):
 
     @pytest.mark.parametrize("is_global", [False, True])
     def test_forces_at_points_add_up_and_an_instantaneous_one_lasts_a_step(self, is_global: bool) -> None:
-        with self.rig(ANT_CFG, dt=1 / 120) as rig:
+        with self.rig(ANT_CFG, dt=self.tumbling_dt) as rig:
             rig.step()
             scramble(rig, seed=4)
             robot, bodies, origins = rig.robot, [2, 0], rig.scene.env_origins.cpu().numpy()[:, None] * is_global

@@ -174,10 +174,12 @@ def test_a_tower_of_seven_cubes_comes_to_rest(backend, dt):
     assert_stands_as_in_mujoco(backend, Layout(cubes, dt), masses, seed=2)
 
 
-def fall_on_tray(backend, qpos, seconds):
+def fall_on_tray(backend, qpos, seconds, **options):
     """A cube of 0.1 m would be pushed out upward even from a step's depth, so this one has sides of 30 mm."""
     die = solid("die", '<geom type="box" size="0.015 0.015 0.015"/>')
-    with open_world(Layout((TRAY, die), 1 / 60, False), backend(continuous_collision=True), len(qpos)) as world:
+    with open_world(
+        Layout((TRAY, die), 1 / 60, False), backend(continuous_collision=True), len(qpos), **options
+    ) as world:
         world.write(qpos, 0.0)
         return world.record(seconds)
 

@@ -117,6 +117,12 @@ class TestOnCpu(PhysxTerrainContract, PhysxModelContract, BackendContract):
     repeat_tolerance = TestTgsOnCpu.repeat_tolerance
     tree_seeds = (0, 1)
     linkage_dt = 1 / 960  # its root differs as the humanoid's does, below: by 2.7% at 120 Hz
+    tumbling_dt = 1 / 480  # and so does the ant's: by 1.7% at 120 Hz, and in proportion to the step
+
+    def test_damping_and_caps_on_speed_drag_each_link(self, tmp_path):
+        """Its root differs by 4.9% at 960 Hz, whether PhysX applies the drag or the core does."""
+        self.linkage_dt = 1 / 3840
+        super().test_damping_and_caps_on_speed_drag_each_link(tmp_path)
 
     @pytest.mark.parametrize(
         "robot",
@@ -185,7 +191,9 @@ class TestHardUses(Contract):
                 assert rig.data.joint_vel.numpy()[:, 0] == pytest.approx(2.175, rel=0.1)
 
     def test_continuous_collision_stops_a_falling_cube_on_a_thin_table(self):
-        qpos, _ = fall_on_tray(OvPhysxCfg, [(0, 0, 1 + 0.01 * index, *UPRIGHT) for index in range(8)], seconds=2)
+        qpos, _ = fall_on_tray(
+            OvPhysxCfg, [(0, 0, 1 + 0.01 * index, *UPRIGHT) for index in range(8)], seconds=2, sensors=False
+        )
         assert qpos[-1, :, 2] == pytest.approx(0.015, abs=0.002)
 
     def test_a_margin_lifts_a_ball_and_torsional_friction_slows_its_spin(self):
