@@ -14,6 +14,7 @@ from isogym.configs.checks import require_count, require_non_negative, require_p
 from isogym.errors import ConfigError
 from isogym.model import ArticulationModel
 from isogym.model.mass import Solid, combined, moved
+from isogym.model.reshaping import rest_poses
 from isogym.sim import PhysicsEvent, ProxyArray, SimulationContext
 from isogym.sim.arrays import ArrayLike, Saved, saved_fields, table
 from isogym.sim.cloner import prototype_path
@@ -133,14 +134,6 @@ def _stop(env: int, own: RotorsState) -> None:
     for rotor in range(own.speed.shape[1]):
         own.target_speed[env, rotor] = 0.0
         own.speed[env, rotor] = 0.0
-
-
-def rest_poses(model: ArticulationModel) -> list[np.ndarray]:
-    """Each body's in the root's frame, with the joints at zero."""
-    poses = [np.eye(4)]
-    for body in model.bodies[1:]:
-        poses.append(poses[body.parent] @ body.pose)
-    return poses
 
 
 def _as_one_body(model: ArticulationModel, frame: int) -> Solid:

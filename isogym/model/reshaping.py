@@ -19,6 +19,14 @@ def joint_motion(joint: Joint, position: float) -> np.ndarray:
     return joint.frame @ local @ np.linalg.inv(joint.frame)
 
 
+def rest_poses(model: ArticulationModel) -> list[np.ndarray]:
+    """Each body's in the root's frame, with the joints at zero."""
+    poses = [np.eye(4)]
+    for body in model.bodies[1:]:
+        poses.append(poses[body.parent] @ body.pose)
+    return poses
+
+
 def bake_references(model: ArticulationModel) -> None:
     """From poses at each joint's reference position to poses at zero."""
     for index, joint in enumerate(model.joints):

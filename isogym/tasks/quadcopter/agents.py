@@ -22,23 +22,26 @@ def gates_ppo() -> RslRlPpoCfg:
 
 
 def hover_gpu() -> RslRlPpoCfg:
-    """Long steps move the point at which it rests by centimetres, so the last are short."""
+    """Long steps move the point at which it rests by centimetres, so the last are short.
+
+    Each stage records the graphs again, which would be felt in so short a run, so the only one comes after the goal.
+    """
     return tuned(
         hover_ppo(),
         [64, 64],
         steps=8,
-        iterations=200,
+        iterations=220,
         epochs=2,
         batches=4,
-        kl=0.05,
+        kl=0.012,
         clip=0.3,
         gamma=0.95,
         lam=0.88,
         entropy=0.0,
         std=0.5,
         mirrored=True,
-        least_std=0.35,
-        stages=narrowing({50: 0.015, 90: 0.005, 150: 0.002}),
+        least_std=0.5,
+        stages=narrowing({160: 0.002}),
         rate_factor=1.2,
         least_critic_rate=0.001,
     )
@@ -66,8 +69,11 @@ def gates_gpu() -> RslRlPpoCfg:
 
 
 def hover_cpu() -> RslRlPpoCfg:
-    return replace(hover_gpu(), num_envs=512, num_steps_per_env=16)
+    stages = narrowing({50: 0.015, 90: 0.005, 150: 0.002})
+    cfg = replace(hover_gpu(), num_envs=512, num_steps_per_env=16, max_iterations=200, least_std=0.35, stages=stages)
+    cfg.algorithm.desired_kl = 0.05
+    return cfg
 
 
 def gates_cpu() -> RslRlPpoCfg:
-    return replace(gates_gpu(), num_envs=1024)
+    return replace(gates_gpu(), num_envs=1024, **mlp_models([64, 64], obs_normalization=True))

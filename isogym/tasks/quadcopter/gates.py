@@ -47,16 +47,19 @@ def off_axis(env: int, command: wp.array2d[float], reach: float) -> float:
 
 @wp.func(inline=True)
 def has_missed(env: int, command_errors: wp.array2d[float]) -> bool:
+    """Whether it has just crossed the next gate's plane outside its opening."""
     return command_errors[env, HAS_MISSED] > 0.0
 
 
 @wp.func(inline=True)
 def has_hit(env: int, command_errors: wp.array2d[float]) -> bool:
+    """Whether it has just touched any gate."""
     return command_errors[env, HAS_HIT] > 0.0
 
 
 @wp.func(inline=True)
 def has_lapped(env: int, command_errors: wp.array2d[float], terminated: wp.array[wp.bool]) -> bool:
+    """Whether it has passed every gate, and is still flying."""
     return command_errors[env, SHARE_FLOWN] >= 1.0 and not terminated[env]
 
 

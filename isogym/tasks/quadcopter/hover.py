@@ -82,11 +82,13 @@ class PointCommand(CommandTerm):
 
 @wp.func(inline=True)
 def distance(env: int, command_errors: wp.array2d[float]) -> float:
+    """From the command's point, m."""
     return command_errors[env, _DISTANCE]
 
 
 @wp.func(inline=True)
 def has_strayed(env: int, command_errors: wp.array2d[float], max_distance: float) -> bool:
+    """Whether it is further than `max_distance` from the command's point, m."""
     return command_errors[env, _DISTANCE] > max_distance
 
 

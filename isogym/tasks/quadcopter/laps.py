@@ -7,12 +7,12 @@ import numpy as np
 import warp as wp
 
 from isogym.assets import ArticulationState
-from isogym.assets.rotors import rest_poses
 from isogym.configs import configclass
 from isogym.configs.checks import require_non_negative
 from isogym.envs.managers.commands import CommandTerm, CommandTermCfg
 from isogym.errors import ConfigError
 from isogym.model import ArticulationModel
+from isogym.model.reshaping import rest_poses
 from isogym.sim import ProxyArray
 from isogym.sim.arrays import Saved
 from isogym.tasks.quadcopter.cfg import NEVER, set_commanded_vector
