@@ -32,7 +32,7 @@ def goal(folder: Positional[Path], whole: bool = False, seeds: tuple[int, ...] =
     many = [f"{_CLIPS}.exclude=['fall*']", "agent.goal=['success_rate>=0.9','error_body_pos<0.08']", "--recipe=many"]
     own = [*_overrides(folder), *many] if whole else _overrides(folder / DANCE)
     script = Path(__file__).with_name("time_to_goal.py")
-    options = ["--interval=50", "--width=8", "--seeds", *map(str, seeds)]
+    options = [f"--interval={240 if whole else 40}", "--width=8", "--seeds", *map(str, seeds)]
     sys.exit(subprocess.run([sys.executable, script, TASK, *own, *options], check=False).returncode)
 
 

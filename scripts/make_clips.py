@@ -130,8 +130,8 @@ def walk(skeleton: Skeleton) -> Clip:
 def exercises(skeleton: Skeleton) -> Clip:
     """Each knee raised with the arms out, two squats, a twist each way, and steps to the side and back."""
     steps = [
-        Step("left", 1.6, 3.2, (0.0, HALF_STANCE, 0.0), arc=(0.2, -0.08, 0.22)),
-        Step("right", 3.8, 5.4, (0.0, -HALF_STANCE, 0.0), arc=(0.2, 0.08, 0.22)),
+        Step("left", 1.6, 3.2, (0.0, HALF_STANCE, 0.0), arc=(0.24, -0.1, 0.33)),
+        Step("right", 3.8, 5.4, (0.0, -HALF_STANCE, 0.0), arc=(0.24, 0.1, 0.33)),
         Step("left", 12.0, 12.4, (0.0, HALF_STANCE + 0.1, 0.0)),
         Step("right", 12.55, 12.95, (0.0, 0.1 - HALF_STANCE, 0.0)),
         Step("right", 13.4, 13.8, (0.0, -HALF_STANCE, 0.0)),

@@ -39,7 +39,8 @@ def g1_tracking_gpu() -> RslRlPpoCfg:
 
 def g1_tracking_many() -> RslRlPpoCfg:
     """For hours of clips in one policy: a wider network, and fresh samples in place of more epochs."""
-    cfg = replace(g1_tracking_gpu(), max_iterations=9000, **mlp_models([1024, 512, 256], obs_normalization=True))
+    models = mlp_models([1024, 512, 256], obs_normalization=True)
+    cfg = replace(g1_tracking_gpu(), num_envs=8192, max_iterations=4000, **models)
     cfg.algorithm.num_learning_epochs = 2
-    cfg.stages = [(4000, {"desired_kl": 0.016, "entropy_coef": 0.004}), *narrowing({7000: 0.01})]
+    cfg.stages = [(1800, {"desired_kl": 0.016, "entropy_coef": 0.004}), *narrowing({3100: 0.01})]
     return cfg

@@ -18,6 +18,7 @@ from isogym.envs.managers import (
     UniformNoiseCfg,
 )
 from isogym.envs.mdp.joint_actions import PerJoint
+from isogym.rendering import ViewerCfg
 from isogym.scene import InteractiveSceneCfg, TerrainImporterCfg
 from isogym.sensors import ContactSensorCfg
 from isogym.sim import SimulationCfg
@@ -43,6 +44,7 @@ class TrackingEnvCfg(ManagerBasedRLEnvCfg):
     decimation = 4
     episode_length_s = 10.0
     reset_to_default = False
+    viewer = ViewerCfg(eye=(3.2, 1.9, 0.7), lookat=(0.0, 0.0, -0.1))
 
     def play_mode(self) -> None:
         """Whole episodes from anywhere in the clips, without pushes. Noise and all other randomisation stay on."""
