@@ -58,7 +58,8 @@ def inverted_pendulum_ppo() -> RslRlPpoCfg:
 
 
 def inverted_double_pendulum_ppo() -> RslRlPpoCfg:
-    return _ppo(9100, 150, [64, 64], gamma=0.99, std=0.3, reward_scale=0.01)
+    # With less noise it sees little but upright states, and forgets how to catch the poles at an episode's start.
+    return replace(_ppo(9100, 150, [64, 64], kl=0.02, gamma=0.99, std=0.3, least_std=0.2, reward_scale=0.01), stages=[])
 
 
 def reacher_ppo() -> RslRlPpoCfg:
