@@ -44,7 +44,8 @@ def test_the_settings_are_gymnasiums(name):
     del defaults["default_camera_config"], defaults["kwargs"]
     assert {key: getattr(cfg, key.replace("frame_skip", "decimation")) for key in cfg.argument_names()} == defaults
     assert cfg.max_episode_length() == theirs.spec.max_episode_steps
-    stated = simulation(file_options(cfg.model_path()))
+    fused = cfg.sim.physics.default
+    stated = simulation(file_options(cfg.model_path()), fused.iterations, fused.tolerance)
     assert (cfg.sim.dt, vars(cfg.sim.physics)) == (theirs.unwrapped.model.opt.timestep, vars(stated.physics))
     assert cfg.sim.gravity == tuple(theirs.unwrapped.model.opt.gravity)
     assert isogym.load_agent_cfg(f"Gymnasium-{name}-v5").clip_actions == pytest.approx(theirs.action_space.high[0])

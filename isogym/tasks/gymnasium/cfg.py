@@ -14,10 +14,9 @@ from isogym.scene import file_options
 from isogym.sim import SimulationCfg
 
 
-def simulation(options: Options) -> SimulationCfg:
-    """MuJoCo's own step, cone and softness."""
-    # An env step is then within 1e-3 of MuJoCo's, and on a GPU every env waits for the one that sweeps longest.
-    fused = FusedCfg(iterations=20, tolerance=1e-3)
+def simulation(options: Options, iterations: int = 20, tolerance: float = 1e-3) -> SimulationCfg:
+    """MuJoCo's own step, cone and softness. `fused` sweeps sparingly, since on a GPU all envs wait for the slowest."""
+    fused = FusedCfg(iterations=iterations, tolerance=tolerance)
     physics = preset(fused.with_options(options), newton_mjwarp=NewtonCfg().with_options(options))
     softness: dict[str, Any] = dict.fromkeys(("contact_compliance", "limit_compliance"), MUJOCO_COMPLIANCE)
     return SimulationCfg(dt=options.timestep, gravity=options.gravity, physics=physics, **softness)

@@ -44,6 +44,8 @@ class HumanoidEnvCfg(_HumanoidCfg):
 @configclass
 class HumanoidStandupEnvCfg(_HumanoidCfg):
     xml_file = "humanoidstandup.xml"
+    # Lying down, it has many more contacts.
+    sim = simulation(Options(timestep=0.003, integrator="rk4"), iterations=200, tolerance=1e-5)
 
     uph_cost_weight: float = 1.0
     """Gymnasium takes it and leaves it unused, so it has no effect here either."""
