@@ -7,6 +7,8 @@ from isogym.errors import UnsupportedError
 from isogym.isaaclab import notices
 from isogym.isaaclab.utils.configclass import configclass
 
+TENDONS = "The layer cannot set tendons. Those in the robot's file are simulated as it states them."
+
 
 class _AnyFields(type):
     """Of cfg classes that take any keyword, and have any nested cfg class."""

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from pxr import Sdf, Usd, UsdGeom, UsdPhysics, UsdShade
 
-from isogym.assets.rotors import rest_poses
 from isogym.backends.physx import schemas
 from isogym.backends.physx.equalities import loops, mimics
 from isogym.backends.physx.links import (
@@ -40,6 +39,7 @@ from isogym.model import (
     hull_vertices,
     pose_matrix,
 )
+from isogym.model.reshaping import rest_poses
 from isogym.usd import RigidBodyPropertiesCfg
 from isogym.usd.attributes import authored, prims_under
 from isogym.usd.authoring import connect, define_material, define_mesh, define_primitive, write_mass

@@ -22,6 +22,9 @@ from isogym.errors import ConfigError, unknown_name
 from isogym.sim import ProxyArray
 from isogym.sim.arrays import Saved, under
 
+NEVER = (1e9, 1e9)
+"""As the time after which a command is drawn again, or an interval event comes."""
+
 
 @configclass
 class CommandTermCfg:

@@ -10,6 +10,7 @@ from isogym.assets import BaseArticulation
 from isogym.errors import UnsupportedError
 from isogym.isaaclab import versions
 from isogym.isaaclab.assets.fields import tensor
+from isogym.isaaclab.unsupported import TENDONS
 from isogym.isaaclab.utils.quaternions import to_core
 from isogym.math import quat_apply
 from isogym.sim.selection import ByIndex, ByMask, Selection
@@ -140,9 +141,7 @@ class JointWriters:
 
     def __getattr__(self, name: str) -> Any:
         if "tendon" in name and name.startswith(("set_", "write_", "find_")):
-            raise UnsupportedError(
-                "The layer cannot set tendons. Those in the robot's file are simulated as it states them."
-            )
+            raise UnsupportedError(TENDONS)
         return object.__getattribute__(self, name)
 
 

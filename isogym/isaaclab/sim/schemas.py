@@ -5,9 +5,9 @@ from typing import Any
 from isogym.isaaclab import unsupported
 from isogym.isaaclab.settings import SOLVER, inert, inert_settings, refused
 from isogym.isaaclab.sim.materials import SOFT
+from isogym.isaaclab.unsupported import TENDONS
 from isogym.isaaclab.utils.configclass import configclass
 
-_TENDONS = "The layer cannot set tendons. Those in the robot's file are simulated as it states them."
 _PATCH = "Give the material a torsional_friction: the radius times the sliding friction."
 _HULLS = "a mesh collides as its convex hull"
 _ITERATIONS = dict.fromkeys(
@@ -219,7 +219,7 @@ for _advice, _names in {
     PhysxConvexDecompositionCfg PhysxConvexDecompositionPropertiesCfg PhysxSDFMeshCfg PhysxSDFMeshPropertiesCfg
     PhysxTriangleMeshCfg PhysxTriangleMeshPropertiesCfg PhysxTriangleMeshSimplificationCfg SDFMeshPropertiesCfg
     PhysxTriangleMeshSimplificationPropertiesCfg TriangleMeshPropertiesCfg TriangleMeshSimplificationPropertiesCfg""",
-    _TENDONS: """FixedTendonPropertiesCfg MujocoFixedTendonCfg PhysxFixedTendonPropertiesCfg PhysxTendonAxisCfg
+    TENDONS: """FixedTendonPropertiesCfg MujocoFixedTendonCfg PhysxFixedTendonPropertiesCfg PhysxTendonAxisCfg
     PhysxSpatialTendonPropertiesCfg PhysxTendonAttachmentRootCfg PhysxTendonAxisRootCfg SpatialTendonPropertiesCfg""",
     SOFT: """DeformableBodyPropertiesCfg NewtonDeformableBodyPropertiesCfg OmniPhysicsDeformableBodyCfg
     PhysxDeformableBodyCfg PhysxDeformableBodyPropertiesCfg PhysxSurfaceDeformableBodyCfg""",

@@ -7,11 +7,11 @@ from isogym.isaaclab import unsupported, versions
 from isogym.isaaclab.settings import CLONING, IMPORTER, LOOKS, inert, inert_settings, refused
 from isogym.isaaclab.sim import spawning
 from isogym.isaaclab.sim.materials import SOFT, RigidBodyMaterialBaseCfg, RigidBodyMaterialCfg
+from isogym.isaaclab.unsupported import TENDONS
 from isogym.isaaclab.utils.configclass import MISSING, configclass
 
 Vec3 = tuple[float, float, float]
 _NAMING = "a spawner names its own prims"
-_TENDONS = "The layer cannot set tendons. Those in the robot's file are simulated as it states them."
 _CONCAVE = "A mesh collides as its convex hull. Split a concave one into convex parts in its file."
 _PINHOLE = "Cameras are ideal pinholes. Warp the image in an observation term."
 
@@ -98,8 +98,8 @@ class FileCfg(ShapeCfg):
     articulation_props: Any = None
     fix_root_link: bool | None = None
     joint_drive_props: Any = None
-    fixed_tendons_props: Any = refused(None, _TENDONS)
-    spatial_tendons_props: Any = refused(None, _TENDONS)
+    fixed_tendons_props: Any = refused(None, TENDONS)
+    spatial_tendons_props: Any = refused(None, TENDONS)
     articulation_props_create_if_missing: bool = inert(False, "the asset's cfg says whether it is a robot")
     joint_drive_props_create_if_missing: bool = inert(False, "every joint has a drive")
     ensure_drives_exist: bool = inert(False, "every joint has a drive")

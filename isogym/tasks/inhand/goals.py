@@ -8,7 +8,7 @@ from isogym.assets import ArticulationState
 from isogym.configs import configclass
 from isogym.configs.checks import require_positive
 from isogym.envs.managers import SceneEntityCfg
-from isogym.envs.managers.commands import CommandTerm, CommandTermCfg
+from isogym.envs.managers.commands import NEVER, CommandTerm, CommandTermCfg
 from isogym.envs.managers.context import TermContext
 from isogym.math.device import RandomStream, normal, rotation_vector_from_quat
 from isogym.sim import ProxyArray
@@ -28,7 +28,7 @@ class ReorientationCommandCfg(CommandTermCfg):
     """
 
     class_type = f"{__name__}:ReorientationCommand"
-    resampling_time_range: tuple[float, float] = (1e9, 1e9)
+    resampling_time_range: tuple[float, float] = NEVER
     """By default, a goal stays until it is met."""
     tolerance: float = 0.1
     """The angle within which a goal is met, rad."""

@@ -8,7 +8,7 @@ from isogym.assets import ArticulationState
 from isogym.assets.kinematics import Tree, pose_in_root
 from isogym.configs import MISSING, configclass
 from isogym.configs.checks import require_non_negative, require_positive
-from isogym.envs.managers.commands import CommandTerm, CommandTermCfg
+from isogym.envs.managers.commands import NEVER, CommandTerm, CommandTermCfg
 from isogym.envs.managers.context import TermContext
 from isogym.envs.mdp.operational_space import (
     Controller,
@@ -30,7 +30,7 @@ class HoleEstimateCommandCfg(CommandTermCfg):
     """The middle of the mouth of the socket `asset_name`, in the env's frame, with an error that lasts the episode."""
 
     class_type = f"{__name__}:HoleEstimateCommand"
-    resampling_time_range: tuple[float, float] = (1e9, 1e9)
+    resampling_time_range: tuple[float, float] = NEVER
     height: float = MISSING
     """Of the mouth above the socket's origin, m."""
     std: float = 0.001

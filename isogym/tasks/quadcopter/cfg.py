@@ -12,9 +12,6 @@ from isogym.scene import InteractiveSceneCfg
 from isogym.sim import SimulationCfg
 from isogym.usd import GroundPlaneCfg
 
-NEVER = (1e9, 1e9)
-"""As the time after which a command is drawn again."""
-
 
 @wp.func(inline=True)
 def commanded_vector(env: int, command: wp.array2d[float], first: int) -> wp.vec3:

@@ -10,10 +10,9 @@ from isogym.configs import configclass
 from isogym.configs.checks import require_positive, require_vector
 from isogym.envs import ManagerBasedRLEnvCfg, mdp
 from isogym.envs.managers import EventTermCfg, RewardTermCfg, TermCfg, TerminationTermCfg
-from isogym.envs.managers.commands import CommandTerm, CommandTermCfg
+from isogym.envs.managers.commands import NEVER, CommandTerm, CommandTermCfg
 from isogym.sim import ProxyArray
 from isogym.tasks.quadcopter.cfg import (
-    NEVER,
     chasing_view,
     commanded_vector,
     flight_env_cfg,

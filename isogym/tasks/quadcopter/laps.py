@@ -9,13 +9,13 @@ import warp as wp
 from isogym.assets import ArticulationState
 from isogym.configs import configclass
 from isogym.configs.checks import require_non_negative
-from isogym.envs.managers.commands import CommandTerm, CommandTermCfg
+from isogym.envs.managers.commands import NEVER, CommandTerm, CommandTermCfg
 from isogym.errors import ConfigError
 from isogym.model import ArticulationModel
 from isogym.model.reshaping import rest_poses
 from isogym.sim import ProxyArray
 from isogym.sim.arrays import Saved
-from isogym.tasks.quadcopter.cfg import NEVER, set_commanded_vector
+from isogym.tasks.quadcopter.cfg import set_commanded_vector
 from isogym.tasks.quadcopter.course import Course, course_of, distance_to_frame, off_centre
 
 SHARE_FLOWN, HAS_MISSED, HAS_HIT = range(3)

@@ -17,6 +17,7 @@ from isogym.envs.managers import (
     TerminationTermCfg,
     UniformNoiseCfg,
 )
+from isogym.envs.managers.commands import NEVER
 from isogym.envs.mdp.joint_actions import PerJoint
 from isogym.rendering import ViewerCfg
 from isogym.scene import InteractiveSceneCfg, TerrainImporterCfg
@@ -24,7 +25,7 @@ from isogym.sensors import ContactSensorCfg
 from isogym.sim import SimulationCfg
 from isogym.tasks.tracking import observations, outcomes, starts
 from isogym.tasks.tracking.actions import ReferenceJointPositionActionCfg
-from isogym.tasks.tracking.command import NEVER, MotionCommandCfg
+from isogym.tasks.tracking.command import MotionCommandCfg
 from isogym.usd import CollisionPropertiesCfg
 
 __all__ = ["TrackingEnvCfg", "tracking_env_cfg"]

@@ -12,6 +12,7 @@ from isogym.assets.kinematics import Tree, frame_motion, pose_in_root
 from isogym.configs import MISSING, configclass
 from isogym.envs.layout import nominal_values
 from isogym.envs.managers import CommandTerm, CommandTermCfg
+from isogym.envs.managers.commands import NEVER
 from isogym.errors import ConfigError
 from isogym.math.device import rotation_vector_from_quat, yaw_quat
 from isogym.sim import ProxyArray
@@ -22,7 +23,6 @@ from isogym.tasks.tracking.clips import Clip, ClipsCfg, Skeleton, read_clips
 __all__ = ["MotionCommand", "MotionCommandCfg", "MotionState", "frame_after", "present_frame"]
 
 REMEMBERED_FAILURES = 4
-NEVER = (1e9, 1e9)
 
 
 @configclass
