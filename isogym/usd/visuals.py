@@ -1,10 +1,11 @@
 """What the stage looks like: its visible prims, as shapes that ride on the model's bodies."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from pxr import Usd, UsdGeom, UsdShade
+from pxr import Usd, UsdGeom, UsdLux, UsdShade
 
 from isogym.errors import ConfigError
 from isogym.model import ArticulationModel, SceneModel
@@ -12,6 +13,9 @@ from isogym.usd.alternatives import alternatives_of
 from isogym.usd.attributes import authored, prims_under
 from isogym.usd.frames import world_pose
 from isogym.usd.joints import owning_body
+from isogym.usd.looks.lights import Lighting, add_light
+from isogym.usd.looks.normals import row_numbers, smooth_normals
+from isogym.usd.looks.textures import Look, Projection, Texture
 from isogym.usd.schemas import axes_ending_along
 
 DEFAULT_COLOR = (0.72, 0.74, 0.78)
@@ -21,9 +25,22 @@ SOLID_TYPES = ("Sphere", "Capsule", "Cylinder", "Cone", "Cube", "Mesh")
 _DRAWN = (UsdGeom.Tokens.default_, UsdGeom.Tokens.render)
 
 
+class Surface(NamedTuple):
+    """A mesh as a rasterizer takes it. A point is repeated wherever its normal or its texture coordinates jump."""
+
+    points: np.ndarray
+    """`[V, 3]`, m."""
+    triangles: np.ndarray
+    """`[T, 3]`, anticlockwise seen from outside."""
+    normals: np.ndarray
+    """`[V, 3]`."""
+    uvs: np.ndarray | None
+    """`[V, 2]`, if it has a texture."""
+
+
 @dataclass
 class Visual:
-    """A primitive has the `size` of a `Shape`, and a mesh none."""
+    """One visible shape with one material. A primitive has the `size` of a `Shape`, and a mesh none."""
 
     path: str
     kind: Literal["sphere", "capsule", "cylinder", "box", "mesh"]
@@ -33,7 +50,7 @@ class Visual:
     """In the body's frame, or else the env's."""
     size: tuple[float, ...]
     color: tuple[float, ...]
-    """As displayed, from 0 to 1."""
+    """As displayed, from 0 to 1. It multiplies the texture's."""
     points: Any = None
     triangles: Any = None
     is_two_sided: bool = False
@@ -41,6 +58,26 @@ class Visual:
     """For a deformable, the slice of the scene data's points that takes the place of its own."""
     turn: tuple[int, int] = (0, 1)
     """As a `Shape`'s."""
+    opacity: float = 1.0
+    """Above 0, and 1 for a solid surface."""
+    texture: Texture | None = None
+    """With one, it has either `uvs` or a `projection`."""
+    uvs: np.ndarray | None = None
+    """`[T, 3, 2]`: a mesh's texture coordinates at each corner of each triangle."""
+    projection: Projection | None = None
+    """Gives the texture coordinates of a point in its own frame, for a primitive or for a mesh with no `uvs`."""
+    stated_normals: np.ndarray | None = None
+    """The `normals` that its file gave."""
+
+    @cached_property
+    def normals(self) -> np.ndarray:
+        """`[T, 3, 3]`: the unit normal at each corner of each triangle of `as_mesh()`, in its own frame."""
+        return smooth_normals(*self.as_mesh()) if self.stated_normals is None else self.stated_normals
+
+    @property
+    def plain_color(self) -> tuple[float, ...]:
+        """The one colour that stands for it where textures are not drawn."""
+        return tuple(np.multiply(self.color, self.texture.mean).tolist()) if self.texture else self.color
 
     def is_in(self, env: Any) -> Any:
         """For an env's index, or an array of them."""
@@ -49,6 +86,16 @@ class Visual:
     def as_mesh(self) -> tuple[np.ndarray, np.ndarray]:
         """Points in its own frame, and triangles."""
         return (self.points, self.triangles) if self.kind == "mesh" else _tessellate(self.kind, self.size)
+
+    def as_surface(self) -> Surface:
+        """The same, with a normal and texture coordinates at each point."""
+        points, triangles = self.as_mesh()
+        corners = points[triangles]
+        uvs = self.projection.uvs(corners) if self.projection else self.uvs
+        rows = np.concatenate([corners, self.normals, *([] if uvs is None else [uvs])], axis=2)
+        rows = rows.reshape(triangles.size, -1)
+        kept, numbers = row_numbers(rows)
+        return Surface(rows[kept, :3], numbers.reshape(-1, 3), rows[kept, 3:6], None if uvs is None else rows[kept, 6:])
 
 
 def parse_visuals(stage: Usd.Stage, model: SceneModel) -> list[Visual]:
@@ -72,6 +119,22 @@ def parse_visuals(stage: Usd.Stage, model: SceneModel) -> list[Visual]:
         visual.points, visual.pose = model.deformables[visual.path].points, np.eye(4)
         visual.nodes = slice(first, first := first + len(visual.points))
     return [each for each in visuals if (len(each.triangles) if each.kind == "mesh" else each.size[0] > 0)]
+
+
+def parse_ground_look(stage: Usd.Stage, model: SceneModel) -> Look | None:
+    """How the ground looks, or None if the stage does not say. A texture has a planar projection in the env's frame."""
+    prim = model.ground and stage.GetPrimAtPath(model.ground.path)
+    return Look(color) if prim and (color := _color(prim)) != DEFAULT_COLOR else None
+
+
+def parse_lighting(stage: Usd.Stage, model: SceneModel) -> Lighting:
+    """The stage's lights and sky."""
+    lighting = Lighting()
+    for prim in prims_under(stage.GetPseudoRoot()):
+        if prim.HasAPI(UsdLux.LightAPI):
+            add_light(lighting, prim, STILL, np.eye(4))
+    lighting.lights.sort(key=lambda each: -each.strength.sum())
+    return lighting
 
 
 def _add_alternatives(visuals: list[Visual], stage: Usd.Stage, robot: ArticulationModel, first_body: int) -> None:
