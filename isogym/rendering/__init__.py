@@ -1,9 +1,11 @@
 """Renderers and visualizers. They read poses from the `SceneDataProvider` alone, so each works with any physics."""
 
 from isogym.rendering.cfg import (
+    LightCfg,
     LightingCfg,
     NewtonWarpRendererCfg,
     RendererCfg,
+    TextureBankCfg,
     ViewerCfg,
     VisualizerCfg,
     WarpRendererCfg,
@@ -18,12 +20,14 @@ __all__ = [
     "BaseRenderer",
     "BaseVisualizer",
     "Colors",
+    "LightCfg",
     "LightingCfg",
     "MaterialWriterCfg",
     "NewtonWarpRendererCfg",
     "RenderContext",
     "RendererCfg",
     "Subject",
+    "TextureBankCfg",
     "View",
     "ViewerCfg",
     "VisualizerCfg",

@@ -10,7 +10,9 @@ from isogym.rendering.materials import Colors, MaterialWriterCfg
 from isogym.rendering.renderer import BaseRenderer
 from isogym.rendering.visualizers.base import BaseVisualizer, Subject
 from isogym.sim import PhysicsEvent, ProxyArray, SimulationContext
-from isogym.usd.visuals import Visual, parse_visuals
+from isogym.usd.looks.lights import Lighting
+from isogym.usd.looks.textures import Look
+from isogym.usd.visuals import Visual, parse_ground_look, parse_lighting, parse_visuals
 
 _ORDER = -15
 """After the assets, and before the sensors."""
@@ -39,6 +41,16 @@ class RenderContext:
     @cached_property
     def visuals(self) -> list[Visual]:
         return parse_visuals(self._sim.stage, self._sim.model)
+
+    @cached_property
+    def ground_look(self) -> Look | None:
+        """The ground's colour and texture, if the stage states them."""
+        return parse_ground_look(self._sim.stage, self._sim.model)
+
+    @cached_property
+    def lighting(self) -> Lighting:
+        """The lights and sky that the stage states. Renderers use them if their `LightingCfg` has `from_stage`."""
+        return parse_lighting(self._sim.stage, self._sim.model)
 
     @property
     def paths(self) -> list[str]:

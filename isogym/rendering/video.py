@@ -7,9 +7,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import BinaryIO
 
-import av
 import numpy as np
-from PIL import Image
 
 _MOST_FRAMES_A_SECOND = {".mp4": 60, ".gif": 30}
 
@@ -30,12 +28,16 @@ def write_video(path: Path, frames: Iterable[np.ndarray], frame_dt: float) -> No
 
 
 def _write_gif(file: BinaryIO, frames: Iterator[np.ndarray], frame_dt: float) -> None:
+    from PIL import Image  # slow to import
+
     first, *rest = (Image.fromarray(frame).quantize() for frame in frames)
     ends = np.round(100 * frame_dt * np.arange(len(rest) + 2))  # a GIF counts in hundredths of a second
     first.save(file, "GIF", save_all=True, append_images=rest, duration=(10 * np.diff(ends)).tolist(), loop=0)
 
 
 def _write_mp4(file: BinaryIO, frames: Iterator[np.ndarray], frame_dt: float) -> None:
+    import av  # slow to import
+
     first = next(frames)
     padding = [(0, side % 2) for side in first.shape[:2]] + [(0, 0)]  # H.264 takes only even sides
     with av.open(file, "w", format="mp4") as container:

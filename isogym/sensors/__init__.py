@@ -2,7 +2,13 @@
 
 from isogym.sensors.base import SensorBase, SensorBaseCfg
 from isogym.sensors.camera import Camera, CameraState
-from isogym.sensors.camera_cfg import CameraCfg, CameraRandomizationCfg, PinholeCameraCfg
+from isogym.sensors.camera_cfg import (
+    CameraCfg,
+    CameraRandomizationCfg,
+    LightRandomizationCfg,
+    PinholeCameraCfg,
+    TextureRandomizationCfg,
+)
 from isogym.sensors.contact import ContactSensor, ContactSensorCfg, ContactSensorState
 from isogym.sensors.frame_transformer import FrameTransformer, FrameTransformerCfg, FrameTransformerState
 from isogym.sensors.imu import Imu, ImuCfg, ImuState
@@ -30,6 +36,7 @@ __all__ = [
     "JointWrenchSensorCfg",
     "JointWrenchSensorState",
     "LidarPatternCfg",
+    "LightRandomizationCfg",
     "OffsetCfg",
     "PatternBaseCfg",
     "PinholeCameraCfg",
@@ -38,4 +45,5 @@ __all__ = [
     "RayCasterState",
     "SensorBase",
     "SensorBaseCfg",
+    "TextureRandomizationCfg",
 ]
