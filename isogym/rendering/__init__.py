@@ -12,6 +12,17 @@ from isogym.rendering.cfg import (
     renderer_cfg,
 )
 from isogym.rendering.context import RenderContext
+from isogym.rendering.markers import (
+    MarkerPen,
+    Markers,
+    Marks,
+    ShownEnv,
+    VisualizationMarkers,
+    draw_arrow,
+    draw_frame,
+    draw_point,
+    erase_marker,
+)
 from isogym.rendering.materials import Colors, MaterialWriterCfg
 from isogym.rendering.renderer import BaseRenderer, View
 from isogym.rendering.visualizers.base import BaseVisualizer, Subject
@@ -22,15 +33,24 @@ __all__ = [
     "Colors",
     "LightCfg",
     "LightingCfg",
+    "MarkerPen",
+    "Markers",
+    "Marks",
     "MaterialWriterCfg",
     "NewtonWarpRendererCfg",
     "RenderContext",
     "RendererCfg",
+    "ShownEnv",
     "Subject",
     "TextureBankCfg",
     "View",
     "ViewerCfg",
+    "VisualizationMarkers",
     "VisualizerCfg",
     "WarpRendererCfg",
+    "draw_arrow",
+    "draw_frame",
+    "draw_point",
+    "erase_marker",
     "renderer_cfg",
 ]

@@ -6,6 +6,7 @@ from typing import Any
 from isogym.configs import clone, validate
 from isogym.errors import ConfigError, LifecycleError
 from isogym.rendering.cfg import RendererCfg, VisualizerCfg
+from isogym.rendering.markers import Markers
 from isogym.rendering.materials import Colors, MaterialWriterCfg
 from isogym.rendering.renderer import BaseRenderer
 from isogym.rendering.visualizers.base import BaseVisualizer, Subject
@@ -37,6 +38,11 @@ class RenderContext:
     @property
     def colors(self) -> Colors:
         return self._sim.get_or_create_backend(MaterialWriterCfg())
+
+    @cached_property
+    def markers(self) -> Markers:
+        """The arrows, frames and points that videos and visualizers draw."""
+        return Markers(self._sim)
 
     @cached_property
     def visuals(self) -> list[Visual]:

@@ -3,6 +3,7 @@
 import abc
 import dataclasses
 import functools
+from collections.abc import Iterable
 from typing import Any, ClassVar
 
 import torch
@@ -19,6 +20,7 @@ from isogym.envs.managers.terms import naming
 from isogym.envs.managers.torch_commands import TorchCommandStages, TorchCommandTerm
 from isogym.envs.stages import Stage, issue_each
 from isogym.errors import ConfigError, unknown_name
+from isogym.rendering import Marks, ShownEnv
 from isogym.sim import ProxyArray
 from isogym.sim.arrays import Saved, under
 
@@ -28,18 +30,25 @@ NEVER = (1e9, 1e9)
 
 @configclass
 class CommandTermCfg:
+    """The settings that all command terms share."""
+
     class_type: str | type = dataclasses.field(default_factory=lambda: MISSING, kw_only=True)
     asset_name: str = "robot"
+    """The scene's entity that the command is for."""
     resampling_time_range: tuple[float, float] = MISSING
+    """The least and the most seconds for which an env keeps a command."""
     debug_vis: bool = dataclasses.field(default=False, kw_only=True)
-    """Accepted for ported tasks."""
+    """Whether videos and recordings show the markers that the term's `draw_markers` gives."""
 
     def check(self) -> None:
         require_range(resampling_time_range=self.resampling_time_range)
 
 
 class CommandTerm(abc.ABC):
-    """Each `issue_` method sends per-env Warp functions to `run`."""
+    """A command in Warp. Each `issue_` method sends per-env Warp functions to `run`.
+
+    A subclass states the `size` of its `command`, `[N, size]`, and the `error_names` of the columns of `errors`.
+    """
 
     size: ClassVar[int]
     error_names: ClassVar[tuple[str, ...]] = ()
@@ -56,13 +65,18 @@ class CommandTerm(abc.ABC):
         return {"command": self.command, "errors": self.errors, "time_left": self.timer.time_left}
 
     @abc.abstractmethod
-    def issue_resample(self, envs: ProxyArray) -> None: ...
+    def issue_resample(self, envs: ProxyArray) -> None:
+        """Draw new commands for the envs of this mask."""
 
     def issue_update(self, envs: ProxyArray | None) -> None:  # noqa: B027
         """Follow the robot: after each step, and after a reset."""
 
     def issue_measure(self, steps: ProxyArray) -> None:  # noqa: B027
         """Update `errors`, before the rewards. `steps` counts the episode's, this one included."""
+
+    def draw_markers(self, shown: ShownEnv) -> Iterable[Marks]:
+        """The marks that show one env's command, in world coordinates. A command in torch may have this too."""
+        return ()
 
 
 @wp.func(inline=True)
@@ -72,6 +86,8 @@ def _log(env: int, errors: wp.array2d[float], metrics: wp.array2d[float], first:
 
 
 class CommandManager:
+    """`env.command_manager`: the env's command terms, by name."""
+
     def __init__(self, hooks: TermContext) -> None:
         self._context, self._columns = hooks, dict[CommandTerm, list[int]]()
         self._in_torch: dict[Any, TorchCommandStages] = {}
@@ -79,6 +95,12 @@ class CommandManager:
         for name, cfg in members(hooks.binder.cfgs("commands"), CommandTermCfg, "commands").items():
             with naming(f"commands.{name}"):
                 self._add(name, cfg)
+            self._add_markers(name, self.terms[name])
+
+    def _add_markers(self, name: str, term: Any) -> None:
+        if getattr(type(term), "draw_markers", CommandTerm.draw_markers) is not CommandTerm.draw_markers:
+            markers = self._context.sim.render_context.markers
+            markers.add(f"Command {name}", term.draw_markers, lambda: term.cfg.debug_vis, starts_ticked=True)
 
     def _add(self, name: str, cfg: Any) -> None:
         context, kind, path = self._context, resolve_type(cfg.class_type), f"commands.{name}"
@@ -92,10 +114,11 @@ class CommandManager:
 
     @property
     def active_terms(self) -> list[str]:
+        """The terms' names."""
         return list(self.terms)
 
     def get_term(self, name: str | None) -> Any:
-        """None means the only one."""
+        """The term of this name. None means the only one."""
         if name is None and len(self.terms) == 1:
             return next(iter(self.terms.values()))
         if name not in self.terms:
@@ -103,6 +126,7 @@ class CommandManager:
         return self.terms[name]
 
     def get_command(self, name: str) -> torch.Tensor:
+        """A term's present commands, `[N, size]`, as a live view."""
         command = self.get_term(name).command
         return command.torch if isinstance(command, ProxyArray) else command
 

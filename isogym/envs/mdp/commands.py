@@ -1,9 +1,10 @@
 """Commands that are drawn uniformly."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import torch
 import warp as wp
 
@@ -15,20 +16,29 @@ from isogym.configs.checks import require_range
 from isogym.envs.managers.commands import CommandTerm, CommandTermCfg
 from isogym.envs.mdp.observations import base_ang_vel, base_lin_vel
 from isogym.math.device import RandomStream, pose_from_xyz_rpy, rotation_vector_from_quat, uniform, wrap_to_pi, yaw_of
+from isogym.rendering.markers.layers import ShownEnv
+from isogym.rendering.markers.marks import BLUE, GREEN, Marks, rotated
 from isogym.sim import ProxyArray
 from isogym.sim.arrays import Saved
 
 __all__ = ["UniformPoseCommandCfg", "UniformVelocityCommandCfg"]
 
 Range = tuple[float, float]
+_ARROW_SECONDS = 0.5
+"""A velocity's arrow is as long as the way that it covers in this time."""
 
 
 @configclass
 class UniformVelocityCommandCfg(CommandTermCfg):
-    """Forward and leftward speed, and yaw rate, in the root's frame. Its errors are means over the episode."""
+    """Forward and leftward speed, and yaw rate, in the root's frame. Its errors are means over the episode.
+
+    With `debug_vis`, green arrows show the command and blue ones the robot's motion. Upright ones are rates of turn.
+    """
 
     @configclass
     class Ranges:
+        """The bounds of each draw: m/s forward and leftward, rad/s about Z, and a heading in the world in radians."""
+
         lin_vel_x: Range = MISSING
         lin_vel_y: Range = MISSING
         ang_vel_z: Range = MISSING
@@ -42,17 +52,24 @@ class UniformVelocityCommandCfg(CommandTermCfg):
     heading_command: bool = False
     """Draw a heading, and steer toward it with a yaw rate within `ang_vel_z`."""
     heading_control_stiffness: float = 1.0
+    """The yaw rate for each radian of error in the heading, 1/s."""
     rel_standing_envs: float = 0.0
     """The share of commands that are zero."""
     rel_heading_envs: float = 1.0
+    """With `heading_command`, the share of commands that steer toward a heading."""
 
 
 @configclass
 class UniformPoseCommandCfg(CommandTermCfg):
-    """A position and an xyzw quaternion for a body, in the root's frame. Its errors are the present ones."""
+    """A position and an xyzw quaternion for a body, in the root's frame. Its errors are the present ones.
+
+    With `debug_vis`, a large frame shows the goal and a small one the body.
+    """
 
     @configclass
     class Ranges:
+        """The bounds of each draw, in metres and radians."""
+
         pos_x: Range = MISSING
         pos_y: Range = MISSING
         pos_z: Range = MISSING
@@ -65,6 +82,7 @@ class UniformPoseCommandCfg(CommandTermCfg):
 
     class_type = f"{__name__}:UniformPoseCommand"
     body_name: str = MISSING
+    """The link that should reach the pose."""
     ranges: Ranges = MISSING
 
 
@@ -131,7 +149,7 @@ class UniformVelocityCommand(CommandTerm):
         return super().saved_arrays() | {"heading": self.heading}
 
     def hold_velocity(self, env: int, command: Sequence[float] | None) -> None:
-        """Until that env's reset. None has it draw a new one."""
+        """Fix one env's command until that env's reset. None has it draw a new one."""
         self.timer.time_left.torch[env] = 0.0 if command is None else math.inf
         if command is not None:
             self.command.torch[env], self.heading.torch[env] = torch.tensor(command), math.inf
@@ -144,6 +162,15 @@ class UniformVelocityCommand(CommandTerm):
 
     def issue_measure(self, steps: ProxyArray) -> None:
         self.run(_measure_velocity, self.asset.state, self.command, steps, self.errors)
+
+    def draw_markers(self, shown: ShownEnv) -> Iterator[Marks]:
+        state, (forward, left, turn) = self.asset.state, shown.row(self.command)
+        root, velocity = shown.body_poses(self.asset)[0], shown.row(state.root_velocity)
+        height = max(0.9 * shown.row(state.default_root_pose)[2], 0.2)  # clears a head, or a quadruped's back
+        wanted = rotated(root[3:], (forward, left, 0))
+        vectors = [(*wanted[:2], 0), (*velocity[:2], 0), (0, 0, turn / 2), (0, 0, velocity[5] / 2)]
+        starts = root[:3] + np.array([(0, 0, height), (0, 0, height + 0.03), (0, 0, height), (0.03, 0.03, height)])
+        yield Marks.arrows(starts, _ARROW_SECONDS * np.array(vectors), [GREEN, BLUE] * 2, radius=0.012)
 
 
 @wp.func(inline=True)
@@ -182,3 +209,8 @@ class UniformPoseCommand(CommandTerm):
 
     def issue_measure(self, steps: ProxyArray) -> None:
         self.run(_measure_pose, self.asset.state, self.asset.data.tree, self._body, self.command, self.errors)
+
+    def draw_markers(self, shown: ShownEnv) -> Iterator[Marks]:
+        poses = shown.body_poses(self.asset)
+        yield Marks.frames(shown.row(self.command), 0.15).carried(poses[0])
+        yield Marks.frames(poses[self._body], 0.08)

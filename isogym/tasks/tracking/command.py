@@ -1,5 +1,7 @@
 """The command of a tracking task: each env's frame of the clips, and how far its robot is from that."""
 
+from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,11 +12,14 @@ from isogym.assets import ArticulationState
 from isogym.assets.articulation import one_body
 from isogym.assets.kinematics import Tree, frame_motion, pose_in_root
 from isogym.configs import MISSING, configclass
+from isogym.configs.checks import require_vector
 from isogym.envs.layout import nominal_values
 from isogym.envs.managers import CommandTerm, CommandTermCfg
 from isogym.envs.managers.commands import NEVER
 from isogym.errors import ConfigError
 from isogym.math.device import rotation_vector_from_quat, yaw_quat
+from isogym.rendering.markers.layers import ShownEnv
+from isogym.rendering.markers.marks import Marks, rotated
 from isogym.sim import ProxyArray
 from isogym.sim.arrays import Saved, saved_fields, table
 from isogym.sim.memory import require_memory
@@ -23,6 +28,7 @@ from isogym.tasks.tracking.clips import Clip, ClipsCfg, Skeleton, read_clips
 __all__ = ["MotionCommand", "MotionCommandCfg", "MotionState", "frame_after", "present_frame"]
 
 REMEMBERED_FAILURES = 4
+_REFERENCE_COLOR = (0.3, 0.75, 0.45, 0.6)
 
 
 @configclass
@@ -36,8 +42,11 @@ class MotionCommandCfg(CommandTermCfg):
     """The link whose heading and place on the floor the relative errors leave out."""
     body_names: list[str] = MISSING
     """The links of `error_body_pos`."""
+    reference_offset: tuple[float, float, float] = (-0.6, 0.6, 0.0)
+    """With `debug_vis`, the clip's pose is drawn this far from its true place, in the world's axes, m."""
 
     def check(self) -> None:
+        require_vector(3, reference_offset=self.reference_offset)
         if tuple(self.resampling_time_range) != NEVER:
             raise ConfigError("A clip plays on until its episode ends, so resampling_time_range cannot be set.")
 
@@ -200,6 +209,40 @@ class MotionCommand(CommandTerm):
             "tracked": np.array(self.asset.body_names)[self._bodies.numpy()],
             "anchor": np.array(self.asset.body_names[state.anchor]),
         }
+
+    def clip_seconds(self) -> list[float]:
+        """The length of each of `clip_names`."""
+        return ((np.diff(self.state.first_frames.numpy()) - 1) / self.state.fps).tolist()
+
+    def seek(self, env: int, clip: int, seconds: float) -> None:
+        """Move one env to a moment of a clip, and give its robot the clip's pose and velocity there."""
+        state, robot = self.state, self.asset
+        first, beyond = wp.to_torch(state.first_frames)[clip : clip + 2].tolist()
+        frame = int(np.clip(first + round(seconds * state.fps), first, beyond - 1))
+        for array, value in ((state.frame, frame), (state.clip_end, beyond - 1), (state.episode_end, beyond - 1)):
+            wp.to_torch(array)[env] = value
+        shown, tables = (
+            ShownEnv(self.sim, env),
+            (state.body_pose, state.body_velocity, state.joint_pos, state.joint_vel),
+        )
+        (pose, *_), (velocity, *_), angles, speeds = (wp.to_torch(each)[frame].cpu().numpy().copy() for each in tables)
+        pose[:3] += shown.origin + shown.row(robot.state.spawn_origin)
+        velocity[:3] += np.cross(velocity[3:], rotated(pose[3:], shown.row(robot.state.body_com_pos_b)[0]))
+        robot.write_root_pose_to_sim_index(root_pose=pose[None], env_ids=[env])
+        robot.write_root_velocity_to_sim_index(root_velocity=velocity[None], env_ids=[env])
+        robot.write_joint_state_to_sim_index(position=angles[None], velocity=speeds[None], env_ids=[env])
+        self.sim.dispatcher.replay(self.issue_update, self.sim.select_envs([env]))
+
+    @cached_property
+    def _figure(self) -> tuple[Marks, np.ndarray]:
+        return Marks.colliders(self.asset.model.shapes, _REFERENCE_COLOR)
+
+    def draw_markers(self, shown: ShownEnv) -> Iterator[Marks]:
+        """The robot's colliders, in the clip's present pose."""
+        (figure, bodies), tables = self._figure, wp.to_torch(self.state.body_pose)
+        poses = tables[min(int(shown.row(self.state.frame)), len(tables) - 1)].cpu().numpy()[bodies]
+        poses[:, :3] += shown.origin + shown.row(self.asset.state.spawn_origin) + self.cfg.reference_offset
+        yield figure.carried(poses)
 
     def issue_resample(self, envs: ProxyArray) -> None:
         """The reset events have chosen."""
