@@ -1,6 +1,9 @@
 """Learning curves, from runs' TensorBoard logs. As a script, it draws each that a line of its input names."""
 
+import contextlib
+import io
 import json
+import logging
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,7 +16,7 @@ RETURN, LENGTH = "Episode/return", "Episode/length"
 
 
 def read_curves(folder: Path) -> dict[str, np.ndarray]:
-    """Each scalar as two rows: iterations and values."""
+    """Each scalar that a run logged, by its tag, as `[2, reports]`: the iterations, and the values."""
     from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
     events = EventAccumulator(str(folder), size_guidance={"scalars": 0}).Reload()
@@ -23,7 +26,10 @@ def read_curves(folder: Path) -> dict[str, np.ndarray]:
 
 
 def plot_curves(runs: Sequence[Any], path: Path, labels: Sequence[str] = ()) -> None:
-    """Of the runs that share a label, the mean, with a band of one standard deviation."""
+    """Draw the runs' episode returns and lengths against their env steps. A picture that cannot be written warns.
+
+    Runs that share a label get one line, their mean, with a band of one standard deviation.
+    """
     from matplotlib.figure import Figure
     from matplotlib.ticker import EngFormatter
 
@@ -44,7 +50,13 @@ def plot_curves(runs: Sequence[Any], path: Path, labels: Sequence[str] = ()) -> 
                 _draw(axes, curves, steps, f"C{number}", label.replace("$", r"\$"))
     if len(groups) > 1 and panels[RETURN].lines:
         panels[RETURN].legend(fontsize="x-small")
-    figure.savefig(path)
+    figure.savefig(picture := io.BytesIO(), format=path.suffix[1:] or None)
+    try:
+        path.write_bytes(picture.getvalue())
+    except OSError as error:  # the run itself is saved, and matters more
+        with contextlib.suppress(OSError):
+            path.unlink()
+        logging.getLogger("isogym").warning("Cannot write %s: %s.", path, error.strerror)
 
 
 def _draw(axes: Any, curves: list[np.ndarray], steps_per_iteration: int, color: str, label: str) -> None:
@@ -64,4 +76,4 @@ if __name__ == "__main__":
 
     for line in sys.stdin:
         sent, picture, names = json.loads(line)
-        plot_curves([SimpleNamespace(**each) for each in sent], picture, names)
+        plot_curves([SimpleNamespace(**each) for each in sent], Path(picture), names)

@@ -12,28 +12,25 @@ from isogym.tasks.launch import Launch
 
 @dataclass(frozen=True)
 class Health:
+    """How one backend fared on one device."""
+
     physics: str
     device: str
     status: str
     """"ok", "failed", "unavailable", or "installed" where it was not run."""
     advice: str = ""
+    """Why it failed or is unavailable, and how to get it."""
 
 
 def devices() -> dict[str, str]:
-    """Each with its description."""
-    gpus = {f"cuda:{index}": torch.cuda.get_device_name(index) for index in range(torch.cuda.device_count())}
-    return {"cpu": "the CPU"} | gpus
-
-
-def cuda_advice() -> str | None:
-    if torch.cuda.is_available():
-        return None
-    if torch.version.cuda is None:
-        return "This torch has no CUDA. With an NVIDIA GPU, install a CUDA build: https://pytorch.org/get-started"
-    return f"torch finds no GPU. It needs an NVIDIA driver for CUDA {torch.version.cuda}; check with nvidia-smi."
+    """The name of each device, such as "cuda:0", with a description."""
+    # torch counts the GPUs of a driver that is too old for it, but cannot ask for their names.
+    count = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    return {"cpu": "the CPU"} | {f"cuda:{index}": torch.cuda.get_device_name(index) for index in range(count)}
 
 
 def check_backend(name: str, device: str, run: bool) -> Health:
+    """Whether a backend is installed and, with `run`, whether it pushes a cart as it should, in a new process."""
     try:
         cfg = physics_cfg(name).resolve(needs_kit=False)
         cfg.require_available()

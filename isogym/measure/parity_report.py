@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from matplotlib.figure import Figure
 from tabulate import tabulate
 
 from isogym.measure.parity import Parity
@@ -14,6 +13,8 @@ _SECONDS_SHOWN = (0.1, 0.5, 1.0)
 
 
 def parity_table(results: Sequence[Parity], step_dt: float) -> str:
+    """A column for each backend. The first is the reference, and `step_dt` is an env step's seconds."""
+
     def column(result: Parity) -> dict[str, float]:
         rows = {f"one-step error, {joint}": error for joint, error in result.step_error.items()}
         for seconds in _SECONDS_SHOWN:
@@ -35,6 +36,9 @@ def parity_table(results: Sequence[Parity], step_dt: float) -> str:
 
 
 def plot_parity(results: Sequence[Parity], step_dt: float, path: Path) -> None:
+    """Draw each backend's one-step errors, divergence and contact forces against those of the first."""
+    from matplotlib.figure import Figure
+
     figure = Figure(figsize=(15, 5), layout="constrained")
     joints, time, bodies = figure.subplots(1, 3)
     for index, each in enumerate(results):

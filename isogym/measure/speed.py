@@ -3,12 +3,11 @@
 import itertools
 import math
 import platform
-import resource
 import statistics
-import sys
 import time
 from collections.abc import Callable
 
+import psutil
 import torch
 
 from isogym.agents.learner import learner_type, tensor_cores
@@ -26,7 +25,10 @@ _PHYSICS_BURST = 8
 
 
 def measure_speed(launch: Launch, started: float, seconds: float, training: bool) -> Speed:
-    """`started` is the `time.time()` at which this process was started."""
+    """Time the env's step, its physics alone and, with `training`, whole iterations, in five runs of `seconds` each.
+
+    `started` is the `time.time()` at which this process was started.
+    """
     device = resolve_device(launch.env_cfg().sim.device)
     empty = _gpu_memory_mb(device)
     with launch.make_env() as env:
@@ -38,10 +40,9 @@ def measure_speed(launch: Launch, started: float, seconds: float, training: bool
         result.hardware = on_cpu if device == "cpu" else torch.cuda.get_device_name(device)
         result.self_collision = "self-collision" in env.sim.model.features()
         result.gpu_memory_mb = None if device == "cpu" else _gpu_memory_mb(device) - empty
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        result.host_memory_mb = peak / (2**20 if sys.platform == "darwin" else 2**10)
+        result.host_memory_mb = psutil.Process().memory_info().rss / 2**20
         result.env, result.physics_only = _stepping_rates(env, seconds)
-        if training:
+        if training and launch.with_agent().algorithm != "distillation":  # which would need a teacher
             result.training = _training_rate(env, launch, seconds)
     return result
 

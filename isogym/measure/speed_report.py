@@ -4,9 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter
 from tabulate import tabulate
+from tqdm import tqdm
 
 from isogym.measure.results import Rate, Speed
 
@@ -14,10 +13,11 @@ from isogym.measure.results import Rate, Speed
 def _rate_text(rate: Rate | None) -> str | None:
     if rate is None:
         return None
-    return f"{EngFormatter(places=1, sep='')(rate.median)} ±{50 * (rate.highest - rate.lowest) / rate.median:.0f}%"
+    return f"{tqdm.format_sizeof(rate.median)} ±{50 * (rate.highest - rate.lowest) / rate.median:.0f}%"
 
 
 def speed_table(results: Sequence[Speed]) -> str:
+    """A row for each case, and then the hardware and the errors."""
     rows = [
         {
             "task": each.task,
@@ -40,6 +40,9 @@ def speed_table(results: Sequence[Speed]) -> str:
 
 
 def plot_speeds(results: Sequence[Speed], path: Path) -> None:
+    """Draw env steps a second against the number of envs, in the format that the suffix of `path` names."""
+    from matplotlib.figure import Figure
+
     curves = defaultdict(list)
     for each in results:
         if each.env:

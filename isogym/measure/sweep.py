@@ -11,6 +11,7 @@ from isogym.tasks.launch import Launch
 
 
 def sweep(launches: Sequence[Launch], seconds: float, training: bool) -> list[Speed]:
+    """`measure_speed` of each launch. One that fails gets a `Speed` with its error."""
     for launch in launches:  # a mistyped name is refused before anything is timed
         launch.env_cfg()
         if training:

@@ -1,9 +1,7 @@
 """rsl_rl's on-policy runner, with each iteration replayed as two CUDA graphs."""
 
 import collections
-import importlib.util
 import logging
-import shutil
 import time
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
@@ -18,6 +16,7 @@ from isogym.agents.graphs import Graph, own_stream
 from isogym.agents.rsl_rl.capturable import STATISTICS, Stage, UncapturableError
 from isogym.agents.rsl_rl.captured_distillation import CapturedDistillation
 from isogym.agents.rsl_rl.captured_ppo import CapturedPPO
+from isogym.agents.rsl_rl.fused import LEAST_CAPABILITY, missing_tools
 from isogym.agents.rsl_rl.runners import StockRunner
 from isogym.agents.rsl_rl.wrapper import RslRlVecEnvWrapper
 from isogym.errors import ConfigError, UnsupportedError
@@ -192,10 +191,12 @@ class CapturedRunner(StockRunner):
 class FusedRunner(CapturedRunner):
     """The same algorithm, for plain MLPs on CUDA: its products are in float16, in a few Triton kernels."""
 
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        if importlib.util.find_spec("triton") is None or not (shutil.which("gcc") or shutil.which("clang")):
-            raise UnsupportedError("The fused runner needs Triton, which comes with torch for CUDA, and a C compiler.")
+    def __init__(self, env: RslRlVecEnvWrapper, *arguments: Any, **options: Any) -> None:
+        if missing := missing_tools():
+            raise UnsupportedError(f"The fused runner needs {missing}.")
+        if env.device != "cpu" and torch.cuda.get_device_capability(env.device) < LEAST_CAPABILITY:
+            raise UnsupportedError("The fused runner needs Triton, for which this GPU is too old.")
         from isogym.agents.rsl_rl.fused.ppo import FusedPPO
 
         self._algorithms = {PPO: FusedPPO}
-        super().__init__(*arguments, **options)
+        super().__init__(env, *arguments, **options)
