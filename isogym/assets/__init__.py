@@ -1,4 +1,7 @@
-"""What a scene holds."""
+"""What a scene holds: robots, rigid and deformable objects, grippers, rotors, and the actuators that drive joints.
+
+In shapes, `N` is the number of envs, `J` of joints and `B` of bodies. Units are SI, and quaternions are xyzw.
+"""
 
 from isogym.assets.actuator_models import (
     ActuatorBase,

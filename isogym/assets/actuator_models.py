@@ -20,12 +20,16 @@ from isogym.sim.selection import Ids
 
 @dataclass
 class ArticulationActions:
-    """The targets of some joints. `compute` may change them in place."""
+    """The targets of an actuator's joints, each `[N, j]`. `compute` may change them in place."""
 
     joint_positions: Any = None
+    """Position targets, m or rad."""
     joint_velocities: Any = None
+    """Velocity targets, m/s or rad/s."""
     joint_efforts: Any = None
+    """Effort targets, N or N m."""
     joint_indices: Any = None
+    """Those joints' columns in the robot's data."""
 
 
 def rows_of(env_ids: Ids) -> Any:
@@ -34,7 +38,11 @@ def rows_of(env_ids: Ids) -> Any:
 
 
 class ActuatorBase:
-    """`compute` runs before each physics step. The gains and limits come with the cfg's values already in them."""
+    """An actuator model in torch. Subclass it, override `compute`, and name the class as a cfg's `class_type`.
+
+    Each gain and limit is an attribute of its argument's name: an `[N, j]` tensor over the actuator's own joints, with
+    the cfg's values already in it. Keep all state in tensors, so that the code can be captured.
+    """
 
     is_implicit_model: ClassVar[bool] = False
     """Whether `compute` returns targets for the engine's own drive. Otherwise it returns efforts."""
@@ -68,21 +76,28 @@ class ActuatorBase:
 
     @property
     def joint_names(self) -> list[str]:
+        """The names of its joints, in the order of its tensors' columns."""
         return self._joint_names
 
     @property
     def joint_indices(self) -> slice | Tensor:
+        """Its joints' columns in the robot's data."""
         return self._joint_indices
 
     @property
     def num_joints(self) -> int:
+        """How many joints it drives: the `j` of its tensors."""
         return len(self._joint_names)
 
     def reset(self, env_ids: Ids = None) -> None:
         """Forget these envs' past."""
 
     def compute(self, control_action: ArticulationActions, joint_pos: Tensor, joint_vel: Tensor) -> ArticulationActions:
-        """Set `computed_effort` and `applied_effort`, and return what the joints get."""
+        """Turns targets and the joints' state, each `[N, j]`, into a command. It runs before each physics step.
+
+        It must set `computed_effort` and `applied_effort`, the efforts before and after the limits. It returns
+        `control_action` with the efforts to apply or, in an implicit model, with the targets to follow.
+        """
         raise NotImplementedError
 
     def _filled(self, value: Tensor | PerJoint, default: Tensor | float = 0.0) -> Tensor:
@@ -111,7 +126,7 @@ class ActuatorBase:
 
 
 class ImplicitActuator(ActuatorBase):
-    """The engine's drive follows the targets that `compute` returns. A subclass changes them."""
+    """Passes the targets on to the engine's own drive. Subclass it to change them on the way."""
 
     is_implicit_model = True
 
@@ -122,14 +137,16 @@ class ImplicitActuator(ActuatorBase):
 
 
 class IdealPDActuator(ActuatorBase):
-    """`stiffness (q* - q) + damping (v* - v) + effort*`, through `_clip_effort`."""
+    """The PD law of `ActuatorBaseCfg`, clamped to the motor's effort limit. Override `_clip_effort` for other
+    limits.
+    """
 
     def compute(self, control_action: ArticulationActions, joint_pos: Tensor, joint_vel: Tensor) -> ArticulationActions:
         return self._exert(self._pd_effort(control_action, joint_pos, joint_vel), control_action)
 
 
 class DCMotor(IdealPDActuator):
-    """Its cfg has a `saturation_effort`, from which its effort falls to zero at the velocity limit."""
+    """A PD whose available effort falls linearly, from its cfg's `saturation_effort` to zero at the velocity limit."""
 
     def __init__(self, cfg: Any, *arguments: Any, **options: Any) -> None:
         super().__init__(cfg, *arguments, **options)
@@ -154,7 +171,7 @@ class DCMotor(IdealPDActuator):
 
 
 class DelayedPDActuator(IdealPDActuator):
-    """Its targets arrive from its cfg's `min_delay` to its `max_delay` physics steps late, drawn at each reset."""
+    """A PD whose targets arrive `min_delay` to `max_delay` physics steps late. Each env draws that at each reset."""
 
     def __init__(self, cfg: Any, *arguments: Any, **options: Any) -> None:
         super().__init__(cfg, *arguments, **options)
@@ -180,7 +197,10 @@ class DelayedPDActuator(IdealPDActuator):
 
 
 class RemotizedPDActuator(DelayedPDActuator):
-    """Its only effort limit is that of its cfg's `joint_parameter_lookup`, which is level beyond its ends."""
+    """A delayed PD whose only effort limit is interpolated, by position, in its cfg's `joint_parameter_lookup`.
+
+    Beyond the table's ends, the nearest row holds.
+    """
 
     def __init__(self, cfg: Any, *arguments: Any, **options: Any) -> None:
         super().__init__(cfg, *arguments, **options)

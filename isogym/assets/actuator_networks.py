@@ -24,7 +24,10 @@ def _load(path: str | Path, device: str) -> Any:
 
 
 class ActuatorNetMLP(DCMotor):
-    """The network maps `[rows, 2 len(input_idx)]` scaled position errors and velocities to `[rows, 1]` efforts."""
+    """A feed-forward network for an actuator, with a row of its batch for each joint of each env.
+
+    It maps `[rows, 2 * len(input_idx)]` scaled position errors and velocities to `[rows, 1]` efforts.
+    """
 
     def __init__(self, cfg: Any, *arguments: Any, **options: Any) -> None:
         super().__init__(cfg, *arguments, **options)
@@ -49,8 +52,11 @@ class ActuatorNetMLP(DCMotor):
 
 
 class ActuatorNetLSTM(DCMotor):
-    """The network has an `lstm`. It maps `[rows, 1, 2]` position errors and velocities, and the pair of hidden and cell
-    states, to efforts and the next pair."""
+    """A recurrent network for an actuator, with a row of its batch for each joint of each env.
+
+    It has a module called `lstm`. It maps `[rows, 1, 2]` position errors and velocities, and the pair of hidden and
+    cell states, to efforts and the next pair.
+    """
 
     def __init__(self, cfg: Any, *arguments: Any, **options: Any) -> None:
         super().__init__(cfg, *arguments, **options)

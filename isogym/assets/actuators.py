@@ -17,36 +17,49 @@ MAX_DELAY = 256
 
 @configclass
 class ActuatorBaseCfg:
-    """`effort = stiffness (q* - q) + damping (v* - v) + effort*`, within the limits, at every physics step.
+    """The drive of a group of joints. At every physics step, within the limits,
 
-    Each value is a number, a dict by joint regex, or None to keep the file's.
+        effort = stiffness * (position target - position) + damping * (velocity target - velocity) + effort target
+
+    Each gain and limit is a number, a dict by joint regex, or None to keep the file's. Of two units, the first is a
+    slider's and the second a hinge's.
     """
 
     joint_names_expr: list[str] = MISSING
+    """Regexes for the group's joints. A joint can be in one group only."""
     stiffness: PerJoint = None
+    """The position gain, N/m or N m/rad."""
     damping: PerJoint = None
+    """The velocity gain, N s/m or N m s/rad."""
     armature: PerJoint = None
+    """Inertia added to the joint, such as a geared rotor's, kg or kg m²."""
     friction: PerJoint = None
     """Dry friction, N or N m."""
     viscous_friction: PerJoint = None
-    """Damping of the joint itself, which the effort limit does not bound."""
+    """Damping of the joint itself, which the effort limit does not bound, N s/m or N m s/rad."""
     joint_effort_limit: PerJoint = None
+    """The most effort that the drive can apply, N or N m."""
     joint_velocity_limit: PerJoint = None
-    """m/s or rad/s. `fused` holds it as a constraint. Elsewhere the effort fades out over the last tenth of it."""
+    """The joint's top speed, m/s or rad/s. `fused` holds it as a constraint. On other backends the effort fades out
+    over the last tenth of it.
+    """
     actuator_effort_limit: PerJoint = None
-    """The motor's own limit. The smaller of it and the joint's holds."""
+    """The motor's own effort limit, N or N m. The smaller of it and the joint's holds."""
     actuator_velocity_limit: PerJoint = None
+    """The motor's own top speed, m/s or rad/s. The smaller of it and the joint's holds."""
     separate_limits: bool = dataclasses.field(default=False, kw_only=True)
-    """The motor's limits are for its own model alone, and leave the joint's as they are. An implicit drive ignores
-    them, and only a DC motor uses the velocity limit."""
+    """Keep the motor's limits for its own model, and leave the joint's as they are. An implicit drive then ignores
+    them, and only a DC motor uses the velocity limit.
+    """
     velocity_limit_mode: Literal["fade", "cutoff", "ignore"] = dataclasses.field(default="fade", kw_only=True)
-    """The joint's velocity limit holds at its value, a tenth above it, or not at all."""
+    """Where the joint's velocity limit holds: at its value ("fade"), a tenth above it ("cutoff"), or nowhere."""
     class_type: Any = dataclasses.field(default=None, kw_only=True)
     """A torch class such as an `ActuatorBase`, or its `"module:Class"`, that computes the effort instead."""
     preserve_order: bool = dataclasses.field(default=False, kw_only=True)
     """Give that class its joints in the order of `joint_names_expr`."""
 
     def values(self) -> dict[str, PerJoint]:
+        """The gains and limits above, by field name."""
         numbers = (field.name for field in dataclasses.fields(ActuatorBaseCfg)[1:] if not field.kw_only)
         return {name: getattr(self, name) for name in numbers}
 
@@ -62,11 +75,12 @@ class ActuatorBaseCfg:
 
 @configclass
 class ImplicitActuatorCfg(ActuatorBaseCfg):
-    """The engine integrates it implicitly, so any gains are stable."""
+    """A PD drive that the engine integrates implicitly, so that any gains are stable."""
 
     stabilize: bool = dataclasses.field(default=False, kw_only=True)
-    """Bound it as a solver with implicit drives does, also where it would be stable without. Within a step, a
-    saturated effort then falls to zero at the speed that the drive asks for or at the velocity limit."""
+    """Bound the drive as a solver with implicit drives does, even where it would be stable without. Within a step, a
+    saturated effort then falls to zero at the speed that the drive asks for, or at the velocity limit.
+    """
 
     def is_plain(self) -> bool:
         return super().is_plain() and not self.stabilize
@@ -74,17 +88,20 @@ class ImplicitActuatorCfg(ActuatorBaseCfg):
 
 @configclass
 class IdealPDActuatorCfg(ActuatorBaseCfg):
-    """The effort holds through each step, as a motor controller's does. It needs `damping * dt < inertia`."""
+    """A PD drive whose effort is constant through each physics step, as a motor controller's is.
+
+    It is stable only while `damping * dt` is less than the joint's inertia.
+    """
 
 
 @configclass
 class DCMotorCfg(IdealPDActuatorCfg):
-    """Its effort falls in a line, from `saturation_effort` at rest to zero at `actuator_velocity_limit`."""
+    """A PD drive whose available effort falls linearly with speed, to zero at `actuator_velocity_limit`."""
 
     saturation_effort: PerJoint = None
-    """By default, the effort limit."""
+    """The available effort at rest, N or N m. None takes the effort limit."""
     brakes_above_limit: bool = dataclasses.field(default=True, kw_only=True)
-    """The line goes on past that speed. With False, it stops at zero effort."""
+    """Whether the line goes on past the velocity limit, so that the motor brakes there. Otherwise it ends at zero."""
 
     def is_plain(self) -> bool:
         return super().is_plain() and self.brakes_above_limit
@@ -96,10 +113,12 @@ class DCMotorCfg(IdealPDActuatorCfg):
 
 @configclass
 class DelayedPDActuatorCfg(IdealPDActuatorCfg):
-    """Its targets arrive some physics steps late. Each env draws that number at each reset."""
+    """A PD drive whose targets arrive late. Each env draws its delay at each reset."""
 
     min_delay: int = 0
+    """The shortest delay, in physics steps."""
     max_delay: int = 0
+    """The longest delay, in physics steps, up to 256."""
 
     def check(self) -> None:
         super().check()
@@ -124,7 +143,7 @@ class ActuatorNetLSTMCfg(DCMotorCfg):
 
     class_type = "isogym.assets.actuator_networks:ActuatorNetLSTM"
     network_file: str | Path = MISSING
-    """TorchScript, which runs as code: load only files that you trust."""
+    """The network, as TorchScript. That runs as code, so load only files that you trust."""
 
 
 @configclass
@@ -133,11 +152,15 @@ class ActuatorNetMLPCfg(DCMotorCfg):
 
     class_type = "isogym.assets.actuator_networks:ActuatorNetMLP"
     network_file: str | Path = MISSING
-    """TorchScript, which runs as code: load only files that you trust."""
+    """The network, as TorchScript. That runs as code, so load only files that you trust."""
     pos_scale: float = 1.0
+    """A factor on the position errors that the network takes."""
     vel_scale: float = 1.0
+    """A factor on the velocities that it takes."""
     torque_scale: float = 1.0
+    """A factor that turns its output into N or N m."""
     input_order: Literal["pos_vel", "vel_pos"] = "pos_vel"
+    """Whether its input has all the position errors first, or all the velocities."""
     input_idx: Sequence[int] = (0,)
     """How many physics steps old each of its inputs is."""
 
@@ -158,6 +181,7 @@ def actuator_groups(
 
 
 def by_joint(value: PerJoint, joints: list[Joint], ids: list[int], group: str) -> dict[int, float]:
+    """A cfg's number or dict as a number by joint index. A joint that it leaves out is missing."""
     by_pattern = value if isinstance(value, dict) else {} if value is None else {".*": value}
     names = [joints[index].name for index in ids]
     members, _, numbers = resolve_matching_names_values(by_pattern, names, kind=f"joint of actuator {group!r}")
@@ -184,7 +208,7 @@ def configure_joints(
 
 
 def saturation_efforts(joints: list[Joint], actuators: dict[str, ActuatorBaseCfg]) -> list[float | None]:
-    """For each of the configured joints that has a DC motor in Warp."""
+    """Each configured joint's effort at rest, if it has a DC motor in Warp, and otherwise None."""
     efforts: list[float | None] = [None] * len(joints)
     for name, cfg, ids in actuator_groups(joints, actuators):
         if isinstance(cfg, DCMotorCfg) and cfg.class_type is None:

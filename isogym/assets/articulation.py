@@ -35,13 +35,45 @@ ASSET_ORDER = -20
 
 @dataclass(frozen=True)
 class Actuators:
+    """`robot.actuators`: the drives' targets and efforts, under Isaac Lab's newer names."""
+
     target_command: TargetCommand
     computed_effort: ProxyArray
     applied_effort: ProxyArray
 
 
 class BaseArticulation(ArticulationWriters):
-    """All that is alike on every backend. Joints and bodies are in the cfg's order: by default, depth-first."""
+    """A robot in every env, with all that is alike on every backend. Read it through `data`.
+
+    Joints and bodies are in the cfg's order, which by default is the file's, depth first.
+
+    Each writer below has two forms, which take keywords only, and whose values broadcast. `<writer>_index` takes values
+    for the chosen `env_ids` and `joint_ids`, `body_ids` or `shape_ids`. `<writer>_mask` takes full-size values with
+    `env_mask` and `joint_mask`, `body_mask` or `shape_mask`. No selector means all.
+
+    | Writer | Keywords | Values |
+    |---|---|---|
+    | `write_root_pose_to_sim` | `root_pose` | `[N, 7]`: the root link's position in the world, then xyzw |
+    | `write_root_velocity_to_sim` | `root_velocity` | `[N, 6]`: of its centre of mass, then angular; world axes |
+    | `write_joint_state_to_sim` | `position`, `velocity` | `[N, J]` each |
+    | `write_joint_position_to_sim` | `position` | `[N, J]`, m or rad |
+    | `write_joint_velocity_to_sim` | `velocity` | `[N, J]`, m/s or rad/s |
+    | `set_joint_position_target` | `target` | `[N, J]`, m or rad. A target holds until it is set again |
+    | `set_joint_velocity_target` | `target` | `[N, J]`, m/s or rad/s |
+    | `set_joint_effort_target` | `target` | `[N, J]`, N or N m, added to the drive's effort |
+    | `write_joint_stiffness_to_sim` | `stiffness` | `[N, J]`, N/m or N m/rad |
+    | `write_joint_damping_to_sim` | `damping` | `[N, J]`, N s/m or N m s/rad |
+    | `write_joint_armature_to_sim` | `armature` | `[N, J]`, kg or kg m² |
+    | `write_joint_friction_to_sim` | `friction` | `[N, J]`: dry friction, N or N m |
+    | `write_joint_position_limit_to_sim` | `limits` | `[N, J, 2]`: lower and upper |
+    | `write_joint_velocity_limit_to_sim` | `limits` | `[N, J]`, m/s or rad/s |
+    | `write_joint_effort_limit_to_sim` | `limits` | `[N, J]`, N or N m |
+    | `set_masses` | `masses` | `[N, B]`, kg. The inertias stay as they are |
+    | `set_coms` | `coms` | `[N, B, 3]`, in each link's frame, m |
+    | `set_inertias` | `inertias` | `[N, B, 9]`, about the centre of mass, in the link's axes, kg m² |
+    | `set_frictions` | `frictions` | `[N, shapes]`: Coulomb coefficients |
+    | `set_restitutions` | `restitutions` | `[N, shapes]`, from 0 to 1 |
+    """
 
     def __init__(self, cfg: ArticulationCfg) -> None:
         self.cfg: ArticulationCfg = resolve_presets(cfg)
@@ -104,6 +136,7 @@ class BaseArticulation(ArticulationWriters):
 
     @property
     def data(self) -> ArticulationData:
+        """Its state, parameters and derived quantities. They exist from the first `sim.reset()` on."""
         if self._data is None:
             raise LifecycleError(f"{self.prim_path} has no data before the first sim.reset().")
         return self._data
@@ -115,7 +148,7 @@ class BaseArticulation(ArticulationWriters):
 
     @property
     def model(self) -> ArticulationModel:
-        """As the file describes it, before the cfg's actuators."""
+        """Its bodies, joints and shapes as the file describes them, without the cfg's actuators."""
         return self.sim.model.articulations[self.prim_path]
 
     @cached_property
@@ -125,7 +158,7 @@ class BaseArticulation(ArticulationWriters):
 
     @cached_property
     def pair_frictions(self) -> ProxyArray:
-        """The same for the force of friction."""
+        """`[N, B, P]` vec3: the force of friction on each body from each of `contact_partners`."""
         return self.sim.zeros(self.num_bodies, len(self.contact_partners), dtype=wp.vec3)
 
     @cached_property
@@ -135,16 +168,17 @@ class BaseArticulation(ArticulationWriters):
 
     @property
     def actuators(self) -> Actuators:
+        """The drives under Isaac Lab's newer names: `target_command`, `computed_effort` and `applied_effort`."""
         return Actuators(TargetCommand(self), self.data.computed_effort, self.data.applied_effort)
 
     @property
     def permanent_wrench_composer(self) -> WrenchComposer:
-        """Its wrenches act until they are set again, or their env resets."""
+        """Sets external forces and torques on links, which act until they are set again or their env resets."""
         return WrenchComposer(self.data, self._wrenches, is_permanent=True)
 
     @property
     def instantaneous_wrench_composer(self) -> WrenchComposer:
-        """Its wrenches act for the next physics step only, beside the permanent ones."""
+        """Sets external forces and torques that act for the next physics step only, beside the permanent ones."""
         return WrenchComposer(self.data, self._wrenches, is_permanent=False)
 
     @property
@@ -154,7 +188,9 @@ class BaseArticulation(ArticulationWriters):
 
     @property
     def root_view(self) -> Any:
-        """The engine's own view of this robot. A step overwrites what the canonical buffers also hold."""
+        """The engine's own view of this robot. What you write there is overwritten at a step, if `data` holds it
+        too.
+        """
         self.sim.require_built()
         return self._native_view()
 
@@ -163,34 +199,42 @@ class BaseArticulation(ArticulationWriters):
 
     @property
     def device(self) -> str:
+        """The device that its arrays are on, such as "cuda:0" or "cpu"."""
         return self.sim.device
 
     @property
     def num_instances(self) -> int:
+        """The number of envs, `N`."""
         return self.sim.num_envs
 
     @property
     def is_fixed_base(self) -> bool:
+        """Whether its root is fixed to the world."""
         return self.model.fixed_base
 
     @property
     def joint_names(self) -> list[str]:
+        """The joints' names, in the order of the columns of `data`."""
         return [joint.name for joint in self.model.joints]
 
     @property
     def body_names(self) -> list[str]:
+        """The bodies' names, in the order of the columns of `data`. The root is first."""
         return [body.name for body in self.model.bodies]
 
     @property
     def num_joints(self) -> int:
+        """The number of joints, `J`. A ball counts as three, and a floating base as none."""
         return len(self.model.joints)
 
     @property
     def num_bodies(self) -> int:
+        """The number of bodies, `B`."""
         return len(self.model.bodies)
 
     @property
     def num_shapes(self) -> int:
+        """The number of collision shapes, each with a friction and a restitution of its own."""
         return len(self.model.shapes)
 
     def find_joints(self, name_keys: str | Sequence[str], preserve_order: bool = False) -> tuple[list[int], list[str]]:
@@ -222,7 +266,7 @@ class BaseArticulation(ArticulationWriters):
         self.sim.dispatcher.replay(self.issue_reset, self.sim.select_envs(env_ids, env_mask))
 
     def issue_reset(self, envs: ProxyArray) -> None:
-        """A backend adds the clearing of its solver's memory."""
+        """Sends the work of `reset` to the dispatcher, for an `[N]` mask. A backend also clears its solver's memory."""
         self.sim.dispatcher.run(clear_last_step, self.state, where=envs)
         if self.data.root_acc is not None:
             self.sim.dispatcher.run(clear_root_acceleration, self.data.root_acc, where=envs)
@@ -235,6 +279,7 @@ class BaseArticulation(ArticulationWriters):
             drive.issue_reset(envs)
 
     def saved_arrays(self) -> Saved:
+        """The arrays that a snapshot keeps, by name."""
         left_out = ["gravity", "spawn_origin"] + ["scale"] * (not self.model.scales)
         own = [name for name in struct_fields(ArticulationState) if name not in left_out]
         arrays = saved_fields(self.state, *own) | saved_fields(self.data.motors, "delay", "past_targets", "steps")
@@ -262,9 +307,10 @@ class BaseArticulation(ArticulationWriters):
             self.sim.dispatcher.run(update_rated_drives, self.state, self.data.rated_motors)
 
     def write_data_to_sim(self) -> None:
-        """Nothing is buffered: every step reads the targets where the writers put them."""
+        """Does nothing, as nothing is buffered: every step reads the targets where the writers put them."""
 
     def update(self, dt: float) -> None:
+        """Recomputes the derived fields of `data` after a step. `dt` is not needed, and is there for ported code."""
         self.data.refresh()
 
 
@@ -273,6 +319,7 @@ class Articulation(FactoryBase, BaseArticulation):
 
 
 def one_body(asset: BaseArticulation, body_name: str) -> int:
+    """The index of the only body that matches a regex."""
     ids, names = asset.find_bodies(body_name)
     if len(ids) != 1:
         raise ConfigError(f"body_name must name one body, and matches {', '.join(names)}.")
@@ -280,7 +327,10 @@ def one_body(asset: BaseArticulation, body_name: str) -> int:
 
 
 def match_bodies(sim: SimulationContext, prim_path: str) -> list[tuple[BaseArticulation, int]]:
-    """A body answers to its prim's path and, however deep that lies, to its name under the robot."""
+    """The articulation and the index of each body whose path matches a regex.
+
+    A body answers to its prim's path, to its name directly under the robot's path, and to the robot's path itself.
+    """
     paths = [
         (asset, index, (f"{asset.prim_path}/{body.name}", body.path, asset.prim_path))
         for asset in sim.articulations

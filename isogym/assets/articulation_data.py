@@ -49,58 +49,96 @@ def _member(group: str, name: str) -> Any:
 
 
 class ArticulationData(FactoryBase):
-    """Each field is a `ProxyArray`, `[N, ...]`, whose views stay live.
+    """A robot's state, parameters and derived quantities, as `robot.data`.
 
-    The fields of `ArticulationState` are here under their own names. Those below are derived: nothing computes them
-    until they are first read. `_w` means the world's frame, env origins included, and `_b` the root link's.
+    Each field is a `ProxyArray`, whose `.torch` and `.warp` views stay live. The shapes given are those of `.torch`.
+    Every field of `ArticulationState` is here under its own name, as in `data.joint_pos`. Those below are derived, and
+    cost nothing until they are first read.
+
+    `_w` means the world's frame, env origins included, and `_b` the root link's. A linear velocity or acceleration is
+    that of the centre of mass, unless its name has `link`. `D` counts the coordinates: `root_velocity`, unless the base
+    is fixed, and then `joint_vel`.
     """
 
     root_link_pose_w = _member("_root_motion", "root_link_pose_w")
+    """`[N, 7]`: the root link's position, m, then its xyzw orientation."""
     root_pose_w = _same_as("root_link_pose_w")
+    """Another name for `root_link_pose_w`."""
     root_pos_w = _part("root_link_pose_w", 0, wp.vec3)
+    """`[N, 3]`: the root link's position, m."""
     root_quat_w = _part("root_pose", 3, wp.quat)
+    """`[N, 4]`: the root link's orientation, xyzw."""
     root_vel_w = _same_as("root_velocity")
+    """`[N, 6]`: the root's linear velocity, m/s, then its angular velocity, rad/s."""
     root_lin_vel_w = _part("root_velocity", 0, wp.vec3)
-    """Of the centre of mass, like every linear velocity."""
+    """`[N, 3]`: the velocity of the root's centre of mass, m/s."""
     root_ang_vel_w = _part("root_velocity", 3, wp.vec3)
+    """`[N, 3]`: the root's angular velocity, rad/s."""
     root_lin_vel_b = _member("_root_motion", "root_lin_vel_b")
+    """`[N, 3]`: the velocity of the root's centre of mass, in the root's axes, m/s."""
     root_ang_vel_b = _member("_root_motion", "root_ang_vel_b")
+    """`[N, 3]`: the root's angular velocity, in its own axes, rad/s."""
     projected_gravity_b = _member("_root_motion", "projected_gravity_b")
-    """Gravity's direction."""
+    """`[N, 3]`: the unit vector along gravity. Without gravity, the world's -Z stands in."""
     heading_w = _member("_root_motion", "heading_w")
-    """The yaw of the root's X axis."""
+    """`[N]`: the angle about the world's Z from the world's X axis to the root's, within ±π, rad."""
     body_link_pose_w = _member("_body_motion", "body_link_pose_w")
+    """`[N, B, 7]`: each link's position, m, then its xyzw orientation."""
     body_pose_w = _same_as("body_link_pose_w")
+    """Another name for `body_link_pose_w`."""
     body_pos_w = _part("body_link_pose_w", 0, wp.vec3)
+    """`[N, B, 3]`: each link's position, m."""
     body_quat_w = _part("body_link_pose_w", 3, wp.quat)
+    """`[N, B, 4]`: each link's orientation, xyzw."""
     body_vel_w = _member("_body_motion", "body_vel_w")
+    """`[N, B, 6]`: each body's linear velocity, m/s, then its angular velocity, rad/s."""
     body_lin_vel_w = _part("body_vel_w", 0, wp.vec3)
+    """`[N, B, 3]`: the velocity of each centre of mass, m/s."""
     body_ang_vel_w = _part("body_vel_w", 3, wp.vec3)
+    """`[N, B, 3]`: each body's angular velocity, rad/s."""
     root_link_vel_w = _member("_root_frames", "root_link_vel_w")
-    """With `link` in its name, a linear velocity is that of the link's origin."""
+    """`[N, 6]`: the velocity of the root link's origin, m/s, then its angular velocity, rad/s."""
     root_link_lin_vel_w = _part("root_link_vel_w", 0, wp.vec3)
+    """`[N, 3]`: the velocity of the root link's origin, m/s."""
     root_link_lin_vel_b = _member("_root_frames", "root_link_lin_vel_b")
+    """`[N, 3]`: the velocity of the root link's origin, in its own axes, m/s."""
     root_com_pose_w = _member("_root_frames", "root_com_pose_w")
-    """The centre of mass, with the link's axes."""
+    """`[N, 7]`: the position of the root's centre of mass, m, then the link's orientation."""
     root_com_pos_w = _part("root_com_pose_w", 0, wp.vec3)
+    """`[N, 3]`: the position of the root's centre of mass, m."""
     body_link_vel_w = _member("_body_frames", "body_link_vel_w")
+    """`[N, B, 6]`: the velocity of each link's origin, m/s, then its angular velocity, rad/s."""
     body_link_lin_vel_w = _part("body_link_vel_w", 0, wp.vec3)
+    """`[N, B, 3]`: the velocity of each link's origin, m/s."""
     body_com_pose_w = _member("_body_frames", "body_com_pose_w")
+    """`[N, B, 7]`: the position of each centre of mass, m, then its link's orientation."""
     body_com_pos_w = _part("body_com_pose_w", 0, wp.vec3)
+    """`[N, B, 3]`: the position of each centre of mass, m."""
     body_acc_w = _member("_body_accelerations", "body_acc_w")
-    """Of each centre of mass, then angular, over the last physics step. The root's counts from the first read on."""
+    """`[N, B, 6]`: each body's linear acceleration over the last physics step, m/s², then angular, rad/s².
+
+    The root's acceleration is tracked only from the first read on, so that read takes it as zero.
+    """
     body_lin_acc_w = _part("body_acc_w", 0, wp.vec3)
+    """`[N, B, 3]`: the acceleration of each centre of mass, m/s²."""
     body_ang_acc_w = _part("body_acc_w", 3, wp.vec3)
+    """`[N, B, 3]`: each body's angular acceleration, rad/s²."""
     mass_matrix = _member("_joint_space", "mass_matrix")
-    """`[N, D, D]`, with the joints' armature. Its coordinates are the Jacobians' columns."""
+    """`[N, D, D]`: the mass matrix, with the joints' armature."""
     gravity_compensation_forces = _member("_joint_space", "gravity_compensation_forces")
     """`[N, D]`: the efforts that hold the robot still against gravity."""
     joint_limits = _same_as("joint_pos_limits")
+    """Another name for `joint_pos_limits`."""
     actuator_effort_limits = _same_as("joint_effort_limits")
-    """The motors' own, where an actuator has `separate_limits`. They can be written."""
+    """`[N, J]`: the motors' own effort limits where an actuator has `separate_limits`, and else the joints'. They can
+    be written.
+    """
     actuator_vel_limits = _same_as("joint_vel_limits")
+    """`[N, J]`: the motors' own velocity limits, by the same rule."""
     soft_joint_vel_limits = _same_as("actuator_vel_limits")
+    """Another name for `actuator_vel_limits`."""
     applied_torque = _same_as("applied_effort")
+    """Another name for `applied_effort`."""
 
     def __init__(self, sim: SimulationContext, model: ArticulationModel, cfg: ArticulationCfg) -> None:
         self._sim, self._model, self._cfg = sim, model, cfg
@@ -108,7 +146,7 @@ class ArticulationData(FactoryBase):
         self._frame_jacobians: dict[str, ProxyArray] = {}
         self.state = ArticulationState()
         self.root_acc: ProxyArray | None = None
-        """The change of `root_velocity` over the last physics step, a second, once `track_root_acc` has run."""
+        """`[N, 6]`: the rate of `root_velocity` over the last physics step. It is None until `track_root_acc`."""
         self.gravity, self.state.gravity = sim.gravity, sim.gravity.warp
         self.state.spawn_origin, self._origins = sim.spawn_origins.warp, sim.origins.warp
         self.tree = tree_tables(model, sim.device, shifting_frames(sim, model))
@@ -166,11 +204,12 @@ class ArticulationData(FactoryBase):
         return vars(self)[name]
 
     def allocate_external_wrenches(self) -> list[ProxyArray]:
-        """In the links' axes, then the world's. Kernels take the one's presence for the other's."""
+        """Gives `external_wrench_b` and `external_wrench_w` their memory. Kernels expect both or neither."""
         return [self.allocate(f"external_wrench_{axes}") for axes in "bw"]
 
     @property
     def has_external_wrenches(self) -> bool:
+        """Whether anything has asked for the external wrenches, so that a step must apply them."""
         return "external_wrench_b" in vars(self)
 
     def refresh(self, envs: ProxyArray | None = None) -> None:
@@ -182,7 +221,7 @@ class ArticulationData(FactoryBase):
             self._sim.dispatcher.run(*update, where=envs if when is None else when, lanes=lanes)
 
     def issue_link_poses(self, poses: wp.array, envs: ProxyArray | None) -> None:
-        """`body_link_pose_w` into another array, this once, so that later steps do not pay for it."""
+        """Writes `body_link_pose_w` into another array, this once, so that later steps do not pay for it."""
         self._sim.dispatcher.run(write_link_poses, self.state, self._origins, self.tree, poses, where=envs)
 
     def issue_body_motion(self) -> None:
@@ -244,16 +283,16 @@ class ArticulationData(FactoryBase):
 
     @cached_property
     def body_com_jacobian_w(self) -> ProxyArray:
-        """`[N, B, 6, D]`: `body_vel_w` for a unit of each of `root_velocity`, unless it is fixed, and `joint_vel`."""
+        """`[N, B, 6, D]`: the Jacobians that map the `D` coordinates' velocities to `body_vel_w`."""
         return self._jacobian(at_com=True)
 
     @cached_property
     def body_link_jacobian_w(self) -> ProxyArray:
-        """The same for `body_link_vel_w`."""
+        """`[N, B, 6, D]`: the Jacobians that map the `D` coordinates' velocities to `body_link_vel_w`."""
         return self._jacobian(at_com=False)
 
     def frame_jacobian_w(self, name: str) -> ProxyArray:
-        """`[N, 6, D]`: the same for the origin of one body, site or merged link. It stays live, as a field does."""
+        """`[N, 6, D]`: the Jacobian of the origin of one body, site or merged link. It stays live, as a field does."""
         if name not in self._frame_jacobians:
             row, offset = one_frame(self._sim, self._model, name).on_tree(self._sim)
             jacobian = self._zeros(6, self._num_coordinates, dtype=wp.float32)
@@ -287,7 +326,7 @@ class ArticulationData(FactoryBase):
 
     @cached_property
     def soft_joint_pos_limits(self) -> ProxyArray:
-        """The limits, narrowed about their middle by `soft_joint_pos_limit_factor`."""
+        """`[N, J, 2]`: the position limits, narrowed about their middle by the cfg's `soft_joint_pos_limit_factor`."""
         if self._cfg.soft_joint_pos_limit_factor == 1:
             return self.joint_pos_limits
         limits = self._zeros(len(self._model.joints), dtype=wp.vec2)
@@ -295,6 +334,7 @@ class ArticulationData(FactoryBase):
         return limits
 
     def refresh_soft_limits(self) -> None:
+        """Recomputes `soft_joint_pos_limits` after `joint_pos_limits` has changed."""
         if vars(self).get("soft_joint_pos_limits", self.joint_pos_limits) is not self.joint_pos_limits:
             self.soft_joint_pos_limits.torch.copy_(self._soft_limits())
 

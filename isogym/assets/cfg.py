@@ -15,10 +15,12 @@ class AssetBaseCfg:
 
     @configclass
     class InitialStateCfg:
+        """Where the prim is put."""
+
         pos: tuple[float, float, float] | None = None
-        """In the env's frame, m. None keeps the file's."""
+        """Its position in the env's frame, m. None keeps the file's."""
         rot: tuple[float, float, float, float] | None = None
-        """xyzw. None keeps the file's."""
+        """Its orientation, xyzw. None keeps the file's."""
 
         def check(self) -> None:
             require_vector(3, pos=self.pos)
@@ -27,23 +29,31 @@ class AssetBaseCfg:
                 raise ConfigError("rot is all zero; no rotation is (0, 0, 0, 1).")
 
     prim_path: str | None = None
-    """`{ENV_REGEX_NS}` stands for each env's prim. In a scene, None makes a path from the entity's name."""
+    """Its path on the stage, where `{ENV_REGEX_NS}` stands for each env's prim. In a scene, None makes a path from the
+    entity's name.
+    """
     spawn: SpawnerCfg | None = None
-    """None takes a prim that is already on the stage."""
+    """The file or shape to spawn there. None takes a prim that is already on the stage."""
     init_state: InitialStateCfg = InitialStateCfg()
+    """How it starts. A robot or an object returns to this at each reset."""
 
 
 @configclass
 class ArticulationCfg(AssetBaseCfg):
+    """A robot: its file, its default state and its actuators."""
+
     @configclass
     class InitialStateCfg(AssetBaseCfg.InitialStateCfg):
         """The default state. `pos` and `rot` are those of the root link."""
 
         lin_vel: tuple[float, float, float] = (0.0, 0.0, 0.0)
+        """The velocity of the root's centre of mass, in world axes, m/s."""
         ang_vel: tuple[float, float, float] = (0.0, 0.0, 0.0)
+        """The root's angular velocity, in world axes, rad/s."""
         joint_pos: dict[str, float] = {}
-        """By joint name or regex. The rest start as in the file, and a mimic joint follows its leader."""
+        """Positions by joint regex, m or rad. The rest start as in the file, and a mimic joint follows its leader."""
         joint_vel: dict[str, float] = {}
+        """Velocities by joint regex, m/s or rad/s. The rest start at zero."""
 
         def check(self) -> None:
             super().check()
@@ -51,10 +61,10 @@ class ArticulationCfg(AssetBaseCfg):
 
     init_state: InitialStateCfg = InitialStateCfg()
     actuators: dict[str, ActuatorBaseCfg] = {}
-    """Joints that none selects keep the file's drive."""
+    """Groups of joints with their drives, under names of your choice. A joint in no group keeps the file's drive."""
     soft_joint_pos_limit_factor: float = 1.0
     """The share of each joint's range that `data.soft_joint_pos_limits` spans."""
     joint_order: str | list[str] = dataclasses.field(default="depth_first", kw_only=True)
     """How the joints are numbered: "depth_first" as in the file, "breadth_first", or a list of all their names."""
     body_order: str | list[str] = dataclasses.field(default="depth_first", kw_only=True)
-    """The same for the bodies. A parent comes before its children."""
+    """How the bodies are numbered, in the same forms. A parent must come before its children."""

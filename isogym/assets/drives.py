@@ -70,6 +70,7 @@ def _targets(env: int, robot: ArticulationState, joint: int) -> wp.vec3:
 
 @wp.func(inline=True)
 def _drive_toward(env: int, robot: ArticulationState, joint: int, targets: wp.vec3) -> wp.vec3:
+    """The PD law's effort, the effort within the limits, and the damping that the engine may take implicitly."""
     speed = robot.joint_vel[env, joint]
     damping = robot.joint_damping[env, joint]
     limit = robot.joint_effort_limits[env, joint]
@@ -93,7 +94,7 @@ def implicit_drive(env: int, robot: ArticulationState, motors: Motors, joint: in
 
 @wp.func(inline=True)
 def any_drive(env: int, robot: ArticulationState, motors: Motors, joint: int) -> wp.vec3:
-    """The same, for every kind of actuator."""
+    """As `implicit_drive`, but also for delayed targets, DC motors and explicit PDs."""
     targets = _targets(env, robot, joint)
     if motors.steps.shape[0] > 0:
         # Until an episode's first targets are old enough, they serve.
@@ -123,7 +124,7 @@ def update_drives(env: int, robot: ArticulationState, motors: Motors) -> None:
 
 @wp.func(inline=True)
 def joint_effort(env: int, robot: ArticulationState, motors: Motors, joint: int) -> float:
-    """Of the drive and the passive spring together."""
+    """The effort of a joint's drive and its passive spring together."""
     spring = motors.spring[joint]
     return robot.applied_effort[env, joint] + spring[0] * (spring[1] - robot.joint_pos[env, joint])
 

@@ -21,7 +21,7 @@ from isogym.usd.frames import world_pose
 
 @dataclass(frozen=True)
 class Frame:
-    """One that rides on `body` of the articulation `model`."""
+    """A frame that is fixed to `body` of the articulation `model`."""
 
     model: ArticulationModel
     body: int
@@ -33,6 +33,7 @@ class Frame:
 
     @property
     def pose(self) -> np.ndarray:
+        """4x4, in the body's frame. It is refused where that differs between envs."""
         if are_apart(self.poses):
             raise UnsupportedError(f"{self.name!r} lies elsewhere on its link in each of {self.model.path}'s assets.")
         return self.poses[0]
@@ -96,7 +97,7 @@ def _other_prims(model: ArticulationModel, sim: SimulationContext) -> Iterator[F
 def _match(
     sim: SimulationContext, models: list[ArticulationModel], pattern: str, by_path: bool, any_prim: bool = True
 ) -> list[Frame]:
-    """Of the first kind that has a match, so that a pattern for some links takes no site with a like name."""
+    """The frames of the first kind that has a match, so that a pattern for links takes no site with a like name."""
     known: dict[str, None] = {}
     for kind in (_bodies, _sites, _merged_links, _other_prims)[: 3 + any_prim]:
         frames = [frame for model in models for frame in kind(model, sim)]
@@ -111,12 +112,12 @@ def _match(
 
 
 def match_frames(sim: SimulationContext, prim_path: str, any_prim: bool = True) -> list[Frame]:
-    """Those of any articulation whose path, or whose name under the articulation's path, matches a regex."""
+    """The frames of any articulation whose path, or whose name under the articulation's path, matches a regex."""
     return _match(sim, [asset.model for asset in sim.articulations], prototype_path(prim_path), True, any_prim)
 
 
 def one_frame(sim: SimulationContext, model: ArticulationModel, name: str) -> Frame:
-    """The only one of an articulation whose name matches a regex."""
+    """The only frame of an articulation whose name matches a regex."""
     frames = _match(sim, [model], name, by_path=False)
     if len(frames) != 1:
         raise ConfigError(
@@ -126,5 +127,5 @@ def one_frame(sim: SimulationContext, model: ArticulationModel, name: str) -> Fr
 
 
 def asset_of(sim: SimulationContext, frame: Frame) -> Any:
-    """The articulation that carries it."""
+    """The articulation that carries a frame."""
     return next(asset for asset in sim.articulations if asset.model is frame.model)

@@ -35,7 +35,7 @@ class JointSpace:
 
 
 def make_joint_space(sim: SimulationContext, model: ArticulationModel) -> tuple[Any, dict[str, ProxyArray]]:
-    """With its arrays by name."""
+    """A `JointSpace` for this robot, and its arrays by name."""
     space, bodies, size = JointSpace(), len(model.bodies), len(model.joints) + (0 if model.fixed_base else 6)
     shares = [body.has_gravity * (1.0 - body.gravity_compensation) for body in model.bodies]
     space.root_armature = model.root_armature
@@ -55,20 +55,20 @@ def make_joint_space(sim: SimulationContext, model: ArticulationModel) -> tuple[
 
 @wp.func(inline=True)
 def _pairing(a: wp.vec3, b: wp.vec3) -> wp.mat33:
-    """With `a` an arm and `b` a mass times it, that mass's inertia."""
+    """(a·b) I - a bᵀ. For an arm `a` and `b = m a`, that is the inertia of a point mass m."""
     return wp.identity(3, float) * wp.dot(a, b) - wp.outer(a, b)
 
 
 @wp.func(inline=True)
 def _moved_back(wrench: wp.spatial_vector, arm: wp.vec3) -> wp.spatial_vector:
-    """About the point from which `arm` leads to the wrench's own."""
+    """The same wrench about another point, from which `arm` leads to the present one."""
     force = wp.spatial_top(wrench)
     return wp.spatial_vector(force, wp.spatial_bottom(wrench) + wp.cross(arm, force))
 
 
 @wp.func(inline=True)
 def _coordinates(tree: Tree, roots: int, body: int) -> wp.vec2i:
-    """A body's first, and the one after its last."""
+    """The range of a body's own coordinates: its first, and one past its last."""
     return wp.where(
         body == 0, wp.vec2i(0, roots), wp.vec2i(roots + tree.first_joint[body], roots + tree.end_joint[body])
     )
@@ -119,7 +119,11 @@ def _compose_bodies(env: int, robot: ArticulationState, tree: Tree, space: Joint
 def update_joint_space(
     env: int, robot: ArticulationState, origins: wp.array[wp.vec3], tree: Tree, space: JointSpace
 ) -> None:
-    """The entries that pair two branches stay zero."""
+    """Fills in the mass matrix and the gravity forces.
+
+    With S a coordinate's axis and I the inertia of its body with all that it carries, M[i, j] = S[i]ᵀ I[j] S[j] for
+    each i from j up to the root. The entries that pair two branches stay zero.
+    """
     roots = space.axes.shape[1] - robot.joint_pos.shape[1]
     _place_axes(env, robot, tree, space, roots)
     _compose_bodies(env, robot, tree, space)

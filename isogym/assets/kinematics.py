@@ -93,18 +93,19 @@ def _first_row(env: int, rows: int, rows_an_asset: int) -> int:
 
 @wp.func(inline=True)
 def rest_pose(env: int, tree: Tree, body: int) -> wp.transform:
-    """In its parent, with its joints at zero."""
+    """A body's pose in its parent, with its joints at zero."""
     return tree.rest_pose[_first_row(env, tree.rest_pose.shape[0], tree.parent.shape[0]) + body]
 
 
 @wp.func(inline=True)
 def joint_anchor(env: int, tree: Tree, joint: int) -> wp.vec3:
-    """In its body's frame, like its axis."""
+    """A point on a joint's axis, in its body's frame."""
     return tree.joint_anchor[_first_row(env, tree.joint_anchor.shape[0], tree.joint_kind.shape[0]) + joint]
 
 
 @wp.func(inline=True)
 def joint_axis(env: int, tree: Tree, joint: int) -> wp.vec3:
+    """A joint's unit axis, in its body's frame."""
     return tree.joint_axis[_first_row(env, tree.joint_anchor.shape[0], tree.joint_kind.shape[0]) + joint]
 
 
@@ -118,6 +119,7 @@ def _along_ball(env: int, values: wp.array2d[float], tree: Tree, joint: int) -> 
 
 @wp.func(inline=True)
 def joint_pose(env: int, robot: ArticulationState, tree: Tree, joint: int) -> wp.transform:
+    """The transform by which one joint moves its body from rest."""
     kind, anchor, turn = tree.joint_kind[joint], joint_anchor(env, tree, joint), wp.quat_identity()
     if kind == PRISMATIC:
         return wp.transform(joint_axis(env, tree, joint) * robot.joint_pos[env, joint], turn)
@@ -130,6 +132,7 @@ def joint_pose(env: int, robot: ArticulationState, tree: Tree, joint: int) -> wp
 
 @wp.func(inline=True)
 def pose_in_parent(env: int, robot: ArticulationState, tree: Tree, body: int) -> wp.transform:
+    """A body's present pose in its parent."""
     pose = rest_pose(env, tree, body)
     for joint in range(tree.first_joint[body], tree.end_joint[body]):
         pose = pose * joint_pose(env, robot, tree, joint)
@@ -138,7 +141,7 @@ def pose_in_parent(env: int, robot: ArticulationState, tree: Tree, body: int) ->
 
 @wp.func(inline=True)
 def pose_in_root(env: int, robot: ArticulationState, tree: Tree, body: int, offset: wp.transform) -> wp.transform:
-    """Of one frame that is fixed to a body."""
+    """The pose, in the root's frame, of the frame at `offset` on a body."""
     pose, link = wp.transform(offset.p, offset.q), int(body)
     while link > 0:
         pose = pose_in_parent(env, robot, tree, link) * pose
@@ -157,7 +160,7 @@ def walk_links(env: int, robot: ArticulationState, tree: Tree, poses: wp.array2d
 def write_link_poses(
     env: int, robot: ArticulationState, origins: wp.array[wp.vec3], tree: Tree, poses: wp.array2d[wp.transform]
 ) -> None:
-    """In the world's frame."""
+    """Fills `poses` with each link's pose in the world."""
     poses[env, 0] = wp.transform(wp.vec3(), robot.root_pose[env].q)  # from the root, positions keep their precision
     walk_links(env, robot, tree, poses, 0)
     for body in range(robot.body_mass.shape[1]):
@@ -180,6 +183,7 @@ def _motion(pose: wp.transform, velocity: wp.vec3, spin: wp.vec3) -> Motion:
 
 @wp.func(inline=True)
 def _within(outer: Motion, inner: Motion) -> Motion:
+    """The motion of `inner`, which is given in `outer`, in the frame that `outer` is given in."""
     arm = wp.quat_rotate(outer.pose.q, inner.pose.p)
     velocity = outer.velocity + wp.cross(outer.spin, arm) + wp.quat_rotate(outer.pose.q, inner.velocity)
     return _motion(outer.pose * inner.pose, velocity, outer.spin + wp.quat_rotate(outer.pose.q, inner.spin))
@@ -187,7 +191,7 @@ def _within(outer: Motion, inner: Motion) -> Motion:
 
 @wp.func(inline=True)
 def motion_in_parent(env: int, robot: ArticulationState, tree: Tree, body: int, only: int = -1) -> Motion:
-    """With `only`, that joint alone moves, at a unit rate."""
+    """A body's pose and velocity in its parent. With `only`, that joint alone moves, at a unit rate."""
     motion = _motion(rest_pose(env, tree, body), wp.vec3(), wp.vec3())
     for joint in range(tree.first_joint[body], tree.end_joint[body]):
         kind, pose, rate = tree.joint_kind[joint], joint_pose(env, robot, tree, joint), wp.vec3()
@@ -215,7 +219,7 @@ def _root_motion(env: int, robot: ArticulationState, origin: wp.vec3) -> Motion:
 def motion_in_root(
     env: int, robot: ArticulationState, tree: Tree, body: int, offset: wp.transform, only: int
 ) -> Motion:
-    """Of one frame that is fixed to a body, were the root at rest. With `only` at -1, every joint moves."""
+    """The motion of the frame at `offset` on a body, relative to the root. With `only` at -1, every joint moves."""
     motion, link = _motion(offset, wp.vec3(), wp.vec3()), int(body)
     while link > 0:
         motion = _within(motion_in_parent(env, robot, tree, link, only), motion)
@@ -225,7 +229,7 @@ def motion_in_root(
 
 @wp.func(inline=True)
 def frame_motion(env: int, robot: ArticulationState, tree: Tree, body: int, offset: wp.transform) -> Motion:
-    """Of one frame that is fixed to a body, in the env's frame. It costs only that body's chain of joints."""
+    """The motion of the frame at `offset` on a body, in the env's frame. It costs only that body's chain of joints."""
     return _within(_root_motion(env, robot, robot.root_pose[env].p), motion_in_root(env, robot, tree, body, offset, -1))
 
 

@@ -15,7 +15,11 @@ from isogym.sim.selection import Ids, Selection
 
 @wp.struct
 class MechanismState:
-    """The arrays of `Mechanisms`, as Warp functions take them. Index with `[env, column]`."""
+    """The arrays of `Mechanisms`, as Warp functions take them. Index with `[env, column]`.
+
+    `ctrl`, `activation`, `actuator_force`, `tendon_length`, `tendon_velocity` and `equality_active` are described
+    there.
+    """
 
     ctrl: wp.array2d[float]
     activation: wp.array2d[float]
@@ -40,23 +44,27 @@ def _clear(env: int, state: MechanismState, starts_active: wp.array[float]) -> N
 
 
 class Mechanisms(Writable):
-    """`scene.mechanisms`, or `sim.mechanisms`. Columns follow `sim.model`: file by file, and in each as it lists them.
+    """The state of the files' own actuators, tendons and equalities, as `scene.mechanisms` or `sim.mechanisms`.
 
-    Forces, lengths and velocities are those that the last physics step found, and are zero after a reset.
+    Columns follow `sim.model`: file by file, and in each as it lists them. Forces, lengths and velocities are those
+    that the last physics step found, and are zero after a reset.
+
+    Write with `set_ctrl_index(ctrl=...)`, `write_activation_to_sim_index(activation=...)` and
+    `set_equality_active_index(active=...)`, or their `_mask` forms, as on `BaseArticulation`.
     """
 
     ctrl: ProxyArray
-    """`[N, actuators]`, in each actuator's own unit. The step keeps it within the control range."""
+    """`[N, actuators]`: the controls, in each actuator's own unit. The step keeps them within the control range."""
     activation: ProxyArray
     """`[N, actuators with dynamics]`: MuJoCo's `act`."""
     actuator_force: ProxyArray
-    """`[N, actuators]`, before the gear. Their sum on each joint is part of its `applied_effort`."""
+    """`[N, actuators]`: each one's force, before the gear. Their sum on a joint is part of its `applied_effort`."""
     tendon_length: ProxyArray
     """`[N, tendons]`, m, or for a fixed tendon the unit of its joints."""
     tendon_velocity: ProxyArray
-    """`[N, tendons]`: the same, a second."""
+    """`[N, tendons]`: the rate of `tendon_length`."""
     equality_active: ProxyArray
-    """`[N, equalities]`: 1 where it holds, and else 0."""
+    """`[N, equalities]`: 1 where an equality is switched on, and 0 where it is off."""
 
     set_ctrl_index, set_ctrl_mask = writers("actuator", "It holds until it is set again, or a reset.", ctrl="ctrl")
     write_activation_to_sim_index, write_activation_to_sim_mask = writers(
@@ -106,8 +114,10 @@ class Mechanisms(Writable):
         self._sim.dispatcher.replay(self.issue_reset, self._sim.select_envs(env_ids, env_mask))
 
     def issue_reset(self, envs: ProxyArray) -> None:
+        """Sends the work of `reset` to the dispatcher, for an `[N]` mask."""
         if any(self._widths.values()):
             self._sim.dispatcher.run(_clear, self.state, self._starts_active, where=envs)
 
     def saved_arrays(self) -> Saved:
+        """The arrays that a snapshot keeps, by name."""
         return {name: getattr(self, name) for name, width in self._widths.items() if width}

@@ -41,7 +41,7 @@ class Mirror:
 
 
 def joint_mirror(robot: BaseArticulation) -> Mirror:
-    """Of the robot's joint positions, velocities and efforts. Raises `ConfigError` if it has no such symmetry."""
+    """The mirror of a robot's joint positions, velocities and efforts. Raises `ConfigError` if it is not symmetric."""
     model = robot.model
     mirror = _match_joints(model)
     joints = configure_joints(model.joints, robot.cfg.actuators)

@@ -16,9 +16,10 @@ _LEAST_SCALE, _MOST_SCALE = 0.1, 10.0
 
 @configclass
 class RigidObjectCfg(ArticulationCfg):
-    """Spawn it with `RigidBodyPropertiesCfg(kinematic_enabled=True)`, and it stays wherever it is put.
+    """A single rigid body, such as a cube to lift or a table.
 
-    It carries what touches it, at the velocity that is written to it, or else at that of a smooth series of poses.
+    Spawned with `RigidBodyPropertiesCfg(kinematic_enabled=True)`, it stays wherever it is put. It then carries what
+    touches it, at the velocity that is written to it, or else at that of a smooth series of poses.
     """
 
     scales: tuple[float, ...] = ()

@@ -20,7 +20,10 @@ from isogym.sim.selection import ByMask, Selection
 
 @configclass
 class RigidObjectCollectionCfg:
+    """Several rigid objects that are read and written together."""
+
     rigid_objects: dict[str, RigidObjectCfg] = MISSING
+    """The objects by name, in the order of the collection's columns."""
 
     def check(self) -> None:
         if not self.rigid_objects or not all(isinstance(each, RigidObjectCfg) for each in self.rigid_objects.values()):
@@ -29,15 +32,18 @@ class RigidObjectCollectionCfg:
 
 @dataclass(frozen=True)
 class RigidObjectCollectionData:
-    """`[N, M]` views that stay live."""
+    """The state of a collection's `M` objects, in views that stay live. `_w` means the world's frame."""
 
     body_link_pose_w: ProxyArray
+    """`[N, M, 7]`: each object's position, m, then its xyzw orientation."""
     body_pos_w: ProxyArray
+    """`[N, M, 3]`: the positions alone."""
     body_quat_w: ProxyArray
+    """`[N, M, 4]`: the orientations alone."""
     body_vel_w: ProxyArray
-    """Linear at the centre of mass, then angular."""
+    """`[N, M, 6]`: the velocity of each centre of mass, m/s, then the angular velocity, rad/s."""
     default_body_pose: ProxyArray
-    """In the env's frame."""
+    """`[N, M, 7]`: the poses after a reset, measured from the env's origin."""
 
 
 @wp.func(inline=True)
@@ -54,7 +60,12 @@ def _gather(
 
 
 class RigidObjectCollection(Writable):
-    """`collection[name]` is one of the objects, for its mass, its friction and the rest."""
+    """`M` rigid objects as one asset. `collection[name]` is one of them, for its mass, its friction and the rest.
+
+    `write_body_pose_to_sim_index(body_poses=...)` takes `[N, M, 7]` poses in the world, and
+    `write_body_velocity_to_sim_index(body_velocities=...)` takes `[N, M, 6]`. Both have `_mask` forms, as on
+    `BaseArticulation`.
+    """
 
     write_body_pose_to_sim_index, write_body_pose_to_sim_mask = writers(
         "body", "`[N, M, 7]`, in the world.", body_poses="root_pose"
@@ -86,6 +97,7 @@ class RigidObjectCollection(Writable):
 
     @property
     def data(self) -> RigidObjectCollectionData:
+        """The objects' poses and velocities. They exist from the first `sim.reset()` on."""
         if self._data is None:
             raise LifecycleError("A collection has no data before the first sim.reset().")
         return self._data

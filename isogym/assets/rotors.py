@@ -31,21 +31,21 @@ class RotorsCfg:
     prim_path: str = MISSING
     """The body that carries them. A robot's own path stands for its root."""
     positions: list[Vec3] = MISSING
-    """Of each hub, in that body's frame, m."""
+    """The position of each hub in that body's frame, m."""
     directions: list[int] = MISSING
     """1 for a rotor that turns anticlockwise, seen from where its axis points, and -1 for one that turns clockwise."""
     thrust_coefficient: float = MISSING
     """The thrust is this times the square of the speed, N / (rad/s)²."""
     max_speed: float = MISSING
-    """rad/s."""
+    """A rotor's top speed, rad/s."""
     torque_ratio: float = 0.0
     """The torque on the body, against the rotor's turning, over the thrust, m."""
     time_constant: float = 0.0
-    """Of the first-order lag by which a speed follows its target, s."""
+    """The time constant of the first-order lag by which a speed follows its target, s."""
     drag_coefficients: tuple[float, float] = (0.0, 0.0)
-    """The force against a hub's velocity, across its axis and along it, N / (m/s) / (rad/s)."""
+    """The force against a hub's velocity, across its axis and along it, per m/s and per rad/s of the rotor, N."""
     axes: list[Vec3] | None = None
-    """Along which each pushes, in the body's frame. None is its Z for all."""
+    """The direction in which each pushes, in the body's frame. None is its Z for all."""
 
     def check(self) -> None:
         for name in ("positions", "directions", "axes"):
@@ -71,16 +71,20 @@ class RotorsCfg:
 
 @wp.struct
 class RotorsState:
-    """`[env, rotor]`, unless a field says otherwise."""
+    """The arrays of `Rotors`, as Warp functions take them. Index with `[env, rotor]`, unless a field says otherwise."""
 
     target_speed: wp.array2d[float]
-    """rad/s. It counts as 0 below that, and as `max_speed` above that."""
+    """The speed that a rotor tends to, rad/s. It is clamped between 0 and `max_speed` when it is used."""
     speed: wp.array2d[float]
+    """The present speed, rad/s. It is positive for either direction."""
     thrust_coefficient: wp.array2d[float]
+    """The thrust over the squared speed, N / (rad/s)². It starts as the cfg's."""
     time_constant: wp.array2d[float]
+    """The lag of the speed, s. It starts as the cfg's."""
     effects: wp.array[wp.vec4]
     """`[rotor]`: the rows of `Rotors.effects`."""
     max_speed: float
+    """The cfg's top speed, rad/s."""
 
 
 @wp.struct
@@ -143,9 +147,10 @@ def _as_one_body(model: ArticulationModel, frame: int) -> Solid:
 
 
 class Rotors:
-    """`data` has the `[N, R]` fields of `RotorsState` as `ProxyArray`s. A reset stops the rotors."""
+    """`R` propellers on one body, which push it through its external wrench."""
 
     data: Any
+    """The `[N, R]` fields of `RotorsState`, as `ProxyArray`s."""
     effects: np.ndarray
     """`[R, 4]`: how a squared speed of 1 (rad/s)² accelerates the whole robot, with its nominal masses and its joints
     at zero. The columns are along the body's Z, m/s², and about its X, Y and Z, rad/s²."""
@@ -192,20 +197,23 @@ class Rotors:
         return robot, body
 
     def set_speed_target_index(self, target: ArrayLike, env_ids: Ids = None) -> None:
-        """`[envs, R]`, rad/s."""
+        """Sets the speeds that these envs' rotors tend to, `[envs, R]`, rad/s."""
         self.sim.require_built()
         ByIndex(env_ids).assign(target=(self.data.target_speed.torch, target))
 
     def write_speed_to_sim_index(self, speed: ArrayLike, env_ids: Ids = None) -> None:
-        """`[envs, R]`, rad/s. The targets stay as they are."""
+        """Sets these envs' present speeds, `[envs, R]`, rad/s. The targets stay as they are."""
         self.sim.require_built()
         ByIndex(env_ids).assign(speed=(self.data.speed.torch, speed))
 
     def reset(self, env_ids: Ids = None, env_mask: ArrayLike = None) -> None:
+        """Stops the rotors of these envs, or of all."""
         self.sim.dispatcher.replay(self.issue_reset, self.sim.select_envs(env_ids, env_mask))
 
     def issue_reset(self, envs: ProxyArray) -> None:
+        """Sends the work of `reset` to the dispatcher, for an `[N]` mask."""
         self.sim.dispatcher.run(_stop, self.state, where=envs)
 
     def saved_arrays(self) -> Saved:
+        """The arrays that a snapshot keeps, by name."""
         return saved_fields(self.state, *_BY_ENV)

@@ -31,18 +31,22 @@ _DAMPING, _STIFFNESS, _INTEGRAL = 0.6, 0.15, 0.01
 
 @configclass
 class SurfaceGripperCfg:
+    """A suction cup on one body. It takes the nearest dynamic rigid object in front of it, and holds it as it lies."""
+
     prim_path: str = MISSING
     """The body that carries the cup."""
     position: tuple[float, float, float] = (0.0, 0.0, 0.0)
-    """Of the cup's face, in that body's frame."""
+    """The centre of the cup's face, in that body's frame, m."""
     direction: tuple[float, float, float] = (0.0, 0.0, 1.0)
+    """The way that the cup faces, in that body's frame."""
     max_grip_distance: float = 0.02
-    """It takes the nearest dynamic rigid object within this along its direction, and keeps it as it lies."""
+    """How far along `direction` it reaches, m."""
     coaxial_force_limit: float = 50.0
-    """It lets go when it must pull harder, N."""
+    """It lets go when holding takes a stronger pull along `direction` than this, N."""
     shear_force_limit: float = 50.0
+    """It lets go when holding takes a stronger force across `direction` than this, N."""
     retry_interval: float = 0.2
-    """After that, it takes nothing for this long, s."""
+    """How long it takes nothing after it has lost an object, s."""
 
     def check(self) -> None:
         require_vector(3, position=self.position, direction=self.direction)
@@ -53,18 +57,24 @@ class SurfaceGripperCfg:
 
 @wp.struct
 class SurfaceGripperState:
+    """The arrays of a `SurfaceGripper`, as Warp functions take them. Index with `[env]`."""
+
     command: wp.array[float]
-    """Above 0.3 it closes, below -0.3 it opens, and between it stays as it is."""
+    """Above 0.3 turns the suction on, and below -0.3 turns it off. Between them it stays as it is."""
     state: wp.array[float]
+    """-1 when it is open, 0 when it is on but empty, and 1 when it holds."""
     held: wp.array[int]
-    """An index into the gripper's `objects`, while its state is CLOSED."""
+    """The held object's index in the gripper's `objects`. It has a meaning only while `state` is 1."""
     force: wp.array[wp.vec3]
-    """On the object, in world axes."""
+    """The force on the held object, in world axes, N."""
     grasp: wp.array[wp.transform]
-    """The object in the carrying body's frame."""
+    """The held object's pose in the carrying body's frame."""
     integral: wp.array[wp.spatial_vector]
+    """The integral term of the servo that holds the object, m and rad."""
     wait: wp.array[float]
+    """The time left of `retry_interval`, s."""
     nearest: wp.array[float]
+    """Within a step, the length of the ray that looks for an object, m."""
     others: wp.array2d[wp.spatial_vector]
     """The external wrenches that it added to: on the carrier, then on the object."""
 
@@ -186,9 +196,10 @@ def _open(env: int, own: SurfaceGripperState) -> None:
 
 
 class SurfaceGripper:
-    """`data` has each field of `SurfaceGripperState` as a `ProxyArray`."""
+    """A suction cup, which holds a rigid object through external wrenches."""
 
     data: Any
+    """Each field of `SurfaceGripperState`, as a `ProxyArray`."""
 
     def __init__(self, cfg: SurfaceGripperCfg) -> None:
         validate(cfg)
@@ -239,19 +250,23 @@ class SurfaceGripper:
             self.sim.dispatcher.run(_withdraw, self.state, self._cup, self._robot.state, index, item.state)
 
     def set_grippers_command_index(self, states: ArrayLike, env_ids: Ids = None) -> None:
-        """Above 0.3 closes, and below -0.3 opens."""
+        """Sets these envs' commands, `[envs]`. Above 0.3 turns the suction on, and below -0.3 turns it off."""
         self.sim.require_built()
         ByIndex(env_ids).assign(states=(self.data.command.torch, states))
 
     set_grippers_command = set_grippers_command_index
+    """Another name for `set_grippers_command_index`."""
 
     def reset(self, env_ids: Ids = None, env_mask: ArrayLike = None) -> None:
+        """Opens the gripper in these envs, or in all."""
         self.sim.dispatcher.replay(self.issue_reset, self.sim.select_envs(env_ids, env_mask))
 
     def issue_reset(self, envs: ProxyArray) -> None:
+        """Sends the work of `reset` to the dispatcher, for an `[N]` mask."""
         self.sim.dispatcher.run(_open, self.state, where=envs)
 
     def saved_arrays(self) -> Saved:
+        """The arrays that a snapshot keeps, by name."""
         return saved_fields(self.state, "command", "state", "held", "force", "grasp", "integral", "wait")
 
 

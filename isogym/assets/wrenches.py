@@ -116,10 +116,11 @@ class BodyWrenches:
 
 
 class WrenchComposer:
-    """Values are `[envs, bodies, 3]`, in N, N m and m, in the link's frame or, if `is_global`, the world's.
+    """Sets external forces and torques on a robot's links. The robot has a permanent and an instantaneous one.
 
-    Forces act at `positions`, or else at each link's centre of mass. A global position stays where it is as the link
-    moves. The `_mask` forms take full-size values.
+    Values are `[envs, bodies, 3]`, in N, N m and m, in the link's frame or, if `is_global`, the world's. Forces act at
+    `positions`, or else at each link's centre of mass. A global position stays where it is as the link moves. The
+    `_mask` forms take full-size values.
     """
 
     def __init__(self, data: ArticulationData, wrenches: BodyWrenches, is_permanent: bool) -> None:

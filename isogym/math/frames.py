@@ -17,14 +17,20 @@ from isogym.math.rotations import (
 def combine_frame_transforms(
     t01: Tensor, q01: Tensor, t12: Tensor | None = None, q12: Tensor | None = None
 ) -> tuple[Tensor, Tensor]:
-    """Frame 2 in frame 0."""
+    """The pose of frame 2 in frame 0, from that of 1 in 0 and that of 2 in 1.
+
+    `t` is a position, `[..., 3]`, and `q` a quaternion, `[..., 4]`. None is no offset.
+    """
     return t01 if t12 is None else t01 + quat_apply(q01, t12), q01 if q12 is None else quat_mul(q01, q12)
 
 
 def subtract_frame_transforms(
     t01: Tensor, q01: Tensor, t02: Tensor | None = None, q02: Tensor | None = None
 ) -> tuple[Tensor, Tensor]:
-    """Frame 2 in frame 1."""
+    """The pose of frame 2 in frame 1, from those of 1 and of 2 in frame 0.
+
+    `t` is a position, `[..., 3]`, and `q` a quaternion, `[..., 4]`. Without frame 2, it is frame 0 in frame 1.
+    """
     q10 = quat_inv(q01)
     return quat_apply(q10, -t01 if t02 is None else t02 - t01), q10 if q02 is None else quat_mul(q10, q02)
 
@@ -32,7 +38,10 @@ def subtract_frame_transforms(
 def compute_pose_error(
     t01: Tensor, q01: Tensor, t02: Tensor, q02: Tensor, rot_error_type: str = "axis_angle"
 ) -> tuple[Tensor, Tensor]:
-    """The move and the turn from frame 1 to frame 2, in frame 0. The turn is an "axis_angle" vector or a "quat"."""
+    """The translation and the rotation that take frame 1 to frame 2, in the axes of frame 0.
+
+    The rotation is a vector, `[..., 3]` in radians, for "axis_angle", or a quaternion for "quat".
+    """
     if rot_error_type not in ["quat", "axis_angle"]:
         raise ValueError("rot_error_type must be 'quat' or 'axis_angle'.")
     turn = quat_mul(q02, quat_inv(q01))

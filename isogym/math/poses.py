@@ -9,24 +9,24 @@ from isogym.math.rotations import matrix_from_quat, quat_box_minus, quat_from_ma
 
 
 def make_pose(pos: Tensor, rot: Tensor) -> Tensor:
-    """From positions `[..., 3]` and rotation matrices `[..., 3, 3]`."""
+    """Homogeneous matrices `[..., 4, 4]`, from positions `[..., 3]` and rotation matrices `[..., 3, 3]`."""
     last_row = torch.cat([torch.zeros_like(pos), torch.ones_like(pos[..., :1])], dim=-1)
     return torch.cat([torch.cat([rot, pos[..., None]], dim=-1), last_row[..., None, :]], dim=-2)
 
 
 def unmake_pose(pose: Tensor) -> tuple[Tensor, Tensor]:
-    """The position and the rotation matrix, as views."""
+    """The position `[..., 3]` and the rotation matrix `[..., 3, 3]` of poses `[..., 4, 4]`, as views."""
     return pose[..., :3, 3], pose[..., :3, :3]
 
 
 def pose_inv(pose: Tensor) -> Tensor:
-    """The parent's frame, seen from the child's."""
+    """The inverse of poses `[..., 4, 4]`: the parent's frame, seen from the child's."""
     back = pose[..., :3, :3].transpose(-1, -2)
     return make_pose(-(back @ pose[..., :3, 3:])[..., 0], back)
 
 
 def pose_in_A_to_pose_in_B(pose_in_A: Tensor, pose_A_in_B: Tensor) -> Tensor:
-    """The same pose, seen from frame B."""
+    """A pose `[..., 4, 4]` in frame B, from the pose in frame A and that of A in B."""
     return pose_A_in_B @ pose_in_A
 
 

@@ -68,22 +68,22 @@ def _between(lower: Bound, upper: Bound, share: Tensor) -> Tensor:
 
 
 def sample_uniform(lower: Bound, upper: Bound, size: Size, device: Device) -> Tensor:
-    """Evenly between the bounds, which broadcast against `size`."""
+    """A tensor of shape `size`, uniform between the bounds, which broadcast against it."""
     return _between(lower, upper, _unit(size, device))
 
 
 def sample_log_uniform(lower: Bound, upper: Bound, size: Size, device: Device) -> Tensor:
-    """Between positive bounds, evenly in the logarithm."""
+    """A tensor of shape `size` between positive bounds, whose logarithm is uniform."""
     return sample_uniform(_log(lower), _log(upper), size, device).exp()
 
 
 def sample_gaussian(mean: Bound, std: Bound, size: Size, device: Device) -> Tensor:
-    """From normal distributions, whose parameters broadcast against `size`."""
+    """A tensor of shape `size` from normal distributions, whose parameters broadcast against it."""
     return _plus(_times(torch.randn(_shape(size), device=_device(device)), std), mean)
 
 
 def sample_triangle(lower: float, upper: float, size: Size, device: Device) -> Tensor:
-    """With a density that grows evenly from zero at the middle to its largest at both bounds."""
+    """A tensor of shape `size`, whose density grows linearly from zero at the middle to its most at both bounds."""
     signed = 2 * _unit(size, device) - 1
     return _between(lower, upper, (signed.sign() * signed.abs().sqrt() + 1) / 2)
 
@@ -105,17 +105,17 @@ def sample_cylinder(radius: float, h_range: tuple[float, float], size: Size, dev
 
 
 def default_orientation(num: int, device: Device) -> Tensor:
-    """`[num, 4]` quaternions that turn nothing."""
+    """`[num, 4]` identity quaternions, (0, 0, 0, 1)."""
     return torch.cat([torch.zeros(num, 3, device=_device(device)), torch.ones(num, 1, device=_device(device))], dim=-1)
 
 
 def random_orientation(num: int, device: Device) -> Tensor:
-    """Quaternions spread evenly over all rotations."""
+    """`[num, 4]` quaternions, uniform over all rotations."""
     return normalize(torch.randn(num, 4, device=_device(device)))
 
 
 def random_yaw_orientation(num: int, device: Device) -> Tensor:
-    """Quaternions spread evenly over the turns about Z."""
+    """`[num, 4]` quaternions, uniform over the rotations about Z."""
     half = math.pi * _unit(num, device)
     return torch.stack([torch.zeros_like(half), torch.zeros_like(half), half.sin(), half.cos()], dim=-1)
 

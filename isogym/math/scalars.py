@@ -12,12 +12,12 @@ def wrap_to_pi(angles: Tensor) -> Tensor:
 
 
 def normalize(x: Tensor, eps: float = 1e-9) -> Tensor:
-    """To length 1 along the last dimension. Zero stays zero."""
+    """Scales vectors to length 1 along the last dimension. Zero stays zero."""
     return x / torch.linalg.vector_norm(x, dim=-1, keepdim=True).clamp(min=eps)
 
 
 def saturate(x: Tensor, lower: Tensor, upper: Tensor) -> Tensor:
-    """Clamped to [lower, upper]."""
+    """Clamps `x` to [lower, upper]."""
     return torch.clamp(x, lower, upper)
 
 
@@ -27,10 +27,10 @@ def copysign(mag: float, other: Tensor) -> Tensor:
 
 
 def scale_transform(x: Tensor, lower: Tensor, upper: Tensor) -> Tensor:
-    """From [lower, upper] to [-1, 1]."""
+    """Maps `x` linearly from [lower, upper] onto [-1, 1]."""
     return (2 * x - lower - upper) / (upper - lower)
 
 
 def unscale_transform(x: Tensor, lower: Tensor, upper: Tensor) -> Tensor:
-    """From [-1, 1] to [lower, upper]."""
+    """Maps `x` linearly from [-1, 1] onto [lower, upper]."""
     return lower + (x + 1) * (upper - lower) / 2

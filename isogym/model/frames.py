@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 
 def pose_matrix(position: ArrayLike = (0, 0, 0), xyzw: ArrayLike = (0, 0, 0, 1)) -> np.ndarray:
-    """From a position and a quaternion of any length. A zero quaternion is no turn."""
+    """The 4x4 pose with a position and a quaternion of any length. A zero quaternion is no rotation."""
     quat = np.array(xyzw, dtype=float)
     x, y, z, w = quat / length if (length := np.linalg.norm(quat)) >= 1e-10 or np.isnan(length) else (0, 0, 0, 1)
     pose = np.eye(4)
@@ -21,7 +21,7 @@ def pose_matrix(position: ArrayLike = (0, 0, 0), xyzw: ArrayLike = (0, 0, 0, 1))
 
 
 def pose_vector(pose: np.ndarray) -> np.ndarray:
-    """Position, then an xyzw quaternion whose largest part is positive."""
+    """A 4x4 pose as `[7]`: its position, then an xyzw quaternion whose largest part is positive."""
     turn = np.asarray(pose[:3, :3], dtype=float)
     trace, skew = turn.trace(), turn - turn.T
     # Each row of 4 q qᵀ is a multiple of q. The one with the largest diagonal loses least to rounding.
@@ -33,7 +33,7 @@ def pose_vector(pose: np.ndarray) -> np.ndarray:
 
 
 def axis_frame(axis: ArrayLike, position: ArrayLike = (0, 0, 0)) -> tuple[np.ndarray, int]:
-    """A frame, and which of its axes lies along `axis`. It is turned only if it must be."""
+    """A 4x4 frame at `position`, and which of its axes (0, 1 or 2) lies along `axis`. It turns only if it must."""
     along = np.divide(axis, np.linalg.norm(axis))
     nearest = int(np.argmax(along))
     return pose_matrix(position, (*np.cross(np.eye(3)[nearest], along), 1 + along[nearest])), nearest

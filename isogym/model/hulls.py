@@ -10,8 +10,9 @@ from isogym.errors import ConfigError
 logger = logging.getLogger("isogym")
 
 MAX_HULL_VERTICES = 64
-"""The most that PhysX takes on a GPU. By default, a hull that has no more keeps them all."""
+"""The most vertices that PhysX takes in a hull on a GPU. By default, a hull that has no more keeps them all."""
 MOST_FITTED_VERTICES = 1024
+"""The most vertices that `fitted_hull` gives."""
 _TOLERANCE, _SHARE_OF_SIZE = 1e-3, 0.005
 _CANDIDATE_FACES = 6
 _CHUNK = 2048
@@ -95,7 +96,7 @@ def _distances_outside(vertices: np.ndarray, points: np.ndarray) -> tuple[np.nda
 
 
 def hull_faces(vertices: np.ndarray) -> np.ndarray:
-    """Triangles that wind anticlockwise from outside."""
+    """The convex hull's triangles, `[T, 3]` indices into `vertices`, anticlockwise from outside."""
     from scipy.spatial import ConvexHull
 
     hull = ConvexHull(vertices)
@@ -105,7 +106,7 @@ def hull_faces(vertices: np.ndarray) -> np.ndarray:
 
 
 def hull_solid(vertices: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-    """Volume, centre, and inertia at unit density."""
+    """The volume, the centre and the inertia at unit density of the convex hull of `[V, 3]` points."""
     from trimesh.triangles import mass_properties
 
     solid = mass_properties(vertices[hull_faces(vertices)])

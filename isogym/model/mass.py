@@ -8,7 +8,7 @@ from isogym.model.hulls import hull_solid
 from isogym.model.shapes import SCENERY, Shape
 
 Solid = tuple[float, np.ndarray, np.ndarray]
-"""Mass, centre of mass, and inertia about it."""
+"""A mass, its centre `[3]`, and its 3x3 inertia about that centre."""
 
 
 def shape_solid(shape: Shape) -> Solid:
@@ -34,13 +34,13 @@ def _primitive(shape: Shape) -> tuple[float, np.ndarray]:
 
 
 def moved(part: Solid, pose: np.ndarray) -> Solid:
-    """In the frame in which its own has this pose."""
+    """A solid in its parent's frame, given the 4x4 `pose` of its own frame there."""
     mass, centre, inertia = part
     return mass, pose[:3, :3] @ centre + pose[:3, 3], pose[:3, :3] @ inertia @ pose[:3, :3].T
 
 
 def combined(parts: list[Solid]) -> Solid:
-    """Parts that share a frame, as one."""
+    """The one solid that several make, which are all given in the same frame."""
     total = sum(mass for mass, _, _ in parts)
     com, inertia = np.zeros(3), np.zeros((3, 3))
     if total:

@@ -40,6 +40,7 @@ MechanismFeature = Literal[
     "link lengths by env",
 ]
 MECHANISM_FEATURES: frozenset[MechanismFeature] = frozenset(get_args(MechanismFeature))
+"""The features that whole files bring beyond plain robots, such as tendons, closed loops and fluids."""
 
 
 def _without(path: str, word: str) -> str:
@@ -47,7 +48,7 @@ def _without(path: str, word: str) -> str:
 
 
 def mechanism_features(scene: "SceneModel") -> Iterator[tuple[MechanismFeature, str]]:
-    """Each with how to do without it."""
+    """Those of `MECHANISM_FEATURES` that a scene needs, each with advice on how to do without it."""
     yield from _of_bodies_and_joints(scene)
     yield from _of_scenery(scene)
     for pair in scene.contact_pairs.values():

@@ -7,7 +7,7 @@ from isogym.errors import ConfigError, unknown_name
 from isogym.model.articulation import ArticulationModel
 
 Order = str | Sequence[str]
-"""The file's "depth_first", "breadth_first", or every name once."""
+"""A numbering of joints or bodies: the file's "depth_first", "breadth_first", or a list with every name once."""
 
 RULES = ("depth_first", "breadth_first")
 

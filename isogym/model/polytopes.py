@@ -10,7 +10,10 @@ _PARALLEL = 0.01
 
 @dataclass(frozen=True)
 class Polytope:
-    """MuJoCo picks its points of contact by the order of the faces and of their corners, so a file's order is kept."""
+    """A convex hull with polygons for faces.
+
+    MuJoCo picks its points of contact by the order of the faces and of their corners, so a file's order is kept.
+    """
 
     points: np.ndarray
     """`[n, 3]`, m. One that lies within a nearly flat face is no face's corner."""

@@ -12,7 +12,7 @@ Y_TO_Z = pose_matrix(xyzw=(1, 0, 0, 1))
 
 
 def joint_motion(joint: Joint, position: float) -> np.ndarray:
-    """What the joint does to its body, in the body's frame."""
+    """The 4x4 transform by which a joint at `position` moves its body, in the body's frame."""
     axis = np.eye(3)[joint.axis]
     turn = (*axis * np.sin(position / 2), np.cos(position / 2))
     local = pose_matrix(axis * position) if joint.kind == "prismatic" else pose_matrix(xyzw=turn)
@@ -20,7 +20,7 @@ def joint_motion(joint: Joint, position: float) -> np.ndarray:
 
 
 def rest_poses(model: ArticulationModel) -> list[np.ndarray]:
-    """Each body's in the root's frame, with the joints at zero."""
+    """Each body's 4x4 pose in the root's frame, with the joints at zero."""
     poses = [np.eye(4)]
     for body in model.bodies[1:]:
         poses.append(poses[body.parent] @ body.pose)
@@ -28,7 +28,7 @@ def rest_poses(model: ArticulationModel) -> list[np.ndarray]:
 
 
 def bake_references(model: ArticulationModel) -> None:
-    """From poses at each joint's reference position to poses at zero."""
+    """Changes, in place, poses that are given at each joint's reference position into poses at zero."""
     for index, joint in enumerate(model.joints):
         if joint.reference:
             motion = joint_motion(joint, joint.reference)
@@ -39,7 +39,7 @@ def bake_references(model: ArticulationModel) -> None:
 
 
 def turn_y_up_to_z_up(model: ArticulationModel) -> None:
-    """The robot already stands upright. This gives each link the axes that it would have in a file with Z up."""
+    """Gives each link of an upright robot from a Y-up file, in place, the axes that it would have in a Z-up file."""
     for body in model.bodies:
         body.pose = (Y_TO_Z if body.parent >= 0 else np.eye(4)) @ body.pose @ Y_TO_Z.T
         body.joint_frame = Y_TO_Z @ body.joint_frame
@@ -56,7 +56,7 @@ def turn_y_up_to_z_up(model: ArticulationModel) -> None:
 
 
 def merge_fixed_joints(model: ArticulationModel, but: Collection[str] = ()) -> None:
-    """Each welded link becomes part of its parent, but for those at these paths."""
+    """Makes each welded link part of its parent, in place, except those whose paths are in `but`."""
     moving, kept = {0, *(joint.body for joint in model.joints)}, list[Body]()
     places = {-1: (-1, np.eye(4))}
     for index, body in enumerate(model.bodies):

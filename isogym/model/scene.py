@@ -50,7 +50,7 @@ Feature = Literal[
     "compliance by shape",
     MechanismFeature,
 ]
-"""What only some backends simulate."""
+"""Something that only some backends simulate."""
 
 SURFACE_FEATURES: dict[Feature, Callable[[Surface], object]] = {
     "torsional friction": lambda surface: surface.torsional_friction and not surface.frictionless,
@@ -60,12 +60,15 @@ SURFACE_FEATURES: dict[Feature, Callable[[Surface], object]] = {
     "contact margins": lambda surface: surface.margin,
     "compliance by shape": lambda surface: surface.compliance or surface.spring,
 }
-"""Each with whether a surface needs it. Many files state these, so a backend that lacks one warns, and goes on."""
+"""The features of surfaces, each with a test of whether one needs it.
+
+Many files state these, so a backend that lacks one warns, and goes on.
+"""
 
 OPTIONAL_FEATURES: frozenset[Feature] = frozenset(
     [*SURFACE_FEATURES, "contact pairs", "ground filters", "compliance by joint", "load friction"]
 )
-"""Those that a backend may always go on without, after a warning."""
+"""The features that a backend may always go on without, after a warning."""
 
 ShapePairs = dict[tuple[int, int], list[tuple[int, int]]]
 """For two articulations, or one twice, the pairs of their shapes. Each is given by its index."""
@@ -73,12 +76,19 @@ ShapePairs = dict[tuple[int, int], list[tuple[int, int]]]
 
 @dataclass
 class Deformable:
-    """At rest, in the env's frame. Cloth has no tetrahedra. The other fields are `DeformableBodyMaterialCfg`'s."""
+    """A cloth or a soft body at rest, whose prim is at `path`.
+
+    `youngs_modulus`, `poissons_ratio`, `density`, `damping`, `friction` and `thickness` are those of its
+    `DeformableBodyMaterialCfg`.
+    """
 
     path: str
     points: np.ndarray
+    """`[P, 3]`: its nodes in the env's frame, m."""
     triangles: np.ndarray
+    """`[T, 3]`: its surface, as indices into `points`."""
     tetrahedra: np.ndarray
+    """`[V, 4]`: its volume, as indices into `points`. Cloth has none."""
     youngs_modulus: float
     poissons_ratio: float
     density: float
@@ -89,31 +99,38 @@ class Deformable:
 
 @dataclass
 class SceneModel:
-    """One env."""
+    """All that one env holds, as read from the stage. A backend builds its engine from this.
+
+    `tendons`, `equalities`, `sites`, `cameras` and `keyframes` list those of all its files.
+    """
 
     articulations: dict[str, ArticulationModel]
-    """By prim path."""
+    """The robots and rigid objects, by prim path."""
     ground: Ground | None
+    """The plane or terrain that all envs share, if any."""
     contact_compliance: Compliance
+    """How a contact yields, where its surfaces state nothing."""
     limit_compliance: Compliance
+    """How a joint limit yields, where its joint states nothing."""
 
     collision_filters: CollisionFilters = field(default_factory=list)  # type: ignore[assignment]
     """Pairs of prim paths in two articulations, or in one and the ground. What lies under them never touches."""
     deformables: dict[str, Deformable] = field(default_factory=dict)
+    """The cloths and soft bodies, by prim path."""
 
     actuators: list[Actuator] = field(default_factory=list)
-    """In the order of their controls: file by file, and in each as it lists them."""
+    """The files' own actuators, in the order of their controls: file by file, and in each as it lists them."""
     tendons: list[Tendon] = field(default_factory=list)
     equalities: list[Equality] = field(default_factory=list)
     contact_pairs: dict[frozenset[str], ContactPair] = field(default_factory=dict)
-    """By the paths of their two surfaces."""
+    """The contacts that a file states outright, by the paths of their two surfaces."""
     sites: list[Site] = field(default_factory=list)
     cameras: list[Camera] = field(default_factory=list)
     keyframes: list[Keyframe] = field(default_factory=list)
     options: Options | None = None
-    """Those of the first file that states any."""
+    """The options of the first file that states any."""
     optional_features: frozenset[Feature] = OPTIONAL_FEATURES
-    """Those that a backend may go on without in this scene, after a warning."""
+    """The features that a backend may go on without in this scene, after a warning."""
 
     def __setattr__(self, name: str, value: Any) -> None:
         is_list = name == "collision_filters" and not isinstance(value, CollisionFilters)
@@ -135,7 +152,7 @@ class SceneModel:
         raise ConfigError(f"{path} is no body of the scene.")
 
     def joint_at(self, path: str) -> tuple[int, int]:
-        """The indices of its articulation and of the joint, as now numbered. Of a ball, the first of the three."""
+        """The indices of the articulation and of the joint with this path. For a ball, the first of the three."""
         for articulation, model in enumerate(self.articulations.values()):
             for index, joint in enumerate(model.joints):
                 if joint.path == path:
@@ -143,14 +160,14 @@ class SceneModel:
         raise ConfigError(f"{path} is no joint of the scene that moves.")
 
     def tendon_at(self, path: str) -> int:
-        """Its index in `tendons`."""
+        """The index in `tendons` of the one with this path."""
         for index, tendon in enumerate(self.tendons):
             if tendon.path == path:
                 return index
         raise ConfigError(f"{path} is no tendon of the scene.")
 
     def articulations_of(self, part: Actuator | Tendon | Equality) -> list[int]:
-        """The indices of those that it acts on, each once, in the order in which it names them."""
+        """The indices of the articulations that a part acts on, each once, in the order in which it names them."""
         found: list[int] = []
         for each in _references(part):
             if isinstance(each, Site):
@@ -162,11 +179,11 @@ class SceneModel:
         return [each for each in dict.fromkeys(found) if each >= 0]
 
     def anchors_of(self, part: Actuator | Tendon | Equality) -> list[Site]:
-        """The frames that it names itself."""
+        """The sites that a part names itself, and not through a tendon."""
         return [each for each in _references(part) if isinstance(each, Site)]
 
     def acting_tendons(self) -> list[Tendon]:
-        """Those that exert a force, their own or an actuator's or an active equality's."""
+        """The tendons that exert a force: their own, an actuator's or an active equality's."""
         users = [*self.actuators, *(each for each in self.equalities if each.active)]
         used = {each[1] for user in users for each in _references(user) if not isinstance(each, Site)}
         return [tendon for tendon in self.tendons if tendon.is_passive or tendon.path in used]
@@ -176,6 +193,7 @@ class SceneModel:
         return self.contact_pairs.get(frozenset((first.path, second.path)))
 
     def touches_ground(self, shape: Shape) -> bool:
+        """Whether there is a ground, and no filter keeps this shape from it."""
         return self.ground is not None and not self.is_filtered(shape, self.ground)
 
     def touching_pairs(self) -> ShapePairs:
@@ -192,12 +210,13 @@ class SceneModel:
         return {robots: shapes for robots, shapes in sorted(pairs.items()) if shapes}
 
     def is_filtered(self, first: Shape | Ground, second: Shape | Ground) -> bool:
+        """Whether a collision filter keeps two surfaces apart. A contact pair overrules the filters."""
         if not self.collision_filters or self.contact_pair(first, second):
             return False
         return self.collision_filters.keep_apart(first.path, second.path)
 
     def touching_surfaces(self) -> list[tuple[Shape, Shape | Ground]]:
-        """The same pairs, and each shape that can touch the ground with it."""
+        """The shapes of `touching_pairs`, and then each shape that can touch the ground, paired with it."""
         models = list(self.articulations.values())
         pairs: list[tuple[Shape, Shape | Ground]] = [
             (models[a].shapes[i], models[b].shapes[j]) for (a, b), own in self.touching_pairs().items() for i, j in own
@@ -206,18 +225,18 @@ class SceneModel:
         return pairs + [(shape, self.ground) for shape in shapes if self.ground]
 
     def can_bounce(self, model: ArticulationModel) -> bool:
-        """False where all that its shapes can touch is a ground whose mode cancels their restitution."""
+        """Whether restitution can act on a robot. It cannot if it touches only a ground whose mode cancels it."""
         index = [each.path for each in self.articulations.values()].index(model.path)
         if not (ground := self.ground) or ground.restitution or any(index in both for both in self.touching_pairs()):
             return True
         return any(contact_rules(shape, ground)[1] in ("average", "max", "first") for shape in model.shapes)
 
     def body_paths(self) -> list[str]:
-        """In the order of one env's scene data."""
+        """Every body's prim path, in the order of one env's scene data."""
         return [body.path for robot in self.articulations.values() for body in robot.bodies]
 
     def body_scales(self, env: int) -> list[float]:
-        """In the same order."""
+        """The factor on each body's size in one env, in the order of `body_paths`."""
         return [robot.scale_in(env) for robot in self.articulations.values() for _ in robot.bodies]
 
     def surfaces(self) -> list[Shape | Ground]:
@@ -230,7 +249,7 @@ class SceneModel:
         return any(set(each.combine_modes) - {None, "max"} for each in self.surfaces())
 
     def features(self) -> dict[Feature, str]:
-        """Those that this scene needs, each with how to do without it."""
+        """The features that this scene needs, each with advice on how to do without it."""
         needed: dict[Feature, str] = {}
         colliding = [model for model in self.articulations.values() if model.shapes]
         for model in colliding:

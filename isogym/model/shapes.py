@@ -11,36 +11,43 @@ from isogym.model.polytopes import Polytope
 from isogym.model.surfaces import Surface
 
 ROUND = ("sphere", "capsule")
+"""The kinds of shape that are a point or a segment with a radius around it."""
 SCENERY = ("plane", "heightfield", "mesh")
-"""The kinds that only a still body may have."""
+"""The kinds of shape that only a still body may have."""
 
 
 @dataclass
 class Shape(Surface):
-    """A collider. Capsules and cylinders lie along their own Z axis, and a plane is all that lies under its Z = 0."""
+    """A collider, whose prim is at `path`."""
 
     path: str
     kind: Literal["sphere", "capsule", "cylinder", "box", "hull", "ellipsoid", "plane", "heightfield", "mesh"]
+    """A capsule or cylinder lies along its own Z axis, and a plane is all that lies under its Z = 0. A "hull" is
+    convex, and a "mesh" need not be.
+    """
     body: int
+    """The index of the body that carries it."""
     pose: np.ndarray
-    """In the body's frame."""
+    """4x4, in the body's frame."""
     size: tuple[float, ...]
     """(radius,) for a sphere, (radius, half length) for a capsule or cylinder, half extents for a box or ellipsoid.
 
     A height field has MuJoCo's: half its sides, the height that a 1 stands for, and the depth of its base.
     """
     friction: float
+    """The coefficient of sliding friction."""
     restitution: float
+    """From 0, for no bounce, to 1."""
     vertices: np.ndarray | None = None
-    """In the shape's frame. An ellipsoid has those of a hull, for the engines that lack it."""
+    """`[V, 3]`, in the shape's frame, m. An ellipsoid has those of a hull, for the engines that lack it."""
     triangles: np.ndarray | None = field(default=None, kw_only=True)
-    """Of a concave mesh or a height field, anticlockwise from outside."""
+    """`[T, 3]`: the faces of a concave mesh or a height field, anticlockwise from outside."""
     polytope: Polytope | None = field(default=None, kw_only=True)
-    """Of a hull whose file gives its faces. `vertices` may be only some of its points."""
+    """The faces of a hull whose file gives them. `vertices` may be only some of its points."""
     heights: np.ndarray | None = field(default=None, kw_only=True)
     """A height field's `[y, x]` grid, from 0 to 1."""
     turn: tuple[int, int] = field(default=(0, 1), kw_only=True)
-    """It is in the envs whose index leaves the first number when it is divided by the second."""
+    """(k, n): the shape exists only in the envs for which `env % n == k`."""
 
     def is_of(self, collider: str) -> bool:
         """Whether it is the collider at this path, or one of its parts."""
@@ -80,19 +87,23 @@ class HeightField:
     corners: np.ndarray
     """`[x, y, 4]` heights, at the cell's (0, 0), (1, 0), (0, 1) and (1, 1)."""
     origin: tuple[float, float]
-    """The least corner of the first cell."""
+    """The X and Y of the least corner of the first cell, m."""
     cell_size: float
+    """A cell's side, m."""
 
 
 @dataclass
 class Ground(Surface):
-    """What all envs share: a horizontal plane, or else a terrain."""
+    """What all envs stand on, at the prim `path`. Its `friction` and `restitution` are as on a `Shape`."""
 
     path: str
     height: float
+    """The plane's z, m."""
     friction: float
     restitution: float
     terrain: HeightField | None = None
+    """The heights of uneven ground. With None, the ground is a horizontal plane."""
 
     def is_within(self, path: str) -> bool:
+        """Whether it is the prim at this path, or lies under that."""
         return f"{self.path}/".startswith(f"{path}/")

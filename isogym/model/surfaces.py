@@ -12,9 +12,11 @@ from isogym.errors import ConfigError
 CombineMode = Literal["average", "min", "multiply", "max"]
 """How a contact joins its two surfaces' values. Where they name different modes, the later one here wins."""
 COMBINE_MODES: tuple[CombineMode, ...] = get_args(CombineMode)
+"""The combine modes, in rising order of precedence."""
 CombineModes = tuple[CombineMode | None, CombineMode | None]
 """A surface's, for friction and for restitution. None leaves the choice to the other surface."""
 LARGER = ("max", "max")
+"""The modes by which a contact takes the larger friction and the larger restitution. It is the default."""
 _LEAST_DAMPING = 1e-3
 """Of a spring, 1/s, so that its time constant is finite."""
 
@@ -29,25 +31,26 @@ class Compliance:
     time_constant: float = 0.02
     """Seconds in which a violation decays. An engine raises it to twice its step, where that is longer."""
     damping_ratio: float = 1.0
+    """At 1, a violation decays without overshoot. A smaller one makes the constraint stiffer, and lets it bounce."""
     impedance: float = 0.95
     """The share of an acceleration into the constraint that it resists at once, where it is first touched."""
     deep_impedance: float | None = None
     """The same share at a depth of `width` and beyond. None keeps `impedance` at every depth."""
     width: float = 0.001
-    """Metres, or radians for a hinge's limit."""
+    """The depth over which the impedance changes, m, or rad for a hinge's limit."""
     midpoint: float = 0.5
     """Where the two halves of the curve between the impedances meet, as a share of `width`."""
     power: float = 2.0
-    """Of each half of the curve. 1 makes it a straight line."""
+    """The exponent of each half of the curve. 1 makes it a straight line."""
 
     @property
     def solref(self) -> tuple[float, float]:
-        """MuJoCo's two numbers."""
+        """MuJoCo's `solref`: the time constant and the damping ratio."""
         return self.time_constant, self.damping_ratio
 
     @property
     def solimp(self) -> tuple[float, float, float, float, float]:
-        """MuJoCo's five numbers."""
+        """MuJoCo's `solimp`: the two impedances, the width, the midpoint and the power."""
         deep = self.impedance if self.deep_impedance is None else self.deep_impedance
         return self.impedance, deep, self.width, self.midpoint, self.power
 
@@ -67,7 +70,7 @@ class Compliance:
 
 
 RIGID = Compliance(time_constant=1e-4, impedance=0.9999)
-"""Of mimic joints and dry friction."""
+"""The all but rigid compliance of mimic joints and dry friction."""
 MUJOCO_COMPLIANCE = Compliance(impedance=0.9, deep_impedance=0.95)
 """MuJoCo's default `solref` and `solimp`."""
 
@@ -77,6 +80,7 @@ class Surface:
     """What a `Shape` and the `Ground` bring to a contact, besides their sliding friction and restitution."""
 
     combine_modes: CombineModes = (None, None)
+    """How a contact joins its friction, and its restitution, with the other surface's."""
     torsional_friction: float = 0.0
     """The most torque about the normal, over the normal force, m. Zero is none."""
     rolling_friction: float = 0.0
@@ -84,7 +88,7 @@ class Surface:
     frictionless: bool = False
     """No friction of any kind, as MuJoCo's `condim` of 1. A rough surface of equal priority overrules it."""
     compliance: Compliance | None = None
-    """None is the scene's."""
+    """How its contacts yield. None takes the scene's."""
     margin: float = 0.0
     """Metres. Two surfaces push each other once they are nearer than the sum of their margins."""
     priority: int = 0
@@ -105,17 +109,22 @@ class Surface:
         return self.torsional_friction or self.unused_friction[0], self.rolling_friction or self.unused_friction[1]
 
     def solref(self, default: Compliance) -> tuple[float, float]:
-        """MuJoCo's two numbers, in a scene with this compliance."""
+        """Its `solref` for MuJoCo, in a scene whose compliance is `default`."""
         return (-self.spring[0], -self.spring[1]) if self.spring else (self.compliance or default).solref
 
     def solimp(self, default: Compliance) -> tuple[float, float, float, float, float]:
-        """MuJoCo's five numbers, in a scene with this compliance."""
+        """Its `solimp` for MuJoCo, in a scene whose compliance is `default`."""
         return (self.compliance or default).solimp
 
 
 @dataclass(frozen=True)
 class ContactSurface:
-    """What two surfaces make together. Sliding friction and restitution vary by env, so it holds their rules."""
+    """What two surfaces make together.
+
+    Sliding friction and restitution vary by env, so it holds only their `friction_rule` and `restitution_rule`.
+    `torsional_friction`, `rolling_friction` and `margin` are as on a `Surface`. `time_constant`, `damping_ratio`,
+    `impedance`, `width`, `midpoint` and `power` are as on a `Compliance`.
+    """
 
     friction_rule: ContactRule
     restitution_rule: ContactRule
@@ -141,12 +150,17 @@ class ContactSurface:
 
 @dataclass
 class ContactPair:
-    """Two surfaces that touch by these values, whatever their own, and whatever filters there are."""
+    """Two surfaces that touch by these values, whatever their own, and whatever filters there are.
+
+    `torsional_friction`, `rolling_friction`, `margin` and `compliance` are as on a `Surface`.
+    """
 
     first: str
     """The path of a shape, or of the ground."""
     second: str
+    """The other surface's path."""
     friction: float
+    """The coefficient of sliding friction, in every env."""
     dimension: int = 3
     """MuJoCo's `condim`."""
     torsional_friction: float = 0.0
@@ -156,7 +170,7 @@ class ContactPair:
 
     @property
     def surface(self) -> ContactSurface:
-        """Its rule for friction has no meaning: `friction` holds in every env."""
+        """The pair as a `ContactSurface`. Its rule for friction has no meaning, as `friction` holds in every env."""
         return ContactSurface(
             "max",
             "max",
@@ -174,13 +188,13 @@ def _dimension(surface: Surface | ContactSurface) -> int:
 
 
 def contact_modes(first: Surface, second: Surface) -> tuple[CombineMode, ...]:
-    """For friction and for restitution, at equal priority. Where neither surface names a mode, the larger holds."""
+    """The combine modes of two surfaces of equal priority, for friction and for restitution. The default is "max"."""
     both = zip(first.combine_modes, second.combine_modes, strict=True)
     return tuple(max(filter(None, modes), key=COMBINE_MODES.index, default="max") for modes in both)
 
 
 def contact_rules(first: Surface, second: Surface) -> tuple[ContactRule, ...]:
-    """For friction and for restitution. A higher priority wins over any combine mode."""
+    """The rules that join two surfaces' frictions, and their restitutions. A higher priority wins over any mode."""
     if first.priority == second.priority:
         return contact_modes(first, second)
     return ("first", "first") if first.priority > second.priority else ("second", "second")

@@ -1,4 +1,8 @@
-"""The entities of a simulation, by name."""
+"""A scene's entities by name, whole scenes from files, and terrains.
+
+A terrain is a grid of patches, each with a difficulty from 0 to 1. Unless a field says otherwise, a patch's `_range`
+gives its value at a difficulty of 0 and at 1.
+"""
 
 from isogym.scene.block_patches import (
     MeshBoxTerrainCfg,

@@ -35,7 +35,7 @@ class MeshPlaneTerrainCfg(PatchCfg):
 @configclass
 class PlatformPatchCfg(PatchCfg):
     platform_width: float = 1.0
-    """The level square in the middle, where robots start, m."""
+    """The side of the level square in the middle, where robots start, m."""
 
     def check(self) -> None:
         super().check()
@@ -50,8 +50,11 @@ class MeshPyramidStairsTerrainCfg(PlatformPatchCfg):
     """Steps up to a platform."""
 
     border_width: float = 0.0
+    """The width of the flat margin, m."""
     step_height_range: Range = MISSING
+    """A step's rise, from the easiest patch to the hardest, m."""
     step_width: float = MISSING
+    """A step's tread, m."""
     holes: bool = False
     """Leave only a flight as wide as the platform on each side."""
     _direction = 1
@@ -87,10 +90,14 @@ class MeshInvertedPyramidStairsTerrainCfg(MeshPyramidStairsTerrainCfg):
 
 @configclass
 class MeshRandomGridTerrainCfg(PlatformPatchCfg):
-    """As many squares as fit, each raised or sunk by up to the height. The platform is raised by all of it."""
+    """As many squares as fit, at random heights, around a raised platform."""
 
     grid_width: float = MISSING
+    """A square's side, m."""
     grid_height_range: Range = MISSING
+    """The most that a square is raised or sunk, from the easiest patch to the hardest, m. It is the platform's
+    height.
+    """
     holes: bool = False
     """Leave only a cross of squares, about as wide as the platform."""
 
@@ -122,8 +129,9 @@ class MeshRailsTerrainCfg(PlatformPatchCfg):
     """Two square rails around the platform."""
 
     rail_thickness_range: Range = MISSING
-    """Of the inner rail, and of the outer."""
+    """The thickness of the inner rail and of the outer one, whatever the difficulty, m."""
     rail_height_range: Range = MISSING
+    """The rails' height, from the easiest patch to the hardest, m."""
 
     def generate(self, patch: Patch, difficulty: float, rng: np.random.Generator) -> Generated:
         insides = np.full(2, self.platform_width), self._outer_sides(patch)
@@ -136,10 +144,12 @@ class MeshRailsTerrainCfg(PlatformPatchCfg):
 
 @configclass
 class MeshPitTerrainCfg(PlatformPatchCfg):
-    """The platform is sunk: with `double_pit`, twice, within a ledge."""
+    """A pit to climb out of, whose floor is the platform."""
 
     pit_depth_range: Range = MISSING
+    """Its depth, from the easiest patch to the hardest, m."""
     double_pit: bool = False
+    """Sink it within a second, wider pit of the same depth."""
 
     def generate(self, patch: Patch, difficulty: float, rng: np.random.Generator) -> Generated:
         levels = 1.0 * _within(patch, self.platform_width) + self.double_pit * _within(patch, self._outer_sides(patch))
@@ -149,10 +159,12 @@ class MeshPitTerrainCfg(PlatformPatchCfg):
 
 @configclass
 class MeshBoxTerrainCfg(PlatformPatchCfg):
-    """The platform is raised: with `double_box`, twice, on a wider box."""
+    """A box to climb down from, whose top is the platform."""
 
     box_height_range: Range = MISSING
+    """Its height, from the easiest patch to the hardest, m."""
     double_box: bool = False
+    """Stand it on a second, wider box of the same height."""
 
     def generate(self, patch: Patch, difficulty: float, rng: np.random.Generator) -> Generated:
         levels = 1.0 * _within(patch, self.platform_width) + self.double_box * _within(patch, self._outer_sides(patch))
@@ -162,9 +174,10 @@ class MeshBoxTerrainCfg(PlatformPatchCfg):
 
 @configclass
 class MeshGapTerrainCfg(PlatformPatchCfg):
-    """A trench around the platform."""
+    """A trench around the platform, 10 m deep."""
 
     gap_width_range: Range = MISSING
+    """Its width, from the easiest patch to the hardest, m."""
 
     def generate(self, patch: Patch, difficulty: float, rng: np.random.Generator) -> Generated:
         outline = _within(patch, self.platform_width + 2 * graded(self.gap_width_range, difficulty))
@@ -173,11 +186,14 @@ class MeshGapTerrainCfg(PlatformPatchCfg):
 
 @configclass
 class MeshStarTerrainCfg(PlatformPatchCfg):
-    """Bars that cross on a round platform and end in a rim, over lower ground. They narrow with the difficulty."""
+    """Bars that cross on a round platform and end in a rim, over lower ground."""
 
     num_bars: int = MISSING
+    """How many bars cross the middle, at least 2."""
     bar_width_range: Range = MISSING
+    """A bar's least and greatest width, m. The hardest patch has the least."""
     bar_height_range: Range = MISSING
+    """How far below the bars the ground lies, from the easiest patch to the hardest, m."""
 
     def check(self) -> None:
         super().check()
@@ -196,7 +212,10 @@ class MeshStarTerrainCfg(PlatformPatchCfg):
 
 @configclass
 class MeshFloatingRingTerrainCfg(PlatformPatchCfg):
-    """A ring to crawl under. It is refused, as a terrain has no overhangs."""
+    """Isaac Lab's ring to crawl under. Generating it is refused, as a terrain has no overhangs.
+
+    `ring_width_range`, `ring_height_range` and `ring_thickness` are there so that a ported cfg gets that message.
+    """
 
     ring_width_range: Range = MISSING
     ring_height_range: Range = MISSING

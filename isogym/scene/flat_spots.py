@@ -12,15 +12,20 @@ _POINTS_A_RING, _TRIES_A_ROUND, _ROUNDS = 9, 1024, 200
 
 @configclass
 class FlatPatchSamplingCfg:
-    """A place counts if the ground on rings around it is level enough. The ranges are from the patch's origin, m."""
+    """Level spots to find on each patch, as for starts or goals. A spot counts if rings around it are level enough."""
 
     num_patches: int = MISSING
+    """How many spots to find."""
     patch_radius: float | list[float] = MISSING
-    """Of each ring, m."""
+    """The radius of the ring, or of each of several, m."""
     x_range: tuple[float, float] = _EVERYWHERE
+    """Where a spot may lie along X, from the patch's origin, m."""
     y_range: tuple[float, float] = _EVERYWHERE
+    """Where a spot may lie along Y, from the patch's origin, m."""
     z_range: tuple[float, float] = _EVERYWHERE
+    """The heights that its rings may have, from the patch's origin, m."""
     max_height_diff: float = MISSING
+    """The most that the ground's height may vary on its rings, m."""
 
     def check(self) -> None:
         require_count(num_patches=self.num_patches)
@@ -28,7 +33,9 @@ class FlatPatchSamplingCfg:
         require_range(x_range=self.x_range, y_range=self.y_range, z_range=self.z_range)
 
     def sample(self, corners: np.ndarray, cell_size: float, origin: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """`[num_patches, 3]`. Like `origin`, they are from the middle of `corners`, and their rings lie within it."""
+        """`[num_patches, 3]` spots on a patch with these `corners`. Like `origin`, they are measured from its
+        middle.
+        """
         half = np.multiply(corners.shape[:2], cell_size / 2)
         low, high = (np.transpose([self.x_range, self.y_range]) + origin[:2]).clip(-half, half)
         angles = np.linspace(0, 2 * np.pi, _POINTS_A_RING, endpoint=False)
@@ -52,7 +59,7 @@ class FlatPatchSamplingCfg:
 
 
 def heights_at(corners: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """Of a `HeightField`'s cells, at `[..., 2]` points that are counted in cells from its first corner."""
+    """The heights of a `HeightField`'s cells at `[..., 2]` points, which are counted in cells from its first corner."""
     cells = np.floor(points).astype(int).clip(0, np.subtract(corners.shape[:2], 1))
     first, along, across, last = np.moveaxis(corners[cells[..., 0], cells[..., 1]], -1, 0)
     x, y = np.moveaxis(points - cells, -1, 0)

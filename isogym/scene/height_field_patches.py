@@ -48,13 +48,14 @@ def _middle(shape: Shape, width: int) -> tuple[slice, ...]:
 
 @configclass
 class HfTerrainBaseCfg(PatchCfg):
-    """A subclass gives `heights`."""
+    """A patch that is given by a height at each grid point. A subclass overrides `heights`."""
 
     border_width: float = 0.0
-    """The margin at a height of zero, m. The outermost points always are."""
+    """The width of the margin at a height of zero, m. The outermost points are at zero in any case."""
     vertical_scale: float = 0.005
+    """The step to which heights are rounded, m."""
     slope_threshold: float | None = None
-    """A steeper rise over run becomes a vertical face."""
+    """The rise over run above which a slope becomes a vertical face. None keeps every slope."""
     origin_at_highest: bool = False
     """Put the origin as high as the highest ground within a metre, even where there is a platform."""
 
@@ -65,7 +66,7 @@ class HfTerrainBaseCfg(PatchCfg):
         require_positive(vertical_scale=self.vertical_scale)
 
     def heights(self, shape: Shape, cell_size: float, difficulty: float, rng: np.random.Generator) -> np.ndarray:
-        """Of the points inside the border, in steps of `vertical_scale`."""
+        """The heights of the `shape` points inside the border, `cell_size` m apart, in steps of `vertical_scale`."""
         raise NotImplementedError
 
     def generate(self, patch: Patch, difficulty: float, rng: np.random.Generator) -> Generated:
@@ -92,7 +93,7 @@ class HfTerrainBaseCfg(PatchCfg):
 
 @configclass
 class HfFunctionTerrainCfg(HfTerrainBaseCfg):
-    """Your own ground."""
+    """A patch whose heights come from your own function."""
 
     function: Callable[[float, Shape, np.random.Generator], np.ndarray] = MISSING
     """`function(difficulty, shape, rng)` gives the heights of a grid of that shape, m."""
@@ -109,9 +110,11 @@ class HfRandomUniformTerrainCfg(HfTerrainBaseCfg):
     """Random heights, whatever the difficulty, joined by a cubic spline."""
 
     noise_range: Range = MISSING
+    """The least and the greatest height that is drawn, m."""
     noise_step: float = MISSING
+    """The step between the heights that can be drawn, m."""
     downsampled_scale: float | None = None
-    """Between the random points, m. None draws every grid point."""
+    """The distance between the random points, m. None draws every grid point."""
 
     def check(self) -> None:
         super().check()
@@ -137,8 +140,11 @@ class HfPyramidSlopedTerrainCfg(HfTerrainBaseCfg):
     """A hill: the product of a ridge along each axis, cut level at the corners of its platform."""
 
     slope_range: Range = MISSING
+    """Rise over run, from the easiest patch to the hardest."""
     platform_width: float = 1.0
+    """The side of the level square in the middle, m."""
     inverted: bool = False
+    """Make it a hollow."""
 
     def heights(self, shape: Shape, cell_size: float, difficulty: float, rng: np.random.Generator) -> np.ndarray:
         peak = self._steps(graded(self.slope_range, difficulty) * (shape[0] * cell_size) / 2)
@@ -149,7 +155,7 @@ class HfPyramidSlopedTerrainCfg(HfTerrainBaseCfg):
 
 @configclass
 class HfInvertedPyramidSlopedTerrainCfg(HfPyramidSlopedTerrainCfg):
-    """The same as a hollow."""
+    """A hollow: `HfPyramidSlopedTerrainCfg`, upside down."""
 
     inverted = True
 
@@ -159,9 +165,13 @@ class HfPyramidStairsTerrainCfg(HfTerrainBaseCfg):
     """Steps up to a platform."""
 
     step_height_range: Range = MISSING
+    """A step's rise, from the easiest patch to the hardest, m."""
     step_width: float = MISSING
+    """A step's tread, m."""
     platform_width: float = 1.0
+    """The side of the level square in the middle, m."""
     inverted: bool = False
+    """Step down to the platform, and not up."""
 
     def heights(self, shape: Shape, cell_size: float, difficulty: float, rng: np.random.Generator) -> np.ndarray:
         if (tread := int(self.step_width / cell_size)) < 1:
@@ -184,11 +194,17 @@ class HfDiscreteObstaclesTerrainCfg(HfTerrainBaseCfg):
     """Scattered blocks, whose places and sides go in steps of four grid points."""
 
     obstacle_height_mode: Literal["choice", "fixed"] = "choice"
-    """With "choice", each is raised or sunk by all or half of the height."""
+    """With "choice", a block is raised or sunk by all or half of the height. With "fixed", it is raised by all of
+    it.
+    """
     obstacle_width_range: Range = MISSING
+    """The bounds between which a block's sides are drawn, whatever the difficulty, m."""
     obstacle_height_range: Range = MISSING
+    """The blocks' height, from the easiest patch to the hardest, m."""
     num_obstacles: int = MISSING
+    """The number of blocks on a patch. They may overlap."""
     platform_width: float = 1.0
+    """The side of the square in the middle that is kept clear, m."""
 
     def heights(self, shape: Shape, cell_size: float, difficulty: float, rng: np.random.Generator) -> np.ndarray:
         least, most = (int(each / cell_size) for each in self.obstacle_width_range)
@@ -210,7 +226,9 @@ class HfWaveTerrainCfg(HfTerrainBaseCfg):
     """A sine along X plus a cosine along Y, each with half the amplitude."""
 
     amplitude_range: Range = MISSING
+    """The height of a crest, from the easiest patch to the hardest, m."""
     num_waves: int = 1
+    """How many wavelengths span the patch along Y."""
 
     def check(self) -> None:
         super().check()
@@ -226,10 +244,15 @@ class HfSteppingStonesTerrainCfg(HfTerrainBaseCfg):
     """Rows of square stones over a pit. With the difficulty they shrink, and move apart."""
 
     stone_height_max: float = MISSING
+    """The most that a stone is raised or sunk, m."""
     stone_width_range: Range = MISSING
+    """A stone's least and greatest side, m. The hardest patch has the least."""
     stone_distance_range: Range = MISSING
+    """The gap between stones, from the easiest patch to the hardest, m."""
     holes_depth: float = HOLE
+    """The height of the pit's floor, m. It is negative."""
     platform_width: float = 1.0
+    """The side of the level square in the middle, m."""
 
     def heights(self, shape: Shape, cell_size: float, difficulty: float, rng: np.random.Generator) -> np.ndarray:
         width = int(graded(self.stone_width_range[::-1], difficulty) / cell_size)

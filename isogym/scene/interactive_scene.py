@@ -45,16 +45,20 @@ def default_num_envs(device: str) -> int:
 
 @configclass
 class InteractiveSceneCfg:
-    """Declare entities as attributes of a subclass, or in `entities`. One that is None is left out."""
+    """What each env holds, and how many envs there are.
+
+    Declare entities as attributes of a subclass, or in `entities`. One that is None is left out.
+    """
 
     __takes_members__ = True
     num_envs: int | None = None
-    """None suits the device: 4,096 on CUDA and 1,024 on the CPU."""
+    """The number of envs. None suits the device: 4,096 on CUDA and 1,024 on the CPU."""
     env_spacing: float = 4.0
-    """Between env origins, m. Envs never touch each other, whatever it is."""
+    """The distance between env origins, m. Envs never touch each other, whatever it is."""
     replicate_physics: bool = True
     """Accepted for ported tasks. Envs are always replicated in the engine."""
     entities: dict[str, Any] = {}
+    """The cfgs of assets, sensors and terrains, or spawners, by name."""
     collision_filters: list[tuple[str, str]] = []
     """Pairs of prim paths, in two entities, that pass through each other with all that lies under them."""
 
@@ -68,6 +72,7 @@ class InteractiveSceneCfg:
             raise ConfigError(f"collision_filters must be a list of pairs of paths, got {self.collision_filters!r}.")
 
     def all_entities(self) -> dict[str, Any]:
+        """The cfg of each entity by name, whether it is an attribute or in `entities`."""
         settings = {field.name for field in dataclasses.fields(InteractiveSceneCfg)}
         attributes = {name: value for name, value in vars(self).items() if name not in settings and is_cfg(value)}
         if twice := attributes.keys() & self.entities.keys():
@@ -76,7 +81,7 @@ class InteractiveSceneCfg:
 
 
 class InteractiveScene:
-    """`scene["robot"]` and `scene.robot` give an entity."""
+    """The entities of a simulation, spawned from a cfg. `scene["robot"]` and `scene.robot` give one."""
 
     def __init__(self, cfg: InteractiveSceneCfg) -> None:
         self.articulations: dict[str, BaseArticulation] = {}
@@ -153,7 +158,7 @@ class InteractiveScene:
 
     @property
     def env_origins(self) -> torch.Tensor:
-        """`[N, 3]`, m. On a generated terrain, they move with each env's level."""
+        """`[N, 3]`: each env's origin in the world, m. On a generated terrain, they move with each env's level."""
         return next((each.env_origins for each in self.terrains.values()), self.sim.env_origins)
 
     @property
@@ -170,6 +175,7 @@ class InteractiveScene:
         return {**self.surface_grippers, **self.rotor_sets, **self.sensors}
 
     def keys(self) -> list[str]:
+        """The names of all its entities."""
         return [name for group in self._groups() for name in group]
 
     def __contains__(self, name: str) -> bool:
@@ -205,13 +211,14 @@ class InteractiveScene:
             attachment.issue_reset(envs)
 
     def write_data_to_sim(self) -> None:
+        """Accepted for ported tasks. Writers take effect at once, so the shipped backends have nothing to send."""
         for articulation in self.sim.articulations:
             articulation.write_data_to_sim()
 
     def update(self, dt: float, refresh: bool = True, render: bool = True) -> None:
-        """Read the physics step of `dt` seconds that just ran.
+        """Updates the assets' data and the sensors after a physics step of `dt` seconds.
 
-        Without `refresh`, what follows from poses waits, and without `render`, the cameras' images.
+        `refresh=False` skips what follows from poses, and `render=False` the cameras' images.
         """
         self.sim.require_built()
         self.sim.dispatcher.replay(self._issue_update, dt, refresh, render)
@@ -234,13 +241,14 @@ class InteractiveScene:
             sensor.issue_render()
 
     def refresh(self, envs: ProxyArray) -> None:
-        """Recompute what follows from the poses of these envs."""
+        """Recompute what follows from poses, for the envs in an `[N]` mask."""
         for articulation in self.sim.articulations:
             articulation.data.refresh(envs)
         for soft in self.sim.deformables:
             soft.issue_refresh(envs)
 
     def saved_arrays(self) -> Saved:
+        """The arrays that a snapshot keeps, by name: the simulation's, the attachments' and the terrains'."""
         arrays = self.sim.saved_arrays()
         for name, entity in (self.attachments() | self.terrains).items():
             arrays |= under(f"scene/{name}", entity.saved_arrays())

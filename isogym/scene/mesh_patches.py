@@ -28,7 +28,7 @@ def _triangles(meshes: Sequence[Any]) -> np.ndarray:
 
 @configclass
 class MeshFunctionTerrainCfg(PatchCfg):
-    """Your own ground. Where the meshes leave a hole, it lies 10 m down."""
+    """A patch that is sampled from the meshes of your own function. Where they leave a hole, it lies 10 m down."""
 
     function: Callable[[float, tuple[float, float], np.random.Generator], tuple[Sequence[Any], Any]] = MISSING
     """`function(difficulty, size, rng)` gives meshes with `vertices` and `faces`, and the origin. Both are in metres
@@ -44,10 +44,12 @@ class MeshFunctionTerrainCfg(PatchCfg):
 
 @configclass
 class MeshFileTerrainCfg(PatchCfg):
-    """A mesh or USD file, in the middle of each patch, whatever the difficulty."""
+    """A patch that is sampled from a file, which is centred on it, whatever the difficulty."""
 
     mesh_path: str | Path = MISSING
+    """A mesh or USD file."""
     fill_overhangs: bool = False
+    """Make the space under an overhang solid. Otherwise it is refused."""
 
     def generate(self, patch: Patch, difficulty: float, rng: np.random.Generator) -> Generated:
         triangles, floor = file_triangles(self.mesh_path)
@@ -65,17 +67,25 @@ class MeshRepeatedObjectsTerrainCfg(PlatformPatchCfg):
 
     @configclass
     class ObjectCfg:
+        """The objects at one difficulty. A patch interpolates between two of these."""
+
         num_objects: int = MISSING
+        """How many lie on a patch."""
         height: float = MISSING
+        """An object's height before noise, m."""
         max_yx_angle: float = 0.0
         """The most that an object tilts."""
         degrees: bool = True
+        """Whether `max_yx_angle` is in degrees, or else in radians."""
 
     object_params_start: Any = MISSING
     """The class's `ObjectCfg` at a difficulty of 0."""
     object_params_end: Any = MISSING
+    """The class's `ObjectCfg` at a difficulty of 1."""
     abs_height_noise: Range = (0.0, 0.0)
+    """The bounds of a draw that is added to each object's height, m."""
     rel_height_noise: Range = (1.0, 1.0)
+    """The bounds of a factor on each object's height, which applies first."""
     platform_height: float = -1.0
     """The platform rises by half of this or, if it is negative, of the objects' height."""
 
@@ -128,10 +138,12 @@ def _creation() -> Any:
 
 @configclass
 class MeshRepeatedBoxesTerrainCfg(MeshRepeatedObjectsTerrainCfg):
-    """Boxes, sunk to half their height."""
+    """Scattered boxes, sunk to half their height."""
 
     @configclass
     class ObjectCfg(MeshRepeatedObjectsTerrainCfg.ObjectCfg):
+        """The boxes at one difficulty. `size` is their two level sides, m."""
+
         size: tuple[float, float] = MISSING
 
     def _object(self, height: float, value: Callable[[str], Any], rng: np.random.Generator) -> Any:
@@ -140,10 +152,12 @@ class MeshRepeatedBoxesTerrainCfg(MeshRepeatedObjectsTerrainCfg):
 
 @configclass
 class MeshRepeatedCylindersTerrainCfg(MeshRepeatedObjectsTerrainCfg):
-    """Prisms of four or five sides, sunk to half their height."""
+    """Scattered prisms of four or five sides, sunk to half their height."""
 
     @configclass
     class ObjectCfg(MeshRepeatedObjectsTerrainCfg.ObjectCfg):
+        """The prisms at one difficulty. `radius` runs from the axis to an edge, m."""
+
         radius: float = MISSING
 
     def _object(self, height: float, value: Callable[[str], Any], rng: np.random.Generator) -> Any:
@@ -152,10 +166,12 @@ class MeshRepeatedCylindersTerrainCfg(MeshRepeatedObjectsTerrainCfg):
 
 @configclass
 class MeshRepeatedPyramidsTerrainCfg(MeshRepeatedObjectsTerrainCfg):
-    """Pyramids of four or five sides."""
+    """Scattered pyramids of four or five sides."""
 
     @configclass
     class ObjectCfg(MeshRepeatedObjectsTerrainCfg.ObjectCfg):
+        """The pyramids at one difficulty. `radius` runs from the axis to a corner of the base, m."""
+
         radius: float = MISSING
 
     def _object(self, height: float, value: Callable[[str], Any], rng: np.random.Generator) -> Any:

@@ -28,12 +28,16 @@ __all__ = ["MAX_CELLS", "TerrainGeneratorCfg", "TerrainImporter", "TerrainImport
 
 @configclass
 class TerrainImporterCfg:
+    """The ground that all envs share: a plane, a generated terrain, or a mesh file."""
+
     prim_path: str = "/World/ground"
+    """Its path on the stage."""
     terrain_generator: TerrainGeneratorCfg | None = None
-    """With neither this nor a `file`, the ground is a plane."""
+    """The patches to generate. With neither this nor a `file`, the ground is a plane."""
     max_init_terrain_level: int | None = None
-    """Envs start on the levels up to this. None takes all."""
+    """The hardest row that an env starts on, counted from 0. None allows all."""
     physics_material: RigidBodyMaterialCfg = GroundPlaneCfg().physics_material
+    """Its friction and restitution."""
     start_layout: Literal["even", "random"] = field(default="even", kw_only=True)
     """With "even", envs take columns and levels in turn. With "random", columns take runs of envs, at random levels."""
     use_terrain_origins: bool = field(default=True, kw_only=True)
@@ -41,9 +45,11 @@ class TerrainImporterCfg:
     file: str | Path | None = field(default=None, kw_only=True)
     """A mesh or USD file, which is sampled from above."""
     file_cell_size: float = field(default=0.1, kw_only=True)
+    """The side of the cells on which the file is sampled, m."""
     fill_overhangs: bool = field(default=False, kw_only=True)
     """Make the space under the file's overhangs solid. Otherwise they are refused."""
     collision_props: CollisionPropertiesCfg | None = field(default=None, kw_only=True)
+    """Further settings of its contacts."""
 
     def check(self) -> None:
         require_positive(file_cell_size=self.file_cell_size)
@@ -58,22 +64,33 @@ class TerrainImporterCfg:
 
 @wp.struct
 class TerrainState:
+    """Each env's place on a terrain, as Warp functions take it."""
+
     level: wp.array[int]
+    """`[env]`: the row of its patch. Higher rows are harder."""
     column: wp.array[int]
+    """`[env]`: the column of its patch."""
     origins: wp.array2d[wp.vec3]
-    """`[level, column]`."""
+    """`[level, column]`: the point at which robots start on each patch, in the world, m."""
     patch_size: wp.vec2
+    """A patch's sides along X and Y, m."""
 
 
 class TerrainImporter:
-    """All envs walk on one terrain, so each env's frame is the world's. Its patch is its `spawn_origin`."""
+    """A scene's ground, and each env's patch of it. `terrain_levels` and `terrain_types`, `[N]`, are its row and
+    column.
+
+    All envs walk on one terrain, so each env's frame is the world's, and its `spawn_origin` lies on its patch.
+    """
 
     env_origins: torch.Tensor
     """`[N, 3]`: where each env starts, in the world, m."""
     terrain_origins: torch.Tensor
-    """`[level, column, 3]`. On the scene's grid there is one level, with a column for each env."""
+    """`[level, column, 3]`: each patch's origin, m. On the scene's grid there is one level, with a column for each
+    env.
+    """
     flat_patches: dict[str, torch.Tensor]
-    """`[level, column, count, 3]`, by the names in the sub-terrains' `flat_patch_sampling`."""
+    """`[level, column, count, 3]`: level spots in the world, m, by their names in `flat_patch_sampling`."""
 
     def __init__(self, cfg: TerrainImporterCfg) -> None:
         self.cfg, self._sim = cfg, SimulationContext.current()
@@ -107,6 +124,7 @@ class TerrainImporter:
             write_height_field(UsdGeom.Xform.Define(stage, prim.GetPath()).GetPrim(), ground)
 
     def saved_arrays(self) -> Saved:
+        """The arrays that a snapshot keeps, by name."""
         return {"level": self.terrain_levels, "column": self.terrain_types}
 
     def restart(self) -> None:
@@ -122,7 +140,7 @@ class TerrainImporter:
             self.set_levels((envs // columns + envs % columns) % levels)
 
     def set_levels(self, levels: torch.Tensor) -> None:
-        """Each env starts there at its next reset."""
+        """Sets each env's row, `[N]`. It starts there at its next reset."""
         self.terrain_levels.copy_(levels.clamp(0, len(self.terrain_origins) - 1))
         self._sim.spawn_origins.torch.copy_(self.terrain_origins[self.terrain_levels, self.terrain_types])
 

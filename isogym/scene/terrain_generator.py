@@ -27,24 +27,31 @@ class GeneratedTerrain:
 
 @configclass
 class TerrainGeneratorCfg:
-    """Beyond the patches, the ground goes on flat."""
+    """A grid of patches, with a row for each level of difficulty and a kind of ground in each column.
+
+    The grid is centred on the world's origin. Beyond it, the ground goes on flat.
+    """
 
     sub_terrains: dict[str, PatchCfg] = MISSING
+    """The kinds of ground by name. They share the columns by their `proportion`."""
     size: tuple[float, float] = (8.0, 8.0)
-    """Of a patch, m."""
+    """A patch's sides along X and Y, m."""
     num_rows: int = 10
+    """The number of levels, which follow each other along X."""
     num_cols: int = 20
+    """The number of patches at each level, along Y."""
     horizontal_scale: float = 0.1
     """The side of a cell, m. Every vertical face lies between cells."""
     difficulty_range: tuple[float, float] = (0.0, 1.0)
+    """The difficulties that the rows share out, easiest first. A patch draws its own within its row's part."""
     seed: int = 0
-    """Apart from the env's, so that every run and every backend has the same ground."""
+    """The terrain's own seed. It is apart from the env's, so that every run and every backend has the same ground."""
     curriculum: bool = field(default=True, kw_only=True)
-    """False gives each patch a random kind and difficulty."""
+    """Whether rows rise in difficulty and each column has one kind. Otherwise each patch draws both."""
     column_rule: Literal["middle", "start"] = field(default="middle", kw_only=True)
     """A column has the kind whose share of the width holds its middle, or its start."""
     border_height: float = field(default=0.0, kw_only=True)
-    """Of the ground beyond the patches, m."""
+    """The height of the ground beyond the patches, m."""
     subdivisions: int = field(default=1, kw_only=True)
     """Cells along each step of `horizontal_scale`. More put vertical faces nearer to their true places."""
 
@@ -76,7 +83,7 @@ class TerrainGeneratorCfg:
         return terrain.ground, terrain.origins
 
     def build(self) -> GeneratedTerrain:
-        """The same, with the flat patches."""
+        """Generates the ground, with the patches' origins and flat spots."""
         cell, counts = self.horizontal_scale / self.subdivisions, np.array([self.num_rows, self.num_cols])
         along, across = (round(side / self.horizontal_scale) * self.subdivisions for side in self.size)
         patch, names = Patch((along, across), cell, self.subdivisions), self.column_names()

@@ -74,17 +74,18 @@ class PatchCfg:
         require_non_negative(proportion=self.proportion)
 
     def generate(self, patch: Patch, difficulty: float, rng: np.random.Generator) -> Generated:
+        """One patch's heights, `[x, y, 4]` as a `HeightField` has them, and its origin from its middle, `[3]`, m."""
         raise NotImplementedError
 
 
 @configclass
 class SubTerrainBaseCfg(PatchCfg):
-    """A subclass gives `corners`. By itself, it is flat."""
+    """A patch with a flat border and a platform. By itself it is flat, and a subclass overrides `corners`."""
 
     border_width: float = 0.25
-    """The flat margin, m."""
+    """The width of the flat margin, m."""
     platform_width: float = 2.0
-    """The flat square in the middle, where robots start, m."""
+    """The side of the flat square in the middle, where robots start, m."""
 
     def check(self) -> None:
         super().check()
@@ -96,7 +97,7 @@ class SubTerrainBaseCfg(PatchCfg):
         return corners, np.array([0.0, 0.0, corners[middle].max()])
 
     def corners(self, patch: Patch, difficulty: float, rng: np.random.Generator) -> np.ndarray:
-        """`[x, y, 4]` heights, as a `HeightField` has them."""
+        """The heights of each cell's four corners, `[x, y, 4]` as a `HeightField` has them, m."""
         return np.zeros((*patch.cells, 4))
 
     def _climbed(self, patch: Patch, at_corners: bool) -> np.ndarray:
@@ -112,8 +113,11 @@ class StairsTerrainCfg(SubTerrainBaseCfg):
     border_width = 1.0
     platform_width = 3.0
     step_height_range: Range = (0.05, 0.23)
+    """A step's rise, from the easiest patch to the hardest, m."""
     step_width: float = 0.3
+    """A step's tread, m."""
     inverted: bool = False
+    """Step down to the platform, and not up."""
 
     def check(self) -> None:
         super().check()
@@ -127,11 +131,12 @@ class StairsTerrainCfg(SubTerrainBaseCfg):
 
 @configclass
 class SlopeTerrainCfg(SubTerrainBaseCfg):
-    """A pyramid, or a pit."""
+    """A pyramid with smooth sides, or a pit."""
 
     slope_range: Range = (0.0, 0.4)
-    """Rise over run."""
+    """Rise over run, from the easiest patch to the hardest."""
     inverted: bool = False
+    """Slope down to the platform, and not up."""
 
     def check(self) -> None:
         super().check()
@@ -144,10 +149,12 @@ class SlopeTerrainCfg(SubTerrainBaseCfg):
 
 @configclass
 class BoxesTerrainCfg(SubTerrainBaseCfg):
-    """A grid of boxes, each raised or sunk by up to the height. The platform is raised by all of it."""
+    """A grid of boxes at random heights, around a raised platform."""
 
     grid_width: float = 0.45
+    """A box's side, m."""
     grid_height_range: Range = (0.05, 0.2)
+    """The most that a box is raised or sunk, from the easiest patch to the hardest, m. It is the platform's height."""
 
     def check(self) -> None:
         super().check()
@@ -164,10 +171,11 @@ class BoxesTerrainCfg(SubTerrainBaseCfg):
 
 @configclass
 class NoiseTerrainCfg(SubTerrainBaseCfg):
-    """Each grid point has its own height, whatever the difficulty."""
+    """Rough ground, on which each grid point has its own random height, whatever the difficulty."""
 
     platform_width = 0.0
     noise_range: Range = (0.02, 0.1)
+    """The least and the greatest height, m."""
 
     def check(self) -> None:
         super().check()

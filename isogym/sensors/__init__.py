@@ -1,4 +1,8 @@
-"""Sensors, written once for all backends."""
+"""Sensors, written once for all backends. Declare one in a scene by its cfg, and read its `data`.
+
+Each field of `data` is a `ProxyArray`, and the shapes given are those of its `.torch` view, with `N` envs. Warp terms
+take the same arrays as the sensor's `state`. `_w` means the world's frame.
+"""
 
 from isogym.sensors.base import SensorBase, SensorBaseCfg
 from isogym.sensors.camera import Camera, CameraState

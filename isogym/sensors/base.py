@@ -22,13 +22,17 @@ SENSOR_ORDER = ASSET_ORDER + 10
 
 @configclass
 class SensorBaseCfg:
+    """What every sensor's cfg has."""
+
     class_type: str | type = dataclasses.field(default_factory=lambda: MISSING, kw_only=True)
     prim_path: str = MISSING
-    """An articulation, for all its bodies, or a regex for some: `{ENV_REGEX_NS}/Robot/.*_foot`."""
+    """The bodies to sense: an articulation's path for all, or a regex such as `{ENV_REGEX_NS}/Robot/.*_foot`."""
 
 
 @configclass
 class SampledSensorCfg(SensorBaseCfg):
+    """A sensor that can take its readings less often than the physics steps."""
+
     update_period: float = dataclasses.field(default=0.0, kw_only=True)
     """Seconds for which a reading is held. With 0, it is always up to date."""
 
@@ -37,18 +41,20 @@ class SampledSensorCfg(SensorBaseCfg):
 
 
 class SensorBase(abc.ABC):
-    """On some bodies of one articulation. Forces report the last physics step, and zero after a reset."""
+    """A sensor on some bodies of one articulation. Forces report the last physics step, and are zero after a reset."""
 
     asset: BaseArticulation
+    """The articulation that carries it."""
     body_ids: list[int]
     """The bodies' indices in `asset`."""
     state: Any
     """The sensor's arrays, as Warp functions take them."""
     saved_fields: ClassVar[tuple[str, ...]] = ()
-    """Those of `state` that a snapshot keeps, as they do not follow from poses."""
+    """The fields of `state` that a snapshot keeps, as they do not follow from poses."""
     held_fields: ClassVar[tuple[str, ...]] = ()
-    """Those that it keeps as well where the sensor has an `update_period`."""
+    """The fields that a snapshot keeps as well where the sensor has an `update_period`."""
     clock: Clock | None = None
+    """Says which envs are due for a reading. It is None without an `update_period`."""
 
     def __init__(self, cfg: SensorBaseCfg) -> None:
         self.cfg: Any = resolve_presets(cfg)
@@ -75,6 +81,7 @@ class SensorBase(abc.ABC):
 
     @property
     def data(self) -> Any:
+        """Its readings. They exist from the first `sim.reset()` on."""
         if self._data is None:
             raise LifecycleError(f"The sensor on {self.cfg.prim_path} has no data before the first sim.reset().")
         return self._data
@@ -92,10 +99,12 @@ class SensorBase(abc.ABC):
 
     @property
     def num_bodies(self) -> int:
+        """The number of bodies that it senses, `B`."""
         return len(self.body_ids)
 
     @property
     def body_names(self) -> list[str]:
+        """The names of those bodies, in the order of the columns of `data`."""
         return [self.asset.body_names[index] for index in self.body_ids]
 
     def find_bodies(self, name_keys: str | Sequence[str], preserve_order: bool = False) -> tuple[list[int], list[str]]:
@@ -103,6 +112,7 @@ class SensorBase(abc.ABC):
         return resolve_matching_names(name_keys, self.body_names, preserve_order, "body")
 
     def reset(self, env_ids: Ids = None, env_mask: ArrayLike = None) -> None:
+        """Clears the readings and the history of these envs, or of all."""
         self.sim.dispatcher.replay(self.issue_reset, self.sim.select_envs(env_ids, env_mask))
 
     def update(self, dt: float) -> None:
@@ -125,21 +135,22 @@ class SensorBase(abc.ABC):
         return arrays
 
     def issue_update(self, dt: float) -> None:  # noqa: B027
-        """A sensor that follows from poses alone needs none: see `ArticulationData.keep_fresh`."""
+        """Sends the work of `update` to the dispatcher. A sensor that follows from poses alone has none."""
 
     def issue_render(self) -> None:  # noqa: B027
         """Draw the images that are due."""
 
     def issue_reset(self, envs: ProxyArray) -> None:
-        """Forget these envs' past."""
+        """Sends the work of `reset` to the dispatcher, for an `[N]` mask."""
         if self.clock is not None:
             self.clock.issue_reset(envs)
 
     def saved_arrays(self) -> Saved:
+        """The arrays that a snapshot keeps, by name."""
         arrays = saved_fields(self.state, *self.saved_fields)
         if self.clock is not None:
             arrays |= saved_fields(self.state, *self.held_fields) | under("clock", self.clock.saved_arrays())
         return arrays
 
     def restored(self) -> None:  # noqa: B027
-        """A snapshot has just been written to `saved_arrays`, perhaps another env's."""
+        """Called once a snapshot, perhaps another env's, has been written to `saved_arrays`."""

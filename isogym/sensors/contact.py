@@ -19,22 +19,27 @@ from isogym.sim.arrays import struct_fields, table
 
 @configclass
 class ContactSensorCfg(SampledSensorCfg):
+    """A sensor of the contact forces on the bodies that `prim_path` matches. See `ContactSensorData`."""
+
     class_type = "isogym.sensors:ContactSensor"
     history_length: int = 0
-    """Physics steps of normal force to keep; at least the last one is."""
+    """How many physics steps of normal force to keep. At least the last one is kept."""
     track_air_time: bool = False
+    """Keep how long each body has been in the air, and in contact."""
     force_threshold: float = 1.0
     """The normal force above which a body counts as touching, N."""
     filter_prim_paths_expr: list[str] = []
     """The bodies, or the ground, whose forces `normal_force_matrix_w` tells apart. A regex gives a column for each."""
     track_pose: bool = field(default=False, kw_only=True)
+    """Keep the bodies' `pos_w` and `quat_w`."""
     track_friction_history: bool = field(default=False, kw_only=True)
-    """Whether to keep `net_forces_w_history` too."""
+    """Keep `net_forces_w_history`, which includes friction."""
     track_friction_forces: bool = field(default=False, kw_only=True)
-    """Whether to keep `friction_force_matrix_w`. This and the next two do nothing without filters."""
+    """Keep `friction_force_matrix_w`. It needs `filter_prim_paths_expr`."""
     track_contact_points: bool = field(default=False, kw_only=True)
+    """Keep `contact_pos_w`. It needs `filter_prim_paths_expr`."""
     track_matrix_history: bool = field(default=False, kw_only=True)
-    """Whether the matrices of forces have a history too."""
+    """Keep a history of the matrices of forces too. It needs `filter_prim_paths_expr`."""
 
     def check(self) -> None:
         super().check()
@@ -43,10 +48,20 @@ class ContactSensorCfg(SampledSensorCfg):
 
 @wp.struct
 class ContactSensorState:
-    """The arrays of `ContactSensorData`. All but the first two are empty unless asked for."""
+    """A contact sensor's arrays, as Warp functions take them. `ContactSensorData` describes them.
+
+    `net_forces_w` and `net_normal_forces_w_history` are always there. These are empty unless the cfg asks for them:
+
+    - `current_air_time`, `last_air_time`, `current_contact_time` and `last_contact_time`;
+    - `normal_force_matrix_w`, `friction_force_matrix_w` and `contact_pos_w`;
+    - `net_forces_w_history`, `normal_force_matrix_w_history` and `friction_force_matrix_w_history`;
+    - `pos_w` and `quat_w`.
+    """
 
     body_ids: wp.array[int]
+    """For each of the sensor's bodies, its index in the robot."""
     force_threshold: float
+    """The normal force above which a body counts as touching, N."""
     net_forces_w: wp.array2d[wp.vec3]
     net_normal_forces_w_history: wp.array3d[wp.vec3]
     current_air_time: wp.array2d[float]
@@ -54,6 +69,7 @@ class ContactSensorState:
     current_contact_time: wp.array2d[float]
     last_contact_time: wp.array2d[float]
     partners: wp.array[int]
+    """For each filter, its column in the robot's `pair_forces`."""
     normal_force_matrix_w: wp.array3d[wp.vec3]
     net_forces_w_history: wp.array3d[wp.vec3]
     normal_force_matrix_w_history: wp.array4d[wp.vec3]
@@ -66,30 +82,41 @@ class ContactSensorState:
 
 @dataclass(frozen=True)
 class ContactSensorData:
-    """`[N, B]`, in newtons and seconds."""
+    """The readings for `B` bodies, `T` steps of history and `F` filters. What the cfg does not ask for is None.
+
+    Forces are those on the sensor's bodies, in world axes and in newtons. A history has its newest step first.
+    """
 
     net_forces_w: ProxyArray
-    """Friction included."""
+    """`[N, B, 3]`: the sum of the contact forces on each body, friction included."""
     net_normal_forces_w: ProxyArray
+    """`[N, B, 3]`: the same sum without friction."""
     net_normal_forces_w_history: ProxyArray
-    """`[N, T, B]`, newest first."""
+    """`[N, T, B, 3]`: the history of `net_normal_forces_w`."""
     current_air_time: ProxyArray | None = None
+    """`[N, B]`: the time since the body lifted off, s. It is 0 in contact."""
     last_air_time: ProxyArray | None = None
-    """The length of the last flight that has ended."""
+    """`[N, B]`: the length of the last flight that has ended, s."""
     current_contact_time: ProxyArray | None = None
+    """`[N, B]`: the time since the body touched down, s. It is 0 in the air."""
     last_contact_time: ProxyArray | None = None
+    """`[N, B]`: the length of the last contact that has ended, s."""
     normal_force_matrix_w: ProxyArray | None = None
-    """`[N, B, F]`, from each of the sensor's `filter_paths`."""
+    """`[N, B, F, 3]`: the normal force from each of the sensor's `filter_paths`."""
     net_forces_w_history: ProxyArray | None = None
+    """`[N, T, B, 3]`: the history of `net_forces_w`."""
     normal_force_matrix_w_history: ProxyArray | None = None
-    """`[N, T, B, F]`."""
+    """`[N, T, B, F, 3]`: the history of `normal_force_matrix_w`."""
     friction_force_matrix_w: ProxyArray | None = None
+    """`[N, B, F, 3]`: the force of friction from each filter."""
     friction_force_matrix_w_history: ProxyArray | None = None
+    """`[N, T, B, F, 3]`: the history of `friction_force_matrix_w`."""
     contact_pos_w: ProxyArray | None = None
-    """`[N, B, F]`: the mean of the points that press, m. It is NaN where none does."""
+    """`[N, B, F, 3]`: the mean of the points at which a filter presses on a body, m. It is NaN where none does."""
     pos_w: ProxyArray | None = None
-    """Of each body's link, m."""
+    """`[N, B, 3]`: each link's position, m."""
     quat_w: ProxyArray | None = None
+    """`[N, B, 4]`: each link's orientation, xyzw."""
 
 
 @wp.func(inline=True)
@@ -218,6 +245,8 @@ _NOT_SAVED = ("net_normal_forces_w", "pos_w", "quat_w")
 
 
 class ContactSensor(FactoryBase, SensorBase):
+    """Reads the contact forces on some bodies after each physics step. Its `data` is a `ContactSensorData`."""
+
     saved_fields = tuple(name for name in ContactSensorData.__dataclass_fields__ if name not in _NOT_SAVED)
 
     def _allocate(self, body_ids: wp.array) -> ContactSensorData:

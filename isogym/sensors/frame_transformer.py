@@ -17,19 +17,27 @@ from isogym.sim.arrays import table
 
 @configclass
 class FrameTransformerCfg(SampledSensorCfg):
-    """`prim_path` names the source's body, site or merged link."""
+    """A sensor of the poses of some target frames, in the world and in a source frame.
+
+    `prim_path` names the source: one body, site or merged link.
+    """
 
     @configclass
     class FrameCfg:
+        """One target frame, or several that a regex matches."""
+
         prim_path: str = MISSING
-        """A regex gives a frame for each body, or else each site or merged link, of any articulation."""
+        """A regex for bodies of any articulation or, if it matches none, for sites or merged links."""
         name: str | None = None
-        """By default, that of what it matches."""
+        """Its entry in `target_frame_names`. None takes the name of what it matches, and several matches get both."""
         offset: OffsetCfg = OffsetCfg()
+        """The target frame within the one that is matched."""
 
     class_type = "isogym.sensors:FrameTransformer"
     source_frame_offset: OffsetCfg = OffsetCfg()
+    """The source frame within the one that `prim_path` names."""
     target_frames: list[FrameCfg] = MISSING
+    """The targets, in the order of the columns of `data`."""
 
     def check(self) -> None:
         super().check()
@@ -39,27 +47,38 @@ class FrameTransformerCfg(SampledSensorCfg):
 
 @wp.struct
 class FrameTransformerState:
-    """Frame 0 is the source, and the targets follow."""
+    """A frame transformer's arrays, as Warp functions take them. Frame 0 is the source, and the targets follow."""
 
     bodies: wp.array[int]
+    """`[frame]`: the body that carries it, in its own articulation."""
     offsets: wp.array[wp.transform]
+    """`[frame]`: its pose on that body."""
     pose: wp.array2d[wp.transform]
-    """In the env's frame."""
+    """`[env, frame]`: its pose in the env's frame."""
     pose_w: wp.array2d[wp.transform]
+    """`[env, frame]`: its pose in the world."""
     pose_source: wp.array2d[wp.transform]
+    """`[env, frame]`: its pose in the source frame."""
 
 
 @dataclass(frozen=True)
 class FrameTransformerData:
-    """The source's are `[N]`, and the targets' `[N, T]`."""
+    """The poses of the source and of `T` targets. Positions are in metres, and orientations are xyzw."""
 
     target_frame_names: list[str]
+    """The name of each target's column."""
     source_pos_w: ProxyArray
+    """`[N, 3]`: the source's position in the world."""
     source_quat_w: ProxyArray
+    """`[N, 4]`: the source's orientation in the world."""
     target_pos_w: ProxyArray
+    """`[N, T, 3]`: the targets' positions in the world."""
     target_quat_w: ProxyArray
+    """`[N, T, 4]`: the targets' orientations in the world."""
     target_pos_source: ProxyArray
+    """`[N, T, 3]`: the targets' positions in the source frame."""
     target_quat_source: ProxyArray
+    """`[N, T, 4]`: the targets' orientations in the source frame."""
 
 
 @wp.func(inline=True)
@@ -81,6 +100,8 @@ def _refresh(
 
 
 class FrameTransformer(FactoryBase, MountedSensor):
+    """Tracks frames on any articulations, relative to one of them. Its `data` is a `FrameTransformerData`."""
+
     held_fields = ("pose", "pose_w", "pose_source")
 
     def _allocate(self, body_ids: wp.array) -> FrameTransformerData:

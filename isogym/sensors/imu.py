@@ -13,15 +13,21 @@ from isogym.sim import FactoryBase, ProxyArray
 
 @configclass
 class ImuCfg(MountedSensorCfg):
+    """An ideal gyroscope and accelerometer, at the body, site or merged link that `prim_path` names."""
+
     class_type = "isogym.sensors:Imu"
 
 
 @wp.struct
 class ImuState:
+    """An IMU's arrays, as Warp functions take them. `ImuData` describes `quat_w`, `ang_vel_b` and `lin_acc_b`."""
+
     body: int
+    """The body that carries it."""
     offset: wp.transform
+    """Its pose on that body."""
     velocity_before: wp.array[wp.vec3]
-    """Taken just ahead of each step, so that a push or a reset shows as no acceleration."""
+    """Its velocity just ahead of the step, m/s, so that a push or a reset shows as no acceleration."""
     quat_w: wp.array[wp.quat]
     ang_vel_b: wp.array[wp.vec3]
     lin_acc_b: wp.array[wp.vec3]
@@ -29,12 +35,14 @@ class ImuState:
 
 @dataclass(frozen=True)
 class ImuData:
-    """`[N]`. `_b` is the sensor's own frame."""
+    """An IMU's readings. `_b` means the sensor's own frame."""
 
     quat_w: ProxyArray
+    """`[N, 4]`: its orientation in the world, xyzw."""
     ang_vel_b: ProxyArray
+    """`[N, 3]`: its angular velocity, rad/s."""
     lin_acc_b: ProxyArray
-    """Over the last physics step, as an accelerometer reads it: g upward at rest, and zero in free fall."""
+    """`[N, 3]`: what an accelerometer reads over the last physics step, m/s²: g upward at rest, and 0 in free fall."""
 
 
 @wp.func(inline=True)
@@ -62,6 +70,8 @@ def _clear(env: int, imu: ImuState) -> None:
 
 
 class Imu(FactoryBase, MountedSensor):
+    """An inertial measurement unit without noise or bias. Its `data` is an `ImuData`."""
+
     saved_fields = ("lin_acc_b",)
     held_fields = ("quat_w", "ang_vel_b")
 

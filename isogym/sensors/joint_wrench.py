@@ -13,25 +13,32 @@ from isogym.sim import FactoryBase, ProxyArray
 
 @configclass
 class JointWrenchSensorCfg(SampledSensorCfg):
+    """A force and torque sensor in the joint above each body that `prim_path` matches."""
+
     class_type = "isogym.sensors:JointWrenchSensor"
 
 
 @wp.struct
 class JointWrenchSensorState:
+    """A joint wrench sensor's arrays, as Warp functions take them."""
+
     body_ids: wp.array[int]
+    """For each of the sensor's bodies, its index in the robot."""
     wrench: wp.array2d[wp.spatial_vector]
-    """Force, then torque."""
+    """`[env, body]`: the force and then the torque of `JointWrenchSensorData`."""
 
 
 @dataclass(frozen=True)
 class JointWrenchSensorData:
-    """What the parent exerts on the body, `[N, B]` vec3, in the child-side joint frame and about its origin.
+    """What each body's parent exerted on it in the last physics step, in the child-side joint frame.
 
-    A floating root reads zero; a fixed one reads its mount.
+    A floating root reads zero, and a fixed one reads its mount.
     """
 
     force: ProxyArray
+    """`[N, B, 3]`, N."""
     torque: ProxyArray
+    """`[N, B, 3]`, about that frame's origin, N m."""
 
 
 @wp.func(inline=True)
@@ -47,6 +54,8 @@ def _clear(env: int, sensor: JointWrenchSensorState) -> None:
 
 
 class JointWrenchSensor(FactoryBase, SensorBase):
+    """Reads the load that some joints carry. Its `data` is a `JointWrenchSensorData`."""
+
     saved_fields = ("wrench",)
 
     def _allocate(self, body_ids: wp.array) -> JointWrenchSensorData:

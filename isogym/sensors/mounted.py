@@ -13,11 +13,12 @@ from isogym.sensors.base import SampledSensorCfg, SensorBase
 
 @configclass
 class OffsetCfg:
-    """A frame in a body's."""
+    """The pose of a frame within the body, site or link that carries it."""
 
     pos: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    """Its position, m."""
     rot: tuple[float, float, float, float] = (0.0, 0.0, 0.0, 1.0)
-    """xyzw."""
+    """Its orientation, xyzw."""
 
     def check(self) -> None:
         require_vector(3, pos=self.pos)
@@ -26,19 +27,21 @@ class OffsetCfg:
             raise ConfigError("rot is all zero; no rotation is (0, 0, 0, 1).")
 
     def transform(self) -> wp.transform:
+        """The pose for Warp, with its quaternion normalised."""
         return wp.transform(wp.vec3(*self.pos), wp.normalize(wp.quat(*self.rot)))
 
 
 @configclass
 class MountedSensorCfg(SampledSensorCfg):
-    """`prim_path` names one body, site, merged link or prim under a link, or an articulation for its root."""
+    """A sensor at one frame. `prim_path` names a body, site, merged link or prim under a link, or else a root."""
 
     offset: OffsetCfg = OffsetCfg()
+    """The sensor's pose within that frame."""
 
 
 class MountedSensor(SensorBase):
     mount: wp.transform
-    """The frame that `prim_path` names, in that of `row`."""
+    """The pose of the frame that `prim_path` names, within that of `row`."""
 
     def _match_bodies(self) -> list[tuple[Any, int]]:
         return self._mount_on(match_frames(self.sim, self.cfg.prim_path))
@@ -52,11 +55,12 @@ class MountedSensor(SensorBase):
 
     @property
     def body(self) -> int:
+        """The index of the body that carries it. An articulation's own path gives its root."""
         if self.num_bodies not in (1, self.asset.num_bodies):
             raise ConfigError(f"{self.cfg.prim_path!r} must name one body, and matches {', '.join(self.body_names)}.")
         return self.body_ids[0]
 
     @property
     def row(self) -> int:
-        """Of its asset's `Tree`: its body, unless its frame lies elsewhere on that in some envs."""
+        """Its row in the asset's `Tree`. That is `body`, unless its frame lies elsewhere on it in some envs."""
         return self._row if self._row >= self.asset.num_bodies else self.body

@@ -25,20 +25,27 @@ _ALIGNMENTS = ("base", "yaw", "world")
 
 @configclass
 class RayCasterCfg(MountedSensorCfg):
-    """`offset` moves the rays, and not `pos_w`: a height scan starts far above its body, and measures from the body."""
+    """A pattern of rays from one body: a height scan, or a lidar.
+
+    `offset` moves the rays, and not `pos_w`. So a height scan can start far above its body, and measure from the body.
+    """
 
     class_type = "isogym.sensors:RayCaster"
     pattern_cfg: PatternBaseCfg = MISSING
+    """Where the rays start and point."""
     ray_alignment: Literal["base", "yaw", "world"] = "base"
-    """How much of the body's orientation the rays follow."""
+    """How the rays turn with the body: fully ("base"), by its yaw alone, or not at all ("world")."""
     max_distance: float = 1e6
+    """The rays' reach, m. Anything further is a miss."""
     mesh_prim_paths: list[str] = []
     """Regexes for what rays hit, each with all that is drawn under it. By default, the ground. "/World" is all but
     the sensor's own robot: name that, or its links, to hit them too. The sensor's own body is never hit."""
     drift_range: tuple[float, float] = field(default=(0.0, 0.0), kw_only=True)
-    """Of an error in the body's position along each of the world's axes, m. Each env draws it at each reset."""
+    """The bounds of an error in the body's position along each world axis, m. Each env draws it at each reset."""
     ray_cast_drift_range: dict[str, tuple[float, float]] = field(default_factory=dict, kw_only=True)
-    """Likewise, by "x", "y" and "z". The first two shift the rays level, in their own axes, and the last each hit."""
+    """The bounds of another such error, m, by "x", "y" and "z". The first two shift the rays horizontally, along the
+    axes that they follow, and the last raises each hit.
+    """
 
     def check(self) -> None:
         super().check()
@@ -52,17 +59,30 @@ class RayCasterCfg(MountedSensorCfg):
 
 @wp.struct
 class RayCasterState:
+    """A ray caster's arrays, as Warp functions take them.
+
+    `RayCasterData` describes `pos_w`, `quat_w`, `ray_hits_w` and `ray_distances`, and `RayCaster` describes `drift` and
+    `ray_cast_drift`.
+    """
+
     body: int
+    """The body that carries it."""
     mount: wp.transform
+    """The pose of its frame on that body."""
     alignment: int
+    """0 for "base", 1 for "yaw" and 2 for "world"."""
     max_distance: float
+    """The rays' reach, m."""
     has_drift: bool
+    """Whether the cfg asks for any drift."""
     drift: wp.array[wp.vec3]
     ray_cast_drift: wp.array[wp.vec3]
     starts: wp.array[wp.vec3]
+    """`[ray]`: where it starts in `frame`, m."""
     directions: wp.array[wp.vec3]
+    """`[ray]`: its unit direction in `frame`."""
     frame: wp.array[wp.transform]
-    """That the rays follow, in the env's."""
+    """`[env]`: the frame that the rays follow, in the env's."""
     pos_w: wp.array[wp.vec3]
     quat_w: wp.array[wp.quat]
     ray_hits_w: wp.array2d[wp.vec3]
@@ -71,12 +91,16 @@ class RayCasterState:
 
 @dataclass(frozen=True)
 class RayCasterData:
+    """What a ray caster's `R` rays hit."""
+
     pos_w: ProxyArray
-    """`[N]`, of the body, or of the frame that `prim_path` names."""
+    """`[N, 3]`: the position of the frame that `prim_path` names, with its drift but without the cfg's offset, m."""
     quat_w: ProxyArray
+    """`[N, 4]`: that frame's orientation, xyzw."""
     ray_hits_w: ProxyArray
-    """`[N, R]`. A ray that hits nothing has inf here, and as its distance."""
+    """`[N, R, 3]`: the point that each ray hits, m. It is inf for a miss."""
     ray_distances: ProxyArray
+    """`[N, R]`: the distance from each ray's start to its hit, m. It is inf for a miss."""
 
 
 @wp.func(inline=True)
@@ -160,10 +184,13 @@ def _cast_at_things(
 
 
 class RayCaster(FactoryBase, MountedSensor):
+    """Casts rays against the ground and other things. Its `data` is a `RayCasterData`."""
+
     held_fields = ("pos_w", "quat_w", "ray_hits_w", "ray_distances")
     drift: ProxyArray
-    """`[N]` vec3: what each env drew from `drift_range`."""
+    """`[N, 3]`: what each env drew from `drift_range`, m."""
     ray_cast_drift: ProxyArray
+    """`[N, 3]`: what each env drew from `ray_cast_drift_range`, m."""
 
     def _allocate(self, body_ids: wp.array) -> RayCasterData:
         cfg, self.state, device = self.cfg, RayCasterState(), self.sim.device

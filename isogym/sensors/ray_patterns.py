@@ -16,18 +16,23 @@ def _require_few(count: float) -> None:
 
 @configclass
 class PatternBaseCfg:
+    """A pattern of rays. For your own, subclass it and override `rays`."""
+
     def rays(self) -> tuple[np.ndarray, np.ndarray]:
-        """Starts and directions, each `[R, 3]`."""
+        """The rays' starts, m, and directions, each `[R, 3]` in the sensor's frame."""
         raise NotImplementedError
 
 
 @configclass
 class GridPatternCfg(PatternBaseCfg):
-    """Parallel rays from a rectangle about the origin. X varies fastest."""
+    """Parallel rays from a rectangle that is centred on the sensor. X varies fastest."""
 
     resolution: float = MISSING
+    """The distance between neighbouring rays, m."""
     size: tuple[float, float] = MISSING
+    """The rectangle's sides along X and Y, m."""
     direction: tuple[float, float, float] = (0.0, 0.0, -1.0)
+    """The way that all the rays point, in the sensor's frame."""
 
     def check(self) -> None:
         require_vector(2, size=self.size)
@@ -44,12 +49,16 @@ class GridPatternCfg(PatternBaseCfg):
 
 @configclass
 class LidarPatternCfg(PatternBaseCfg):
-    """A fan for each channel, lowest first. Angles are in degrees: up from the XY plane, and round Z from X."""
+    """Rays from one point: a horizontal fan for each channel, the lowest first."""
 
     channels: int = MISSING
+    """The number of fans, which are spread evenly over `vertical_fov_range`."""
     vertical_fov_range: tuple[float, float] = MISSING
+    """The lowest and the highest fan's angle above the XY plane, in degrees."""
     horizontal_fov_range: tuple[float, float] = MISSING
+    """A fan's first and last angle about Z from X, in degrees. A full circle has no ray twice."""
     horizontal_res: float = MISSING
+    """The angle between a fan's rays, in degrees."""
 
     def check(self) -> None:
         require_count(channels=self.channels)

@@ -1,4 +1,12 @@
-"""The library of terms. Their names and parameters are Isaac Lab's."""
+"""The library of terms: observations, rewards, terminations, events, curricula, actions and commands.
+
+Their names and parameters are Isaac Lab's. Most are Warp functions of one env. The manager fills in `env`, `robot`,
+`sensor`, `command`, `rng` and the like, so a cfg's `params` give only the remaining numbers, and `asset_cfg`,
+`sensor_cfg` or `command_name` to choose what is read.
+
+A term whose second parameter is `joint`, `body`, `ray`, `action` or `component` is called for each one that is
+selected. Rewards sum the results, terminations take any, and observations join them.
+"""
 
 from isogym.envs.mdp import (
     commands,

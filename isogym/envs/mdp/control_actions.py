@@ -17,18 +17,22 @@ __all__ = ["ControlActionCfg"]
 
 @configclass
 class ControlActionCfg(ActionTermCfg):
-    """The control is `offset + scale * action`. Each is a number, or a dict by actuator regex.
+    """One action for each of a file's own actuators, whose control becomes `offset + scale * action`.
 
     Actuators belong to the scene, so `asset_name` is not read.
     """
 
     class_type = f"{__name__}:ControlAction"
     actuator_names: str | list[str] = ".*"
+    """Regexes for the actuators to control."""
     preserve_order: bool = False
+    """Order the actions as those regexes are listed, and not as the scene lists its actuators."""
     scale: float | dict[str, float] = 1.0
+    """One number, or a dict by actuator regex, in which a missing actuator has 1."""
     offset: float | dict[str, float] = 0.0
+    """One number, or a dict by actuator regex, in which a missing actuator has 0."""
     rescale_to_limits: bool = False
-    """Whether that value, from -1 to 1, then spans the actuator's control range."""
+    """Map `offset + scale * action` from [-1, 1] onto each actuator's control range."""
 
 
 class ControlAction(ActionTerm):

@@ -25,7 +25,11 @@ def terrain_levels_vel(
     rng: RandomStream,
     max_episode_length_s: float,
 ) -> float:
-    """Up after walking off its patch, and down after less than half the commanded distance. Past the top, to any."""
+    """Moves an env to a harder or an easier row of the terrain when its episode ends, and returns that row.
+
+    It moves up if the robot ended more than half a patch from its start, and down if it covered less than half the
+    commanded distance. An env that passes the last row gets a random one.
+    """
     moved = robot.root_pose[env].p - robot.spawn_origin[env]
     distance, levels = wp.length(wp.vec2(moved[0], moved[1])), terrain.origins.shape[0]
     level = terrain.level[env]
@@ -42,6 +46,7 @@ def terrain_levels_vel(
 
 @schedule
 def modify_reward_weight(env: Any, step: int, term_name: str, weight: float, num_steps: int) -> None:
+    """Sets the weight of the reward called `term_name`, from env step `num_steps` on."""
     cfg = env.reward_manager.get_term_cfg(term_name)
     if step >= num_steps:
         cfg.weight = weight

@@ -68,7 +68,10 @@ def randomize_rigid_body_inertia(
     distribution: int = UNIFORM,
     diagonal_only: bool = True,
 ) -> None:
-    """One draw for each body, applied to the diagonal of its nominal inertia, kg m², or else to all nine entries."""
+    """Draws a body's inertia, kg m², around its nominal one.
+
+    One draw applies to the three diagonal entries or, without `diagonal_only`, to all nine.
+    """
     draw, square = _draw(env, rng, inertia_distribution_params, distribution), robot.scale[env] * robot.scale[env]
     for entry in range(9):
         own = nominal.body_inertia[nominal_body(env, body, robot, nominal), entry] * square
@@ -96,5 +99,8 @@ def _draw_gravity(
 def randomize_physics_scene_gravity(
     env: Any, gravity_distribution_params: Sequence[Sequence[float]], operation: str, distribution: str = "uniform"
 ) -> Form:
-    """Each env draws its own gravity, m/s², around the cfg's. The parameters are two vectors: lower, then upper."""
+    """Draws each env's gravity, m/s², around the simulation cfg's.
+
+    `gravity_distribution_params` is two vectors in world axes: the lower and upper bounds, or the mean and deviation.
+    """
     return _draw_gravity, {"gravity": env.sim.gravity, "nominal_gravity": tuple(env.sim.cfg.gravity)}

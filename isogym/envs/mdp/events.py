@@ -1,4 +1,8 @@
-"""Event terms. Parameters are drawn around the robot's nominal values, so that nothing accumulates."""
+"""Event terms. Parameters are drawn around the robot's nominal values, so that nothing accumulates.
+
+`operation` is "add", "scale" or "abs": the draw is added to the nominal value, multiplies it, or replaces it.
+`distribution` is "uniform" or "log_uniform", between two bounds, or "gaussian", with a mean and a deviation.
+"""
 
 import warp as wp
 
@@ -25,7 +29,7 @@ __all__ = [
 ADD, SCALE, ABS = range(len(CHOICES["operation"]))
 UNIFORM, LOG_UNIFORM, GAUSSIAN = range(len(CHOICES["distribution"]))
 UNSET = wp.vec2(wp.inf, -wp.inf)
-"""A range that is None."""
+"""What a Warp term receives for a range that is None."""
 _LEAST_MASS_SHARE = 1e-3
 
 
@@ -39,7 +43,7 @@ def _draw_axes(env: int, rng: RandomStream, ranges: AxisRanges) -> wp.spatial_ve
 
 @wp.func
 def _around(env: int, rng: RandomStream, nominal: float, bounds: wp.vec2, operation: int, distribution: int) -> float:
-    """A Gaussian takes its mean and deviation for `bounds`. The result is never negative."""
+    """A nominal value, changed by one draw, and never negative. For a Gaussian, `bounds` is (mean, deviation)."""
     if distribution == LOG_UNIFORM:
         draw = wp.exp(uniform(env, rng, wp.vec2(wp.log(bounds[0]), wp.log(bounds[1]))))
     elif distribution == GAUSSIAN:
@@ -51,7 +55,10 @@ def _around(env: int, rng: RandomStream, nominal: float, bounds: wp.vec2, operat
 
 @wp.func(inline=True)
 def reset_scene_to_default(env: int, robot: ArticulationState) -> None:
-    """Every reset begins with this, so it matters only at an interval, or after another event."""
+    """Puts a robot's root and joints into their default state.
+
+    By default every reset begins with this, so it matters only at an interval, or after another event.
+    """
     restore_default_state(env, robot)
 
 
@@ -63,7 +70,11 @@ def reset_root_state_uniform(
     pose_range: AxisRanges,
     velocity_range: AxisRanges,
 ) -> None:
-    """About the default state, at the env's origin."""
+    """Puts the root at its default state on the env's origin, plus uniform draws.
+
+    Each range is a dict of (lower, upper) by "x", "y", "z", "roll", "pitch" and "yaw", and a missing key is zero. The
+    position, m, and the velocities, m/s and rad/s, are in world axes. The rotation, rad, is in the default pose's axes.
+    """
     pose = robot.default_root_pose[env]
     offset = pose_from_xyz_rpy(_draw_axes(env, rng, pose_range))
     robot.root_pose[env] = wp.transform(pose.p + robot.spawn_origin[env] + offset.p, pose.q * offset.q)
@@ -72,7 +83,7 @@ def reset_root_state_uniform(
 
 @wp.func(inline=True)
 def reset_nodal_state_uniform(env: int, asset: DeformableState, rng: RandomStream, position_range: AxisRanges) -> None:
-    """Moves the whole of a deformable from its default place."""
+    """Puts a deformable at its default place, shifted by a draw from `position_range`: m, by "x", "y" and "z"."""
     restore_default_nodes(env, asset, wp.spatial_top(_draw_axes(env, rng, position_range)))
 
 
@@ -94,6 +105,10 @@ def reset_joints_by_offset(
     position_range: wp.vec2,
     velocity_range: wp.vec2,
 ) -> None:
+    """Sets a joint's position and velocity to their defaults plus uniform draws.
+
+    The position is then clamped to the soft limits, and the velocity to its limit.
+    """
     position = robot.default_joint_pos[env, joint] + uniform(env, rng, position_range)
     velocity = robot.default_joint_vel[env, joint] + uniform(env, rng, velocity_range)
     _set_joint(env, joint, robot, wp.vec2(position, velocity), soft_joint_pos_limits[env, joint])
@@ -109,6 +124,10 @@ def reset_joints_by_scale(
     position_range: wp.vec2,
     velocity_range: wp.vec2,
 ) -> None:
+    """Sets a joint's position and velocity to their defaults times uniform draws.
+
+    The position is then clamped to the soft limits, and the velocity to its limit.
+    """
     position = robot.default_joint_pos[env, joint] * uniform(env, rng, position_range)
     velocity = robot.default_joint_vel[env, joint] * uniform(env, rng, velocity_range)
     _set_joint(env, joint, robot, wp.vec2(position, velocity), soft_joint_pos_limits[env, joint])
@@ -121,7 +140,10 @@ def push_by_setting_velocity(
     rng: RandomStream,
     velocity_range: AxisRanges,
 ) -> None:
-    """Adds to the root's velocity, in world axes."""
+    """Adds a uniform draw to the root's velocity, in world axes.
+
+    `velocity_range` is a dict of (lower, upper) by "x", "y" and "z", m/s, and "roll", "pitch" and "yaw", rad/s.
+    """
     robot.root_velocity[env] = robot.root_velocity[env] + _draw_axes(env, rng, velocity_range)
 
 
@@ -136,9 +158,10 @@ def randomize_rigid_body_material(
     restitution_range: wp.vec2 = UNSET,
     num_buckets: int = 0,
 ) -> None:
-    """One draw for all the selected bodies. The dynamic range, or else the static one, gives their friction.
+    """Draws one friction and one restitution for all the shapes of an env's selected bodies.
 
-    `num_buckets` is accepted for ported tasks: every env has its own value.
+    A shape has a single friction, which comes from the dynamic range, or else from the static one. Without a range, a
+    value stays as it is. `num_buckets` is accepted for ported tasks: every env has its own value.
     """
     bounds = wp.where(dynamic_friction_range[0] < wp.inf, dynamic_friction_range, static_friction_range)
     friction, restitution = uniform(env, rng, bounds), uniform(env, rng, restitution_range)
@@ -161,7 +184,10 @@ def randomize_rigid_body_mass(
     distribution: int = UNIFORM,
     recompute_inertia: bool = True,
 ) -> None:
-    """The inertia scales with the mass. A body keeps a thousandth of its mass at least."""
+    """Draws a body's mass, kg, around its nominal one, of which it keeps at least a thousandth.
+
+    With `recompute_inertia`, its inertia scales with its mass.
+    """
     own = nominal.body_mass[nominal_body(env, body, robot, nominal)]
     mass = wp.max(_around(env, rng, own, mass_distribution_params, operation, distribution), _LEAST_MASS_SHARE * own)
     robot.body_mass[env, body] = mass
@@ -182,6 +208,10 @@ def randomize_rigid_body_com(
     rng: RandomStream,
     com_range: AxisRanges,
 ) -> None:
+    """Shifts a body's centre of mass from its nominal place.
+
+    `com_range` is a dict of (lower, upper) by "x", "y" and "z", in the link's frame, m.
+    """
     own = nominal.body_com_pos_b[nominal_body(env, body, robot, nominal)] * robot.scale[env]
     robot.body_com_pos_b[env, body] = own + wp.spatial_top(_draw_axes(env, rng, com_range))
 
@@ -198,6 +228,7 @@ def randomize_actuator_gains(
     operation: int = SCALE,
     distribution: int = UNIFORM,
 ) -> None:
+    """Draws a drive's stiffness and damping around their nominal values. One without parameters stays as it is."""
     if stiffness_distribution_params[0] < wp.inf:
         own = nominal.joint_stiffness[nominal_joint(env, joint, robot, nominal)]
         robot.joint_stiffness[env, joint] = _around(
@@ -220,6 +251,7 @@ def randomize_joint_parameters(
     operation: int = SCALE,
     distribution: int = UNIFORM,
 ) -> None:
+    """Draws a joint's dry friction and armature around their nominal values. One without parameters stays as it is."""
     if friction_distribution_params[0] < wp.inf:
         own = nominal.joint_friction[nominal_joint(env, joint, robot, nominal)]
         robot.joint_friction[env, joint] = _around(env, rng, own, friction_distribution_params, operation, distribution)

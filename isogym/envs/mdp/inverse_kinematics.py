@@ -19,11 +19,18 @@ __all__ = ["DifferentialIKControllerCfg", "DifferentialInverseKinematicsActionCf
 
 @configclass
 class DifferentialIKControllerCfg:
+    """What an inverse kinematics action commands, and how it is solved."""
+
     command_type: Literal["position", "pose"] = "pose"
+    """"position" takes 3 actions and leaves the orientation free. "pose" takes 7, or 6 in relative mode."""
     use_relative_mode: bool = False
-    """A relative pose is a move and a rotation vector. An absolute one is a position and an xyzw quaternion."""
+    """Whether the action is a move, m, and a rotation vector, rad, from the present pose. Otherwise it is a position
+    and an xyzw quaternion.
+    """
     ik_method: Literal["dls"] = "dls"
+    """Damped least squares: the joints move by `Jᵀ (J Jᵀ + damping² I)⁻¹ error`."""
     damping: float = 0.01
+    """A larger one keeps the steps small near a singularity, and converges more slowly."""
 
     def check(self) -> None:
         require_positive(damping=self.damping)
@@ -31,14 +38,20 @@ class DifferentialIKControllerCfg:
 
 @configclass
 class DifferentialInverseKinematicsActionCfg(OnJointsCfg):
-    """Goals are in the root's frame. Joint targets take one step toward them at each physics step."""
+    """An action that sets a goal for one frame of an arm, in the root's frame.
+
+    At each physics step, the joints' position targets are set one step of inverse kinematics from their positions.
+    """
 
     class_type = f"{__name__}:DifferentialInverseKinematicsAction"
     body_name: str = MISSING
-    """A body, a site or a merged link."""
+    """The body, site or merged link to move."""
     body_offset: OffsetCfg = OffsetCfg()
+    """The controlled frame within that one, such as a tool's tip."""
     scale: float | tuple[float, ...] = 1.0
+    """A factor on the actions: one for all, or one for each."""
     controller: DifferentialIKControllerCfg = DifferentialIKControllerCfg()
+    """The form of the action, and the solver's damping."""
 
 
 @wp.struct
@@ -75,7 +88,7 @@ def _column(env: int, robot: ArticulationState, tree: Tree, own: Reach, index: i
 
 @wp.func(inline=True)
 def solve_positive(matrix: wp.spatial_matrix, vector: wp.spatial_vector) -> wp.spatial_vector:
-    """By Gauss-Jordan, which needs no exchanges on a positive definite matrix."""
+    """Solves `matrix x = vector` by Gauss-Jordan, which needs no row exchanges on a positive definite matrix."""
     left, right = matrix * 1.0, vector * 1.0
     for pivot in range(6):
         for row in range(6):
@@ -90,6 +103,7 @@ def _step_toward_goal(env: int, robot: ArticulationState, tree: Tree, own: Reach
     pose = frame_motion(env, robot, tree, own.body, own.offset).pose
     goal = robot.root_pose[env] * own.goal[env]
     error = wp.spatial_vector(goal.p - pose.p, rotation_vector_from_quat(goal.q * wp.quat_inverse(pose.q)))
+    # Δq = Jᵀ (J Jᵀ + λ² I)⁻¹ error. J's columns are computed twice, as a thread has no room to keep them.
     normal = wp.identity(6, float) * (own.damping[0] * own.damping[0])
     for index in range(own.joints.shape[0]):
         column = _column(env, robot, tree, own, index)

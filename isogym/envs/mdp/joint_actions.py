@@ -37,6 +37,8 @@ def per_name(value: PerJoint, names: list[str], default: float, noun: str) -> np
 
 @wp.struct
 class JointMap:
+    """Maps the action's columns from `first` on to `joints`, as `offset + scale * clamp(action, clip)`."""
+
     first: int
     joints: wp.array[int]
     clip: wp.array[float]
@@ -99,6 +101,8 @@ def _switch(
 
 
 class OnJoints(ActionTerm):
+    """An action term that drives the joints which its cfg selects."""
+
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self.ids, self.names = self.asset.find_joints(self.cfg.joint_names, self.cfg.preserve_order)
@@ -199,50 +203,70 @@ class BinaryJointPositionAction(OnJoints):
 
 @configclass
 class OnJointsCfg(ActionTermCfg):
+    """An action on some joints of the asset."""
+
     joint_names: str | list[str] = ".*"
+    """Regexes for the joints to drive."""
     preserve_order: bool = False
+    """Order the joints as those regexes are listed, and not as the robot numbers them."""
 
 
 @configclass
 class JointEffortActionCfg(OnJointsCfg):
-    """The target is `offset + scale * action`. Each is a number, or a dict by joint regex."""
+    """One action for each joint, whose effort target becomes `offset + scale * action`, N or N m."""
 
     class_type = f"{__name__}:JointAction"
     scale: PerJoint = 1.0
+    """One number, or a dict by joint regex, in which a missing joint has 1."""
     offset: PerJoint = 0.0
+    """One number, or a dict by joint regex, in which a missing joint has 0."""
 
 
 @configclass
 class JointPositionActionCfg(JointEffortActionCfg):
+    """One action for each joint, whose position target becomes `offset + scale * action`, m or rad."""
+
     class_type = f"{__name__}:JointPositionAction"
     use_default_offset: bool = True
-    """Adds the joint's default."""
+    """Add the joint's default as well as `offset`, so that a zero action asks for the default state."""
 
 
 @configclass
 class JointVelocityActionCfg(JointPositionActionCfg):
+    """One action for each joint, whose velocity target becomes `offset + scale * action`, m/s or rad/s."""
+
     class_type = f"{__name__}:JointVelocityAction"
 
 
 @configclass
 class RelativeJointPositionActionCfg(JointEffortActionCfg):
-    """Adds the joint's position, at each physics step."""
+    """One action for each joint, whose position target is its present position plus `offset + scale * action`.
+
+    The target follows the joint at each physics step.
+    """
 
     class_type = f"{__name__}:RelativeJointPositionAction"
 
 
 @configclass
 class EMAJointPositionToLimitsActionCfg(JointEffortActionCfg):
-    """±1 means the soft limits. The target moves by a share `alpha` of the way there at each step."""
+    """One action for each joint, which sets a smoothed position target within its soft limits.
+
+    `offset + scale * action` is clamped to [-1, 1], whose ends stand for the limits. A reset sets the target to the
+    joint's position.
+    """
 
     class_type = f"{__name__}:EMAJointPositionToLimitsAction"
     alpha: PerJoint = 1.0
+    """The share of the way to the new goal that the target moves at each env step. 1 is no smoothing."""
 
 
 @configclass
 class BinaryJointPositionActionCfg(OnJointsCfg):
-    """One action, which closes a gripper when it is negative."""
+    """One action for all the joints of a gripper, which closes it when negative and otherwise opens it."""
 
     class_type = f"{__name__}:BinaryJointPositionAction"
     open_command_expr: PerJoint = MISSING
+    """The position targets when open, m or rad: one number, or a dict by joint regex."""
     close_command_expr: PerJoint = MISSING
+    """The position targets when closed, in the same form."""

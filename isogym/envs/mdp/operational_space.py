@@ -26,31 +26,41 @@ _GAINS = {"fixed": [], "variable_kp": ["stiffness"], "variable": ["stiffness", "
 
 @configclass
 class OperationalSpaceControllerCfg:
-    """Six values are for the root's X, Y and Z axes, and then for turns about them."""
+    """The targets and gains of an operational-space controller.
+
+    A field with six values has them for the root's X, Y and Z axes, and then for rotations about those.
+    """
 
     target_types: list[str] = ["pose_rel"]
-    """In the action's order: "pose_abs" (position, xyzw) or "pose_rel" (move, rotation vector), and "wrench_abs"."""
+    """The parts of the action, in order: at most one pose, and one wrench.
+
+    "pose_abs" is a position and an xyzw quaternion, "pose_rel" a move and a rotation vector from the present pose, and
+    "wrench_abs" a force and a torque.
+    """
     motion_control_axes_task: tuple[int, ...] = (1, 1, 1, 1, 1, 1)
-    """1 where the pose is controlled."""
+    """1 for each axis on which the pose is controlled, and 0 for the rest."""
     contact_wrench_control_axes_task: tuple[int, ...] = (0, 0, 0, 0, 0, 0)
-    """1 where the frame exerts the target wrench."""
+    """1 for each axis on which the frame exerts the target wrench, and 0 for the rest."""
     inertial_dynamics_decoupling: bool = True
     """Whether the gains give accelerations, whatever the arm's inertia. Otherwise they give forces and torques."""
     gravity_compensation: bool = True
+    """Add the efforts that hold the arm against gravity."""
     impedance_mode: Literal["fixed", "variable_kp", "variable"] = "fixed"
     """With "variable_kp" the action ends with six stiffnesses, and with "variable" six damping ratios follow."""
     motion_stiffness_task: float | tuple[float, ...] = 100.0
-    """1/s² with decoupling, and otherwise N/m and N m/rad."""
+    """The stiffness in "fixed" mode: 1/s² with decoupling, and otherwise N/m and N m/rad."""
     motion_damping_ratio_task: float | tuple[float, ...] = 1.0
-    """The damping is twice this times the root of the stiffness."""
+    """The damping is `2 * ratio * sqrt(stiffness)`. With decoupling, 1 is critical damping."""
     motion_stiffness_limits_task: tuple[float, float] = (0.0, 1000.0)
-    """Of those that an action gives."""
+    """The bounds on a stiffness that the action gives."""
     motion_damping_ratio_limits_task: tuple[float, float] = (0.0, 100.0)
+    """The bounds on a damping ratio that the action gives."""
     nullspace_control: Literal["none", "position"] = "none"
-    """With "position", the joints tend to their defaults as far as the controlled axes do not feel it."""
+    """With "position", the joints are drawn to their defaults by motions that leave the controlled axes still."""
     nullspace_stiffness: float = 10.0
-    """1/s²."""
+    """The stiffness of that pull, 1/s²."""
     nullspace_damping_ratio: float = 1.0
+    """The damping ratio of that pull. 1 is critical damping."""
     singularity_damping: float = 1e-4
     """The share by which each axis's inverse inertia is raised, which bounds the efforts of a stretched arm."""
 
@@ -81,18 +91,28 @@ class OperationalSpaceControllerCfg:
 
 @configclass
 class OperationalSpaceControllerActionCfg(OnJointsCfg):
-    """Goals are in the root's frame. Efforts are set at each physics step, so give the joints' drives no gains."""
+    """An action that sets a pose, a wrench or both for one frame of an arm, in the root's frame.
+
+    The controller sets the joints' effort targets at each physics step, so give their drives no gains.
+    """
 
     class_type = f"{__name__}:OperationalSpaceControllerAction"
     body_name: str = MISSING
-    """A body, a site or a merged link."""
+    """The body, site or merged link to control."""
     body_offset: OffsetCfg = OffsetCfg()
+    """The controlled frame within that one, such as a tool's tip."""
     controller_cfg: OperationalSpaceControllerCfg = OperationalSpaceControllerCfg()
+    """The parts of the action, and the gains."""
     position_scale: float = 1.0
+    """The metres for an action of 1."""
     orientation_scale: float = 1.0
+    """The radians of a rotation vector for an action of 1. A quaternion is normalised after it."""
     wrench_scale: float = 1.0
+    """The N or N m for an action of 1."""
     stiffness_scale: float = 1.0
+    """The stiffness for an action of 1."""
     damping_ratio_scale: float = 1.0
+    """The damping ratio for an action of 1."""
 
 
 @wp.struct
@@ -197,6 +217,13 @@ def _mobility(env: int, space: JointSpace, own: Controller, roots: int) -> wp.sp
 
 @wp.func(inline=True)
 def _set_efforts(env: int, robot: ArticulationState, tree: Tree, space: JointSpace, own: Controller) -> None:
+    """With J the frame's Jacobian, M the mass matrix and Λ = (J M⁻¹ Jᵀ)⁻¹ the inertia that the frame feels,
+
+        effort = Jᵀ (push + Λ (pull - J posture)) + M posture + gravity.
+
+    `pull` is the spring and damper's acceleration, and `posture` the joints'. Taking J posture off the pull keeps the
+    posture in the null space. Without decoupling, `pull` is a wrench and joins `push`.
+    """
     roots, count = space.axes.shape[1] - robot.joint_pos.shape[1], own.joints.shape[0]
     frame, goal = motion_in_root(env, robot, tree, own.body, own.offset, -1), own.goal[env]
     turn = rotation_vector_from_quat(goal.q * wp.quat_inverse(frame.pose.q))

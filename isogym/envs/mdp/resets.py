@@ -29,7 +29,10 @@ _ROBOT = SceneEntityCfg("robot")
 def reset_root_state_with_random_orientation(
     env: int, robot: ArticulationState, rng: RandomStream, pose_range: AxisRanges, velocity_range: AxisRanges
 ) -> None:
-    """As `reset_root_state_uniform`, but every orientation is as likely. `pose_range` gives only the position."""
+    """As `reset_root_state_uniform`, but the orientation is uniform over all rotations.
+
+    `pose_range` gives only the position.
+    """
     reset_root_state_uniform(env, robot, rng, pose_range, velocity_range)
     turn = wp.quat()
     for index in range(4):
@@ -58,7 +61,11 @@ def _reset_onto_patch(
 def reset_root_state_from_terrain(
     env: Any, pose_range: Mapping[str, Any], velocity_range: Mapping[str, Any], asset_cfg: SceneEntityCfg = _ROBOT
 ) -> Form:
-    """Above one of the flat spots called "init_pos" on the env's patch. `pose_range` gives only roll, pitch and yaw."""
+    """Puts the root at its default offset from a random flat spot of the env's patch of terrain.
+
+    The spots are those called "init_pos" in the sub-terrains' `flat_patch_sampling`. `pose_range` gives only roll,
+    pitch and yaw, which replace the default orientation.
+    """
     for terrain in env.scene.terrains.values():
         if "init_pos" in terrain.flat_patches:
             return _reset_onto_patch, {"patches": terrain.flat_patches["init_pos"]}

@@ -1,4 +1,4 @@
-"""Reward terms. Costs are positive, so give them negative weights."""
+"""Reward terms. A step's reward is `weight * value * step_dt`. Costs are positive, so give them negative weights."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -71,74 +71,87 @@ def _commanded(env: int, command: wp.array2d[float]) -> wp.vec2:
 
 @wp.func(inline=True)
 def is_alive(env: int, terminated: wp.array[wp.bool]) -> float:
+    """1, or 0 in the step in which the episode terminates. A time-out is no termination."""
     return wp.where(terminated[env], 0.0, 1.0)
 
 
 @wp.func(inline=True)
 def is_terminated(env: int, terminated: wp.array[wp.bool]) -> float:
+    """1 in the step in which the episode terminates, and otherwise 0. A time-out is no termination."""
     return wp.where(terminated[env], 1.0, 0.0)
 
 
 @wp.func(inline=True)
 def track_lin_vel_xy_exp(env: int, robot: ArticulationState, command: wp.array2d[float], std: float) -> float:
+    """exp(-error² / `std`²), for the error of the root's X and Y velocity in its own frame, m/s."""
     return wp.exp(-wp.length_sq(_commanded(env, command) - _planar(base_lin_vel(env, robot))) / (std * std))
 
 
 @wp.func(inline=True)
 def track_lin_vel_xy_yaw_frame_exp(env: int, robot: ArticulationState, command: wp.array2d[float], std: float) -> float:
+    """As `track_lin_vel_xy_exp`, but in a level frame that has only the root's yaw."""
     velocity = wp.quat_rotate_inv(yaw_quat(robot.root_pose[env].q), wp.spatial_top(robot.root_velocity[env]))
     return wp.exp(-wp.length_sq(_commanded(env, command) - _planar(velocity)) / (std * std))
 
 
 @wp.func(inline=True)
 def track_ang_vel_z_exp(env: int, robot: ArticulationState, command: wp.array2d[float], std: float) -> float:
+    """exp(-error² / `std`²), for the error of the root's angular velocity about its own Z, rad/s."""
     return wp.exp(-_square((command[env, 2] - base_ang_vel(env, robot)[2]) / std))
 
 
 @wp.func(inline=True)
 def track_ang_vel_z_world_exp(env: int, robot: ArticulationState, command: wp.array2d[float], std: float) -> float:
+    """As `track_ang_vel_z_exp`, but about the world's Z."""
     return wp.exp(-_square((command[env, 2] - robot.root_velocity[env][5]) / std))
 
 
 @wp.func(inline=True)
 def lin_vel_z_l2(env: int, robot: ArticulationState) -> float:
+    """The square of the root's velocity along its own Z, (m/s)²."""
     return _square(base_lin_vel(env, robot)[2])
 
 
 @wp.func(inline=True)
 def ang_vel_xy_l2(env: int, robot: ArticulationState) -> float:
+    """The sum of the squares of the root's roll and pitch rates, in its own frame, (rad/s)²."""
     return wp.length_sq(_planar(base_ang_vel(env, robot)))
 
 
 @wp.func(inline=True)
 def flat_orientation_l2(env: int, robot: ArticulationState) -> float:
+    """The squared sine of the angle between the root's Z axis and the vertical."""
     return wp.length_sq(_planar(projected_gravity(env, robot)))
 
 
 @wp.func(inline=True)
 def base_height_l2(env: int, robot: ArticulationState, ground: GroundField, target_height: float) -> float:
-    """Above the ground under the root."""
+    """The squared error of the root's height above the ground under it, from `target_height`, m²."""
     position = robot.root_pose[env].p
     return _square(position[2] - ground_height(ground, position[0], position[1]) - target_height)
 
 
 @wp.func(inline=True)
 def joint_torques_l2(env: int, joint: int, robot: ArticulationState) -> float:
+    """The square of the effort that a joint's drive applied, N² or (N m)²."""
     return _square(robot.applied_effort[env, joint])
 
 
 @wp.func(inline=True)
 def joint_vel_l2(env: int, joint: int, robot: ArticulationState) -> float:
+    """The square of a joint's velocity, (m/s)² or (rad/s)²."""
     return _square(robot.joint_vel[env, joint])
 
 
 @wp.func(inline=True)
 def joint_acc_l2(env: int, joint: int, robot: ArticulationState) -> float:
+    """The square of a joint's acceleration, (m/s²)² or (rad/s²)²."""
     return _square(robot.joint_acc[env, joint])
 
 
 @wp.func(inline=True)
 def joint_deviation_l1(env: int, joint: int, robot: ArticulationState) -> float:
+    """A joint's distance from its default position, m or rad."""
     return wp.abs(joint_pos_rel(env, joint, robot))
 
 
@@ -146,27 +159,31 @@ def joint_deviation_l1(env: int, joint: int, robot: ArticulationState) -> float:
 def joint_pos_limits(
     env: int, joint: int, robot: ArticulationState, soft_joint_pos_limits: wp.array2d[wp.vec2]
 ) -> float:
-    """How far it is past its soft limits."""
+    """How far a joint is past its soft limits, m or rad. It is 0 within them."""
     position, limits = robot.joint_pos[env, joint], soft_joint_pos_limits[env, joint]
     return wp.abs(position - wp.clamp(position, limits[0], limits[1]))
 
 
 @wp.func(inline=True)
 def action_l2(env: int, action: int, actions: wp.array2d[float]) -> float:
+    """The square of one component of the raw action."""
     return _square(actions[env, action])
 
 
 @wp.func(inline=True)
 def action_rate_l2(env: int, action: int, actions: wp.array2d[float], previous_actions: wp.array2d[float]) -> float:
+    """The square of the change in one component of the raw action since the previous env step."""
     return _square(actions[env, action] - previous_actions[env, action])
 
 
 @wp.func(inline=True)
 def undesired_contacts(env: int, body: int, sensor: ContactSensorState, threshold: float = 1.0) -> float:
+    """1 if a body's normal force exceeded `threshold`, N, at any step in the sensor's history."""
     return wp.where(illegal_contact(env, body, sensor, threshold), 1.0, 0.0)
 
 
 def needs_air_time(function: wp.Function) -> wp.Function:
+    """Marks a term whose contact sensor must have `track_air_time`."""
     function.sensor_needs = "track_air_time"
     return function
 
@@ -182,7 +199,10 @@ def feet_air_time(
     physics_dt: float,
     threshold: float,
 ) -> float:
-    """At each touchdown, the seconds of the flight less `threshold`."""
+    """In the step in which a foot lands, the time that it was in the air minus `threshold`, s.
+
+    It is 0 in other steps, and while the commanded planar speed is at most 0.1 m/s.
+    """
     has_landed = 0.0 < sensor.current_contact_time[env, body] < step_dt + 0.5 * physics_dt
     is_moving = wp.length(_commanded(env, command)) > STANDING_SPEED
     return wp.where(has_landed and is_moving, sensor.last_air_time[env, body] - threshold, 0.0)
@@ -193,7 +213,10 @@ def feet_air_time(
 def feet_air_time_positive_biped(
     env: int, sensor: ContactSensorState, body_ids: wp.array[int], command: wp.array2d[float], threshold: float
 ) -> float:
-    """While one foot alone is down, the shortest time that a foot has been up or down, capped at `threshold`."""
+    """While exactly one foot is down, the time since any foot last landed or lifted, up to `threshold`, s.
+
+    It is 0 in other steps, and while the commanded planar speed is at most 0.1 m/s.
+    """
     shortest, feet_down = float(threshold), int(0)
     for index in range(body_ids.shape[0]):
         down = sensor.current_contact_time[env, body_ids[index]]
@@ -204,7 +227,7 @@ def feet_air_time_positive_biped(
 
 @wp.func(inline=True)
 def feet_slide(env: int, body: int, sensor: ContactSensorState, robot: ArticulationState, tree: Tree) -> float:
-    """The horizontal speed of a body that touches something."""
+    """The horizontal speed of a body's centre of mass, m/s, if the sensor's history shows it touching something."""
     if not illegal_contact(env, body, sensor, sensor.force_threshold):
         return 0.0
     link = sensor.body_ids[body]
@@ -265,7 +288,7 @@ def base_height_above_scan_l2(
 
 @wp.func(inline=True)
 def body_lin_acc_l2(env: int, body: int, body_lin_acc_w: wp.array2d[wp.vec3]) -> float:
-    """The length, not squared, of the acceleration of a body's centre of mass, m/s²."""
+    """The length of the acceleration of a body's centre of mass, m/s². As in Isaac Lab, it is not squared."""
     return wp.length(body_lin_acc_w[env, body])
 
 
@@ -285,7 +308,7 @@ def joint_pos_target_l2(env: int, joint: int, robot: ArticulationState, target: 
 def joint_vel_limits(
     env: int, joint: int, robot: ArticulationState, soft_joint_vel_limits: wp.array2d[float], soft_ratio: float
 ) -> float:
-    """By how much a joint's speed exceeds `soft_ratio` times its actuator's limit, up to 1."""
+    """By how much a joint's speed exceeds `soft_ratio` times its actuator's limit, up to 1 m/s or rad/s."""
     return wp.clamp(joint_vel_l1(env, joint, robot) - soft_ratio * soft_joint_vel_limits[env, joint], 0.0, 1.0)
 
 

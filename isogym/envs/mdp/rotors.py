@@ -25,7 +25,10 @@ __all__ = ["RotorSpeedActionCfg", "ThrustTorqueActionCfg", "randomize_rotors", "
 @measured_in("base")
 @wp.func(inline=True)
 def rotor_accelerations(env: int, rotors: RotorsState) -> wp.vec4:
-    """What the speeds of the entity "rotors" give the nominal robot: along Z, m/s², then about X, Y and Z, rad/s²."""
+    """The accelerations that the rotors' present speeds would give the robot with its nominal masses.
+
+    They are along the body's Z, m/s², and then about its X, Y and Z, rad/s². The rotors are the entity "rotors".
+    """
     total = wp.vec4()
     for rotor in range(rotors.effects.shape[0]):
         total += rotors.effects[rotor] * (rotors.speed[env, rotor] * rotors.speed[env, rotor])
@@ -66,12 +69,14 @@ def _rotors_of(scene: Any, field: str, name: str) -> Rotors:
 
 @configclass
 class RotorSpeedActionCfg(ActionTermCfg):
-    """One action for each rotor, whose target is `max_speed * (offset + scale * action)`."""
+    """One action for each rotor of the entity `asset_name`: its target is `max_speed * (offset + scale * action)`."""
 
     class_type = f"{__name__}:RotorSpeedAction"
     asset_name = "rotors"
     scale: float = 0.5
+    """The share of `max_speed` that an action of 1 adds."""
     offset: float = 0.5
+    """The share of `max_speed` that a zero action gives."""
     starts_spinning: bool = dataclasses.field(default=True, kw_only=True)
     """Whether an episode begins with the rotors at the speeds of a zero action, or else at rest."""
 
@@ -86,6 +91,7 @@ class ThrustTorqueActionCfg(ActionTermCfg):
 
     class_type = f"{__name__}:ThrustTorqueAction"
     asset_name = "rotors"
+    """The scene's `RotorsCfg` entity."""
     scale: tuple[float, float, float, float] = (10.0, 60.0, 60.0, 30.0)
     """What an action of 1 adds to the nominal robot's acceleration: m/s², and then rad/s²."""
     starts_spinning: bool = dataclasses.field(default=True, kw_only=True)

@@ -15,7 +15,7 @@ __all__ = ["SurfaceGripperBinaryActionCfg", "gripper_state"]
 
 @wp.func(inline=True)
 def gripper_state(env: int, gripper: SurfaceGripperState) -> float:
-    """Of the entity "gripper": -1 when it is open, 0 while it sucks at nothing, and 1 when it holds."""
+    """The state of the entity "gripper": -1 when it is open, 0 when it is on but empty, and 1 when it holds."""
     return gripper.state[env]
 
 
@@ -38,7 +38,7 @@ class SurfaceGripperBinaryAction(ActionTerm):
 
 @configclass
 class SurfaceGripperBinaryActionCfg(ActionTermCfg):
-    """One action, which sucks when it is negative."""
+    """One action, which turns the suction of the `SurfaceGripper` called `asset_name` on when it is negative."""
 
     class_type = f"{__name__}:SurfaceGripperBinaryAction"
     asset_name = "gripper"

@@ -25,12 +25,13 @@ __all__ = [
 
 @wp.func(inline=True)
 def time_out(env: int, episode_length: wp.array[int], max_episode_length: int) -> bool:
+    """Whether the episode has reached its length. Give its cfg `time_out=True`, so that it truncates."""
     return episode_length[env] >= max_episode_length
 
 
 @wp.func(inline=True)
 def illegal_contact(env: int, body: int, sensor: ContactSensorState, threshold: float = 1.0) -> bool:
-    """At any time in the sensor's history, N."""
+    """Whether a body's normal force exceeded `threshold`, N, at any step in the sensor's history."""
     most = float(0.0)
     for age in range(sensor.net_normal_forces_w_history.shape[1]):
         most = wp.max(most, wp.length_sq(sensor.net_normal_forces_w_history[env, age, body]))
@@ -39,6 +40,7 @@ def illegal_contact(env: int, body: int, sensor: ContactSensorState, threshold: 
 
 @wp.func(inline=True)
 def root_height_below_minimum(env: int, robot: ArticulationState, minimum_height: float) -> bool:
+    """Whether the root is less than `minimum_height` above the env's origin, m."""
     return base_pos_z(env, robot) < minimum_height
 
 
@@ -53,11 +55,13 @@ def root_clearance_below_minimum(
 
 @wp.func(inline=True)
 def bad_orientation(env: int, robot: ArticulationState, limit_angle: float) -> bool:
+    """Whether the root's Z axis is tilted from upright by more than `limit_angle`, rad."""
     return -projected_gravity(env, robot)[2] < wp.cos(limit_angle)
 
 
 @wp.func(inline=True)
 def joint_pos_out_of_manual_limit(env: int, joint: int, robot: ArticulationState, bounds: wp.vec2) -> bool:
+    """Whether a joint's position is outside `bounds`, (lower, upper) in m or rad."""
     return not bounds[0] <= robot.joint_pos[env, joint] <= bounds[1]
 
 
@@ -65,7 +69,10 @@ def joint_pos_out_of_manual_limit(env: int, joint: int, robot: ArticulationState
 def tracked_command(
     env: int, command_errors: wp.array2d[float], terminated: wp.array[wp.bool], max_errors: wp.vec2
 ) -> bool:
-    """For `success`: the episode was not cut short, and the command's linear and angular errors are small."""
+    """For `success`: whether the episode did not terminate, and the command was followed.
+
+    `max_errors` bounds the command term's first two errors, which are linear and then angular.
+    """
     return not terminated[env] and command_errors[env, 0] < max_errors[0] and command_errors[env, 1] < max_errors[1]
 
 
