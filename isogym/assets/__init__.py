@@ -29,10 +29,15 @@ from isogym.assets.cfg import ArticulationCfg, AssetBaseCfg
 from isogym.assets.deformable_object import DeformableObject, DeformableObjectCfg, DeformableState
 from isogym.assets.mechanisms import Mechanisms, MechanismState
 from isogym.assets.rigid_object import RigidObject, RigidObjectCfg
-from isogym.assets.rigid_object_collection import RigidObjectCollection, RigidObjectCollectionCfg
+from isogym.assets.rigid_object_collection import (
+    RigidObjectCollection,
+    RigidObjectCollectionCfg,
+    RigidObjectCollectionData,
+)
 from isogym.assets.rotors import Rotors, RotorsCfg, RotorsState
 from isogym.assets.state import ArticulationState, restore_default_state
 from isogym.assets.surface_gripper import SurfaceGripper, SurfaceGripperCfg, SurfaceGripperState
+from isogym.assets.wrenches import WrenchComposer
 
 __all__ = [
     "ActuatorBase",
@@ -67,11 +72,13 @@ __all__ = [
     "RigidObjectCfg",
     "RigidObjectCollection",
     "RigidObjectCollectionCfg",
+    "RigidObjectCollectionData",
     "Rotors",
     "RotorsCfg",
     "RotorsState",
     "SurfaceGripper",
     "SurfaceGripperCfg",
     "SurfaceGripperState",
+    "WrenchComposer",
     "restore_default_state",
 ]

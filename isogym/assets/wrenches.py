@@ -183,6 +183,7 @@ class WrenchComposer:
         self._write(ByMask(env_mask, body_mask), forces, torques, positions, is_global, adds=True)
 
     set_forces_and_torques, add_forces_and_torques = set_forces_and_torques_index, add_forces_and_torques_index
+    """Other names for the two `_index` forms."""
 
     def reset(self, env_ids: Ids = None, env_mask: ArrayLike = None) -> None:
         """Clear every body of these envs, or of all."""

@@ -13,12 +13,22 @@ from isogym.sensors.camera_cfg import (
     PinholeCameraCfg,
     TextureRandomizationCfg,
 )
-from isogym.sensors.contact import ContactSensor, ContactSensorCfg, ContactSensorState
-from isogym.sensors.frame_transformer import FrameTransformer, FrameTransformerCfg, FrameTransformerState
-from isogym.sensors.imu import Imu, ImuCfg, ImuState
-from isogym.sensors.joint_wrench import JointWrenchSensor, JointWrenchSensorCfg, JointWrenchSensorState
+from isogym.sensors.contact import ContactSensor, ContactSensorCfg, ContactSensorData, ContactSensorState
+from isogym.sensors.frame_transformer import (
+    FrameTransformer,
+    FrameTransformerCfg,
+    FrameTransformerData,
+    FrameTransformerState,
+)
+from isogym.sensors.imu import Imu, ImuCfg, ImuData, ImuState
+from isogym.sensors.joint_wrench import (
+    JointWrenchSensor,
+    JointWrenchSensorCfg,
+    JointWrenchSensorData,
+    JointWrenchSensorState,
+)
 from isogym.sensors.mounted import OffsetCfg
-from isogym.sensors.ray_caster import RayCaster, RayCasterCfg, RayCasterState
+from isogym.sensors.ray_caster import RayCaster, RayCasterCfg, RayCasterData, RayCasterState
 from isogym.sensors.ray_patterns import GridPatternCfg, LidarPatternCfg, PatternBaseCfg
 
 __all__ = [
@@ -28,16 +38,20 @@ __all__ = [
     "CameraState",
     "ContactSensor",
     "ContactSensorCfg",
+    "ContactSensorData",
     "ContactSensorState",
     "FrameTransformer",
     "FrameTransformerCfg",
+    "FrameTransformerData",
     "FrameTransformerState",
     "GridPatternCfg",
     "Imu",
     "ImuCfg",
+    "ImuData",
     "ImuState",
     "JointWrenchSensor",
     "JointWrenchSensorCfg",
+    "JointWrenchSensorData",
     "JointWrenchSensorState",
     "LidarPatternCfg",
     "LightRandomizationCfg",
@@ -46,6 +60,7 @@ __all__ = [
     "PinholeCameraCfg",
     "RayCaster",
     "RayCasterCfg",
+    "RayCasterData",
     "RayCasterState",
     "SensorBase",
     "SensorBaseCfg",

@@ -1,6 +1,7 @@
 """Contact forces on bodies, with their history and the time in the air."""
 
 import functools
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +13,9 @@ from isogym.assets.kinematics import Tree, pose_in_root
 from isogym.configs import configclass
 from isogym.configs.checks import require_non_negative
 from isogym.errors import ConfigError
+from isogym.rendering.markers import Marks, ShownEnv
+from isogym.rendering.markers.marks import RED
+from isogym.rendering.visualizers.base import METRES_A_NEWTON
 from isogym.sensors.base import SampledSensorCfg, SensorBase
 from isogym.sim import FactoryBase, ProxyArray
 from isogym.sim.arrays import struct_fields, table
@@ -40,6 +44,8 @@ class ContactSensorCfg(SampledSensorCfg):
     """Keep `contact_pos_w`. It needs `filter_prim_paths_expr`."""
     track_matrix_history: bool = field(default=False, kw_only=True)
     """Keep a history of the matrices of forces too. It needs `filter_prim_paths_expr`."""
+    debug_vis: bool = field(default=False, kw_only=True)
+    """Whether videos and recordings show each body's net force, as an arrow of 4 mm for each newton."""
 
     def check(self) -> None:
         super().check()
@@ -250,6 +256,9 @@ class ContactSensor(FactoryBase, SensorBase):
     saved_fields = tuple(name for name in ContactSensorData.__dataclass_fields__ if name not in _NOT_SAVED)
 
     def _allocate(self, body_ids: wp.array) -> ContactSensorData:
+        self.sim.render_context.markers.add(
+            "Contact forces", self._draw, lambda: self.cfg.debug_vis, starts_ticked=True
+        )
         self.asset.contact_bodies.update(self.body_ids)
         self.asset.data.allocate("contact_force")
         self.asset.data.allocate("contact_normal_force")
@@ -273,6 +282,10 @@ class ContactSensor(FactoryBase, SensorBase):
             self.asset.data.keep_fresh(_place, self.asset.data.tree, self.state)
         newest = ProxyArray.from_torch(arrays["net_normal_forces_w_history"].torch[:, 0], wp.vec3)
         return ContactSensorData(net_normal_forces_w=newest, **arrays, **options)
+
+    def _draw(self, shown: ShownEnv) -> Iterator[Marks]:
+        places = shown.body_poses(self.asset)[self.body_ids, :3]
+        yield Marks.arrows(places, METRES_A_NEWTON * shown.row(self.state.net_forces_w), RED, radius=0.006)
 
     def _optional_shapes(self, steps: int) -> dict[str, tuple[int, ...]]:
         cfg, matrix = self.cfg, (self.num_bodies, len(self.filter_paths))

@@ -1,6 +1,7 @@
 """The poses of some frames, in the world and in another frame."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 import warp as wp
 
@@ -9,6 +10,7 @@ from isogym.assets.frames import asset_of, match_frames
 from isogym.assets.kinematics import Tree, frame_motion
 from isogym.configs import MISSING, configclass
 from isogym.errors import ConfigError
+from isogym.rendering.markers import Marks, ShownEnv
 from isogym.sensors.base import SampledSensorCfg
 from isogym.sensors.mounted import MountedSensor, OffsetCfg
 from isogym.sim import FactoryBase, ProxyArray
@@ -38,6 +40,8 @@ class FrameTransformerCfg(SampledSensorCfg):
     """The source frame within the one that `prim_path` names."""
     target_frames: list[FrameCfg] = MISSING
     """The targets, in the order of the columns of `data`."""
+    debug_vis: bool = field(default=False, kw_only=True)
+    """Whether videos and recordings show the axes of the source and of each target."""
 
     def check(self) -> None:
         super().check()
@@ -127,6 +131,10 @@ class FrameTransformer(FactoryBase, MountedSensor):
         poses = (
             ProxyArray.from_torch(each, wp.transform) for each in (in_world[:, 0], in_world[:, 1:], in_source[:, 1:])
         )
+        self.sim.render_context.markers.add("Frames", self._draw, lambda: self.cfg.debug_vis)
         return FrameTransformerData(
             names, *(part for pose in poses for part in (pose.components(0, wp.vec3), pose.components(3, wp.quat)))
         )
+
+    def _draw(self, shown: ShownEnv) -> Iterator[Marks]:
+        yield Marks.frames(shown.row(self.state.pose_w))

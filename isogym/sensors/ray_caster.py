@@ -1,5 +1,6 @@
 """Rays against the ground and other things: a height scan, or a lidar."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -12,6 +13,7 @@ from isogym.configs import MISSING, configclass
 from isogym.configs.checks import require_positive, require_range
 from isogym.errors import ConfigError, unknown_name
 from isogym.math.device import RandomStream, uniform, xyz, yaw_quat
+from isogym.rendering.markers import Marks, ShownEnv
 from isogym.rendering.tracer.scenery import Scenery, trace
 from isogym.sensors.mounted import MountedSensor, MountedSensorCfg
 from isogym.sensors.ray_patterns import PatternBaseCfg
@@ -46,6 +48,8 @@ class RayCasterCfg(MountedSensorCfg):
     """The bounds of another such error, m, by "x", "y" and "z". The first two shift the rays horizontally, along the
     axes that they follow, and the last raises each hit.
     """
+    debug_vis: bool = field(default=False, kw_only=True)
+    """Whether videos and recordings show a point where each ray hits."""
 
     def check(self) -> None:
         super().check()
@@ -216,7 +220,11 @@ class RayCaster(FactoryBase, MountedSensor):
             self._targets = RayTargets(self.asset, visuals, self._due)
             cast = _cast_at_things, self._targets.scenery, hits_ground
         self.asset.data.keep_fresh(*cast, self.state, lanes=self.num_rays, when=self._due)
+        self.sim.render_context.markers.add("Ray hits", self._draw, lambda: self.cfg.debug_vis)
         return RayCasterData(**arrays)
+
+    def _draw(self, shown: ShownEnv) -> Iterator[Marks]:
+        yield Marks.points(shown.row(self.state.ray_hits_w), radius=0.012)
 
     def issue_reset(self, envs: ProxyArray) -> None:
         super().issue_reset(envs)
