@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 import warp as wp
@@ -74,6 +74,9 @@ class BaseArticulation(ArticulationWriters):
     | `set_frictions` | `frictions` | `[N, shapes]`: Coulomb coefficients |
     | `set_restitutions` | `restitutions` | `[N, shapes]`, from 0 to 1 |
     """
+
+    saved_since: ClassVar[dict[str, int]] = {"contact_torque": 1, "kinematic_moves/*": 1}
+    """The revision of the state format that added each of these `saved_arrays()`. An older state may lack them."""
 
     def __init__(self, cfg: ArticulationCfg) -> None:
         self.cfg: ArticulationCfg = resolve_presets(cfg)

@@ -1,7 +1,7 @@
 """The controls of a scene's actuators, and what its tendons and equalities keep for each env."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import warp as wp
 
@@ -65,6 +65,9 @@ class Mechanisms(Writable):
     """`[N, tendons]`: the rate of `tendon_length`."""
     equality_active: ProxyArray
     """`[N, equalities]`: 1 where an equality is switched on, and 0 where it is off."""
+
+    saved_since: ClassVar[dict[str, int]] = {"*": 1}
+    """The revision of the state format that added each of these `saved_arrays()`. An older state may lack them."""
 
     set_ctrl_index, set_ctrl_mask = writers("actuator", "It holds until it is set again, or a reset.", ctrl="ctrl")
     write_activation_to_sim_index, write_activation_to_sim_mask = writers(
