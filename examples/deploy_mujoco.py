@@ -15,8 +15,10 @@ import onnxruntime
 
 
 def load_model(mjcf: str, robot: dict[str, Any], dt: float) -> Any:
-    """The maker's robot on a floor. The controller below takes the place of the file's actuators."""
+    """The maker's robot, from its MJCF or URDF, on a floor. The controller below replaces the file's actuators."""
     spec = mujoco.MjSpec.from_file(mjcf)
+    if not (base := spec.worldbody.first_body()).joints:  # MuJoCo fixes a URDF's first link to the world
+        base.add_freejoint()
     spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 1])
     spec.option.timestep, spec.option.integrator = dt, mujoco.mjtIntegrator.mjINT_IMPLICITFAST
     spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_ACTUATION
@@ -98,7 +100,7 @@ def _clip(values: np.ndarray, bounds: list[float | None] | None) -> np.ndarray:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("policy")
-    parser.add_argument("mjcf")
+    parser.add_argument("mjcf", metavar="robot", help="An MJCF or URDF file.")
     parser.add_argument("--command", nargs=3, type=float, default=[0.8, 0.0, 0.0], metavar=("VX", "VY", "WZ"))
     parser.add_argument("--seconds", type=float, default=20.0)
     given = parser.parse_args()
