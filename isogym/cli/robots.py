@@ -49,7 +49,7 @@ class Inspect(_RobotFile):
 
 @dataclass
 class Convert(_RobotFile):
-    """Write a robot as one USD file, with its meshes inside."""
+    """Write a robot as one USD file, with its meshes inside, and its textures in a folder beside it."""
 
     output: Positional[Path | None] = None
     """By default, a .usda file beside it."""
@@ -63,8 +63,12 @@ class Convert(_RobotFile):
         if output.exists() and not self.overwrite:
             raise ConfigError(f"{output} exists. Name another file, or pass --overwrite.")
         from isogym.usd.inspection import converted
+        from isogym.usd.looks.packing import pack_textures
 
         layer, model = converted(self.cfg())
         require_writable(output)
+        textures = pack_textures(layer, output)
         layer.Export(str(output))
         print(f"Wrote {output}: {len(model.bodies)} links and {len(model.joints)} joints.")
+        if textures:
+            print(f"Its {textures} texture(s) are in {output.with_name(f'{output.stem}_textures')}.")

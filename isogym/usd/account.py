@@ -17,6 +17,9 @@ logger = logging.getLogger("isogym")
 Fate = Literal["simulated", "harmless", "reported"]
 """A "harmless" attribute cannot change the motion. A "reported" one is left out or approximated, and warned of."""
 
+NOT_DRAWN, ONE_FINISH = "it is not drawn", "it tunes a renderer that isogym lacks"
+"""Why a part of a file's looks is harmless. Cameras and viewers warn of the first kind, which shows more."""
+
 _FATES = ("harmless", "simulated", "reported")
 _KEY = "isogym:account"
 _MOST_PLACES = 3

@@ -1,6 +1,7 @@
 """Spawners of robots from files."""
 
 import dataclasses
+import json
 from pathlib import Path
 from typing import Any, Literal
 
@@ -29,6 +30,8 @@ from isogym.usd.spawners import BodySpawnerCfg
 from isogym.usd.stage_account import account_for_meshes, account_for_stage
 
 USD_SUFFIXES = (".usd", ".usda", ".usdc", ".usdz")
+LOOKS = "isogym:looks"
+"""On the root of a robot that wears another file's looks: what is needed to read that file, as JSON."""
 
 
 @configclass
@@ -61,8 +64,18 @@ class FileCfg(BodySpawnerCfg):
     """How MuJoCo's parts are taken. "isogym" makes drives of motors and servos, if the file has no other actuators, and
     mimic joints of linear couplings. "mujoco" keeps each as it is, with the file's flags, and turns self-collision on.
     """
+    looks: str | Path | None = dataclasses.field(default=None, kw_only=True)
+    """Another USD, URDF or MJCF file of the same robot, such as its maker's, whose visual meshes it wears.
+
+    Links are paired by name, or else by their joints' places. That file is read only when something is drawn, and
+    changes nothing in the physics.
+    """
+    looks_links: dict[str, str] = dataclasses.field(default_factory=dict, kw_only=True)
+    """From the name of a link in `looks` to the robot's own name for it. An empty name leaves that link out."""
 
     def check(self) -> None:
+        if self.looks_links and not self.looks:
+            raise ConfigError("looks_links pairs the links of the file that `looks` names, and that is not set.")
         if self.conventions not in ("isogym", "mujoco"):
             raise unknown_name("conventions", self.conventions, ("isogym", "mujoco"))
         require_vector(3, scale=self.scale)
@@ -114,11 +127,20 @@ class FileCfg(BodySpawnerCfg):
         if self.joint_drive is not None:
             self.joint_drive.apply(prim)
         self.apply_properties(prim)
+        if self.looks:
+            self._name_looks(prim, Path(self.looks).expanduser().absolute())
         with naming_file(prim):
             account_for_meshes(prim, account)
         account.save(prim)
         Account.load(prim).warn(self.file().name)
         return prim
+
+    def _name_looks(self, root: Usd.Prim, file: Path) -> None:
+        if not file.is_file():
+            raise ConfigError(f"No such file for the robot's looks: {file}")
+        material = self.visual_material and dataclasses.asdict(self.visual_material)
+        stated = {"path": file, "links": self.looks_links, "packages": self.packages, "scale": self.scale}
+        set_attribute(root, LOOKS, json.dumps(stated | {"material": material}, default=str))
 
     def _choose_bodies(self, root: Usd.Prim, ignored: list[str], account: Account) -> None:
         keep_robot(root, ignored, account)
@@ -175,6 +197,8 @@ def _reference(stage: Usd.Stage, path: Sdf.Path, file: Path, variants: dict[str,
     while instances := [each for each in Usd.PrimRange(prim) if each.IsInstance()]:
         for instance in instances:
             instance.SetInstanceable(False)
+    if root:
+        _graft_materials(root, prim, file)
     _convert_units(source, prim, file)
     copy_options(source, prim)
     prim.SetAssetInfoByKey("name", file.name)
@@ -186,6 +210,24 @@ def _reference(stage: Usd.Stage, path: Sdf.Path, file: Path, variants: dict[str,
             restate(prim, account)
         account.save(prim)
     return prim
+
+
+def _graft_materials(source_root: Usd.Prim, root: Usd.Prim, file: Path) -> None:
+    """A reference loses the bindings to materials that lie outside its prim, so each is referenced too."""
+    source, stage, top = source_root.GetStage(), root.GetStage(), source_root.GetPath()
+    if len(source.GetPseudoRoot().GetChildren()) == 1:
+        return
+    grafts: dict[Sdf.Path, Usd.Prim] = {}
+    for prim in prims_under(source_root):
+        targets = binding.GetTargets() if (binding := prim.GetRelationship("material:binding")) else []
+        own = stage.GetPrimAtPath(prim.GetPath().ReplacePrefix(top, root.GetPath()))
+        if own and targets and not targets[0].HasPrefix(top) and (material := source.GetPrimAtPath(targets[0])):
+            if material.HasAPI(UsdPhysics.MaterialAPI):
+                continue
+            if targets[0] not in grafts:
+                grafts[targets[0]] = stage.DefinePrim(root.GetPath().AppendChild(f"isogym_look_{len(grafts)}"))
+                grafts[targets[0]].GetReferences().AddReference(str(file), targets[0])
+            own.GetRelationship("material:binding").SetTargets([grafts[targets[0]].GetPath()])
 
 
 def _select_variants(prim: Usd.Prim, variants: dict[str, str], file: Path) -> None:

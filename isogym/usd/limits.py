@@ -15,6 +15,10 @@ MAX_REPLICAS = 4096
 MAX_INCLUDE_DEPTH = 16
 MAX_FILES = 4096
 MAX_XML_BYTES, MAX_MESH_BYTES, MAX_USD_BYTES = 32 * 2**20, 256 * 2**20, 2**30
+MAX_IMAGE_PIXELS, MAX_IMAGE_BYTES = 8192**2, 256 * 2**20
+"""A larger texture is not decoded. It warns, and is drawn plain."""
+MAX_TEXTURE_SIDE = 2048
+"""A texture is shrunk to fit."""
 
 
 def require_at_most(count: float, limit: int, what: str) -> None:

@@ -20,11 +20,11 @@ from isogym.model.meshes import enclosed_volume, flat_axis, is_closed, is_convex
 from isogym.usd.attributes import authored
 from isogym.usd.authoring import FIELD_GRID, FIELD_SIZE
 from isogym.usd.contacts import HULL_TOLERANCE, MAX_HULL, POLYTOPE
+from isogym.usd.faces import read_mesh
 from isogym.usd.frames import world_pose
 from isogym.usd.joints import owning_body
 from isogym.usd.limits import MAX_TRIANGLES, require_at_most
 from isogym.usd.schemas import APPROXIMATION, MAX_PARTS
-from isogym.usd.visuals import read_mesh
 
 FILE_MAX_PARTS = "physxConvexDecompositionCollision:maxConvexHulls"
 _SHEET = 1e-3

@@ -1,12 +1,14 @@
 """Physics properties that a spawner writes over its prims. A field left at None keeps the file's value."""
 
 import dataclasses
+import logging
 import math
 import numbers
+from pathlib import Path
 from typing import Literal, get_args
 
 import numpy as np
-from pxr import Gf, Sdf, Usd, UsdGeom, UsdPhysics, UsdShade
+from pxr import Sdf, Usd, UsdPhysics, UsdShade
 
 from isogym.configs.base import configclass
 from isogym.configs.checks import require_count, require_non_negative, require_positive, require_vector
@@ -16,6 +18,10 @@ from isogym.model import COMBINE_MODES, CombineMode, CombineModes, Compliance, D
 from isogym.usd.attributes import LENGTH_UNIT, MASS_UNIT, RADIANS, Y_UP, authored, inherited, prims_under, unit_of  # noqa: F401  (released here)
 from isogym.usd.authoring import define_material
 from isogym.usd.contacts import FRICTIONLESS, HULL_TOLERANCE, write_compliance, write_contact
+from isogym.usd.looks.authoring import paint_over
+from isogym.usd.looks.images import ImageSource
+
+logger = logging.getLogger("isogym")
 
 DISABLE_GRAVITY = "physxRigidBody:disableGravity"
 SELF_COLLISION = "physxArticulation:enabledSelfCollisions"
@@ -273,14 +279,28 @@ class ArticulationRootPropertiesCfg:
 
 @configclass
 class PreviewSurfaceCfg:
-    """One colour for all that is seen."""
+    """One colour or one texture for all that a spawner shows. It takes the place of a file's own materials."""
 
     diffuse_color: tuple[float, float, float] = (0.18, 0.18, 0.18)
+    """Red, green and blue as displayed, from 0 to 1."""
+    texture: str | Path | None = dataclasses.field(default=None, kw_only=True)
+    """An image file, which is shown in place of the colour. A missing file warns, and leaves the colour."""
+    texture_repeat: tuple[float, float] = dataclasses.field(default=(1.0, 1.0), kw_only=True)
+    """How many times the image fits across and up each side of a shape, or into a metre of the ground."""
+    opacity: float = dataclasses.field(default=1.0, kw_only=True)
+    """From 0, which is not drawn, to 1."""
 
     def check(self) -> None:
         require_vector(3, diffuse_color=self.diffuse_color)
+        require_vector(2, texture_repeat=self.texture_repeat)
+        require_positive(texture_repeat=min(self.texture_repeat))
+        if not 0 <= self.opacity <= 1:
+            raise ConfigError(f"opacity must lie between 0 and 1, got {self.opacity!r}.")
 
     def apply(self, root: Usd.Prim) -> None:
-        for prim in prims_under(root):
-            if prim.IsA(UsdGeom.Gprim):
-                UsdGeom.Gprim(prim).CreateDisplayColorAttr([Gf.Vec3f(*self.diffuse_color)])
+        """Write it on every shape at or under a prim."""
+        image = ImageSource(str(Path(self.texture).expanduser().absolute())) if self.texture else None
+        if image and not Path(image.name).is_file():
+            logger.warning("The texture %s is drawn plain: there is no such file.", image.name)
+            image = None
+        paint_over(root, self.diffuse_color, self.opacity, image, self.texture_repeat)

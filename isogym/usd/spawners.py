@@ -179,13 +179,15 @@ class GroundPlaneCfg(SpawnerCfg):
         static_friction=0.0, friction_combine_mode="max", restitution_combine_mode="max"
     )
     collision_props: CollisionPropertiesCfg | None = dataclasses.field(default=None, kw_only=True)
+    visual_material: PreviewSurfaceCfg | None = dataclasses.field(default=None, kw_only=True)
+    """Its colour or texture. None leaves a grey chequer."""
 
     def define(self, stage: Usd.Stage, path: Sdf.Path) -> Usd.Prim:
         prim = UsdGeom.Plane.Define(stage, path).GetPrim()
         UsdPhysics.CollisionAPI.Apply(prim)
         self.physics_material.apply(prim)
-        if self.collision_props is not None:
-            self.collision_props.apply(prim)
+        for properties in filter(None, (self.collision_props, self.visual_material)):
+            properties.apply(prim)
         return prim
 
 

@@ -9,12 +9,13 @@ from pxr import Usd, UsdGeom, UsdPhysics
 
 from isogym.errors import ConfigError
 from isogym.model.meshes import is_convex, welded
-from isogym.usd.account import Account
+from isogym.usd.account import ONE_FINISH, Account
 from isogym.usd.attributes import authored, prims_under
 from isogym.usd.authoring import FIELD_GRID
 from isogym.usd.colliders import is_enabled
 from isogym.usd.foreign import NEWTON_ACTUATOR
 from isogym.usd.joints import owning_body
+from isogym.usd.looks.materials import DRAWN_INPUTS
 from isogym.usd.mesh_colliders import approximation_of, joined
 from isogym.usd.mjc.values import has_schema
 from isogym.usd.roots import is_physical
@@ -110,6 +111,8 @@ def _settle(prim: Usd.Prim, item: Usd.Property, account: Account) -> None:
         space = name.partition(":")[0]
         if _GEOMETRY.fullmatch(name) or (space == "collection" and prim.IsA(UsdPhysics.CollisionGroup)):
             account.add(space if space.startswith(("xformOp", "collection")) else name, "simulated")
+        elif space == "inputs" and prim.GetTypeName() == "Shader" and not DRAWN_INPUTS.fullmatch(item.GetBaseName()):
+            account.add(name, "harmless", ONE_FINISH)
         elif _LABELS.fullmatch(space) or not is_physical(prim) or prim.GetPrimDefinition().GetPropertyDefinition(name):
             account.add(space + ":*" * (space != name), "harmless", "it is only seen, or a label")
         else:

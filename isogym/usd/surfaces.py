@@ -9,9 +9,10 @@ from isogym.errors import ConfigError
 from isogym.usd.attributes import prims_under
 from isogym.usd.colliders import is_enabled, parse_ground
 from isogym.usd.files import USD_SUFFIXES, FileCfg
+from isogym.usd.looks.visual import STILL
 from isogym.usd.schemas import RigidBodyMaterialCfg
 from isogym.usd.spawners import new_stage
-from isogym.usd.visuals import SOLID_TYPES, STILL, parse_visual
+from isogym.usd.visuals.reader import SOLID_TYPES, parse_shape
 
 
 def file_triangles(path: str | Path) -> tuple[np.ndarray, float | None]:
@@ -38,6 +39,6 @@ def file_triangles(path: str | Path) -> tuple[np.ndarray, float | None]:
 
 
 def _triangles(prim: Usd.Prim) -> np.ndarray:
-    visual = parse_visual(prim, STILL, np.eye(4))
+    visual = parse_shape(prim, STILL, np.eye(4))
     points, triangles = visual.as_mesh()
     return (points @ visual.pose[:3, :3].T + visual.pose[:3, 3])[triangles]

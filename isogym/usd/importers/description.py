@@ -9,6 +9,7 @@ from pxr import Usd
 
 from isogym.model import Body, Joint
 from isogym.usd.account import Account
+from isogym.usd.looks.authoring import Appearance
 
 
 @dataclass
@@ -24,7 +25,9 @@ class Geometry:
     triangles: Any = None
     collides: bool = False
     friction: float | None = None
-    color: Any = None
+    appearance: Appearance = field(default_factory=Appearance)
+    is_shown: bool | None = None
+    """None shows a collider only on a link that has no visual."""
     contact: dict[str, Any] = field(default_factory=dict)
     """What the file states of its contacts, by MuJoCo's names."""
     other_frictions: tuple[float, ...] = ()

@@ -1,17 +1,22 @@
 """Finding and reading the meshes that a URDF names."""
 
+import contextlib
 import os
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
-import trimesh
+import numpy as np
 
 from isogym.errors import ConfigError
 from isogym.model.meshes import is_convex, welded
 from isogym.usd.limits import MAX_MESH_BYTES, require_small
+from isogym.usd.looks.authoring import Appearance
+
+if TYPE_CHECKING:
+    from isogym.usd.importers.mesh_looks import Part
 
 _FOUND_BY_ROS = re.compile(r"^(?:file://)?\$\(find ([^)]+)\)")
 _LEVELS_UP = 3
@@ -24,10 +29,34 @@ class MeshReader:
         """`mesh_folder` is where the file says that its meshes are, from its own folder."""
         self._folder, self._packages, self._mesh_folder = folder, packages, folder / mesh_folder.replace("\\", "/")
         self._meshes: dict[Path, Any] = {}
+        self._visuals: dict[Path, list[Part]] = {}
+        self.missing_materials: list[str] = []
+        """The .mtl files that visual meshes name, and that were not found."""
 
-    def read(self, name: str) -> Any:
-        """One triangle mesh, in metres if its format has units."""
-        return self._loaded(self._find(name))
+    def read_visual(self, name: str) -> "list[Part]":
+        """Each of its parts, with the looks that the mesh file gives it."""
+        from isogym.usd.importers.mesh_looks import Assets, Part, parts_of  # slow to import
+
+        if (path := self._find(name)) not in self._visuals:
+            if path.suffix.lower() == ".stl":  # which has no looks, and is often a collider too
+                self._visuals[path] = [Part((mesh := self._loaded(path)).vertices, mesh.faces, Appearance())]
+            else:
+                with _reading(path):
+                    scene = _load_scene(path, resolver=(assets := Assets(path, self.find_image)))
+                    scene.apply_transform(np.diag([*[_unit(scene)] * 3, 1]))
+                    parts = list(parts_of(scene, path, assets))
+                _require_triangles(path, len(parts))
+                self._visuals[path] = parts
+                self.missing_materials += assets.missing
+        return self._visuals[path]
+
+    def find_image(self, folder: Path | None, name: str) -> Path:
+        """An image or a material file, which a mesh in `folder` or else the URDF names; or where it should be."""
+        reader = MeshReader(folder, self._packages) if folder else self
+        try:
+            return reader._find(name)
+        except ConfigError:
+            return reader._folder / name.strip().replace("\\", "/").rpartition("://")[2]
 
     def _loaded(self, path: Path) -> Any:
         if path not in self._meshes:
@@ -35,11 +64,11 @@ class MeshReader:
         return self._meshes[path]
 
     def read_parts(self, name: str) -> list[Any]:
-        """The same, or each object of an OBJ file that holds a convex decomposition, as V-HACD and CoACD write it."""
+        """One triangle mesh, or each object of an OBJ file that holds convex parts, as V-HACD and CoACD write it."""
         whole = self._loaded(path := self._find(name))
         if path.suffix.lower() != ".obj" or not 1 < len(re.findall(rb"(?m)^o ", path.read_bytes())) <= _MOST_OBJECTS:
             return [whole]
-        parts = trimesh.load_scene(path, skip_materials=True, split_objects=True, group_material=False).dump()
+        parts = _load_scene(path, skip_materials=True, split_objects=True, group_material=False).dump()
         are_convex = all(
             len(getattr(each, "faces", ())) and is_convex(*welded(each.vertices, each.faces)) for each in parts
         )
@@ -95,15 +124,38 @@ def _in_any_case(path: Path) -> Path:
     return found
 
 
-def load_mesh(path: Path) -> Any:
+@contextlib.contextmanager
+def _reading(path: Path) -> Iterator[None]:
     require_small(path, MAX_MESH_BYTES)
     try:
-        scene = trimesh.load_scene(path, skip_materials=True, ignore_broken=True)
-        mesh = scene.to_mesh()
-        units = next((each.units for each in scene.geometry.values() if each.units), None)
-        mesh.apply_scale(trimesh.units.unit_conversion(units, "meters") if units else 1.0)
+        yield
     except Exception as error:  # each format's reader has errors of its own
         raise ConfigError(f"the mesh {path} cannot be read: {error}.") from None
-    if not len(mesh.faces):
+
+
+def _load_scene(path: Path, **options: Any) -> Any:
+    import trimesh  # slow to import
+
+    return trimesh.load_scene(path, ignore_broken=True, **options)
+
+
+def _unit(scene: Any) -> float:
+    """In metres. It is 1 for a format that has no units."""
+    from trimesh.units import unit_conversion
+
+    units = next((each.units for each in scene.geometry.values() if each.units), None)
+    return unit_conversion(units, "meters") if units else 1.0
+
+
+def _require_triangles(path: Path, count: int) -> None:
+    if not count:
         raise ConfigError(f"the mesh {path} has no triangles. If it is a Git LFS pointer, fetch it.")
+
+
+def load_mesh(path: Path) -> Any:
+    """All of a file as one `trimesh.Trimesh` with no materials, in metres if its format has units."""
+    with _reading(path):
+        scene = _load_scene(path, skip_materials=True)
+        mesh = scene.to_mesh().apply_scale(_unit(scene))
+    _require_triangles(path, len(mesh.faces))
     return mesh

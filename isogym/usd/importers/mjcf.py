@@ -17,6 +17,7 @@ from isogym.usd.importers.description import Description, Geometry
 from isogym.usd.importers.mjcf_account import account_for
 from isogym.usd.importers.mjcf_compiling import Compiled, compile_mjcf, pose, word
 from isogym.usd.importers.mjcf_extras import Numbering, write_extras
+from isogym.usd.importers.mjcf_looks import account_for_looks, appearance_of, shown_geoms
 from isogym.usd.importers.mjcf_mechanisms import reflected
 
 _SIZES = {"sphere": 1, "capsule": 2, "cylinder": 2, "box": 3, "ellipsoid": 3, "plane": 0}
@@ -37,7 +38,8 @@ class _Reader:
         if model.nflex or (model.body_plugin >= 0).any():
             refuse_unless_ignored("deformables", "<deformable> or <extension>", ignored)
         self.robot = Description(fixed_base=False, account=account_for(source))
-        self._poses, self._has_floor = [np.eye(4)], False
+        account_for_looks(source, self.robot.account)
+        self._poses, self._has_floor, self._is_shown = [np.eye(4)], False, shown_geoms(source)
         for body in range(1, model.nbody):
             self._add_body(body)
         paired = {*model.pair_geom1.tolist(), *model.pair_geom2.tolist()}
@@ -48,7 +50,7 @@ class _Reader:
                 self.robot.geometries.append(geometry)
         if not self.robot.bodies:
             raise ConfigError("it has no <body>.")
-        self.robot.finish = functools.partial(write_extras, source, self._numbering, ignored)
+        self.robot.finish = functools.partial(write_extras, source, self._numbering, self._poses, ignored)
 
     def _add_body(self, index: int) -> None:
         model = self._model
@@ -105,8 +107,6 @@ class _Reader:
         if kind in ("plane", "hfield") and collides and not is_still:
             refuse_unless_ignored("deformables", f"geom {name!r}", self._ignored)
             return None
-        if kind == "plane" and not collides:
-            return None
         result = Geometry(
             name, body - 1, pose(model.geom_pos[index], model.geom_quat[index]), "mesh", collides=collides
         )
@@ -114,12 +114,13 @@ class _Reader:
             self._poses[body] @ result.pose,
             is_still and model.body_mocapid[model.body_rootid[body]] < 0,
         )
-        if kind == "plane" and is_fixed and in_world[2, 2] >= 1 - 1e-6 and not self._has_floor:
+        if kind == "plane" and collides and is_fixed and in_world[2, 2] >= 1 - 1e-6 and not self._has_floor:
             result.body, result.pose, self._has_floor = -1, in_world, True
         elif collides and not body:
             result.body = self._world_link()
-        material, (result.friction, *others) = model.geom_matid[index], model.geom_friction[index].tolist()
-        result.color = model.mat_rgba[material] if material >= 0 else model.geom_rgba[index]
+        result.is_shown = bool(self._is_shown[index])
+        result.appearance = appearance_of(self._source, index, result.is_shown)
+        result.friction, *others = model.geom_friction[index].tolist()
         result.other_frictions = tuple(others)
         for each in ("condim", "priority", "margin", "solref", "solimp"):
             if (value := getattr(model, f"geom_{each}")[index]).tolist() != np.array(MUJOCO_DEFAULTS[each]).tolist():

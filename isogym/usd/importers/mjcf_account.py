@@ -8,7 +8,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from isogym.usd.account import Account, Fate
+from isogym.usd.account import ONE_FINISH, Account, Fate
 from isogym.usd.contacts import MUJOCO_DEFAULTS
 from isogym.usd.importers.mjcf_compiling import Compiled, word
 
@@ -67,14 +67,22 @@ _SIMULATED = {
     "key": "act ctrl mpos mquat qpos qvel time",
 }
 _HARMLESS = {
-    _LOOKS: {
-        "visual global quality headlight map scale rgba statistic texture material layer light skin bone": "*",
-        "compiler": "discardvisual passthrough texturedir",
-        "mesh": "facetexcoord material normal smoothnormal texcoord",
-        "geom": "castshadow material rgba",
+    ONE_FINISH: {
+        "visual global quality map scale rgba statistic skin bone": "*",
+        "material": "emission metallic reflectance roughness shininess specular",
+        "headlight light": "intensity range softness specular texture",
+        "texture": "colorspace",
+        "mesh": "smoothnormal",
+        "geom": "castshadow",
         "site": "group material mesh rgba",
         "camera": "distortion ipd output principal principalpixel",
         "joint freejoint spatial fixed tendon": "group material rgba width",
+    },
+    _LOOKS: {
+        "headlight texture material layer light": "*",
+        "compiler": "discardvisual passthrough texturedir",
+        "mesh": "facetexcoord material normal texcoord",
+        "geom": "material rgba",
     },
     _LABEL: {"custom numeric text tuple element": "*", "mujoco": "model"},
     _SOLVER: {

@@ -4,11 +4,12 @@ import functools
 import graphlib
 import logging
 import math
+import os
 import re
 import warnings
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
-from typing import Any
+from typing import Any, NamedTuple
 
 import mujoco
 import numpy as np
@@ -17,8 +18,15 @@ from isogym.errors import ConfigError
 from isogym.model import pose_matrix
 from isogym.usd import limits
 from isogym.usd.importers.xml import forgiving_root
+from isogym.usd.looks.images import ImageSource
+from isogym.usd.looks.mujoco_textures import recipe_of
 
 logger = logging.getLogger("isogym")
+
+
+class MaterialTexture(NamedTuple):
+    image: ImageSource
+    is_cube: bool
 
 
 @dataclass
@@ -29,6 +37,13 @@ class Compiled:
     """Each mesh's `maxhullvert`."""
     documents: dict[Path, Any]
     """The XML roots of the file and of all that it includes, by their resolved paths."""
+    textures: dict[str, MaterialTexture] = field(default_factory=dict)
+    """By a material's name, its colour texture. The model itself has none, so that loading decodes no image."""
+    sky: ImageSource | None = None
+    other_layers: list[tuple[str, str]] = field(default_factory=list)
+    """The role and the material of each texture that is not a colour."""
+    lacks_meshes: bool = False
+    """Whether some mesh files were missing."""
     _names: dict[str, list[str]] = field(default_factory=dict)
 
     def name(self, kind: str, index: int) -> str:
@@ -72,7 +87,7 @@ def compile_mjcf(file: Path, root: Any = None) -> Compiled:
     try:
         spec = _parse(file)
         _require_few_parts(spec, folders)
-        _drop_missing_visuals(spec, folders)
+        textures, lacks_meshes = _take_textures(spec, folders), _drop_missing_visuals(spec, folders)
         spec.compiler.fusestatic = False
         for sensor in list(spec.sensors):  # they move nothing, and may name what is gone
             spec.delete(sensor)
@@ -81,7 +96,8 @@ def compile_mjcf(file: Path, root: Any = None) -> Compiled:
     except (ValueError, mujoco.FatalError) as error:
         text = error.object.decode("latin-1") if isinstance(error, UnicodeDecodeError) else str(error)
         raise ConfigError(" ".join(text.split())) from None
-    _require_finite(source := Compiled(model, [mesh.maxhullvert for mesh in spec.meshes], documents))
+    hull_limits = [mesh.maxhullvert for mesh in spec.meshes]
+    _require_finite(source := Compiled(model, hull_limits, documents, *textures, lacks_meshes))
     return source
 
 
@@ -161,14 +177,42 @@ def _parse(file: Path) -> Any:
     return mujoco.MjSpec.from_file(alias, include={alias: file.read_bytes()})
 
 
-def _drop_missing_visuals(spec: Any, folders: list[Path]) -> None:
-    """Textures go too, as nothing here uses them."""
+def _image(texture: Any, folders: list[Path], strips: bool) -> ImageSource:
+    def found(name: str) -> str:
+        name = PureWindowsPath(name).name if strips else name.replace("\\", "/")
+        paths = [folder / texture.compiler.texturedir / name for folder in folders]
+        return str(next(filter(os.path.isfile, paths), paths[0])) if name else ""
+
+    files, is_flipped = tuple(map(found, (texture.file, *texture.cubefiles))), texture.hflip or texture.vflip
+    if files[0] and texture.type == mujoco.mjtTexture.mjTEXTURE_2D and not (is_flipped or texture.builtin.value):
+        return ImageSource(files[0])
+    return ImageSource(next(filter(None, files), texture.name or "sky"), recipe=recipe_of(texture), files=files)
+
+
+def _take_textures(
+    spec: Any, folders: list[Path]
+) -> tuple[dict[str, MaterialTexture], ImageSource | None, list[tuple[str, str]]]:
+    """Remove them from the spec. Gives a `Compiled`'s `textures`, `sky` and `other_layers`."""
+    kinds, known, sky, colors, others = mujoco.mjtTexture, {}, None, {}, []
+    for texture in list(spec.textures):
+        image = _image(texture, folders, spec.strippath)
+        known[texture.name or Path(texture.file).stem] = MaterialTexture(image, texture.type != kinds.mjTEXTURE_2D)
+        sky = sky or (image if texture.type == kinds.mjTEXTURE_SKYBOX else None)
+        spec.delete(texture)
     for material in spec.materials:
+        for number, name in enumerate(material.textures):
+            if name and (role := word(mujoco.mjtTextureRole, number)) not in ("rgb", "rgba"):
+                others.append((role, material.name))
+            elif name:
+                colors[material.name] = known.get(name) or MaterialTexture(ImageSource(name), is_cube=False)
         material.textures = [""] * len(material.textures)
     for light in spec.lights:
         light.texture = ""
-    for texture in list(spec.textures):
-        spec.delete(texture)
+    return colors, sky, others
+
+
+def _drop_missing_visuals(spec: Any, folders: list[Path]) -> bool:
+    """Returns whether there were any."""
     paired = {name for pair in spec.pairs for name in (pair.geomname1, pair.geomname2)}
     missing = [each for each in spec.meshes if each.file and not _mesh_files(each, folders, spec.strippath)]
     for mesh in missing:
@@ -178,6 +222,7 @@ def _drop_missing_visuals(spec: Any, folders: list[Path]) -> None:
                 spec.delete(each)
     if missing:
         logger.warning("%d mesh file(s) are missing. The first: %s", len(missing), missing[0].file)
+    return bool(missing)
 
 
 def _is_only_seen(spec: Any, geom: Any) -> bool:

@@ -14,6 +14,7 @@ from isogym.usd.authoring import define_primitive
 from isogym.usd.frames import gf_pose, place
 from isogym.usd.importers.description import Written
 from isogym.usd.importers.mjcf_compiling import Compiled, pose, word
+from isogym.usd.importers.mjcf_looks import size_plane, write_lights
 from isogym.usd.importers.mjcf_mechanisms import Prims, write_mechanisms
 from isogym.usd.mjc import bodies, options, pairs
 from isogym.usd.mjc.values import PAIR, relate, write, write_softness, write_span
@@ -31,7 +32,10 @@ class Numbering:
     geoms: dict[int, int] = field(default_factory=dict)
 
 
-def write_extras(source: Compiled, numbering: Numbering, ignored: Collection[str], written: Written) -> None:
+def write_extras(
+    source: Compiled, numbering: Numbering, poses: list[np.ndarray], ignored: Collection[str], written: Written
+) -> None:
+    """`poses` are the bodies' in the world, by MuJoCo's ids."""
     model = source.model
     prims = Prims(
         written.root,
@@ -54,6 +58,7 @@ def write_extras(source: Compiled, numbering: Numbering, ignored: Collection[str
     for index in range(model.ncam):
         _write_camera(source, index, prims)
     write_mechanisms(source, prims, ignored)
+    write_lights(source, poses, prims.holder)
 
 
 def _write_options(model: Any, root: Usd.Prim) -> None:
@@ -110,6 +115,8 @@ def _write_geom(model: Any, index: int, prim: Usd.Prim) -> None:
         write(prim, "mjc:contype", model.geom_contype[index], 1)
         write(prim, "mjc:conaffinity", model.geom_conaffinity[index], 1)
         write(prim, "mjc:gap", model.geom_gap[index], 0)
+    if prim.IsA(UsdGeom.Plane):
+        size_plane(prim, model.geom_size[index, :2])
     if model.geom_fluid[index, 0]:
         (a, b, c), kind = model.geom_size[index], word(mujoco.mjtGeom, model.geom_type[index])
         radii = {"sphere": (a, a, a), "capsule": (a, a, a + b), "cylinder": (a, a, b)}.get(kind, (a, b, c))

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from xml.etree.ElementTree import Element
 
 import numpy as np
@@ -15,11 +15,17 @@ from scipy.spatial.transform import Rotation
 
 from isogym.errors import ConfigError, IsogymError, UnsupportedError
 from isogym.model import Body, Joint, Mimic, Solid, axis_frame, moved, pose_matrix
+from isogym.usd.account import NOT_DRAWN
 from isogym.usd.authoring import ROUNDING
 from isogym.usd.importers.description import Description, Geometry
 from isogym.usd.importers.meshes import MeshReader
 from isogym.usd.importers.urdf_account import Values
 from isogym.usd.limits import MAX_BODIES, MAX_COLLIDERS, require_at_most
+from isogym.usd.looks.authoring import Appearance, Varying
+from isogym.usd.looks.images import ImageSource
+
+if TYPE_CHECKING:
+    from isogym.usd.importers.mesh_looks import Part
 
 logger = logging.getLogger("isogym")
 
@@ -57,6 +63,16 @@ def read_urdf(root: Element, file: Path, packages: Mapping[str, str | Path]) -> 
     return _Reader(root, file.parent, packages).robot
 
 
+def _visual(stated: Geometry, part: "Part", scale: np.ndarray) -> Geometry:
+    """As in RViz, a mesh file's own material wins over the URDF's."""
+    own, look = part.appearance, stated.appearance
+    if not (own.color or own.image or own.colors):
+        own = replace(own, color=look.color, opacity=look.opacity, image=look.image)
+    normals = Varying(own.normals.values / scale) if own.normals and scale.all() else None
+    triangles = part.triangles[:, :: -1 if scale.prod() < 0 else 1]
+    return replace(stated, points=part.points * scale, triangles=triangles, appearance=replace(own, normals=normals))
+
+
 class _Reader:
     def __init__(self, root: Element, folder: Path, packages: Mapping[str, str | Path]) -> None:
         self.robot = Description(False)
@@ -67,7 +83,9 @@ class _Reader:
         )
         self._ends_default_to_zero = values.text(root, "version", "1.0").strip() != "1.2"
         self._links, self._joints = (self._by_name(root, tag) for tag in ("link", "joint"))
-        self._colors = {each.get("name"): color for each in root.iter("material") for color in each.iter("color")}
+        self._materials = {
+            (material.get("name"), each.tag): each for material in root.iter("material") for each in material
+        }
         self._children, self._missing = defaultdict[str, list[tuple[Element, str]]](list), list[str]()
         base = self._connect()
         self.robot.fixed_base = base == "world"
@@ -80,6 +98,8 @@ class _Reader:
         self._add_link(base, -1, None, np.eye(4))
         self._couple()
         values.account_for(root)
+        for path in self._meshes.missing_materials:
+            self.robot.account.add("the materials of a missing file", "harmless", NOT_DRAWN, path)
         if self._missing:
             logger.warning("%d visual(s) are left out. The first: %s", len(self._missing), self._missing[0])
 
@@ -184,15 +204,17 @@ class _Reader:
         values, form, collides = self._values, part.find("geometry/*"), part.tag == "collision"
         result = Geometry(values.text(part, "name", part.tag), body, self._origin(part), "mesh", collides=collides)
         if not collides and (material := part.find("material")) is not None:
-            color = self._colors.get(material.get("name")) if material.find("color") is None else material.find("color")
-            with contextlib.suppress(ConfigError):  # it is still seen
-                result.color = values.numbers(color, "rgba", [3, 4], None)
+            result.appearance = self._appearance(material)
         if form is not None and form.tag == "mesh":
             name, scale = values.text(form, "filename"), np.broadcast_to(values.numbers(form, "scale", [1, 3], 1.0), 3)
             if collides and any([values.text(each, "concave", "") in _YES for each in (link, part)]):  # noqa: C419
                 result.approximation = "convexDecomposition"
-            meshes = self._meshes.read_parts(name) if collides else [self._meshes.read(name)]
             turn = -1 if scale.prod() < 0 else 1
+            if not collides:
+                parts = self._meshes.read_visual(name)
+                names = [f"{result.name}_{n}" for n in range(len(parts))] if len(parts) > 1 else [result.name]
+                return [_visual(replace(result, name=own), each, scale) for own, each in zip(names, parts, strict=True)]
+            meshes = self._meshes.read_parts(name)
             return [replace(result, points=each.vertices * scale, triangles=each.faces[:, ::turn]) for each in meshes]
         if form is not None:
             result.kind, result.size = form.tag, self._size(form)
@@ -201,6 +223,21 @@ class _Reader:
                 values.report("link/collision", "it has no size, and is left out.", link.attrib["name"])
             return []
         return [result]
+
+    def _appearance(self, material: Element) -> Appearance:
+        """Of a <material> in a <visual>. One that is empty refers to another of its name."""
+        color, texture = (
+            material.find(tag) if len(material) else self._materials.get((material.get("name"), tag))
+            for tag in ("color", "texture")
+        )
+        result = Appearance()
+        with contextlib.suppress(ConfigError):  # it is still seen
+            if (rgba := self._values.numbers(color, "rgba", [3, 4], None)) is not None:
+                red, green, blue, result.opacity = [*rgba.tolist(), 1.0][:4]
+                result.color = red, green, blue
+        if name := self._values.text(texture, "filename", ""):
+            result.image = ImageSource(str(self._meshes.find_image(None, name)))
+        return result
 
     def _size(self, form: Element) -> tuple[float, ...]:
         values = self._values

@@ -8,10 +8,11 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from isogym.errors import ConfigError
-from isogym.usd.account import Account
+from isogym.usd.account import ONE_FINISH, Account
 
 _HARMLESS = {
-    "it is only seen": r"link/visual\b.*|(link/collision/|gazebo/)?material\b.*|gazebo/visual\b.*",
+    ONE_FINISH: r"(link/collision/|gazebo/)material\b.*|gazebo/visual\b.*",
+    "it is only seen": r"link/visual\b.*|material\b.*",
     "a label": r"robot/.*|.*/name|link/type|link/collision/verbose\b.*|gazebo/reference",
     "it is for the robot's controller": r"transmission\b.*|ros2_control\b.*|joint/calibration\b.*",
     "a sensor": r"(gazebo/)?sensor\b.*|gazebo/(provideFeedback|laserRetro)\b.*",

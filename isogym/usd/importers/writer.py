@@ -4,13 +4,15 @@ import math
 from typing import Any
 
 import numpy as np
-from pxr import Gf, Sdf, Usd, UsdGeom, UsdPhysics, UsdShade, Vt
+from pxr import Sdf, Usd, UsdGeom, UsdPhysics, UsdShade, Vt
 
 from isogym.model import Joint
 from isogym.usd.authoring import connect, define_material, define_shape, write_mass
 from isogym.usd.contacts import MAX_HULL, POLYTOPE, write_contact
 from isogym.usd.frames import place
 from isogym.usd.importers.description import Description, Geometry, Written
+from isogym.usd.looks.authoring import define_surface, write_appearance
+from isogym.usd.looks.materials import WHITE
 from isogym.usd.naming import child
 from isogym.usd.schemas import DISABLE_GRAVITY, DONT_COLLAPSE, STATED_MASS, set_attribute
 
@@ -38,6 +40,7 @@ def write_robot(stage: Usd.Stage, path: Sdf.Path, robot: Description) -> Usd.Pri
     geometries = [_geometry(holders[each.body], each, each.body in drawn - {-1}) for each in robot.geometries]
     _bind_frictions(root, robot.geometries, geometries)
     joints = _write_joints(child(root, "joints", "Scope"), robot, links)
+    _bind_images(root, robot.geometries, geometries)
     if robot.finish:
         robot.finish(Written(root, links, joints, geometries))
     robot.account.save(root)
@@ -49,8 +52,9 @@ def _geometry(link: Usd.Prim, geometry: Geometry, has_visuals: bool) -> Usd.Prim
     define_shape(prim, geometry.kind, geometry.size, geometry.pose, geometry.points, geometry.triangles)
     if geometry.kind == "mesh" and geometry.collides:
         UsdPhysics.MeshCollisionAPI.Apply(prim).CreateApproximationAttr(geometry.approximation)
-    if geometry.color is not None:
-        UsdGeom.Gprim(prim).CreateDisplayColorAttr([Gf.Vec3f(*map(float, geometry.color[:3]))])
+    write_appearance(prim, geometry.appearance)
+    if geometry.is_shown is False or (geometry.is_shown is None and geometry.collides and has_visuals):
+        UsdGeom.Imageable(prim).CreatePurposeAttr(UsdGeom.Tokens.guide)
     if geometry.collides:
         UsdPhysics.CollisionAPI.Apply(prim)
         write_contact(prim, **geometry.contact)
@@ -58,8 +62,6 @@ def _geometry(link: Usd.Prim, geometry: Geometry, has_visuals: bool) -> Usd.Prim
             prim.CreateAttribute(MAX_HULL, Sdf.ValueTypeNames.Int, custom=False).Set(geometry.max_hull_vertices)
         for name, indices in zip(POLYTOPE, geometry.polytope, strict=False):
             prim.CreateAttribute(name, Sdf.ValueTypeNames.IntArray).Set(Vt.IntArray.FromNumpy(indices))
-        if has_visuals:
-            UsdGeom.Imageable(prim).CreatePurposeAttr(UsdGeom.Tokens.guide)
     return prim
 
 
@@ -72,6 +74,15 @@ def _bind_frictions(root: Usd.Prim, geometries: list[Geometry], prims: list[Usd.
                 materials[key] = define_material(material, geometry.friction)
                 write_contact(material, **dict(zip(("torsionalfriction", "rollingfriction"), key[1:], strict=False)))
             UsdShade.MaterialBindingAPI.Apply(prim).Bind(materials[key], materialPurpose="physics")
+
+
+def _bind_images(root: Usd.Prim, geometries: list[Geometry], prims: list[Usd.Prim]) -> None:
+    materials: dict[tuple[Any, ...], UsdShade.Material] = {}
+    for geometry, prim in zip(geometries, prims, strict=True):
+        if (look := geometry.appearance).image:
+            if (key := (look.color or WHITE, look.opacity, look.image)) not in materials:
+                materials[key] = define_surface(child(root, f"look_{len(materials)}", "Material"), *key)
+            UsdShade.MaterialBindingAPI.Apply(prim).Bind(materials[key])
 
 
 def _write_joints(scope: Usd.Prim, robot: Description, links: list[Usd.Prim]) -> list[Usd.Prim]:

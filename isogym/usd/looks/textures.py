@@ -1,11 +1,14 @@
 """Images on surfaces, and how they are laid on a surface that has no texture coordinates."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
+
+from isogym.usd.limits import MAX_TEXTURE_SIDE
 
 Color = tuple[float, ...]
 """Red, green and blue as displayed (sRGB), from 0 to 1."""
@@ -80,3 +83,47 @@ class Look:
     texture: Texture | None = None
     projection: Projection | None = None
     """Lays the texture on a surface that has no texture coordinates."""
+
+
+def corner_colors(name: str, colors: np.ndarray) -> tuple[Texture, np.ndarray]:
+    """A texture, and coordinates `[T, 3, 2]` in it, that show colours `[T, 3, 3]` at the corners of triangles.
+
+    Each triangle has a cell of 2 x 2 pixels, across which bilinear sampling blends its three colours. Past a million
+    triangles, neighbours in the mesh's order share one.
+    """
+    stride = math.ceil(len(colors) / (MAX_TEXTURE_SIDE // 2) ** 2)
+    kept, cells = colors[::stride], np.arange(len(colors)) // stride
+    side = math.ceil(math.sqrt(len(kept)))
+
+    def decode() -> np.ndarray:
+        fourth = kept[:, 1] + kept[:, 2] - kept[:, 0]  # which makes the blend linear
+        squares = np.resize(np.concatenate([kept, fourth[:, None]], axis=1), (side, side, 2, 2, 3))
+        return (
+            np.rint(255 * squares.clip(0, 1))
+            .astype(np.uint8)
+            .swapaxes(1, 2)
+            .reshape(2 * side, 2 * side, 3)[::-1]
+            .copy()
+        )
+
+    origins = 2 * np.stack([cells % side, cells // side], axis=1)[:, None] + 0.5
+    return Texture(name, decode), (origins + np.array([(0, 0), (1, 0), (0, 1)])) / (2 * side)
+
+
+def wrapped(texture: Texture, shape: str, repeat: tuple[float, ...]) -> Texture:
+    """The image of a "strip" that shows a texture wound around a unit "sphere" or "cylinder", as MuJoCo winds it."""
+
+    def decode() -> np.ndarray:
+        side, (height, width, _) = MAX_TEXTURE_SIDE // 6, texture.pixels.shape
+        u, v = np.meshgrid(across := (2 * np.arange(side) + 1) / side - 1, across[::-1])
+        x, y, z = np.einsum("kij,skc->csij", np.stack([u, v, np.ones_like(u)]), CUBE_AXES).reshape(3, -1, side)
+        u, radius = np.arctan2(y, x) / math.tau % 1, np.hypot(x, y)
+        if shape == "sphere":
+            v = 0.5 + np.arctan2(z, radius) / math.pi
+        else:
+            is_cap, reach = np.abs(z) > radius, np.maximum(np.abs(z), radius)
+            u, v = np.where(is_cap, (1 + x / reach) / 2, u), (1 + np.where(is_cap, -y, z) / reach) / 2
+        rows, columns = ((1 - v) * repeat[1] * height).astype(int), (u * repeat[0] * width).astype(int)
+        return texture.pixels[rows % height, columns % width]
+
+    return Texture(texture.name, decode)
