@@ -1,4 +1,4 @@
-"""The default backend: our own reduced-coordinate engine, one generated kernel for each robot."""
+"""The default backend: isogym's own reduced-coordinate engine, which generates a step for the scene at hand."""
 
 from isogym.backends.fused.cfg import FusedCfg
 

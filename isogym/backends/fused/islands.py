@@ -27,10 +27,12 @@ from isogym.sim.arrays import Saved, saved_fields, table, uploaded
 _MOST_DOFS_INLINED = 3
 """So small a step shares the task's kernel, where a launch of its own would cost more than its arithmetic."""
 _COLUMNS_TOUCHED = 128
-"""More room for contacts where each triangle of a height field gives one."""
+"""The extra room for contacts where each triangle of a height field gives one."""
 
 
 class IslandStep:
+    """Generates, allocates and launches the step of one island: robots that can touch, or are tied together."""
+
     def __init__(self, robots: Sequence[Articulation], pairs: ShapePairs, cfg: FusedCfg, overflows: wp.array) -> None:
         """`pairs` counts robots by their place in `robots`."""
         self.robots, self._sim = robots, (sim := robots[0].sim)
@@ -87,12 +89,15 @@ class IslandStep:
         return arguments
 
     def _list_states(self) -> None:
-        """A state gains arrays when something first asks for them, and the step is then recorded anew."""
+        """Uploads the robots' states as one array, if they have changed. A state gains arrays when they are first
+        used.
+        """
         states: list[Any] = [robot.state for robot in self.robots]
         if len(states) > 1 and (now := b"".join(bytes(each.__ctype__()) for each in states)) != self._listed_states:
             self._listed_states, self._arguments.robots = now, uploaded(states, ArticulationState, self._sim.device)
 
     def issue_step(self) -> None:
+        """Sends one engine step to the dispatcher: the other robots' drives, detection, and then the generated step."""
         island, target, source, lead = self._island, self._target, self._step.source, self.robots[self._island.lead]
         self._list_states()
         for robot in self.robots:
@@ -120,7 +125,7 @@ class IslandStep:
         self._sim.dispatcher.run(forget_last_step, self._arguments, first, end, where=envs)
 
     def saved_arrays(self, numbers: Sequence[int]) -> Saved:
-        """`numbers` are the robots' in the scene."""
+        """What the step keeps for the next one, by name. `numbers` are the robots' indices in the scene."""
         arrays = {
             f"{number}/{name}": self._carried.torch[:, span.start : span.stop]
             for number, spans in zip(numbers, self._step.carried.spans, strict=True)
@@ -131,6 +136,7 @@ class IslandStep:
 
 
 def _described(robot: Articulation) -> Robot:
+    """What the generator must know of a robot, as plain values."""
     rated = robot.data.rated_motors
     is_stabilized = np.zeros(robot.num_joints, bool) if rated is None else rated.is_stabilized.numpy()
     columns = robot.data.motors.is_implicit.numpy(), is_stabilized, fade_ends(robot.data)

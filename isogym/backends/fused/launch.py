@@ -26,6 +26,7 @@ _GANG = 8
 
 
 def choose_target(island: Island, device: str, num_envs: int) -> Target:
+    """How an island's step runs on this device: its lanes, its unrolling, and its fast memory."""
     frames, is_cuda = island.num_frames, device != "cpu"
     lanes = island.cfg.lanes or (_suitable_lanes(island, wp.get_device(device), num_envs) if is_cuda else 1)
     if lanes > 1:
@@ -48,9 +49,10 @@ def _suitable_lanes(island: Island, gpu: wp.Device, num_envs: int) -> int:
 
 @functools.cache
 def step_function(text: str, lanes: int, gang: int, num_joints: int, kind_of_drives: str) -> wp.Function:
-    """It takes the lead robot's state and motors, and the `StepArguments`. With several `lanes`, it takes its own.
+    """The Warp function around a generated step. It takes the lead robot's state and motors, and `StepArguments`.
 
-    The core's drives are inlined. Each lane computes those of the joints that it will read.
+    With several `lanes` it also takes its lane. The core's drives are inlined ahead of the generated text, and each
+    lane computes those of the joints that it will read.
     """
     drive_joint, motors_type = _DRIVES[kind_of_drives]
     rounds = -(-num_joints // lanes)

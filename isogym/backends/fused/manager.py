@@ -20,7 +20,7 @@ class FusedManager(PhysicsManager):
     applies_drag = True
     cfg: FusedCfg
     _islands: dict[tuple[int, ...], IslandStep]
-    """By their robots' numbers."""
+    """Each island's step, by the indices of its robots."""
 
     def build(self) -> None:
         robots: list[Any] = self.sim.articulations

@@ -24,7 +24,7 @@ class Pair:
 
 @wp.struct
 class Group:
-    """Some pairs between two links, with a solid that holds those of each side."""
+    """Some pairs between two links. Each side has a bound, which is a solid that holds all its shapes."""
 
     first_bound: int
     second_bound: int
@@ -61,7 +61,7 @@ class Scene:
 
 @wp.func(inline=True)
 def place_solids(env: int, lane: int, plan: Walks, scene: Scene) -> None:
-    """A lane is a walk."""
+    """Writes the poses and bounding capsules of the solids that one walk visits. Each lane takes one walk."""
     walk = plan.walks[lane]
     robot = plan.robots[walk.robot]
     root, scale = wp.transform_get_translation(robot.root_pose[env]), robot.scale[env] + 0.0
@@ -98,7 +98,7 @@ def gap_limit(env: int, scene: Scene, a: int, b: int, margin: float) -> float:
 
 @wp.func(inline=True)
 def guest_in_host(env: int, scene: Scene, pair: Pair, shift: wp.vec3) -> wp.transform:
-    """`shift` goes from the root of the host's robot to that of the guest's."""
+    """The guest's pose in the host's frame. `shift` goes from the root of the host's robot to that of the guest's."""
     host, guest = scene.poses[env, pair.host], scene.poses[env, pair.guest]
     back = wp.quat_inverse(host.q)
     return wp.transform(wp.quat_rotate(back, shift + (guest.p - host.p)), back * guest.q)
@@ -106,6 +106,7 @@ def guest_in_host(env: int, scene: Scene, pair: Pair, shift: wp.vec3) -> wp.tran
 
 @wp.func(inline=True)
 def _capsules_meet(env: int, scene: Scene, a: int, b: int, limit: float) -> bool:
+    """Whether two solids' bounding balls, and then their bounding capsules, come within `limit`."""
     ours, theirs = scene.balls[env, a], scene.balls[env, b]
     offset, reach = xyz(theirs) - xyz(ours), ours[3] + theirs[3] + limit
     if not wp.length_sq(offset) < reach * reach:
@@ -133,7 +134,7 @@ def _boxes_meet(env: int, scene: Scene, pair: Pair, limit: float) -> bool:
 
 @wp.func(inline=True)
 def cull_pairs(env: int, lane: int, lanes: int, scene: Scene) -> None:
-    """The lanes take the groups in turn."""
+    """Appends to `scene.near` the pairs whose bounds come near enough. The lanes take the groups in turn."""
     for row in range(lane, scene.groups.shape[0], lanes):
         group = scene.groups[row]
         outer = gap_limit(env, scene, group.first_bound, group.second_bound, group.margin)

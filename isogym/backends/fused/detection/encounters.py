@@ -8,16 +8,18 @@ from isogym.backends.fused.detection.solids import Solid
 
 @wp.struct
 class Encounter:
-    """Its hits are found in the frame of the host, with normals that point from the host into the guest."""
+    """A pair to collide. Its hits are found in the host's frame, with normals that point from the host into the
+    guest.
+    """
 
     host: Solid
     guest: Solid
     pose: wp.transform
-    """The guest's."""
+    """The guest's pose in the host's frame."""
     limit: float
     """Hits with a smaller gap are listed, m."""
     frame: wp.transform
-    """The host's, as `Meetings` measures it."""
+    """The host's pose in world axes, from the origin that `Meetings` measures from."""
     side: float
     """1 if the guest is the slot's first shape, or else -1."""
     env: int
@@ -37,7 +39,7 @@ def listed(meetings: Meetings, encounter: Encounter, count: int, hit: Hit, featu
 
 @wp.func(inline=True)
 def tolerance(encounter: Encounter) -> float:
-    """Features that coincide within this do not take turns from step to step, m."""
+    """The distance within which two features count as one, so that they do not take turns from step to step, m."""
     return wp.min(1e-4, 4e-3 * wp.min(encounter.host.reach, encounter.guest.reach))
 
 
@@ -67,6 +69,6 @@ def take_back(meetings: Meetings, encounter: Encounter, count: int, travel: wp.v
 
 @wp.func(inline=True)
 def perpendicular(direction: wp.vec3) -> wp.vec3:
-    """A unit vector. It turns smoothly with a unit direction that stays near an axis."""
+    """A unit vector across a unit direction. It turns smoothly while that direction stays near an axis."""
     other = wp.where(wp.abs(direction[0]) < 0.8, wp.vec3(1.0, 0.0, 0.0), wp.vec3(0.0, 1.0, 0.0))
     return wp.normalize(wp.cross(direction, other))

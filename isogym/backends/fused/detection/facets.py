@@ -23,7 +23,7 @@ _NEARLY = 1.0 - 0.5 * 0.02**2
 
 @wp.func(inline=True)
 def deepest_point(extras: Extras, encounter: Encounter, normal: wp.vec3) -> wp.vec3:
-    """Of the guest's surface, against a normal. Both are in the host's frame."""
+    """The point of the guest's surface that lies farthest against a normal. Both are in the host's frame."""
     own = support(extras, encounter.guest, -wp.quat_rotate_inv(encounter.pose.q, normal))
     return wp.transform_point(encounter.pose, own) - normal * encounter.guest.radius
 
@@ -40,6 +40,7 @@ def _room_within(triangle: wp.mat33, normal: wp.vec3, point: wp.vec3) -> float:
 
 @wp.func(inline=True)
 def _is_true(scenery: Scenery, row: int, normal: wp.vec3) -> bool:
+    """Whether the mesh does not rise along a normal beyond the edge or corner of this triangle that leads along it."""
     corners = scenery.triangles[row]
     points = wp.matrix_from_rows(scenery.points[corners[0]], scenery.points[corners[1]], scenery.points[corners[2]])
     top = int(wp.argmax(points * normal))

@@ -144,7 +144,9 @@ class _Landing:
 
 @wp.func(inline=True)
 def _area(a: wp.vec3, b: wp.vec3, c: wp.vec3, d: wp.vec3) -> float:
-    """It grows with the area of four points in any order, and with their spread where they lie in a line."""
+    """A score for four points in any order. It grows with their area, and with their spread where they lie in a
+    line.
+    """
     products = wp.vec3(
         wp.length_sq(wp.cross(a - b, c - d)), wp.length_sq(wp.cross(a - c, b - d)), wp.length_sq(wp.cross(a - d, b - c))
     )
@@ -227,6 +229,7 @@ def _corner(solid: Solid, number: int) -> wp.vec3:
 def _collide_points(
     meetings: Meetings, hulls: Hulls, ground: GroundField, landing: _Landing, has_steps: bool, is_cylinder: bool
 ) -> int:
+    """Lists the hits of a shape's corners, ends or rims with the ground's faces, and returns their number."""
     solid, is_level = landing.solid, landing.bottom == landing.top
     total = wp.where(solid.kind == BOX, 8, wp.where(solid.extent[2] > 0.0, 2, 1))
     if solid.kind == HULL:
@@ -261,6 +264,7 @@ def _collide_points(
 
 @wp.func(inline=True)
 def _collide_feet(meetings: Meetings, hulls: Hulls, landing: _Landing) -> int:
+    """Lists a shape's hits with a plane at MuJoCo's points, and returns their number."""
     up, count = wp.vec3(0.0, 0.0, 1.0), int(0)
     feet = feet_toward(hulls, landing.solid, -wp.quat_rotate_inv(landing.pose.q, up))
     for index in range(feet.count):
@@ -274,7 +278,7 @@ def _collide_feet(meetings: Meetings, hulls: Hulls, landing: _Landing) -> int:
 def _collide_edges(
     meetings: Meetings, hulls: Hulls, ground: GroundField, landing: _Landing, first: int, is_cylinder: bool
 ) -> int:
-    """With the edges of steps, after the slot's `first` hits."""
+    """Lists the hits of a shape's edges with the edges of steps, after the slot's `first`. Returns the new count."""
     solid = landing.solid
     total = wp.where(is_cylinder, rims.TANGENTS, wp.where(solid.kind == BOX, 12, wp.where(solid.arm > 0.0, 1, 0)))
     if solid.kind == HULL:
@@ -330,6 +334,7 @@ def _heights_under(ground: GroundField, solid: Solid, pose: wp.transform, limit:
 
 @functools.cache
 def _collider(has_cylinders: bool, has_ellipsoids: bool, as_mujoco: bool) -> wp.Function:
+    """The ground's kernel, with the code of only these cases."""
     kinds = "_and_cylinders" * has_cylinders + "_and_ellipsoids" * has_ellipsoids + "_as_mujoco" * as_mujoco
 
     @wp.func(inline=True, name=f"collide_with_ground{kinds}")

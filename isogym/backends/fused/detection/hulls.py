@@ -122,7 +122,7 @@ def seed_directions() -> np.ndarray:
 
 
 def _in_runs(points: np.ndarray) -> np.ndarray:
-    """Reordered by halving along the longest side, again and again."""
+    """The points, reordered so that each `RUN` of them lie close together, by halving along the longest side."""
     if len(points) <= RUN:
         return points
     ordered = points[np.argsort(points[:, np.ptp(points, axis=0).argmax()], kind="stable")]
@@ -136,7 +136,7 @@ def _ball(points: np.ndarray) -> tuple[float, ...]:
 
 
 def _outline(points: np.ndarray, normal: np.ndarray) -> np.ndarray:
-    """Of points that lie near one plane."""
+    """The convex polygon around points that lie near one plane, anticlockwise, with at most `MOST_CORNERS` corners."""
     from scipy.spatial import ConvexHull
 
     if len(points) == 3:
@@ -155,7 +155,11 @@ def _outline(points: np.ndarray, normal: np.ndarray) -> np.ndarray:
 
 @wp.func(inline=True)
 def farthest_vertex(hulls: Hulls, hull: int, direction: wp.vec3) -> Vertex:
-    """It climbs from neighbour to neighbour, starting near the top."""
+    """A hull's vertex that lies farthest along a direction.
+
+    It starts at the seed of the direction's cell, and climbs from neighbour to neighbour. On a convex hull, a vertex
+    with no higher neighbour is the highest of all.
+    """
     axis = int(wp.argmax(wp.abs(direction)))
     cell = 2 * axis + wp.where(direction[axis] > 0.0, 1, 0)
     for turn in range(1, 3):

@@ -240,7 +240,9 @@ def _with_point(
 
 @wp.func(inline=True)
 def _common_chord(a: _Outline, b: _Outline, corners: wp.array[wp.vec3], end: float) -> wp.vec3:
-    """An end of the chord of cap `a` on the line through the points where the rims of two level caps cross."""
+    """Where the rims of two caps cross: one end of the chord of `a` along their radical line. It is NaN if they do
+    not.
+    """
     apart = wp.vec2(b.centre[0] - a.centre[0], b.centre[1] - a.centre[1])
     distance = wp.length(apart)
     along = 0.5 * (distance + (a.radius * a.radius - b.radius * b.radius) / distance)
@@ -260,7 +262,10 @@ def _overlap(
     points: wp.array[wp.vec4],
     names: wp.array[int],
 ) -> int:
-    """The edges of one outline cut to the other, and then the other's corners within it. Returns their number."""
+    """Finds the corners of two outlines' overlap, and returns their number.
+
+    They are the edges of `cut`, clipped to the other outline, and then the other's corners that lie within `cut`.
+    """
     found = _Found(0, start.least_gap, start.limit, start.slack)  # type: ignore[call-arg]
     is_cap = cut.radius > 0.0
     crossings = wp.where(is_cap and wp.length(cut.centre - _on_plane(cut, other.centre)) > start.slack, 2, 0)

@@ -61,7 +61,7 @@ def no_hit() -> Hit:
 
 @wp.func(inline=True)
 def sphere_hit(centre: wp.vec3, radius: float, normal: wp.vec3, distance: float) -> Hit:
-    """Of a sphere whose centre lies `distance` above a surface with this normal."""
+    """The hit of a sphere whose centre lies `distance` above a surface with this normal."""
     return new_hit(centre - normal * (0.5 * (radius + distance)), normal, distance - radius)
 
 

@@ -162,7 +162,7 @@ def _in_slot_order(pairs: ShapePairs, robots: Sequence[Articulation]) -> list[tu
 
 
 def _pair_row(solids: list[Outfit], first: int, second: int, margin: float) -> tuple[int, int, float, float]:
-    """The host is the scenery, or the one that is not round, or else the larger."""
+    """A `Pair`'s fields. The host is the scenery, or the one that is not round, or else the larger."""
     both = solids[first], solids[second]
     ranks = [(each.kind in _SCENERY, each.kind != ROUND, round(float(each.extent.sum()), 6)) for each in both]
     return (first, second, -1.0, margin) if ranks[0] >= ranks[1] else (second, first, 1.0, margin)
@@ -228,7 +228,7 @@ def _encounter(env: int, slot: int, scene: Scene, pair: Pair) -> Encounter:
 
 @wp.func(inline=True)
 def _travel(env: int, scene: Scene, pair: Pair) -> wp.vec3:
-    """The guest's within the lookahead, past the host."""
+    """How far the guest moves past the host within the lookahead, in world axes."""
     if scene.lookahead == 0.0:
         return wp.vec3()
     host, guest = scene.motions[env, pair.host], scene.motions[env, pair.guest]
@@ -327,6 +327,12 @@ def _with_extras(usual: wp.Function, extras: frozenset[int]) -> wp.Function:
 
 @functools.cache
 def _collider(touch: wp.Function, takes_row: bool) -> wp.Function:
+    """The kernel that collides the near pairs by `touch`.
+
+    Culling lists them in any order, so each takes its rank for its slot, and a step repeats bit for bit. With a
+    lookahead, the guest advances conservatively: as far along its travel as it can go without touching at any hit.
+    """
+
     @wp.func(inline=True, name=touch.key.replace("touch", "collide"))
     def collide(
         env: int, lane: int, lanes: int, scene: Scene, tables: Any, meetings: Meetings, overflows: wp.array[int]

@@ -15,7 +15,10 @@ _HALVINGS = 18
 
 @wp.func(inline=True)
 def nearest_shares(a: wp.vec3, b: wp.vec3, offset: wp.vec3) -> wp.vec2:
-    """The s and t in [-1, 1] that bring `s a` and `offset + t b` nearest. Either segment may be a point."""
+    """The s and t in [-1, 1] that bring `s a` and `offset + t b` nearest. Either segment may be a point.
+
+    It takes s from the two endless lines, then the best t for that s, and then the best s for that t, each clamped.
+    """
     across, both = wp.cross(a, b), wp.dot(a, b)
     s = wp.clamp(wp.dot(wp.cross(offset, b), across) / wp.max(wp.length_sq(across), _TINY), -1.0, 1.0)
     t = wp.clamp((both * s - wp.dot(b, offset)) / wp.max(wp.length_sq(b), _TINY), -1.0, 1.0)
@@ -24,7 +27,7 @@ def nearest_shares(a: wp.vec3, b: wp.vec3, offset: wp.vec3) -> wp.vec2:
 
 @wp.func(inline=True)
 def _between_balls(height: float, centre: wp.vec3, radii: wp.vec2, fallback: wp.vec3) -> Hit:
-    """The host's ball lies at `height` on its axis."""
+    """The hit between the guest's ball at `centre` and the host's at `height` on its axis."""
     apart = centre - wp.vec3(0.0, 0.0, height)
     distance = wp.length(apart)
     return sphere_hit(centre, radii[1], wp.where(distance > 1e-7, apart / distance, fallback), distance - radii[0])
@@ -87,7 +90,7 @@ def span_in_ball(start: wp.vec3, run: wp.vec3, radius: float) -> wp.vec2:
 
 @wp.func(inline=True)
 def _narrowed(span: wp.vec2, start: wp.vec3, run: wp.vec3, radius: float) -> wp.vec2:
-    """To where it lies within a slab or a tube, if it does anywhere."""
+    """A span of a segment, cut to where that lies within a slab or a tube. If it does nowhere, the span stays."""
     within = span_in_ball(start, run, radius)
     both = wp.vec2(wp.max(span[0], within[0]), wp.min(span[1], within[1]))
     return wp.where(both[0] < both[1], both, span)

@@ -46,7 +46,7 @@ def _apart(kept: wp.array[vec8], a: int, b: int, reach: float) -> float:
 
 @wp.func(inline=True)
 def _thinned(kept: wp.array[vec8], count: int, encounter: Encounter) -> int:
-    """Once a hit has been put after the first `count`: how many stay.
+    """Decides how many hits stay, once a new one has been put after the first `count`.
 
     Of the two that are most alike, the shallower or the inner goes, if they are the same or there is no room.
     """
@@ -75,7 +75,10 @@ def _thinned(kept: wp.array[vec8], count: int, encounter: Encounter) -> int:
 
 @wp.func(inline=True)
 def _lies_between_others(kept: wp.array[vec8], count: int, index: int, slack: float) -> bool:
-    """As where a guest's edge crosses a seam. Such a hit would only make the contact stiffer as it passes."""
+    """Whether a hit lies on the line between two like it, as where a guest's edge crosses a seam.
+
+    Such a hit would only make the contact stiffer as it passes.
+    """
     own = kept[index]
     for a in range(count):
         for b in range(a):
@@ -111,7 +114,7 @@ def _list_kept(meetings: Meetings, encounter: Encounter, kept: wp.array[vec8], f
 
 @wp.func(inline=True)
 def _tip_count(hulls: Hulls, encounter: Encounter) -> int:
-    """Of the points of its core with which a guest can touch a plane."""
+    """The number of points of its core with which a guest can touch a plane."""
     guest = encounter.guest
     if guest.kind == HULL:
         return hulls.hulls[guest.hull].vertex_count
@@ -121,7 +124,7 @@ def _tip_count(hulls: Hulls, encounter: Encounter) -> int:
 
 @wp.func(inline=True)
 def _tip(hulls: Hulls, encounter: Encounter, normal: wp.vec3, number: int) -> wp.vec3:
-    """From the guest's origin, in the host's axes."""
+    """One of those points, from the guest's origin, in the host's axes."""
     guest, down = encounter.guest, -wp.quat_rotate_inv(encounter.pose.q, normal)
     signs = wp.vec3(float(number & 4) * 0.5, float(number & 2), float(number & 1) * 2.0) - wp.vec3(1.0)
     own = wp.cw_mul(signs, guest.extent)

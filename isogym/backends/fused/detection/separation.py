@@ -21,7 +21,11 @@ _MOST_DESCENTS = 32
 
 @wp.func(inline=True)
 def separate_boxes(encounter: Encounter) -> Hit:
-    """By the 15 separating axes, of which a face's wins a near tie. If they are apart, the gap may be too low."""
+    """Tries the 15 separating axes of two boxes: three face normals of each, and the nine crossings of their edges.
+
+    Along a unit n the gap is `|n·offset| - Σ |n·axis| half side`, summed over both boxes' axes. A face wins a near tie,
+    so that a resting box's normal does not flicker. If the boxes are apart, the gap may be too low.
+    """
     ours, theirs, offset = encounter.host.extent, encounter.guest.extent, wp.transform_get_translation(encounter.pose)
     axes = wp.transpose(wp.quat_to_matrix(encounter.pose.q))
     sizes = wp.matrix_from_rows(wp.abs(axes[0]), wp.abs(axes[1]), wp.abs(axes[2]))
@@ -64,7 +68,7 @@ class _Probe:
 
 @wp.func(inline=True)
 def _probe(hulls: Any, encounter: Encounter, normal: wp.vec3) -> _Probe:
-    """The one that gives g(normal)."""
+    """The point of the Minkowski difference that lies least far along `normal`, and so gives g(normal)."""
     probe = _Probe()
     probe.on_host = support(hulls, encounter.host, normal)
     on_guest = support(hulls, encounter.guest, -wp.quat_rotate_inv(encounter.pose.q, normal))
@@ -85,9 +89,11 @@ def _weights(a: wp.vec3, b: wp.vec3, c: wp.vec3) -> wp.vec3:
 
 @wp.func(inline=True)
 def _expand(hulls: Any, encounter: Encounter, precision: float) -> Hit:
-    """Of the cores, by an expanding polytope. It stops at the first direction that parts them, if there is one.
+    """The cores' least overlap, by the expanding polytope algorithm. It stops at any direction that parts them.
 
-    The polytope starts as both sides of a triangle, and grows through the face that the origin is least far inside.
+    The cores overlap where the origin lies within their Minkowski difference, and the least way out is to its nearest
+    surface. A polytope of probes grows inside the difference, from both sides of a triangle, always through the face
+    that the origin is least far inside. It has found the surface once a probe gets no farther than that face.
     """
     points = wp.zeros(shape=_MOST_POINTS, dtype=wp.vec3)
     on_host = wp.zeros(shape=_MOST_POINTS, dtype=wp.vec3)
@@ -172,7 +178,9 @@ def _nearest_on_edge(a: _Probe, b: _Probe) -> _Probe:
 
 @wp.func(inline=True)
 def _nearest_on_triangle(new: _Probe, a: _Probe, b: _Probe) -> _Probe:
-    """To the origin. The edge from `a` to `b` is known to be no nearer than the rest."""
+    """A triangle's point that is nearest to the origin. The edge from `a` to `b` is known to be no nearer than the
+    rest.
+    """
     weights = _weights(new.apart, a.apart, b.apart)
     if wp.min(weights) >= 0.0:
         normal, nearest = wp.normalize(wp.cross(a.apart - new.apart, b.apart - new.apart)), _Probe()
@@ -185,7 +193,11 @@ def _nearest_on_triangle(new: _Probe, a: _Probe, b: _Probe) -> _Probe:
 
 @wp.func(inline=True)
 def _descend(hulls: Any, encounter: Encounter, parting: Hit, precision: float) -> Hit:
-    """Of cores that `parting` shows to be apart, by Gilbert, Johnson and Keerthi's descent on a triangle."""
+    """The distance of cores that `parting` shows to be apart, by Gilbert, Johnson and Keerthi's descent.
+
+    The nearest point of a triangle of probes bounds the distance from above, and each probe's gap bounds it from below.
+    A round probes toward that point and keeps the best triangle, until the bounds meet.
+    """
     a, b, c, nearest = _Probe(), _Probe(), _Probe(), _Probe()
     best, normal, distance = new_hit(parting.point, parting.normal, parting.gap), parting.normal * 1.0, float(wp.inf)
     for count in range(_MOST_DESCENTS):
@@ -224,7 +236,7 @@ def _descend(hulls: Any, encounter: Encounter, parting: Hit, precision: float) -
 
 @wp.func(inline=True)
 def separate(hulls: Any, encounter: Encounter) -> Hit:
-    """Of any two solids, of which only the guest may be round. `hulls` are `Hulls` or `Extras`."""
+    """The deepest hit of any two solids, of which only the guest may be round. `hulls` are `Hulls` or `Extras`."""
     precision = 1e-5 * encounter.guest.reach + 4e-7 * encounter.host.reach
     cores = _expand(hulls, encounter, precision)
     if cores.gap >= 4.0 * precision and cores.gap < encounter.limit + encounter.guest.radius:

@@ -36,7 +36,7 @@ class Solid:
     reach: float
     """The radius of a ball about its origin that holds it."""
     arm: float
-    """The same for what a spin about its origin moves: a sphere's is zero."""
+    """The farthest that its core reaches from its origin, which bounds what a spin moves. A sphere's is zero."""
     spine: wp.vec3
     girth: float
     """A capsule of this radius, from `-spine` to `spine`, holds it."""
@@ -60,7 +60,7 @@ class Extras:
 
 @dataclass(frozen=True)
 class Outfit:
-    """A `Solid` on the host, with its place."""
+    """A `Solid` as Python holds it while the tables are built, with its place on a link."""
 
     mount: Mount
     kind: int
@@ -197,7 +197,9 @@ def _convex_support(hulls: Hulls, solid: Solid, direction: wp.vec3) -> wp.vec3:
 
 @wp.func(inline=True)
 def on_ellipsoid(radii: wp.vec3, direction: wp.vec3) -> wp.vec3:
-    """Its point that lies farthest along a direction."""
+    """The point of an ellipsoid that lies farthest along a direction d: `R² d / |R d|`, with the radii on R's
+    diagonal.
+    """
     return wp.cw_mul(radii, wp.normalize(wp.cw_mul(radii, direction)))
 
 
@@ -240,5 +242,5 @@ def third_of_a_turn(spoke: wp.vec2, thirds: int) -> wp.vec2:
 
 @wp.func(inline=True)
 def rim_point(cylinder: Solid, spoke: wp.vec2, end: float) -> wp.vec3:
-    """`end` is 1 or -1."""
+    """The point of a cylinder's rim along a unit spoke. `end` is 1 for the upper rim and -1 for the lower."""
     return wp.cw_mul(wp.vec3(spoke[0], spoke[1], end), cylinder.extent)

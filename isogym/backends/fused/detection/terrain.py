@@ -17,7 +17,7 @@ from isogym.sim.ground import (
 STEP = 1e-4
 """Cells that differ by less meet with no face between them, m."""
 FACES = 3
-"""That one sphere can touch at once, as in a corner."""
+"""The most faces that one sphere can touch at once, as in a corner."""
 _DEEPEST_EDGE = 0.03
 """A segment that lies farther behind an edge has come there some other way, m."""
 
@@ -68,7 +68,10 @@ def _shorter(a: wp.vec3, b: wp.vec3) -> wp.vec3:
 def _toward_half_cell(
     ground: GroundField, cell: wp.vec2i, heights: wp.vec4, is_first: bool, centre: wp.vec3, reach: float
 ) -> wp.vec3:
-    """From a point outside the ground to the nearest of the column under one triangle, if that is within `reach`."""
+    """The offset from a point outside the ground to the nearest point of the column under one triangle.
+
+    It is exact only where that lies within `reach`.
+    """
     beside = _into_cell(ground, cell, centre)
     if wp.min(heights) == wp.max(heights):
         return wp.vec3(beside[0], beside[1], wp.min(centre[2], heights[0])) - centre
@@ -92,7 +95,7 @@ def _toward_half_cell(
 
 @wp.func(inline=True)
 def _faces_from_inside(ground: GroundField, centre: wp.vec3, depth: float) -> Faces:
-    """The way out is up, or through a vertical face and then up. `depth` is the first way's length."""
+    """The faces that push out a point which lies `depth` under the ground: up, or through a wall and then up."""
     own, way_out, least = cell_at(ground, centre[0], centre[1]), wp.vec3(centre), float(FAR)
     surface, spread = wp.vec3(), wp.clamp(depth, 0.0, ground.cell_size)
     low = cell_at(ground, centre[0] - spread, centre[1] - spread)

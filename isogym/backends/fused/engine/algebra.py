@@ -31,7 +31,7 @@ def length(a: np.ndarray) -> Value:
 
 
 def unit(a: np.ndarray) -> np.ndarray:
-    """Zero stays zero."""
+    """The direction of a vector. Zero stays zero."""
     return a * rsqrt(a @ a + TINY)
 
 
@@ -46,6 +46,7 @@ def packed(matrix: np.ndarray) -> np.ndarray:
 
 
 def unpacked(entries: np.ndarray) -> np.ndarray:
+    """The symmetric matrix whose upper triangle is `entries`."""
     size = math.isqrt(2 * len(entries))
     matrix, upper = np.empty((size, size), dtype=object), np.triu_indices(size)
     matrix[upper] = matrix.T[upper] = entries
@@ -58,13 +59,13 @@ def triangle(size: int) -> int:
 
 
 def congruent(axes: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    """`axes @ matrix @ axes.T`, of a symmetric matrix."""
+    """`axes @ matrix @ axes.T` for a symmetric matrix. Only the distinct entries are computed."""
     half = axes @ matrix
     return symmetric(len(axes), lambda row, column: half[row] @ axes[column])
 
 
 def cholesky(matrix: np.ndarray) -> np.ndarray:
-    """Packed U of `matrix = UᵀU`, with the reciprocals of its diagonal."""
+    """The upper triangular U of `matrix = UᵀU`, packed. Its diagonal holds reciprocals, so that no solve divides."""
     upper = matrix.copy()
     for row in range(len(matrix)):
         rest = matrix[row, row:] - upper[:row, row] @ upper[:row, row:] if row else matrix[0]
@@ -74,7 +75,7 @@ def cholesky(matrix: np.ndarray) -> np.ndarray:
 
 
 def whitened(factor: np.ndarray, force: np.ndarray) -> np.ndarray:
-    """`U⁻ᵀ force`, of `cholesky`'s U."""
+    """`U⁻ᵀ force`, for `cholesky`'s U, by forward substitution."""
     upper, result = unpacked(factor), force.copy()
     for row in range(len(force)):
         result[row] *= upper[row, row]
@@ -83,7 +84,7 @@ def whitened(factor: np.ndarray, force: np.ndarray) -> np.ndarray:
 
 
 def unwhitened(factor: np.ndarray, velocity: np.ndarray) -> np.ndarray:
-    """`U⁻¹ velocity`."""
+    """`U⁻¹ velocity`, for `cholesky`'s U, by back substitution."""
     upper, result = unpacked(factor), velocity.copy()
     for row in reversed(range(len(velocity))):
         result[row] *= upper[row, row]
@@ -92,11 +93,15 @@ def unwhitened(factor: np.ndarray, velocity: np.ndarray) -> np.ndarray:
 
 
 def solved(factor: np.ndarray, force: np.ndarray) -> np.ndarray:
+    """`matrix⁻¹ force`, from the matrix's `cholesky` factor."""
     return unwhitened(factor, whitened(factor, force))
 
 
 def sin_cos(angle: Value) -> tuple[Value, Value]:
-    """Accurate to 3e-7, and free of the branches and tables that the C library's versions bring into a kernel."""
+    """Accurate to 3e-7, and free of the branches and tables that the C library's versions bring into a kernel.
+
+    The angle is reduced to ±π and halved. Seven terms of Taylor's series suffice there, and it is then doubled again.
+    """
     turns = nearest_integer(angle * (1 / math.tau))
     exact_part = 6.28125  # of 2π, so that its multiples are exact in float32
     half = (angle - turns * exact_part - turns * (math.tau - exact_part)) * 0.5
@@ -124,7 +129,10 @@ def rotation_from_quat(quat: np.ndarray) -> np.ndarray:
 
 
 def quat_from_rotation(rotation: np.ndarray) -> np.ndarray:
-    """Of either sign. Each row of `4 q qᵀ` is a multiple of it, and the longest is the most precise."""
+    """A rotation matrix's quaternion, of either sign.
+
+    Each row of `4 q qᵀ` is a multiple of q, and the one with the largest diagonal entry is the most precise.
+    """
     trace, turning = np.trace(rotation), (rotation - rotation.T)[[2, 0, 1], [1, 2, 0]]
     rows = np.block(
         [[rotation + rotation.T + AXES * (1.0 - trace), turning[:, None]], [turning, vector([1.0 + trace])]]
@@ -136,7 +144,7 @@ def quat_from_rotation(rotation: np.ndarray) -> np.ndarray:
 
 
 def turn_quat(quat: np.ndarray, rotation_vector: np.ndarray) -> np.ndarray:
-    """`quat`, turned about a world axis."""
+    """`quat`, rotated by a vector in world axes, and normalised so that rounding cannot build up."""
     square = rotation_vector @ rotation_vector + TINY
     per_angle = rsqrt(square)
     sine, cosine = sin_cos(0.5 * square * per_angle)
@@ -150,7 +158,7 @@ def quat_from_vector(rotation_vector: np.ndarray) -> np.ndarray:
 
 
 def vector_from_quat(quat: np.ndarray) -> np.ndarray:
-    """The shorter way round."""
+    """A quaternion's rotation vector, the shorter way round."""
     side, square = select(quat[3] < 0.0, -1.0, 1.0), quat[:3] @ quat[:3] + TINY
     return quat[:3] * (2.0 * side * rsqrt(square) * arctan2(square * rsqrt(square), side * quat[3]))
 
@@ -171,10 +179,14 @@ def twist_at(arm: np.ndarray, twist: np.ndarray) -> np.ndarray:
 
 
 def inertia_from(arm: np.ndarray, inertia: np.ndarray) -> np.ndarray:
-    """As `wrench_from`, for a 6x6 inertia."""
+    """The same 6x6 inertia about another point: `X I Xᵀ`, where X is the matrix of `wrench_from`."""
     return congruent(np.block([[AXES, AXES * 0.0], [skew(arm), AXES]]), inertia)
 
 
 def rigid_inertia(mass: Value, moment: np.ndarray, tensor: np.ndarray) -> np.ndarray:
-    """6x6, from the mass and its first and second moments about a point."""
+    """The 6x6 inertia about a point, which maps a twist (v, ω) there to the momentum.
+
+    With m the mass, c the first moment (m times the arm to the centre of mass) and T the tensor about the point, that
+    is (m v + ω x c, T ω + c x v).
+    """
     return np.block([[AXES * mass, skew(moment).T], [skew(moment), tensor]])

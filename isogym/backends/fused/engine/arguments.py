@@ -17,6 +17,8 @@ class PartnerSums:
 
 @wp.struct
 class StepArguments:
+    """The settings and arrays that are not compiled in. The generated text reads them as `step.<field>`."""
+
     dt: float
     iterations: int
     tolerance: float
@@ -26,27 +28,30 @@ class StepArguments:
     ground_friction: float
     ground_restitution: float
     int_constants: wp.array[int]
+    """With `float_constants`, the tables that were not folded into the code."""
     float_constants: wp.array[float]
     far_memory: wp.array2d[float]
+    """`[env, float]`: room for the scratch records that do not fit in near memory."""
     overflows: wp.array[int]
+    """Counts the contacts for which there was no room."""
     robots: wp.array[ArticulationState]
     partners: wp.array[PartnerSums]
     mechanisms: wp.array[MechanismState]
-    """One, or none. So a scene without any passes few bytes for them."""
+    """One item, or none, so that a scene without mechanisms passes few bytes for them."""
     ground: Meetings
     pairs: Meetings
 
     carried: wp.array2d[float]
     """What a step takes from the last one, as `Carried` lays it out."""
     last_count: wp.array[int]
-    """Of the listed contacts."""
+    """`[env]`: how many listed contacts the last step had. Their keys and impulses follow, for the warm start."""
     last_keys: wp.array2d[int]
     last_impulses: wp.array3d[float]
 
 
 @wp.func(inline=True)
 def forget_last_step(env: int, step: StepArguments, first: int, end: int) -> None:
-    """For the robot with these columns of `carried`."""
+    """Clears the warm start of the robot with these columns of `carried`, and of the island's listed contacts."""
     for column in range(first, end):
         step.carried[env, column] = 0.0
     if step.last_count.shape[0] > 0:

@@ -3,11 +3,13 @@
 from isogym.backends.fused.engine.island import Island
 
 PLANE_POINTS = {"sphere": 1, "capsule": 2, "cylinder": 6, "box": 8}
-"""At which a shape can touch a plane."""
+"""The number of points at which each kind of shape can touch a plane."""
 
 
 class Carried:
-    """Each attribute has the first column of each shape, joint or robot that has any, by its number in the island."""
+    """The layout of `StepArguments.carried`. Each dict has the first column of a shape, joint or robot, by its
+    number.
+    """
 
     def __init__(self, island: Island, contact_size: int, bounds: int) -> None:
         """`bounds` counts the limits and frictions of lines."""
@@ -39,6 +41,6 @@ class Carried:
             self.spans.append({"warm_start": range(first, middle), "remainders": range(middle, self.size)})
 
     def take(self, count: int) -> int:
-        """Columns that are taken after those of the robots are neither stored nor reset."""
+        """Reserves more columns, and returns the first. Those after the robots' own are neither stored nor reset."""
         self.size += count
         return self.size - count

@@ -1,4 +1,9 @@
-"""The contacts' rows. A lone contact has three. Several between two frames, as under a foot, share six."""
+"""The contacts' rows. A lone contact has three. Several between the same two frames form a patch, and share six.
+
+A contact's velocity is `C t`, where t is the twist between its two frames and C follows from its point and axes. So a
+patch whitens only the six rows of t, which gives their 6x6 response R, and each contact's own is `C R Cᵀ`. A sweep then
+solves the patch's contacts against t and R alone, and touches u once for them all.
+"""
 
 import functools
 from collections.abc import Iterator
@@ -16,7 +21,9 @@ _UNIT_WRENCHES = np.eye(6).astype(object)
 
 
 class ContactRows:
-    """A patch's rows are the twist between its two frames, at its first contact's point."""
+    """Sorts contacts into lone ones and patches, and solves both. A patch's twist is taken at its first contact's
+    point.
+    """
 
     def __init__(self, trace: Trace, contacts: Contacts) -> None:
         code, island = trace.code, trace.island
@@ -74,7 +81,7 @@ class ContactRows:
                 self._contacts.describe(index, rows.factor)
 
     def _whiten(self, rows: Rows, first_row: Value, contact: Item, wrenches: np.ndarray) -> np.ndarray:
-        """`wrenches` are about the contact's point."""
+        """Fills the rows of some wrenches about a contact's point, with their reactions, and returns their response."""
         (first, second), point = self._contacts.sides(contact), contact.point
         action, reaction = Push(first.frame, np.array([wrench_from(point, each) for each in wrenches])), None
         if self._trace.island.pairs:
@@ -101,7 +108,9 @@ class ContactRows:
                     contacts.prepare(own, congruent(jacobian, unpacked(patch.response)))
 
     def _each_lone(self) -> Iterator[tuple[Item, Value]]:
-        """With its first row. Those numbers are fetched a round early, so that no round waits for memory twice."""
+        """Each lone contact, with its first row. Both are fetched a round early, so that no round waits for memory
+        twice.
+        """
         upcoming = variables(self._code, [self._lone[0].contact, self._lone[0].row], "int")
         for index in self._code.loop(0, self._lone_count.get() if self._has_lone else 0):
             contact, row = upcoming.get()

@@ -33,6 +33,7 @@ from isogym.backends.fused.ir import (
 from isogym.backends.fused.margins import Margins
 
 _OUT_OF_REACH = 1e6
+"""A bias so large that the contact takes no impulse, m/s."""
 _LANDING_DEPTH = 1e-3
 """With continuous collision, a contact closes by at most its gap and this much in a step, m."""
 
@@ -49,8 +50,9 @@ class Side:
 class Contacts:
     """A record has its two shapes, `shape` and `other`, a `normal` into the first, and a `point` from its origin.
 
-    Its vectors are along its two tangents, then with torsional or rolling friction about its normal and its tangents,
-    and last along its normal. Those about an axis are scaled by `twisting`, so that the cone is round.
+    A contact's impulse and velocity are in its own coordinates: along its two tangents, then about its normal and its
+    tangents if the island has torsional or rolling friction, and last along its normal. Those about an axis are scaled
+    by `twisting`, their coefficient over the sliding one. The cone is then round: |frictions| ≤ friction · normal.
     """
 
     def __init__(self, trace: Trace, materials: Materials, carried: Carried, most_listed: int) -> None:
@@ -86,7 +88,9 @@ class Contacts:
         return self._count.get()
 
     def find(self, kinematics: Kinematics) -> None:
-        """Those of one pair of frames end up adjacent."""
+        """Lists this step's contacts: those on the plane, then detection's. Those of one pair of frames are
+        adjacent.
+        """
         trace, code = self._trace, self._trace.code
         self._kinematics = kinematics
         for index, is_real in code.spread_evenly(self._plane.count):
@@ -109,6 +113,7 @@ class Contacts:
         own.shape, own.other, own.key, own.point, own.normal, own.gap = shape, other, key, point, normal, gap
 
     def _take_meetings(self, name: str) -> None:
+        """Appends the hits that detection listed, and counts those for which there is no room."""
         code, shapes = self._trace.code, self.ground + 1
         end = self._on_plane + (self.capacity - self._plane.count)
         features = min(FEATURES, 2**31 // shapes**2 - 1)  # keys that clash only spoil a warm start
@@ -145,13 +150,13 @@ class Contacts:
         return np.array([tangent, cross(normal, tangent), normal])
 
     def seen(self, contact: Item, twist: np.ndarray) -> np.ndarray:
-        """A twist at the contact's point, as one of its vectors."""
+        """A twist at the contact's point, in the contact's own coordinates."""
         axes = self.axes(contact)
         linear, angular = axes @ twist[:3], (axes @ twist[3:])[[2, 0, 1]] * contact.twisting[[0, 1, 1]]
         return vector([*linear[:2], *angular[: self.size - 3], linear[2]])
 
     def wrench(self, contact: Item, impulse: np.ndarray) -> np.ndarray:
-        """The transpose of `seen`."""
+        """An impulse in the contact's own coordinates, as a wrench about its point. It is the transpose of `seen`."""
         axes = self.axes(contact)
         torque = (impulse[2:5] * contact.twisting[[0, 1, 1]]) @ axes[[2, 0, 1]] if self.size > 3 else ZERO
         return vector([*(impulse[[0, 1, -1]] @ axes), *torque])
@@ -169,13 +174,17 @@ class Contacts:
             theirs = frames[second.frame]
             twist.add(-vector([*velocity_at(theirs, point + self.between_origins(first, second)), *theirs.spin]))
         velocity, roots = self.seen(own, twist.get()), factor.roots
+        # W is the sum of the two links' inverse masses at rest. It follows each env's total mass, so that a heavier
+        # robot sinks no deeper.
         weight = self._weight[shape] * roots[first.robot].inverse_mass
         if trace.island.pairs:
             weight = weight + self._weight[other] * roots[second.robot].inverse_mass
+        # A bounce needs the part of gravity that closes the gap, which is none between two bodies that both fall.
         falling = [select(trace.is_floating[side.robot], self._falls[side.body], 0.0) for side in (first, second)]
         grounded = self._falls[first.body]
         gravity = -(self.axes(own)[2] @ trace.gravity()) * select(second.frame < 0, grounded, falling[0] - falling[1])
         bias, softness, own.friction, own.bounce = self._normal_law(material, velocity[-1], gravity)
+        # Friction has a damping but no stiffness, as there is no position for it to restore.
         slip = velocity[:-1] * select(own.bounce > 0.0, 1.0, material.damping)
         own.bias, own.give, own.impulse = [*slip, bias], softness * weight, self._last_impulse(index)
 
@@ -194,7 +203,9 @@ class Contacts:
         return across * rsqrt(across @ across)
 
     def prepare(self, contact: Item, response: np.ndarray) -> None:
-        """For the sweeps. Where a bounce turns the slip round, friction that stopped it would add energy."""
+        """Readies a contact for the sweeps, once its response is known."""
+        # The normal impulse of a bounce may itself turn the slip round. Friction that then aimed at no slip would add
+        # energy, so it aims at that reversed slip, up to the restitution's share of the old one.
         with self._trace.code.when(contact.bounce > 0.0):
             slip, pressing = contact.bias[:-1], -contact.bias[-1] * reciprocal(response[-1, -1] + TINY)
             turned = -(slip @ (slip + response[-1, :-1] * pressing)) * reciprocal(slip @ slip + TINY)
@@ -202,7 +213,10 @@ class Contacts:
         self.cone.prepare(contact, response)
 
     def _normal_law(self, material: Material, speed: Value, gravity: Value) -> np.ndarray:
-        """Its bias, softness and friction, and its restitution if it bounces. `gravity` pulls the two together."""
+        """The normal's bias and softness, the friction, and the restitution if it bounces.
+
+        `speed` is along the normal, and negative when closing. `gravity` is the acceleration that closes the gap.
+        """
         code, dt, gap = self._trace.code, self._trace.dt, material.violation
         bias, softness, friction = (
             material.damping * speed + material.stiffness * gap,
@@ -213,13 +227,16 @@ class Contacts:
             bias = select(gap > 0.0, _OUT_OF_REACH, bias)
         bounces = (material.restitution > 0.0) & (speed < -code.setting("step.bounce_threshold"))
         if self._trace.island.cfg.continuous_collision:
+            # With this bias and no give, the new speed is at least -(gap + landing depth) / h: it just arrives.
             landing = speed + (maximum(gap, 0.0) + _LANDING_DEPTH) * reciprocal(dt)
             is_rigid = (gap > 0.0) | (landing < minimum(bias, 0.0))
             bias, softness = select(is_rigid, landing, bias), select(is_rigid, 0.0, softness)
             friction, bounces = select(gap > 0.0, 0.0, friction), bounces & (speed * dt + gap < 0.0)
         law = variables(code, [bias, softness, friction, 0.0])
         with code.when(bounces):
-            # It rises as if it had bounced at the surface, not below it. Velocities lag positions by half a step.
+            # It must rise as if it had bounced at the surface, and not at the depth -gap below. By energy, it met the
+            # surface at impact² + 2 g gap, keeps e² of that, and needs -2 g gap more to climb back. Velocities lag
+            # positions by half a step, so half a step of gravity is added before and taken off after.
             half_step, kept = 0.5 * gravity * dt, material.restitution * material.restitution
             impact = half_step - speed
             square = maximum(kept * impact * impact - (1.0 - kept) * 2.0 * gravity * gap, TINY)
@@ -227,7 +244,7 @@ class Contacts:
         return law.get()
 
     def _kept(self, on_plane: bool, place: Value) -> Cells:
-        """An impulse between steps: in world axes, and then about the contact's own."""
+        """Where an impulse is kept between steps. Its force is in world axes, so it outlasts a change of tangents."""
         if on_plane:
             return Cells(self._trace.carried.at(place + axis) for axis in range(self.size))
         return Cells(Array(self._trace.code, "step.last_impulses").at(place, axis) for axis in range(self.size))
@@ -236,6 +253,7 @@ class Contacts:
         return index < self._on_plane if self._has_lists and self._plane.count else not self._has_lists
 
     def _last_impulse(self, index: Value) -> np.ndarray:
+        """The warm start. A point on the plane has a column of its own, and a listed contact is found by its key."""
         code, own, is_on_plane = self._trace.code, self.items[index], self._is_on_plane(index)
         last, key = variables(code, [0.0] * self.size), own.key
         with code.when(is_on_plane):

@@ -1,6 +1,7 @@
 """MuJoCo's order: the constraints are solved with the bare mass matrix, and damping is made implicit afterwards.
 
-If they gave the change Δv, the damped one is `Δv + δ`, where `(M + h D) δ = -h D Δv`. That takes a second factor.
+If the bare solve gave the change Δv, the total impulse was M Δv. With the damping D implicit, the same impulse gives
+`Δv + δ`, where `(M + h D)(Δv + δ) = M Δv`, or `(M + h D) δ = -h D Δv`. That takes a second factor.
 """
 
 import numpy as np
@@ -17,7 +18,7 @@ from isogym.backends.fused.ir import Records, Value, reciprocal, variables, vect
 def damped_factor(
     trace: Trace, joints: Records, kinematics: Kinematics, loads: Loads, drives: Drives, changes: Records
 ) -> Factor:
-    """Its `velocity` is δ. The joints' forces and the frames' wrenches are used up."""
+    """The factor of `M + h D`, loaded so that its `changes` are δ. It overwrites the forces and the wrenches."""
     code, island = trace.code, trace.island
     for joint in code.spread(0, trace.num_joints):
         own = joints[joint]
@@ -35,7 +36,11 @@ def damped_factor(
 
 
 def _for_a_lone_body(trace: Trace, loads: Loads, frame: Value, spin: np.ndarray, change: np.ndarray) -> np.ndarray:
-    """The wrench from which the factor gives its δ. Its D has the gyroscopic slopes and lift, and is not symmetric."""
+    """The wrench from which the factor gives a lone body's δ.
+
+    Its D also has the slopes of the gyroscopic force and of lift, so it is not symmetric, and the factor holds only the
+    `even` part. So δ is found here by elimination, and the `rest` is handed over as a known wrench.
+    """
     own, tensor = loads.frames[frame], unpacked(loads.frames[frame].tensor)
     armature = trace.table([0.0] * trace.num_joints + [float(each.root_armature) for each in trace.island.models])
     inertia = rigid_inertia(own.mass, own.moment, tensor)

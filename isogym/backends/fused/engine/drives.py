@@ -18,21 +18,28 @@ _NEARLY = 0.7
 
 @dataclass(frozen=True)
 class Effort:
-    """Of one joint, for one step."""
+    """What one joint's drive does over one step. Efforts are in N or N m."""
 
     computed: Value
     """What the actuator asks for."""
     wanted: Value
+    """That, with the part of a stiff spring that is taken implicitly."""
     applied: Value
+    """What the joint is given before the solver: `wanted`, within `limit`."""
     limit: Value
     slope: Value
+    """How much the wanted effort falls for each unit of Δv."""
     implicit_damping: Value
+    """The slope that joins the mass matrix. It is zero for a saturated or an explicit drive."""
     may_overshoot: Value
+    """Whether it is saturated on a link so light that a row must take back the excess."""
     top_speed: Value
     may_reach_top_speed: Value
+    """Whether it needs a row for its velocity limit."""
 
 
 def _inertias(island: Island) -> list[list[float]]:
+    """For each joint: half the inertia that it feels at rest, its link's inverse mass, and whether that has none."""
     masses = (island.models[joint.robot].bodies[joint.part.body].mass for joint in island.joints)
     felt = (inertia for robot in island.robots for inertia in robot.weights.joints)
     return [[0.5 * inertia, 1 / max(mass, 1e-30), float(mass == 0)] for inertia, mass in zip(felt, masses, strict=True)]
@@ -50,7 +57,9 @@ class Drives:
         self._inertia = trace.table_by_env(_inertias, folds=False)
 
     def last_inertia(self, joint: Value) -> Cell:
-        """What the joint moved in the last step, with those beyond it giving way. It is zero after a reset."""
+        """The inertia SᵀIS that the joint felt in the last step, with those beyond it free. It is zero after a
+        reset.
+        """
         return self._trace.carried.at(self._column[joint])
 
     def _from_actuator(self, joint: Value) -> list[Value]:
@@ -72,17 +81,22 @@ class Drives:
             for field in ("vel", "stiffness", "damping", "armature", "effort_limits", "vel_limits")
         )
         computed, explicit = self._from_actuator(joint)
-        # Half of what it feels at rest shrinks with its link's mass. An arm that points up may feel far less.
+        # The joint's true inertia is known only after the factor, so a low estimate m serves. It is half of what the
+        # joint feels at rest, less if this env's link is lighter than the file's, or half of the last step's if that is
+        # less. An arm that points up feels far less than at rest.
         half, per_mass, is_massless = self._inertia[joint]
         lightness = minimum(trace.state("body_mass", robot).value(self._body[joint]) * per_mass + is_massless, 1.0)
         last = self.last_inertia(joint).get()
         least = armature + minimum(half * lightness, 0.5 * last)
         inertia = select(last > 0.0, least, armature + half * lightness)
-        # An explicit spring needs dt² k < dt d + m. Past that, its excess acts at the step's end, as a damping.
+        # With the stiffness k and the damping c, an explicit spring is stable while h² k < h c + m. Any excess of h k
+        # acts on the velocity at the step's end, as a damping does. Ordinary gains have none, and match MuJoCo.
         excess = maximum(dt * stiffness - damping - inertia * reciprocal(dt), 0.0)
         wanted, slope = computed - excess * rate, damping + excess
         applied = select(is_implicit, clamp(wanted, -limit, limit), explicit)
         implicit_damping = select(is_implicit & (abs(wanted) < limit), slope, 0.0)
+        # A saturated effort is constant over the step. Where h slope exceeds the inertia, it can carry the joint past
+        # the speed at which the drive would stop pushing, and the joint then chatters between the two limits.
         is_light = (slope * dt > inertia * self._light[joint]) | ((slope * dt > inertia) & (slope * abs(rate) > limit))
         may_overshoot = is_implicit & (abs(wanted) >= limit) & is_light & (limit > 0.0)
 

@@ -1,10 +1,18 @@
 """The mass matrix M, factored by Featherstone's articulated bodies (Rigid Body Dynamics Algorithms, 2008, chapter 7).
 
-That recursion is a product `M⁻¹ = LᵀL`. Its inward half is L, which whitens a force, and its outward half is Lᵀ. The
-solver works on whitened velocity changes u, with `Δv = Lᵀu`, in which the mass matrix is the identity.
+Take a joint with the motion S, the impulse τ, and the term d on M's diagonal. All that it carries has the articulated
+inertia I and the impulse p. If its parent's twist changes by a, its own rate changes by x, where
 
-For a joint with the motion S and the articulated inertia I beyond it, let `r = 1 / √(SᵀIS + diagonal)`, `s = r S` and
-`w = I s`. A wrench f from beyond and an effort τ give the joint the entry `u = r τ + s·f`, and pass `f - w u` inward.
+    (SᵀIS + d) x = τ + Sᵀ(p - I a).
+
+With `r = 1 / √(SᵀIS + d)`, `s = r S` and `w = I s`, that splits into two passes:
+
+    inward:   u = r τ + s·p.    The parent gains the inertia I - w wᵀ, and the impulse p - w u.
+    outward:  x = r (u - w·a).  The joint's frame changes its twist by a + S x.
+
+Both are linear, and each is the other's transpose. So `M⁻¹ = LᵀL`, where the inward pass is L and the outward one Lᵀ.
+To whiten a force is to apply L to it. The solver works on the entries u, with `Δv = Lᵀu`, for which the mass matrix is
+the identity.
 """
 
 import itertools
@@ -51,19 +59,21 @@ _CLEARED_AT_ONCE = 48
 
 @dataclass(frozen=True)
 class Push:
-    """What each of a block's rows does to one frame."""
+    """What a unit impulse on each of a block's rows does to one frame."""
 
     frame: Value
     wrenches: np.ndarray
     """`[rows, 6]`, about its robot's origin."""
     effort: Value = 0.0
-    """On the frame's own joint."""
+    """An effort on the frame's own joint."""
 
 
 class Factor:
-    """`velocity` is one item, whose `entries` are u: six for each floating root, and then one for each joint.
+    """The inward pass, with the means to whiten rows and to run the outward pass.
 
-    It starts as the change without any constraint. `roots` has each robot's share of its square, and `inverse_mass`.
+    `velocity` is one item, whose `entries` are u: six for each floating root, and then one for each joint. It starts as
+    the change without any constraint. `roots` has each robot's `energy`, which is its part of u·u, and the inverse of
+    its total mass.
     """
 
     def __init__(
@@ -98,7 +108,11 @@ class Factor:
         self._factor_roots()
 
     def _plan_handing(self) -> None:
-        """What a joint hands inward is needed only until the next level, so two levels' room is enough."""
+        """Lays out the room in which a joint hands its sums to its parent.
+
+        They are needed only until the next level is done, so the odd and the even levels take turns in two levels'
+        room.
+        """
         trace, island, levels = self._trace, self._trace.island, self._trace.island.levels()
         odd = max(map(len, levels[::2]), default=0)
         places = {
@@ -111,7 +125,9 @@ class Factor:
         self._child_count = trace.table(map(len, children))
 
     def _articulated(self, frame: Value) -> tuple[np.ndarray, np.ndarray, Value, Value]:
-        """The inertia, impulse, mass and whitened energy of a frame with all that it carries, about its point."""
+        """I and p of a frame with all that it carries, about its point. Then the mass of all that, and its part of
+        u·u.
+        """
         code, own = self._trace.code, self._loads.frames[frame]
         inertia = rigid_inertia(own.mass, own.moment, unpacked(own.tensor))
         inertia = inertia + np.eye(6).astype(object) * self._armature[frame]
@@ -130,6 +146,7 @@ class Factor:
             inertia, impulse, mass, energy = self._articulated(joint)
             position, axis = kinematics.frames[joint].position, kinematics.frames[joint].rotation[2::3]
             motion = select(slides[joint], vector([*axis, *ZERO]), vector([*ZERO, *axis]))
+            # `scale` is r and `entry` is u. `motion` and `load` are S and I S, and become s and w once they are scaled.
             load = inertia @ motion
             scale = rsqrt(motion @ load + joints[joint].diagonal)
             entry = (motion @ impulse + (joints[joint].force * trace.dt if drives else 0.0)) * scale
@@ -144,6 +161,9 @@ class Factor:
             self.velocity.at("entries", self._first_joint + joint).set(entry)
 
     def _factor_roots(self) -> None:
+        """A floating root is a joint with six motions. So Cholesky's U of its inertia stands in for 1 / r: u = U⁻ᵀ
+        p.
+        """
         trace = self._trace
         for robot in trace.code.spread(0, trace.num_robots):
             inertia, impulse, mass, energy = self._articulated(trace.num_joints + robot)
@@ -158,9 +178,10 @@ class Factor:
         return Cells(row.at("entries", self._first_column[robot] + axis) for axis in range(6))
 
     def whiten(self, rows: Sequence[Item], first: Push, second: Push | None, *, may_meet: bool) -> np.ndarray:
-        """Fill a block's rows. Returns its response: the change of each row's velocity for a unit of each.
+        """Fills a block's rows with `Z = L Jᵀ`, and returns its response `ZᵀZ = J M⁻¹ Jᵀ`.
 
-        `second` is the reaction, which a frame below zero is without. The two `may_meet` on their way to the root.
+        The response is the change in each row's velocity for a unit impulse on each. `second` is the reaction, and is
+        skipped if its frame is below zero, as the ground's is. `may_meet` says that the two may pass the same joints.
         """
         code, response = self._trace.code, self._clear(rows)
         for side in code.loop(0, 1 if second is None else 1 + (second.frame >= 0)):
@@ -176,7 +197,7 @@ class Factor:
         return maximum(response.get()[0], 0.0)
 
     def _clear(self, rows: Sequence[Item]) -> Cells:
-        """Returns their response, which is zero too."""
+        """Zeroes these rows, and returns cells for their response, which start at zero too."""
         code = self._trace.code
         for first_column in code.loop(0, self.width, _CLEARED_AT_ONCE, unroll=False):
             for row, column in itertools.product(rows, range(min(self.width, _CLEARED_AT_ONCE))):
@@ -184,9 +205,11 @@ class Factor:
         return variables(code, [0.0] * triangle(len(rows)))
 
     def _climb(self, rows: Sequence[Item], push: Push, response: Cells, may_meet: bool) -> None:
+        """The inward pass for one push. It visits only the joints from its frame to the root, as the rest get zeros."""
         trace, code = self._trace, self._trace.code
 
         def enter(cells: Cells, entries: np.ndarray) -> None:
+            # A column that held b now holds b + e, so the response gains (b + e)(b + e)ᵀ - b bᵀ.
             before = cells.get() if may_meet else entries * 0.0
             cells.set(before + entries)
             response.add(packed(np.outer(entries, before + entries) + np.outer(before, entries)))
@@ -219,7 +242,9 @@ class Factor:
                 enter(Cells(cells), entries)
 
     def changes(self) -> Records:
-        """For each frame, what `velocity` adds to its `twist` at its robot's origin, and to its joint's `rate`."""
+        """The outward pass, `Δv = Lᵀu`: the change in each frame's `twist`, at its robot's origin, and joint's
+        `rate`.
+        """
         trace = self._trace
         changes = Records(trace.code, trace.island.num_frames, twist=6, rate=float)
         for robot in trace.code.spread(0, trace.num_robots):

@@ -63,7 +63,7 @@ class Ellipsoid(NamedTuple):
 
 
 class Fluids:
-    """For these bodies, by their places among them."""
+    """Adds the fluid's wrench to each of these bodies, which it numbers by their places in the list."""
 
     def __init__(self, trace: Trace, bodies: list[Member[Body]]) -> None:
         island, self._trace = trace.island, trace
@@ -124,7 +124,7 @@ class Fluids:
 
 
 def split_slopes(to_frame: np.ndarray, slopes: np.ndarray) -> np.ndarray:
-    """Of `to_frame @ slopes @ to_frame.T`: its symmetric part, packed, and then the rest above the diagonal."""
+    """`to_frame @ slopes @ to_frame.T` as its symmetric part, packed, and then the rest above the diagonal."""
     even, odd = (slopes + slopes.T) * 0.5, np.triu(slopes - slopes.T, 1) * 0.5
     odd = to_frame @ odd @ to_frame.T
     return vector([*packed(congruent(to_frame, even)), *(odd - odd.T)[np.triu_indices(6, 1)]])
@@ -136,7 +136,12 @@ def _viscous(diameter: Value, viscosity: Value) -> np.ndarray:
 
 
 def _box_drags(density: Value, viscosity: Value, mass: Value, moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For a unit of each part of its twist, and of that part's square."""
+    """The viscous and the quadratic drag coefficients of the box with this mass and these principal moments.
+
+    Its side along X is `a = √(6 (Iy + Iz - Ix) / m)`, and likewise b and c. The quadratic coefficient is `density b c /
+    2` for a velocity along X, and `density a (b⁴ + c⁴) / 64` for a spin about X. The viscous ones are those of a sphere
+    whose diameter is the mean side.
+    """
     squares = vector(maximum(moments.sum() - 2.0 * each, 1e-15) * (6.0 * reciprocal(mass + TINY)) for each in moments)
     sides, (ahead, behind), fourths = vector(map(sqrt, squares)), ([1, 2, 0], [2, 0, 1]), squares * squares
     blunt = vector([*(sides[ahead] * sides[behind] * 0.5), *(sides * (fourths[ahead] + fourths[behind]) * (1 / 64))])
@@ -144,7 +149,7 @@ def _box_drags(density: Value, viscosity: Value, mass: Value, moments: np.ndarra
 
 
 def _slopes_of(law: _Law, twist: np.ndarray) -> np.ndarray:
-    """By central differences."""
+    """The 6x6 slopes by which a law's wrench falls with the twist, by central differences."""
     steps = [_NUDGE * (length(part) + _NUDGE) for part in twist.reshape(2, 3) for _ in range(3)]
     columns = [
         (law(twist - axis * step) - law(twist + axis * step)) * (0.5 * reciprocal(step))
@@ -154,7 +159,11 @@ def _slopes_of(law: _Law, twist: np.ndarray) -> np.ndarray:
 
 
 def on_ellipsoid(density: Value, viscosity: Value, shape: Ellipsoid, twist: np.ndarray) -> np.ndarray:
-    """The wrench, with lift and added mass, in its own axes."""
+    """The fluid's wrench on an ellipsoid with this twist, both in its own axes.
+
+    It sums the added mass's Coriolis terms, Magnus's and Kutta's lift, and the viscous and quadratic drags. `shown` is
+    the area that the ellipsoid turns toward the flow.
+    """
     (velocity, spin), (momentum, whirl) = twist.reshape(2, 3), (shape.virtual * twist).reshape(2, 3)
     heading = unit(velocity)
     normal = shape.flatness * heading

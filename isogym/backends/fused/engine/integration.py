@@ -19,7 +19,7 @@ from isogym.backends.fused.ir import Cells, Records, clamp, reciprocal, select, 
 def advance_joints(
     trace: Trace, joints: Records, changes: Records, drives: Drives, stages: Stages, is_actuated: bool
 ) -> None:
-    """If the island `is_actuated`, the joints' records have what the scene's actuators give them."""
+    """Writes the joints' new state and efforts. If the island `is_actuated`, those include the scene's actuators'."""
     code, dt, parts = trace.code, trace.dt, [joint.part for joint in trace.island.joints]
     is_plain = trace.table(joint.kind != "ball" for joint in parts)
     starts_ball = trace.table(joint.kind == "ball" and joint.axis == 0 for joint in parts)
@@ -34,6 +34,7 @@ def advance_joints(
         with code.when(is_plain[joint]):
             start, move = stages.advance(of_position(joint), position, (moving if stages.are_several else rate) * dt)
             positions.at(index).set(start + move)
+        # A ball's position is a rotation vector, and its spin is not that vector's rate. So the two are composed.
         with code.when(starts_ball[joint]):
             angles = Cells(positions.at(index + axis) for axis in range(3))
             spin = vector(
@@ -50,7 +51,11 @@ def advance_joints(
 
 
 def advance_roots(trace: Trace, changes: Records, loads: Loads, carried: Carried) -> None:
-    """A lone body moves its centre of mass, which no force then disturbs. A tree moves its origin, as in MuJoCo."""
+    """Writes the floating roots' new poses and velocities.
+
+    The point that moves in a straight line over the step is `centre`. For a tree it is the root's origin, as in MuJoCo.
+    For a lone body it is the centre of mass, so that its spin cannot disturb its momentum.
+    """
     code, island, dt = trace.code, trace.island, trace.dt
     rows = trace.table([robot, carried.roots[robot]] for robot in island.floating)
     is_lone = trace.table(map(island.is_lone_body, island.floating))
@@ -66,8 +71,10 @@ def advance_roots(trace: Trace, changes: Records, loads: Loads, carried: Carried
         of_origin = twist[:3] - cross(twist[3:], before @ own_centre) + change[:3]
         centre = select(is_lone[each], loads.lone[robot].centre, ZERO)
         turned = after @ (centre @ before)
+        # The centre's new velocity. Its centripetal term undoes the one that the loads gave the origin.
         of_centre = of_origin + cross(spin, centre) + cross(twist[3:], cross(twist[3:], centre)) * dt
-        # Far from the env's origin, a slow body's move is below float32's grain, so what is lost is added later.
+        # Far from the env's origin, a slow body's move is below float32's resolution. What rounding drops is kept, and
+        # added to the next move, as in Kahan's summation.
         move = of_centre * dt + (centre - turned) + left_over
         position = pose[:3] + move
         remainders.set(move - (position - pose[:3]))
@@ -77,7 +84,7 @@ def advance_roots(trace: Trace, changes: Records, loads: Loads, carried: Carried
 
 
 def stage_roots(trace: Trace, changes: Records, carried: Carried, stages: Stages) -> None:
-    """In place of `advance_roots`. As in MuJoCo, stages mix the origin's velocity, and the spin in its own axes."""
+    """`advance_roots` for Runge-Kutta. As in MuJoCo, stages mix the origin's velocity, and the spin in its own axes."""
     code, island, dt = trace.code, trace.island, trace.dt
     rows, places = (
         trace.table([robot, carried.roots[robot]] for robot in island.floating),

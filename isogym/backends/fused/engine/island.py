@@ -32,6 +32,8 @@ class Drive:
 
 @dataclass(frozen=True)
 class Robot:
+    """What the generator must know of one articulation or rigid object."""
+
     model: ArticulationModel
     drives: Sequence[Drive]
     weights: Weights
@@ -61,11 +63,11 @@ class Member(Generic[Part]):
     part: Part
     robot: int
     index: int
-    """Within its robot."""
+    """Its index within its own robot."""
     frame: int
-    """That moves it."""
+    """The number of the frame that moves it."""
     pose: np.ndarray
-    """A body's or shape's, in that frame. A joint's is that of its frame at zero, in the parent frame."""
+    """4x4. A body's or shape's is in that frame. A joint's is that of its frame at zero, in the parent frame."""
 
 
 class Island:
@@ -116,7 +118,7 @@ class Island:
 
     @functools.cached_property
     def by_env(self) -> list["Island"]:
-        """As envs 0, 1 and so on have it, in turn. Only the first has shapes."""
+        """The island as envs 0, 1 and so on have it, in turn, where their assets differ. Only the first has shapes."""
         scene, paths = self.scene, list(self.scene.articulations)
         parts = (*scene.tendons, *scene.equalities, *scene.actuators)
         tied = {paths[each] for part in parts for each in scene.articulations_of(part)}
@@ -173,12 +175,12 @@ class Island:
         return [each.at_rest for each in self.robots]
 
     def joint_weight(self, joint: int) -> float:
-        """Its inverse inertia at rest."""
+        """A joint's inverse inertia at rest: the W of its rows, as MuJoCo takes it."""
         robot, index = self.joints[joint].robot, self.joints[joint].index
         return float(self.at_rest[robot].dofs[index - len(self.models[robot].joints)])
 
     def contact_weight(self, shape: Member[Shape]) -> float:
-        """Its link's mean inverse mass, times its robot's mass."""
+        """The mean inverse mass of a shape's link, times its robot's mass. The step divides by each env's own."""
         robot, body = self.robots[shape.robot].in_env(shape.part.turn[0]), shape.part.body
         if self.cfg.follows_mujoco:
             turn = shape.part.turn[0]

@@ -27,14 +27,16 @@ _NO_LIMIT = 1e15
 
 @dataclass(frozen=True)
 class _Law:
+    """The parameters of one row. `lower` and `upper` bound its impulse."""
+
     column: Value
-    """Of its impulse in `carried`."""
+    """The column of `carried` that keeps its impulse for the next step."""
     bias: Value
     lower: Value = -math.inf
     upper: Value = math.inf
     slowest: Value = -_NO_LIMIT
     fastest: Value = _NO_LIMIT
-    """The range of Δv."""
+    """With `slowest`, the range of Δv that a velocity limit leaves."""
     give: Value = 0.0
     softness: Value = 0.0
     """More give, as a share of the row's inverse mass."""
@@ -44,7 +46,7 @@ class _Law:
 
 
 class JointRows:
-    """They are the first of the solver's rows."""
+    """Lists and solves the joints' rows, which are the first of the solver's."""
 
     unknowns = IMPULSES
 
@@ -73,7 +75,7 @@ class JointRows:
         return self._count.get()
 
     def add_joint(self, joint: Value, is_real: Value, effort: Effort) -> None:
-        """Within `Code.spread_evenly`."""
+        """Lists the rows that one joint needs in this step. Call it within `Code.spread_evenly`."""
         trace, code, dt = self._trace, self._trace.code, self._trace.dt
         robot, index = trace.robot_and_index(joint)
         position, rate, friction = (
@@ -102,6 +104,7 @@ class JointRows:
 
         def drive() -> _Law:
             """What it takes for `applied + λ / dt = wanted - slope Δv`, down to the opposite limit."""
+            # Divided by the slope, that reads (applied - wanted) / slope + Δv + λ / (h slope) = 0.
             span = select(effort.may_overshoot, 2.0 * effort.limit * dt, 0.0)
             per_slope = select(effort.may_overshoot, reciprocal(effort.slope), 0.0)
             least, most = select(effort.wanted < 0.0, vector([0.0, span]), vector([-span, 0.0]))
@@ -127,7 +130,7 @@ class JointRows:
                 trace.carried.at(column).set(0.0)
 
     def add_mimics(self) -> None:
-        """Each pushes on the follower and the leader alike, as a gear would."""
+        """Lists a row for each mimic joint. It pushes on the follower and the leader alike, as a gear would."""
         trace, joints, first = self._trace, self._trace.island.joints, self._count.get()
         mimics = [(joint, mimic) for joint in self._mimics if (mimic := joints[joint].part.mimic)]
         numbers = trace.table(
@@ -185,6 +188,8 @@ class JointRows:
             # All lanes meet in `gained`, so all must have read before it.
             (old,), inverse_mass, mass, step, bias = own.impulse, own.inverse_mass, own.mass, own.step, own.bias
             bounds, slowest, fastest = (own.lower, own.upper), own.slowest, own.fastest
+            # With its own impulse taken out, the row's Δv is `unaided`. So it needs
+            # bias + unaided + (inverse mass + give) λ = 0, and `step` is one over that bracket.
             unaided = rows.gained(row)[0] - inverse_mass * old
             new = clamp(-(bias + unaided) * step, *bounds)
             new = clamp(new, (slowest - unaided) * mass, (fastest - unaided) * mass)
@@ -193,7 +198,7 @@ class JointRows:
             change.add(inverse_mass * (new - old) * (new - old))
 
     def finish(self, joints: Records, drives: Drives) -> None:
-        """Keep the impulses for the next step, and take an implicit drive's off its `effort`."""
+        """Keeps the impulses for the next step, and corrects an implicit drive's `effort` by what its row took back."""
         trace = self._trace
         for index in trace.code.spread(0, self.count()):
             own = self.items[index]

@@ -34,6 +34,7 @@ def read_joints(trace: Trace, drives: Drives, rows: JointRows) -> Records:
         with code.when(is_real):
             sine, own.cosine = sin_cos(position)
             own.sine, own.rate, own.effort = select(slides[joint], position, sine), rate, effort.applied
+            # A damping force at the step's end is -c (v + Δv). Its -c v joins the force, and h c joins M's diagonal.
             own.force = effort.applied + (rest - position) * stiffness - viscous * rate
             in_solve = 0.0 if island.cfg.follows_mujoco else viscous
             own.diagonal, own.damping = armature + trace.dt * (in_solve + effort.implicit_damping), viscous
@@ -44,7 +45,7 @@ def read_joints(trace: Trace, drives: Drives, rows: JointRows) -> Records:
 
 
 def add_damping(trace: Trace, joint: Item, damping: Value) -> None:
-    """Make so much more of a joint's force implicit."""
+    """Makes this much more of a joint's damping implicit, in N s/m or N m s/rad."""
     if trace.island.damps_afterwards:
         joint.damping = joint.damping + damping
     else:

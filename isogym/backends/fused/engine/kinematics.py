@@ -8,10 +8,12 @@ from isogym.backends.fused.ir import Item, Records, Value, select, variables, ve
 
 
 class Kinematics:
-    """`frames` has each one's `rotation` (by rows), `position`, and the `velocity` of that point and its `spin`.
+    """The outward pass. It fills three sets of records.
 
-    `drifts` has the `acceleration` and `spin_rate` that its velocities alone would give it, and `roots` the `origin`
-    of each robot in the env.
+    - `frames`: each one's `rotation` (by rows), its `position`, the `velocity` of that point, and its `spin`.
+    - `drifts`: the `acceleration` and `spin_rate` that velocities alone give a frame, with no joint accelerating. The
+      Coriolis and centrifugal forces follow from these.
+    - `roots`: the `origin` of each robot in the env.
     """
 
     def __init__(self, trace: Trace, joints: Records, ahead: Records | None = None) -> None:
@@ -35,12 +37,20 @@ class Kinematics:
             frame, drift, rotation = self.frames[number], self.drifts[number], rotation_from_quat(pose[3:])
             centre = rotation @ trace.state("body_com_pos_b", robot).vector(3, 0)
             frame.rotation, frame.position = rotation.ravel(), ZERO
+            # The state has the velocity of the centre of mass, and a frame needs that of its origin.
             frame.velocity = twist[:3] - cross(twist[3:], centre)
             ahead = select(is_lone[robot], ZERO, self._ahead[number].twist[3:] * 0.5) if self._ahead else ZERO
             frame.spin = twist[3:] + ahead
             drift.spin_rate, drift.acceleration, self.roots[robot].origin = ZERO, ZERO, pose[:3]
 
     def _place_joints(self, joints: Records) -> None:
+        """With r the offset from the parent's point, ω and ω' the parent's spin and its rate, and the joint's own
+        `slide` and `turn`:
+
+            velocity     = parent's + ω x r + slide
+            acceleration = parent's + ω' x r + ω x (ω x r + 2 slide)
+            spin_rate    = ω' + ω x turn
+        """
         trace, island = self._trace, self._trace.island
         poses = trace.table_by_env(lambda own: (joint.pose[:3] for joint in own.joints))
         kinds = [each.part for each in island.joints]
@@ -68,6 +78,7 @@ class Kinematics:
             self.drifts[joint].acceleration = acceleration
 
     def _turned_by_ball(self, joint: Value, starts_ball: Value, rotation: np.ndarray) -> np.ndarray:
+        """A ball's whole rotation is applied at the first of its three joints. Any other joint leaves this as it is."""
         trace, turned = self._trace, variables(self._trace.code, rotation.ravel())
         with trace.code.when(starts_ball):
             robot, index = trace.robot_and_index(joint)
@@ -77,4 +88,5 @@ class Kinematics:
 
 
 def velocity_at(frame: Item, point: np.ndarray) -> np.ndarray:
+    """The velocity of a point that moves with a frame."""
     return frame.velocity + cross(frame.spin, point - frame.position)

@@ -41,12 +41,13 @@ _MOST_MIDPOINT_ROUNDS = 12
 
 
 class Loads:
-    """`frames` has the `mass`, `moment` and `tensor` of each frame's bodies, and their `wrench`, about its point.
-    If it `has_damping`, each also has the 6x6 `damping` by which that wrench falls with its twist, to be made implicit.
-    That is the symmetric part of its slopes, and `lift` is the upper triangle of the rest.
+    """Sums the bodies of each frame. It fills three sets of records.
 
-    `bodies` has the same of those that are `kept`, about their `centre`, and their `rotation`. `lone` has the
-    `centre` of mass of each robot that is a lone body.
+    - `frames`: the `mass`, first `moment` and inertia `tensor`, and the `wrench`, all about the frame's point. If it
+      `has_damping`, the 6x6 slopes by which that wrench falls with the twist are there too, to be made implicit:
+      `damping` is their symmetric part, and `lift` the upper triangle of the rest.
+    - `bodies`: the same for each body that is `kept` for a joint wrench, about its `centre`, with its `rotation`.
+    - `lone`: the `centre` of mass of each robot that is a lone body.
     """
 
     def __init__(
@@ -82,6 +83,7 @@ class Loads:
         counts = np.bincount([body.frame for body in bodies], minlength=island.num_frames)
         firsts, sizes = table(counts.cumsum() - counts), table(counts)
         for frame in code.spread(0, island.num_frames):
+            # The sums are the mass, the moment (3), the packed tensor (6), the force (3) and the torque (3).
             sums, own = variables(code, [0.0] * 16), self.frames[frame]
             damping = variables(code, [*(packed(np.eye(6)).astype(object) * self._root_damping[frame]), *[0.0] * 15])
             for each in code.loop(0, sizes[frame]):
@@ -107,14 +109,14 @@ class Loads:
         )
 
     def _to_midpoint_rule(self, frame: Value, sums: np.ndarray) -> np.ndarray:
-        """The torque that turns a lone body's explicit gyroscopic one into that rule's."""
+        """The torque to add to a lone body's explicit gyroscopic torque, so that the sum is the midpoint rule's."""
         trace, spin, moment = self._trace, self._kinematics.frames[frame].spin, sums[1:4]
         self.lone[frame - trace.num_joints].centre = centre = moment * reciprocal(maximum(sums[0], TINY))
         tensor = unpacked(sums[4:10] - packed(_of_point(moment, centre)))
         return _gyroscopic_torque(trace.code, tensor, spin, trace.dt) - cross(tensor @ spin, spin)
 
     def _of_body(self, number: Value, body: Value, damping: Cells) -> np.ndarray:
-        """What it adds to its frame's sums. It adds to the frame's `damping` itself."""
+        """What a body adds to its frame's 16 sums. It adds to the frame's `damping` itself."""
         trace, frame, robot, index = self._trace, self._kinematics.frames[number], self._robot[body], self._index[body]
         placed, mass = frame.rotation.reshape(3, 3) @ self._pose[body], trace.state("body_mass", robot).value(index)
         rotation, own = placed[:, :3], trace.state("body_inertia", robot)
@@ -137,17 +139,24 @@ class Loads:
             kept = self.bodies[self._place[body]]
             kept.mass, kept.centre, kept.tensor, kept.wrench = mass, frame.position + arm, packed(tensor), wrench
             kept.rotation, kept.origin = rotation.ravel(), frame.position + placed[:, 3]
+        # The parallel axis theorem moves the tensor from the centre of mass to the frame's point.
         moment = arm * mass
         return vector([mass, *moment, *(packed(tensor) + packed(_of_point(moment, arm))), *wrench_from(arm, wrench)])
 
     def _inertial_wrench(self, frame: Value, arm: np.ndarray, mass: Value, tensor: np.ndarray) -> np.ndarray:
-        """Less what a body needs, about its centre of mass, to move as it does with no joint accelerating."""
+        """d'Alembert's wrench on a body, about its centre of mass, were no joint to accelerate.
+
+        By Newton and Euler, that is the force -m a and the torque -(I ω' + ω x I ω), for the frame's drifts a and ω'.
+        """
         drift, spin = self._kinematics.drifts[frame], self._kinematics.frames[frame].spin
         acceleration = drift.acceleration + cross(drift.spin_rate, arm) + cross(spin, cross(spin, arm))
         return vector([*(acceleration * -mass), *(cross(tensor @ spin, spin) - tensor @ drift.spin_rate)])
 
     def _drag(self, body: Value, velocity: np.ndarray, spin: np.ndarray, mass: Value, tensor: np.ndarray) -> np.ndarray:
-        """It is explicit, and cannot overshoot, as a link has at least its own inertia."""
+        """The wrench that takes a share of the body's momentum in one step, as `Drag` defines it.
+
+        It is explicit, and still cannot overshoot, since a link has at least its own inertia.
+        """
         dt, (dampings, caps) = self._trace.dt, self._drags[body].reshape(2, 2)
         shares = [
             minimum(dt * damping + maximum(1.0 - rsqrt(motion @ motion + TINY) * cap, 0.0), 1.0) * -reciprocal(dt)
@@ -163,10 +172,12 @@ def _of_point(moment: np.ndarray, arm: np.ndarray) -> np.ndarray:
 
 
 def _gyroscopic_torque(code: Code, tensor: np.ndarray, spin: np.ndarray, dt: Value) -> np.ndarray:
-    """By the implicit midpoint rule, which keeps a free body's energy. Explicitly, it would grow without end.
+    """A free body's gyroscopic torque by the implicit midpoint rule, which keeps its energy.
 
-    The middle momentum L solves `L + h x L = L₀`, where h is half the step's turn at the spin of L. Each round takes
-    h from the last, and keeps the length of the final momentum `2 L - L₀`, so even a spin too fast for it is bounded.
+    Taken explicitly, the energy would grow without end. The angular momentum L in the middle of the step solves `L + a
+    x L = L₀`, where a is half the step's rotation at the spin of L. Each round takes a from the last one, and solves
+    for L exactly. That keeps the length of the final momentum `2 L - L₀`, so even a spin that is too fast for the
+    rounds to converge stays bounded.
     """
     factor, start = cholesky(tensor), tensor @ spin
     middle, change = variables(code, spin), variables(code, ZERO)

@@ -13,7 +13,7 @@ from isogym.backends.fused.ir import Value, equal, maximum, minimum, select
 from isogym.model import ContactSurface, Surface, contact_surface
 
 LEAST_FRICTION = 1e-5
-"""As in MuJoCo. Torsional and rolling friction are measured by it."""
+"""MuJoCo's least sliding friction. Torsional and rolling friction are divided by it, so it cannot be zero."""
 _RULES: dict[str, Callable[[Value, Value], Value]] = {
     "average": lambda first, second: (first + second) * 0.5,
     "min": minimum,
@@ -55,6 +55,8 @@ def _touches(island: Island) -> tuple[list[int], dict[tuple[int, int], _Touch]]:
 
 @dataclasses.dataclass(frozen=True)
 class Material:
+    """The law of one contact. `damping`, `stiffness` and `softness` are as `softness.py` defines them."""
+
     friction: Value
     restitution: Value
     twisting: np.ndarray
@@ -67,6 +69,8 @@ class Material:
 
 
 class Materials:
+    """Tables of how each two kinds of surface combine. Friction and restitution themselves are read for each env."""
+
     def __init__(self, trace: Trace) -> None:
         kinds, contacts = _touches(trace.island)
         touches = {each: number for number, each in enumerate(dict.fromkeys(contacts.values()))}

@@ -32,6 +32,7 @@ class _Point(NamedTuple):
 
 
 def _points(shape: Member[Shape], as_mujoco: bool) -> Iterator[_Point]:
+    """The points at which a primitive can touch a plane: a sphere's centre, a capsule's ends, or a box's corners."""
     part, axes, centre = shape.part, shape.pose[:3, :3], shape.pose[:3, 3]
     if part.kind != "cylinder":
         radius = 0.0 if part.kind == "box" else float(part.size[0])
@@ -50,14 +51,14 @@ def _points(shape: Member[Shape], as_mujoco: bool) -> Iterator[_Point]:
 
 
 def _on_rim(axis: np.ndarray, downhill: Value, aside: Value) -> np.ndarray:
-    """From the centre of a cap. A level one slopes along X."""
+    """The offset from a cap's centre that goes so far downhill, and so far aside. A level cap slopes along X."""
     level = select(axis[0] * axis[0] + axis[1] * axis[1] > 1e-14, cross(AXES[2], axis), AXES[1])
     level = level * rsqrt(level @ level)
     return cross(level, axis) * downhill + level * aside
 
 
 class PlanePoints:
-    """There is room for all of them, so none is ever dropped."""
+    """Every point at which the island can touch the ground plane. All have room, so none is ever dropped."""
 
     def __init__(self, trace: Trace, carried: Carried, contact_size: int) -> None:
         island, table, ground = trace.island, trace.table, trace.island.scene.ground

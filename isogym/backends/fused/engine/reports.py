@@ -20,6 +20,8 @@ def _subtree(island: Island, number: int) -> list[int]:
 
 
 class Reports:
+    """Writes the contact forces and joint wrenches that sensors have asked for, and no others."""
+
     def __init__(self, trace: Trace) -> None:
         self._trace, island = trace, trace.island
         shaped = {island.body_of(shape) for shape in island.shapes}
@@ -37,6 +39,7 @@ class Reports:
         self._owner = trace.table([body.robot, body.index] for body in [*island.bodies, island.bodies[0]])
 
     def sum_contacts(self, contacts: Contacts | None, kinematics: Kinematics) -> None:
+        """Adds up the impulses on each sensed body, over the step's length, and writes its contact force."""
         trace, code = self._trace, self._trace.code
         for place in code.spread(0, len(self._summed), unroll=False):
             own = self._sums[place]
@@ -78,7 +81,11 @@ class Reports:
             trace.state("contact_torque", robot).vector_at(3, index).set(own.torque - cross(centre, own.force))
 
     def write_joint_wrenches(self, loads: Loads, changes: Records) -> None:
-        """What each body takes from its parent, in its child-side joint frame: all that its subtree still lacks."""
+        """Writes the wrench that each sensed body takes from its parent, in its child-side joint frame.
+
+        By Newton and Euler, it is what the body's subtree needs for its accelerations, less the loads and the contacts
+        on that subtree.
+        """
         trace, code, island = self._trace, self._trace.code, self._trace.island
         subtrees = [_subtree(island, number) for number in self._joined]
         members = trace.table(

@@ -1,6 +1,14 @@
 """MuJoCo's soft constraint, written for velocities.
 
-A row's impulse λ solves `Δv + damping v + stiffness violation + softness w λ = 0`, where w is an inverse mass.
+MuJoCo asks a row with the velocity v and the violation x for the acceleration `-b v - k d x`, and lets it fall short by
+`(1 - d) / d · W` for each unit of force. Here d is the impedance at this depth and W an inverse mass. With the deep
+impedance D, the time constant T and the damping ratio ζ, `b = 2 / (D T)` and `k = 1 / (D T ζ)²`. Times the step h, that
+is an equation for the impulse λ:
+
+    Δv + damping v + stiffness x + softness W λ = 0,    damping = h b,  stiffness = h k d,  softness = (1 - d) / d.
+
+The two terms in v and x are the row's bias, and `softness W` is its give. T is at least 2 h, or the step would be
+unstable.
 """
 
 from collections.abc import Sequence
@@ -22,7 +30,7 @@ class Softnesses:
         self._rows, self._deepens = trace.table(rows, folds=False), any(row[3] for row in rows)
 
     def coefficients(self, index: Value, violation: Value) -> tuple[Value, Value, Value]:
-        """Damping, stiffness and softness."""
+        """The damping, stiffness and softness of one of the compliances, at this violation."""
         damping, stiffness, impedance, rise, per_width, midpoint, exponent = self._rows[index]
         if self._deepens:
             # Two powers that meet at the midpoint make an S from the first impedance to the deep one.

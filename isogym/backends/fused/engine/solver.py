@@ -1,4 +1,12 @@
-"""Projected Gauss-Seidel over blocks of whitened rows, warm-started with the last step's impulses."""
+"""Projected Gauss-Seidel over blocks of whitened rows, warm-started with the last step's impulses.
+
+With the whitened rows as the columns of Z, the free change u₀, and the gives on the diagonal of G, it finds
+
+    the least of  ½ λᵀ(ZᵀZ + G) λ + λᵀ(bias + Zᵀu₀),  over the impulses λ within their bounds and cones.
+
+ZᵀZ is never formed. The solver keeps `u = u₀ + Z λ`, from which a row z reads its change of velocity as z·u. A sweep
+visits each block in turn, improves its impulses with the others' held still, and adds the difference to u.
+"""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -25,6 +33,7 @@ from isogym.backends.fused.ir import (
 _HIGHEST_PILE = 8
 """A sweep passes a load on by one body, so each floating one, up to this many, brings its own share of sweeps."""
 IMPULSES: tuple[tuple[str, str, str], ...] = (("impulse", "added", "heading"),)
+"""The fields that `_Momentum` works on: an unknown, what the last sweep added to it, and its search direction."""
 
 
 class Rows:
@@ -50,10 +59,11 @@ class Rows:
         return np.array([self.packs(row).get() for row in self.block(first, size)])
 
     def gained(self, rows: np.ndarray) -> np.ndarray:
-        """The velocity that each row has gained in this step so far."""
+        """z·u: the velocity that each of these rows has gained in this step so far."""
         return self._code.totals(rows @ self.velocity.get())
 
     def push(self, rows: np.ndarray, impulses: np.ndarray) -> None:
+        """u += z λ, for each of these rows and its impulse."""
         velocity = self.velocity.get()
         for row, impulse in zip(rows, impulses, strict=True):
             velocity = velocity + row * impulse
@@ -83,9 +93,10 @@ class Blocks(Protocol):
 
 
 def solve(trace: Trace, rows: Rows, kinds: Sequence[Blocks], are_apart: Value = False) -> None:
-    """Leaves the change with all constraints in the factor's `velocity`.
+    """Sweeps until the impulses settle, and leaves the final u in the factor's `velocity`.
 
-    The first and the last kind `are_apart` if one moves only robots with joints, and the other only those without.
+    The first and the last kind `are_apart` if one moves only robots with joints, and the other only those without. Each
+    then stops by itself.
     """
     code, island = trace.code, trace.island
     for blocks in kinds:
@@ -118,7 +129,7 @@ def solve(trace: Trace, rows: Rows, kinds: Sequence[Blocks], are_apart: Value = 
 
 
 def solve_once(trace: Trace, rows: Rows, blocks: Blocks) -> None:
-    """The same, for constraints that one sweep solves."""
+    """As `solve`, for constraints that one sweep solves exactly."""
     blocks.build(rows)
     stored = rows.packs(rows.factor.velocity)
     rows.velocity = variables(trace.code, stored.get(), "pack")
@@ -128,7 +139,10 @@ def solve_once(trace: Trace, rows: Rows, blocks: Blocks) -> None:
 
 
 def _small_change(trace: Trace, factor: Factor, only_jointed: bool) -> Value:
-    """Robots that touch are solved to the tolerance of the one that moves the least."""
+    """The squared change of u below which a sweep counts as settled: `(tolerance |u₀| / robots)²`.
+
+    u₀ is that of the robot that moves least, so that a light object is solved as well as the heavy arm that holds it.
+    """
     code, models = trace.code, trace.island.models
     moving = [robot for robot, model in enumerate(models) if model.joints or not (model.fixed_base or only_jointed)]
     least, robots = Variable(code, np.inf), trace.table(moving)
@@ -153,6 +167,8 @@ class _Momentum:
 
     def carry_on(self, change: Value, added: np.ndarray) -> None:
         """Go on the way that the sweeps have been going, unless this one changed more than the last."""
+        # A sweep's change g stands in for the negative gradient. By Fletcher and Reeves, with the heading p,
+        # β = |g|² / |last g|², then λ += β p and p = β p + g. u is linear in λ, so it moves in the same way.
         last = self._last_change.get()
         share = select(change < last, change * reciprocal(last), 0.0)
         self._last_change.set(change)

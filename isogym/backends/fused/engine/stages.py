@@ -1,4 +1,9 @@
-"""The classical Runge-Kutta method. The step runs four times, each from the state that the last one proposed."""
+"""The classical Runge-Kutta method. The step runs four times, each from the state that the last one proposed.
+
+With x₀ the state at the start, and kᵢ the rate that stage i finds times the step, the stages run at x₀, x₀ + k₁/2, x₀ +
+k₂/2 and x₀ + k₃. The last one leaves `x₀ + (k₁ + 2 k₂ + 2 k₃ + k₄) / 6`. So each number needs two columns of `carried`:
+its x₀, and that sum so far.
+"""
 
 from collections.abc import Callable
 
@@ -10,7 +15,7 @@ from isogym.backends.fused.ir import Value, select, vector
 
 
 class Stages:
-    """With any other integrator there is one stage, and nothing is kept."""
+    """Advances numbers by Runge-Kutta's stages. Any other integrator has one stage, and keeps nothing."""
 
     def __init__(self, trace: Trace, carried: Carried) -> None:
         self._trace, self._carried, self.are_several = trace, carried, trace.island.cfg.integrator == "rk4"
@@ -47,7 +52,9 @@ class Stages:
         return self.start(place, value), self.step(place, change)
 
     def advance_all(self, place: Value, values: np.ndarray, changes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Of neighbouring numbers. A quaternion has one value more than its turn has changes."""
+        """`advance` for several neighbouring numbers. A quaternion has four values, and its rotation only three
+        changes.
+        """
         starts = vector(self.start(place + 2 * index, each) for index, each in enumerate(values))
         return starts, vector(self.step(place + 2 * index, each) for index, each in enumerate(changes))
 

@@ -1,7 +1,7 @@
 """One step of an island, stage by stage.
 
-The integrator says which damping is implicit. All else is explicit. Only geometry is compiled in; no name or other
-text from a robot's file reaches the generated code.
+Damping is implicit where the integrator says so, and all other forces are explicit. Only geometry is compiled in. No
+name or other text from a robot's file reaches the generated code.
 """
 
 from dataclasses import dataclass
@@ -34,6 +34,8 @@ _MIDPOINT_ROUNDS = 2
 
 @dataclass(frozen=True)
 class GeneratedStep:
+    """A step's C++ text, with the tables and the sizes that its caller must allocate."""
+
     source: Source
     constants: dict[str, list[float]]
     carried: Carried
@@ -42,7 +44,7 @@ class GeneratedStep:
 
 @np.errstate(invalid="ignore")  # a branch that is never taken is traced too, and may divide by a folded zero
 def generate_step(island: Island, target: Target, most_listed: int) -> GeneratedStep:
-    """It has room for `most_listed` contacts from detection."""
+    """Traces one step of the island, and prints it. It has room for `most_listed` contacts from detection."""
     trace, layout = Trace(Code(target), island), Layout(island)
     for each in layout.by_env if layout.inertias else ():
         add_tendon_armature(each)
@@ -99,7 +101,7 @@ def _constrain(
     mechanisms: Mechanisms | None,
     contacts: Contacts | None,
 ) -> None:
-    """Leaves the change with all constraints in the factor's `velocity`."""
+    """Solves for all the impulses. The factor's `velocity` holds the free change before, and the whole change after."""
     line_rows = mechanisms.kinds if mechanisms else []
     kinds: list[Blocks] = [*[joint_rows] * bool(trace.num_joints), *line_rows]
     if contacts:
@@ -124,7 +126,11 @@ def _constrain(
 
 
 def _halfway(trace: Trace, joints: Records, kinematics: Kinematics) -> Kinematics:
-    """With the velocities that their own products lead to in half a step. Taken there, those add no energy."""
+    """The kinematics at the velocities that the Coriolis and centrifugal forces alone lead to in half a step.
+
+    Taken there, those forces add no energy. The implicit midpoint rule's `v½ = v + ½ h M⁻¹ c(v½)` is solved for v½ by
+    fixed-point iteration, where c is those forces.
+    """
     middle = kinematics
     for _ in range(_MIDPOINT_ROUNDS):
         loads = Loads(trace, middle, is_unforced=True)

@@ -12,7 +12,7 @@ _MOST_UNROLLED = 24
 
 
 class Columns(Generic[Row]):
-    """Of named tuples. An index gives one whose fields are traced values."""
+    """A constant table of named tuples. Indexing gives a tuple whose fields are traced values."""
 
     def __init__(self, trace: Trace, rows: Iterable[Row]) -> None:
         self._code, self.rows = trace.code, list(rows)
@@ -22,7 +22,9 @@ class Columns(Generic[Row]):
         return type(self.rows[0])(*(column[index] for column in self._columns))
 
     def spread(self, *, folds: bool = True) -> Iterator[tuple[Value, Row]]:
-        """Each with its index, dealt to the lanes. Only a few are written out, and only where that `folds`."""
+        """Each row with its index, dealt to the lanes. A short table is unrolled, unless `folds` says that gains
+        nothing.
+        """
         for index in self._code.spread(0, len(self.rows), unroll=folds and len(self.rows) <= _MOST_UNROLLED):
             yield index, self[index]
 

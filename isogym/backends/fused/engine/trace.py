@@ -14,7 +14,7 @@ _MOST_IN_TURN = 12
 
 
 class TableByEnv:
-    """A table of which the envs take several in turn. What is the same in all still folds."""
+    """Several tables, which the envs take in turn. A column that is the same in all of them still folds."""
 
     def __init__(self, code: Code, tables: np.ndarray, folds: bool) -> None:
         self._code, self._tables, self._folds = code, tables, folds
@@ -56,7 +56,9 @@ class Trace:
         return Table(self.code, values[0], folds=folds) if is_shared else TableByEnv(self.code, values, folds)
 
     def table_by_env(self, rows: Callable[[Island], Iterable[Any]], *, folds: bool = True) -> Table | TableByEnv:
-        """Of what depends on the links' lengths or masses in the file, which a `MultiAssetCfg` varies."""
+        """A table of what depends on the links' lengths or masses in the file, which a `MultiAssetCfg` varies by
+        env.
+        """
         return self.tables([*map(rows, self.island.by_env)], folds=folds)
 
     def state(self, field: str, robot: Value) -> Array:

@@ -1,8 +1,11 @@
 """Python arithmetic that writes a kernel: a small typed IR, its passes, and a printer for each target.
 
-A value is a Python number, known now, or a `Node`, known when the kernel runs. Vectors and matrices are NumPy arrays of
-values. Code is written once, as loops over tables. A `Target` says whether those are unrolled, so that the tables fold
-into the arithmetic, kept, or spread over several GPU threads.
+A value is a Python number, known now, or a `Node`, known when the kernel runs. Arithmetic on numbers folds, and
+arithmetic on a node appends a statement to its `Code`. Vectors and matrices are NumPy arrays of values.
+
+Python's own `if` and `for` run while tracing, and `Code.when` and `Code.loop` write branches and loops into the kernel.
+Code is written once, as loops over tables. A `Target` says whether those are unrolled, so that the tables fold into the
+arithmetic, kept, or spread over the lanes: several GPU threads that step one env together.
 """
 
 from isogym.backends.fused.ir.code import Code, Target

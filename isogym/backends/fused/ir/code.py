@@ -24,16 +24,18 @@ class Target:
     near_size: int = 1 << 16
     """The floats of fast memory that an env should keep within: shared memory for lanes, or else the stack."""
     near_share: float = 1e6
-    """The most that it holds of any records, over their usual count."""
+    """The most items of any records that fast memory holds, as a multiple of their usual count."""
     gang: int = 1
     """Neighbouring envs that a CPU steps together. Only with one lane, and of use only if it `unrolls`."""
 
     @property
     def threads(self) -> int:
+        """The real threads that step one env."""
         return self.lanes if self.is_cuda else 1
 
     @property
     def pack_width(self) -> int:
+        """The floats in a pack: one for each lane, or a CPU's SIMD register."""
         return self.lanes if self.is_cuda or self.lanes > 1 else _CPU_PACK
 
     def padded(self, length: int) -> int:
@@ -45,7 +47,7 @@ class Target:
 class _Scope:
     body: list[Node]
     loops: int = 0
-    """Around it, itself included."""
+    """The number of loops around it, itself included."""
     is_dead: bool = False
     is_open: bool = True
     computed: dict[Hashable, Node] = field(default_factory=dict)
@@ -64,12 +66,13 @@ class Code:
         self._stored: dict[Hashable, dict[int, tuple[Value, _Scope]]] = {}
 
     def emit(self, op: str, kind: Type, *args: Value, detail: Any = None) -> Node:
+        """Appends a statement that is never shared with an equal one, as it reads or writes memory."""
         node = Node(self, op, kind, args, detail)
         self._scopes[-1].body.append(node)
         return node
 
     def pure(self, op: str, kind: Type, *args: Value, detail: Hashable = None) -> Node:
-        """An operation whose result depends on nothing but its arguments."""
+        """An operation whose result depends only on its arguments. An equal one in an enclosing scope is reused."""
         key = (op, kind, detail, *args)
         for scope in self._scopes:
             if key in scope.computed:
@@ -82,7 +85,7 @@ class Code:
         return self.pure("setting", kind, detail=name)
 
     def entry(self, matrix: str, row: Value, column: int) -> Node:
-        """Of a Warp matrix among the function's arguments."""
+        """One entry of a Warp matrix among the function's arguments."""
         return self.pure("entry", "float", row, column, detail=matrix)
 
     @property
@@ -90,7 +93,7 @@ class Code:
         return self.setting("lane", "int") if self.target.lanes > 1 else 0
 
     def note_store(self, place: Hashable, index: Value, value: Value) -> None:
-        """So that a load from the same known index gets the value itself, and folds with it."""
+        """Remembers a store, so that a load from the same known index gets the value itself, and folds with it."""
         if self._scopes[-1].is_dead:
             return
         if isinstance(index, Node):
@@ -114,6 +117,9 @@ class Code:
         self._scopes.pop().is_open = False
 
     def when(self, condition: Value) -> contextlib.AbstractContextManager[None]:
+        """An `if` in the kernel. A condition that is known now writes no branch: the block is inlined, or thrown
+        away.
+        """
         if isinstance(condition, Node):
             return self._inside(self.emit("if", "void", condition))
         return contextlib.nullcontext() if condition else self._inside(None)
@@ -179,7 +185,10 @@ class Code:
                 yield start
 
     def spread_evenly(self, count: Value, *, unroll: bool = True) -> Iterator[tuple[Value, Value]]:
-        """As `spread`, but all lanes take every round, so that they may `tally`. Gives the index and if it is real."""
+        """As `spread`, but every lane takes every round, so that they may `tally`.
+
+        It yields an index, and whether that is real. A lane that is past the end repeats the last index.
+        """
         if self.target.lanes == 1:
             yield from ((index, True) for index in self.loop(0, count, unroll=unroll))
             return
@@ -205,7 +214,8 @@ class Code:
         """The sum of each pack's floats, in every lane. As `keep_step`, it needs them in step."""
         if self.target.lanes == 1:
             return vector(self.emit("total", "float", pack) for pack in packs)
-        # With one mask for them all, a GPU overlaps the exchanges.
+        # A butterfly: each round adds the value of the lane whose number differs in one bit. With one mask for all the
+        # packs, a GPU overlaps their exchanges.
         present, apart = self.emit("present", "int"), self.target.lanes
         while apart := apart // 2:
             packs = vector(self.emit("pair_sum", "float", pack, apart, present) for pack in packs)

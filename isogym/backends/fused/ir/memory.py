@@ -41,7 +41,7 @@ class Cells(list[Cell]):
 
 
 class Variable(Cell):
-    """Each lane has its own."""
+    """A local variable of the kernel. Each lane has its own."""
 
     def __init__(self, code: Code, initial: Value = 0.0, kind: Type | None = None) -> None:
         self._code, self._kind = code, kind or type_of(initial)
@@ -57,7 +57,11 @@ class Variable(Cell):
         self._code.note_store(self._node, 0, value)
 
     def reserve(self, amount: Value, size: int = 1) -> Value:
-        """As a counter within `Code.spread_evenly`: the first of this lane's `amount * size` places, in lane order."""
+        """Uses it as a counter within `Code.spread_evenly`, and returns the first of this lane's `amount * size`
+        places.
+
+        Places are given out in the lanes' order, so a list is the same whatever the number of lanes.
+        """
         earlier, every = self._code.tally(amount)
         first = self.get()
         self.set(first + every * size)
@@ -91,7 +95,7 @@ class Records:
         return Item(self, index)
 
     def run(self, first: Value, size: int) -> list["Item"]:
-        """Neighbours that lie together, all near or all far. Reach them only so, and through `at` and `packs`."""
+        """`size` neighbouring items that are all near or all far. Reach them only so, and through `at` and `packs`."""
         start = self.code.pure("item", "pointer", first, size, detail=self)
         return [Item(self, first, self.code.pure("later_item", "pointer", start, k, detail=self)) for k in range(size)]
 
@@ -156,7 +160,7 @@ class Item:
         return _Indexed(Slot(self._records, field, None), self._pointer(), column, "float")
 
     def packs(self, field: str, length: int) -> Cells:
-        """The start of such a field, which needs `Target.padded` room."""
+        """The first `length` floats of such a field, as packs. The field needs `Target.padded` room."""
         slot, width = Slot(self._records, field, None), self._records.code.target.pack_width
         return Cells(
             _Indexed(slot, self._pointer(), done, "pack", min(length - done, width)) for done in range(0, length, width)
@@ -215,13 +219,14 @@ class Array:
         return [_Element(self._code, address, component, self._kind) for component in range(length)]
 
     def value(self, *indices: Value) -> Value:
-        """As the step found it: a repeated load is shared, whatever was written meanwhile."""
+        """An element as the step found it. A repeated load is shared, whatever was written meanwhile."""
         return self.vector(1, *indices)[0]
 
     def vector(self, length: int, *indices: Value) -> np.ndarray:
         return vector(each.input() for each in self._elements(length, indices))
 
     def at(self, *indices: Value) -> Cell:
+        """An element as a cell, whose loads and stores keep their order."""
         return self._elements(1, indices)[0]
 
     def vector_at(self, length: int, *indices: Value) -> Cells:

@@ -12,9 +12,9 @@ from isogym.backends.fused.ir.values import Node
 _ALIGNMENT = 4
 """Floats. Items that start on 16 bytes are read four floats at a time."""
 _SHARES = tuple(1.05**power for power in range(-100, 60))
-"""Of their usual counts, for the items that are near."""
+"""The multiples of the records' usual counts that are tried for near memory."""
 _WORTHWHILE = 0.4
-"""So much stays near even past the size that was asked for."""
+"""This multiple of the usual counts stays near, even if that passes the size that was asked for."""
 MOST_SHARED_FLOATS = 48 * 256 - 32
 """What CUDA lets one block declare, less the padding between envs."""
 
@@ -26,7 +26,11 @@ def walk(body: list[Node]) -> Iterator[Node]:
 
 
 def without_dead_code(body: list[Node]) -> list[Node]:
-    """Only what the caller's arrays depend on stays. A store counts if some load of its slot does."""
+    """Keeps only the statements that a write to the caller's arrays depends on.
+
+    It marks backward from those writes. A live statement needs its arguments and its enclosing block, a live load every
+    store to its slot, a live variable every assignment, and a live block its syncs and breaks.
+    """
     parents: dict[Node, Node] = {}
     needs: dict[Hashable, list[Node]] = defaultdict(list)
 
@@ -100,7 +104,7 @@ def place_records(body: list[Node], near_size: int, most_share: float) -> Placem
 
 
 def _overlay(placement: Placement, lives: dict[Records, range]) -> Placement:
-    """Give records whose lives do not overlap the same near memory."""
+    """Gives records whose lives do not overlap the same near memory. Each takes the lowest offset at which it fits."""
     sizes = {records: _aligned(count * placement.strides[records]) for records, count in placement.counts.items()}
     for records in sorted(lives, key=lambda each: (-lives[each].stop, lives[each].start)):
         life, start = lives[records], 0

@@ -11,7 +11,11 @@ _ON_BOOLS = {"and", "or", "not"}
 
 
 def in_phases(body: list[Node]) -> list[list[Node]]:
-    """The odd phases hold only arithmetic. A statement takes the first one of its kind that what it needs allows."""
+    """Sorts statements into phases. The odd ones hold only arithmetic, and the even ones all else.
+
+    A statement takes the earliest phase of its kind that is no earlier than its arguments', nor than that of a
+    conflicting use of the same memory. So the phases are few and long, and few values cross between them.
+    """
     homes: dict[Node, int] = {}
     read, written = defaultdict[Hashable, int](int), defaultdict[Hashable, int](int)
     phases = defaultdict[int, list[Node]](list)
@@ -38,7 +42,7 @@ def _is_arithmetic(node: Node) -> bool:
 
 
 def _uses(node: Node) -> Iterator[tuple[Hashable, str]]:
-    """The memory that it touches, and how. Two of the caller's arrays may be one if their names end alike."""
+    """The memory that a node touches, and how. Two of the caller's arrays may be one if their names end alike."""
     if node.op in ("load", "store"):
         yield node.detail, "read" if node.op == "load" else "write"
     elif node.op in ("get", "set"):

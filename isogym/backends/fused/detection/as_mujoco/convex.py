@@ -28,7 +28,7 @@ _NEAR_A_FACE, _EDGES_MUST_GAIN = 0.99, 0.05
 
 @wp.func(inline=True)
 def swapped(encounter: Encounter) -> Encounter:
-    """As its guest sees it."""
+    """The same encounter, with the host and the guest exchanged."""
     other = Encounter()
     other.host = encounter.guest
     other.guest = encounter.host

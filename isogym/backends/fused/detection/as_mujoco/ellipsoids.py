@@ -48,7 +48,11 @@ def _patch(hulls: Hulls, solid: Solid, direction: wp.vec3) -> _Patch:
 
 @wp.func(inline=True)
 def polished(extras: Extras, encounter: Encounter, found: Hit) -> Hit:
-    """A hit of two solids, of which one is an ellipsoid. It stays where a flat face has given the normal already."""
+    """A hit that involves an ellipsoid, with its normal refined. It stays as found if that would not raise the gap.
+
+    The offset between the two farthest points must lie along the normal n. Turning n by δ moves that offset by the sum
+    of the two surfaces' radii of curvature times δ, so each round solves for the δ that cancels its part across n.
+    """
     host, guest, turn = encounter.host, encounter.guest, wp.quat_to_matrix(encounter.pose.q)
     normal, rounds, size = found.normal * 1.0, int(0), wp.min(host.reach, guest.reach)
     while rounds < _ROUNDS:

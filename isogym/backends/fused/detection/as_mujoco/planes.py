@@ -30,7 +30,10 @@ class Feet:
 
 @wp.func(inline=True)
 def feet_toward(hulls: Hulls, solid: Solid, down: wp.vec3) -> Feet:
-    """A hull has its lowest vertex, and three more of the face there that looks most nearly down."""
+    """The points at which a solid may touch a plane that lies in the direction `down`.
+
+    A hull has its lowest vertex, and three more of the face there that looks most nearly down.
+    """
     count, points, names = int(1), _Four(), wp.vec4i(0, 1, 2, 3)
     if solid.kind == HULL:
         vertex = farthest_vertex(hulls, solid.hull, down)

@@ -26,6 +26,8 @@ from isogym.model import Actuator, JointTransmission, SiteTransmission, SliderCr
 
 
 class _Row(NamedTuple):
+    """One actuator's constants. `column` is its place in the scene's arrays."""
+
     column: int
     gear: float
     """Its length over its line's."""
@@ -35,7 +37,7 @@ class _Row(NamedTuple):
     control_range: np.ndarray
     force_range: np.ndarray
     period: float
-    """Of a servo's length, where that is an angle of a rotation. Else zero."""
+    """The length of a whole turn, for a servo whose length is the angle of a rotation. Otherwise zero."""
     active_muscle: np.ndarray
     passive_muscle: np.ndarray
     has_active_muscle: bool
@@ -47,7 +49,7 @@ class _Row(NamedTuple):
     per_time: float
     """The activation's rate is `(control - leak * activation) * per_time`."""
     step_share: float
-    """Of that rate's change over a step, what an exact filter takes."""
+    """The share of an Euler step that an exact filter takes: (1 - exp(-h / τ)) / (h / τ). Otherwise 1."""
     has_muscle_dynamics: bool
     muscle_times: np.ndarray
     acts_early: bool
@@ -86,7 +88,7 @@ def _row(layout: Layout, column: int, activation: int) -> _Row:
 
 
 def _turning_gear(layout: Layout, actuator: Actuator) -> tuple[float, ...] | None:
-    """Its part that multiplies a rotation vector, where that is all of it."""
+    """The part of its gear that multiplies a rotation vector, if that is all of its gear."""
     match actuator.transmission:
         case JointTransmission(path) if layout.island.joints[layout.joint(path)].part.kind == "ball":
             return tuple(actuator.gear[:3])
@@ -125,13 +127,14 @@ class Actuators:
         return force, damping
 
     def _force(self, row: _Row, length: Value, velocity: Value) -> tuple[Value, Value]:
-        """Before its range, and its slope with the velocity."""
+        """`gain * (activation or control) + bias` before the force range, and its slope with the velocity."""
         code = self._trace.code
         given = Variable(code, clamp(self._trace.mechanisms("ctrl").value(row.column), *row.control_range), "float")
         if self._has_activations:
             with code.when(row.activation >= 0):
                 given.set(self._activate(row, given.get()))
         drive = given.get()
+        # A servo on a rotation takes the shorter way round to its target.
         turns = nearest_integer((drive - length) * reciprocal(select(row.period > 0.0, row.period, 1.0)))
         drive = drive - turns * row.period
         gain = variables(code, [row.gain @ [1.0, length, velocity], row.gain[2]])

@@ -1,4 +1,4 @@
-"""What the step calls of all this."""
+"""Joins the lines, their forces and their rows into the one object that the step calls."""
 
 from isogym.backends.fused.engine.carried import Carried
 from isogym.backends.fused.engine.factor import Factor
@@ -14,7 +14,7 @@ from isogym.backends.fused.ir import Records
 
 
 class Mechanisms:
-    """`kinds` are its rows for the solver."""
+    """Measures the lines and finds their `forces`. `kinds` are their blocks of rows, for the solver."""
 
     def __init__(
         self, trace: Trace, layout: Layout, kinematics: Kinematics, joints: Records, carried: Carried, stages: Stages

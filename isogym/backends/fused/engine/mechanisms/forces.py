@@ -68,9 +68,9 @@ class _Sticky(NamedTuple):
 
 
 def _damper_share(spring: Value, drag: Value) -> Value:
-    """What acts of a cable's damper, so that its tension stays between zero and three times the spring's.
+    """The share of a cable's damping force that acts, so that its tension stays within 0 and 3 times the spring's.
 
-    Its cube is how the tension changes with the damper's force.
+    With the drag x, `x R / √(R² + x²)` saturates at ±R. Its slope with x is the cube of this share.
     """
     reach = spring * select(drag > 0.0, 2.0, 1.0)
     return reach * rsqrt(reach * reach + drag * drag + TINY)
@@ -124,7 +124,11 @@ class Forces:
         return levers
 
     def apply(self, joints: Records, kinematics: Kinematics, loads: Loads) -> None:
-        """As the joints' and the roots' own forces, since a joint may bound what the actuators give it."""
+        """Adds the lines' forces to the joints' and the roots'.
+
+        They go joint by joint, and not as wrenches on frames, since a joint may bound the sum of what actuators give
+        it.
+        """
         trace, layout, island, levers = self._trace, self._layout, self._trace.island, self._levers()
         geared, levered = Lists(trace, self._gears()), Lists(trace, levers)
         carriers = (

@@ -46,6 +46,8 @@ class Anchor(NamedTuple):
 
 
 class Gear(NamedTuple):
+    """The part of a line that is `ratio` times a joint's position."""
+
     joint: int
     ratio: float
 
@@ -121,6 +123,8 @@ class Bound(NamedTuple):
 
 
 class Layout:
+    """An island's lines, with the tables of their geometry and of what acts along them."""
+
     def __init__(self, island: Island) -> None:
         self.island, scene = island, island.scene
         self.anchors: list[Anchor] = []
@@ -167,7 +171,9 @@ class Layout:
             self.inertias |= {part.number: line.number for part in parts}
 
     def _ours(self, parts: Sequence[Part]) -> Iterator[tuple[int, Part]]:
-        """Each with its column. What lies wholly on the world goes with the scene's first robot."""
+        """The parts that belong to this island, each with its column. One that is wholly on the world goes with robot
+        0.
+        """
         for column, part in enumerate(parts):
             if (owner := next(iter(self.island.scene.articulations_of(part)), 0)) in self._robots:
                 self._alternative = self.island.alternatives[self._robots[owner]]
@@ -184,7 +190,7 @@ class Layout:
         return [] if frame < 0 else [frame, *self.chain(parents[frame])] if frame < len(parents) else [frame]
 
     def exerts_force(self, line: Line) -> bool:
-        """Other than by a row."""
+        """Whether a line has a force of its own, besides any impulse from its rows."""
         tendon = self.island.scene.tendons[line.tendon] if line.tendon >= 0 else None
         return bool(line.actuators or line.number in self.lifts or (tendon and (tendon.stiffness or tendon.damping)))
 
@@ -220,7 +226,7 @@ class Layout:
         return self._joint_lines[joint]
 
     def _pair(self, kind: str, anchors: list[int], gear: list[float], frames: list[int], rows: int = 1) -> Line:
-        """Its first line. It is internal if it has several frames."""
+        """Adds `rows` lines of one kind of geometry, and returns the first. With several frames, they are internal."""
         lines = [self._add_line([], self._terms(frames), len(frames) > 1) for _ in range(rows)]
         padded = np.array([*gear, *[0.0] * (6 - len(gear))], float)
         own = Pair(lines[0].number, lines[0].terms[0].slot, anchors[0], anchors[-1], padded)
@@ -300,7 +306,9 @@ class Layout:
         raise TypeError(actuator.transmission)
 
     def _on_ball(self, kind: str, joint: int, gear: list[float]) -> Line:
-        """Its last axis has the ball's own frame. The pair's `second` is its first joint."""
+        """Adds a line on a ball joint. Its last axis has the ball's own frame, and the pair's `second` is its first
+        joint.
+        """
         anchor = self._add_anchor(Anchor(joint + 2, self.island.joints[joint].robot, -1, np.eye(4)))
         return self._pair(kind, [anchor, joint], gear, [joint + 2, self.island.parents[joint]])
 
@@ -362,6 +370,7 @@ class Layout:
         self.dampers |= {part.number: line.number for part in self._split(line, least_gears=2)}
 
     def _branches(self, line: Line) -> list[list[Gear]]:
+        """A line's gears, grouped by the innermost of its joints that carries each."""
         branches, joints = defaultdict[int, list[Gear]](list), {gear.joint for gear in line.gears}
         for gear in line.gears:
             branches[[each for each in self.chain(gear.joint) if each in joints][-1]].append(gear)

@@ -121,6 +121,7 @@ class Lines:
         return total.get()
 
     def pushes(self, line: Value, force: Value) -> Iterator[Push]:
+        """What a force along a line does to each joint and frame, for `Factor.whiten_sum`."""
         for gear in self._gears.of(line, folds=False):
             yield Push(gear.joint, _NO_WRENCH[None], force * gear.ratio)
         for term in self._terms.of(line, folds=False):
@@ -173,7 +174,11 @@ class Lines:
             total.add(path.arc * stretch.share)
 
     def _find_drifts(self) -> None:
-        """A span's length gains its ends' acceleration along it, and more as they move across it."""
+        """The acceleration that velocities alone give each tendon with armature.
+
+        For a span of the length l and the direction n, whose ends differ by the velocity v and the acceleration a, that
+        is `n·a + |v across n|² / l`.
+        """
         trace, lines = self._trace, sorted(set(self._layout.inertias.values()))
         stretches = Lists(trace, (self._layout.routes.get(line, []) for line in lines))
         for index, (line,) in Columns(trace, map(_Numbered, lines)).spread(folds=False):
@@ -206,7 +211,9 @@ class Lines:
         self._set(pair.line, pair.slot, 0.0, root.wrench(pair.gear[:3], root.rotation @ pair.gear[3:]))
 
     def _offset(self, pair: Pair) -> None:
-        """The couple that its two forces leave is taken off the frame that carries both sites."""
+        """A site's offset from a reference. The couple that its two forces leave is taken off the frame that carries
+        both.
+        """
         site, reference = self._place(pair.first), self._place(pair.second)
         force, torque = pair.gear.reshape(2, 3) @ reference.rotation.T
         turn = vector_from_quat(quat_from_rotation(reference.rotation.T @ site.rotation))
@@ -215,6 +222,9 @@ class Lines:
         self._set(pair.line, pair.slot, extent, ours, theirs, -(ours + theirs))
 
     def _crank(self, pair: Pair) -> None:
+        """The piston lies at `along - √(rod² - |across|²)` on the slider's axis. The force is that length's
+        gradient.
+        """
         crank, slider, rod = self._place(pair.first), self._place(pair.second), pair.gear[0]
         axis, between = slider.rotation[:, 2], crank.point - slider.point
         along = between @ axis
@@ -257,6 +267,9 @@ class Lines:
         return select(anchor.frame >= 0, np.array([spin, acceleration, drift.spin_rate]), AXES * 0.0)
 
     def _join(self, pair: Pair, is_weld: bool) -> None:
+        """A connect's three lines, which are the offset between its anchors, and a weld's three more for the
+        rotation.
+        """
         first, second = self._place(pair.first), self._place(pair.second)
         carrying = self._motion(second)
         spin, acceleration, spin_rate = self._motion(first) - carrying

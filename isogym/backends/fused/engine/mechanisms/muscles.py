@@ -1,4 +1,10 @@
-"""MuJoCo's muscle: a force that depends on length and velocity, and an activation that rises faster than it falls."""
+"""MuJoCo's muscle: a force that depends on length and velocity, and an activation that rises faster than it falls.
+
+    force = -peak (activation · FL(length) · FV(velocity) + FP(length))
+
+Lengths are in units of the muscle's best length, and velocities of its top speed. FL is a bell about 1. FV is 0 when it
+shortens at top speed, 1 at rest, and levels off above that. FP is the passive force of a stretched muscle.
+"""
 
 import numpy as np
 
@@ -22,7 +28,7 @@ def muscle_constants(actuator: Actuator, parameters: tuple[float, ...]) -> np.nd
 
 
 def active_force(constants: np.ndarray, length: Value, velocity: Value) -> tuple[Value, Value]:
-    """At full activation, and its slope with the velocity."""
+    """`-peak FL FV`, the force at full activation, and its slope with the velocity."""
     offset, per_length, rising, falling, per_speed, spare, peak, _ = constants
     stretch, speed = offset + length * per_length - 1.0, velocity * per_speed
     # A bell of four parabolas, whose argument is 1 at half its height and 2 at its feet.
@@ -34,12 +40,14 @@ def active_force(constants: np.ndarray, length: Value, velocity: Value) -> tuple
 
 
 def passive_force(constants: np.ndarray, length: Value) -> Value:
+    """`-peak FP`. It is zero up to the best length, then a parabola, and then a straight line."""
     offset, per_length, _, falling, _, _, peak, share = constants
     away = maximum((offset + length * per_length - 1.0) * falling, 0.0)
     return -peak * share * select(away < 1.0, 0.5 * away * away, away - 0.5)
 
 
 def activation_rate(parameters: np.ndarray, control: Value, activation: Value) -> Value:
+    """`(control - activation) / τ`. τ blends from the falling time to the rising one by a quintic step."""
     rise, fall, smoothing = parameters
     excess, slowness = clamp(control, 0.0, 1.0) - activation, 0.5 + 1.5 * clamp(activation, 0.0, 1.0)
     along = clamp(excess * reciprocal(maximum(smoothing, _LEAST)) + 0.5, 0.0, 1.0)

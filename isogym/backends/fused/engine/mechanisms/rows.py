@@ -95,10 +95,12 @@ class _Inertia(NamedTuple):
 
 
 class TwoWayRows(_LineRows):
-    """Having no bounds, they are solved exactly in each sweep, however they depend on each other.
+    """Rows with no bounds. Each sweep solves them all exactly, however they depend on each other.
 
-    For that, each row is first freed of what it shares with those before it. This is Gram and Schmidt's process on
-    the rows, each lengthened by the root of its give in a column of its own.
+    Their equations are `(ZᵀZ + G) λ = -(bias + Zᵀu)`, with the gives on G's diagonal. Give each row z one more entry,
+    √give, in a column of its own, and that matrix is the rows' Gram matrix. Gram and Schmidt's process then makes them
+    orthogonal, with the biases combined in the same way, and each new row can be solved by itself. The extra entries
+    need no storage, since a later row is zero in the earlier rows' columns.
     """
 
     def __init__(self, trace: Trace, lines: Lines, capacity: int) -> None:
@@ -115,6 +117,7 @@ class TwoWayRows(_LineRows):
             row = table[index]
             own, leader = lines[row.line], lines[maximum(row.leader, 0)]
             along, wanted, slope = select(row.leader >= 0, leader.length - row.leader_origin, 0.0), 0.0, 0.0
+            # Horner's rule gives the polynomial and its slope together.
             for coefficient in row.coefficients[::-1]:
                 wanted, slope = wanted * along + coefficient, slope * along + wanted
             error, slope = own.length - row.origin - wanted, select(row.leader >= 0, slope, 0.0)
@@ -131,7 +134,10 @@ class TwoWayRows(_LineRows):
             )
 
     def add_inertias(self, layout: Layout, *, drifts: bool) -> None:
-        """A tendon's armature resists its acceleration. If it `drifts`, that includes what velocities give it."""
+        """Lists a row for each tendon's armature m. Its impulse is `-m (Δv + h drift)`, so its give is 1 / m.
+
+        Without `drifts`, the acceleration that velocities give the tendon is left out.
+        """
         tendons, lines = layout.island.scene.tendons, layout.lines
         rows = (_Inertia(*each, 1 / tendons[lines[each[1]].tendon].armature) for each in layout.inertias.items())
         for index, is_real in self._code.spread_evenly(len((table := Columns(self._trace, rows)).rows), unroll=False):
@@ -140,7 +146,10 @@ class TwoWayRows(_LineRows):
             self._list(is_real, line=line, leader=-1, slope=0.0, bias=bias, give=give, weight=-1)
 
     def add_dampers(self, layout: Layout, forces: Forces, gained: Callable[[Value], Value] = lambda _: 0.0) -> None:
-        """Each takes the part of a damping force that is due to the step's own change, some of it `gained` before."""
+        """Lists a row for each line's implicit damping B. Its impulse is `-h B Δv`, so its give is 1 / (h B).
+
+        The force `-B v` is among the explicit ones already. `gained` is a part of Δv that an earlier solve found.
+        """
         table = Columns(self._trace, (_Damper(*each) for each in layout.dampers.items()))
         for index, is_real in self._code.spread_evenly(len(table.rows), unroll=False):
             line, owner = table[index]
@@ -205,6 +214,8 @@ class _Bounded(NamedTuple):
 
 
 class BoundedRows(_LineRows):
+    """The limits and the dry friction of lines. They are solved one at a time, as a joint's are."""
+
     def __init__(self, trace: Trace, layout: Layout, lines: Lines, carried: Carried) -> None:
         every = layout.bounds
         usual = 1 + sum(1.0 if each.friction else 0.2 for each in every)

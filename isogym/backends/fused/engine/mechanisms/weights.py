@@ -13,7 +13,7 @@ from isogym.model.weights import weigh_at_rest
 
 
 def line_weights(layout: Layout) -> dict[int, np.ndarray]:
-    """For those that can have a row: the part of each robot."""
+    """`j M⁻¹ jᵀ` at rest for each line that can have a row, as each robot's part of it."""
     island, weights, robots = layout.island, {}, np.eye(len(layout.island.robots))
     for line in layout.lines:
         if line.tendon >= 0:
@@ -49,7 +49,7 @@ def add_tendon_armature(layout: Layout) -> None:
 
 
 class RowWeights:
-    """Of some rows, each a sum of lines. As for a contact, a robot's part falls as its env's total mass rises."""
+    """The W of some rows, each a sum of lines. As for a contact, a robot's part falls as its env's total mass rises."""
 
     def __init__(self, trace: Trace, layout: Layout, rows: Sequence[Sequence[int]]) -> None:
         parts = np.array(
@@ -75,7 +75,7 @@ def _pose(layout: Layout, anchor: Anchor) -> np.ndarray:
 
 
 def _moments(layout: Layout, line: Line) -> list[np.ndarray]:
-    """Of a tendon, about each degree of freedom of each robot."""
+    """A tendon's gradient at rest, by each degree of freedom of each robot."""
     island = layout.island
     moments = [np.zeros(len(robot.dofs)) for robot in island.at_rest]
     for joint, ratio in line.gears:

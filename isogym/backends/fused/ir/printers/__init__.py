@@ -22,10 +22,11 @@ class Source:
     far_size: int
     """Floats of `far_memory` for each env."""
     block_size: int
-    """Threads, where an env has several. Else zero."""
+    """The threads in a CUDA block, where an env has several. Otherwise zero."""
 
 
 def print_source(code: Code) -> Source:
+    """Removes dead code, places the records, and prints the function for its target."""
     body = without_dead_code(code.body)
     placement = place_records(body, code.target.near_size, code.target.near_share)
     printer = _printer_type(code.target)(code.target, placement)

@@ -33,10 +33,12 @@ EXPRESSIONS = {
 
 
 class Printer:
+    """Prints each node as one C++ statement. A subclass adds its target's expressions, and its prelude."""
+
     expressions = EXPRESSIONS
     pointers: ClassVar = {"float": "float*", "pack": "float*"}
     first_row = ""
-    """Of this env, in a matrix among the arguments."""
+    """The text that leads to this env's first row, in a matrix among the arguments."""
     as_int, as_float = "__builtin_bit_cast(int, {})", "__builtin_bit_cast(float, (int){})"
 
     def __init__(self, target: Target, placement: Placement) -> None:
@@ -132,6 +134,7 @@ class Printer:
         return f"{name}.data[{args[0]}].{member}" if member else name
 
     def _item(self, records: Records, index: str, size: int) -> str:
+        """The address of an item. Where only the first items are near, the kernel chooses the memory by the index."""
         placement = self._placement
         along, near = f"{index} * {placement.strides[records]}", placement.near[records]
         if records not in placement.far:

@@ -26,7 +26,9 @@ class CudaPrinter(Printer):
     }
 
     def _env_stride(self) -> int:
-        """The envs of one warp start on different banks."""
+        """The floats from one env's shared memory to the next, padded so that a warp's envs start on different
+        banks.
+        """
         apart = self._target.lanes % 32
         return self._placement.near_size + (apart - self._placement.near_size) % 32
 
@@ -65,7 +67,10 @@ float* const near = shared + threadIdx.x / LANES * {stride};
 asm volatile("" : "+l"(any_near));  // or each use would work out anew where shared memory lies"""
 
     def _statement(self, node: Node, name: str, args: list[str]) -> str:
-        """A whole warp meets far faster than its teams do each, but only where all its envs take one path."""
+        """Narrows `meeting`, the mask of threads that a sync waits for, inside a block that envs may take differently.
+
+        A whole warp meets far faster than each env's team of lanes does, but may only where all its envs take one path.
+        """
         text = super()._statement(node, name, args)
         if node.body is None or self._target.lanes == 1:
             return text
