@@ -1,7 +1,6 @@
 """Splits the scene into islands, and steps each."""
 
-from typing import Any
-
+from isogym.backends.fused.assets.articulation import Articulation
 from isogym.backends.fused.cfg import FusedCfg
 from isogym.backends.fused.islands import IslandStep
 from isogym.errors import CapacityError, UnsupportedError
@@ -23,7 +22,7 @@ class FusedManager(PhysicsManager):
     """Each island's step, by the indices of its robots."""
 
     def build(self) -> None:
-        robots: list[Any] = self.sim.articulations
+        robots: list[Articulation] = self.sim.articulations
         scene = self.sim.model
         pairs = scene.touching_pairs()
         touching = tuple(sorted({robot for both in pairs for robot in both}))
@@ -64,7 +63,7 @@ class FusedManager(PhysicsManager):
             articulation.issue_forget = None
 
 
-def _require_within_limits(robots: list[Any]) -> None:
+def _require_within_limits(robots: list[Articulation]) -> None:
     what = robots[0].prim_path if len(robots) == 1 else "the articulations and objects that can touch"
     for kind, count, most in (
         ("articulations and objects that can touch", len(robots), MAX_TOUCHING),

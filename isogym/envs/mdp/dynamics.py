@@ -8,29 +8,14 @@ import warp as wp
 from isogym.assets import ArticulationState
 from isogym.assets.state import NominalValues, nominal_body
 from isogym.envs.managers import SceneEntityCfg
-from isogym.envs.mdp.events import ADD, GAUSSIAN, LOG_UNIFORM, SCALE, UNIFORM
+from isogym.envs.mdp.events import ADD, UNIFORM, apply_draw, draw_from
 from isogym.envs.mdp.forms import Form, prepared
-from isogym.math.device import RandomStream, normal, uniform
+from isogym.math.device import RandomStream, uniform
 
 __all__ = ["apply_external_force_torque", "randomize_physics_scene_gravity", "randomize_rigid_body_inertia"]
 
 _ROBOT = SceneEntityCfg("robot")
 _VectorBounds = wp.types.matrix((2, 3), float)
-
-
-@wp.func(inline=True)
-def _draw(env: int, rng: RandomStream, bounds: wp.vec2, distribution: int) -> float:
-    if distribution == LOG_UNIFORM:
-        return wp.exp(uniform(env, rng, wp.vec2(wp.log(bounds[0]), wp.log(bounds[1]))))
-    if distribution == GAUSSIAN:
-        return normal(env, rng, bounds[0], bounds[1])
-    return uniform(env, rng, bounds)
-
-
-@wp.func(inline=True)
-def _combined(nominal: float, draw: float, operation: int) -> float:
-    """Unlike a mass or a gain, the result may be negative."""
-    return wp.where(operation == ADD, nominal + draw, wp.where(operation == SCALE, nominal * draw, draw))
 
 
 @wp.func(inline=True)
@@ -72,11 +57,11 @@ def randomize_rigid_body_inertia(
 
     One draw applies to the three diagonal entries or, without `diagonal_only`, to all nine.
     """
-    draw, square = _draw(env, rng, inertia_distribution_params, distribution), robot.scale[env] * robot.scale[env]
+    draw, square = draw_from(env, rng, inertia_distribution_params, distribution), robot.scale[env] * robot.scale[env]
     for entry in range(9):
         own = nominal.body_inertia[nominal_body(env, body, robot, nominal), entry] * square
         is_drawn = entry % 4 == 0 or not diagonal_only
-        robot.body_inertia[env, body, entry] = wp.where(is_drawn, _combined(own, draw, operation), own)
+        robot.body_inertia[env, body, entry] = wp.where(is_drawn, apply_draw(own, draw, operation), own)
 
 
 @wp.func(inline=True)
@@ -91,7 +76,7 @@ def _draw_gravity(
 ) -> None:
     drawn, bounds = wp.vec3(), wp.transpose(gravity_distribution_params)
     for axis in range(3):
-        drawn[axis] = _combined(nominal_gravity[axis], _draw(env, rng, bounds[axis], distribution), operation)
+        drawn[axis] = apply_draw(nominal_gravity[axis], draw_from(env, rng, bounds[axis], distribution), operation)
     gravity[env] = drawn
 
 

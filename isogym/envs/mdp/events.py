@@ -41,16 +41,26 @@ def _draw_axes(env: int, rng: RandomStream, ranges: AxisRanges) -> wp.spatial_ve
     return draws
 
 
+@wp.func(inline=True)
+def draw_from(env: int, rng: RandomStream, bounds: wp.vec2, distribution: int) -> float:
+    """One number from a `distribution`. For a Gaussian, `bounds` is (mean, deviation)."""
+    if distribution == LOG_UNIFORM:
+        return wp.exp(uniform(env, rng, wp.vec2(wp.log(bounds[0]), wp.log(bounds[1]))))
+    if distribution == GAUSSIAN:
+        return normal(env, rng, bounds[0], bounds[1])
+    return uniform(env, rng, bounds)
+
+
+@wp.func(inline=True)
+def apply_draw(nominal: float, draw: float, operation: int) -> float:
+    """A nominal value, changed by a draw as `operation` says."""
+    return wp.where(operation == ADD, nominal + draw, wp.where(operation == SCALE, nominal * draw, draw))
+
+
 @wp.func
 def _around(env: int, rng: RandomStream, nominal: float, bounds: wp.vec2, operation: int, distribution: int) -> float:
-    """A nominal value, changed by one draw, and never negative. For a Gaussian, `bounds` is (mean, deviation)."""
-    if distribution == LOG_UNIFORM:
-        draw = wp.exp(uniform(env, rng, wp.vec2(wp.log(bounds[0]), wp.log(bounds[1]))))
-    elif distribution == GAUSSIAN:
-        draw = normal(env, rng, bounds[0], bounds[1])
-    else:
-        draw = uniform(env, rng, bounds)
-    return wp.max(wp.where(operation == ADD, nominal + draw, wp.where(operation == SCALE, nominal * draw, draw)), 0.0)
+    """A nominal value, changed by one draw. As a mass or a gain, it is never negative."""
+    return wp.max(apply_draw(nominal, draw_from(env, rng, bounds, distribution), operation), 0.0)
 
 
 @wp.func(inline=True)

@@ -11,7 +11,15 @@ from isogym.backends.fused.detection import rims
 from isogym.backends.fused.detection.absences import hide_from_ground, turn_table
 from isogym.backends.fused.detection.as_mujoco.planes import feet_toward
 from isogym.backends.fused.detection.hulls import RUN, Hull, Hulls
-from isogym.backends.fused.detection.meetings import FEATURES, Hit, Meetings, new_meetings, packed, sphere_hit
+from isogym.backends.fused.detection.meetings import (
+    FARTHEST_AHEAD,
+    FEATURES,
+    Hit,
+    Meetings,
+    new_meetings,
+    packed,
+    sphere_hit,
+)
 from isogym.backends.fused.detection.solids import (
     BOX,
     CYLINDER,
@@ -35,8 +43,6 @@ from isogym.sim.arrays import table
 from isogym.sim.ground import FAR, GroundField, cell_at, height_field
 
 _MOST_ON_A_FACE = 4
-_FARTHEST_AHEAD = 2.0
-"""The most that a lookahead adds to the search, m. It keeps an env that diverges from reading the whole terrain."""
 
 
 @wp.struct
@@ -358,7 +364,7 @@ def _collider(has_cylinders: bool, has_ellipsoids: bool, as_mujoco: bool) -> wp.
                 pose, count = frame.pose * scaled(visit.pose, scale), int(0)
                 if survey.lookahead > 0.0:
                     motion = motion_at(frame, pose.p, solid.arm)
-                    limit += wp.min(survey.lookahead * (wp.length(xyz(motion)) + motion[3]), _FARTHEST_AHEAD)
+                    limit += wp.min(survey.lookahead * (wp.length(xyz(motion)) + motion[3]), FARTHEST_AHEAD)
                 pose = wp.transform(pose.p + wp.vec3(0.0, 0.0, root[2]), pose.q)
                 if wp.static(has_ellipsoids):  # noqa: SIM102
                     if solid.kind == ELLIPSOID:  # on a plane, it is its lowest point

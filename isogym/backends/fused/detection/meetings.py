@@ -8,6 +8,8 @@ vec8 = wp.types.vector(8, float)
 
 FEATURES = 8192
 """A hit's feature is a whole number below this."""
+FARTHEST_AHEAD = 2.0
+"""The most that a lookahead adds to a search of a terrain or a mesh, m. An env that diverges would read all of it."""
 
 
 @wp.struct

@@ -6,7 +6,15 @@ from isogym.backends.fused.detection.encounters import Encounter, listed, tolera
 from isogym.backends.fused.detection.facets import collide_with_triangle, deepest_point
 from isogym.backends.fused.detection.hulls import Hulls
 from isogym.backends.fused.detection.manifolds import MOST_HITS
-from isogym.backends.fused.detection.meetings import FEATURES, Meetings, new_hit, packed, sphere_hit, vec8
+from isogym.backends.fused.detection.meetings import (
+    FARTHEST_AHEAD,
+    FEATURES,
+    Meetings,
+    new_hit,
+    packed,
+    sphere_hit,
+    vec8,
+)
 from isogym.backends.fused.detection.meshes import Mesh, Scenery
 from isogym.backends.fused.detection.solids import (
     BOX,
@@ -24,8 +32,6 @@ from isogym.math.device import xyz
 
 _DEEPEST = 0.25
 """A point that lies deeper in a closed mesh is out of its reach, m."""
-_FARTHEST_AHEAD = 2.0
-"""The most that a lookahead adds to the search, m. It keeps an env that diverges from reading the whole mesh."""
 
 
 @wp.func(inline=True)
@@ -207,7 +213,7 @@ def collide_with_mesh(meetings: Meetings, scenery: Scenery, encounter: Encounter
             kept[0] = packed(hit.point, hit.normal, hit.gap - wp.min(guest.extent), FEATURES - 1)
             count = int(1)
         return _list_kept(meetings, encounter, kept, count)
-    spare, scale, face = wp.vec3(wp.min(encounter.limit, _FARTHEST_AHEAD)), encounter.host.scale + 0.0, int(0)
+    spare, scale, face = wp.vec3(wp.min(encounter.limit, FARTHEST_AHEAD)), encounter.host.scale + 0.0, int(0)
     query = wp.mesh_query_aabb(mesh.tree, (origin + low - spare) / scale, (origin + high + spare) / scale)
     while wp.mesh_query_aabb_next(query, face):
         for index in range(

@@ -10,7 +10,7 @@ from isogym.backends.fused.detection.encounters import Encounter, listed
 from isogym.backends.fused.detection.facets import deepest_point
 from isogym.backends.fused.detection.hulls import Hulls
 from isogym.backends.fused.detection.manifolds import MOST_HITS
-from isogym.backends.fused.detection.meetings import FEATURES, Meetings
+from isogym.backends.fused.detection.meetings import FARTHEST_AHEAD, FEATURES, Meetings
 from isogym.backends.fused.detection.separation import separate
 from isogym.backends.fused.detection.solids import COLUMN, Extras, Solid
 from isogym.model import Shape
@@ -18,8 +18,6 @@ from isogym.sim.arrays import records, table
 
 MOST_SLOTS = 6
 """Of one pair. With `MOST_HITS` in each, that is about MuJoCo's limit of 50."""
-_FARTHEST_AHEAD = 2.0
-"""The most that a lookahead adds to the search, m. It keeps an env that diverges from reading the whole field."""
 
 
 @wp.struct
@@ -99,7 +97,7 @@ def collide_with_field(meetings: Meetings, hulls: Hulls, fields: Fields, whole: 
         normal[side // 2] = wp.where(side % 2 == 0, 1.0, -1.0)
         point = deepest_point(own, encounter, normal)
         low, high = wp.min(low, point), wp.max(high, point)
-    spare, size = wp.vec3(wp.clamp(whole.limit, 0.0, _FARTHEST_AHEAD)), field.cell_size * whole.host.scale
+    spare, size = wp.vec3(wp.clamp(whole.limit, 0.0, FARTHEST_AHEAD)), field.cell_size * whole.host.scale
     first, last = _cell_at(field, size, origin + low - spare), _cell_at(field, size, origin + high + spare)
     width, count = last[0] - first[0] + 1, int(0)
     for number in range(turn[0], wp.where(high[2] > low[2], 2 * width * (last[1] - first[1] + 1), 0), turn[1]):
