@@ -9,6 +9,7 @@ __all__ = [
     "rotation_vector_from_quat",
     "scale_transform",
     "uniform",
+    "uniform_index",
     "wrap_to_pi",
     "yaw_of",
     "yaw_quat",
@@ -63,6 +64,12 @@ def reserved_normal(reserved: wp.uint64, index: int, mean_and_std: wp.vec2) -> f
 def uniform(env: int, rng: RandomStream, bounds: wp.vec2) -> float:
     """The env's next random number, uniform between two bounds."""
     return reserved_uniform(reserve_draws(env, rng, 1), 0, bounds)
+
+
+@wp.func(inline=True)
+def uniform_index(env: int, rng: RandomStream, count: int) -> int:
+    """The env's next random whole number, from 0 to `count - 1`."""
+    return wp.min(int(uniform(env, rng, wp.vec2(0.0, float(count)))), count - 1)  # rounding can reach the bound
 
 
 @wp.func(inline=True)

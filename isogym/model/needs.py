@@ -2,16 +2,18 @@
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import Literal, Protocol, get_args
 
 from isogym.errors import UnsupportedError
-from isogym.model.actuators import Adhesion, SiteTransmission, SliderCrank
+from isogym.model.actuators import Actuator, Adhesion, SiteTransmission, SliderCrank
 from isogym.model.alternatives import has_own_links
-from isogym.model.equalities import Connect, Weld
-from isogym.model.tendons import Wrap
-
-if TYPE_CHECKING:
-    from isogym.model.scene import SceneModel
+from isogym.model.articulation import ArticulationModel
+from isogym.model.equalities import Connect, Equality, Weld
+from isogym.model.filters import CollisionFilters
+from isogym.model.shapes import Ground, Shape
+from isogym.model.sites import Site
+from isogym.model.surfaces import ContactPair
+from isogym.model.tendons import Tendon, Wrap
 
 MechanismFeature = Literal[
     "contact pairs",
@@ -43,11 +45,29 @@ MECHANISM_FEATURES: frozenset[MechanismFeature] = frozenset(get_args(MechanismFe
 """The features that whole files bring beyond plain robots, such as tendons, closed loops and fluids."""
 
 
+class _Scene(Protocol):
+    """What is read here of a `SceneModel`, whose own module imports this one."""
+
+    articulations: dict[str, ArticulationModel]
+    ground: Ground | None
+    collision_filters: CollisionFilters
+    contact_pairs: dict[frozenset[str], ContactPair]
+    actuators: list[Actuator]
+    tendons: list[Tendon]
+    equalities: list[Equality]
+
+    def touches_ground(self, shape: Shape) -> bool: ...
+
+    def anchors_of(self, part: Actuator | Tendon | Equality) -> list[Site]: ...
+
+    def acting_tendons(self) -> list[Tendon]: ...
+
+
 def _without(path: str, word: str) -> str:
     return f"{path} asks for it. To do without, add {word!r} to FileCfg(ignore=[...])."
 
 
-def mechanism_features(scene: "SceneModel") -> Iterator[tuple[MechanismFeature, str]]:
+def mechanism_features(scene: _Scene) -> Iterator[tuple[MechanismFeature, str]]:
     """Those of `MECHANISM_FEATURES` that a scene needs, each with advice on how to do without it."""
     yield from _of_bodies_and_joints(scene)
     yield from _of_scenery(scene)
@@ -80,7 +100,7 @@ def mechanism_features(scene: "SceneModel") -> Iterator[tuple[MechanismFeature, 
             yield "muscles", advice
 
 
-def _of_bodies_and_joints(scene: "SceneModel") -> Iterator[tuple[MechanismFeature, str]]:
+def _of_bodies_and_joints(scene: _Scene) -> Iterator[tuple[MechanismFeature, str]]:
     for model in scene.articulations.values():
         if model.alternatives:
             yield "assets by env", f"Or give {model.path} one spawner in place of its MultiAssetCfg."
@@ -106,7 +126,7 @@ def _of_bodies_and_joints(scene: "SceneModel") -> Iterator[tuple[MechanismFeatur
                 yield "ball limits", _without(joint.path, "ball_limits")
 
 
-def _of_scenery(scene: "SceneModel") -> Iterator[tuple[MechanismFeature, str]]:
+def _of_scenery(scene: _Scene) -> Iterator[tuple[MechanismFeature, str]]:
     features: dict[str, MechanismFeature] = {
         "plane": "planes",
         "heightfield": "height fields",

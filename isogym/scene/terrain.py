@@ -19,7 +19,7 @@ from isogym.scene.terrain_patches import HOLE
 from isogym.sim import ClonePlan, SimulationContext
 from isogym.sim.arrays import Saved, table
 from isogym.sim.selection import ByIndex, Ids
-from isogym.usd import CollisionPropertiesCfg, GroundPlaneCfg, RigidBodyMaterialCfg
+from isogym.usd import CollisionPropertiesCfg, GroundPlaneCfg, PreviewSurfaceCfg, RigidBodyMaterialCfg
 from isogym.usd.surfaces import file_triangles
 from isogym.usd.terrain import write_height_field
 
@@ -50,6 +50,8 @@ class TerrainImporterCfg:
     """Make the space under the file's overhangs solid. Otherwise they are refused."""
     collision_props: CollisionPropertiesCfg | None = field(default=None, kw_only=True)
     """Further settings of its contacts."""
+    visual_material: PreviewSurfaceCfg | None = field(default=None, kw_only=True)
+    """Its colour or texture. None leaves a grey chequer."""
 
     def check(self) -> None:
         require_positive(file_cell_size=self.file_cell_size)
@@ -118,7 +120,11 @@ class TerrainImporter:
         stage, height = self._sim.stage, float(ground.corners[0, 0, 0]) if ground else 0.0
         is_level = ground is None or not np.ptp(ground.corners)
         position = (0.0, 0.0, height) if is_level and height else None
-        plane = GroundPlaneCfg(self.cfg.physics_material, collision_props=self.cfg.collision_props)
+        plane = GroundPlaneCfg(
+            self.cfg.physics_material,
+            collision_props=self.cfg.collision_props,
+            visual_material=self.cfg.visual_material,
+        )
         prim = plane.spawn(stage, self.cfg.prim_path, position)
         if ground and not is_level:
             write_height_field(UsdGeom.Xform.Define(stage, prim.GetPath()).GetPrim(), ground)

@@ -10,7 +10,7 @@ from isogym.assets import ArticulationState
 from isogym.configs.base import children
 from isogym.envs.managers.events import schedule
 from isogym.errors import ConfigError, unknown_name
-from isogym.math.device import RandomStream, uniform
+from isogym.math.device import RandomStream, uniform_index
 from isogym.scene import TerrainState
 
 __all__ = ["modify_env_param", "modify_reward_weight", "modify_term_cfg", "schedule", "terrain_levels_vel"]
@@ -38,7 +38,7 @@ def terrain_levels_vel(
     elif distance < 0.5 * max_episode_length_s * wp.length(wp.vec2(command[env, 0], command[env, 1])):
         level = wp.max(level - 1, 0)
     if level >= levels:
-        level = wp.min(int(uniform(env, rng, wp.vec2(0.0, float(levels)))), levels - 1)
+        level = uniform_index(env, rng, levels)
     terrain.level[env] = level
     robot.spawn_origin[env] = terrain.origins[level, terrain.column[env]]
     return float(level)

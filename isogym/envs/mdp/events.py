@@ -34,7 +34,8 @@ _LEAST_MASS_SHARE = 1e-3
 
 
 @wp.func(inline=True)
-def _draw_axes(env: int, rng: RandomStream, ranges: AxisRanges) -> wp.spatial_vector:
+def draw_axes(env: int, rng: RandomStream, ranges: AxisRanges) -> wp.spatial_vector:
+    """A uniform draw for each of x, y, z, roll, pitch and yaw."""
     draws = wp.spatial_vector()
     for axis in range(6):
         draws[axis] = uniform(env, rng, ranges[axis])
@@ -86,15 +87,15 @@ def reset_root_state_uniform(
     position, m, and the velocities, m/s and rad/s, are in world axes. The rotation, rad, is in the default pose's axes.
     """
     pose = robot.default_root_pose[env]
-    offset = pose_from_xyz_rpy(_draw_axes(env, rng, pose_range))
+    offset = pose_from_xyz_rpy(draw_axes(env, rng, pose_range))
     robot.root_pose[env] = wp.transform(pose.p + robot.spawn_origin[env] + offset.p, pose.q * offset.q)
-    robot.root_velocity[env] = robot.default_root_vel[env] + _draw_axes(env, rng, velocity_range)
+    robot.root_velocity[env] = robot.default_root_vel[env] + draw_axes(env, rng, velocity_range)
 
 
 @wp.func(inline=True)
 def reset_nodal_state_uniform(env: int, asset: DeformableState, rng: RandomStream, position_range: AxisRanges) -> None:
     """Puts a deformable at its default place, shifted by a draw from `position_range`: m, by "x", "y" and "z"."""
-    restore_default_nodes(env, asset, wp.spatial_top(_draw_axes(env, rng, position_range)))
+    restore_default_nodes(env, asset, wp.spatial_top(draw_axes(env, rng, position_range)))
 
 
 @wp.func(inline=True)
@@ -154,7 +155,7 @@ def push_by_setting_velocity(
 
     `velocity_range` is a dict of (lower, upper) by "x", "y" and "z", m/s, and "roll", "pitch" and "yaw", rad/s.
     """
-    robot.root_velocity[env] = robot.root_velocity[env] + _draw_axes(env, rng, velocity_range)
+    robot.root_velocity[env] = robot.root_velocity[env] + draw_axes(env, rng, velocity_range)
 
 
 @wp.func(inline=True)
@@ -223,7 +224,7 @@ def randomize_rigid_body_com(
     `com_range` is a dict of (lower, upper) by "x", "y" and "z", in the link's frame, m.
     """
     own = nominal.body_com_pos_b[nominal_body(env, body, robot, nominal)] * robot.scale[env]
-    robot.body_com_pos_b[env, body] = own + wp.spatial_top(_draw_axes(env, rng, com_range))
+    robot.body_com_pos_b[env, body] = own + wp.spatial_top(draw_axes(env, rng, com_range))
 
 
 @wp.func(inline=True)

@@ -8,10 +8,10 @@ import warp as wp
 
 from isogym.assets import ArticulationState
 from isogym.envs.managers import AxisRanges, SceneEntityCfg
-from isogym.envs.mdp.events import _draw_axes, reset_root_state_uniform
+from isogym.envs.mdp.events import draw_axes, reset_root_state_uniform
 from isogym.envs.mdp.forms import Form, prepared
 from isogym.errors import ConfigError, unknown_name
-from isogym.math.device import RandomStream, normal, pose_from_xyz_rpy, uniform
+from isogym.math.device import RandomStream, normal, pose_from_xyz_rpy, uniform, uniform_index
 from isogym.scene import TerrainState
 from isogym.sim.capture import constant
 
@@ -50,11 +50,10 @@ def _reset_onto_patch(
     pose_range: AxisRanges,
     velocity_range: AxisRanges,
 ) -> None:
-    count = patches.shape[2]
-    chosen = wp.min(int(uniform(env, rng, wp.vec2(0.0, float(count)))), count - 1)
+    chosen = uniform_index(env, rng, patches.shape[2])
     position = patches[terrain.level[env], terrain.column[env], chosen] + robot.default_root_pose[env].p
-    robot.root_pose[env] = wp.transform(position, pose_from_xyz_rpy(_draw_axes(env, rng, pose_range)).q)
-    robot.root_velocity[env] = robot.default_root_vel[env] + _draw_axes(env, rng, velocity_range)
+    robot.root_pose[env] = wp.transform(position, pose_from_xyz_rpy(draw_axes(env, rng, pose_range)).q)
+    robot.root_velocity[env] = robot.default_root_vel[env] + draw_axes(env, rng, velocity_range)
 
 
 @prepared

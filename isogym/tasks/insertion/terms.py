@@ -8,7 +8,7 @@ import warp as wp
 from isogym.assets import ArticulationState
 from isogym.assets.kinematics import Tree, frame_motion, frame_motion_by
 from isogym.envs.managers import AxisRanges
-from isogym.envs.mdp.events import _draw_axes
+from isogym.envs.mdp.events import draw_axes
 from isogym.envs.mdp.forms import Form, prepared
 from isogym.envs.mdp.inverse_kinematics import solve_positive
 from isogym.envs.mdp.operational_space import Controller
@@ -120,7 +120,7 @@ def _place_tool(
     arm: Controller,
     pose_range: AxisRanges,
 ) -> None:
-    drawn = pose_from_xyz_rpy(_draw_axes(env, rng, pose_range))
+    drawn = pose_from_xyz_rpy(draw_axes(env, rng, pose_range))
     goal = wp.transform(socket.root_pose[env].p + drawn.p, drawn.q * DOWN)
     for _ in range(_MOST_ROUNDS):
         pose = frame_motion(env, robot, tree, arm.body, arm.offset).pose
@@ -155,7 +155,7 @@ def _place_peg(
     arm: Controller,
     pose_range: AxisRanges,
 ) -> None:
-    tool, drawn = frame_motion(env, robot, tree, arm.body, arm.offset).pose, _draw_axes(env, rng, pose_range)
+    tool, drawn = frame_motion(env, robot, tree, arm.body, arm.offset).pose, draw_axes(env, rng, pose_range)
     peg.root_pose[env] = tool * pose_from_xyz_rpy(drawn) * wp.transform(wp.vec3(), DOWN)
 
 

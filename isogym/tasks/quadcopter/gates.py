@@ -9,7 +9,7 @@ from isogym.assets import ArticulationCfg, ArticulationState, RotorsCfg
 from isogym.envs import ManagerBasedRLEnvCfg, mdp
 from isogym.envs.managers import AxisRanges, EventTermCfg, RewardTermCfg, TermCfg, TerminationTermCfg
 from isogym.envs.mdp.forms import Form, prepared
-from isogym.math.device import RandomStream, uniform
+from isogym.math.device import RandomStream, uniform_index
 from isogym.tasks.quadcopter.cfg import chasing_view, commanded_vector, flight_env_cfg
 from isogym.tasks.quadcopter.course import Course, CourseCfg, course_of
 from isogym.tasks.quadcopter.laps import HAS_HIT, HAS_MISSED, SHARE_FLOWN, LapCommandCfg
@@ -27,7 +27,7 @@ def _start_at_gate(
 ) -> None:
     mdp.reset_root_state_uniform(env, robot, rng, pose_range, velocity_range)
     count, pose = course.gates.shape[0], robot.root_pose[env]
-    gate = course.gates[wp.min(int(uniform(env, rng, wp.vec2(0.0, float(count)))), count - 1)]
+    gate = course.gates[uniform_index(env, rng, count)]
     offset = pose.p - robot.default_root_pose[env].p - robot.spawn_origin[env]
     robot.root_pose[env] = gate * wp.transform(offset, pose.q)
 

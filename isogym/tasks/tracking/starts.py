@@ -9,8 +9,8 @@ import warp as wp
 from isogym.assets import ArticulationState
 from isogym.envs.managers import AxisRanges
 from isogym.envs.mdp import push_by_setting_velocity
-from isogym.envs.mdp.events import _draw_axes
-from isogym.math.device import RandomStream, pose_from_xyz_rpy, uniform
+from isogym.envs.mdp.events import draw_axes
+from isogym.math.device import RandomStream, pose_from_xyz_rpy, uniform, uniform_index
 from isogym.tasks.tracking.command import MotionState
 
 __all__ = [
@@ -21,11 +21,6 @@ __all__ = [
     "start_anywhere",
     "take_reference_pose",
 ]
-
-
-@wp.func(inline=True)
-def _draw_index(env: int, rng: RandomStream, count: int) -> int:
-    return wp.min(int(uniform(env, rng, wp.vec2(0.0, float(count)))), count - 1)
 
 
 @wp.func(inline=True)
@@ -41,7 +36,7 @@ def start_anywhere(
 
     With `whole_episodes`, those are the frames that a whole episode follows, or else the clip's first.
     """
-    clip = motion.clip_of[_draw_index(env, rng, motion.clip_of.shape[0])]
+    clip = motion.clip_of[uniform_index(env, rng, motion.clip_of.shape[0])]
     first, last = motion.first_frames[clip], motion.first_frames[clip + 1] - 1
     latest = wp.max(last - wp.where(whole_episodes, max_episode_length, 1), first)
     motion.frame[env] = wp.clamp(first + int(uniform(env, rng, within) * float(latest + 1 - first)), first, latest)
@@ -54,7 +49,7 @@ def retry_failure(
     env: int, motion: MotionState, rng: RandomStream, share: float, before: wp.vec2, after: float
 ) -> None:
     """A reset event. This `share` of episodes runs from some seconds `before` a failure to some seconds `after` it."""
-    failure = motion.failures[env, _draw_index(env, rng, motion.failures.shape[1])]
+    failure = motion.failures[env, uniform_index(env, rng, motion.failures.shape[1])]
     lead, is_chosen = uniform(env, rng, before), uniform(env, rng, wp.vec2(0.0, 1.0)) < share
     if is_chosen and 0 <= failure < motion.clip_of.shape[0]:
         clip = motion.clip_of[failure]
@@ -92,7 +87,7 @@ def take_reference_pose(
     joint_range: wp.vec2,
 ) -> None:
     """A reset event: the state of the frame that was chosen, plus a draw from each range, in the world's axes."""
-    frame, offset = motion.frame[env], pose_from_xyz_rpy(_draw_axes(env, rng, pose_range))
+    frame, offset = motion.frame[env], pose_from_xyz_rpy(draw_axes(env, rng, pose_range))
     pose, velocity = motion.body_pose[frame, 0], motion.body_velocity[frame, 0]
     orientation, spin = offset.q * pose.q, wp.spatial_bottom(velocity)
     to_centre = wp.quat_rotate(orientation, robot.body_com_pos_b[env, 0])
