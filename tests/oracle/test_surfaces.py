@@ -88,3 +88,15 @@ def test_a_brick_slides_farther_along_the_pyramids_diagonal_as_in_mujoco():
     distances = np.linalg.norm(expected[:, :2], axis=1)
     assert distances[2] > 1.25 * distances[0]
     assert qpos[:, :2] == pytest.approx(expected[:, :2], abs=1.5 * layout.dt)
+
+
+def test_a_stiff_rod_creeps_down_a_slope_as_slowly_as_in_mujoco():
+    """Its ends answer a push ten times as readily as its centre, and a floor on their give would outweigh impratio."""
+    geom = '<geom type="capsule" size="0.004" fromto="-0.03 0 0 0.03 0 0" solimp="0.999 0.999 0.001" priority="1"/>'
+    layout, slopes = Layout((solid("rod", geom),), dt=1 / 240), [0.1, 0.2, 0.3]
+    models = models_of(layout, len(slopes))
+    for model, slope in zip(models, slopes, strict=True):
+        model.opt.gravity[0] = slope * 9.81
+    physics = FusedCfg(iterations=100, tolerance=1e-6, conjugate_sweeps=True)
+    _, qvel, _, expected = in_both(layout, models, [0, 0, 0.004, *UPRIGHT], np.zeros((3, 6)), 1.0, physics)
+    assert qvel[:, 0] == pytest.approx(expected[:, 0], rel=0.05)

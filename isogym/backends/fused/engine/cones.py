@@ -12,7 +12,7 @@ import numpy as np
 from isogym.backends.fused.engine.algebra import TINY, cholesky, packed, solved, triangle, unpacked
 from isogym.backends.fused.ir import Item, Value, maximum, minimum, reciprocal, rsqrt, select, vector
 
-_REGULARIZATION, _SLIGHT_REGULARIZATION = 1e-4, 1e-6
+_REGULARIZATION = 1e-6
 """Keeps a contact's response invertible where the link cannot move in some direction. MuJoCo has none."""
 
 
@@ -22,8 +22,7 @@ class Cone(abc.ABC):
     unknowns: tuple[tuple[str, str, str], ...] = ()
     """See `Blocks`."""
 
-    def __init__(self, size: int, inverse_impratio: Value, follows_mujoco: bool) -> None:
-        self._regularization = _SLIGHT_REGULARIZATION if follows_mujoco else _REGULARIZATION
+    def __init__(self, size: int, inverse_impratio: Value) -> None:
         self._size, self._inverse_impratio = size, inverse_impratio
 
     @abc.abstractmethod
@@ -42,7 +41,7 @@ class Cone(abc.ABC):
 
     def _floor(self, response: np.ndarray) -> Value:
         """For the three directions of force."""
-        return self._regularization * response.diagonal()[[0, 1, -1]].sum() + 1e-9
+        return _REGULARIZATION * response.diagonal()[[0, 1, -1]].sum() + 1e-9
 
 
 class EllipticCone(Cone):
@@ -58,7 +57,7 @@ class EllipticCone(Cone):
         give, last = maximum(contact.give, self._floor(response)), contact.impulse
         creep = [maximum(give * self._inverse_impratio, self._floor(response))]
         if self._size > 3:
-            creep.append(maximum(creep[0], self._regularization * response.diagonal()[2:5].sum()))
+            creep.append(maximum(creep[0], _REGULARIZATION * response.diagonal()[2:5].sum()))
         response = response + np.diag(self._gives(creep, give))
         within = minimum(contact.friction * last[-1] * rsqrt(last[:-1] @ last[:-1] + TINY), 1.0)
         contact.give, contact.creep, contact.impulse = give, creep, [*(last[:-1] * within), last[-1]]

@@ -61,7 +61,7 @@ class Contacts:
         self._plane = PlanePoints(trace, carried, self.size)
         self.capacity, self.usual = self._plane.count + most_listed, 4 + len(shapes) / 3
         cfg, inverse_impratio = island.cfg, code.setting("step.inverse_impratio")
-        self.cone = CONES[cfg.friction_model](self.size, inverse_impratio, cfg.follows_mujoco)
+        self.cone = CONES[cfg.friction_model](self.size, inverse_impratio)
         fields: dict[str, type | int] = {"impulse": self.size, "friction": float, "bias": self.size, "give": float}
         fields |= {"point": 3, **self.cone.fields(), "normal": 3, "tangent": 3, "twisting": 2}
         fields |= {"added": self.size, "heading": self.size, "gap": float, "bounce": float}
