@@ -78,9 +78,32 @@ def test_a_script_inserts_the_peg_and_cannot_press_it_through_the_rim(env):
     check_insertion(env)
 
 
+def ram(env):
+    """The steps that each peg takes to get home, when it lands on the chamfer and is then pressed with full force."""
+    observations, _ = env.reset(seed=0)
+    steps = np.zeros(env.num_envs)
+    for step in range(100):
+        peg, actions = observations["critic"][:, PEG], torch.zeros(env.action_shape)
+        actions[:, :2] = -90 * (peg[:, :2] - torch.tensor([0.0011, 0])) * (peg[:, 2:] > 0.0235)
+        actions[:, :2] -= 35 * observations["policy"][:, VELOCITY][:, :2]
+        actions[:, 2] = -1.0 * (step > 14)
+        observations = env.step(actions)[0]
+        steps += observations["critic"][:, PEG][:, 2].numpy() > 0.001
+    return steps
+
+
+def test_ballast_inserts_as_the_true_peg_does_with_converged_sweeps(env):
+    with gym.make(TASK, presets=["light_peg"], num_envs=env.num_envs, device="cpu", seed=0) as light:
+        assert light.scene["peg"].data.body_mass.numpy() == pytest.approx(0.019)
+        expected = ram(light)
+    steps = ram(env)
+    assert steps.max() < 100 and np.median(steps) == pytest.approx(np.median(expected), rel=0.15)
+
+
 @pytest.mark.slow
 def test_it_does_so_on_newton():
     with gym.make(TASK, physics="newton_mjwarp", num_envs=4, device="cpu", seed=0) as env:
+        assert env.scene["peg"].data.body_mass.numpy() == pytest.approx(0.019)
         check_insertion(env)
 
 

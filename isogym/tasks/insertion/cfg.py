@@ -5,7 +5,7 @@ from typing import Any
 from isogym.assets import ArticulationCfg, ImplicitActuatorCfg, RigidObjectCfg
 from isogym.backends.fused import FusedCfg
 from isogym.backends.newton import NewtonCfg
-from isogym.configs import PresetCfg, clone, replace
+from isogym.configs import clone, preset, replace
 from isogym.envs import ManagerBasedRLEnvCfg, ViewerCfg, mdp
 from isogym.envs.managers import (
     EventTermCfg,
@@ -30,21 +30,42 @@ __all__ = ["franka_env_cfg", "insertion_env_cfg"]
 Vec3 = tuple[float, float, float]
 _FRICTION, _HELD_LENGTH = 0.75, 0.0176
 _ENV = "{ENV_REGEX_NS}"
+_PEG_MASS, _BALLAST_MASS, _BALLAST_INERTIA = 0.019, 0.19, 1.5e-3
+_SOFTNESS = 0.001
+"""A contact's (1 - impedance) / impedance, with the peg's true mass."""
 
 
-class InsertionPhysicsCfg(PresetCfg):
-    """A peg sinks in by what it travels in one engine step, so the steps are short.
+def _simulation(sweeps: int, softness: float) -> SimulationCfg:
+    """A peg sinks in by what it travels in one engine step, so the steps are short."""
+    fused = FusedCfg(num_substeps=2, iterations=sweeps, conjugate_sweeps=True)
+    return SimulationCfg(
+        1 / 120,
+        physics=preset(fused, newton_mjwarp=NewtonCfg(num_substeps=2)),
+        physics_material=RigidBodyMaterialCfg(_FRICTION),
+        contact_compliance=Compliance(time_constant=0.008, impedance=1 / (1 + softness)),
+    )
 
-    A sweep hands a blow on to the arm only by the peg's share of their mass. With too few, the peg slips in the grip.
+
+def _add_ballast(cfg: ManagerBasedRLEnvCfg) -> None:
+    """Mass scaling, which Newton and the preset `light_peg` do without.
+
+    A sweep hands a push on to the arm only by the peg's share of their inertia. With too few sweeps the peg slips in
+    the grip, tilts and wedges. Ballast, still small beside the arm's inertia, lets a few dozen converge. A contact
+    gives way by its softness over the peg's mass, so the softness grows with it.
     """
 
-    default = FusedCfg(num_substeps=2, iterations=100, conjugate_sweeps=True)
-    newton_mjwarp = NewtonCfg(num_substeps=2)
+    def choice(ballasted: Any, light: Any) -> Any:
+        return preset(ballasted, light_peg=light, newton_mjwarp=light)
+
+    sim, peg = _simulation(40, _SOFTNESS * _BALLAST_MASS / _PEG_MASS), cfg.scene.entities["peg"]
+    heavy = replace(peg.spawn, mass_props=MassPropertiesCfg(mass=_BALLAST_MASS), inertia=_BALLAST_INERTIA)
+    peg.spawn, cfg.sim.physics = choice(heavy, peg.spawn), choice(sim.physics, cfg.sim.physics)
+    cfg.sim.contact_compliance = choice(sim.contact_compliance, cfg.sim.contact_compliance)
 
 
 def _scene(arm: ArticulationCfg, peg: PegCfg, socket: SocketCfg, place: Vec3) -> InteractiveSceneCfg:
     peg, socket = clone(peg), clone(socket)
-    peg.mass_props = peg.mass_props or MassPropertiesCfg(mass=0.019)
+    peg.mass_props = peg.mass_props or MassPropertiesCfg(mass=_PEG_MASS)
     peg.rigid_props = peg.rigid_props or RigidBodyPropertiesCfg(disable_gravity=True)
     socket.rigid_props = socket.rigid_props or RigidBodyPropertiesCfg(kinematic_enabled=True)
     entities = {
@@ -91,6 +112,8 @@ def insertion_env_cfg(
     `tool` lies between the fingertips, in the frame of the link `hand`. Its Z axis points out, and the pads close along
     its Y axis. The arm's drives have no gains and its links no gravity. The fingers start where they touch the peg, and
     their drives then pull toward the position `closed`.
+
+    A `peg` that states its mass or inertia is simulated as it is, with 1,000 sweeps. Any other gets ballast on `fused`.
     """
     peg, socket = peg or PegCfg(), socket or SocketCfg()
     controller = mdp.OperationalSpaceControllerCfg(
@@ -108,13 +131,8 @@ def insertion_env_cfg(
         orientation_scale=0.097,
     )
     known: dict[str, Any] = {"tool": ObservationTermCfg(terms.tool_state, history_length=4)}
-    return ManagerBasedRLEnvCfg(
-        sim=SimulationCfg(
-            1 / 120,
-            physics=InsertionPhysicsCfg(),
-            physics_material=RigidBodyMaterialCfg(_FRICTION),
-            contact_compliance=Compliance(time_constant=0.008, impedance=0.999),
-        ),
+    cfg = ManagerBasedRLEnvCfg(
+        sim=_simulation(1000, _SOFTNESS),
         scene=_scene(arm, peg, socket, place),
         decimation=8,
         episode_length_s=10.0,
@@ -135,6 +153,9 @@ def insertion_env_cfg(
         },
         success=TermCfg(terms.is_inserted, params={"height": 0.04 * socket.depth}),
     )
+    if peg.mass_props is None and peg.inertia is None:
+        _add_ballast(cfg)
+    return cfg
 
 
 def franka_env_cfg() -> ManagerBasedRLEnvCfg:

@@ -46,9 +46,13 @@ class PegCfg(BodySpawnerCfg):
 
     diameter: float = 0.007986
     length: float = 0.05
+    inertia: float | None = None
+    """About every axis through its middle, kg m². None takes that of its shape and mass."""
 
     def check(self) -> None:
-        require_positive(diameter=self.diameter, length=self.length)
+        require_positive(
+            diameter=self.diameter, length=self.length, inertia=1 if self.inertia is None else self.inertia
+        )
         if self.length <= self.diameter:
             raise ConfigError(f"A peg must be longer than it is wide, got {self.length} by {self.diameter} m.")
 
@@ -56,6 +60,8 @@ class PegCfg(BodySpawnerCfg):
         body, radius, half = _new_body(stage, path, _BRASS), self.diameter / 2, self.length / 2
         UsdPhysics.CollisionAPI.Apply(_add(body, "shaft", "cylinder", (radius, half), _at(half)))
         UsdPhysics.CollisionAPI.Apply(_add(body, "grip", "capsule", (radius, half - radius), _at(half)))
+        if self.inertia is not None:
+            UsdPhysics.MassAPI.Apply(body).CreateDiagonalInertiaAttr((self.inertia,) * 3)
         return self.apply_properties(body)
 
 
