@@ -112,6 +112,8 @@ def test_another_file_brings_its_step_and_episodes_keep_their_length(tmp_path):
     (path := tmp_path / "slow arm.xml").write_text(text.replace('timestep="0.01"', 'timestep="0.004"'))
     changed = cfg.with_arguments({"xml_file": path, "frame_skip": 3})
     assert (changed.sim.dt, changed.decimation, changed.max_episode_length()) == (0.004, 3, 50)
+    standup = isogym.load_task_cfg("Gymnasium-HumanoidStandup-v5").with_arguments({"xml_file": path})
+    assert (standup.sim.physics.default.iterations, standup.sim.physics.default.tolerance) == (200, 1e-5)
     shutil.copy(isogym.load_task_cfg("Gymnasium-Hopper-v5").model_path(), path)
     with pytest.warns(match="states a step of 0.002"), pytest.raises(ConfigError, match="needs a robot with a free"):
         gym.make("Gymnasium-Ant-v5", cfg=isogym.load_task_cfg("Gymnasium-Ant-v5").replace(xml_file=str(path)))

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from isogym.backends.fused import FusedCfg
 from isogym.backends.newton import NewtonCfg
-from isogym.configs import MISSING, clone, configclass, preset, replace
+from isogym.configs import MISSING, clone, configclass, preset, replace, resolve_presets
 from isogym.envs import DirectRLEnvCfg
 from isogym.errors import ConfigError
 from isogym.model import MUJOCO_COMPLIANCE, Options
@@ -56,7 +56,9 @@ class GymnasiumEnvCfg(DirectRLEnvCfg):
         if not isinstance(cfg.decimation, int) or not isinstance(cfg.xml_file, str):
             raise ConfigError(f"frame_skip is a count and xml_file a path; got {cfg.decimation!r}, {cfg.xml_file!r}.")
         if "xml_file" in arguments:
-            stated = simulation(file_options(cfg.model_path()) or Options())
+            own = resolve_presets(cfg.sim.physics)
+            sweeps = (own.iterations, own.tolerance) if isinstance(own, FusedCfg) else ()
+            stated = simulation(file_options(cfg.model_path()) or Options(), *sweeps)
             cfg.sim = replace(cfg.sim, dt=stated.dt, gravity=stated.gravity, physics=stated.physics)
         cfg.episode_length_s = steps * cfg.decimation * cfg.sim.dt
         return cfg
