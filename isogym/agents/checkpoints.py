@@ -1,6 +1,8 @@
 """Reading a checkpoint. docs/formats.md describes it."""
 
 import contextlib
+import hashlib
+import io
 import math
 import pickle
 import zipfile
@@ -22,6 +24,8 @@ _UNREADABLE = (RuntimeError, OSError, EOFError, LookupError, ValueError, pickle.
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """A saved state of training, read into memory."""
+
     path: Path
     launch: Launch
     """How it was trained."""
@@ -29,6 +33,8 @@ class Checkpoint:
     """The run's description, with `iterations` and `curriculum`."""
     state: dict[str, Any]
     """In the trainer's own layout."""
+    sha256: str = ""
+    """Of the file, in hexadecimal."""
 
     def launch_of(self, task: str | None) -> Launch:
         """How it was trained, unless another task is asked for."""
@@ -58,14 +64,15 @@ class Checkpoint:
         if not path.is_file():
             raise ConfigError(f"No such checkpoint: {path}")
         try:
-            with zipfile.ZipFile(path) as archive:  # torch does not check the sums that it wrote
+            contents = path.read_bytes()  # once, since a run that is training replaces the file
+            with zipfile.ZipFile(io.BytesIO(contents)) as archive:  # torch does not check the sums that it wrote
                 if archive.testzip():
                     raise zipfile.BadZipFile
-            state = torch.load(path, map_location="cpu", weights_only=True)
+            state = torch.load(io.BytesIO(contents), map_location="cpu", weights_only=True)
         except _UNREADABLE:
             raise ConfigError(f"{path} is damaged, or is not a checkpoint.") from None
         try:
             infos = state.pop("infos")["isogym"]
         except (LookupError, TypeError, AttributeError):
             raise ConfigError(f"{path} was not written by `isogym train`, so it does not name its task.") from None
-        return cls(path, launch_in(infos, path), infos, state)
+        return cls(path, launch_in(infos, path), infos, state, hashlib.sha256(contents).hexdigest())

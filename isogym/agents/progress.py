@@ -7,11 +7,10 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 import torch
-from tensorboard.compat.proto.event_pb2 import Event, SessionLog
-from tensorboard.summary.writer.event_file_writer import EventFileWriter
 from tqdm import tqdm
 
 from isogym.agents.curves import LENGTH, RETURN
+from isogym.agents.event_log import EventLog
 from isogym.agents.runs import Run
 from isogym.envs import DirectRLEnv
 from isogym.envs.episodes import DIVERGED
@@ -24,13 +23,12 @@ def require_wandb() -> None:
 
 
 class Progress:
+    """The progress bar and the logs of one run."""
+
     def __init__(self, env: DirectRLEnv, run: Run, first_iteration: int, wandb_project: str | None) -> None:
         self._env, self._steps = env, run.description["steps_per_iteration"]
         self._wandb = _start_wandb(run, wandb_project) if wandb_project else None
-        self._writer = EventFileWriter(str(run.folder), flush_secs=5)
-        # A killed run has logged past its last checkpoint. This has readers drop that.
-        restart = SessionLog(status=SessionLog.START)
-        self._writer.add_event(Event(wall_time=time.time(), step=first_iteration, session_log=restart))
+        self._writer = EventLog(run.folder, first_iteration)
         self._bar = tqdm(
             initial=first_iteration,
             total=run.description["agent"]["max_iterations"],
@@ -51,8 +49,7 @@ class Progress:
         now = time.perf_counter()
         count = iteration + 1 - self._bar.n
         values["Performance/steps_per_second"], self._last_time = count * self._steps / (now - self._last_time), now
-        summary = {"value": [{"tag": key, "simple_value": value} for key, value in values.items()]}
-        self._writer.add_event(Event(wall_time=time.time(), step=iteration, summary=summary))
+        self._writer.add(iteration, values)
         if self._wandb:
             self._wandb.log(values, step=iteration)
         if RETURN in values:

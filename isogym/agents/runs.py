@@ -13,7 +13,7 @@ from typing import Any
 import torch
 
 from isogym.configs import to_dict
-from isogym.configs.files import write_whole
+from isogym.configs.files import remove_partials, write_whole
 from isogym.errors import ConfigError
 from isogym.tasks.launch import Launch
 
@@ -49,6 +49,8 @@ def launch_in(description: Any, path: Path) -> Launch:
 
 @dataclass(frozen=True)
 class Run:
+    """A run's folder, and the contents of its `run.json`."""
+
     folder: Path
     description: dict[str, Any]
 
@@ -66,6 +68,8 @@ class Run:
         return cls(path.parent, description)
 
     def write_description(self) -> None:
+        """Write `run.json`, and clear away the half-written files that a killed process left."""
+        remove_partials(self.folder, "*")
         write_whole(self.folder / DESCRIPTION, json.dumps(self.description, indent=2).encode())
 
     def save(self, state: dict[str, Any], iterations: int, curriculum: dict[str, Any]) -> None:

@@ -12,6 +12,7 @@ from isogym.agents.curves import plot_curves
 from isogym.agents.evaluation import MEANS, Evaluation
 from isogym.agents.runs import FORMAT_VERSION, new_folder
 from isogym.agents.training import Outcome
+from isogym.configs.files import write_whole
 
 
 def summarize(
@@ -40,8 +41,8 @@ def summarize(
     table = tabulate(lines, headers="keys", floatfmt=".3f")
 
     folder = new_folder(log_dir, runs[0].description["launch"]["task"], "_seeds")
-    (folder / "summary.json").write_text(json.dumps(summary, indent=2) + "\n", encoding="utf-8")
-    (folder / "summary.txt").write_text(table + "\n", encoding="utf-8")
+    write_whole(folder / "summary.json", (json.dumps(summary, indent=2) + "\n").encode())
+    write_whole(folder / "summary.txt", (table + "\n").encode())
     plot(runs, folder / "learning_curve.png", settings)
     return f"{table}\nThe table and the plot are in {folder}"
 

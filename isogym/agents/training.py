@@ -2,8 +2,10 @@
 
 import contextlib
 import functools
+import logging
 import math
 import secrets
+import shlex
 import sys
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -21,6 +23,7 @@ from isogym.agents.lanes import Lane
 from isogym.agents.learner import is_finite, learner_type, tensor_cores
 from isogym.agents.progress import Progress
 from isogym.agents.ranks import current_ranks
+from isogym.agents.resuming import with_new_rates, without_overruled
 from isogym.agents.runs import Run, describe, new_folder
 from isogym.errors import ConfigError, IsogymError
 from isogym.tasks.launch import Launch
@@ -37,9 +40,12 @@ class Start:
     """`source` gives the optimisers, the counters and the curriculum too."""
     folder: Path | None = None
     """By default, a new one."""
+    repeats: dict[str, Any] | None = None
+    """The description of the run that this one is meant to repeat."""
 
     @property
     def iterations(self) -> int:
+        """How many are done already."""
         return self.source.infos["iterations"] if self.source and self.resume else 0
 
     @property
@@ -49,6 +55,15 @@ class Start:
             return self.source.infos["started_from"]
         return str(self.source.path.resolve()) if self.source else None
 
+    def history(self) -> dict[str, Any]:
+        """For the run's description: which weights it started from, and at which iterations it was resumed."""
+        source, origin, resumed_at = self.source, None, []
+        if source and self.resume:
+            origin, resumed_at = source.infos.get("origin"), [*source.infos.get("resumed_at", ()), self.iterations]
+        elif source:
+            origin = {"iterations": source.infos["iterations"], "sha256": source.sha256}
+        return {"started_from": self.origin, "origin": origin, "resumed_at": resumed_at}
+
     def require_same_library(self) -> None:
         """Raises a `ConfigError` if another library trained the `source`."""
         if self.source and (was := self.source.launch.rl_library) != (now := self.launch.with_agent().rl_library):
@@ -57,6 +72,8 @@ class Start:
 
 @dataclass
 class Outcome:
+    """How far a run has come, and why it ended."""
+
     run: Run | None
     """None on every rank but the first."""
     iterations: int
@@ -110,6 +127,7 @@ class Training(contextlib.ExitStack):
         super().__init__()
         launch, source = start.launch.with_agent(), start.source
         start.require_same_library()
+        launch = without_overruled(launch, source) if source else launch
         self._cfg, env_cfg, self._on_save = launch.agent_cfg(), launch.env_cfg(), on_save
         self.ranks = ranks = current_ranks(env_cfg.sim.device)
         seed = ranks.largest(secrets.randbits(31)) if env_cfg.seed is None else env_cfg.seed
@@ -123,6 +141,7 @@ class Training(contextlib.ExitStack):
             torch.manual_seed(env.np_random_seed)
             if source and start.resume:
                 env.load_curriculum_state(source.infos["curriculum"])
+                source = with_new_rates(source, self._cfg)
             self.learner = learner_type(launch.rl_library)(env, self._cfg, source, resume=start.resume)
             # Out of step with each other, the envs show the whole of an episode in every rollout.
             env.episode_length_buf = torch.randint_like(env.episode_length_buf, env.max_episode_length)
@@ -146,8 +165,11 @@ class Training(contextlib.ExitStack):
             ranks=ranks.count,
             steps_per_iteration=self._cfg.num_steps_per_env * env.num_envs * ranks.count,
             trainer=self.learner.description,
-            started_from=start.origin,
+            goal_interval=self._goal_interval,
+            **start.history(),
         )
+        if start.repeats and (reasons := list(_reasons_to_differ(start.repeats, description))):
+            logging.getLogger("isogym").warning("This will not repeat that run exactly: %s.", "; ".join(reasons))
         run = Run(start.folder or new_folder(log_dir, launch.task), description)
         run.write_description()
         batch = f"{ranks.count} ranks of " * (ranks.count > 1) + f"{env.num_envs} envs on {env.cfg.sim.physics.name}"
@@ -172,7 +194,8 @@ class Training(contextlib.ExitStack):
             return
         outcome.signal = self.ranks.largest(interrupts.received)
         if outcome.run:
-            self._progress.report(outcome.iterations - 1, scalars)
+            with _resumable(outcome.run):
+                self._progress.report(outcome.iterations - 1, scalars)
         is_last = outcome.iterations == cfg.max_iterations
         if self._goal_interval and (is_last or outcome.iterations >= self._last_judged + self._goal_interval):
             outcome.seconds = clock.read() - self._began
@@ -191,8 +214,9 @@ class Training(contextlib.ExitStack):
         if not is_finite(state):  # the last gradient step comes after the last loss
             self._fail("A weight")
         if outcome.run:
-            self._progress.flush()
-            outcome.run.save(state, outcome.iterations, self.env.curriculum_state())
+            with _resumable(outcome.run):
+                self._progress.flush()
+                outcome.run.save(state, outcome.iterations, self.env.curriculum_state())
             with clock.stopped():
                 self._on_save(outcome)
 
@@ -203,6 +227,28 @@ class Training(contextlib.ExitStack):
             f"{what} is not finite in iteration {outcome.iterations}{where}. The checkpoints are whole."
         )
         raise _Stopped
+
+
+@contextlib.contextmanager
+def _resumable(run: Run) -> Iterator[None]:
+    """Around writing to the run's folder, which fails when the disk is full."""
+    try:
+        yield
+    except ConfigError as error:
+        error.add_note(f"The checkpoints are whole. Go on with: isogym train --resume {shlex.quote(str(run.folder))}")
+        raise
+
+
+def _reasons_to_differ(first: dict[str, Any], again: dict[str, Any]) -> Iterator[str]:
+    """What no setting can make the same in two runs, from their descriptions."""
+    if resumed_at := first.get("resumed_at"):
+        yield f"it was resumed after iteration {', '.join(map(str, resumed_at))}, and this one takes its last settings"
+    for name in ("device", "ranks", "trainer"):
+        if first.get(name, again[name]) != again[name]:
+            yield f"its {name} was {first[name]}, and is now {again[name]}"
+    for name, version in first.get("versions", {}).items():
+        if again["versions"].get(name, version) != version:
+            yield f"it ran on {name} {version}, and this is {again['versions'][name]}"
 
 
 class _Clock:

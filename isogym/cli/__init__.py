@@ -1,7 +1,9 @@
 """The `isogym` command. Each subcommand imports what it needs when it runs, so `list` and `--help` are quick."""
 
+import errno
 import sys
 from collections.abc import Sequence
+from typing import Protocol
 
 import tyro
 
@@ -21,6 +23,14 @@ from isogym.errors import IsogymError
 __all__ = ["main"]
 
 _TOKENS = ("physics=", "renderer=", "presets=", "env.", "agent.")
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+class Command(Protocol):
+    """A subcommand with its flags filled in."""
+
+    def run(self, tokens: list[str]) -> int | None:
+        """Run it with these overrides. None stands for the exit status 0."""
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -29,15 +39,24 @@ def main(arguments: Sequence[str] | None = None) -> int:
         take_process()
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     try:
-        return isaaclab.run(arguments[1:]) if arguments[:1] == ["isaaclab"] else _run(arguments)
+        if arguments[:1] == ["isaaclab"]:
+            return isaaclab.run(arguments[1:])
+        command, tokens = parse(arguments)
+        return command.run(tokens) or 0
     except IsogymError as error:
         print(f"isogym: {error}", *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr)
+        return 2
+    except OSError as error:
+        if error.errno not in _NO_ROOM:
+            raise
+        print(f"isogym: Cannot write {error.filename or 'a file'}: {error.strerror}.", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130
 
 
-def _run(arguments: list[str]) -> int:
+def parse(arguments: Sequence[str]) -> tuple[Command, list[str]]:
+    """The subcommand that a command line names, and its overrides, such as `env.sim.dt=0.005`. Nothing is run."""
     # tyro would take these for values of the flag before them, which only those of --sweep are.
     tokens, others, flag = list[str](), list[str](), ""
     for each in arguments:
@@ -50,4 +69,4 @@ def _run(arguments: list[str]) -> int:
         args=others,
         use_underscores=True,
     )
-    return command.run(tokens) or 0
+    return command, tokens

@@ -4,13 +4,17 @@ import atexit
 import gc
 import os
 import sys
+from pathlib import Path
 
 _is_own = False
 
 
 def take_process() -> None:
+    """Set up a process that exists only to run one command."""
     global _is_own
     _is_own = True
+    # For `--task module:Id` with a module in this folder. It comes last, so that no file there hides a library.
+    sys.path.append(str(Path.cwd()))
     # Python would walk all of torch's objects again and again as they are imported.
     gc.set_threshold(200_000, 10, 100)
     # torch's idle threads would spin for milliseconds, on the cores that the env's threads or another program need.

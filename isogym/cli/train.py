@@ -95,10 +95,14 @@ class Train(Showing):
 
         start = self._start()
         start = dataclasses.replace(start, launch=self._adjusted(start.launch, tokens))
+        if start.repeats and self.stop_at_goal is None and (interval := start.repeats.get("goal_interval")):
+            self.stop_at_goal, self.goal_interval = (), interval
         start.require_same_library()  # the source's recipe would be unknown to another
         device = start.launch.env_cfg().sim.device
         if self.resume is None and not self.config and (self.task or not self.checkpoint):
             start = dataclasses.replace(start, launch=start.launch.tuned_for(resolve_device(device)))
+        elif self.num_envs is None and any(each.startswith("agent.num_envs=") for each in tokens):
+            start = dataclasses.replace(start, launch=start.launch.changed(num_envs=start.launch.agent_cfg().num_envs))
         runs = self._runs(start)
         if self.logger == "wandb":
             require_wandb()

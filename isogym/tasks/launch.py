@@ -9,9 +9,9 @@ from typing import Any
 import gymnasium as gym
 
 from isogym.configs import apply_overrides, resolve_presets, to_dict, validate
-from isogym.configs.drift import overrides_toward
+from isogym.configs.drift import lasting_differences, overrides_toward
 from isogym.errors import ConfigError
-from isogym.tasks.registry import choose_agent, load_agent_cfg, load_task_cfg, recipes_of
+from isogym.tasks.registry import choose_agent, load_agent_cfg, load_task_cfg, recipe_chooser, recipes_of
 
 _OWN_TO_ONE_RUN = {"seed": "seed=", "num_envs": "scene.num_envs=", "device": "sim.device="}
 
@@ -52,6 +52,8 @@ class Launch:
     def tuned_for(self, device: str) -> "Launch":
         """With the task's recipe for that device and that recipe's number of envs, unless they were chosen."""
         name, recipes = "cpu" if device == "cpu" else "gpu", recipes_of(self.task, self.rl_library, self.algorithm)
+        if self.recipe is None and (choose := recipe_chooser(self.task)):
+            name = choose(self.env_cfg(), name)
         launch = self.changed(recipe=name) if self.recipe is None and name in recipes else self
         return dataclasses.replace(launch, num_envs=launch.agent_cfg().num_envs) if self.num_envs is None else launch
 
@@ -67,7 +69,12 @@ class Launch:
         tokens += [f"agent.{each}" for each in overrides_toward(agent, self.agent_cfg())] if agent else []
         if tokens:
             logging.getLogger("isogym").warning("Keeping the run's own values, not the task's: %s", " ".join(tokens))
-        return self.with_tokens(tokens)
+        launch = self.with_tokens(tokens)
+        if lost := [f"env.{each}" for each in lasting_differences(env, launch.env_cfg())]:
+            logging.getLogger("isogym").warning(
+                "The task has changed since the run, in ways that no override can undo: %s.", ", ".join(lost)
+            )
+        return launch
 
     def with_tokens(self, tokens: Iterable[str]) -> "Launch":
         """After `physics=`, `renderer=`, `presets=A,B`, `env.PATH=VALUE` and `agent.PATH=VALUE`, in any order."""

@@ -23,6 +23,7 @@ _AGENT_KEY = re.compile(r"(rsl_rl|skrl)(?:_(\w+))?_cfg(?:_entry_point)?")
 _RECIPE_KEY = re.compile(r"recipe_(.+)_entry_point")
 _OUTDONE_KEY = "outdone_entry_point"
 """The settings that came with the recipes. A registration that has since been given others trains with those."""
+_CHOOSER_KEY = "choose_recipe_entry_point"
 _MANAGER_BASED = "isogym.envs:ManagerBasedRLEnv"
 _LIKE_RSL_RL_PPO = {
     ("rsl_rl", "distillation"): RslRlDistillationCfg.like,
@@ -38,6 +39,7 @@ def register_task(
     env: EntryPoint = _MANAGER_BASED,
     cfg: EntryPoint,
     recipes: Mapping[str, EntryPoint] | None = None,
+    choose_recipe: EntryPoint | None = None,
     **agent_cfgs: EntryPoint,
 ) -> None:
     """Make `task` known to `gym.make`, `gym.make_vec` and the command line.
@@ -47,6 +49,8 @@ def register_task(
 
     `recipes` names other settings for rsl_rl's PPO, or for the default trainer of a task that has none for it.
     `isogym train` prefers one called "gpu" or "cpu" on that device to that trainer's own, which go by "classic".
+    `choose_recipe(env_cfg, name)` may give another name in place of that one, for a task whose best settings depend on
+    its data.
     """
     for name in agent_cfgs:
         if not _AGENT_KEY.fullmatch(name):
@@ -54,6 +58,7 @@ def register_task(
     factory = f"{__name__}:make_env"
     kwargs = {f"{name}_entry_point": each for name, each in {"env": env, "env_cfg": cfg, **agent_cfgs}.items()}
     kwargs |= {f"recipe_{name}_entry_point": each for name, each in (recipes or {}).items()}
+    kwargs |= {_CHOOSER_KEY: choose_recipe} if choose_recipe else {}
     outdone = {_OUTDONE_KEY: tuple(agent_cfgs.values())} if recipes else {}
     # Gymnasium's default wrappers are for single envs.
     gym.register(
@@ -103,6 +108,11 @@ def recipes_of(task: str, rl_library: str | None = None, algorithm: str | None =
     tuned = ("rsl_rl", "ppo") if ("rsl_rl", "ppo") in agents else choose_agent(task, None, None)
     has_recipes = agent == tuned and agents[agent] in _registration(task).get(_OUTDONE_KEY, agents.values())
     return {CLASSIC: agents[agent]} | {match[1]: each for match, each in matches if match and has_recipes}
+
+
+def recipe_chooser(task: str) -> Callable[[Any, str], str] | None:
+    """The task's `choose_recipe`, if it was registered with one."""
+    return resolve_type(_registration(task).get(_CHOOSER_KEY))
 
 
 def agents_of(task: str) -> dict[tuple[str, str], EntryPoint]:
