@@ -1,6 +1,5 @@
 """Making a tree of cfgs read-only."""
 
-import copy
 import dataclasses
 import weakref
 from typing import Any, NoReturn
@@ -22,7 +21,7 @@ def set_unless_frozen(cfg: object, name: str, value: object) -> None:
 
 def _read_only(container: type, mutators: str) -> type:
     methods: dict[str, Any] = dict.fromkeys(mutators.split(), _refuse)
-    methods["__deepcopy__"] = lambda self, memo: copy.deepcopy(container(self), memo)
+    methods["__reduce_ex__"] = lambda self, _: (container, (container(self),))  # a copy is writable
     return type(f"ReadOnly{container.__name__.title()}", (container,), methods)
 
 

@@ -1,5 +1,6 @@
 """Named alternatives for any cfg field."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -28,7 +29,20 @@ class PresetCfg:
 
 def preset(default: Any, **alternatives: Any) -> Any:
     """A `PresetCfg` written in place: `armature=preset(default=0.0, fused=0.01)`."""
-    return type("Preset", (PresetCfg,), {"default": default, **alternatives})()
+    values = clone({"default": default, **alternatives})
+    return _preset_of(tuple(values), *values.values())
+
+
+def _preset_of(names: tuple[str, ...], *values: Any) -> PresetCfg:
+    return _preset_class(names)(*values)
+
+
+@functools.cache
+def _preset_class(names: tuple[str, ...]) -> type[PresetCfg]:
+    def reduce(cfg: PresetCfg) -> tuple[Any, ...]:  # pickle cannot find this class by its name
+        return _preset_of, (names, *vars(cfg).values())
+
+    return type("Preset", (PresetCfg,), {"__annotations__": dict.fromkeys(names, Any), "__reduce__": reduce})
 
 
 def preset_names(cfg: object) -> list[str]:

@@ -2,6 +2,7 @@
 
 from isogym.envs.cfg import DirectRLEnvCfg
 from isogym.envs.direct import DirectRLEnv
+from isogym.envs.edits import LateEditWarning
 from isogym.envs.images import StackedImages
 from isogym.envs.layout import ActionLayout, ObservationLayout
 from isogym.envs.manager_based import ManagerBasedRLEnv, ManagerBasedRLEnvCfg
@@ -19,6 +20,7 @@ __all__ = [
     "DirectRLEnv",
     "DirectRLEnvCfg",
     "EnvState",
+    "LateEditWarning",
     "ManagerBasedRLEnv",
     "ManagerBasedRLEnvCfg",
     "NumpyVectorEnv",

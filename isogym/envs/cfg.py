@@ -3,7 +3,7 @@
 import math
 import numbers
 from collections.abc import Sequence
-from typing import Any, Literal, TypeVar
+from typing import Any, ClassVar, Literal, TypeVar
 
 import gymnasium as gym
 import numpy as np
@@ -27,6 +27,8 @@ SpaceLike = int | tuple[int, ...] | list[int] | gym.spaces.Box
 @configclass
 class BaseEnvCfg:
     """What every kind of env has."""
+
+    live_fields: ClassVar[tuple[str, ...]] = ("is_finite_horizon", "compute_final_obs")
 
     sim: SimulationCfg = SimulationCfg()
     scene: InteractiveSceneCfg = InteractiveSceneCfg()
@@ -159,10 +161,11 @@ def _choose_physics(declared: PhysicsCfg | PresetCfg, physics: str | PhysicsCfg)
 
 
 def _choose_renderer(cfg: BaseEnvCfg, chosen: RendererCfg, is_by_name: bool) -> None:
-    """For every camera. One that is chosen by name takes over that camera's lighting and shadows."""
+    """For every camera. One that is chosen by name keeps the settings that all renderers share."""
     for camera in [node for _, node in walk(cfg) if isinstance(node, CameraCfg)]:
         own: Any = camera.renderer_cfg
         if not is_by_name:
             camera.renderer_cfg = clone(chosen)
         elif own.name != chosen.name:
-            camera.renderer_cfg = replace(chosen, lighting=own.lighting, shadows=own.shadows)
+            kept = ("lighting", "shadows", "textures", "smooth_normals")
+            camera.renderer_cfg = replace(chosen, **{name: getattr(own, name) for name in kept})

@@ -10,15 +10,18 @@ from typing import Any, ClassVar, Self
 import gymnasium as gym
 import numpy as np
 import torch
+import warp as wp
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from torch import Tensor
 
 from isogym.configs import validate
+from isogym.configs.checks import require_count
 from isogym.envs.buffers import cloned
-from isogym.envs.cfg import BaseEnvCfg, as_box, require_seed, resolve_env_cfg
+from isogym.envs.cfg import BaseEnvCfg, as_box, resolve_env_cfg
 from isogym.envs.curriculum import load_attributes, save_attributes
 from isogym.envs.episodes import Episodes
+from isogym.envs.gymnasium_use import check_arguments, check_filming, check_wrappers, one_seed
 from isogym.envs.hooks import WarpHooks
 from isogym.envs.layout import ActionLayout, ObservationLayout
 from isogym.envs.managers.binder import TermBinder
@@ -41,12 +44,13 @@ from isogym.scene.interactive_scene import default_num_envs
 from isogym.sim import PhysicsCfg, ProxyArray, SimulationContext, launch_simulation
 from isogym.sim.arrays import ArrayLike, store
 from isogym.sim.device import resolve_device
+from isogym.sim.dispatch.process import require_device, turn
 from isogym.sim.memory import is_out_of_memory
 from isogym.sim.selection import Ids, as_mask
 
 Observations = dict[str, Tensor]
 
-_OPTIONS = ("cfg", "render_mode", "physics", "renderer", "presets", "num_envs", "device", "seed", "copy")
+_OPTIONS = tuple("cfg render_mode physics renderer presets num_envs device seed copy max_episode_steps".split())
 
 
 def _episode_field(name: str, doc: str) -> Any:
@@ -91,11 +95,9 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
         device: str | torch.device | None = None,
         seed: int | None = None,
         copy: bool = False,
+        max_episode_steps: int | None = None,
         **registration: Any,
     ) -> None:
-        for name in registration:  # Gymnasium passes on whatever the task was registered with
-            if not name.endswith("_entry_point") and name not in ("default_agent", "vectorization_mode"):
-                raise unknown_name("argument", name, _OPTIONS)
         if render_mode not in (None, "rgb_array"):
             raise unknown_name("render_mode", render_mode, ["None", "rgb_array"])
         self.render_mode = render_mode
@@ -104,7 +106,13 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
         self.cfg = resolve_env_cfg(
             cfg, physics=physics, renderer=renderer, presets=presets, num_envs=num_envs, device=device, seed=seed
         )
+        if max_episode_steps not in (None, -1):  # to Gymnasium, -1 means "add no limit"
+            require_count(max_episode_steps=max_episode_steps)
+            validate(self.cfg.sim)
+            require_count(decimation=self.cfg.decimation)
+            self.cfg.episode_length_s = max_episode_steps * self.cfg.sim.dt * self.cfg.decimation
         validate(self.cfg)
+        check_arguments(self, registration, _OPTIONS, self.cfg.scene.num_envs)
         self.__copies, self.__has_reset = copy, False
         before = dict(vars(self))
         try:
@@ -119,7 +127,7 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
         raise no_room(asked or default_num_envs(device), device, self.__bytes_of)
 
     def __open(self) -> None:
-        with contextlib.ExitStack() as stack:
+        with turn, contextlib.ExitStack() as stack:
             stack.enter_context(launch_simulation(self.cfg))
             self.sim = stack.enter_context(SimulationContext(self.cfg.sim))
             self.__build()
@@ -167,6 +175,7 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
         if cfg.compute_final_obs:
             self.extras["final_obs"] = self.__stepper.final_observations
         self.__seed(secrets.randbits(32) if cfg.seed is None else cfg.seed, self.sim.select_envs())
+        self.__stepper.edits.accept()
         self.sim.render_context.subject = EnvSubject(self, self.episodes)
         self.__snapshots: Snapshots | None = None
         self.__recorder = (
@@ -216,7 +225,11 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
 
     def __seed(self, seed: int, envs: ProxyArray) -> None:
         self._np_random, self._np_random_seed = np.random.default_rng(seed), int(seed)
+        streams = [wp.to_torch(each) for each in (self.sim.rng.key, self.sim.rng.draws)]
+        before = [each.clone() for each in streams]
         self.sim.seed(seed)
+        for stream, kept in zip(streams, before, strict=True):  # the other envs go on as they would have
+            torch.where(envs.torch, stream, kept, out=stream)
         if self.__hooks.python_names():
             torch.manual_seed(seed)
         self.__hooks.start_up(envs)
@@ -277,7 +290,13 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         """Begin new episodes: in all envs, or in those of `options={"reset_mask": bools}`."""
-        require_seed(seed)
+        require_device(self.device)
+        check_wrappers(self)
+        with turn:
+            self.__reset(one_seed(seed, self.num_envs), options)
+        return self._handed_out(self.__stepper.observations()), {}
+
+    def __reset(self, seed: int | None, options: dict[str, Any] | None) -> None:
         for name in options or {}:
             if name != "reset_mask":
                 raise unknown_name("reset option", name, ["reset_mask"])
@@ -298,7 +317,6 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
                 torch.manual_seed(seed)
         self.__stepper.reset(mask)
         self.__has_reset = True
-        return self._handed_out(self.__stepper.observations()), {}
 
     def _handed_out(self, views: Any) -> Any:
         return cloned(views) if self.__copies else views
@@ -335,6 +353,8 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
         }
         if self.cfg.compute_final_obs:
             info["final_obs"], info["_final_obs"] = stepper.buffers.final.views(), done
+        elif "final_obs" in info:  # it has been turned off since the env was made
+            del info["final_obs"]
         result = (
             stepper.observations(),
             ends.reward,
@@ -345,6 +365,7 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
         return self._handed_out(result)
 
     def __require_running(self, method: str) -> None:
+        require_device(self.device)
         if not (self.__has_reset and self.sim.is_playing()):
             is_closed = self.closed or self.sim.is_closed()
             state = "closed" if is_closed else "paused or stopped" if self.__has_reset else "new"
@@ -366,7 +387,8 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
         if not self.__has_reset:
             self.reset()
         self.__require_running("set_state")
-        self.__snapshots.restore(state, env_ids)  # type: ignore[union-attr]
+        with turn:
+            self.__snapshots.restore(state, env_ids)  # type: ignore[union-attr]
         if self.__recorder:
             self.__recorder.forget()
         return self._handed_out(self.__stepper.observations())
@@ -375,17 +397,20 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
         """A picture of the env that `cfg.viewer` names, in a tuple as from any vector env."""
         if self.__photographer is None:
             raise ConfigError('render() needs an env that was made with render_mode="rgb_array".')
+        check_filming(self, self.num_envs)
         robots, name = self.scene.articulations | self.scene.rigid_objects, self.cfg.viewer.asset_name
         if name is not None and name not in robots:
             raise unknown_name("viewer.asset_name", name, robots)
         root = 0 if name is None else self.sim.model.body_paths().index(robots[name].model.bodies[0].path)
-        return (self.__photographer.take(root),)
+        with turn:
+            return (self.__photographer.take(root),)
 
     def close_extras(self, **_: Any) -> None:
         if self.__photographer:
             self.__photographer.close()
         self.sim.close()  # raises for as long as a resource fails to close
         self.__teardown.close()
+        self.__stepper.edits.check()
 
     def __enter__(self) -> Self:
         return self

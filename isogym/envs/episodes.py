@@ -221,3 +221,7 @@ class EpisodeLog(Mapping[str, float]):
 
     def __repr__(self) -> str:
         return repr(self._values())
+
+    def __reduce__(self) -> tuple[type[dict[str, float]], tuple[dict[str, float]]]:
+        """A pickle or a copy is a plain dict of the values, which counts as reading them."""
+        return dict, (self._values(),)

@@ -1,5 +1,6 @@
 """What an env does unless a task overrides a hook: its `WarpTask`, events and noise, and the episode bookkeeping."""
 
+import copy
 import functools
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -40,7 +41,11 @@ class WarpHooks:
         self.env, self.task, self._run = env, task, env.sim.dispatcher.run
         self.context = TermContext(env, task.reward_terms(), action_size)
         self.episodes, self._resets_first = self.context.episodes, env.cfg.step_order == "reset_first"
+        self.first_cfg = copy.copy(env.cfg)
+        """For the fields that shape the step. It is recorded again at times, and must not take up a late edit then."""
         observed = task.observation_functions().items()
+        given = [*vars(task).values(), *task.observation_functions().values()]
+        self.context.warp_functions += [each for each in given if isinstance(each, wp.Function)]
         self._stacks = {
             group: ImageStack(each, env.scene) for group, each in observed if isinstance(each, StackedImages)
         }
@@ -139,7 +144,7 @@ class WarpHooks:
         def keeping(function: Any) -> Callable[[], None]:
             return functools.partial(self.issue_bookkeeping, function)
 
-        once = self.env.cfg.updates_once_a_step
+        once = self.first_cfg.updates_once_a_step
         apply = one("apply actions", self.issue_apply_action, "state", "targets", self.task.apply_action)
         return {
             "actions": one("actions", self.issue_pre_physics_step, "actions", "targets", self.task.pre_physics_step),
@@ -213,7 +218,7 @@ class WarpHooks:
     def issue_dones(self) -> None:
         record = self.episodes
         self._issue(self.task.terminated or episodes.never, record.terminated)
-        if self.env.cfg.has_time_limit:
+        if self.first_cfg.has_time_limit:
             self._run(episodes.timed_out, record.state, self.env.max_episode_length, outputs=[record.truncated])
         else:
             self._run(episodes.never, outputs=[record.truncated])

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from isogym.configs.checks import require_positive
 from isogym.envs.direct import DirectRLEnv
+from isogym.envs.gymnasium_use import one_seed
 from isogym.envs.marl import DirectMARLEnv
 from isogym.errors import ConfigError, unknown_name
 
@@ -69,6 +70,7 @@ class NumpyVectorEnv(VectorEnv):
         return _copy(groups[self._group] if self._group else groups)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        seed = one_seed(seed, self.num_envs)
         groups, _ = self.env.reset(seed=seed, options=options)
         super().reset(seed=seed)
         self._ended[(options or {}).get("reset_mask", slice(None))] = False

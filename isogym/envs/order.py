@@ -30,7 +30,7 @@ def step_stages(env: Env, hooks: WarpHooks, task: HookStages, buffers: Observati
         *hooks.stages_of("advance"),
     ]
     moving_on = [*hooks.stages_of("commands"), *hooks.stages_of("intervals")]
-    if env.cfg.step_order == "reset_first":
+    if hooks.first_cfg.step_order == "reset_first":
         before, after = [], [*hooks.stages_of("torch commands"), *moving_on]
         last = hooks.stages_of("remember")
     else:
@@ -69,9 +69,9 @@ def _physics(env: Env, hooks: WarpHooks, task: HookStages, guard: DivergenceGuar
     reads_between = has_callbacks or "_apply_action" in task.overridden or hooks.provides("apply_action")
     apply, stages = task.apply(), list[Stage]()
     again = apply if reads_between else hooks.stages_of("apply again")
-    if env.cfg.updates_once_a_step:
+    if hooks.first_cfg.updates_once_a_step:
         again, reads_between = [], has_callbacks
-    for left in reversed(range(env.cfg.decimation)):
+    for left in reversed(range(hooks.first_cfg.decimation)):
         stages += (again if stages else apply + hooks.stages_of("begin physics")) + step
         if not left:
             stages += hooks.stages_of("end physics")

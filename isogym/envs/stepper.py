@@ -9,6 +9,7 @@ import torch
 import warp as wp
 
 from isogym.envs.buffers import ObservationBuffers
+from isogym.envs.edits import EditWatch
 from isogym.envs.hooks import WarpHooks
 from isogym.envs.order import reset_stages, step_stages
 from isogym.envs.preserve import other_rows_preserved
@@ -36,6 +37,7 @@ class Stepper:
         self.torch_hooks: list[str] = []
         self.steps_in_a_graph: int | None = None
         """Set by a trainer that records steps, and asks `capture_obstacle` before each replay."""
+        self.edits = EditWatch(lambda: env.cfg, lambda: hooks.context.cfg_readers(self.has_python_hooks()))
         self._resetting = env.sim.zeros(dtype=wp.bool)
         self._is_compiled = env.device == "cpu"  # where few cores would gain little by it
         self.allocate(spaces)
@@ -44,8 +46,8 @@ class Stepper:
         """Make room for these observation groups."""
         self.buffers = ObservationBuffers(self._env.sim, spaces)
         self.final_observations = self.buffers.final.views()
-        self._planned_for: tuple[list[str], bool] | None = None
-        self._has_callbacks = False
+        self._planned_for: tuple[list[str], bool, bool] | None = None
+        self._has_callbacks, self._has_final = False, self._env.cfg.compute_final_obs
 
     @property
     def stages(self) -> list[Stage]:
@@ -54,9 +56,10 @@ class Stepper:
         return list(self._stages)
 
     def _plan(self) -> None:
-        """List the stages, unless the hooks and callbacks are as they were."""
+        """List the stages, unless the hooks, the callbacks and `compute_final_obs` are as they were."""
         env, self._has_callbacks = self._env, bool(self._env.sim.physics_manager.step_callbacks())
-        if self._planned_for == (self.torch_hooks, self._has_callbacks):
+        self._has_final = env.cfg.compute_final_obs
+        if self._planned_for == (self.torch_hooks, self._has_callbacks, self._has_final):
             return
         if self._planned_for is None or self._planned_for[0] != self.torch_hooks:
             self.task = self._hook_stages(env, self._hooks, self.buffers, self.torch_hooks)
@@ -67,7 +70,7 @@ class Stepper:
             raise ConfigError(f"_make_stages must return a list of Stage, got {stages!r}.")
         if hasattr(self, "_stages"):
             self._dispatcher.invalidate()
-        self._stages, self._planned_for = stages, (list(self.torch_hooks), self._has_callbacks)
+        self._stages, self._planned_for = stages, (list(self.torch_hooks), self._has_callbacks, self._has_final)
 
     def observations(self) -> dict[str, Any]:
         """The last ones, as views."""
@@ -92,7 +95,9 @@ class Stepper:
         for block in self._dispatcher.blocks(self._step, self.buffers.slot):
             if not block.is_usual_at(counts):
                 return f"{block.name} runs in Python at some step counts"
-        if env.cfg.divergence_dir is not None:
+        if any(getattr(each, "wants_every_step", False) for each in env.sim.backends("visualizer")):
+            return "a visualizer is recording each step"
+        if self._hooks.first_cfg.divergence_dir is not None:
             return "divergence_dir takes a snapshot at each step"
         if not self._dispatcher.is_capturable:
             return f"no graph can hold a step of {env.cfg.sim.physics.name}"
@@ -105,6 +110,7 @@ class Stepper:
         """What `step` does on the host. Call it before each replay of such a graph, which is stale if this changes."""
         self._clock.is_exact = False
         self._hooks.sync(is_replay=True)
+        self.edits.check_at_times()
         self._env.sim.physics_manager.raise_faults()
         self._dispatcher.checks.raise_faults()
         self._hooks.divergence_causes.warn_once()
@@ -115,7 +121,8 @@ class Stepper:
         buffers, manager = self.buffers, self._env.sim.physics_manager
         buffers.slot ^= 1
         self._hooks.sync()
-        if self._has_callbacks or manager.step_callbacks():
+        self.edits.check_at_times()
+        if self._has_callbacks or manager.step_callbacks() or self._has_final != self._env.cfg.compute_final_obs:
             self._plan()
         self._clock.steps += 1
         try:
@@ -153,6 +160,7 @@ class Stepper:
         self._resetting.torch.copy_(mask)
         self.buffers.turn()
         self._hooks.sync()
+        self.edits.check()
         if not self._is_compiled:
             self._compile()
         with self._dispatcher.torch_eagerly(), self._hooks.episodes.tallies.paused():

@@ -116,6 +116,7 @@ class _InTorch:
     def __init__(self, context: TermContext, path: str, term: TorchActionTerm, columns: slice) -> None:
         self._context, self._term, self._columns = context, term, columns
         context.torch_parts[path] = term
+        context.python_readers.append(lambda: term.cfg)
         self.process = context.block(path, self._process, is_early=True)
         self.apply = context.block(f"{path}.apply", lambda: term.apply_actions(), is_early=True)
         reset = context.binder.reset_of(term)

@@ -4,11 +4,14 @@ import copy
 import dataclasses
 import math
 import numbers
+import pickle
 from collections.abc import Sequence
 from typing import Any, ClassVar, Literal, Self
 
+import warp as wp
+
 from isogym.configs import MISSING, clone, configclass
-from isogym.configs.base import children, is_cfg
+from isogym.configs.base import children, is_cfg, resolve_type, to_dict
 from isogym.configs.checks import require_range, require_vector
 from isogym.envs.fields import by_keyword
 from isogym.envs.managers.noise import GaussianNoiseCfg as GaussianNoiseCfg
@@ -68,6 +71,22 @@ class SceneEntityCfg:
         return result
 
 
+class _ByName:
+    """Stands for a Warp function in a pickle, and comes back as that function, as a Python one would."""
+
+    def __init__(self, function: wp.Function) -> None:
+        self._name = to_dict(function)
+        if "<" in self._name:
+            raise pickle.PicklingError(f"Cannot pickle {self._name}. Define it at the top level of a module.")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return resolve_type, (self._name,)
+
+
+def _picklable(values: dict[str, Any]) -> dict[str, Any]:
+    return {name: _ByName(each) if isinstance(each, wp.Function) else each for name, each in values.items()}
+
+
 @configclass
 class TermCfg:
     func: Any = MISSING
@@ -79,6 +98,15 @@ class TermCfg:
         result = copy.copy(self)
         vars(result).update(clone(vars(self)))
         return result
+
+    def __copy__(self) -> Self:
+        result = object.__new__(type(self))
+        vars(result).update(vars(self))
+        return result
+
+    def __getstate__(self) -> dict[str, Any]:
+        """For pickle alone, since both kinds of copy are defined above."""
+        return _picklable(vars(self)) | {"params": _picklable(self.params)}
 
 
 class ManagerTermBase:

@@ -1,5 +1,6 @@
 """What an env's managers and terms share."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any, TypeVar
@@ -7,21 +8,22 @@ from typing import Any, TypeVar
 import torch
 import warp as wp
 
-from isogym.configs.base import children
+from isogym.configs.base import children, is_cfg
 from isogym.envs.clock import StepClock
+from isogym.envs.edits import Fixed, Reader
 from isogym.envs.episodes import Episodes
 from isogym.envs.managers.binder import TermBinder
 from isogym.envs.managers.code import TermCode
-from isogym.envs.managers.fixed import Fixed
 from isogym.envs.managers.live import LiveValues
 from isogym.envs.preserve import preserved
 from isogym.envs.protocol import Env
-from isogym.envs.settings import DeviceSettings
+from isogym.envs.settings import DeviceSettings, own_numbers
 from isogym.envs.snapshots.attributes import is_users_object
 from isogym.envs.stages import Stage
 from isogym.errors import ConfigError, unknown_name
 from isogym.sim import ProxyArray
 from isogym.sim.capture import TorchBlock, Trial
+from isogym.sim.dispatch.bounds import reached_from
 
 M = TypeVar("M")
 
@@ -41,7 +43,13 @@ class TermContext:
         self.settings: DeviceSettings | None = None
         self._live: LiveValues | None = None
         self._building: set[str] = set()
-        self._fixed: list[Fixed] = []
+        self._cfg = env.cfg
+        self.python_readers: list[Reader] = []
+        """Each gives a part of the cfg that a term in torch is handed, and so reads as it is now."""
+        self.warp_functions: list[wp.Function] = []
+        """The task's own, and those of its terms."""
+        self.before_step: list[Callable[[], None]] = []
+        """Called on the host."""
 
     @property
     def live(self) -> LiveValues:
@@ -86,15 +94,33 @@ class TermContext:
         """Upload the numbers that have changed."""
         if self.settings:
             self.settings.sync()
-        for each in self._fixed:
-            each.check()
+        for call in self.before_step:
+            call()
         if self._live and (self.env.device == "cpu" or not torch.cuda.is_current_stream_capturing()):
             self._live.sync()
 
     def keep_fixed(self, what: str, *readers: Any) -> None:
         """The arguments are those of `Fixed`."""
         if self.binder.refuses_late_edits:
-            self._fixed.append(Fixed(what, *readers))
+            self.before_step.append(Fixed(what, *readers).check)
+
+    def cfg_readers(self, has_python_hooks: bool) -> list[Reader]:
+        """Together they give every value in the cfg that a step follows.
+
+        Python code may read any field that the task adds to its cfg. Warp code reads the numbers that it names.
+        """
+        cfg, readers = self._cfg, [*self.python_readers, *([self._live.read] if self._live else [])]
+        if has_python_hooks or self.python_readers:
+            core = [kind for kind in type(cfg).__mro__ if kind.__module__.startswith("isogym.envs.")]
+            fields = {name for kind in core for name in kind.__dataclass_fields__}  # type: ignore[attr-defined]
+            own = [name for name in vars(cfg) if name not in fields]
+            readers.append(lambda: [_without_core_cfgs(getattr(cfg, name)) for name in own])
+        takers = [each for each in self.warp_functions if "cfg" in each.input_types]
+        named = set(
+            re.findall(r"\.(\w+)", " ".join(called.adj.source for each in takers for called in reached_from(each)))
+        )
+        numbers = own_numbers(cfg).keys() & named
+        return [*readers, lambda: [getattr(cfg, name) for name in numbers]]
 
     def add_metric(self, name: str) -> int:
         """A new column of `episodes.metrics`. Add it before the first step."""
@@ -115,7 +141,7 @@ class TermContext:
         """The value of a Warp function's parameter."""
         env = self.env
         if name == "cfg":
-            self.settings = self.settings or DeviceSettings(env.cfg, env.device)
+            self.settings = self.settings or DeviceSettings(self._cfg, env.device)
             return self.settings.shared
         if name == "actions" or (name == "previous_actions" and self.has_managers):
             return getattr(self, name)
@@ -133,6 +159,8 @@ class TermContext:
             return env.sim.ground
         if name == "mechanisms" and not hasattr(env, name) and name not in env.scene:
             return env.sim.mechanisms
+        if name == "markers" and not hasattr(env, name) and name not in env.scene:
+            return env.sim.render_context.markers.pen
         if name != "binder" and hasattr(env, name):
             return getattr(env, name)
         if name in env.scene:
@@ -141,6 +169,12 @@ class TermContext:
             return self.commands.get_term(name)
         attributes = [each for each in vars(env) if not each.startswith("_")]
         raise unknown_name("parameter of a Warp function", name, [*provided, *env.scene.keys(), *attributes])
+
+
+def _without_core_cfgs(value: object) -> object:
+    """A task's cfg may hold one of isogym's, such as a robot's, which is read only when the scene is built."""
+    module = type(value).__module__
+    return None if is_cfg(value) and module.startswith("isogym.") and not module.startswith("isogym.tasks.") else value
 
 
 class ObservingBlock:

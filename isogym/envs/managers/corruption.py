@@ -14,8 +14,9 @@ from isogym.sim import ProxyArray
 
 
 class _Filter:
-    def __init__(self, context: TermContext, path: str, model: Any) -> None:
+    def __init__(self, context: TermContext, path: str, cfg: object, model: Any) -> None:
         self.path, self.model = path, model
+        context.python_readers.append(lambda: cfg)
         context.torch_parts[path] = model
         reset = getattr(model, "reset", None)
         has_state = reset is not None and getattr(reset, "__func__", None) is not NoiseModel.reset
@@ -34,7 +35,7 @@ class Corruption(_Filter):
             model = resolve_type(cfg.class_type)(cfg, context.env.num_envs, context.env.device)
         elif not callable(model := resolve_type(getattr(cfg, "func", None))):
             raise ConfigError(f"{path} must be a NoiseCfg or a NoiseModelCfg, got {type(cfg).__name__}.")
-        super().__init__(context, path, model)
+        super().__init__(context, path, cfg, model)
 
     def __call__(self, data: Tensor) -> Tensor:
         return self.model(data) if self._is_model else self.model(data, self._cfg)
@@ -50,7 +51,8 @@ class Modifier(_Filter):
         if not callable(function := resolve_type(getattr(cfg, "func", None))):
             raise ConfigError(f"{path} must be a ModifierCfg with a function, got {cfg!r}.")
         self._cfg, self._is_class = cfg, isinstance(function, type)
-        super().__init__(context, path, function(cfg, shape, context.env.device) if self._is_class else function)
+        model = function(cfg, shape, context.env.device) if self._is_class else function
+        super().__init__(context, path, cfg, model)
 
     def __call__(self, data: Tensor) -> Tensor:
         return self.model(data) if self._is_class else self.model(data, **self._cfg.params)

@@ -140,7 +140,7 @@ class TermHooks(WarpHooks):
 
     def _renewal_stages(self, envs: ProxyArray) -> list[Stage]:
         stages = []
-        if self.env.cfg.reset_to_default:
+        if self.first_cfg.reset_to_default:
             stages.append(Stage("default state", lambda: self._issue_default_state(envs), ("done",), ("state",)))
         stages += [*self.events.stages("reset", envs), self._refresh_stage(envs)]
         outcomes = [self.rewards, self.curriculum]

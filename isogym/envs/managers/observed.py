@@ -87,6 +87,8 @@ class Observed:
         is_image = isinstance(self.term, TorchTerm) and self.size > WIDE  # its threads cannot share one stream
         self._noise = _warp_noise(noise) if noise and not is_image else None
         self._corruption = Corruption(context, f"{path}.noise", noise) if noise and not self._noise else None
+        if self._corruption:
+            context.python_readers.append(lambda: self._group.enable_corruption)
         self._filters = [*self._modifiers, *filter(None, [self._corruption])]
         self.source: WarpTerm | TorchResult = self.term
         self.block: ObservingBlock | None = None
@@ -110,8 +112,12 @@ class Observed:
         cfg, group, live, self._places = self.cfg, self._group, self._context.live, dict[str, int]()
         if self._noise:
             read = self._noise[1]
-            bounds = lambda: read(cfg.noise) if group.enable_corruption and cfg.noise else 0.0  # noqa: E731
-            self._places["noise"] = live.add(f"{path}.noise", 2, bounds)
+            self._places["noise"] = live.add(
+                f"{path}.noise",
+                2,
+                lambda: (group.enable_corruption, cfg.noise and read(cfg.noise)),
+                lambda given: given[1] if all(given) else 0.0,
+            )
             if cfg.noise.operation != "add":
                 self._places["is_noisy"] = live.add(
                     f"{path}.noise", 1, lambda: bool(group.enable_corruption and cfg.noise)

@@ -1,6 +1,7 @@
 """One term, bound to an env: a Warp function with its arguments, or Python with a buffer for its result."""
 
 import contextlib
+import copy
 import inspect
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -95,6 +96,7 @@ class WarpTerm:
         self._offered_by, self._offered_for = offered_by, cfg.params
         self.takes_command = False
         hooks.sim.dispatcher.checks.name(function, path)
+        hooks.warp_functions.append(function)
         declared = dict(list(function.input_types.items())[1:])
         self._element = next((name for name in list(declared)[:1] if name in ELEMENTS), None)
         declared.pop(self._element, None)
@@ -282,6 +284,9 @@ class TorchTerm(TorchResult):
         self.resolve_entities()
         self.function = self._binder.instantiate(function, cfg) if isinstance(function, type) else function
         self._read_signature()
+        hooks.python_readers.append(lambda: cfg.params)
+        if self._selections():
+            hooks.before_step.append(self._follow_selections)
         self.is_schedule, self.is_called = getattr(self.function, "is_schedule", False), True
         if not self.is_schedule:
             hooks.torch_parts[path] = self.function
@@ -303,6 +308,18 @@ class TorchTerm(TorchResult):
     def resolve_entities(self) -> None:
         """Give every entity in the cfg's `params` its ids."""
         self._params = self._resolved(self.cfg.params)
+        self._selected = copy.deepcopy(self._selections())
+
+    def _selections(self) -> list[dict[str, Any]]:
+        return [vars(each) for each in self.cfg.params.values() if isinstance(each, SceneEntityCfg)]
+
+    def _follow_selections(self) -> None:
+        """An entity in `params` may have been replaced, or given other names."""
+        with contextlib.suppress(ValueError, RuntimeError):  # ids that were given as an array
+            if self._selections() == self._selected:
+                return
+        with naming(self.path):
+            self.resolve_entities()
 
     def _resolved(self, value: Any) -> Any:
         if self._binder.is_entity(value):

@@ -81,6 +81,7 @@ class TorchCommandStages:
         self._dt, self._due = context.env.step_dt, context.sim.zeros(dtype=wp.bool)
         self._shared: ProxyArray | None = None
         context.torch_parts[self.path] = term
+        context.python_readers.append(lambda: term.cfg)
         parts: dict[str, Any] = {
             "metrics": lambda: term._update_metrics(),
             "timer": self._count_down,

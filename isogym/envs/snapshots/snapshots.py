@@ -1,7 +1,9 @@
 """Between an env's live arrays and an `EnvState`."""
 
+import glob
 import numbers
 from collections.abc import Iterable
+from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
@@ -23,7 +25,8 @@ _TASK = "task/"
 _OPTIONAL = ("solver/", "statistics/", "next_actions")
 """These are left out where they do not fit, as on another backend."""
 _REVISION = 1
-"""Raise it when a scene starts to save more. What a state of an earlier one lacks then starts cold."""
+"""Raise it when a released scene starts to save more. The part that does so lists those arrays in its `saved_since`,
+a dict from patterns of its own names to this number. An older state may lack them, and they then start cold."""
 
 
 def _indexable(tensor: Tensor) -> Tensor:
@@ -116,15 +119,27 @@ class Snapshots:
             self._restore_shared(state)
         env.scene.restored(env.sim.select_envs(ids))
 
+    def _added_since(self, revision: int) -> list[str]:
+        """Patterns for the names of the arrays that the scene's parts have come to save since then."""
+        sim, scene = self._env.sim, self._env.scene
+        parts = {f"assets/{name_in_env(each.prim_path)}": each for each in (*sim.articulations, *sim.deformables)}
+        parts |= under("scene", scene.attachments() | scene.terrains) | {"mechanisms": sim.mechanisms}
+        return [
+            f"{glob.escape(prefix)}/{pattern}"
+            for prefix, part in parts.items()
+            for pattern, since in getattr(part, "saved_since", {}).items()
+            if since > revision
+        ]
+
     def _check(self, state: EnvState, places: dict[str, Place]) -> None:
         """Before anything is written."""
         own, task = self._own_arrays(), self._task_arrays(places)
-        is_older = state.values.get("revision", 0) < _REVISION
+        added = self._added_since(state.values.get("revision", 0))
         for name in sorted(own.keys() | state.arrays.keys()):
             saved, target = state.arrays.get(name), own.get(name, task.get(name))
             is_late_attribute = name.startswith(_TASK) and (name.count("/") == 1 or "/metrics/" in name)
             is_made_on_demand = "/external_wrench_" in name or name.endswith("/root_acc") or is_late_attribute
-            is_newer = is_older and saved is None and not name.startswith((_TASK, "observations/"))
+            is_newer = saved is None and any(fnmatchcase(name, pattern) for pattern in added)
             if name.startswith(_OPTIONAL) or is_newer or (is_made_on_demand and (saved is None or target is None)):
                 continue
             if not _fits(saved, target):

@@ -4,7 +4,6 @@ import contextlib
 import functools
 import itertools
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import torch
@@ -18,6 +17,7 @@ from isogym.sim.dispatch.cache import start_warp
 from isogym.sim.dispatch.checks import WarpChecks
 from isogym.sim.dispatch.compiler import core_count, load_kernels
 from isogym.sim.dispatch.fusion import Call, FusedKernel, fuse
+from isogym.sim.dispatch.process import Workers, require_device, turn
 from isogym.sim.dispatch.programs import CpuProgram, CudaProgram, EngineCall, Stage
 
 # Waking a thread costs about as much as this many envs of a large function, or of small ones.
@@ -40,7 +40,9 @@ class Dispatcher:
     """What fused torch code draws from."""
 
     def __init__(self, device: str, capture: bool, num_threads: int | None) -> None:
-        start_warp()
+        require_device(device)
+        with turn:
+            start_warp()
         self.device = device
         self.num_envs = 1
         self.revision = 0
@@ -57,7 +59,7 @@ class Dispatcher:
         self.checks = WarpChecks(device)
         self._capture = capture
         self._threads = num_threads or core_count()
-        self._pool = ThreadPoolExecutor(max(self._threads - 1, 1), "isogym")
+        self._pool = Workers(max(self._threads - 1, 1))
         self._programs: dict[Hashable, Program] = {}
         self._recording: list[Issued] | None = None
         self._closed = self._eagerly = False
@@ -87,32 +89,36 @@ class Dispatcher:
 
     def issue(self, call: Issued) -> None:
         """Add to the sequence that is being recorded or, if there is none, run now."""
-        if self._recording is not None:
-            self._recording.append(call)
-        elif self.listener is not None:
-            self.replay(self.issue, call)
-        else:
-            self._build([call], capture=False).run()
+        with turn:
+            if self._recording is not None:
+                self._recording.append(call)
+            elif self.listener is not None:
+                self.replay(self.issue, call)
+            else:
+                self._build([call], capture=False).run()
 
     def replay(self, issue: Callable[..., object], *arguments: Hashable) -> None:
         """Run what `issue(*arguments)` sends to `run`. `issue` itself is called once, so it must do nothing else."""
-        if self._recording is not None:
-            issue(*arguments)
-        elif self.listener is not None:
-            with self.listener.around_replay(issue, arguments) as should_run:
-                if should_run:
-                    self.run_once(issue, *arguments)
-        else:
-            self._program(issue, arguments).run()
+        with turn:
+            if self._recording is not None:
+                issue(*arguments)
+            elif self.listener is not None:
+                with self.listener.around_replay(issue, arguments) as should_run:
+                    if should_run:
+                        self.run_once(issue, *arguments)
+            else:
+                self._program(issue, arguments).run()
 
     def run_once(self, issue: Callable[..., object], *arguments: Hashable) -> None:
         """As `replay`, but nothing is kept for a next time."""
-        self._build(self.record(issue, *arguments), capture=False).run()
+        with turn:
+            self._build(self.record(issue, *arguments), capture=False).run()
 
     def _program(self, issue: Callable[..., object], arguments: tuple[Hashable, ...]) -> Program:
         key = (issue, arguments, self._eagerly)
         if (program := self._programs.get(key)) is None:
-            program = self._programs[key] = self._build(self.record(issue, *arguments), self._capture)
+            with turn:
+                program = self._programs[key] = self._build(self.record(issue, *arguments), self._capture)
         return program
 
     @contextlib.contextmanager
@@ -143,9 +149,9 @@ class Dispatcher:
 
     def compile_together(self, *sequences: Callable[[], object]) -> None:
         """Side by side, where `replay` would compile one sequence after another."""
-        load_kernels(
-            [kernel for each in sequences for kernel in _kernels(self._stages(self.record(each)))], self.device
-        )
+        with turn:
+            stages = [stage for each in sequences for stage in self._stages(self.record(each))]
+            load_kernels(_kernels(stages), self.device)
 
     def invalidate(self) -> None:
         """Drop the recorded programs, because what they would record has changed."""
@@ -155,7 +161,7 @@ class Dispatcher:
     def close(self) -> None:
         self._closed = True
         self.invalidate()
-        self._pool.shutdown()
+        self._pool.close()
 
     def record(self, issue: Callable[..., object], *arguments: Hashable) -> list[Issued]:
         """What `issue(*arguments)` sends, without running it."""

@@ -6,7 +6,6 @@ import gc
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +14,7 @@ import warp as wp
 
 from isogym.sim.dispatch.compiler import block_dim
 from isogym.sim.dispatch.fusion import FusedKernel
+from isogym.sim.dispatch.process import Workers
 
 
 @dataclass(frozen=True)
@@ -130,7 +130,7 @@ class CudaProgram:
 class CpuProgram:
     """Gives each thread a range of envs, which it takes through all the kernels. Warp releases the GIL meanwhile."""
 
-    def __init__(self, stages: Sequence[Stage], num_envs: int, threads: int, pool: Executor, capture: bool) -> None:
+    def __init__(self, stages: Sequence[Stage], num_envs: int, threads: int, pool: Workers, capture: bool) -> None:
         self._pool = pool
         self._parts: list[Callable[[], None]] = []
         gang = math.lcm(*(each.gang for each in stages if isinstance(each, FusedKernel)))

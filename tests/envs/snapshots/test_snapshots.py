@@ -171,13 +171,16 @@ def test_a_state_that_does_not_fit_changes_nothing():
         torch.testing.assert_close(ant.get_state().arrays, before.arrays, rtol=0, atol=0)
 
 
-def test_only_a_state_of_an_earlier_revision_may_lack_an_array():
+def test_a_state_may_lack_only_an_array_that_its_part_has_added_since(monkeypatch):
     with make(CARTPOLE) as env:
         env.reset()
         state = env.get_state()
         del state.arrays[next(name for name in state.arrays if name.endswith("/joint_acc"))]
-        with pytest.raises(ConfigError, match="joint_acc"):
-            env.set_state(state)
+        for revision, added in ((0, {"joint_vel": 1}), (1, {"joint_a*": 1})):
+            monkeypatch.setattr(env.scene["robot"], "saved_since", added)
+            state.values["revision"] = revision
+            with pytest.raises(ConfigError, match="joint_acc"):
+                env.set_state(state)
         del state.values["revision"]
         run(env, 2)
         env.set_state(state)
