@@ -46,6 +46,11 @@ def configclass(cls: type[T]) -> type[T]:
     return dataclasses.dataclass(cls)
 
 
+def by_keyword(default: Any) -> Any:
+    """A field that can only be given by name, so the others keep their positions. The default must not be mutable."""
+    return dataclasses.field(default_factory=lambda: default, kw_only=True)
+
+
 def set_field(cfg: Any, name: str, value: object) -> None:
     """The `__setattr__` of every `configclass`."""
     if name not in cfg.__dataclass_fields__:

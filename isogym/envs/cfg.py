@@ -9,10 +9,9 @@ import gymnasium as gym
 import numpy as np
 
 from isogym.configs import MISSING, PresetCfg, apply_overrides, clone, configclass, replace, resolve_presets
-from isogym.configs.base import walk
+from isogym.configs.base import by_keyword, walk
 from isogym.configs.checks import require_count, require_positive
 from isogym.configs.presets import preset_names
-from isogym.envs.fields import by_keyword
 from isogym.errors import ConfigError, unknown_name
 from isogym.rendering import RendererCfg, ViewerCfg, renderer_cfg
 from isogym.scene import InteractiveSceneCfg
@@ -26,26 +25,37 @@ SpaceLike = int | tuple[int, ...] | list[int] | gym.spaces.Box
 
 @configclass
 class BaseEnvCfg:
-    """What every kind of env has."""
+    """The settings that every kind of env has.
+
+    An env reads most of them once, when it is made. The numbers that a task or its terms add may change later, and any
+    other edit of `env.cfg` gives a `LateEditWarning`.
+    """
 
     live_fields: ClassVar[tuple[str, ...]] = ("is_finite_horizon", "compute_final_obs")
+    """Fields that a running env follows, besides those numbers. Any cfg class may declare its own."""
 
     sim: SimulationCfg = SimulationCfg()
+    """The physics step, the engine, the device and gravity."""
     scene: InteractiveSceneCfg = InteractiveSceneCfg()
+    """The number of envs, and the robots, objects, sensors and ground in each."""
     decimation: int = MISSING
     """Physics steps in one env step."""
     episode_length_s: float = MISSING
+    """The time limit of an episode, in simulated seconds."""
     seed: int | None = None
+    """Fixes every env's random draws. None takes a random seed."""
     viewer: ViewerCfg = ViewerCfg()
+    """The camera of `env.render()` and of videos."""
     is_finite_horizon: bool = False
     """Whether the time limit is part of the task, so that trainers do not bootstrap past it."""
     compute_final_obs: bool = True
-    """False saves a second pass over the torch observations on steps that end an episode."""
+    """Whether a step gives `info["final_obs"]`. False saves a second pass over observations that are in torch."""
     capture_hooks: bool = False
     """No longer needed: see `capture_torch`."""
     divergence_dir: str | None = None
     """Save the steps that led to each divergence here. Every step then takes a snapshot, and waits for the device."""
     divergence_steps: int = 16
+    """How many steps before a divergence its file holds."""
     step_order: Literal["reset_last", "reset_first"] = by_keyword("reset_last")
     """Whether commands and interval events step before the resets, or after them as in Isaac Lab."""
     updates_once_a_step: bool = by_keyword(False)
@@ -66,21 +76,26 @@ class BaseEnvCfg:
         """Change this cfg for evaluation. `isogym play` calls it before the overrides."""
 
     def max_episode_length(self) -> int:
+        """The time limit in env steps, rounded up."""
         return max(math.ceil(round(self.episode_length_s / (self.sim.dt * self.decimation), 6)), 1)
 
 
 @configclass
 class DirectRLEnvCfg(BaseEnvCfg):
+    """The cfg of a `DirectRLEnv`. Subclass it, and add the task's own numbers as fields."""
+
     action_space: SpaceLike = MISSING
+    """One env's action: a length, a shape or a `Box`."""
     observation_space: SpaceLike = MISSING
-    """The "policy" group."""
+    """One env's observation in the "policy" group: a length, a shape or a `Box`."""
     state_space: SpaceLike | None = None
     """The "critic" group. None or 0 means that there is none."""
     events: Any = by_keyword(None)
     """`EventTermCfg`s by name, as a dict or a configclass. Reset events run ahead of the task's own reset."""
     action_noise_model: Any = by_keyword(None)
+    """A `NoiseModelCfg` that acts on the actions, before the task sees them."""
     observation_noise_model: Any = by_keyword(None)
-    """Each is a `NoiseModelCfg`. The second acts on the "policy" group."""
+    """A `NoiseModelCfg` that acts on the "policy" group."""
 
 
 def require_seed(seed: object) -> None:

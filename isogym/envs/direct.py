@@ -5,7 +5,7 @@ import math
 import secrets
 from collections import ChainMap
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import gymnasium as gym
 import numpy as np
@@ -18,22 +18,22 @@ from torch import Tensor
 from isogym.configs import validate
 from isogym.configs.checks import require_count
 from isogym.envs.buffers import cloned
-from isogym.envs.cfg import BaseEnvCfg, as_box, resolve_env_cfg
+from isogym.envs.cfg import BaseEnvCfg, DirectRLEnvCfg, as_box, resolve_env_cfg
 from isogym.envs.curriculum import load_attributes, save_attributes
 from isogym.envs.episodes import Episodes
 from isogym.envs.gymnasium_use import check_arguments, check_filming, check_wrappers, one_seed
-from isogym.envs.hooks import WarpHooks
+from isogym.envs.hooks import HOOKS, HookStages, default_hook, is_default_hook
 from isogym.envs.layout import ActionLayout, ObservationLayout
 from isogym.envs.managers.binder import TermBinder
 from isogym.envs.managers.calls import TermCalls
 from isogym.envs.managers.events import EventManager, run_prestartup_events
+from isogym.envs.managers.warp_hooks import WarpHooks
 from isogym.envs.sizing import no_room
 from isogym.envs.snapshots.recorder import DivergenceRecorder
 from isogym.envs.snapshots.snapshots import Snapshots
 from isogym.envs.snapshots.state import EnvState
 from isogym.envs.stages import Stage
 from isogym.envs.stepper import Stepper
-from isogym.envs.torch_hooks import HOOKS, HookStages, default_hook, is_default_hook
 from isogym.envs.warp_task import WarpTask
 from isogym.envs.watching import EnvSubject
 from isogym.errors import ConfigError, LifecycleError, unknown_name
@@ -53,35 +53,55 @@ Observations = dict[str, Tensor]
 _OPTIONS = tuple("cfg render_mode physics renderer presets num_envs device seed copy max_episode_steps".split())
 
 
-def _episode_field(name: str, doc: str) -> Any:
+def _episode_field(name: str) -> Any:
     """Assignment copies, because rebinding the attribute would detach it from the kernels."""
 
     def read(env: "DirectRLEnv") -> Tensor:
         return getattr(env.episodes, name).torch
 
-    return property(read, lambda env, value: store(read(env), value, name), doc=doc)
+    return property(read, lambda env, value: store(read(env), value, name))
 
 
 # `gym.make` accepts only a `gym.Env`, so this is both.
 class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
-    """A batch of envs that resets each one in the step that ends its episode.
+    """A batch of `N` envs, as a Gymnasium vector env that resets each one in the step that ends its episode.
 
-    A task gives a `warp_task`, or overrides the hooks in torch, or mixes the two. Results are views that a later step
-    overwrites (observations, the second step after; all else, the next) unless `copy=True`.
+    To write a task, give a `warp_task`, or override hooks such as `_get_rewards` in torch, or mix the two.
+
+    Args:
+        cfg: The task's settings. The env keeps a copy, as `env.cfg`.
+        render_mode: "rgb_array" lets `render` return pictures.
+        physics: A backend's name, or its cfg. By default, the task's.
+        renderer: A renderer's name, or its cfg, for every camera.
+        presets: Names of alternatives that the cfg declares.
+        num_envs: `N`. By default, the cfg's, or else 4,096 on CUDA and 1,024 on the CPU.
+        device: "cpu", "cuda" or "cuda:N". By default, CUDA where there is one.
+        seed: Fixes every env's random draws. By default, the cfg's, or else a random one.
+        copy: Whether `reset` and `step` return copies, in place of views that later steps overwrite.
+        max_episode_steps: The time limit in env steps, in place of the cfg's `episode_length_s`.
+        **registration: What Gymnasium passes on from the task's registration.
     """
 
     metadata = {"autoreset_mode": AutoresetMode.SAME_STEP, "render_modes": ["rgb_array"]}
-    cfg: Any
+    """Gymnasium's description of the env. A live env adds `render_fps`."""
+    cfg: BaseEnvCfg
+    """The env's own copy of its settings, with presets and arguments applied. A subclass narrows this annotation."""
     warp_task = WarpTask()
+    """The task's per-env Warp functions."""
     curriculum_attributes: ClassVar[tuple[str, ...]] = ()
     """The names of the task's own arrays and numbers that a checkpoint keeps, and `--resume` restores."""
     _hook_stages: ClassVar[type[HookStages]] = HookStages
 
-    episode_length_buf = _episode_field("length", "Steps taken in each env's episode.")
-    reset_terminated = _episode_field("terminated", "The envs that the task ended in this step.")
-    reset_time_outs = _episode_field("truncated", "The envs that ran out of time in this step.")
-    reset_buf = _episode_field("done", "The envs that reset in this step.")
-    reward_buf = _episode_field("reward", "This step's rewards.")
+    episode_length_buf = _episode_field("length")
+    """`[N]` int32: the steps taken in each env's episode. Assigning to it copies the values in."""
+    reset_terminated = _episode_field("terminated")
+    """`[N]` bool: the envs whose episodes the task ended in this step."""
+    reset_time_outs = _episode_field("truncated")
+    """`[N]` bool: the envs that ran out of time in this step."""
+    reset_buf = _episode_field("done")
+    """`[N]` bool: the envs that reset in this step."""
+    reward_buf = _episode_field("reward")
+    """`[N]`: this step's rewards."""
 
     def __init__(
         self,
@@ -184,7 +204,7 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
 
     def _make_spaces(self) -> tuple[gym.spaces.Box, dict[str, Any]]:
         """One env's actions, and its observation groups."""
-        cfg = self.cfg
+        cfg = cast(DirectRLEnvCfg, self.cfg)
         groups = {"policy": as_box(cfg.observation_space, "observation_space")}
         if cfg.state_space:
             groups["critic"] = as_box(cfg.state_space, "state_space")
@@ -241,7 +261,7 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
 
     @property
     def event_manager(self) -> EventManager:
-        """Of `cfg.events`."""
+        """The terms of `cfg.events`. `event_manager.apply(mode, env_ids)` runs some of them now."""
         return self._hooks.events
 
     @property
@@ -255,7 +275,7 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
 
     @property
     def stepper(self) -> Stepper:
-        """It has the step's `stages`, and `capture_obstacle` and `sync` for a trainer that records steps itself."""
+        """Runs the step. It lists the `stages`, and has `capture_obstacle` and `sync` for a trainer's graphs."""
         return self.__stepper
 
     def call_term(self, function: Any, /, env_ids: Ids = None, **params: Any) -> Any:
@@ -277,7 +297,7 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
         return save_attributes(self, ("common_step_counter", *self.curriculum_attributes))
 
     def load_curriculum_state(self, state: Mapping[str, Any]) -> None:
-        """Arrays from another number of envs are cut short or repeated."""
+        """Take up a `curriculum_state()`. Arrays from another number of envs are cut short or repeated."""
         load_attributes(self, ("common_step_counter", *self.curriculum_attributes), state)
 
     def observation_layout(self, group: str) -> list[ObservationLayout]:
@@ -289,7 +309,15 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
         return [ActionLayout("action", math.prod(self.action_shape[1:]))]
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        """Begin new episodes: in all envs, or in those of `options={"reset_mask": bools}`."""
+        """Begin new episodes. Call it once before the first `step`, which from then on resets envs by itself.
+
+        Args:
+            seed: Restarts the random streams of the envs that are reset, and runs their start-up events again.
+            options: `{"reset_mask": bools}` resets only the envs where the `[N]` mask is true.
+
+        Returns:
+            The observations of all envs, as `step` gives them, and an empty `info`.
+        """
         require_device(self.device)
         check_wrappers(self)
         with turn:
@@ -327,7 +355,19 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
                 raise ConfigError(f"{type(self).__name__} needs _get_{part}, or a warp_task with `{part}`.")
 
     def step(self, actions: ArrayLike) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-        """`actions` may be a torch, NumPy or Warp array of any float type, and is only read."""
+        """Advance every env by `step_dt` seconds, and reset those whose episodes end. It never waits for the GPU.
+
+        Args:
+            actions: `[N, A]`, as a torch, NumPy or Warp array of any float type. It is only read.
+
+        Returns:
+            `observations, reward, terminated, truncated, info`, as tensors on the env's device. The observations are
+            a dict of `[N, ...]` by group, and the next three are `[N]`. An env whose episode has just ended gives that
+            episode's reward and flags, with the next one's first observation. The last is in `info["final_obs"]`.
+
+            Unless the env was made with `copy=True`, these are views. The second step after this one overwrites the
+            observations, and the next step all the rest.
+        """
         self.__require_running("step")
         stepper, episodes = self.__stepper, self.__hooks.episodes
         store(stepper.actions, actions, "actions")
@@ -372,14 +412,15 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
             raise LifecycleError(f"This env is {state}." + ("" if is_closed else f" Call reset() before {method}()."))
 
     def get_state(self, env_ids: Ids = None) -> EnvState:
-        """A copy of all that the next steps depend on, for every env or for some."""
+        """A copy of all that the next steps depend on, with a row for every env, or for each of `env_ids`."""
         self.__require_running("get_state")
         state = self.__snapshots.take()  # type: ignore[union-attr]
         return state if env_ids is None else state[env_ids]
 
     def set_state(self, state: EnvState, env_ids: Ids = None) -> Any:
-        """Returns the observations. The state has one env for each that is set, one for them all, or the whole batch.
+        """Put all envs, or those of `env_ids`, into a state from `get_state`. Returns the observations of all envs.
 
+        The state may have one row for each env that is set, one row for them all, or a row for every env of the batch.
         What the envs share, such as the step counter, is set only without `env_ids`.
         """
         if not isinstance(state, EnvState):
@@ -394,7 +435,7 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
         return self._handed_out(self.__stepper.observations())
 
     def render(self) -> Any:
-        """A picture of the env that `cfg.viewer` names, in a tuple as from any vector env."""
+        """A picture of the env that `cfg.viewer` names: a tuple of one `[height, width, 3]` uint8 NumPy array."""
         if self.__photographer is None:
             raise ConfigError('render() needs an env that was made with render_mode="rgb_array".')
         check_filming(self, self.num_envs)
@@ -406,6 +447,7 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
             return (self.__photographer.take(root),)
 
     def close_extras(self, **_: Any) -> None:
+        """Release the engine, the renderers and the visualizers. Gymnasium's `close` calls this."""
         if self.__photographer:
             self.__photographer.close()
         self.sim.close()  # raises for as long as a resource fails to close
@@ -431,22 +473,24 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
 
     @default_hook
     def _pre_physics_step(self, actions: Tensor) -> None:
+        """Take this step's actions, `[N, A]`. It runs once, before the physics."""
         store(self.__stepper.actions, actions, "actions")
         self.__stepper.run("actions")
 
     @default_hook
     def _apply_action(self) -> None:
-        """Runs before each physics step."""
+        """Write the joints' targets. It runs before each of the `decimation` physics steps."""
         self.__stepper.run("apply")
 
     @default_hook
     def _get_dones(self) -> tuple[Tensor, Tensor]:
-        """Terminated, and timed out."""
+        """Two `[N]` bool tensors: the envs that the task ends, and those that have run out of time."""
         self.__stepper.run("dones")
         return self.reset_terminated, self.reset_time_outs
 
     @default_hook
     def _get_rewards(self) -> Tensor:
+        """`[N]`: this step's rewards. `reset_terminated` is already up to date."""
         self.__stepper.run("rewards")
         return self.reward_buf
 

@@ -1,288 +1,160 @@
-"""What an env does unless a task overrides a hook: its `WarpTask`, events and noise, and the episode bookkeeping."""
+"""The stages of a task's hooks: a block for each one that it overrides in torch, and else the default's."""
 
-import copy
-import functools
-import math
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
-import warp as wp
+import torch
 
-from isogym.envs import episodes
-from isogym.envs.accelerations import StepAccelerations
-from isogym.envs.buffers import Groups, unbounded
-from isogym.envs.divergence_causes import DivergenceCauses
-from isogym.envs.images import ImageStack, StackedImages
-from isogym.envs.managers.context import TermContext
-from isogym.envs.managers.corruption import Corruption
-from isogym.envs.managers.events import EventManager
-from isogym.envs.protocol import Env
-from isogym.envs.snapshots.attributes import is_users_object
-from isogym.envs.stages import Stage, issue_each
-from isogym.envs.warp_task import WarpTask, bind_arguments, result_type, rows_as
-from isogym.errors import ConfigError, unknown_name
+from isogym.envs.buffers import Groups, ObservationBuffers
+from isogym.envs.managers.context import ObservingBlock
+from isogym.envs.managers.warp_hooks import WarpHooks
+from isogym.envs.stages import Stage
+from isogym.errors import unknown_name
 from isogym.sim import ProxyArray
-from isogym.sim.arrays import Saved, saved_fields, under
+from isogym.sim.arrays import store
+from isogym.sim.capture import TorchBlock
 
-Targets = Callable[[], Sequence[Mapping[str, ProxyArray]]]
-"""Gives the sets of arrays that observations go to. It is asked when a stage is recorded."""
+HOOKS = (
+    "_pre_physics_step",
+    "_apply_action",
+    "_get_dones",
+    "_get_rewards",
+    "_get_success",
+    "_reset_idx",
+    "_reset_mask",
+    "_get_observations",
+)
+F = TypeVar("F", bound=Callable[..., Any])
+_DEFAULTS: set[Callable[..., Any]] = set()
 
 
-@wp.func(inline=True)
-def _flag(env: int, flags: wp.array[wp.bool]) -> bool:
-    return flags[env]
+def default_hook(method: F) -> F:
+    """Marks a hook that only runs the env's own stages, so that a step issues those in its place."""
+    _DEFAULTS.add(method)
+    return method
 
 
-class WarpHooks:
-    """Each `issue_` method only sends calls to the dispatcher, so it can be recorded."""
+def is_default_hook(method: object) -> bool:
+    return getattr(method, "__func__", None) in _DEFAULTS
 
-    def __init__(self, env: Env, task: WarpTask, action_size: int | Callable[[], int]) -> None:
-        self.env, self.task, self._run = env, task, env.sim.dispatcher.run
-        self.context = TermContext(env, task.reward_terms(), action_size)
-        self.episodes, self._resets_first = self.context.episodes, env.cfg.step_order == "reset_first"
-        self.first_cfg = copy.copy(env.cfg)
-        """For the fields that shape the step. It is recorded again at times, and must not take up a late edit then."""
-        observed = task.observation_functions().items()
-        given = [*vars(task).values(), *task.observation_functions().values()]
-        self.context.warp_functions += [each for each in given if isinstance(each, wp.Function)]
-        self._stacks = {
-            group: ImageStack(each, env.scene) for group, each in observed if isinstance(each, StackedImages)
-        }
-        self._held = env.sim.zeros(dtype=wp.bool)
-        self._has_started = False
+
+class HookStages:
+    """`overridden` names the torch hooks. Each is looked up on the env at every call."""
+
+    def __init__(self, env: Any, hooks: WarpHooks, buffers: ObservationBuffers, overridden: Sequence[str]) -> None:
+        self._env, self._hooks, self._episodes, self.overridden = env, hooks, hooks.episodes, list(overridden)
+        self._actions = hooks.actions.torch.view(env.action_shape)
+        self._blocks: dict[str, TorchBlock] = {}
+        self._observers: list[ObservingBlock] = []
+        self._buffers = buffers
+        if "_get_observations" in overridden or hooks.observation_noise:
+            self._staged = buffers.new()
+            self._prepare_observers()
+        parts = self._action_parts(self._actions)
+        for name, noise in hooks.action_noise.items():
+            if name not in parts:
+                raise unknown_name("agent in action_noise_model", name, parts)
+            noise(torch.zeros_like(parts[name]))  # a model may size its state at its first call
+
+    def _prepare_observers(self) -> None:
+        hooks, tensors = self._hooks, self._staged.tensors
+        if "_get_observations" in self.overridden:
+            owners = hooks.users_objects().values()
+            self._observers.append(
+                ObservingBlock(hooks.context, "_get_observations", self._store_observations, tensors.values(), owners)
+            )
+        for name, noise in hooks.observation_noise.items():
+            if name not in tensors:
+                raise unknown_name("observation in observation_noise_model", name, tensors)
+            corrupt = noise.in_place(tensors[name])
+            self._observers.append(ObservingBlock(hooks.context, noise.path, corrupt, [tensors[name]], [noise.model]))
+
+    def _block(self, name: str, function: Callable[..., object], is_early: bool = False) -> TorchBlock:
+        if name not in self._blocks:
+            self._blocks[name] = self._hooks.context.block(name, function, is_early=is_early)
+        return self._blocks[name]
+
+    def _either(
+        self, hook: str, part: str, function: Callable[[], object], reads: tuple[str, ...], writes: tuple[str, ...]
+    ) -> list[Stage]:
+        if hook not in self.overridden:
+            return self._hooks.stages_of(part)
+        return [Stage.of(self._block(hook, function, is_early=part in ("actions", "apply")), reads, writes)]
+
+    def actions(self) -> list[Stage]:
+        parts = self._action_parts(self._actions)
+        noises = [
+            Stage.of(self._block(noise.path, noise.in_place(parts[name]), is_early=True), ("actions",), ("actions",))
+            for name, noise in self._hooks.action_noise.items()
+        ]
+        return noises + self._either("_pre_physics_step", "actions", self._take_actions, ("actions",), ("targets",))
+
+    def apply(self) -> list[Stage]:
+        return self._either("_apply_action", "apply", lambda: self._env._apply_action(), ("state",), ("targets",))
+
+    def dones(self) -> list[Stage]:
+        def call() -> None:
+            self._store_dones(*self._env._get_dones())
+
+        return self._either("_get_dones", "dones", call, ("state", "length"), ("terminated", "truncated"))
+
+    def rewards(self) -> list[Stage]:
+        def call() -> None:
+            self._store_rewards(self._env._get_rewards())
+
+        return self._either("_get_rewards", "rewards", call, ("state", "actions", "terminated"), ("reward",))
+
+    def success(self) -> list[Stage]:
+        def call() -> None:
+            store(self._episodes.success.torch, self._env._get_success(), "The result of _get_success")
+
+        return self._either("_get_success", "success", call, ("state", "terminated"), ("success",))
+
+    def reset(self, envs: ProxyArray) -> list[Stage]:
+        env, uses = self._env, (("done",), ("state", "length"))
+        if "_reset_idx" in self.overridden:
+            return [Stage.of(self._block("_reset_idx", lambda env_ids: env._reset_idx(env_ids)), *uses, where=envs)]
+        if "_reset_mask" in self.overridden:
+            return [Stage.of(self._hooks.context.block("_reset_mask", lambda: env._reset_mask(envs.torch)), *uses)]
+        return self._hooks.reset_stages(envs)
 
     @property
-    def actions(self) -> ProxyArray:
-        return self.context.actions
-
-    @cached_property
-    def events(self) -> EventManager:
-        return self.context.build("events", EventManager)
-
-    @cached_property
-    def divergence_causes(self) -> DivergenceCauses:
-        return DivergenceCauses(self.env.sim)
-
-    @cached_property
-    def _accelerations(self) -> StepAccelerations:
-        return StepAccelerations(self.env.sim, self.env.step_dt)
-
-    @cached_property
-    def action_noise(self) -> dict[str, Corruption]:
-        """By agent. A lone agent is called "policy"."""
-        return self._noise_models("action_noise_model")
-
-    @cached_property
-    def observation_noise(self) -> dict[str, Corruption]:
-        """By group."""
-        return self._noise_models("observation_noise_model")
-
-    def _noise_models(self, field: str) -> dict[str, Corruption]:
-        cfgs = self.context.binder.cfgs(field)
-        if not isinstance(cfgs, Mapping):
-            return {} if cfgs is None else {"policy": Corruption(self.context, field, cfgs)}
-        return {name: Corruption(self.context, f"{field}.{name}", cfg) for name, cfg in cfgs.items() if cfg is not None}
-
-    def _noises(self) -> list[Corruption]:
-        return [*self.action_noise.values(), *self.observation_noise.values()]
-
-    def provides(self, hook: str) -> bool:
-        return bool(getattr(self.task, hook))
-
     def observes_in_torch(self) -> bool:
-        return False
+        """Then observing twice in a step might advance something twice."""
+        return bool(self._observers) or self._hooks.observes_in_torch()
 
-    def python_names(self) -> list[str]:
-        """Of its parts that are written in torch."""
-        return [*self.context.torch_parts]
+    def observations(
+        self, targets: Callable[[], Sequence[Groups]], where: ProxyArray | None = None, is_dry: bool = False
+    ) -> list[Stage]:
+        """`targets()` is asked when they are recorded. A dry pass leaves no trace in the task's state."""
+        if not self._observers:
+            return self._hooks.observation_stages(lambda: [each.arrays for each in targets()], where, is_dry)
+        stages = []
+        if "_get_observations" not in self.overridden:
+            stages += self._hooks.observation_stages(lambda: [self._staged.arrays], where, is_dry)
+        stages += [observer.stage(where, is_dry) for observer in self._observers]
 
-    def sync(self, is_replay: bool = False) -> None:
-        """Bring the device up to date with the cfg. With `is_replay`, steps may have run that Python did not count."""
-        self.context.sync()
+        def issue_copies() -> None:
+            for target in targets():
+                self._staged.issue_copy(target, where)
 
-    def bind_terms(self) -> None:
-        """Apart from `__init__`, because a torch term may ask the env for any of this."""
-        _ = self.events, self._noises()
-
-    def start_up(self, envs: ProxyArray) -> None:
-        """These envs have just been seeded."""
-        self.sync()
-        self._held.torch.copy_(envs.torch)
-        self.events.seed(self._held)
-        binder = self.context.binder
-        if binder.applies_startup and (binder.repeats_startup or not self._has_started):
-            with self.env.sim.dispatcher.torch_eagerly():
-                self.env.sim.dispatcher.replay(self.events.issue, "startup", self._held)
-        self._has_started = True
-
-    def saved_arrays(self) -> Saved:
-        record = self.episodes.state
-        arrays = under("episode", saved_fields(record, "length", "terminated", "truncated", "running_return"))
-        arrays |= under("statistics", saved_fields(record, "running_terms", "last_return", "last_length"))
-        for group, stack in self._stacks.items():
-            arrays |= under(f"images/{group}", stack.saved_arrays())
-        return arrays | {"actions": self.actions} | self.events.saved_arrays()
-
-    def users_objects(self) -> dict[str, object]:
-        """Those besides the env whose attributes a snapshot keeps."""
-        return {path: each for path, each in self.context.torch_parts.items() if is_users_object(each)}
-
-    def scheduled_cfgs(self) -> dict[str, object]:
-        """Those whose numbers a curriculum may change."""
-        return {}
-
-    def lookup(self, name: str) -> Any:
-        return self.context.lookup(name)
-
-    # The stages.
-
-    def _parts(self) -> dict[str, Callable[[], list[Stage]]]:
-        def one(name: str, issue: Callable[[], None], reads: str, writes: str, is_needed: object = True) -> Any:
-            return lambda: [Stage(name, issue, tuple(reads.split()), tuple(writes.split()))] if is_needed else []
-
-        def keeping(function: Any) -> Callable[[], None]:
-            return functools.partial(self.issue_bookkeeping, function)
-
-        once = self.first_cfg.updates_once_a_step
-        apply = one("apply actions", self.issue_apply_action, "state", "targets", self.task.apply_action)
-        return {
-            "actions": one("actions", self.issue_pre_physics_step, "actions", "targets", self.task.pre_physics_step),
-            "apply": apply,
-            "apply again": apply,
-            "begin physics": one("keep velocities", lambda: self._accelerations.issue_begin(), "state", "", once),
-            "end physics": one("accelerations", lambda: self._accelerations.issue_end(), "state", "state", once),
-            "count": one("count", keeping(episodes.count_step), "length", "length"),
-            "dones": one("terminations", self.issue_dones, "state length", "terminated truncated"),
-            "mark": one("mark done", keeping(episodes.mark_done), "terminated truncated diverged", "done"),
-            "rewards": one("rewards", self.issue_rewards, "state actions terminated", "reward"),
-            "success": one("success", self.issue_success, "state terminated", "success"),
-            "advance": one("advance frames", self.issue_between_steps, "", "history", self._stacks),
-            "remember": list,
-            "commands": list,
-            "torch commands": list,
-            "intervals": lambda: self.events.interval_stages(),
-            "close": one("statistics", keeping(episodes.close_step), "reward done success", "log"),
-        }
-
-    def stages_of(self, part: str) -> list[Stage]:
-        """Of "actions", "apply", "apply again" (before a later physics step), "begin physics", "end physics", "count",
-        "dones", "mark", "rewards", "success", "advance", "remember", "commands", "torch commands", "intervals"
-        or "close"."""
-        if part not in (parts := self._parts()):
-            raise unknown_name("part of a step", part, parts)
-        return parts[part]()
-
-    def curriculum_stages(self, envs: ProxyArray) -> list[Stage]:
-        return []
-
-    def reset_stages(self, envs: ProxyArray) -> list[Stage]:
-        scene = self.env.scene
-        clear = Stage("reset sensors", lambda: scene.reset(env_mask=envs), ("done",), ("sensors",))
-        begin = Stage("begin episode", lambda: self._issue_begin(envs), ("done",), ("length", "actions"))
-        if self._resets_first:  # so a reset's terms still see the episode that has ended
-            return [*self.curriculum_stages(envs), clear, *self._renewal_stages(envs), begin]
-        return [clear, begin, *self._renewal_stages(envs)]
-
-    def _renewal_stages(self, envs: ProxyArray) -> list[Stage]:
-        stages = self.events.stages("reset", envs)
-        if self.task.reset:
-            stages.append(Stage("reset", lambda: self._issue(self.task.reset, where=envs), ("done",), ("state",)))
-        stages += [self._refresh_stage(envs)] if stages else []
-        parts: list[Any] = [self.events, *self._noises()]
-        return stages + [stage for part in parts for stage in part.reset_stages(envs)]
-
-    def _refresh_stage(self, envs: ProxyArray) -> Stage:
-        return Stage("refresh", lambda: self.env.scene.refresh(envs), ("state",), ("state",))
-
-    def observation_stages(self, targets: Targets, where: ProxyArray | None, is_dry: bool) -> list[Stage]:
         name = "final_obs" if is_dry else "observations"
-        label = name if is_dry or where is None else "observations after reset"
-        return [Stage(label, lambda: self.issue_observations(*targets(), where=where), ("state",), (name,))]
+        return [*stages, Stage(f"store {name}", issue_copies, (name,), (name,))]
 
-    # What they issue.
+    # How values pass to and from the hooks. An env with several agents exchanges dicts.
 
-    def issue_part(self, part: str) -> None:
-        issue_each(self.stages_of(part))
+    def _action_parts(self, actions: torch.Tensor) -> Mapping[str, torch.Tensor]:
+        return {"policy": actions}
 
-    def _issue(self, function: Any, *outputs: Any, where: ProxyArray | None = None) -> None:
-        if function is not None:
-            self._run(function, *bind_arguments(function, self.lookup), outputs=outputs, where=where)
+    def _take_actions(self) -> None:
+        self._env._pre_physics_step(self._actions.clone())  # the hook may keep it
 
-    def issue_pre_physics_step(self) -> None:
-        self._issue(self.task.pre_physics_step)
+    def _store_dones(self, terminated: Any, truncated: Any) -> None:
+        store(self._episodes.terminated.torch, terminated, "The first result of _get_dones")
+        store(self._episodes.truncated.torch, truncated, "The second result of _get_dones")
 
-    def issue_apply_action(self) -> None:
-        self._issue(self.task.apply_action)
+    def _store_rewards(self, rewards: Any) -> None:
+        store(self._episodes.reward.torch, rewards, "The result of _get_rewards")
 
-    def issue_dones(self) -> None:
-        record = self.episodes
-        self._issue(self.task.terminated or episodes.never, record.terminated)
-        if self.first_cfg.has_time_limit:
-            self._run(episodes.timed_out, record.state, self.env.max_episode_length, outputs=[record.truncated])
-        else:
-            self._run(episodes.never, outputs=[record.truncated])
-
-    def issue_rewards(self) -> None:
-        record = self.episodes
-        if record.term_names:
-            self._issue(self.task.rewards, rows_as(record.terms, result_type(self.task.rewards)))
-            self._run(episodes.sum_terms, record.state, outputs=[record.reward])
-        else:
-            self._issue(self.task.rewards, record.reward)
-
-    def issue_success(self) -> None:
-        if self.task.success:
-            self._issue(self.task.success, self.episodes.success)
-        else:
-            self._run(episodes.survived, self.episodes.state, outputs=[self.episodes.success])
-
-    def issue_between_steps(self) -> None:
-        """After the rewards, and before the observations."""
-        for stack in self._stacks.values():
-            stack.issue_step()
-
-    def issue_bookkeeping(self, function: Any) -> None:
-        self._run(function, self.episodes.state)
-
-    def _issue_begin(self, envs: ProxyArray) -> None:
-        self._run(episodes.begin_episode, self.episodes.state, self.actions, where=envs)
-        for stack in self._stacks.values():
-            stack.issue_reset(envs)
-
-    def issue_reset(self, envs: ProxyArray) -> None:
-        if envs is not self.episodes.done:  # torch terms may select other envs into the mask that was given
-            self._run(_flag, envs, outputs=[self._held])
-            envs = self._held
-        issue_each(self.reset_stages(envs))
-
-    def issue_observations(self, *targets: Mapping[str, ProxyArray], where: ProxyArray | None = None) -> None:
-        """Write each group to its array in every one of `targets`."""
-        sizes = {group: math.prod(shape) for group, shape in self._observed_shapes().items()}
-        expected = {group: math.prod(array.shape[1:]) for group, array in targets[0].items()}
-        if sizes != expected:
-            raise ConfigError(f"The task observes {sizes}, but observation_space and state_space say {expected}.")
-        for group, function in self.task.observation_functions().items():
-            arrays = [target[group] for target in targets]
-            if group in self._stacks:
-                self._stacks[group].issue(arrays, where)
-            else:
-                self._issue(function, *(rows_as(each, result_type(function)) for each in arrays), where=where)
-
-    def _observed_shapes(self) -> dict[str, tuple[int, ...]]:
-        return {
-            group: self._stacks[group].shape if group in self._stacks else (result_type(function)._length_,)
-            for group, function in self.task.observation_functions().items()
-        }
-
-    def observation_spaces(self) -> dict[str, Any]:
-        """Of its own observations."""
-        return {group: unbounded(shape) for group, shape in self._observed_shapes().items()}
-
-    @cached_property
-    def own_observations(self) -> Groups:
-        """Where its observations go when a torch hook builds on them."""
-        return Groups(self.env.sim, self.observation_spaces())
-
-    def issue_own_observations(self) -> None:
-        issue_each(self.observation_stages(lambda: [self.own_observations.arrays], None, is_dry=False))
+    def _store_observations(self) -> None:
+        self._staged.store(self._env._get_observations())

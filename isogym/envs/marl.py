@@ -9,11 +9,11 @@ import torch
 from torch import Tensor
 
 from isogym.configs import MISSING, configclass
+from isogym.configs.base import by_keyword
 from isogym.envs.cfg import BaseEnvCfg, SpaceLike, as_box
 from isogym.envs.direct import DirectRLEnv
-from isogym.envs.fields import by_keyword
+from isogym.envs.hooks import HookStages, default_hook
 from isogym.envs.snapshots.state import EnvState
-from isogym.envs.torch_hooks import HookStages, default_hook
 from isogym.errors import ConfigError, LifecycleError
 from isogym.sim.arrays import ArrayLike, store
 from isogym.sim.selection import Ids
@@ -104,6 +104,7 @@ class DirectMARLEnv(DirectRLEnv):
     shared, unless it is a struct whose fields are the agents.
     """
 
+    cfg: DirectMARLEnvCfg
     _hook_stages = MarlHookStages
 
     def __init__(self, cfg: DirectMARLEnvCfg, *arguments: Any, **options: Any) -> None:

@@ -35,6 +35,7 @@ class NumpyVectorEnv(VectorEnv):
     """Returns fresh NumPy arrays, and infos in the form of Gymnasium's own vector envs.
 
     Args:
+        env: An isogym env with one agent.
         autoreset_mode: Gymnasium's observation wrappers need "next_step", in which the step after an episode's last
             ignores its action and only resets.
         group: The observation group to return. None returns the dict of all.
@@ -70,6 +71,7 @@ class NumpyVectorEnv(VectorEnv):
         return _copy(groups[self._group] if self._group else groups)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        """As `DirectRLEnv.reset`, with the observations in NumPy."""
         seed = one_seed(seed, self.num_envs)
         groups, _ = self.env.reset(seed=seed, options=options)
         super().reset(seed=seed)
@@ -77,6 +79,11 @@ class NumpyVectorEnv(VectorEnv):
         return self._observations(groups), {}
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        """Step with `[N, A]` actions. It copies the results to the host, and so waits for the GPU.
+
+        As an episode ends, `info["is_success"]` says whether it succeeded. With "same_step", that is in
+        `info["final_info"]`, beside `info["final_obs"]`.
+        """
         if self._bound is not None:
             actions = np.clip(actions, -self._bound, self._bound)
         groups, *outcome, info = self.env.step(actions)
@@ -101,9 +108,11 @@ class NumpyVectorEnv(VectorEnv):
         return {"final_obs": final, "_final_obs": ended, "final_info": _outcome(info, ended), "_final_info": ended}
 
     def render(self) -> Any:
+        """As `DirectRLEnv.render`."""
         return self.env.render()
 
     def close_extras(self, **_: Any) -> None:
+        """Close the env underneath."""
         self.env.close()
 
 

@@ -6,10 +6,10 @@ import warp as wp
 
 from isogym.envs.buffers import ObservationBuffers
 from isogym.envs.divergence import DivergenceGuard
-from isogym.envs.hooks import WarpHooks
+from isogym.envs.hooks import HookStages
+from isogym.envs.managers.warp_hooks import WarpHooks
 from isogym.envs.protocol import Env
 from isogym.envs.stages import Stage
-from isogym.envs.torch_hooks import HookStages
 from isogym.sim import PhysicsEvent, ProxyArray
 from isogym.sim.capture import TorchBlock
 

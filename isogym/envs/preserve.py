@@ -7,12 +7,12 @@ import contextlib
 import copy
 import functools
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 import torch
 
-from isogym.envs.snapshots.attributes import CFG_NAMES, is_users_object, task_places, writable_view
+from isogym.envs.snapshots.attributes import Place, contents_of, places_in, writable_view
 
 
 @contextlib.contextmanager
@@ -21,11 +21,12 @@ def preserved(owner: object, skip: Collection[str], others: Iterable[object] = (
 
     The same goes for the `others`. An attribute in `skip` is put back, but not what it holds.
     """
-    undo: list[Callable[[], object]] = []
     owners = {id(each): each for each in (owner, *others)}
-    seen = set(owners)
-    for each in owners.values():
-        _remember_attributes(each, skip, undo, seen)
+    seen, values = set(owners), {id(vars(each)): vars(each) for each in owners.values()}
+    for attributes in map(vars, owners.values()):
+        places = places_in(attributes, [name for name in attributes if name not in skip], "", seen)
+        values |= {id(value): value for _, place in places for value in [place.get()]}
+    undo = [step for value in values.values() if (step := _undoing(value))]
     try:
         yield
     finally:
@@ -33,14 +34,22 @@ def preserved(owner: object, skip: Collection[str], others: Iterable[object] = (
             step()
 
 
+def _undoing(value: object) -> Callable[[], None] | None:
+    """What gives an array, a container or an object its present contents again."""
+    if (view := writable_view(value)) is not None:
+        return functools.partial(_copy_back, view, view.clone())
+    contents = contents_of(value)
+    return (
+        functools.partial(_refill, contents, copy.copy(contents)) if isinstance(contents, list | deque | dict) else None
+    )
+
+
 @contextlib.contextmanager
-def other_rows_preserved(
-    mask: torch.Tensor, envs: Sequence[object], objects: Mapping[str, object], skip: Collection[str]
-) -> Iterator[None]:
+def other_rows_preserved(mask: torch.Tensor, places: Callable[[], Mapping[str, Place]]) -> Iterator[None]:
     """Of the task's arrays with a row for each env, only the rows of `mask` keep what is written meanwhile."""
 
     def arrays() -> dict[str, torch.Tensor]:
-        views = {name: writable_view(place.get()) for name, place in task_places(envs, objects, skip).items()}
+        views = {name: writable_view(place.get()) for name, place in places().items()}
         return {name: view for name, view in views.items() if view is not None and view.shape[:1] == mask.shape}
 
     before = {name: view.clone() for name, view in arrays().items()}
@@ -54,33 +63,6 @@ def other_rows_preserved(
 def _refill(container: Any, contents: Any) -> None:
     container.clear()
     (container.update if isinstance(container, dict) else container.extend)(contents)
-
-
-def _remember_attributes(owner: object, skip: Collection[str], undo: list[Any], seen: set[int]) -> None:
-    attributes = dict(vars(owner))
-    undo.append(functools.partial(_refill, vars(owner), attributes))
-    for name, value in attributes.items():
-        if name not in skip:
-            _remember(value, undo, seen)
-
-
-def _remember(value: Any, undo: list[Callable[[], object]], seen: set[int]) -> None:
-    if id(value) in seen:
-        return
-    seen.add(id(value))
-    inside: Any = ()
-    if (view := writable_view(value)) is not None:
-        undo.append(functools.partial(_copy_back, view, view.clone()))
-    elif isinstance(value, list | deque | dict):
-        contents = copy.copy(value)
-        undo.append(lambda: _refill(value, contents))
-        inside = value.values() if isinstance(value, dict) else value
-    elif isinstance(value, tuple):
-        inside = value
-    elif is_users_object(value):
-        _remember_attributes(value, CFG_NAMES, undo, seen)
-    for item in inside:
-        _remember(item, undo, seen)
 
 
 def _copy_back(view: torch.Tensor, saved: torch.Tensor) -> None:

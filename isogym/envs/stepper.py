@@ -10,12 +10,12 @@ import warp as wp
 
 from isogym.envs.buffers import ObservationBuffers
 from isogym.envs.edits import EditWatch
-from isogym.envs.hooks import WarpHooks
+from isogym.envs.hooks import HookStages
+from isogym.envs.managers.warp_hooks import WarpHooks
 from isogym.envs.order import reset_stages, step_stages
 from isogym.envs.preserve import other_rows_preserved
 from isogym.envs.protocol import Env
 from isogym.envs.stages import Stage, issue_each
-from isogym.envs.torch_hooks import HookStages
 from isogym.errors import ConfigError
 
 
@@ -76,10 +76,6 @@ class Stepper:
         """The last ones, as views."""
         return self.buffers.slots[self.buffers.slot].views()
 
-    def turn_observations(self) -> None:
-        """Go on in the other buffer, so that the observations last handed out stay as they are."""
-        self.buffers.turn()
-
     def has_python_hooks(self) -> bool:
         return bool(self.torch_hooks or self._hooks.python_names())
 
@@ -100,8 +96,8 @@ class Stepper:
         if self._hooks.first_cfg.divergence_dir is not None:
             return "divergence_dir takes a snapshot at each step"
         if not self._dispatcher.is_capturable:
-            return f"no graph can hold a step of {env.cfg.sim.physics.name}"
-        return None if env.cfg.sim.capture else "sim.capture is off"
+            return f"no graph can hold a step of {env.sim.physics_manager.cfg.name}"
+        return None if env.sim.cfg.capture else "sim.capture is off"
 
     def _next_counts(self, steps: int) -> range:
         return range(now := self._clock.read(), now + steps + 1)
@@ -118,6 +114,7 @@ class Stepper:
         return self._dispatcher.revision
 
     def step(self) -> None:
+        """Take one step with the values in `actions`."""
         buffers, manager = self.buffers, self._env.sim.physics_manager
         buffers.slot ^= 1
         self._hooks.sync()
@@ -179,8 +176,7 @@ class Stepper:
     def _others_preserved(self, mask: torch.Tensor) -> contextlib.AbstractContextManager[None]:
         if not self.task.observes_in_torch or mask.all():
             return contextlib.nullcontext()
-        context = self._hooks.context
-        return other_rows_preserved(mask, context.envs, self._hooks.users_objects(), context.binder.skipped())
+        return other_rows_preserved(mask, self._hooks.places)
 
     def _issue_first_observations(self, task: HookStages, slot: int) -> None:
         issue_each(task.observations(lambda: [self.buffers.slots[slot]], self._resetting))

@@ -22,21 +22,33 @@ from isogym.sim import ProxyArray
 
 @configclass
 class ActionTermCfg:
+    """The base of the cfgs of action terms. The terms take the action's columns in the order that they are declared."""
+
     class_type: str | type = dataclasses.field(default_factory=lambda: MISSING, kw_only=True)
     asset_name: str = "robot"
+    """The scene entity that the term drives."""
     clip: tuple[float, float] | None = dataclasses.field(default=None, kw_only=True)
-    """Of the raw action."""
+    """`(lower, upper)` bounds on the policy's raw action, applied before any scale or offset."""
 
     def check(self) -> None:
         require_bounds(self.clip)
 
 
 class ActionTerm(abc.ABC):
-    """Each `issue_` method sends per-env Warp functions to `run`. `first` is the term's first column."""
+    """The base of action terms in Warp.
+
+    Each `issue_` method sends per-env Warp functions to `self.run`. It is called once and then replayed, so numbers
+    that may change are read through `self.live`. `self.first` is the term's first column of the `[N, A]` actions.
+    """
 
     size: int
+    """How many columns of the action it takes."""
     applies_at_each_physics_step = False
-    needs_asset = needs_joints = True
+    """Whether `issue_apply` reads the robot's state, which must then be refreshed between physics steps."""
+    needs_asset = True
+    """Whether `self.asset` is looked up from the cfg's `asset_name`."""
+    needs_joints = True
+    """Whether that entity must have joints."""
 
     def __init__(self, cfg: Any, hooks: TermContext, path: str, first: int) -> None:
         self.cfg, self.path, self.first, self.live = cfg, path, first, hooks.live
@@ -48,7 +60,7 @@ class ActionTerm(abc.ABC):
 
     @abc.abstractmethod
     def issue_process(self, actions: ProxyArray) -> None:
-        """Once an env step."""
+        """Turn this step's actions, `[N, A]` for all terms together, into targets. It runs once an env step."""
 
     def issue_apply(self, actions: ProxyArray) -> None:  # noqa: B027
         """Before each physics step, if `applies_at_each_physics_step`."""
@@ -57,6 +69,7 @@ class ActionTerm(abc.ABC):
         """After the reset events."""
 
     def layout(self, name: str) -> ActionLayout:
+        """What an exported policy's metadata says of this term."""
         return custom_action(name, self.size, self)
 
 
@@ -130,6 +143,8 @@ class _InTorch:
 
 
 class ActionManager:
+    """Hands each action term its columns of the action."""
+
     def __init__(self, hooks: TermContext) -> None:
         self._context, self.total_action_dim = hooks, 0
         self.terms: dict[str, Any] = {}
@@ -157,15 +172,17 @@ class ActionManager:
 
     @property
     def active_terms(self) -> list[str]:
+        """The terms' names, in the order of their columns."""
         return list(self.terms)
 
     @property
     def action(self) -> torch.Tensor:
+        """`[N, A]`: this step's raw actions. They are zero in an env that has just reset."""
         return self._context.actions.torch
 
     @property
     def prev_action(self) -> torch.Tensor:
-        """The one before, as rewards and terminations see it."""
+        """`[N, A]`: while rewards and terminations are computed, the actions of the step before."""
         return self._context.previous_actions.torch
 
     @property
@@ -173,6 +190,7 @@ class ActionManager:
         return any(term.applies_at_each_physics_step for term in self.terms.values())
 
     def get_term(self, name: str) -> Any:
+        """The `ActionTerm` or `TorchActionTerm` of that name."""
         if name not in self.terms:
             raise unknown_name("action", name, self.terms)
         return self.terms[name]

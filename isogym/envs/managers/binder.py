@@ -1,7 +1,7 @@
 """How an env's terms are found and called. A subclass lets them follow other conventions than the env's own."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
 from isogym.envs.managers.cfg import ManagerTermBase, SceneEntityCfg
 from isogym.envs.protocol import Env
@@ -72,3 +72,10 @@ class TermBinder:
     def skipped(self) -> tuple[str, ...]:
         """The names of all the attributes of an env that are not the task's."""
         return *_THE_ENVS_OWN, *self.own_attributes
+
+
+class BoundEnv(Env, Protocol):
+    """An env whose binder has been made."""
+
+    @property
+    def binder(self) -> TermBinder: ...

@@ -5,21 +5,21 @@ import dataclasses
 import math
 import numbers
 import pickle
-from collections.abc import Sequence
-from typing import Any, ClassVar, Literal, Self
+from collections.abc import Container, Sequence
+from typing import Any, ClassVar, Literal, Self, TypeVar
 
 import warp as wp
 
 from isogym.configs import MISSING, clone, configclass
-from isogym.configs.base import children, is_cfg, resolve_type, to_dict
+from isogym.configs.base import by_keyword, children, is_cfg, resolve_type, to_dict
 from isogym.configs.checks import require_range, require_vector
-from isogym.envs.fields import by_keyword
 from isogym.envs.managers.noise import GaussianNoiseCfg as GaussianNoiseCfg
 from isogym.envs.managers.noise import ModifierCfg, NoiseCfg, NoiseModelCfg
 from isogym.envs.managers.noise import UniformNoiseCfg as UniformNoiseCfg
 from isogym.errors import ConfigError
 
 MAX_HISTORY = 1024
+T = TypeVar("T")
 
 
 class _Found(list[int]):
@@ -41,13 +41,17 @@ class SceneEntityCfg:
     """An entity of the scene, and some of its joints or bodies, by regex or by index. None selects all."""
 
     name: str = MISSING
+    """The entity's name in the scene."""
     joint_names: str | list[str] | None = None
+    """Regular expressions that must match whole joint names. None selects all."""
     body_names: str | list[str] | None = None
+    """The same for bodies. For a sensor, they select among the bodies that it watches."""
     preserve_order: bool = False
     """Whether the order is that of the patterns, and not of the robot."""
     joint_ids: Any = by_keyword(None)
+    """Joint indices in place of names, in the order given. A torch term finds the selected ones here."""
     body_ids: Any = by_keyword(None)
-    """In place of names, and in the order given."""
+    """The same for bodies."""
 
     def resolved(self, scene: Any) -> Self:
         """A copy with `joint_ids` and `body_ids`. A sensor numbers only its own bodies."""
@@ -89,9 +93,12 @@ def _picklable(values: dict[str, Any]) -> dict[str, Any]:
 
 @configclass
 class TermCfg:
+    """A function and its arguments. It is the base of every term's cfg, and an env cfg's `success` is one."""
+
     func: Any = MISSING
     """A `wp.func`; or, on torch tensors, `func(env, **params)` or a `ManagerTermBase`. Or its `"module:name"`."""
     params: dict[str, Any] = dataclasses.field(default_factory=dict, kw_only=True)
+    """The function's arguments, by name. Numbers among them may be changed while the env runs."""
 
     def __deepcopy__(self, _: object) -> Self:
         """As `clone` does it, because Gymnasium copies what a task is registered with."""
@@ -113,6 +120,7 @@ class ManagerTermBase:
     """A torch term with a state of its own. Calls get `env` and the cfg's `params`."""
 
     holds_task_state: ClassVar[bool] = True
+    """Whether snapshots keep the arrays and numbers among its attributes."""
 
     def __init__(self, cfg: Any, env: Any) -> None:
         self.cfg, self._env, self.num_envs, self.device = cfg, env, env.num_envs, env.device
@@ -123,8 +131,10 @@ class ManagerTermBase:
 
 @configclass
 class RewardTermCfg(TermCfg):
+    """One part of the reward. Its function returns one number for each env."""
+
     weight: float = MISSING
-    """The reward is `weight * value * step_dt`."""
+    """The term adds `weight * value * step_dt` to each step's reward, so a weight is a reward per second."""
 
     def check(self) -> None:
         require_vector(1, weight=[self.weight])
@@ -132,20 +142,25 @@ class RewardTermCfg(TermCfg):
 
 @configclass
 class TerminationTermCfg(TermCfg):
+    """A condition that ends an episode. Its function returns one bool for each env."""
+
     time_out: bool = False
     """Whether it truncates an episode, so that trainers bootstrap past it."""
 
 
 @configclass
 class EventTermCfg(TermCfg):
+    """A change to some envs, such as a reset of a robot, a push, or new masses. Its function returns nothing."""
+
     mode: Literal["prestartup", "startup", "reset", "interval"] = MISSING
     """Start-up events run when the env is made, and again when it is seeded. Before them, and before the stage is
     parsed, a "prestartup" event in torch may edit it."""
     interval_range_s: tuple[float, float] | None = None
-    """Each env draws its own waits."""
+    """For the mode "interval": the least and the most seconds between two calls. Each env draws its own waits."""
     is_global_time: bool = by_keyword(False)
     """Whether all envs wait together instead, whatever their resets."""
     resample_interval_on_reset: bool = by_keyword(True)
+    """Whether a reset starts an env's wait anew."""
     min_step_count_between_reset: int = by_keyword(0)
     """A reset event passes over an env in which it ran fewer steps ago."""
 
@@ -169,15 +184,24 @@ def _require_steps(**values: object) -> None:
 
 @configclass
 class ObservationTermCfg(TermCfg):
-    """Its fields apply in this order. After a reset, the first value stands in for those before it."""
+    """One part of an observation group.
+
+    The function's value passes through the fields below in their order: modifiers, noise, clip, scale, delay and
+    history. After a reset, the first value stands in for those before it.
+    """
 
     modifiers: list[ModifierCfg] | None = by_keyword(None)
+    """Torch functions or filters that change the value, in order."""
     noise: NoiseCfg | NoiseModelCfg | None = None
+    """It applies only if the group has `enable_corruption`."""
     clip: tuple[float, float] | None = None
+    """`(lower, upper)`, in the value's own units."""
     scale: float | tuple[float, ...] | None = None
+    """One factor, or one for each element."""
     delay_min_lag: int = 0
+    """The least delay, in env steps."""
     delay_max_lag: int = 0
-    """In env steps. Each env draws its lag at each reset."""
+    """The most delay, in env steps. Each env draws its own at each reset."""
     delay_hold_prob: float = by_keyword(1.0)
     """The chance at each step that an env keeps its lag, and does not draw another."""
     history_length: int = 0
@@ -209,15 +233,17 @@ class ObservationGroupCfg:
     concatenate_terms: bool = True
     """If False, the group is a dict of tensors by term."""
     history_length: int | None = None
-    """In place of each term's own."""
+    """Steps of history for every term, in place of each term's own."""
     terms: dict[str, ObservationTermCfg | None] = {}
+    """Terms by name. They follow those that are declared as attributes."""
     flatten_terms: bool = by_keyword(True)
     """If False, a torch term keeps its shape, as an image needs."""
     concatenate_dim: int = by_keyword(-1)
     """Counted without the env's dimension."""
     flatten_history_dim: bool = by_keyword(True)
+    """With the group's `history_length`: if False, the history is a dimension of its own, after the env's."""
     history_order: Literal["term", "time"] = by_keyword("term")
-    """Both go with the group's `history_length`. By "time", all the terms of one step lie together."""
+    """With the group's `history_length`: by "term", a term's steps lie together, and by "time", a step's terms do."""
 
     def check(self) -> None:
         _require_steps(history_length=self.history_length)
@@ -238,7 +264,7 @@ def _serves_as(cfg: object, kind: type) -> bool:
     return all(hasattr(cfg, name) for name in needed)
 
 
-def members(holder: Any, kind: type, where: str, settings: Any = ()) -> dict[str, Any]:
+def members(holder: Any, kind: type[T], where: str, settings: Container[str] = ()) -> dict[str, T]:
     """The terms of a configclass or a dict, without those that are None."""
     if holder is not None and (isinstance(holder, kind) or not (is_cfg(holder) or isinstance(holder, dict))):
         raise ConfigError(

@@ -12,11 +12,10 @@ from isogym.configs.base import children, is_cfg
 from isogym.envs.clock import StepClock
 from isogym.envs.edits import Fixed, Reader
 from isogym.envs.episodes import Episodes
-from isogym.envs.managers.binder import TermBinder
+from isogym.envs.managers.binder import BoundEnv, TermBinder
 from isogym.envs.managers.code import TermCode
 from isogym.envs.managers.live import LiveValues
 from isogym.envs.preserve import preserved
-from isogym.envs.protocol import Env
 from isogym.envs.settings import DeviceSettings, own_numbers
 from isogym.envs.snapshots.attributes import is_users_object
 from isogym.envs.stages import Stage
@@ -31,7 +30,7 @@ M = TypeVar("M")
 class TermContext:
     """The env's arrays, the terms' live numbers, and the means to make Warp code and torch blocks."""
 
-    def __init__(self, env: Env, reward_terms: Sequence[str], action_size: int | Callable[[], int]) -> None:
+    def __init__(self, env: BoundEnv, reward_terms: Sequence[str], action_size: int | Callable[[], int]) -> None:
         self.env, self.sim, self._action_size = env, env.sim, action_size
         self.binder: TermBinder = env.binder
         self.envs: tuple[Any, ...] = (env,) if self.binder.env is env else (env, self.binder.env)

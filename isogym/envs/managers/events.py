@@ -80,7 +80,9 @@ def run_prestartup_events(binder: TermBinder) -> None:
                 function(binder.env, None, **cfg.params)
 
 
-class EventManager(TermManager):
+class EventManager(TermManager[EventTermCfg]):
+    """Runs the event terms: at start-up, at each reset, or whenever their timers run out."""
+
     def __init__(self, hooks: TermContext) -> None:
         super().__init__(hooks, "events", EventTermCfg)
         self._blocks = {term: hooks.block(term.path, term) for term in self._torch_terms()}
@@ -99,11 +101,12 @@ class EventManager(TermManager):
         ]
         self._chosen = hooks.sim.zeros(dtype=wp.bool)
 
-    def _binds(self, cfg: Any) -> bool:
+    def _binds(self, cfg: EventTermCfg) -> bool:
         return cfg.mode != "prestartup"
 
     @property
     def available_modes(self) -> list[str]:
+        """The modes that at least one event has."""
         return list(dict.fromkeys(cfg.mode for cfg in self._cfgs.values()))
 
     def saved_arrays(self) -> Saved:
@@ -207,8 +210,8 @@ def _by_name(name: str, result: Any) -> Iterator[tuple[str, Any]]:
         yield name, as_tensor(result).float().mean()
 
 
-class CurriculumManager(TermManager):
-    """What a term returns is logged: a number, or a dict of them."""
+class CurriculumManager(TermManager[CurriculumTermCfg]):
+    """Runs the curriculum terms, and logs what each returns: a number, or a dict of them."""
 
     def __init__(self, hooks: TermContext) -> None:
         super().__init__(hooks, "curriculum", CurriculumTermCfg)

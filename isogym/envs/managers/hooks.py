@@ -8,14 +8,14 @@ import torch
 import warp as wp
 
 from isogym.assets import restore_default_state
-from isogym.envs.hooks import Targets, WarpHooks
 from isogym.envs.managers.actions import ActionManager
+from isogym.envs.managers.binder import BoundEnv
 from isogym.envs.managers.commands import CommandManager
 from isogym.envs.managers.events import CurriculumManager
 from isogym.envs.managers.observations import ObservationManager
 from isogym.envs.managers.outcomes import RewardManager, TerminationManager
 from isogym.envs.managers.terms import TorchTerm, WarpTerm, bind_term
-from isogym.envs.protocol import Env
+from isogym.envs.managers.warp_hooks import Targets, WarpHooks
 from isogym.envs.snapshots.attributes import is_users_object
 from isogym.envs.stages import Stage
 from isogym.envs.warp_task import WarpTask
@@ -57,8 +57,9 @@ class TermHooks(WarpHooks):
     curriculum = _manager("curriculum", CurriculumManager)
     observations = _manager("observations", ObservationManager)
 
-    def __init__(self, env: Env) -> None:
+    def __init__(self, env: BoundEnv, reset_to_default: bool = False) -> None:
         super().__init__(env, WarpTask(), lambda: self.action_manager.total_action_dim)
+        self._resets_to_default = reset_to_default
 
     @cached_property
     def _success(self) -> WarpTerm | TorchTerm | None:
@@ -140,7 +141,7 @@ class TermHooks(WarpHooks):
 
     def _renewal_stages(self, envs: ProxyArray) -> list[Stage]:
         stages = []
-        if self.first_cfg.reset_to_default:
+        if self._resets_to_default:
             stages.append(Stage("default state", lambda: self._issue_default_state(envs), ("done",), ("state",)))
         stages += [*self.events.stages("reset", envs), self._refresh_stage(envs)]
         outcomes = [self.rewards, self.curriculum]

@@ -8,9 +8,8 @@ import torch
 from torch import Tensor
 
 from isogym.configs import MISSING, configclass
-from isogym.configs.base import resolve_type
+from isogym.configs.base import by_keyword, resolve_type
 from isogym.configs.checks import require_non_negative, require_range
-from isogym.envs.fields import by_keyword
 from isogym.errors import unknown_name
 from isogym.sim.capture import constant
 

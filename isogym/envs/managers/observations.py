@@ -59,6 +59,8 @@ def _joined(
 
 
 class ObservationManager:
+    """Evaluates the observation terms, and joins them into groups."""
+
     def __init__(self, hooks: TermContext) -> None:
         self._context, self._groups = hooks, dict[str, dict[str, Observed]]()
         self._arrays: dict[str, list[_Placed]] = {}
@@ -93,6 +95,7 @@ class ObservationManager:
 
     @property
     def active_terms(self) -> dict[str, list[str]]:
+        """The terms' names, by group."""
         return {group: list(terms) for group, terms in self._groups.items()}
 
     @property
@@ -114,7 +117,7 @@ class ObservationManager:
         return any(term.block for term in self._terms())
 
     def get_term_cfg(self, group: str, name: str) -> Any:
-        """The env's own, so a change to its numbers takes effect."""
+        """The cfg that the term runs with. A change to its numbers takes effect at the next step."""
         if group not in self._groups:
             raise unknown_name("observation group", group, self._groups)
         if name not in self._groups[group]:

@@ -9,8 +9,11 @@ from isogym.envs.managers.context import TermContext
 from isogym.envs.stages import Stage
 
 
-class RewardManager(TermManager):
-    """A term that is called for each element gives their sum. A torch term is not called while its weight is 0."""
+class RewardManager(TermManager[RewardTermCfg]):
+    """Sums `weight * value * step_dt` over the reward terms.
+
+    A term that is called for each joint or body gives their sum. A torch term is not called while its weight is 0.
+    """
 
     def __init__(self, hooks: TermContext) -> None:
         super().__init__(hooks, "rewards", RewardTermCfg)
@@ -58,8 +61,8 @@ class RewardManager(TermManager):
         self._context.sim.dispatcher.run(episodes.sum_terms, record.state, outputs=[record.reward])
 
 
-class TerminationManager(TermManager):
-    """A term that is called for each element holds if it does for any."""
+class TerminationManager(TermManager[TerminationTermCfg]):
+    """Ends an episode when any termination term holds. One that is called for each joint or body holds if any does."""
 
     def __init__(self, hooks: TermContext) -> None:
         super().__init__(hooks, "terminations", TerminationTermCfg)
@@ -69,17 +72,21 @@ class TerminationManager(TermManager):
 
     @property
     def terminated(self) -> torch.Tensor:
+        """`[N]` bool: the envs whose episodes the task ended in this step."""
         return self._context.episodes.terminated.torch
 
     @property
     def time_outs(self) -> torch.Tensor:
+        """`[N]` bool: the envs that reached the time limit, or met a term with `time_out=True`."""
         return self._context.episodes.truncated.torch
 
     @property
     def dones(self) -> torch.Tensor:
+        """`[N]` bool: the envs whose episodes ended in this step, for either reason."""
         return self.terminated | self.time_outs
 
     def get_term(self, name: str) -> torch.Tensor:
+        """`[N]` bool: where this one term held in this step."""
         self.get_term_cfg(name)
         return self._context.episodes.metrics.torch[:, self._columns[name]] > 0
 

@@ -3,7 +3,7 @@
 import contextlib
 import numbers
 from collections import deque
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,20 +15,21 @@ from isogym.sim import ProxyArray
 from isogym.sim.arrays import as_tensor
 
 _LIBRARIES = ("builtins", "isogym", "gymnasium", "logging", "pxr", "torch", "warp")
+_ARRAYS = torch.Tensor | wp.array | ProxyArray | np.ndarray
 CFG_NAMES = ("cfg", "_cfg", "_noise_model_cfg")
 """Attributes that hold an object's settings, and not its state."""
 
 
 def is_users_object(value: object) -> bool:
-    """Or one of a library's whose class says that it `holds_task_state`."""
+    """Whether its attributes belong to the task's state: its class is a user's, or says that it `holds_task_state`."""
     kind = type(value)
     library = kind.__module__.partition(".")[0] in _LIBRARIES and not getattr(kind, "holds_task_state", False)
     return hasattr(value, "__dict__") and not library and not isinstance(value, type)
 
 
 def writable_view(value: object) -> torch.Tensor | None:
-    """Of an array of any kind. An expanded tensor holds each value once, and cannot be written as a whole."""
-    if isinstance(value, torch.Tensor | wp.array | ProxyArray | np.ndarray):
+    """A tensor that shares the memory of an array of any kind, or None. An expanded dimension is cut to length 1."""
+    if isinstance(value, _ARRAYS):
         with contextlib.suppress(RuntimeError, TypeError, ValueError):  # structs and strings have no tensor
             if not isinstance(value, np.ndarray) or value.flags.writeable:
                 tensor = torch.from_numpy(value) if isinstance(value, np.ndarray) else as_tensor(value)
@@ -38,6 +39,8 @@ def writable_view(value: object) -> torch.Tensor | None:
 
 @dataclass(frozen=True)
 class Place:
+    """One item of a dict or a sequence."""
+
     holder: Any
     key: Any
 
@@ -49,25 +52,33 @@ class Place:
             self.holder[self.key] = value
 
 
-def places_in(holder: Any, keys: Any, path: str, seen: set[int]) -> Iterator[tuple[str, Place]]:
-    """Of the arrays and numbers under some keys of a container, however deep they lie."""
+def contents_of(value: object) -> dict[Any, Any] | Sequence[Any] | None:
+    """The container itself, or the attributes of a user's object. None for anything else."""
+    if isinstance(value, dict | list | deque | tuple):
+        return value
+    return vars(value) if is_users_object(value) else None
+
+
+def places_in(holder: Any, keys: Iterable[Any], path: str, seen: set[int]) -> Iterator[tuple[str, Place]]:
+    """Of all that lies under some keys of a container, however deep: arrays, numbers, and what holds more of them.
+
+    An array or a number is listed under each of its names, and a container only under its first.
+    """
     for key in keys:
         value, name = holder[key], f"{path}/{key}"
-        if isinstance(value, torch.Tensor | wp.array | ProxyArray | np.ndarray | numbers.Real):
+        if isinstance(value, _ARRAYS | numbers.Real):
             yield name, Place(holder, key)
-        elif id(value) not in seen and key not in CFG_NAMES:
+        elif id(value) not in seen and key not in CFG_NAMES and (inside := contents_of(value)) is not None:
             seen.add(id(value))
-            inside = vars(value) if is_users_object(value) else value
-            if isinstance(inside, dict | list | deque | tuple):
-                yield from places_in(
-                    inside, list(inside) if isinstance(inside, dict) else range(len(inside)), name, seen
-                )
+            yield name, Place(holder, key)
+            yield from places_in(inside, list(inside) if isinstance(inside, dict) else range(len(inside)), name, seen)
 
 
 def task_places(envs: Sequence[object], objects: Mapping[str, object], skip: Collection[str]) -> dict[str, Place]:
-    """Of all that a task keeps: on its envs, but for the attributes in `skip`, and on these objects."""
+    """The arrays and numbers that a task keeps: on its envs, but for the attributes in `skip`, and on these objects."""
     places, seen = dict[str, Place](), set(map(id, envs))
     for attributes in map(vars, envs):
         own = [name for name in attributes if name not in skip and not name.startswith("_Direct")]
         places |= dict(places_in(attributes, own, "task", seen))
-    return places | dict(places_in(objects, objects, "task", seen))
+    places |= dict(places_in(objects, objects, "task", seen))
+    return {name: place for name, place in places.items() if isinstance(place.get(), _ARRAYS | numbers.Real)}

@@ -4,18 +4,18 @@ import glob
 import numbers
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from isogym.envs.hooks import WarpHooks
+from isogym.envs.buffers import ObservationBuffers
+from isogym.envs.clock import StepClock
 from isogym.envs.protocol import Env
-from isogym.envs.snapshots.attributes import Place, task_places, writable_view
+from isogym.envs.snapshots.attributes import Place, writable_view
 from isogym.envs.snapshots.scheduled import ScheduledNumbers
 from isogym.envs.snapshots.state import EnvState
-from isogym.envs.stepper import Stepper
 from isogym.errors import ConfigError
 from isogym.sim.arrays import Saved, as_tensor, under
 from isogym.sim.cloner import name_in_env
@@ -33,22 +33,43 @@ def _indexable(tensor: Tensor) -> Tensor:
     return tensor.view(torch.int32) if tensor.dtype == torch.uint32 else tensor
 
 
+class Task(Protocol):
+    """What an env keeps besides its scene."""
+
+    @property
+    def clock(self) -> StepClock: ...
+
+    @property
+    def holder(self) -> object:
+        """The object on which torch code sets its attributes."""
+
+    def saved_arrays(self) -> Saved: ...
+
+    def places(self) -> dict[str, Place]:
+        """The arrays and numbers that a user's objects keep."""
+
+    def scheduled_cfgs(self) -> dict[str, object]: ...
+
+
+class Steps(Protocol):
+    buffers: ObservationBuffers
+
+    def has_python_hooks(self) -> bool: ...
+
+
 class Snapshots:
-    def __init__(self, env: Env, hooks: WarpHooks, stepper: Stepper) -> None:
-        """Make it before the first reset."""
+    """Takes and restores the states of one env object. Make it before the first reset."""
+
+    def __init__(self, env: Env, hooks: Task, stepper: Steps) -> None:
         self._env, self._hooks, self._stepper = env, hooks, stepper
         self._scheduled = ScheduledNumbers(hooks.scheduled_cfgs())
-        self._at_first = {name: each.clone() for name, each in self._task_arrays(self._places()).items()}
+        self._at_first = {name: each.clone() for name, each in self._task_arrays(self._hooks.places()).items()}
 
     def _own_arrays(self) -> dict[str, Tensor]:
         env = self._env
         arrays: Saved = env.scene.saved_arrays() | self._hooks.saved_arrays()
         arrays |= under("observations", self._stepper.buffers.current.tensors)
         return {name: _indexable(as_tensor(each)) for name, each in arrays.items() if 0 not in each.shape}
-
-    def _places(self) -> dict[str, Place]:
-        context = self._hooks.context
-        return task_places(context.envs, self._hooks.users_objects(), context.binder.skipped())
 
     def _task_arrays(self, places: dict[str, Place]) -> dict[str, Tensor]:
         views = {name: writable_view(place.get()) for name, place in places.items()}
@@ -64,11 +85,11 @@ class Snapshots:
         return {name_in_env(each.prim_path): each.body_names + each.joint_names for each in self._env.sim.articulations}
 
     def take(self) -> EnvState:
-        env, places = self._env, self._places()
+        env, places = self._env, self._hooks.places()
         with torch.inference_mode(False):
             own = self._own_arrays()
             arrays = {name: each.clone() for name, each in own.items()}
-            shared = {"steps": self._hooks.episodes.total_steps.torch[:1].clone()}
+            shared = {"steps": self._hooks.clock.total_steps.torch[:1].clone()}
             for name, each in self._task_arrays(places).items():
                 if _lies_within(each, own.values()):
                     continue
@@ -81,7 +102,7 @@ class Snapshots:
             shared |= {} if env.device == "cpu" else {"torch_random/cuda": torch.cuda.get_rng_state(env.device)}
         scalars = {name: place.get() for name, place in places.items() if isinstance(place.get(), numbers.Real)}
         values = {
-            "physics": env.cfg.sim.physics.name,
+            "physics": env.sim.physics_manager.cfg.name,
             "revision": _REVISION,
             "num_envs": env.num_envs,
             "names": self._names(),
@@ -92,7 +113,7 @@ class Snapshots:
         return EnvState(arrays, shared, values)
 
     def restore(self, state: EnvState, env_ids: Ids) -> None:
-        env, places = self._env, self._places()
+        env, places = self._env, self._hooks.places()
         ids = as_index(env_ids, env.num_envs, torch.device(env.device))
         if len(state) not in (1, len(ids), env.num_envs):
             raise ConfigError(
@@ -106,7 +127,7 @@ class Snapshots:
             prefix = f"assets/{name_in_env(robot.prim_path)}/"
             robot.allocate_saved({name.removeprefix(prefix) for name in state.arrays})
         env.scene.reset(ids)  # what the state lacks starts cold
-        self._stepper.turn_observations()
+        self._stepper.buffers.turn()  # the observations last handed out stay as they are
         targets = self._own_arrays()
         # An engine may have gained arrays since, which start cold by themselves.
         known = {name: each for name, each in targets.items() if name in state.arrays or not name.startswith("solver/")}
@@ -169,7 +190,7 @@ class Snapshots:
                 continue
             if name not in places and name.count("/") == 1:  # a step makes it, and none has run here
                 shape = (env.num_envs, *saved.shape[1:]) if name in rows.arrays else saved.shape
-                places[name] = Place(vars(env.binder.env), name.removeprefix(_TASK))
+                places[name] = Place(vars(self._hooks.holder), name.removeprefix(_TASK))
                 places[name].set(torch.zeros(shape, dtype=saved.dtype, device=env.device))
             if name not in places or (view := writable_view(value := places[name].get())) is None:
                 continue
@@ -190,7 +211,7 @@ class Snapshots:
 
     def _restore_shared(self, state: EnvState) -> None:
         env = self._env
-        self._hooks.context.clock.write(int(state.shared["steps"]))
+        self._hooks.clock.write(int(state.shared["steps"]))
         self._scheduled.restore(state.values["scheduled"])
         env.np_random.bit_generator.state = state.values["numpy_random"]
         if "torch_random/cpu" in state.shared:

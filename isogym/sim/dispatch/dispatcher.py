@@ -36,6 +36,8 @@ class Program:
 
 
 class Dispatcher:
+    """Takes calls of per-env Warp functions, fuses them into kernels, and records sequences of them to replay."""
+
     rng: RandomStream
     """What fused torch code draws from."""
 
@@ -77,7 +79,11 @@ class Dispatcher:
         repeats: bool = False,
         gang: int = 1,
     ) -> None:
-        """Call `function(env, *arguments)` for each env, or for those in `where`, and keep its result in `outputs`."""
+        """Call `function(env, *arguments)` for each env, or for those in the `[N]` mask `where`.
+
+        The function may touch only its own env's data. Its result goes to row `env` of each of `outputs`. The other
+        options shape the launch, and `fusion.Call` describes them.
+        """
         inputs, results = tuple(map(_unwrap, arguments)), tuple(map(_unwrap, outputs))
         launch = standalone or lanes > 0, lanes, across_envs, block_size, repeats, gang
         call = Call(function, inputs, results, _unwrap(where), *launch)
@@ -159,6 +165,7 @@ class Dispatcher:
         self.revision += 1
 
     def close(self) -> None:
+        """Drop the programs and end the threads. Any later call is refused."""
         self._closed = True
         self.invalidate()
         self._pool.close()
