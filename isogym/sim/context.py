@@ -38,17 +38,22 @@ _building: contextvars.ContextVar[tuple[weakref.ref, ...]] = contextvars.Context
 
 
 class SimulationContext:
-    """Owns a stage and a physics manager. Scenes and assets join the context that was made or entered last."""
+    """One simulation: its USD stage, its physics engine and its life cycle. An env makes its own, as `env.sim`.
+
+    To use one directly, enter it, make a scene or assets, call `reset`, and then `step`. Scenes and assets join the
+    context that was made or entered last.
+    """
 
     env_origins: torch.Tensor
     """`[N, 3]`: where each env's frame lies in the world, m."""
     origins: ProxyArray
-    """The same, for Warp too."""
+    """`env_origins` as a `ProxyArray`, for Warp functions."""
     gravity: ProxyArray
-    """`[N]` vec3, m/s²."""
+    """`[N, 3]`: each env's gravity, m/s²."""
     spawn_origins: ProxyArray
-    """`[N]` vec3: where each env's default state lies in its frame. It is zero, except on a terrain."""
+    """`[N, 3]`: where each env's default state lies in its frame, m. It is zero, except on a terrain."""
     rng: RandomStream
+    """Each env's random numbers, for Warp functions."""
 
     def __init__(self, cfg: SimulationCfg | None = None) -> None:
         self.cfg: SimulationCfg = resolve_presets(cfg or SimulationCfg())
@@ -104,6 +109,7 @@ class SimulationContext:
         _building.set((*_building.get(), weakref.ref(self)))
 
     def end_building(self) -> None:
+        """Stop being the context that new scenes and assets join."""
         _building.set(tuple(reference for reference in _building.get() if reference() not in (self, None)))
 
     @contextlib.contextmanager
@@ -132,25 +138,30 @@ class SimulationContext:
 
     @functools.cached_property
     def render_context(self) -> Any:
-        """The `RenderContext`. Its layer lies above this one, so it is reached by name."""
+        """The `RenderContext`, which holds its renderers, visualizers and markers."""
+        # This and the next lie in layers above this one, so they are reached by name.
         return resolve_type("isogym.rendering:RenderContext")(self)
 
     @functools.cached_property
     def mechanisms(self) -> Any:
-        """The `Mechanisms`: controls, activations and tendons. Their layer lies above this one too."""
+        """The `Mechanisms`: the controls, activations, tendons and equalities of the scene's files."""
         return resolve_type("isogym.assets:Mechanisms")(self)
 
     def get_scene_data_provider(self) -> SceneDataProvider:
+        """The source of every body's world pose, for renderers and visualizers."""
         return self._scene_data_provider
 
     def is_editable(self) -> bool:
+        """Whether entities can still be added, which they can until the first `reset`."""
         return self._model is None and not self._closed
 
     def require_editable(self) -> None:
+        """Raises `LifecycleError` unless entities can still be added."""
         if not self.is_editable():
             raise LifecycleError("The scene is fixed at the first sim.reset(). Add entities before it.")
 
     def set_clone_plan(self, plan: ClonePlan) -> None:
+        """Sets the number of envs and their origins. A scene calls this before it adds its entities."""
         self.require_editable()
         self.clone_plan = plan
         self.num_envs = self.dispatcher.num_envs = plan.num_envs
@@ -183,13 +194,14 @@ class SimulationContext:
 
     @property
     def model(self) -> SceneModel:
+        """The `SceneModel` that the first `reset` read from the stage."""
         if self._model is None:
             raise LifecycleError("The stage is parsed at the first sim.reset(). Call that first.")
         return self._model
 
     @functools.cached_property
     def ground(self) -> GroundField:
-        """For Warp functions. Without a ground, it lies far below."""
+        """The ground's heights, for Warp functions. Without a ground, it lies far below."""
         return ground_field(self.model.ground, self.device)
 
     def zeros(self, *shape: int, dtype: Any = wp.float32, contiguous: bool = False) -> ProxyArray:
@@ -218,12 +230,13 @@ class SimulationContext:
         return self._selected
 
     def set_gravity(self, gravity: ArrayLike, env_ids: Ids = None) -> None:
-        """`gravity` is `[3]` or `[len(env_ids), 3]`, in m/s²."""
+        """Sets the gravity of these envs, or of all: `[3]` or `[len(env_ids), 3]`, in m/s²."""
         ByIndex(env_ids).assign(gravity=(self.gravity.torch, gravity))
         if self._model_is_bound:
             self.forward()
 
     def get_physics_dt(self) -> float:
+        """The length of one physics step, s."""
         return self.cfg.dt
 
     def reset(self, soft: bool = False) -> None:
@@ -260,15 +273,19 @@ class SimulationContext:
         self.physics_manager.stop()
 
     def is_playing(self) -> bool:
+        """Whether `step` advances time: after `reset` or `play`, and until `pause` or `stop`."""
         return self._playing
 
     def is_closed(self) -> bool:
+        """Whether `close` has been called."""
         return self._closed
 
     def is_stopped(self) -> bool:
+        """Whether there is no engine: before the first `reset`, and after `stop` or `close`."""
         return not self.physics_manager.is_built
 
     def require_built(self) -> None:
+        """Raises `LifecycleError` if there is no engine."""
         if self.is_stopped():
             raise LifecycleError(
                 "This simulation is closed." if self._closed else "Call sim.reset() or sim.play() first."
@@ -296,6 +313,7 @@ class SimulationContext:
             self.render_context.update_visualizers(self.cfg.dt if dt is None else dt)
 
     def issue_step(self) -> None:
+        """Sends one physics step to the dispatcher, with the core's work before and after it. It runs no callbacks."""
         for issue in self.before_step:
             issue()
         self.physics_manager.step()
@@ -303,7 +321,7 @@ class SimulationContext:
             issue()
 
     def close(self) -> None:
-        """Physics, then the resources, then the stage. A second call retries any resource that failed to close."""
+        """Releases the physics, then the resources, then the stage. A second call retries any that failed to close."""
         self._playing, self._closed = False, True
         self.end_building()
         with contextlib.ExitStack() as teardown:  # each runs, whatever those before it raise

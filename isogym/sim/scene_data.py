@@ -22,15 +22,21 @@ class SceneDataFormat:
 
     @dataclass
     class Transform:
+        """`transforms` has a `wp.transform` for each body: its position in the world, m, and its xyzw orientation."""
+
         transforms: wp.array | None = None
 
     @dataclass
     class Vec3_Quat:
+        """`positions` has a `wp.vec3` for each body, in the world, m, and `orientations` a `wp.quat`."""
+
         positions: wp.array | None = None
         orientations: wp.array | None = None
 
     @dataclass
     class Matrix44:
+        """`matrices` has a `wp.mat44` for each body, with its position in the last column."""
+
         matrices: wp.array | None = None
 
 
@@ -41,7 +47,7 @@ def _copy_points(env: int, source: wp.array2d[wp.vec3], target: wp.array2d[wp.ve
 
 
 class SceneDataBackend:
-    """Rows go env by env, and within one in the order of the assets and their bodies."""
+    """Holds every body's world pose. Rows go env by env, and within one in the order of the assets and their bodies."""
 
     def __init__(self, sim: "SimulationContext") -> None:
         self._sim = sim
@@ -56,6 +62,7 @@ class SceneDataBackend:
 
     @cached_property
     def transform_paths(self) -> list[str]:
+        """The prim path of each row's body, with its own env's number in it."""
         plan = self._sim.clone_plan
         return [
             path.replace(plan.source, plan.env_path(env), 1) for env in range(plan.num_envs) for path in self._paths
@@ -69,6 +76,7 @@ class SceneDataBackend:
         return SceneDataFormat.Transform(self.poses.warp.flatten())
 
     def issue_update(self, envs: ProxyArray | None) -> None:
+        """Sends to the dispatcher the refresh of `poses` and `points`, for an `[N]` mask of envs or for all."""
         first = 0
         for asset in self._sim.articulations:
             asset.data.issue_link_poses(self.poses.warp[:, first : first + asset.num_bodies], envs)
@@ -80,15 +88,19 @@ class SceneDataBackend:
 
 
 class SceneDataProvider:
+    """Gives renderers and visualizers every body's pose, in the same form whatever the physics backend."""
+
     def __init__(self, sim: "SimulationContext") -> None:
         self._sim = sim
 
     @property
     def backend(self) -> SceneDataBackend:
+        """The physics manager's store of the poses."""
         return self._sim.physics_manager.get_scene_data_backend()
 
     @property
     def transform_count(self) -> int:
+        """The number of bodies in all the envs together."""
         return self.backend.transform_count
 
     def issue_update(self, envs: ProxyArray) -> ProxyArray:
@@ -97,14 +109,14 @@ class SceneDataProvider:
         return self.backend.poses
 
     def poses_in(self, env: int) -> np.ndarray:
-        """One env's, in its own frame, on the host: `[bodies, 7]`."""
+        """One env's poses in its own frame, on the host: `[bodies, 7]`, a position and then an xyzw quaternion."""
         self._sim.dispatcher.replay(self.backend.issue_update, self._sim.select_envs([env]))
         poses = self.backend.poses.torch[env].cpu().numpy().astype(float)
         poses[:, :3] -= self._sim.clone_plan.origins[env]
         return poses
 
     def points_in(self, env: int) -> np.ndarray:
-        """Its deformables' nodes, as of the last `poses_in`."""
+        """The nodes of one env's deformables, `[nodes, 3]` in its own frame, as of the last `poses_in`."""
         return self.backend.points.torch[env].cpu().numpy().copy()
 
     def create_mapping(self, paths: Sequence[str]) -> wp.array:
