@@ -115,7 +115,7 @@ def main() -> None:
     parser.add_argument("--log_dir", type=Path, help="Keep the runs here.")
     options, tokens = parser.parse_known_args()
     device = resolve_device(options.device)
-    launch = Launch(options.task, device=device, recipe=options.recipe).tuned_for(device).with_tokens(tokens)
+    launch = Launch(options.task, device=device, recipe=options.recipe).with_tokens(tokens).tuned_for(device)
     with contextlib.ExitStack() as opened:
         log_dir = options.log_dir or Path(opened.enter_context(tempfile.TemporaryDirectory()))
         launches = [launch.changed(seed=seed) for seed in options.seeds]

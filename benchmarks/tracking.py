@@ -29,7 +29,7 @@ def _overrides(path: Path) -> tuple[str, ...]:
 
 def goal(folder: Positional[Path], whole: bool = False, seeds: tuple[int, ...] = (100, 101, 102)) -> None:
     """The loop's seconds to the goal on one dance or, with --whole, on the 34 clips that have no falls."""
-    many = [f"{_CLIPS}.exclude=['fall*']", "agent.goal=['success_rate>=0.9','error_body_pos<0.08']", "--recipe=many"]
+    many = [f"{_CLIPS}.exclude=['fall*']", "agent.goal=['success_rate>=0.9','error_body_pos<0.08']"]
     own = [*_overrides(folder), *many] if whole else _overrides(folder / DANCE)
     script = Path(__file__).with_name("time_to_goal.py")
     options = [f"--interval={240 if whole else 40}", "--width=8", "--seeds", *map(str, seeds)]

@@ -66,6 +66,7 @@ def register_shipped_tasks() -> None:
         "Tracking-G1-v0",
         cfg=f"{tracking}.g1:env_cfg",
         recipes=_recipes(tracking, "g1_tracking") | {"many": f"{tracking}.agents:g1_tracking_many"},
+        choose_recipe=f"{tracking}.g1:choose_recipe",
         rsl_rl_cfg=f"{tracking}.agents:g1_tracking_ppo",
     )
     _register_composed("Reach-Franka-v0", "manipulation", "reach:env_cfg", "reach")

@@ -6,8 +6,11 @@ from isogym.assets import ArticulationCfg, ImplicitActuatorCfg
 from isogym.configs import replace
 from isogym.tasks.robots import G1_CFG
 from isogym.tasks.tracking.cfg import TrackingEnvCfg, tracking_env_cfg
+from isogym.tasks.tracking.clips.reading import clip_files
 
-__all__ = ["CLIP_JOINTS", "env_cfg"]
+__all__ = ["CLIP_JOINTS", "choose_recipe", "env_cfg"]
+
+_MANY_CLIPS = 8
 
 _LEG = ("hip_pitch", "hip_roll", "hip_yaw", "knee", "ankle_pitch", "ankle_roll")
 _ARM = ("shoulder_pitch", "shoulder_roll", "shoulder_yaw", "elbow", "wrist_roll", "wrist_pitch", "wrist_yaw")
@@ -56,3 +59,8 @@ def env_cfg() -> TrackingEnvCfg:
     )
     cfg.commands["motion"].clips.joint_names = list(CLIP_JOINTS)
     return cfg
+
+
+def choose_recipe(cfg: TrackingEnvCfg, recipe: str) -> str:
+    """`many` in place of `gpu` for eight files or more, since `gpu` ends before it has learned that many clips."""
+    return "many" if recipe == "gpu" and len(clip_files(cfg.commands["motion"].clips)) >= _MANY_CLIPS else recipe

@@ -1,7 +1,6 @@
 """From files and folders to clips."""
 
 import logging
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
@@ -42,25 +41,39 @@ class ClipsCfg:
 
 def read_clips(cfg: ClipsCfg, skeleton: Skeleton) -> list[Clip]:
     """At their files' own rates. A folder's are in the order of their paths, subfolders included."""
-    given = SHIPPED_CLIPS if cfg.path is None else cfg.path
-    paths = [Path(each).expanduser() for each in (given if isinstance(given, list | tuple) else [given])]
-    files = [each for path in paths for each in _files(path) if not any(map(each[0].match, cfg.exclude))]
-    if not files:
+    for path in filter(Path.is_dir, _paths(cfg)):
+        if others := [str(each) for each in _visible(path) if each.suffix.lower() not in _READERS]:
+            shown = ", ".join(others[:5]) + ", ..." * (len(others) > 5)
+            logging.getLogger("isogym").warning(
+                "In %s, these are neither CSV nor NPZ, and are not read: %s", path, shown
+            )
+    if not (files := clip_files(cfg)):
+        given = ", ".join(map(str, _paths(cfg)))
         raise ConfigError(f"There is no CSV or NPZ file in {given}{' that is not excluded' * bool(cfg.exclude)}.")
     return [_read(file, name, cfg, skeleton) for file, name in files]
 
 
-def _files(path: Path) -> Iterator[tuple[Path, str]]:
-    """With each one's name as a clip. Hidden files are those that editors and archivers leave behind."""
+def clip_files(cfg: ClipsCfg) -> list[tuple[Path, str]]:
+    """The files that `read_clips` would read, each with its name as a clip."""
+    return [each for path in _paths(cfg) for each in _files(path) if not any(map(each[0].match, cfg.exclude))]
+
+
+def _paths(cfg: ClipsCfg) -> list[Path]:
+    given = SHIPPED_CLIPS if cfg.path is None else cfg.path
+    return [Path(each).expanduser() for each in (given if isinstance(given, list | tuple) else [given])]
+
+
+def _visible(folder: Path) -> list[Path]:
+    """Its files, relative to it. Hidden ones are those that editors and archivers leave behind."""
+    inside = sorted(each.relative_to(folder) for each in folder.rglob("*") if each.is_file())
+    return [each for each in inside if not any(part.startswith((".", "~$")) for part in each.parts)]
+
+
+def _files(path: Path) -> list[tuple[Path, str]]:
     if not path.is_dir():
-        yield path, path.stem
-        return
-    inside = sorted(each.relative_to(path) for each in path.rglob("*") if each.is_file())
-    visible = [each for each in inside if not any(part.startswith((".", "~$")) for part in each.parts)]
-    if others := [str(each) for each in visible if each.suffix.lower() not in _READERS]:
-        shown = ", ".join(others[:5]) + ", ..." * (len(others) > 5)
-        logging.getLogger("isogym").warning("In %s, these are neither CSV nor NPZ, and are not read: %s", path, shown)
-    yield from ((path / each, each.with_suffix("").as_posix()) for each in visible if each.suffix.lower() in _READERS)
+        return [(path, path.stem)]
+    clips = [each for each in _visible(path) if each.suffix.lower() in _READERS]
+    return [(path / each, each.with_suffix("").as_posix()) for each in clips]
 
 
 def _read(file: Path, name: str, cfg: ClipsCfg, skeleton: Skeleton) -> Clip:
