@@ -48,15 +48,19 @@ class AssetSource:
     body_order: list[str] | None = None
     sort_siblings: bool | None = None
     """Whether the original lists a body's children by their joints' names, as one made from a URDF does."""
+    looks: str | None = None
+    """Another file of the same robot, whose visual meshes it wears, as for a `FileCfg`."""
+    looks_links: dict[str, str] = dataclasses.field(default_factory=dict)
+    """From that file's names of links to the project's."""
 
 
 _KINDS: dict[str, tuple[type, Any, str]] = {
-    "path": (str, None, "a string"),
+    **dict.fromkeys(["path", "looks"], (str, None, "a string")),
     **dict.fromkeys(
         ["merge_fixed_joints", "fix_base", "self_collision", "sort_siblings"], (bool, None, "true or false")
     ),
     **dict.fromkeys(["keep_links", "ignore", "joint_order", "body_order"], (list, str, "a list of strings")),
-    **dict.fromkeys(["rename", "packages"], (dict, str | os.PathLike, "a table of strings")),
+    **dict.fromkeys(["rename", "packages", "looks_links"], (dict, str | os.PathLike, "a table of strings")),
     **dict.fromkeys(["stiffness", "damping", "armature"], (dict, int | float, "a table of numbers, by joint regex")),
 }
 """Each option's type, that of its items, and their description."""
@@ -154,6 +158,8 @@ def _entry(key: str, value: Any, folder: Path) -> AssetSource:
         raise ConfigError(f"The asset map's {key!r} = {options['path']!r} holds a control character. {_BACKSLASHES}")
     if options["path"] and not options["path"].startswith(_SHIPPED):
         options["path"] = _under(folder, options["path"])
+    if options.get("looks"):
+        options["looks"] = _under(folder, options["looks"])
     options["packages"] = {name: _under(folder, each) for name, each in options.get("packages", {}).items()}
     return AssetSource(**options)
 

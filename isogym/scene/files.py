@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pxr import Sdf, Tf
+from pxr import Sdf, Tf, UsdShade
 
 from isogym.assets import ArticulationCfg, AssetBaseCfg, RigidObjectCfg
 from isogym.configs import replace
@@ -18,6 +18,7 @@ from isogym.scene.interactive_scene import InteractiveScene, InteractiveSceneCfg
 from isogym.sensors import CameraCfg, PinholeCameraCfg
 from isogym.sim import PhysicsCfg, SimulationCfg, SimulationContext, physics_cfg
 from isogym.usd.account import unwarned
+from isogym.usd.attributes import prims_under
 from isogym.usd.mjc.options import parse_options
 from isogym.usd.spawners import new_stage
 from isogym.usd.whole_files import SceneFileCfg, WholeFile
@@ -79,7 +80,10 @@ def _cfgs(
         camera = _named(whole.model.cameras, name, f"camera of {spawn.file().name},")
         link = camera.frame.body.replace(str(whole.root.GetPath()), f"/{file}", 1)
         prims.append(_unused(f"{Tf.MakeValidIdentifier(name)}_sensor", prims))
-        entities[_unused(name, list(entities))] = _sensor(camera, f"{{ENV_REGEX_NS}}{link}/{prims[-1]}", *size)
+        sensor = _sensor(camera, f"{{ENV_REGEX_NS}}{link}/{prims[-1]}", *size)
+        if any(each.IsA(UsdShade.Shader) for each in prims_under(whole.root)):  # a plain file keeps the fast setting
+            sensor.renderer_cfg = replace(sensor.renderer_cfg, textures=True, smooth_normals=True)
+        entities[_unused(name, list(entities))] = sensor
     return sim, InteractiveSceneCfg(num_envs=num_envs, entities=entities)
 
 

@@ -22,6 +22,7 @@ class MultiAssetCfg(BodySpawnerCfg):
     """
 
     assets: list[BodySpawnerCfg] = MISSING
+    """The spawners that the envs take in turn."""
 
     def check(self) -> None:
         if not self.assets or any(

@@ -26,11 +26,15 @@ class DeformableBodyMaterialCfg:
     """Neo-Hookean. Cloth is a sheet of it, whose `thickness` gives its mass and its stiffness."""
 
     youngs_modulus: float = 1e5
+    """Its stiffness, Pa."""
     poissons_ratio: float = 0.3
+    """How much it bulges when squeezed, from 0 to under 0.5."""
     density: float = 500.0
+    """kg/m³."""
     damping: float = 0.002
     """The viscosity over the shear modulus, s."""
     friction: float = 1.0
+    """The coefficient of sliding friction."""
     thickness: float = 0.002
     """Nodes touch rigid shapes as balls of this diameter, m."""
 
@@ -46,9 +50,13 @@ class DeformableSpawnerCfg(SpawnerCfg):
     """A regular grid about its origin."""
 
     size: tuple[float, ...] = MISSING
+    """Its whole length along each of its axes, m."""
     cells: tuple[int, ...] = MISSING
+    """How many cells the grid has along each axis."""
     physics_material: DeformableBodyMaterialCfg = DeformableBodyMaterialCfg()
+    """What it is made of."""
     visual_material: PreviewSurfaceCfg = PreviewSurfaceCfg((0.95, 0.45, 0.1))
+    """Its colour or texture."""
     _dimensions = 3
 
     def check(self) -> None:

@@ -39,12 +39,14 @@ class FileCfg(BodySpawnerCfg):
     """A robot from a USD, URDF or MJCF file."""
 
     path: str | Path = MISSING
+    """The file. Its suffix tells USD apart, and its root element URDF from MJCF."""
     ignore: list[str] = []
     """What to leave out, where the file has physics that the backend lacks. The error names it.
 
     "contact_properties" leaves out its colliders' softness, margins, priorities, and frictions other than sliding.
     """
     merge_fixed_joints: bool = False
+    """Whether each welded link becomes part of its parent."""
     packages: dict[str, str | Path] = {}
     """The folder of each `package://` name that is neither around the URDF nor in ROS's search paths."""
     keep_links: list[str] = dataclasses.field(default_factory=list, kw_only=True)
@@ -60,6 +62,7 @@ class FileCfg(BodySpawnerCfg):
     link_density: float = dataclasses.field(default=0.0, kw_only=True)
     """Of the colliders of a link that has no mass in its URDF or MJCF file, kg/m³."""
     joint_drive: JointDriveCfg | None = dataclasses.field(default=None, kw_only=True)
+    """Gains and limits, in place of the file's."""
     conventions: Literal["isogym", "mujoco"] = dataclasses.field(default="isogym", kw_only=True)
     """How MuJoCo's parts are taken. "isogym" makes drives of motors and servos, if the file has no other actuators, and
     mimic joints of linear couplings. "mujoco" keeps each as it is, with the file's flags, and turns self-collision on.
@@ -86,6 +89,7 @@ class FileCfg(BodySpawnerCfg):
                 raise unknown_name("thing to ignore", name, IGNORABLE)
 
     def file(self) -> Path:
+        """Its absolute path."""
         return Path(self.path).expanduser().absolute()
 
     def define(self, stage: Usd.Stage, path: Sdf.Path) -> Usd.Prim:
@@ -161,6 +165,7 @@ class UsdFileCfg(FileCfg):
 
     path = ""
     usd_path: str | Path = ""
+    """The file, in place of `path`."""
     activate_contact_sensors: bool = False
     """Accepted for ported tasks. A `ContactSensor` turns its own reports on."""
 

@@ -110,10 +110,15 @@ class RigidBodyMaterialCfg:
     """
 
     static_friction: float = 0.5
+    """The coefficient of sliding friction, unless `dynamic_friction` is given."""
     dynamic_friction: float | None = None
+    """The coefficient of sliding friction."""
     restitution: float = 0.0
+    """The share of its speed with which it bounces back, from 0 to 1."""
     friction_combine_mode: CombineMode | None = dataclasses.field(default=None, kw_only=True)
+    """How a contact's friction follows from its two shapes'."""
     restitution_combine_mode: CombineMode | None = dataclasses.field(default=None, kw_only=True)
+    """The same for its restitution."""
     torsional_friction: float = dataclasses.field(default=0.0, kw_only=True)
     """The most torque about a contact's normal, over its normal force, m."""
     rolling_friction: float = dataclasses.field(default=0.0, kw_only=True)
@@ -123,10 +128,12 @@ class RigidBodyMaterialCfg:
 
     @property
     def combine_modes(self) -> CombineModes:
+        """The modes of friction and of restitution."""
         return self.friction_combine_mode, self.restitution_combine_mode
 
     @property
     def friction(self) -> float:
+        """The one coefficient that is simulated."""
         return self.static_friction if self.dynamic_friction is None else self.dynamic_friction
 
     def check(self) -> None:
@@ -139,6 +146,7 @@ class RigidBodyMaterialCfg:
                 raise unknown_name("combine mode", mode, COMBINE_MODES)
 
     def apply(self, root: Usd.Prim) -> None:
+        """Write these properties on the prims at or under `root`."""
         prim = root.GetStage().DefinePrim(root.GetPath().AppendChild("isogym_material"))
         material = define_material(prim, self.friction, self.restitution)
         for name, mode in zip(COMBINE_MODE_NAMES, self.combine_modes, strict=True):
@@ -160,12 +168,15 @@ class MassPropertiesCfg:
     """Applies to every body. A mass wins over a density."""
 
     mass: float | None = None
+    """Of each body, kg."""
     density: float | None = None
+    """Of each body's colliders, kg/m³."""
 
     def check(self) -> None:
         require_non_negative(mass=self.mass, density=self.density)
 
     def apply(self, root: Usd.Prim) -> None:
+        """Write these properties on the prims at or under `root`."""
         for prim in prims_under(root):
             if prim.HasAPI(UsdPhysics.RigidBodyAPI):
                 if self.mass is not None:
@@ -179,11 +190,13 @@ class RigidBodyPropertiesCfg:
     """Applies to every body."""
 
     disable_gravity: bool | None = None
+    """Whether gravity leaves it alone."""
     kinematic_enabled: bool | None = None
     """For an object: it stays where it is put, and nothing pushes it."""
     linear_damping: float | None = dataclasses.field(default=None, kw_only=True)
     """The rate at which a body loses its own momentum, 1/s."""
     angular_damping: float | None = dataclasses.field(default=None, kw_only=True)
+    """The rate at which it loses its own angular momentum, 1/s."""
     max_linear_velocity: float | None = dataclasses.field(default=None, kw_only=True)
     """m/s. Above it, a drag takes off the excess at each step. A link that others drive can stay above it."""
     max_angular_velocity: float | None = dataclasses.field(default=None, kw_only=True)
@@ -193,6 +206,7 @@ class RigidBodyPropertiesCfg:
         require_non_negative(**{field: getattr(self, field) for field in DRAG_NAMES})
 
     def apply(self, root: Usd.Prim) -> None:
+        """Write these properties on the prims at or under `root`."""
         for prim in prims_under(root):
             if prim.HasAPI(UsdPhysics.RigidBodyAPI):
                 set_attribute(prim, DISABLE_GRAVITY, self.disable_gravity)
@@ -207,6 +221,7 @@ class CollisionPropertiesCfg:
     """Applies to every collider."""
 
     collision_enabled: bool | None = None
+    """Whether it touches anything."""
     frictionless: bool | None = dataclasses.field(default=None, kw_only=True)
     """A contact has no friction if both its surfaces say so, or the one with the higher priority does."""
     priority: int | None = dataclasses.field(default=None, kw_only=True)
@@ -231,6 +246,7 @@ class CollisionPropertiesCfg:
             raise ConfigError(f"priority must be a 32-bit integer, got {self.priority!r}.")
 
     def apply(self, root: Usd.Prim) -> None:
+        """Write these properties on the prims at or under `root`."""
         for prim in colliders_under(root):
             set_attribute(prim, "physics:collisionEnabled", self.collision_enabled)
             set_attribute(prim, FRICTIONLESS, None if self.frictionless is None else bool(self.frictionless))
@@ -248,14 +264,19 @@ class JointDriveCfg:
     """
 
     stiffness: float | dict[str, float] | None = None
+    """N m/rad for a hinge, and N/m for a slider."""
     damping: float | dict[str, float] | None = None
+    """N m s/rad, or N s/m."""
     max_effort: float | dict[str, float] | None = None
+    """The most that the drive applies, N m or N."""
     max_velocity: float | dict[str, float] | None = None
+    """The joint's top speed, rad/s or m/s."""
 
     def check(self) -> None:
         require_non_negative(**{field: getattr(self, field) for field in DRIVE_NAMES})
 
     def apply(self, root: Usd.Prim) -> None:
+        """Write these properties on the prims at or under `root`."""
         joints = [
             each for each in prims_under(root) if each.IsA(UsdPhysics.Joint) and not each.IsA(UsdPhysics.FixedJoint)
         ]
@@ -269,10 +290,15 @@ class JointDriveCfg:
 
 @configclass
 class ArticulationRootPropertiesCfg:
+    """Settings of a whole robot."""
+
     enabled_self_collisions: bool | None = None
+    """Whether its links touch each other."""
     fix_root_link: bool | None = None
+    """Whether its base is fixed to the world."""
 
     def apply(self, root: Usd.Prim) -> None:
+        """Write these properties on the prims at or under `root`."""
         set_attribute(root, SELF_COLLISION, self.enabled_self_collisions)
         set_attribute(root, FIX_BASE, self.fix_root_link)
 

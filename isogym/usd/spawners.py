@@ -35,11 +35,12 @@ def new_stage() -> Usd.Stage:
 
 @configclass
 class SpawnerCfg:
-    """Subclasses fill in `define`."""
+    """A cfg that writes one entity's prims to the stage. A subclass implements `define`."""
 
     def spawn(
         self, stage: Usd.Stage, path: str, position: Vec3 | None = None, xyzw: tuple[float, ...] | None = None
     ) -> Usd.Prim:
+        """Write its prim at `path`, with a position in m and a quaternion that are relative to the parent prim."""
         if not path.startswith("/") or not Sdf.Path.IsValidPathString(path) or not Sdf.Path(path).IsPrimPath():
             raise ConfigError(f"{path!r} is not a prim path. Use letters, digits and _, as in '/World/ground'.")
         if stage.GetPrimAtPath(path):
@@ -60,6 +61,7 @@ class SpawnerCfg:
         UsdGeom.Xformable(prim).MakeMatrixXform().Set(transform.GetMatrix())
 
     def define(self, stage: Usd.Stage, path: Sdf.Path) -> Usd.Prim:
+        """Write its prim at `path`, whose parent exists, and return it."""
         raise NotImplementedError
 
 
@@ -68,22 +70,28 @@ class BodySpawnerCfg(SpawnerCfg):
     """The properties that every spawner of rigid bodies can override."""
 
     fix_base: bool | None = dataclasses.field(default=None, kw_only=True)
+    """Whether the base is fixed to the world. None keeps the file's choice."""
     self_collision: bool | None = dataclasses.field(default=None, kw_only=True)
     """None keeps a USD file's own setting, and is off for the other formats."""
     mass_props: MassPropertiesCfg | None = dataclasses.field(default=None, kw_only=True)
+    """A mass or a density for every body."""
     rigid_props: RigidBodyPropertiesCfg | None = dataclasses.field(default=None, kw_only=True)
+    """Gravity, damping and caps on speed for every body."""
     collision_props: CollisionPropertiesCfg | dict[str, CollisionPropertiesCfg] | None = dataclasses.field(
         default=None, kw_only=True
     )
     """For every collider, or by a regex of colliders' names or their links'. Later entries write over earlier ones."""
     articulation_props: ArticulationRootPropertiesCfg | None = dataclasses.field(default=None, kw_only=True)
+    """`self_collision` and `fix_base` under Isaac Lab's names."""
     physics_material: RigidBodyMaterialCfg | dict[str, RigidBodyMaterialCfg] | None = dataclasses.field(
         default=None, kw_only=True
     )
-    """Likewise."""
+    """Friction and restitution for every collider, or by a regex as for `collision_props`."""
     visual_material: PreviewSurfaceCfg | None = dataclasses.field(default=None, kw_only=True)
+    """One colour or texture for all of it. None keeps the file's."""
 
     def apply_properties(self, prim: Usd.Prim) -> Usd.Prim:
+        """Write the properties that are set on the prims under `prim`, and return it."""
         flags = ArticulationRootPropertiesCfg(self.self_collision, self.fix_base)
         schemas = (self.mass_props, self.rigid_props, self.collision_props, self.articulation_props)
         for schema in (*schemas, self.physics_material, self.visual_material, flags):
@@ -115,12 +123,16 @@ class ShapeCfg(BodySpawnerCfg):
         return self.apply_properties(body)
 
     def geometry(self, stage: Usd.Stage, path: Sdf.Path) -> Any:
+        """Write the collider's prim at `path`, and return it as a UsdGeom schema."""
         raise NotImplementedError
 
 
 @configclass
 class SphereCfg(ShapeCfg):
+    """A ball."""
+
     radius: float = MISSING
+    """In metres."""
 
     def check(self) -> None:
         require_positive(radius=self.radius)
@@ -133,7 +145,10 @@ class SphereCfg(ShapeCfg):
 
 @configclass
 class CuboidCfg(ShapeCfg):
+    """A box about its centre."""
+
     size: Vec3 = MISSING
+    """Its whole length along X, Y and Z, m."""
 
     def check(self) -> None:
         require_vector(3, size=self.size)
@@ -148,9 +163,14 @@ class CuboidCfg(ShapeCfg):
 
 @configclass
 class CylinderCfg(ShapeCfg):
+    """A cylinder about its centre."""
+
     radius: float = MISSING
+    """In metres."""
     height: float = MISSING
+    """Its whole length along its axis, m."""
     axis: Literal["X", "Y", "Z"] = "Z"
+    """The axis of its own frame along which it lies."""
     _schema = UsdGeom.Cylinder
 
     def check(self) -> None:
@@ -166,7 +186,7 @@ class CylinderCfg(ShapeCfg):
 
 @configclass
 class CapsuleCfg(CylinderCfg):
-    """`height` is that of the straight part."""
+    """A cylinder with a round cap on each end. `height` is that of the straight part."""
 
     _schema = UsdGeom.Capsule
 
@@ -178,7 +198,9 @@ class GroundPlaneCfg(SpawnerCfg):
     physics_material: RigidBodyMaterialCfg = RigidBodyMaterialCfg(
         static_friction=0.0, friction_combine_mode="max", restitution_combine_mode="max"
     )
+    """Its friction and restitution."""
     collision_props: CollisionPropertiesCfg | None = dataclasses.field(default=None, kw_only=True)
+    """Its margin and priority in contacts."""
     visual_material: PreviewSurfaceCfg | None = dataclasses.field(default=None, kw_only=True)
     """Its colour or texture. None leaves a grey chequer."""
 
@@ -193,8 +215,12 @@ class GroundPlaneCfg(SpawnerCfg):
 
 @configclass
 class DomeLightCfg(SpawnerCfg):
+    """An even light from all around. A renderer takes it with `LightingCfg(from_stage=True)`."""
+
     intensity: float = 1000.0
+    """At 3000, a white surface shows white."""
     color: Vec3 = (1.0, 1.0, 1.0)
+    """Linear RGB, which multiplies `intensity`."""
 
     def define(self, stage: Usd.Stage, path: Sdf.Path) -> Usd.Prim:
         light = UsdLux.DomeLight.Define(stage, path)

@@ -74,6 +74,8 @@ def file_spawner(cfg: Any) -> MappedFileCfg | None:
         link_density=getattr(cfg, "link_density", 0.0),
         renamed_drive=_joint_drive(cfg, source),
         rename=source.rename,
+        looks=source.looks,
+        looks_links=source.looks_links,
         asset_options={"sort_siblings": by_name} | {name: getattr(source, name) for name in of_asset},
     )
 

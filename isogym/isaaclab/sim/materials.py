@@ -87,10 +87,10 @@ class PreviewSurfaceCfg(VisualMaterialCfg):
     emissive_color: tuple[float, float, float] = inert((0.0, 0.0, 0.0), LOOKS)
     roughness: float = inert(0.5, LOOKS)
     metallic: float = inert(0.0, LOOKS)
-    opacity: float = inert(1.0, LOOKS)
+    opacity: float = 1.0
 
 
-MdlFileCfg = inert_settings(
+MdlFileCfg: Any = inert_settings(
     "MdlFileCfg",
     LOOKS,
     VisualMaterialCfg,
@@ -99,14 +99,15 @@ MdlFileCfg = inert_settings(
     albedo_brightness=None,
     texture_scale=None,
 )
-PbrMdlCfg = inert_settings(
-    "PbrMdlCfg",
-    LOOKS,
-    MdlFileCfg,
-    mdl_path="OmniPBR.mdl",
-    diffuse_color_constant=(0.18, 0.18, 0.18),
-    reflection_roughness_constant=None,
-)
+
+
+@configclass
+class PbrMdlCfg(MdlFileCfg):
+    mdl_path: str = inert("OmniPBR.mdl", LOOKS)
+    diffuse_color_constant: tuple[float, float, float] = (0.18, 0.18, 0.18)
+    reflection_roughness_constant: float | None = inert(None, LOOKS)
+
+
 GlassMdlCfg = inert_settings(
     "GlassMdlCfg",
     LOOKS,

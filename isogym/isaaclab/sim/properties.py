@@ -93,8 +93,9 @@ def apply_properties(root: Usd.Prim, cfg: Any, names_physx: bool, names_newton: 
     for prim, values in targets(root, cfg.collision_props, UsdPhysics.CollisionAPI):
         _describe_contacts(prim, values, names_physx)
         _approximate(prim, (values | merged(values.get("mesh_collision_property"))).get("mesh_approximation_name"))
-    if color := getattr(getattr(cfg, "visual_material", None), "diffuse_color", None):
-        usd.PreviewSurfaceCfg(tuple(color)).apply(root)
+    look = getattr(cfg, "visual_material", None)
+    if color := getattr(look, "diffuse_color", None) or getattr(look, "diffuse_color_constant", None):
+        usd.PreviewSurfaceCfg(tuple(color), opacity=getattr(look, "opacity", 1.0)).apply(root)
 
 
 def _describe_contacts(root: Usd.Prim, values: dict[str, Any], names_physx: bool) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from isogym import sensors
 from isogym.isaaclab import unsupported, versions
 from isogym.isaaclab.settings import CLONING, IMPORTER, LOOKS, inert, inert_settings, refused
 from isogym.isaaclab.sim import spawning
@@ -210,7 +211,8 @@ class MultiUsdFileCfg(UsdFileCfg):
 class GroundPlaneCfg(SpawnerCfg):
     func = spawning.spawn_ground_plane
     usd_path: str = inert("", "the ground is an endless plane")
-    color: Vec3 | None = inert((0.0, 0.0, 0.0) if versions.is_2x() else None, LOOKS)
+    color: Vec3 | None = (0.0, 0.0, 0.0) if versions.is_2x() else None
+    """Black, which is 2.x's default, keeps the grey chequer, as None does."""
     size: tuple[float, float] = inert((100.0, 100.0), "the ground is an endless plane")
     physics_material: Any = RigidBodyMaterialCfg() if versions.is_2x() else RigidBodyMaterialBaseCfg()
 
@@ -221,21 +223,45 @@ class LightCfg(SpawnerCfg):
     prim_type: str = MISSING
     color: Vec3 = (1.0, 1.0, 1.0)
     intensity: float = 1.0
-    enable_color_temperature: bool = inert(False, LOOKS)
-    color_temperature: float = inert(6500.0, LOOKS)
-    normalize: bool = inert(False, LOOKS)
-    exposure: float = inert(0.0, LOOKS)
+    enable_color_temperature: bool = False
+    color_temperature: float = 6500.0
+    normalize: bool = False
+    exposure: float = 0.0
 
 
-def _light(kind: str, **fields: Any) -> Any:
-    return inert_settings(f"{kind}Cfg", LOOKS, LightCfg, prim_type=kind, **fields)
+@configclass
+class DiskLightCfg(LightCfg):
+    prim_type = "DiskLight"
+    radius: float = 0.5
 
 
-DiskLightCfg = _light("DiskLight", radius=0.5)
-DistantLightCfg = _light("DistantLight", angle=0.53)
-DomeLightCfg = _light("DomeLight", texture_file=None, texture_format="automatic", visible_in_primary_ray=True)
-CylinderLightCfg = _light("CylinderLight", length=1.0, radius=0.5, treat_as_line=False)
-SphereLightCfg = _light("SphereLight", radius=0.5, treat_as_point=False)
+@configclass
+class DistantLightCfg(LightCfg):
+    prim_type = "DistantLight"
+    angle: float = inert(0.53, "shadows are sharp")
+
+
+@configclass
+class DomeLightCfg(LightCfg):
+    prim_type = "DomeLight"
+    texture_file: str | None = inert(None, "a dome's light is even")
+    texture_format: str = inert("automatic", "a dome's light is even")
+    visible_in_primary_ray: bool = inert(True, "the sky has the renderer's colour")
+
+
+@configclass
+class CylinderLightCfg(LightCfg):
+    prim_type = "CylinderLight"
+    length: float = 1.0
+    radius: float = 0.5
+    treat_as_line: bool = inert(False, "a light shines from its centre")
+
+
+@configclass
+class SphereLightCfg(LightCfg):
+    prim_type = "SphereLight"
+    radius: float = 0.5
+    treat_as_point: bool = inert(False, "a light shines from its centre")
 
 
 @configclass
@@ -254,17 +280,19 @@ class PinholeCameraCfg(SensorFrameCfg):
     lock_camera: bool = inert(True, "there is no viewport")
     projection_type: str = refused("pinhole", _PINHOLE)
     distortion: Any = refused(None, _PINHOLE)
-    horizontal_aperture_offset: float = refused(0.0, _PINHOLE)
-    vertical_aperture_offset: float = refused(0.0, _PINHOLE)
+    horizontal_aperture_offset: float = 0.0
+    vertical_aperture_offset: float = 0.0
 
     @classmethod
     def from_intrinsic_matrix(
         cls, intrinsic_matrix: list[float], width: int, height: int, focal_length: float | None = None, **others: Any
     ) -> "PinholeCameraCfg":
-        """From the nine numbers of the matrix, row by row. The optical centre is the image's."""
-        length = focal_length or 24.0
-        across, down = width * length / intrinsic_matrix[0], height * length / intrinsic_matrix[4]
-        return cls(focal_length=length, horizontal_aperture=across, vertical_aperture=down, **others)
+        """From the nine numbers of the matrix, row by row."""
+        lens = sensors.PinholeCameraCfg.from_intrinsic_matrix(
+            intrinsic_matrix, width, height, focal_length=focal_length or 24.0
+        )
+        names = [f"{way}_aperture{part}" for way in ("horizontal", "vertical") for part in ("", "_offset")]
+        return cls(focal_length=lens.focal_length, **{name: getattr(lens, name) for name in names}, **others)
 
 
 FisheyeCameraCfg = unsupported.refused_cfg("FisheyeCameraCfg", _PINHOLE)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from pxr import Gf, Sdf, Usd, UsdGeom, UsdLux, UsdPhysics
+from pxr import Sdf, Usd, UsdGeom, UsdPhysics
 
 from isogym import assets, usd
 from isogym.configs import configclass, validate
@@ -19,6 +19,7 @@ from isogym.isaaclab.sim.properties import apply_properties, bodies_under, core_
 from isogym.isaaclab.sim.simulation_cfg import default_material
 from isogym.isaaclab.sim.stage import in_first_env
 from isogym.isaaclab.utils.quaternions import to_core
+from isogym.isaaclab.utils.string import to_camel_case
 from isogym.usd.alternatives import alternative_path, is_alternative, set_alternatives
 from isogym.usd.attributes import prims_under
 from isogym.usd.colliders import is_enabled
@@ -110,15 +111,19 @@ spawn_from_usd = spawn_from_urdf = spawn_from_mjcf = spawn_from_file
 def spawn_ground_plane(cfg: Any, spawn: Any) -> Usd.Prim:
     """An endless floor, which needs no file."""
     material = cfg.physics_material or default_material(current().cfg)
-    return spawn(usd.GroundPlaneCfg(core_material(material)))
+    look = usd.PreviewSurfaceCfg(tuple(cfg.color)) if cfg.color and any(cfg.color) else None
+    return spawn(usd.GroundPlaneCfg(core_material(material), visual_material=look))
 
 
 @_spawner
 def spawn_light(cfg: Any, spawn: Any) -> Usd.Prim:
-    """A light on the stage, for the tools that read it."""
+    """A light on the stage, which cameras draw by."""
     prim = spawn(_EmptyCfg(cfg.prim_type))
-    UsdLux.LightAPI(prim).CreateIntensityAttr(float(cfg.intensity))
-    UsdLux.LightAPI(prim).CreateColorAttr(Gf.Vec3f(*cfg.color))
+    for name in ("intensity", "color", "exposure", "normalize", "enable_color_temperature", "color_temperature"):
+        value = tuple(cfg.color) if name == "color" else getattr(cfg, name)
+        prim.GetAttribute(f"inputs:{to_camel_case(name)}").Set(value)
+    for name in (each for each in ("radius", "length") if hasattr(cfg, each)):
+        prim.GetAttribute(f"inputs:{name}").Set(getattr(cfg, name))
     return prim
 
 

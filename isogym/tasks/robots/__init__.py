@@ -31,6 +31,7 @@ CARTPOLE_CFG = ArticulationCfg(
         "pole": ImplicitActuatorCfg(["cart_to_pole"], stiffness=0.0, damping=0.0, joint_effort_limit=400.0),
     },
 )
+"""A cart on a rail, with a pole on a free hinge."""
 
 CART_DOUBLE_PENDULUM_CFG = ArticulationCfg(
     spawn=FileCfg(_FOLDER / "cart_double_pendulum.usda"),
@@ -38,6 +39,7 @@ CART_DOUBLE_PENDULUM_CFG = ArticulationCfg(
     actuators=CARTPOLE_CFG.actuators
     | {"pendulum": ImplicitActuatorCfg(["pole_to_pendulum"], armature=0.05, joint_effort_limit=400.0)},
 )
+"""The cartpole, with a second pole at the tip of the first."""
 
 ANT_CFG = ArticulationCfg(
     spawn=FileCfg(_FOLDER / "ant.usda"),
@@ -47,6 +49,7 @@ ANT_CFG = ArticulationCfg(
     ),
     actuators={"body": ImplicitActuatorCfg([".*"], stiffness=0.0, damping=0.1, armature=0.05, joint_effort_limit=15.0)},
 )
+"""A ball on four legs, with 8 joints that take torques."""
 
 HUMANOID_CFG = ArticulationCfg(
     spawn=FileCfg(_FOLDER / "humanoid.usda"),
@@ -66,6 +69,7 @@ HUMANOID_CFG = ArticulationCfg(
         )
     },
 )
+"""A figure of capsules, with 21 joints that take torques."""
 
 GO1_CFG = ArticulationCfg(
     spawn=FileCfg(_FOLDER / "go1.usda"),
@@ -82,6 +86,7 @@ GO1_CFG = ArticulationCfg(
     actuators={"legs": DCMotorCfg([".*"], stiffness=25.0, damping=0.5)},
     soft_joint_pos_limit_factor=0.9,
 )
+"""Unitree's Go1 quadruped, with 12 DC motors that follow position targets."""
 
 G1_CFG = ArticulationCfg(
     spawn=FileCfg(_FOLDER / "g1.usda"),
@@ -105,6 +110,7 @@ G1_CFG = ArticulationCfg(
     },
     soft_joint_pos_limit_factor=0.9,
 )
+"""Unitree's G1 humanoid, with 29 joints that follow position targets."""
 
 _BY_ARM_JOINT = [f"panda_joint{number}" for number in range(1, 8)]
 
@@ -124,6 +130,7 @@ FRANKA_SUCTION_CFG = ArticulationCfg(
         )
     },
 )
+"""The Panda arm, with a suction cup in place of its fingers."""
 
 FRANKA_CFG = ArticulationCfg(
     spawn=FileCfg(_FOLDER / "franka.usda", rigid_props=RigidBodyPropertiesCfg(disable_gravity=True)),
@@ -133,10 +140,12 @@ FRANKA_CFG = ArticulationCfg(
     actuators=FRANKA_SUCTION_CFG.actuators
     | {"fingers": ImplicitActuatorCfg(["panda_finger.*"], 2000.0, 100.0, armature=0.5, joint_effort_limit=200.0)},
 )
+"""Franka Robotics' Panda arm, with 7 joints and two fingers that follow position targets."""
 
 CRAZYFLIE_CFG = ArticulationCfg(
     spawn=FileCfg(_FOLDER / "crazyflie.usda"), init_state=ArticulationCfg.InitialStateCfg(pos=(0.0, 0.0, 1.5))
 )
+"""Bitcraze's Crazyflie 2 quadcopter, as one body. `CRAZYFLIE_ROTORS_CFG` makes it fly."""
 
 # The figures of gym-pybullet-drones' cf2x.urdf, which are by rpm, and the lag of rl-tools' Crazyflie.
 CRAZYFLIE_ROTORS_CFG = RotorsCfg(
@@ -149,6 +158,7 @@ CRAZYFLIE_ROTORS_CFG = RotorsCfg(
     time_constant=0.15,
     drag_coefficients=(9.1785e-7, 10.311e-7),
 )
+"""The Crazyflie's four rotors, for an entity called `robot`."""
 
 ALLEGRO_CFG = ArticulationCfg(
     spawn=FileCfg(_FOLDER / "allegro.usda", self_collision=True, physics_material=RigidBodyMaterialCfg(0.2)),
@@ -159,9 +169,11 @@ ALLEGRO_CFG = ArticulationCfg(
     ),
     actuators={"fingers": ImplicitActuatorCfg([".*"], 3.0, 0.1, armature=0.001, friction=0.01, joint_effort_limit=0.5)},
 )
+"""Wonik Robotics' right Allegro Hand, fixed with its palm up, with 16 joints that follow position targets."""
 
 CABINET_CFG = ArticulationCfg(
     spawn=FileCfg(_FOLDER / "cabinet.usda"),
     init_state=ArticulationCfg.InitialStateCfg(pos=(0.9, 0.0, 0.4)),
     actuators={"drawer": ImplicitActuatorCfg([".*"], stiffness=10.0, damping=1.0)},
 )
+"""A fixed cabinet with a drawer."""

@@ -99,7 +99,7 @@ def write_lights(source: Compiled, poses: list[np.ndarray], holder: Callable[[in
     model, headlight = source.model, source.model.vis.headlight
     active = [each for each in np.flatnonzero(model.light_active).tolist() if _kind(model, each) != "image"]
     ambient = model.light_ambient[active].sum(0)
-    ambient += headlight.active * (headlight.ambient + _HEADLIGHT_SHARE * headlight.diffuse)
+    ambient += bool(headlight.active) * (headlight.ambient + _HEADLIGHT_SHARE * headlight.diffuse)
     # MuJoCo adds lights as they are displayed. These gains give the same in linear light, with none and with all.
     gain = 2 * ambient + model.light_diffuse[active].sum(0)
     gain /= max(((ambient + model.light_diffuse[active].sum(0)) ** 2).max() / 2, 1)

@@ -1,5 +1,7 @@
 """What the stage looks like: the shapes that ride on the model's bodies, the ground and the lights."""
 
+import itertools
+
 import numpy as np
 from pxr import Usd, UsdLux
 
@@ -34,12 +36,13 @@ def parse_visuals(stage: Usd.Stage, model: SceneModel) -> list[Visual]:
         if robot.alternatives:
             _add_alternatives(visuals, stage, robot, first, model, reader)
         first += len(robot.bodies)
-    first = 0
+    counts = [len(each.points) for each in model.deformables.values()]
+    firsts = dict(zip(model.deformables, itertools.accumulate(counts, initial=0), strict=False))
     for visual in (each for each in visuals if each.path in model.deformables):
         if visual.projection:  # so that the texture moves with the surface
             visual.uvs, visual.projection = visual.projection.uvs(visual.points[visual.triangles]), None
         visual.points, visual.pose, visual.stated_normals = model.deformables[visual.path].points, np.eye(4), None
-        visual.nodes = slice(first, first := first + len(visual.points))
+        visual.nodes = slice(firsts[visual.path], firsts[visual.path] + len(visual.points))
     reader.warn()
     return visuals
 

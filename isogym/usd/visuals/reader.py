@@ -223,7 +223,7 @@ class LookReader:
             stated = primvars.GetPrimvarsWithAuthoredValues()
             primvar = next((each for each in stated if each.GetTypeName().cppTypeName == "VtArray<GfVec2f>"), None)
         values = np.array(primvar.Get(Usd.TimeCode.EarliestTime()) or (), float) if primvar else np.zeros(0)
-        if values.ndim != 2 or values.shape[1] < width or len(values) == 1:
+        if values.ndim != 2 or values.shape[1] < width or (len(values) == 1 and name == "displayColor"):
             return None
         places: np.ndarray | None = corners.places(primvar.GetInterpolation())
         if primvar.IsIndexed():
