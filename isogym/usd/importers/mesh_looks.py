@@ -65,8 +65,8 @@ class Assets(trimesh.resolvers.FilePathResolver):
         return None, transform
 
 
-def parts_of(scene: Any, path: Path, assets: Assets) -> Iterator[Part]:
-    """Of a scene that trimesh read with these assets, and that is already in metres."""
+def parts_of(scene: Any, unit: float, path: Path, assets: Assets) -> Iterator[Part]:
+    """Of a scene that trimesh read with these assets. `unit` is its unit of length, m."""
     stated = _gltf_textures(path)
     for node in scene.graph.nodes_geometry:
         matrix, name = scene.graph[node]
@@ -77,7 +77,7 @@ def parts_of(scene: Any, path: Path, assets: Assets) -> Iterator[Part]:
         if (normals := mesh._cache["vertex_normals"]) is not None:
             appearance.normals = Varying(normals @ np.linalg.pinv(matrix[:3, :3]))
         triangles = mesh.faces[:, :: -1 if np.linalg.det(matrix[:3, :3]) < 0 else 1]
-        yield Part(trimesh.transform_points(mesh.vertices, matrix), triangles, appearance)
+        yield Part(trimesh.transform_points(mesh.vertices, matrix) * unit, triangles, appearance)
 
 
 def _gltf_textures(path: Path) -> dict[str | None, dict[str, Any]] | None:

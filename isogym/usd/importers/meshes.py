@@ -8,8 +8,6 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
-import numpy as np
-
 from isogym.errors import ConfigError
 from isogym.model.meshes import is_convex, welded
 from isogym.usd.limits import MAX_MESH_BYTES, require_small
@@ -43,8 +41,7 @@ class MeshReader:
             else:
                 with _reading(path):
                     scene = _load_scene(path, resolver=(assets := Assets(path, self.find_image)))
-                    scene.apply_transform(np.diag([*[_unit(scene)] * 3, 1]))
-                    parts = list(parts_of(scene, path, assets))
+                    parts = list(parts_of(scene, _unit(scene), path, assets))
                 _require_triangles(path, len(parts))
                 self._visuals[path] = parts
                 self.missing_materials += assets.missing

@@ -31,7 +31,7 @@ DAE = """<COLLADA xmlns="http://www.collada.org/2005/11/COLLADASchema" version="
 <technique sid="c"><lambert><diffuse><texture texture="s" texcoord="uv"/></diffuse></lambert></technique>
 </profile_COMMON></effect></library_effects>
 <library_materials><material id="m" name="m"><instance_effect url="#e"/></material></library_materials>
-<library_geometries><geometry id="g"><mesh>
+<library_geometries><geometry id="world"><mesh>
 <source id="p"><float_array id="pa" count="9">0 0 0 100 0 0 0 100 0</float_array><technique_common>
 <accessor source="#pa" count="3" stride="3"><param name="X" type="float"/><param name="Y" type="float"/>
 <param name="Z" type="float"/></accessor></technique_common></source>
@@ -42,7 +42,7 @@ DAE = """<COLLADA xmlns="http://www.collada.org/2005/11/COLLADASchema" version="
 <triangles material="m" count="1"><input semantic="VERTEX" source="#v" offset="0"/>
 <input semantic="TEXCOORD" source="#t" offset="0" set="0"/><p>0 1 2</p></triangles>
 </mesh></geometry></library_geometries>
-<library_visual_scenes><visual_scene id="w"><node id="n"><instance_geometry url="#g"><bind_material><technique_common>
+<library_visual_scenes><visual_scene id="w"><node id="n"><instance_geometry url="#world"><bind_material><technique_common>
 <instance_material symbol="m" target="#m"/></technique_common></bind_material></instance_geometry></node>
 </visual_scene></library_visual_scenes><scene><instance_visual_scene url="#w"/></scene></COLLADA>"""
 TRIANGLE = np.array([(0, 0, 0), (1, 0, 0), (0, 1, 0)], float)
