@@ -7,8 +7,8 @@ from pxr import Usd, UsdPhysics
 
 from isogym.errors import ConfigError
 from isogym.usd.account import Account
-from isogym.usd.attributes import authored, prims_under
-from isogym.usd.mjc.values import number, target, target_paths
+from isogym.usd.attributes import authored, prims_under, target_paths
+from isogym.usd.mjc.values import number, target
 from isogym.usd.physx_tendons import restate_tendons
 from isogym.usd.schemas import colliders_under, name_of, set_attribute
 

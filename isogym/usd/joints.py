@@ -10,10 +10,9 @@ from pxr import Sdf, Usd, UsdPhysics
 from isogym.errors import ConfigError, UnsupportedError
 from isogym.model import ArticulationModel, Joint, Mimic, pose_matrix
 from isogym.model.weights import weigh
-from isogym.usd.attributes import RADIANS, authored, inherited, unit_of
+from isogym.usd.attributes import RADIANS, authored, has_schema, inherited, is_as_mujoco, target_paths, unit_of
 from isogym.usd.frames import quat_xyzw, world_pose
 from isogym.usd.ignoring import refuse_unless_ignored
-from isogym.usd.mjc.values import has_schema, is_as_mujoco, target_paths
 from isogym.usd.schemas import DRIVE_NAMES, IGNORED, axis_index, name_of
 
 _GENERIC_AXES = ("transX", "transY", "transZ", "rotX", "rotY", "rotZ")

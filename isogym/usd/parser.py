@@ -11,7 +11,7 @@ from isogym.model import ArticulationModel, Compliance, Feature, SceneModel, mer
 from isogym.model.families import add_alternatives
 from isogym.model.finite import require_finite
 from isogym.usd.alternatives import alternatives_of, has_alternatives
-from isogym.usd.attributes import authored, prims_under
+from isogym.usd.attributes import authored, prims_under, target_paths
 from isogym.usd.colliders import is_enabled, parse_ground
 from isogym.usd.deformables import parse_deformable
 from isogym.usd.forest import Forest
@@ -19,7 +19,7 @@ from isogym.usd.joints import owning_body
 from isogym.usd.mjc.bodies import SEPARATE
 from isogym.usd.mjc.mechanisms import add_mechanisms
 from isogym.usd.mjc.options import parse_options
-from isogym.usd.mjc.values import target, target_paths
+from isogym.usd.mjc.values import target
 from isogym.usd.schemas import KEPT, MERGE_FIXED, RigidBodyMaterialCfg
 from isogym.usd.touching import add_contact_rules
 from isogym.usd.trees import TreeParser

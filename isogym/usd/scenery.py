@@ -5,7 +5,7 @@ from collections.abc import Collection
 from pxr import Sdf, Usd, UsdPhysics
 
 from isogym.usd.account import Account
-from isogym.usd.attributes import authored, prims_under
+from isogym.usd.attributes import authored, prims_under, target_paths
 from isogym.usd.colliders import is_enabled, is_ground
 from isogym.usd.contacts import MUJOCO_DEFAULTS
 from isogym.usd.forest import Forest
@@ -14,7 +14,7 @@ from isogym.usd.mesh_colliders import approximation_of
 from isogym.usd.mjc.bodies import MOCAP, SCENERY
 from isogym.usd.mjc.conventions import remove
 from isogym.usd.mjc.pairs import COLLIDERS, are_masked
-from isogym.usd.mjc.values import PAIR, target_paths
+from isogym.usd.mjc.values import PAIR
 from isogym.usd.schemas import APPROXIMATION, colliders_under, name_of, set_attribute
 
 WHOLE_FILE = "isogym:wholeFile"

@@ -10,14 +10,13 @@ from pxr import Usd, UsdGeom, UsdPhysics
 from isogym.errors import ConfigError
 from isogym.model.meshes import is_convex, welded
 from isogym.usd.account import ONE_FINISH, Account
-from isogym.usd.attributes import authored, prims_under
+from isogym.usd.attributes import authored, has_schema, prims_under
 from isogym.usd.authoring import FIELD_GRID
 from isogym.usd.colliders import is_enabled
 from isogym.usd.foreign import NEWTON_ACTUATOR
 from isogym.usd.joints import owning_body
 from isogym.usd.looks.materials import DRAWN_INPUTS
 from isogym.usd.mesh_colliders import approximation_of, joined
-from isogym.usd.mjc.values import has_schema
 from isogym.usd.roots import is_physical
 from isogym.usd.schemas import APPROXIMATION, name_of
 

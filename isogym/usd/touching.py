@@ -7,12 +7,12 @@ from collections import defaultdict
 from pxr import Sdf
 
 from isogym.model import ArticulationModel, Ground, SceneModel, Shape
-from isogym.usd.attributes import authored
+from isogym.usd.attributes import authored, is_as_mujoco, target_paths
 from isogym.usd.forest import Forest
 from isogym.usd.mjc.bodies import SEPARATE
 from isogym.usd.mjc.options import disabled_flags
 from isogym.usd.mjc.pairs import ONLY_TOUCHES, masked_pairs, parse_pair
-from isogym.usd.mjc.values import PAIR, is_as_mujoco, target_paths
+from isogym.usd.mjc.values import PAIR
 
 _Member = tuple[ArticulationModel | None, int, Shape | Ground]
 """A surface, after its articulation and its index there. The ground has none."""

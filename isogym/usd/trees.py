@@ -13,7 +13,7 @@ from isogym.model import (
     bake_references,
     turn_y_up_to_z_up,
 )
-from isogym.usd.attributes import Y_UP, authored
+from isogym.usd.attributes import Y_UP, authored, is_as_mujoco
 from isogym.usd.colliders import is_enabled, parse_shapes
 from isogym.usd.forest import Forest, rest_pose
 from isogym.usd.frames import world_pose
@@ -22,7 +22,7 @@ from isogym.usd.limits import MAX_COLLIDERS, require_at_most
 from isogym.usd.mass import mass_properties
 from isogym.usd.mjc.bodies import FREE_JOINT, add_to_body, add_to_joint, add_to_root
 from isogym.usd.mjc.options import parse_fluid
-from isogym.usd.mjc.values import is_as_mujoco, number
+from isogym.usd.mjc.values import number
 from isogym.usd.schemas import DISABLE_GRAVITY, FIX_BASE, SELF_COLLISION, RigidBodyMaterialCfg, name_of, parse_drag
 
 

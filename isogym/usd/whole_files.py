@@ -15,10 +15,10 @@ from isogym.configs.base import MISSING, configclass
 from isogym.errors import ConfigError
 from isogym.model import MUJOCO_COMPLIANCE, Compliance, SceneModel
 from isogym.usd.account import Account
-from isogym.usd.attributes import authored
+from isogym.usd.attributes import authored, is_as_mujoco
 from isogym.usd.files import FileCfg
 from isogym.usd.forest import Forest
-from isogym.usd.mjc.values import is_as_mujoco, relate
+from isogym.usd.mjc.values import relate
 from isogym.usd.parser import FILE, TOP, naming_file, parse_stage
 from isogym.usd.scenery import WHOLE_FILE, keep_everything
 from isogym.usd.schemas import NAME, RigidBodyMaterialCfg, name_of, set_attribute

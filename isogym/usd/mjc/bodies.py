@@ -6,9 +6,9 @@ import numpy as np
 from pxr import Usd
 
 from isogym.model import MUJOCO_COMPLIANCE, ArticulationModel, Body, Compliance, FluidShape, Joint, pose_matrix
-from isogym.usd.attributes import authored
+from isogym.usd.attributes import authored, is_as_mujoco
 from isogym.usd.frames import quat_xyzw, world_pose
-from isogym.usd.mjc.values import compliance, is_as_mujoco, number, numbers, span
+from isogym.usd.mjc.values import compliance, number, numbers, span
 
 MOCAP, SCENERY, SEPARATE = "isogym:mocap", "isogym:scenery", "isogym:separateTrees"
 """`SCENERY` is on the top link of a tree that cannot move, in an MJCF file. `SEPARATE` is on that file's root."""

@@ -9,27 +9,14 @@ from pxr import Gf, Sdf, Usd, UsdPhysics
 
 from isogym.model import Options
 from isogym.usd.account import Account
-from isogym.usd.attributes import authored, prims_under
+from isogym.usd.attributes import AS_MUJOCO, authored, has_schema, prims_under, target_paths
 from isogym.usd.joints import is_soft_coupling
 from isogym.usd.mjc import drives
 from isogym.usd.mjc.actuators import ENABLED, ON_FREE_JOINT, has_known_laws
 from isogym.usd.mjc.bodies import FREE_JOINT, MASSLESS_CENTRE
 from isogym.usd.mjc.options import disabled_flags, parse_options
 from isogym.usd.mjc.pairs import ONLY_TOUCHES
-from isogym.usd.mjc.values import (
-    ACTUATOR,
-    AS_MUJOCO,
-    COUPLING,
-    EXACTLY,
-    PAIR,
-    TENDON,
-    compliance,
-    forget,
-    has_schema,
-    number,
-    target_paths,
-    write,
-)
+from isogym.usd.mjc.values import ACTUATOR, COUPLING, EXACTLY, PAIR, TENDON, compliance, forget, number, write
 from isogym.usd.schemas import DISABLE_GRAVITY, SELF_COLLISION, name_of, set_attribute
 
 logger = logging.getLogger("isogym")

@@ -9,8 +9,9 @@ from pxr import Sdf, Usd, UsdPhysics
 
 from isogym.errors import ConfigError
 from isogym.model import Keyframe, pose_matrix
+from isogym.usd.attributes import target_paths
 from isogym.usd.frames import world_pose
-from isogym.usd.mjc.values import number, numbers, target_paths
+from isogym.usd.mjc.values import number, numbers
 from isogym.usd.schemas import name_of
 
 JOINTS, MOCAPS, ACTUATORS, ACTIVATED = (f"isogym:{each}" for each in ("joints", "mocaps", "actuators", "activated"))

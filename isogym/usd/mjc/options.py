@@ -5,9 +5,9 @@ from pxr import Usd
 
 from isogym.errors import ConfigError
 from isogym.model import Fluid, Options
-from isogym.usd.attributes import Y_UP, authored, unit_of
+from isogym.usd.attributes import Y_UP, authored, has_schema, unit_of
 from isogym.usd.frames import world_pose
-from isogym.usd.mjc.values import choice, has_schema, number, numbers, write
+from isogym.usd.mjc.values import choice, number, numbers, write
 
 INTEGRATORS = ("euler", "rk4", "implicit", "implicitfast", "discrete")
 CONES = ("pyramidal", "elliptic")

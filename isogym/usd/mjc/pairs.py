@@ -8,7 +8,8 @@ from pxr import Usd
 
 from isogym.errors import ConfigError
 from isogym.model import MUJOCO_COMPLIANCE, ContactPair
-from isogym.usd.mjc.values import compliance, number, numbers, target_paths
+from isogym.usd.attributes import target_paths
+from isogym.usd.mjc.values import compliance, number, numbers
 
 COLLIDERS = "isogym:colliders"
 ONLY_TOUCHES = "isogym:onlyTouches"

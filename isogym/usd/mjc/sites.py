@@ -7,10 +7,10 @@ import numpy as np
 from pxr import Sdf, Usd, UsdGeom
 
 from isogym.model import WORLD, ArticulationModel, Camera, Site
-from isogym.usd.attributes import authored
+from isogym.usd.attributes import authored, has_schema
 from isogym.usd.frames import world_pose
 from isogym.usd.joints import owning_body
-from isogym.usd.mjc.values import choice, has_schema, numbers, target
+from isogym.usd.mjc.values import choice, numbers, target
 from isogym.usd.schemas import axes_ending_along, name_of
 
 CAMERA_MODES = ("fixed", "track", "trackcom", "targetbody", "targetbodycom")

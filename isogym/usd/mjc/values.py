@@ -9,25 +9,14 @@ from pxr import Sdf, Usd
 
 from isogym.errors import ConfigError, unknown_name
 from isogym.model import MUJOCO_COMPLIANCE, Compliance
-from isogym.usd.attributes import authored, inherited
+from isogym.usd.attributes import authored, target_paths
 from isogym.usd.contacts import MUJOCO_DEFAULTS, softened
 
-AS_MUJOCO = "isogym:mujocoConventions"
-"""On the root of a file that is spawned with `conventions="mujoco"`."""
 EXACTLY = "FileCfg(conventions='mujoco') simulates it."
 ACTUATOR, TENDON, KEYFRAME = "MjcActuator", "MjcTendon", "MjcKeyframe"
 COUPLING, PAIR = "IsogymCoupling", "IsogymContactPair"
 """The types of prims. A coupling has a prim of its own where it cannot be stated on its follower's."""
 UNBOUNDED = (-math.inf, math.inf)
-
-
-def is_as_mujoco(prim: Usd.Prim) -> bool:
-    return bool(inherited(prim, AS_MUJOCO, False))
-
-
-def has_schema(prim: Usd.Prim, name: str) -> bool:
-    """USD's own `HasAPI` knows only the schemas that are installed."""
-    return name in prim.GetPrimTypeInfo().GetAppliedAPISchemas()
 
 
 def numbers(prim: Usd.Prim, name: str, default: Sequence[float] = ()) -> tuple[float, ...]:
@@ -72,10 +61,6 @@ def compliance(prim: Usd.Prim, suffix: str = "", base: Compliance = MUJOCO_COMPL
         stated.append(None if np.allclose(values, MUJOCO_DEFAULTS[name], rtol=1e-6, atol=0) else values)
     soft, spring = softened(prim, stated[0], stated[1], base)
     return (soft or base).with_spring(*spring) if spring else soft
-
-
-def target_paths(prim: Usd.Prim, name: str) -> list[Sdf.Path]:
-    return list(relationship.GetTargets()) if (relationship := prim.GetRelationship(name)) else []
 
 
 def targets(prim: Usd.Prim, name: str) -> list[Usd.Prim]:

@@ -9,6 +9,7 @@ from isogym.errors import ConfigError, UnsupportedError
 from isogym.isaaclab import notices
 from isogym.model.alternatives import each_alternative
 from isogym.usd.parser import parse_stage
+from isogym.usd.visuals import parse_ground_look, parse_lighting, parse_visuals
 from tests.isaaclab import yards
 from tests.isaaclab.yards import MASS, quat
 from tests.usd.test_importers import URDF
@@ -206,3 +207,34 @@ def test_a_pattern_for_every_env_finds_the_firsts_prims(lab):
         (hook,) = sim.find_matching_prims("/World/envs/env_.*/S.*/Hook")
         position, turn = sim.resolve_prim_pose(hook)
     np.testing.assert_allclose([*position, *np.abs(turn)], [0.5, 0, 0, *quat(lab, 0, 0, 1, 0)], atol=1e-6)
+
+
+def test_lights_colours_and_a_stand_ins_looks_reach_the_renderers(lab_installed, tmp_path):
+    shape = '<visual><geometry><sphere radius="0.123"/></geometry></visual>'
+    (maker := tmp_path / "maker.urdf").write_text(f'<robot name="r"><link name="shell">{shape}</link></robot>')
+    entry = {"path": "isogym:go1", "looks": str(maker), "looks_links": {"shell": "trunk"}}
+    with lab_installed("3.0", {"Dog/dog.usd": entry}), yards.simulation() as sim:
+        from isaaclab import sim as spawners
+
+        paint = spawners.PreviewSurfaceCfg(diffuse_color=(1.0, 0.0, 0.0), opacity=0.5)
+        for path, cfg in {
+            PATH: spawners.UsdFileCfg(usd_path="https://cloud/Dog/dog.usd"),
+            "/World/ball": spawners.SphereCfg(radius=0.5, visual_material=paint),
+            "/World/ground": spawners.GroundPlaneCfg(color=(0.0, 0.5, 0.0)),
+            "/World/dome": spawners.DomeLightCfg(intensity=750, exposure=1.0, color=[1, 1, 0]),
+            "/World/bulb": spawners.SphereLightCfg(intensity=3000.0, radius=0.1),
+        }.items():
+            cfg.func(path, cfg)
+        own = sim.core.cfg
+        scene = (
+            sim.stage,
+            parse_stage(sim.stage, [PATH], own.physics_material, own.contact_compliance, own.limit_compliance),
+        )
+        by_size, lighting = {each.size[0]: each for each in parse_visuals(*scene)}, parse_lighting(*scene)
+        assert by_size[0.123].path.startswith(f"{PATH}/trunk/looks/")
+        assert (by_size[0.5].color, by_size[0.5].opacity, parse_ground_look(*scene).color) == (
+            (1, 0, 0),
+            0.5,
+            (0, 0.5, 0),
+        )
+    assert (*lighting.ambient, lighting.lights[0].strength[0]) == pytest.approx((0.5, 0.5, 0, np.pi * 0.1**2))

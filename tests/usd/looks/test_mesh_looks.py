@@ -42,7 +42,8 @@ DAE = """<COLLADA xmlns="http://www.collada.org/2005/11/COLLADASchema" version="
 <triangles material="m" count="1"><input semantic="VERTEX" source="#v" offset="0"/>
 <input semantic="TEXCOORD" source="#t" offset="0" set="0"/><p>0 1 2</p></triangles>
 </mesh></geometry></library_geometries>
-<library_visual_scenes><visual_scene id="w"><node id="n"><instance_geometry url="#world"><bind_material><technique_common>
+<library_visual_scenes><visual_scene id="w"><node id="n"><instance_geometry url="#world"><bind_material>
+<technique_common>
 <instance_material symbol="m" target="#m"/></technique_common></bind_material></instance_geometry></node>
 </visual_scene></library_visual_scenes><scene><instance_visual_scene url="#w"/></scene></COLLADA>"""
 TRIANGLE = np.array([(0, 0, 0), (1, 0, 0), (0, 1, 0)], float)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from isogym.scene import file_cfgs
 from isogym.usd import FileCfg
 from isogym.usd.inspection import load_file
 from isogym.usd.looks.images import ImageSource
@@ -149,3 +150,11 @@ def test_nothing_is_decoded_until_it_is_drawn_and_then_once_and_small(tmp_path, 
     assert not decoded and "normals" not in vars(first) and "layer of the role normal (m)" in caplog.text
     assert first.texture is second.texture and first.texture.pixels.shape == (8, 2048, 3)
     assert second.plain_color == pytest.approx((0.5, 0.5, 0.5)) and len(decoded) == 1
+
+
+def test_a_files_cameras_draw_its_textures(tmp_path):
+    for material, has_textures in (('texture="t"', True), ('rgba="1 0 0 1"', False)):
+        path = mjcf(
+            tmp_path, '<geom size=".1" material="m"/><camera name="eye"/>', f'{FLAT}<material name="m" {material}/>'
+        )
+        assert file_cfgs(path, cameras={"eye": (4, 4)})[1].entities["eye"].renderer_cfg.textures == has_textures

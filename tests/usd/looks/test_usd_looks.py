@@ -176,3 +176,16 @@ def test_a_spawner_textures_a_shape_and_the_ground(tmp_path, caplog):
     assert (plain.color, plain.opacity, plain.texture) == ((0, 1, 0), 0.5, None) and "lost.png" in caplog.text
     with pytest.raises(ConfigError, match="opacity"):
         validate(PreviewSurfaceCfg(opacity=2))
+
+
+def test_a_spawners_colour_covers_a_files_textures_and_leaves_its_friction(tmp_path):
+    prims = """def Material "rubber" (prepend apiSchemas = ["PhysicsMaterialAPI"]) {
+        float physics:dynamicFriction = 0.75
+    }
+    def Sphere "ball" (prepend apiSchemas = ["PhysicsCollisionAPI", "MaterialBindingAPI"]) {
+        rel material:binding = </robot/rubber>
+    }"""
+    path = usda(tmp_path, f"{painted()}\n{prims}")
+    stage, model = load_file(FileCfg(path, visual_material=PreviewSurfaceCfg((0.0, 0.0, 1.0))))
+    assert {(each.color, each.texture) for each in parse_visuals(stage, model)} == {((0, 0, 1), None)}
+    assert model.articulations["/robot"].shapes[0].friction == 0.75
