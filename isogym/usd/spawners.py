@@ -208,8 +208,9 @@ class GroundPlaneCfg(SpawnerCfg):
         prim = UsdGeom.Plane.Define(stage, path).GetPrim()
         UsdPhysics.CollisionAPI.Apply(prim)
         self.physics_material.apply(prim)
-        for properties in filter(None, (self.collision_props, self.visual_material)):
-            properties.apply(prim)
+        for properties in (self.collision_props, self.visual_material):
+            if properties is not None:
+                properties.apply(prim)
         return prim
 
 

@@ -92,9 +92,10 @@ def _gltf_textures(path: Path) -> dict[str | None, dict[str, Any]] | None:
 
 def _appearance(mesh: Any, assets: Assets, gltf: dict[str | None, dict[str, Any]] | None, path: Path) -> Appearance:
     result, visual, gamma = Appearance(), mesh.visual, 1.0 if gltf is None else 1 / 2.2  # glTF's colours are linear
-    material, rgba = getattr(visual, "material", None), None
+    material: Any = getattr(visual, "material", None)
     picture = getattr(material, "baseColorTexture", None) or getattr(material, "image", None)
     result.image, transform = assets.image(picture)
+    rgba = None
     if isinstance(material, trimesh.visual.material.PBRMaterial):
         rgba = np.ones(4) if material.baseColorFactor is None else material.baseColorFactor / 255
         rgba[3] = rgba[3] if gltf is None or material.alphaMode == "BLEND" else 1.0

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from pxr import Sdf, Usd
@@ -31,8 +31,8 @@ class Link:
     pose: np.ndarray
     kind: str = ""
     """Of the joint that moves it. It is empty for a base and for a welded link."""
-    anchor: np.ndarray | None = None
-    axis: np.ndarray | None = None
+    anchor: np.ndarray = field(default_factory=lambda: np.zeros(3))
+    axis: np.ndarray = field(default_factory=lambda: np.zeros(3))
 
     @property
     def lead(self) -> "Link":
@@ -170,7 +170,7 @@ def _best(guesses: list[np.ndarray], joints: list[tuple[Link, Link]]) -> tuple[n
 def _fitted(guess: np.ndarray, joints: list[tuple[Link, Link]]) -> np.ndarray:
     """The least-squares pose for the joints' anchors and axes. `guess` settles any turn that they leave free."""
     ours, theirs = (
-        np.array([each.anchor + reach * each.axis for each in side for reach in (-_LEVER, _LEVER)])  # type: ignore[operator]
+        np.array([each.anchor + reach * each.axis for each in side for reach in (-_LEVER, _LEVER)])
         for side in zip(*joints, strict=True)
     )
     hint, pose = 1e-4 * np.eye(3), np.eye(4)
