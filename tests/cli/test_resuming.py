@@ -1,5 +1,6 @@
 """A resumed or repeated run does what its command says, and a failure to write loses nothing."""
 
+import dataclasses
 import json
 import os
 import subprocess
@@ -8,13 +9,16 @@ import sys
 import pytest
 import torch
 
+from isogym.agents import resuming
 from isogym.agents.checkpoints import Checkpoint
 from isogym.agents.curves import read_curves
+from isogym.agents.learner import learner_type
 from isogym.configs import to_dict
 from isogym.configs.base import walk
 from isogym.configs.drift import lasting_differences
 from isogym.configs.files import write_whole
 from isogym.errors import ConfigError
+from isogym.tasks.launch import Launch
 from tests.cli.commands import CARTPOLE, PENDULUM, SMALL_SAC, refusal, train
 from tests.envs.carts import cart_cfg
 
@@ -61,6 +65,27 @@ def test_every_optimiser_takes_a_new_rate(task, arguments, settings, tmp_path):
         train(tmp_path / "b", task, *TINY, *arguments, *teacher), *(f"agent.{x}=2e-5" for x in settings)
     )
     assert rates(checkpoint) and rates(checkpoint) == pytest.approx([2e-5] * len(rates(checkpoint)))
+
+
+@pytest.mark.parametrize("agent", [("rsl_rl", "ppo"), ("rsl_rl", "sac"), ("skrl", "ppo"), ("skrl", "sac")])
+def test_no_other_setting_lives_on_in_a_checkpoint(agent):
+    """Each number is changed in turn. Where a new learner's state then differs, loading a checkpoint would undo it."""
+
+    def state(*overrides):
+        torch.manual_seed(0)
+        cfg = dataclasses.replace(launch, agent_overrides=(*launch.agent_overrides, *overrides)).agent_cfg()
+        values = walk(learner_type(agent[0])(env, cfg).state())
+        return {path: torch.as_tensor(each) for path, each in values if isinstance(each, torch.Tensor | float)}
+
+    small = {("rsl_rl", "sac"): RSL_RL_SAC[4:], ("skrl", "sac"): SMALL_SAC[2:]}.get(agent, [])
+    launch = Launch(CARTPOLE, num_envs=8, device="cpu", rl_library=agent[0], algorithm=agent[1]).with_tokens(small)
+    with launch.make_env() as env:
+        first, held = state(), set()
+        for path, value in walk(to_dict(launch.agent_cfg())):
+            if type(value) in (int, float) and not path[-1].isdigit():
+                other = state(f"{path}={value + 1 if type(value) is int else 0.9 * value or 0.1}")
+                held |= {path} if any(not torch.equal(first[name], other[name]) for name in first) else set()
+    assert len(held) >= 2 and held <= {*resuming._RATES.values(), *resuming._IN_THE_WEIGHTS}
 
 
 def test_an_adaptive_rate_goes_on_until_it_is_fixed(tmp_path):

@@ -1,6 +1,8 @@
 """Each of Gymnasium's arguments and vector wrappers works, or is refused. Both lists come from Gymnasium itself."""
 
 import inspect
+import sys
+from unittest import mock
 
 import gymnasium as gym
 import numpy as np
@@ -184,6 +186,14 @@ def test_a_wrapper_on_the_env_itself_is_right_or_refused_before_the_first_step(n
 def test_the_refusal_names_the_adapter_under_other_wrappers_too():
     with stamped() as env, pytest.raises(ConfigError, match=r"NormalizeReward.*NumpyVectorEnv"):
         vector.NormalizeReward(vector.ClipAction(env)).reset()
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_filming_several_envs_is_refused(tmp_path, monkeypatch):
+    for name in ("moviepy", "moviepy.video.io.ImageSequenceClip"):  # it would only write the file
+        monkeypatch.setitem(sys.modules, name, mock.Mock())
+    with gym.make(CARTPOLE, **SIZE, render_mode="rgb_array") as env, pytest.raises(ConfigError, match="num_envs=1"):
+        vector.RecordVideo(NumpyVectorEnv(env), str(tmp_path)).reset()
 
 
 def test_filtered_groups_reach_the_policy():

@@ -89,6 +89,8 @@ def test_a_forked_child_steps_the_parents_env_and_is_refused_cuda():
     def in_child():
         assert torch.equal(rollout(env), expected)
         env.close()
+        with make() as own:
+            assert torch.equal(rollout(own), expected[:, :16])
         with pytest.raises(LifecycleError, match="spawn"):
             require_device("cuda:0")
 

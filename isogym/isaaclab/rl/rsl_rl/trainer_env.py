@@ -50,6 +50,7 @@ class TrainerEnv(CoreWrapper):
     """`outer` is the script's env, of any class and any version's layout. `unwrapped` is its core env, if any."""
 
     unwrapped: Any
+    cfg: Any
 
     def __init__(self, outer: Any) -> None:
         self.outer, self.facade = outer, getattr(outer, "unwrapped", outer)
