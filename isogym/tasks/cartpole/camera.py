@@ -36,6 +36,7 @@ class CartpoleCameraEnvCfg(CartpoleEnvCfg):
 
 
 class CartpoleCameraEnv(CartpoleEnv):
+    cfg: CartpoleCameraEnvCfg
     warp_task = dataclasses.replace(
         CartpoleEnv.warp_task, observations={"policy": StackedImages("camera", FRAMES), "critic": observe}
     )

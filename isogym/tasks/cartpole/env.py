@@ -7,6 +7,7 @@ import warp as wp
 from isogym.assets import ArticulationState
 from isogym.envs import ActionLayout, DirectRLEnv, ObservationLayout, WarpTask
 from isogym.math.device import RandomStream, uniform, wrap_to_pi
+from isogym.tasks.cartpole.cfg import CartpoleEnvCfg
 
 CART, POLE = 0, 1
 
@@ -57,6 +58,7 @@ def observe(env: int, robot: ArticulationState) -> wp.vec4:
 
 
 class CartpoleEnv(DirectRLEnv):
+    cfg: CartpoleEnvCfg
     warp_task = WarpTask(
         pre_physics_step=push_cart, terminated=out_of_bounds, rewards=rewards, reset=reset, observations=observe
     )

@@ -97,6 +97,7 @@ def rewards(
 
 
 class AntEnv(FloatingEnv):
+    cfg: AntEnvCfg
     has_normal_speeds = True
 
     def _task(self) -> WarpTask:

@@ -59,6 +59,7 @@ def reset_joints(
 class GymnasiumEnv(DirectRLEnv):
     """It also takes the arguments of Gymnasium's own env, such as `ctrl_cost_weight`. A subclass gives `_task`."""
 
+    cfg: GymnasiumEnvCfg
     robot: BaseArticulation
     """The first tree in the file that can move."""
 

@@ -160,7 +160,7 @@ class FloatingEnv(GymnasiumEnv):
         cfg, joints, bodies = self.cfg, self.robot.num_joints, self.robot.num_bodies
         self.links = Links()
         self.links.poses, self.links.velocities = self.robot.data.body_link_pose_w.warp, self.robot.data.body_vel_w.warp
-        hidden = 2 * cfg.exclude_current_positions_from_observation
+        hidden = 2 * vars(cfg)["exclude_current_positions_from_observation"]  # the Ant's cfg and the Humanoid's have it
         optional = {"cinert": 10 * bodies, "cvel": 6 * bodies, "qfrc_actuator": joints, "cfrc_ext": 6 * bodies}
         sizes = {name: size * getattr(cfg, f"include_{name}_in_observation", False) for name, size in optional.items()}
         self._sizes = {"qpos": 7 + joints - hidden, "qvel": 6 + joints} | sizes

@@ -153,6 +153,7 @@ def observer(num_joints: int, hidden: int, top_speed: float) -> Any:
 
 
 class PlanarEnv(GymnasiumEnv):
+    cfg: HalfCheetahEnvCfg
     is_healthy: ClassVar[Any] = None
     """A Warp function, for a robot that can fall."""
     has_normal_speeds = False

@@ -13,6 +13,7 @@ from isogym.envs.layout import nominal_values
 from isogym.errors import ConfigError
 from isogym.math.device import RandomStream, reserve_draws, reserved_uniform, scale_transform, wrap_to_pi
 from isogym.sensors import JointWrenchSensorState
+from isogym.tasks.locomotion.cfg import LocomotionEnvCfg
 
 UPRIGHT = 0.93
 """The cosine of the largest tilt that counts as upright."""
@@ -142,6 +143,8 @@ def observer(num_joints: int, num_feet: int) -> Any:
 
 
 class LocomotionEnv(DirectRLEnv):
+    cfg: LocomotionEnvCfg
+
     def _make_warp_task(self) -> WarpTask:
         robot = self.scene["robot"]
         if self.single_action_space.shape != (robot.num_joints,):

@@ -7,6 +7,7 @@ import warp as wp
 from isogym.assets import ArticulationState, restore_default_state
 from isogym.envs import ActionLayout, DirectMARLEnv, ObservationLayout, WarpTask
 from isogym.math.device import RandomStream, uniform, wrap_to_pi
+from isogym.tasks.pendulum.cfg import PendulumEnvCfg
 
 CART, POLE, PENDULUM = 0, 1, 2
 
@@ -89,6 +90,8 @@ def observe_pendulum(env: int, robot: ArticulationState) -> wp.vec3:
 
 
 class PendulumEnv(DirectMARLEnv):
+    cfg: PendulumEnvCfg
+
     def _make_warp_task(self) -> WarpTask:
         self.upright_steps = self.sim.zeros(dtype=wp.int32)
         observations = {"cart": observe_cart, "pendulum": observe_pendulum}
