@@ -5,10 +5,12 @@ from typing import Any
 
 from isogym.configs import clone, validate
 from isogym.errors import ConfigError, LifecycleError
-from isogym.rendering.cfg import RendererCfg, VisualizerCfg
+from isogym.rendering.cfg import LightingCfg, RendererCfg, VisualizerCfg
+from isogym.rendering.lights import Lights, is_one_sun, nominal_lighting
 from isogym.rendering.markers import Markers
 from isogym.rendering.materials import Colors, MaterialWriterCfg
-from isogym.rendering.renderer import BaseRenderer
+from isogym.rendering.renderer import BaseRenderer, RendererFeature, warn_of_lacking
+from isogym.rendering.textures import Textures
 from isogym.rendering.visualizers.base import BaseVisualizer, Subject
 from isogym.sim import PhysicsEvent, ProxyArray, SimulationContext
 from isogym.usd.looks.lights import Lighting
@@ -24,6 +26,11 @@ class RenderContext:
 
     def __init__(self, sim: SimulationContext) -> None:
         self._sim, self.subject = sim, Subject()
+        self.own_lights: Lights | None = None
+        """`lights`, once something has asked for them. Until then, all envs have the nominal ones."""
+        self.own_textures: Textures | None = None
+        """Likewise `textures`."""
+        self._is_started = False
         sim.physics_manager.register_callback(self._start, PhysicsEvent.PHYSICS_READY, _ORDER)
         sim.physics_manager.register_callback(self._stop, PhysicsEvent.STOP, _ORDER)
 
@@ -43,6 +50,26 @@ class RenderContext:
     def markers(self) -> Markers:
         """The arrows, frames and points that videos and visualizers draw."""
         return Markers(self._sim)
+
+    @property
+    def lighting_cfg(self) -> LightingCfg:
+        """The one that all renderers share."""
+        return next((each.cfg.lighting for each in self.renderers), LightingCfg())
+
+    @property
+    def lights(self) -> Lights:
+        """Each env's lights, to read or write. They are made at the first use, which must lie outside a step."""
+        if self.own_lights is None:
+            self.own_lights = Lights(self._sim, self.lighting_cfg)
+            self._update_looks()
+        return self.own_lights
+
+    @property
+    def textures(self) -> Textures:
+        """The banks of images, and which of them each env shows."""
+        if self.own_textures is None:
+            self.own_textures = Textures(self._sim, self._update_looks)
+        return self.own_textures
 
     @cached_property
     def visuals(self) -> list[Visual]:
@@ -84,9 +111,31 @@ class RenderContext:
 
     def _start(self, _: None) -> None:
         for renderer in self.renderers:
+            self._warn_of_what_it_lacks(renderer)
             renderer.start()
+        self._is_started = True
+
+    def _update_looks(self) -> None:
+        if self._is_started:
+            for renderer in self.renderers:
+                self._warn_of_what_it_lacks(renderer)
+                renderer.update_looks()
+            self._sim.dispatcher.invalidate()
+
+    def _warn_of_what_it_lacks(self, renderer: BaseRenderer) -> None:
+        cfg = renderer.cfg
+        asked: dict[RendererFeature, object] = {
+            "textures": cfg.textures,
+            "smooth_normals": cfg.smooth_normals,
+            "point, spot or several lights": not is_one_sun(nominal_lighting(self._sim, cfg.lighting)),
+            "the stage's lights": cfg.lighting.from_stage,
+            "per-env lights": self.own_lights,
+            "per-env textures": self.own_textures,
+        }
+        warn_of_lacking(renderer, asked)
 
     def _stop(self, _: None) -> None:
+        self._is_started = False
         for renderer in self.renderers:
             renderer.stop()
 

@@ -12,6 +12,8 @@ from isogym.sim import BackendCfg, ProxyArray, SimulationContext
 from isogym.sim.arrays import ArrayLike
 from isogym.sim.cloner import prototype_path
 from isogym.sim.selection import ByIndex, Ids
+from isogym.usd.looks.textures import Look
+from isogym.usd.visuals import Visual
 
 GROUND_COLOR = (0.78, 0.8, 0.83)
 
@@ -31,11 +33,20 @@ class Colors:
         self._sim = SimulationContext.current()
 
     @cached_property
+    def looks(self) -> list[Visual | Look]:
+        """What the stage states of each visual, and last of the ground."""
+        context = self._sim.render_context
+        return [*context.visuals, context.ground_look or Look(GROUND_COLOR)]
+
+    def texture_means(self) -> list[tuple[float, ...]]:
+        """For each, the factor that stands for its texture where that is not drawn. It is white without one."""
+        return [each.texture.mean if each.texture else (1.0, 1.0, 1.0) for each in self.looks]
+
+    @cached_property
     def values(self) -> ProxyArray:
-        """`[N, visuals + 1]` vec3. The next image shows what is written here."""
-        nominal = [*(each.color for each in self._sim.render_context.visuals), GROUND_COLOR]
-        values = self._sim.zeros(len(nominal), dtype=wp.vec3, contiguous=True)
-        values.torch.copy_(torch.tensor(nominal))
+        """`[N, visuals + 1]` vec3, each of which multiplies its surface's texture. The next image shows a change."""
+        values = self._sim.zeros(len(self.looks), dtype=wp.vec3, contiguous=True)
+        values.torch.copy_(torch.tensor([each.color for each in self.looks]))
         return values
 
     def find(self, prim_path: str) -> list[int]:
@@ -47,10 +58,11 @@ class Colors:
         return [index for index, prefixes in enumerate(above) if matched.intersection(prefixes)]
 
     def set(self, prim_path: str, color: ArrayLike | Sequence[float], env_ids: Ids = None) -> None:
-        """`color` is `[3]`, or `[len(env_ids), 1, 3]`."""
+        """Paint all that lies under a regex's matches. `color` is `[3]`, or `[len(env_ids), 1, 3]`."""
         ByIndex(env_ids, self.find(prim_path)).assign(color=(self.values.torch, color))
 
     def issue_write(self, renderer: BaseRenderer, envs: ProxyArray) -> None:
+        """Give a renderer these envs' colours."""
         renderer.issue_colors(self.values, envs)
 
     def close(self) -> None:

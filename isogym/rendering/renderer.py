@@ -1,12 +1,27 @@
 """The contract of a renderer."""
 
 import abc
-from typing import Any
+import warnings
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal
 
 import warp as wp
 
 from isogym.rendering.cfg import RendererCfg
 from isogym.sim import ProxyArray, SimulationContext
+
+RendererFeature = Literal[
+    "textures",
+    "smooth_normals",
+    "normals",
+    "point, spot or several lights",
+    "the stage's lights",
+    "aperture offsets",
+    "per-env intrinsics",
+    "per-env lights",
+    "per-env textures",
+]
+"""What a renderer may draw beyond plain colours, depths and segmentation, under one sun and with one centred lens."""
 
 
 @wp.struct
@@ -16,7 +31,7 @@ class View:
     width: int
     height: int
     focal_length: wp.vec2
-    """In pixels."""
+    """The cfg's `fx` and `fy`, in pixels."""
     clipping_range: wp.vec2
     """Along the optical axis."""
     pose: wp.array[wp.transform]
@@ -25,6 +40,11 @@ class View:
     depth: wp.array3d[float]
     distance: wp.array3d[float]
     segmentation: wp.array3d[int]
+    normals: wp.array3d[wp.vec3]
+    principal_offset: wp.vec2
+    """The cfg's `cx` and `cy`, less those of the image's middle."""
+    intrinsics: wp.array[wp.mat33]
+    """Each env's present matrix. It starts as the cfg's."""
 
 
 def pixel_lanes(pixels: int) -> int:
@@ -34,13 +54,15 @@ def pixel_lanes(pixels: int) -> int:
 
 @wp.func(inline=True)
 def pixel_ray(view: View, column: float, row: float) -> wp.vec3:
-    """In the camera's frame, to a depth of 1. A pixel's middle lies at 0.5."""
-    right, up = column - 0.5 * float(view.width), 0.5 * float(view.height) - row
+    """Through the cfg's lens, in the camera's frame, to a depth of 1. A pixel's middle lies at 0.5."""
+    right = column - 0.5 * float(view.width) - view.principal_offset[0]
+    up = 0.5 * float(view.height) + view.principal_offset[1] - row
     return wp.vec3(right / view.focal_length[0], up / view.focal_length[1], -1.0)
 
 
 @wp.func(inline=True)
 def pack_color(color: wp.vec3) -> wp.uint32:
+    """From RGB between 0 and 1, to the bytes R, G, B and 255."""
     packed = wp.uint32(255) << wp.uint32(24)
     for channel in range(3):
         packed = packed | (wp.uint32(wp.clamp(color[channel], 0.0, 1.0) * 255.0 + 0.5) << wp.uint32(8 * channel))
@@ -68,7 +90,13 @@ def store_hit(env: int, row: int, column: int, view: View, depth: float, stretch
 
 
 class BaseRenderer(abc.ABC):
-    """Each `issue_` method only sends calls to the dispatcher, for the envs of a mask, so that a step can record it."""
+    """Draws the images of the cameras whose `RendererCfg` names it.
+
+    Each `issue_` method only sends calls to the dispatcher, for the envs of a mask, so that a step can record it.
+    """
+
+    features: ClassVar[frozenset[RendererFeature]] = frozenset()
+    """A scene that asks for any other gets a warning that names it."""
 
     def __init__(self, cfg: RendererCfg) -> None:
         self.cfg, self.sim = cfg, SimulationContext.current()
@@ -79,20 +107,31 @@ class BaseRenderer(abc.ABC):
     def start(self) -> None:
         """Physics is ready. After a hard reset, this runs again."""
 
+    def update_looks(self) -> None:  # noqa: B027
+        """Since `start`, the context has gained per-env lights or a bank of textures. Steps will be recorded again."""
+
     def stop(self) -> None:  # noqa: B027
         """Let go of the physics engine's native objects."""
 
     @abc.abstractmethod
     def issue_poses(self, poses: ProxyArray, envs: ProxyArray) -> None:
-        """`poses` is the scene data, `[N, bodies]`."""
+        """Take the bodies' world poses. `poses` is the scene data, `[N, bodies]`."""
 
     @abc.abstractmethod
     def issue_colors(self, colors: ProxyArray, envs: ProxyArray) -> None:
-        """`colors` is `[N, visuals + 1]`, the ground's last."""
+        """Take the visuals' colours. `colors` is `[N, visuals + 1]`, the ground's last."""
 
     @abc.abstractmethod
-    def issue_render(self, view: Any, envs: ProxyArray) -> None: ...
+    def issue_render(self, view: Any, envs: ProxyArray) -> None:
+        """Fill the images of one of `views`."""
 
     def close(self) -> None:
         """It leaves the resources that it borrowed open."""
         self.stop()
+
+
+def warn_of_lacking(renderer: BaseRenderer, asked: Mapping[RendererFeature, object]) -> None:
+    """Name each feature whose value is true, and that the renderer does not have."""
+    if lacking := [name for name, is_asked in asked.items() if is_asked and name not in renderer.features]:
+        message = f"renderer={renderer.cfg.name} draws without {', '.join(lacking)}. Use renderer=warp for them."
+        warnings.warn(message, stacklevel=2)

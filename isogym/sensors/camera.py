@@ -2,7 +2,7 @@
 
 import contextlib
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 import warp as wp
@@ -10,14 +10,16 @@ import warp as wp
 from isogym.assets import ArticulationState
 from isogym.assets.frames import match_frames
 from isogym.assets.kinematics import Tree, frame_motion
-from isogym.errors import ConfigError
-from isogym.math.device import RandomStream, pose_from_xyz_rpy, uniform
+from isogym.errors import ConfigError, UnsupportedError
 from isogym.rendering import View
+from isogym.rendering.renderer import warn_of_lacking
 from isogym.sensors.camera_cfg import IMAGES, OPENGL_IN, CameraCfg
+from isogym.sensors.camera_randomization import Randomizer
 from isogym.sensors.mounted import MountedSensor
 from isogym.sim import FactoryBase, ProxyArray
-from isogym.sim.arrays import Saved, saved_fields, table
+from isogym.sim.arrays import ArrayLike, Saved, saved_fields, under
 from isogym.sim.cloner import PROTOTYPE_PATH, prototype_path
+from isogym.sim.selection import ByIndex, Ids
 
 MAX_PIXELS = 2**31 - 1
 """Over all envs."""
@@ -27,9 +29,8 @@ _OPENGL_IN_WORLD = OPENGL_IN["world"]
 @wp.struct
 class CameraState:
     view: View
-    nominal: wp.transform
-    """In its mount, looking along X with Z up."""
     offset: wp.array[wp.transform]
+    """In its mount, looking along X with Z up."""
     age: wp.array[float]
     """Of the image, s."""
     is_due: wp.array[wp.bool]
@@ -39,13 +40,19 @@ class CameraState:
 
 @dataclass(frozen=True)
 class CameraData:
+    """A camera's images, and where they were taken from. Every array is a live view."""
+
     output: dict[str, ProxyArray]
-    """`[N, H, W, C]`, by data type. Colours are bytes. Where nothing is hit, depths are inf and segmentation is 0."""
+    """`[N, H, W, C]`, by data type. Colours are bytes, and normals are unit vectors in the world's axes.
+
+    Where nothing is hit, depths are inf, and normals and segmentation are 0.
+    """
     pos_w: ProxyArray
-    """Where the present image was taken from."""
+    """`[N, 3]`: where the present image was taken from, m."""
     quat_w_world: ProxyArray
-    """Looking along X, with Z up."""
+    """`[N, 4]`, xyzw: how the camera was turned. With no turn, it looks along X with Z up."""
     intrinsic_matrices: ProxyArray
+    """`[N, 3, 3]`, in pixels. The first pixel's middle is at (0.5, 0.5)."""
     segmentation_paths: dict[int, str]
     """The prim that each number stands for, as the first env has it."""
 
@@ -60,26 +67,16 @@ def _grow_older(env: int, camera: CameraState, dt: float, period: float) -> None
 @wp.func(inline=True)
 def _restart(env: int, camera: CameraState) -> None:
     camera.is_due[env] = True
-    camera.offset[env] = camera.nominal
 
 
 @wp.func(inline=True)
-def _shake(env: int, camera: CameraState, rng: RandomStream, most: wp.spatial_vector) -> None:
-    draws = wp.spatial_vector()
-    for axis in range(6):
-        draws[axis] = uniform(env, rng, wp.vec2(-most[axis], most[axis]))
-    camera.offset[env] = camera.nominal * pose_from_xyz_rpy(draws)
-
-
-@wp.func(inline=True)
-def _paint(
-    env: int, colors: wp.array2d[wp.vec3], visuals: wp.array[int], rng: RandomStream, least: wp.vec3, most: wp.vec3
-) -> None:
-    color = wp.vec3()
-    for channel in range(3):
-        color[channel] = uniform(env, rng, wp.vec2(least[channel], most[channel]))
-    for index in range(visuals.shape[0]):
-        colors[env, visuals[index]] = color
+def _adopt_pose(env: int, camera: CameraState, origins: wp.array[wp.vec3]) -> None:
+    """Change the offset, so that the camera moves from the view's pose to the one that its data has been given."""
+    old = wp.transform(camera.view.pose[env].p, camera.view.pose[env].q * wp.quat_inverse(_OPENGL_IN_WORLD))
+    new = wp.transform(camera.pos_w[env] - origins[env], wp.normalize(camera.quat_w_world[env]))
+    offset = camera.offset[env] * wp.transform_inverse(old) * new
+    camera.offset[env] = wp.transform(offset.p, wp.normalize(offset.q))
+    camera.is_due[env] = True
 
 
 @wp.func(inline=True)
@@ -108,15 +105,21 @@ def _mark_fresh(env: int, camera: CameraState) -> None:
 
 
 class Camera(FactoryBase, MountedSensor):
-    """It sees only its own env. `scene.update` draws the images that are due, and so does an env after a reset."""
+    """A pinhole camera in each env, which sees only that env.
+
+    `scene.update` draws the images that are due, and so does an env after a reset.
+    """
 
     saved_fields = ("offset", "age", "is_due", "quat_w_world")
+    saved_since: ClassVar[dict[str, int]] = {"intrinsics": 1}
 
     def __init__(self, cfg: CameraCfg) -> None:
         super().__init__(cfg)
         if (pixels := self.sim.num_envs * cfg.width * cfg.height) > MAX_PIXELS:
             raise ConfigError(f"The cameras have {pixels:,} pixels over all envs; the limit is {MAX_PIXELS:,}.")
         self.renderer = self.sim.render_context.get_renderer(self.cfg.renderer_cfg)
+        if "normals" in self.cfg.data_types and "normals" not in self.renderer.features:
+            raise UnsupportedError(f'renderer={self.renderer.cfg.name} does not draw "normals". Use renderer=warp.')
 
     def _match_bodies(self) -> list[tuple[Any, int]]:
         with contextlib.suppress(ConfigError):
@@ -127,34 +130,65 @@ class Camera(FactoryBase, MountedSensor):
     def _allocate(self, body_ids: wp.array) -> CameraData:
         cfg, sim, view, context = self.cfg, self.sim, View(), self.sim.render_context
         view.width, view.height, view.clipping_range = cfg.width, cfg.height, wp.vec2(*cfg.spawn.clipping_range)
-        across, down = cfg.spawn.focal_lengths(cfg.width, cfg.height)
-        view.focal_length, view.pose = wp.vec2(across, down), sim.zeros(dtype=wp.transform).warp
+        view.pose, matrices = sim.zeros(dtype=wp.transform).warp, self._allocate_lens(view)
         output = self._allocate_images(view)
         self.renderer.views.append(view)
         self.view, self.state, offset = view, CameraState(), cfg.offset.transform()
         turn = offset.q * OPENGL_IN[cfg.offset.convention] * wp.quat_inverse(_OPENGL_IN_WORLD)
-        self.state.view, self.state.nominal = view, self.mount * wp.transform(offset.p, turn)
+        self.state.view, nominal = view, self.mount * wp.transform(offset.p, turn)
         arrays = self._zeros(offset=(), age=(), is_due=(), pos_w=(), quat_w_world=())
         self._is_due = arrays["is_due"]
+        arrays["offset"].torch.copy_(torch.tensor(list(nominal)))
         self._mount = (self.asset.state, self.asset.data.tree, self.row) if self.body_ids else None
-        self._paints = [
-            (table(context.colors.find(path), int, sim.device), sim.rng, wp.vec3(*least), wp.vec3(*most))
-            for path, (least, most) in cfg.randomization.colors.items()
-        ]
-        matrix = [[across, 0.0, cfg.width / 2], [0.0, down, cfg.height / 2], [0.0, 0.0, 1.0]]
-        matrices = ProxyArray.from_torch(torch.tensor(matrix, device=sim.device).repeat(sim.num_envs, 1, 1), wp.mat33)
+        self._randomizer = Randomizer(sim, cfg.randomization, view, nominal, self.state.offset)
+        asked = {"aperture offsets": any(view.principal_offset), "per-env intrinsics": self._randomizer.varies_lens}
+        warn_of_lacking(self.renderer, asked)  # type: ignore[arg-type]
         return CameraData(output, arrays["pos_w"], arrays["quat_w_world"], matrices, dict(enumerate(context.paths, 1)))
+
+    def _allocate_lens(self, view: View) -> ProxyArray:
+        matrix = self.cfg.spawn.intrinsic_matrix(view.width, view.height)
+        matrices = self.sim.zeros(dtype=wp.mat33, contiguous=True)
+        matrices.torch.copy_(torch.from_numpy(matrix))
+        view.focal_length, view.intrinsics = wp.vec2(matrix[0, 0], matrix[1, 1]), matrices.warp
+        view.principal_offset = wp.vec2(matrix[0, 2] - view.width / 2, matrix[1, 2] - view.height / 2)
+        return matrices
 
     def _allocate_images(self, view: Any) -> dict[str, ProxyArray]:
         images = {}
         for name in dict.fromkeys(map(IMAGES.__getitem__, self.cfg.data_types)):
-            dtype = {"rgba": wp.uint32, "segmentation": wp.int32}.get(name, wp.float32)
+            dtype = {"rgba": wp.uint32, "segmentation": wp.int32, "normals": wp.vec3}.get(name, wp.float32)
             setattr(view, name, (image := self.sim.zeros(view.height, view.width, dtype=dtype, contiguous=True)).warp)
-            images[name] = image.torch[..., None].view(torch.uint8) if name == "rgba" else image.torch[..., None]
+            images[name] = image.torch.view(*image.torch.shape[:3], -1)
+            if name == "rgba":
+                images[name] = images[name].view(torch.uint8)
         return {
             name: ProxyArray.from_torch(images[IMAGES[name]][..., : 3 if name == "rgb" else 4])
             for name in self.cfg.data_types
         }
+
+    def set_intrinsic_matrices(self, matrices: ArrayLike, env_ids: Ids = None) -> None:
+        """Give these envs other lenses, from their next image on. `matrices` is `[3, 3]`, or one for each env.
+
+        Only `fx`, `fy`, `cx` and `cy` are read. The lenses last through resets, unless the cfg randomises them.
+        """
+        warn_of_lacking(self.renderer, {"per-env intrinsics": True})
+        ByIndex(env_ids, None).assign(matrices=(self.data.intrinsic_matrices.torch, matrices))
+
+    def set_world_poses(
+        self, positions: ArrayLike | None = None, orientations: ArrayLike | None = None, env_ids: Ids = None
+    ) -> None:
+        """Move these envs' cameras, as `data.pos_w` and `data.quat_w_world` describe them. None keeps that part.
+
+        A camera on a link goes on riding on it. The move lasts through resets, unless the cfg randomises the pose.
+        """
+        envs, replay = self.sim.select_envs(env_ids), self.sim.dispatcher.replay
+        replay(self._issue_placement, envs)
+        given = {
+            "positions": (self.data.pos_w.torch, positions),
+            "orientations": (self.data.quat_w_world.torch, orientations),
+        }
+        ByIndex(env_ids, None).assign(**{name: pair for name, pair in given.items() if pair[1] is not None})
+        replay(self._issue_adoption, envs)
 
     def update(self, dt: float, force_recompute: bool = False) -> None:
         """With `force_recompute`, draw every env now."""
@@ -167,26 +201,32 @@ class Camera(FactoryBase, MountedSensor):
         self.sim.dispatcher.run(_grow_older, self.state, dt, float(self.cfg.update_period))
 
     def issue_reset(self, envs: ProxyArray) -> None:
-        run, ranges = self.sim.dispatcher.run, self.cfg.randomization
-        run(_restart, self.state, where=envs)
-        if any(most := (*ranges.position, *ranges.rotation)):
-            run(_shake, self.state, self.sim.rng, wp.spatial_vector(*most), where=envs)
-        for arguments in self._paints:
-            run(_paint, self.sim.render_context.colors.values, *arguments, where=envs)
+        self.sim.dispatcher.run(_restart, self.state, where=envs)
+        self._randomizer.issue(envs)
+
+    def _issue_placement(self, envs: ProxyArray) -> None:
+        if self._mount:
+            self.sim.dispatcher.run(_place_on_link, self.state, self.sim.origins, *self._mount, where=envs)
+        else:
+            self.sim.dispatcher.run(_place_fixed, self.state, self.sim.origins, self.sim.spawn_origins, where=envs)
+
+    def _issue_adoption(self, envs: ProxyArray) -> None:
+        self.sim.dispatcher.run(_adopt_pose, self.state, self.sim.origins, where=envs)
 
     def issue_render(self) -> None:
         run, due = self.sim.dispatcher.run, self._is_due
-        if self._mount:
-            run(_place_on_link, self.state, self.sim.origins, *self._mount, where=due)
-        else:
-            run(_place_fixed, self.state, self.sim.origins, self.sim.spawn_origins, where=due)
+        self._issue_placement(due)
         self.sim.render_context.issue_update(self.renderer, due)
         self.renderer.issue_render(self.view, due)
         run(_mark_fresh, self.state, where=due)
 
     def saved_arrays(self) -> Saved:
-        images = saved_fields(self.view, "pose", "rgba", "depth", "distance", "segmentation")
-        return super().saved_arrays() | images | {"colors": self.sim.render_context.colors.values}
+        images = saved_fields(self.view, "pose", "rgba", "depth", "distance", "segmentation", "normals")
+        context = self.sim.render_context
+        arrays = super().saved_arrays() | images | {"colors": context.colors.values, "intrinsics": self.view.intrinsics}
+        for name, part in (("lights", context.own_lights), ("textures", context.own_textures)):
+            arrays |= under(name, part.saved_arrays()) if part else {}
+        return arrays
 
     def restored(self) -> None:
         torch.add(wp.to_torch(self.view.pose)[:, :3], self.sim.env_origins, out=self.data.pos_w.torch)

@@ -23,6 +23,7 @@ IMAGES = {
     "depth": "depth",
     "distance_to_image_plane": "depth",
     "distance_to_camera": "distance",
+    "normals": "normals",
     "segmentation": "segmentation",
 }
 """Each data type, with the image of a `View` that holds it."""

@@ -16,8 +16,8 @@ from isogym.usd.visuals import Visual
 
 _MOST_BACK_FACES = 8
 _STEP_PAST = 1e-4
-_KINDS = ("sphere", "capsule", "cylinder", "box", "mesh")
-_SPHERE, _CAPSULE, _CYLINDER, _BOX, _ = range(len(_KINDS))
+KINDS = ("sphere", "capsule", "cylinder", "box", "mesh")
+_SPHERE, _CAPSULE, _CYLINDER, _BOX, MESH = range(len(KINDS))
 
 
 @wp.struct
@@ -37,7 +37,7 @@ def ray_shapes(visuals: Sequence[Visual], device: str) -> tuple[Any, list[Any]]:
         else None
         for each in visuals
     ]
-    shapes.kind = table([_KINDS.index(each.kind) for each in visuals], int, device)
+    shapes.kind = table([KINDS.index(each.kind) for each in visuals], int, device)
     shapes.size = table([np.resize(each.size or each.is_two_sided, 3) for each in visuals], wp.vec3, device)
     shapes.mesh = wp.array([each.id if each else 0 for each in meshes], wp.uint64, device=device)
     return shapes, meshes
@@ -134,17 +134,23 @@ def hit_mesh(start: wp.vec3, direction: wp.vec3, mesh: wp.uint64, is_two_sided: 
 
 
 @wp.func(inline=True)
-def hit_shape(shapes: RayShapes, index: int, scale: float, start: wp.vec3, direction: wp.vec3, reach: float) -> wp.vec4:
-    kind = shapes.kind[index]
-    size = shapes.size[index] * scale
+def hit_primitive(kind: int, size: wp.vec3, start: wp.vec3, direction: wp.vec3) -> wp.vec4:
+    """`kind` is an index of `KINDS`, and no mesh."""
     if kind == _SPHERE:
         return hit_sphere(start, direction, size[0])
     if kind == _CAPSULE:
         return hit_capsule(start, direction, size[0], size[1])
     if kind == _CYLINDER:
         return hit_cylinder(start, direction, size[0], size[1])
-    if kind == _BOX:
-        return hit_box(start, direction, size)
+    return hit_box(start, direction, size)
+
+
+@wp.func(inline=True)
+def hit_shape(shapes: RayShapes, index: int, scale: float, start: wp.vec3, direction: wp.vec3, reach: float) -> wp.vec4:
+    """One of `shapes`, grown by `scale`. A mesh is searched only as far as `reach`."""
+    size = shapes.size[index] * scale
+    if shapes.kind[index] != MESH:
+        return hit_primitive(shapes.kind[index], size, start, direction)
     hit = hit_mesh(start / scale, direction, shapes.mesh[index], size[0] > 0.0, reach / scale)
     return wp.vec4(hit[0], hit[1], hit[2], hit[3] * scale)
 

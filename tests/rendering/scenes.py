@@ -42,9 +42,9 @@ def camera_cfg(**changes):
 
 
 @contextlib.contextmanager
-def still_life(folder, device="cpu", physics="fused", **entities):
+def still_life(folder, device="cpu", physics="fused", text=STILL_LIFE, **entities):
     """All its envs stand at nearly one place, each in a pose of its own."""
-    (folder / "robot.xml").write_text(STILL_LIFE)
+    (folder / "robot.xml").write_text(text)
     entities = {"robot": ArticulationCfg(spawn=FileCfg(folder / "robot.xml")), "ground": GroundPlaneCfg()} | entities
     with skipping_unsupported(), SimulationContext(SimulationCfg(0.01, device, physics=physics_cfg(physics))) as sim:
         scene = InteractiveScene(InteractiveSceneCfg(NUM_ENVS, env_spacing=0.3, entities=entities))

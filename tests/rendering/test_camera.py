@@ -28,9 +28,9 @@ def pixel_rays():
     return np.stack([np.ones_like(rows), (WIDTH / 2 - columns) / FOCAL, (HEIGHT / 2 - rows) / FOCAL], -1).reshape(-1, 3)
 
 
-def as_mujoco_sees(scene, env, on_arm=None):
+def as_mujoco_sees(scene, env, on_arm=None, text=STILL_LIFE):
     """Depths and the names of what is hit, from the fixed camera or one at this place on the arm."""
-    spec = mujoco.MjSpec.from_string(STILL_LIFE)
+    spec = mujoco.MjSpec.from_string(text)
     spec.worldbody.add_geom(name="ground", type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 1])
     model, robot = spec.compile(), scene["robot"].data
     data, pose = mujoco.MjData(model), robot.root_pose.numpy()[env]
@@ -77,6 +77,24 @@ def test_each_env_sees_its_own_shapes_to_a_millimetre(tmp_path, device):
         assert matrix == pytest.approx(np.array([[FOCAL, 0, WIDTH / 2], [0, FOCAL, HEIGHT / 2], [0, 0, 1]]))
 
 
+def test_a_camera_amid_a_hundred_shapes_misses_none(tmp_path, device):
+    """They take several words of candidates, many cross the near plane, and the meshes of the arm are joined."""
+    rng, geoms = np.random.default_rng(0), []
+    for index, kind in enumerate(["box", "capsule", "cylinder", "sphere", "mesh"] * 20):
+        toward = np.array([rng.uniform(1.0, 2.7), *rng.uniform(-0.7, 0.7, 2)])
+        size = "0.02 1.4 0.02" if index < 50 else " ".join(map(str, rng.uniform(0.03, 0.1, 3)))
+        shape = 'mesh="wedge"' if kind == "mesh" else f'size="{size}"'
+        place, turn = (" ".join(map(str, each)) for each in (toward, rng.normal(size=4)))
+        geoms.append(f'<geom name="g{index}" type="{kind}" {shape} pos="{place}" quat="{turn}" mass="0"/>')
+    text = STILL_LIFE.replace('<geom name="capsule"', "".join(geoms) + '<geom name="capsule"')
+    place = (0.3, 0.0, 0.0)
+    eye = camera_cfg(prim_path="{ENV_REGEX_NS}/robot/arm/eye", offset=CameraCfg.OffsetCfg(place, convention="world"))
+    with still_life(tmp_path, device, text=text, eye=eye) as scene:
+        depths, names = map(np.array, zip(*(as_mujoco_sees(scene, env, place, text) for env in range(3)), strict=True))
+        agree = (names_in(scene["eye"])[:3] == names) & np.isclose(images(scene["eye"])["depth"][:3], depths, 0, 1e-3)
+        assert agree.mean() > 0.999 and len(set(names.flat)) > 8
+
+
 def test_the_conventions_describe_one_camera(tmp_path):
     axes = {"ros": [[0, 0, 1], [-1, 0, 0], [0, -1, 0]], "opengl": [[0, 0, -1], [-1, 0, 0], [0, 1, 0]]}
     cameras = {
@@ -107,6 +125,8 @@ def test_the_two_renderers_agree_on_every_backend(physics, tmp_path, device):
     if obstacle := physics_cfg(physics).licence_obstacle():
         pytest.skip(obstacle)
     cameras = {"ours": camera_cfg(), "newtons": camera_cfg(renderer_cfg=NewtonWarpRendererCfg())}
+    for cfg in cameras.values():
+        cfg.data_types, cfg.spawn.horizontal_aperture_offset = [*cfg.data_types, "normals"], 1.0
     with still_life(tmp_path, device, physics, **cameras) as scene:
         scene.sim.render_context.colors.set("{ENV_REGEX_NS}/robot/base/box", (0.0, 0.0, 1.0), env_ids=[1])
         for _ in range(2):
@@ -116,6 +136,7 @@ def test_the_two_renderers_agree_on_every_backend(physics, tmp_path, device):
                 ours["depth"], theirs["depth"], 0, 1e-3
             )
             assert agree.mean() > 0.999 and agree[names_in(scene["ours"]) == "wedge"].mean() > 0.99
+            assert np.isclose(ours["normals"], theirs["normals"], 0, 0.01).all(-1).mean() > 0.999
             for seen in (ours, theirs):
                 colors = [
                     each[box].mean(0) for each, box in zip(seen["rgb"], names_in(scene["ours"]) == "box", strict=True)

@@ -47,6 +47,33 @@ def test_it_stacks_two_frames_and_shows_the_new_state_after_a_reset(device):
         assert env.stepper.capture_obstacle() is None and env.episodes.collect().episodes >= 8
 
 
+def test_each_episode_of_a_captured_step_has_its_own_look_which_a_snapshot_keeps(device):
+    cfg = isogym.load_task_cfg(TASK)
+    cfg.episode_length_s, camera = 0.05, cfg.scene.camera
+    camera.width, camera.height, camera.randomization.focal_length = 31, 23, (0.8, 1.2)
+    camera.randomization.textures.prim_paths, camera.randomization.lights.intensity = [".*/robot"], (0.2, 2.0)
+    with gym.make(TASK, cfg=cfg, num_envs=4, device=device, seed=0) as env:
+        env.reset()
+        env.episode_length_buf, context = torch.arange(4) % 3, env.sim.render_context
+
+        def looks():
+            parts = (context.textures.placement, context.lights.strength, env.scene["camera"].data.intrinsic_matrices)
+            return [each.torch.flatten(1).clone() for each in parts]
+
+        def run():
+            for _ in range(4):
+                before = looks()
+                observations, *_, info = env.step(torch.ones(4, 1))
+                for old, new in zip(before, looks(), strict=True):
+                    assert torch.equal((old != new).any(1), info["_final_obs"])
+                torch.testing.assert_close(observations["policy"][:, 3:], frame(env))
+                yield observations["policy"].clone()
+
+        state, first = env.get_state(), torch.stack([*run()])
+        env.set_state(state)
+        assert torch.equal(torch.stack([*run()]), first) and env.stepper.capture_obstacle() is None
+
+
 def test_a_renderer_is_chosen_by_name():
     pytest.importorskip("newton")
     with gym.make(TASK, renderer="newton_warp", num_envs=4, device="cpu", seed=0) as env:

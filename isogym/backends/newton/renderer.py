@@ -1,4 +1,7 @@
-"""`renderer=newton_warp`: Newton's camera, on Newton's own model or, under other physics, on one that only shows."""
+"""`renderer=newton_warp`: Newton's camera, on Newton's own model or on one that only shows.
+
+The second serves under other physics, and for textures and smooth normals, which the physics does not load.
+"""
 
 import functools
 import importlib.util
@@ -11,6 +14,7 @@ import warp as wp
 from isogym.backends.newton.cfg import NewtonCfg
 from isogym.errors import UnavailableError, UnsupportedError
 from isogym.rendering import BaseRenderer, RendererCfg, View
+from isogym.rendering.lights import nominal_lighting
 from isogym.rendering.renderer import pack_color, pixel_ray, store_hit
 from isogym.sim import ProxyArray
 from isogym.sim.arrays import table
@@ -34,9 +38,11 @@ def _copy_poses(
 
 
 @wp.func(inline=True)
-def _copy_colors(env: int, colors: wp.array2d[wp.vec3], shapes: wp.array2d[int], shown: wp.array[wp.vec3]) -> None:
+def _copy_colors(
+    env: int, colors: wp.array2d[wp.vec3], factors: wp.array[wp.vec3], shapes: wp.array2d[int], shown: wp.array[wp.vec3]
+) -> None:
     for visual in range(shapes.shape[1]):
-        shown[shapes[env, visual]] = colors[env, visual]
+        shown[shapes[env, visual]] = wp.cw_mul(colors[env, visual], factors[visual])
 
 
 @wp.func(inline=True)
@@ -71,6 +77,8 @@ def _translate(
         store_hit(env, row, column, view, wp.inf, stretch, -1)
         if view.rgba.shape[0] > 0:
             view.rgba[env, row, column] = pack_color(sky_color)
+        if view.normals.shape[0] > 0:
+            view.normals[env, row, column] = wp.vec3()
 
 
 @dataclass
@@ -84,6 +92,7 @@ class _Buffers:
 class NewtonWarpRenderer(BaseRenderer):
     """All envs share one ground there, so it keeps one colour."""
 
+    features = frozenset({"textures", "smooth_normals", "normals", "the stage's lights", "aperture offsets"})
     model: Any = None
 
     def __init__(self, cfg: RendererCfg) -> None:
@@ -94,21 +103,22 @@ class NewtonWarpRenderer(BaseRenderer):
     def start(self) -> None:
         from newton.sensors import SensorCamera
 
-        sim, light = self.sim, self.cfg.lighting
+        sim, cfg, lighting = self.sim, self.cfg, nominal_lighting(self.sim, self.cfg.lighting)
         if sim.deformables:
             raise UnsupportedError("renderer=newton_warp does not draw deformable objects. Use renderer=warp.")
         if any(each.alternatives for each in sim.model.articulations.values()):
             raise UnsupportedError("renderer=newton_warp cannot draw another asset in each env. Use renderer=warp.")
         with progress_line("Compiling Newton's camera, once"), on_torch_stream(sim.device):
-            is_own = isinstance(sim.physics_manager.cfg, NewtonCfg)
+            is_own = isinstance(sim.physics_manager.cfg, NewtonCfg) and not (cfg.textures or cfg.smooth_normals)
             self.model = sim.physics_manager.backend.model if is_own else self._render_only_model()
             self._state = self.model.state()
             self._map_onto_model()
-            settings = SensorCamera.RenderConfig(enable_shadows=self.cfg.shadows)
-            self._camera = SensorCamera(self.model, default_render_config=settings, load_textures=False)
-            direction = wp.normalize(wp.vec3(*light.direction))
-            self._camera.create_default_light(direction=direction, color=wp.vec3(light.intensity))
-            self._camera.set_ambient_light(wp.vec3(light.ambient), wp.vec3(0.4 * light.ambient))
+            settings = SensorCamera.RenderConfig(enable_shadows=cfg.shadows, enable_textures=cfg.textures)
+            self._camera = SensorCamera(self.model, default_render_config=settings, load_textures=cfg.textures)
+            if sun := next((each for each in lighting.lights if each.kind == "distant"), None):
+                self._camera.create_default_light(direction=wp.vec3(sun.direction), color=wp.vec3(sun.strength))
+            self._camera.set_ambient_light(wp.vec3(lighting.ambient), 0.4 * wp.vec3(lighting.ambient))
+            self._sky_color = wp.vec3(lighting.sky_color)
             self._buffers = {id(view): self._allocate(view) for view in self.views}
             for view in self.views:  # compiles, before a step is captured
                 self._draw(view)
@@ -116,16 +126,20 @@ class NewtonWarpRenderer(BaseRenderer):
     def _render_only_model(self) -> Any:
         import newton
 
-        from isogym.backends.newton.visuals import add_ground, add_visuals
+        from isogym.backends.newton.visuals import add_ground, add_textured_ground, add_visuals
         from isogym.backends.newton.worlds import add_worlds
 
         one, every, paths = newton.ModelBuilder(), newton.ModelBuilder(), self.sim.model.body_paths()
         for path in paths:
             one.add_body(label=path, mass=1.0, inertia=wp.diag(wp.vec3(1.0)))
-        add_visuals(one, self.sim.render_context.visuals, paths)
+        add_visuals(one, self.sim.render_context.visuals, paths, self.cfg.textures, self.cfg.smooth_normals)
         add_worlds(every, one, self.sim.model, self.sim.num_envs)
-        if ground := self.sim.model.ground:
-            add_ground(every, ground, cfg=newton.ModelBuilder.ShapeConfig(has_shape_collision=False))
+        ground, look = self.sim.model.ground, self.sim.render_context.ground_look
+        untouched = newton.ModelBuilder.ShapeConfig(has_shape_collision=False)
+        if ground and self.cfg.textures and look and look.texture:
+            add_textured_ground(every, ground, look, cfg=untouched)
+        elif ground:
+            add_ground(every, ground, cfg=untouched)
         return every.finalize(self.sim.device)
 
     def _map_onto_model(self) -> None:
@@ -139,7 +153,11 @@ class NewtonWarpRenderer(BaseRenderer):
         visual_of[shapes] = np.arange(count)
         self._bodies, self._shapes = (table(each, int, sim.device).reshape(each.shape) for each in (bodies, shapes))
         self._visual_of, self._origins = table(visual_of, int, sim.device), wp.from_torch(sim.env_origins, wp.vec3)
-        wp.to_torch(model.shape_color)[:] = sim.render_context.colors.values.torch[0, -1]
+        colors = sim.render_context.colors
+        self._factors = table(
+            np.ones((count + 1, 3)) if self.cfg.textures else colors.texture_means(), wp.vec3, sim.device
+        )
+        wp.to_torch(model.shape_color)[:] = colors.values.torch[0, -1] * wp.to_torch(self._factors)[-1]
 
     def _allocate(self, view: Any) -> _Buffers:
         image, rays = (self.sim.num_envs, view.height, view.width), wp.zeros((view.height, view.width, 1, 2), wp.vec3)
@@ -151,16 +169,18 @@ class NewtonWarpRenderer(BaseRenderer):
         own = self._buffers[id(view)]
         self.model.bvh_refit_shapes(self._state)
         images = {"color_image": view.rgba, "depth_image": own.distances, "shape_index_image": own.shapes}
-        self._camera.update(self._state, view.pose, own.rays, world_indices=own.worlds, **images)
+        self._camera.update(
+            self._state, view.pose, own.rays, world_indices=own.worlds, normal_image=view.normals, **images
+        )
 
     def issue_poses(self, poses: ProxyArray, envs: ProxyArray) -> None:
         self.sim.dispatcher.run(_copy_poses, poses, self._origins, self._bodies, self._state.body_q, where=envs)
 
     def issue_colors(self, colors: ProxyArray, envs: ProxyArray) -> None:
-        self.sim.dispatcher.run(_copy_colors, colors, self._shapes, self.model.shape_color, where=envs)
+        self.sim.dispatcher.run(_copy_colors, colors, self._factors, self._shapes, self.model.shape_color, where=envs)
 
     def issue_render(self, view: Any, envs: ProxyArray) -> None:
-        dispatcher, own, sky = self.sim.dispatcher, self._buffers[id(view)], wp.vec3(*self.cfg.lighting.sky_color)
+        dispatcher, own, sky = self.sim.dispatcher, self._buffers[id(view)], self._sky_color
         dispatcher.run(_world, envs, outputs=[own.worlds])
         dispatcher.run_engine(functools.partial(self._draw, view), capturable=True)
         arguments = (view, own.distances, own.shapes, self._visual_of, sky)

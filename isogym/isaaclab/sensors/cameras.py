@@ -9,13 +9,18 @@ from isogym import sensors as core_sensors
 from isogym.errors import ConfigError, UnsupportedError
 from isogym.isaaclab.assets.fields import public, scalars, vectors
 from isogym.isaaclab.sensors.base import MountedSensor
-from isogym.isaaclab.utils.quaternions import from_core
-from isogym.math import quat_mul
+from isogym.isaaclab.utils.quaternions import from_core, to_core
+from isogym.math import quat_from_matrix, quat_mul
+from isogym.math.cameras import convert_camera_frame_orientation_convention, create_rotation_matrix_from_view
+from isogym.rendering import LightingCfg, WarpRendererCfg
 from isogym.sensors.camera_cfg import OPENGL_IN
+from isogym.sim.arrays import as_tensor
 from isogym.sim.capture import constant
 
 _DEPTHS = ("depth", "distance_to_image_plane", "distance_to_camera")
-_CORE_TYPES = {name: name for name in ("rgb", "rgba", *_DEPTHS)} | {"instance_id_segmentation_fast": "segmentation"}
+_CORE_TYPES = {name: name for name in ("rgb", "rgba", "normals", *_DEPTHS)} | {
+    "instance_id_segmentation_fast": "segmentation"
+}
 
 
 def clipped(depth: torch.Tensor, behavior: str, farthest: float) -> torch.Tensor:
@@ -73,8 +78,8 @@ class CameraData(CameraPose):
         }
 
 
-class Camera(MountedSensor, FixedCamera):
-    """Fixed in its env, or on a link. It sees only its own env."""
+class Camera(MountedSensor):
+    """Fixed in its env, or on a link. It sees only its own env, with the stage's textures and lights."""
 
     _may_be_new = True
 
@@ -88,7 +93,7 @@ class Camera(MountedSensor, FixedCamera):
                     f"isogym's cameras do not draw {name!r}. They have {', '.join(_CORE_TYPES)}: "
                     "the last with colorize_instance_id_segmentation=False."
                 )
-        self.image_shape = (cfg.height, cfg.width)
+        self.image_shape, has_colors = (cfg.height, cfg.width), any(name.startswith("rgb") for name in cfg.data_types)
         core_cfg = core_sensors.CameraCfg(
             prim_path=cfg.prim_path,
             width=cfg.width,
@@ -96,7 +101,17 @@ class Camera(MountedSensor, FixedCamera):
             data_types=[_CORE_TYPES[name] for name in cfg.data_types],
             offset=core_sensors.CameraCfg.OffsetCfg(convention=cfg.offset.convention),
             spawn=core_sensors.PinholeCameraCfg(
-                lens.focal_length, lens.horizontal_aperture, lens.vertical_aperture, tuple(lens.clipping_range)
+                lens.focal_length,
+                lens.horizontal_aperture,
+                lens.vertical_aperture,
+                tuple(lens.clipping_range),
+                horizontal_aperture_offset=lens.horizontal_aperture_offset,
+                vertical_aperture_offset=lens.vertical_aperture_offset,
+            ),
+            renderer_cfg=WarpRendererCfg(
+                lighting=LightingCfg(from_stage=True),
+                textures=has_colors,
+                smooth_normals=has_colors or "normals" in cfg.data_types,
             ),
             update_period=cfg.update_period,
         )
@@ -104,6 +119,24 @@ class Camera(MountedSensor, FixedCamera):
 
     def _make_data(self) -> CameraData:
         return CameraData(self)
+
+    def set_intrinsic_matrices(self, matrices: Any, focal_length: float | None = None, env_ids: Any = None) -> None:
+        """`[len(env_ids), 3, 3]`, in pixels. `focal_length` only sets USD's unit, so it changes no image."""
+        self.core.set_intrinsic_matrices(matrices, env_ids)
+
+    def set_world_poses(
+        self, positions: Any = None, orientations: Any = None, env_ids: Any = None, convention: str = "ros"
+    ) -> None:
+        """Move these envs' cameras. One on a link goes on riding on it."""
+        if orientations is not None:
+            turns = to_core(as_tensor(orientations).float())
+            orientations = convert_camera_frame_orientation_convention(turns, convention, "world")
+        self.core.set_world_poses(positions, orientations, env_ids)
+
+    def set_world_poses_from_view(self, eyes: Any, targets: Any, env_ids: Any = None) -> None:
+        """Put these envs' cameras at `eyes`, upright, and looking at `targets`."""
+        turns = quat_from_matrix(create_rotation_matrix_from_view(as_tensor(eyes).float(), as_tensor(targets).float()))
+        self.core.set_world_poses(eyes, convert_camera_frame_orientation_convention(turns, "opengl", "world"), env_ids)
 
     def update(self, dt: float, force_recompute: bool = False) -> None:
         """Draw the images that are due."""

@@ -1,57 +1,93 @@
-"""`renderer=warp`: one thread for every few pixels of each env."""
+"""`renderer=warp`: one ray for each pixel of each env."""
 
-from typing import Any
+from typing import get_args
 
 import warp as wp
 
-from isogym.rendering.renderer import BaseRenderer, View, pack_color, pixel_lanes, pixel_ray, store_hit
-from isogym.rendering.tracer.scenery import Scenery, make_scenery, place_visuals, trace
-from isogym.rendering.tracer.shading import Light, make_light, shade
-from isogym.sim import ProxyArray
+from isogym.configs import configclass
+from isogym.rendering.lights import Lights, is_one_sun, nominal_lighting
+from isogym.rendering.renderer import BaseRenderer, RendererFeature, View
+from isogym.rendering.tracer.culling import issue_culling, make_candidates
+from isogym.rendering.tracer.pixels import draw_in_full, draw_plain, make_tiling
+from isogym.rendering.tracer.scenery import Scenery, make_scenery, place_visuals
+from isogym.rendering.tracer.shading import Lamps, make_lamps, make_sun, place_lamps
+from isogym.rendering.tracer.surfaces import make_surfaces
+from isogym.rendering.tracer.tuning import TUNING
+from isogym.sim import BackendCfg, ProxyArray, SimulationContext
+
+_FEW_COLORS = 16
+"""One thread copies so many quicker than another kernel starts."""
+
+
+@configclass
+class _GeometryCfg(BackendCfg):
+    class_type = f"{__name__}:Geometry"
+
+
+class Geometry:
+    """The scene's solids, which all Warp renderers share. Each moves them just before it draws."""
+
+    def __init__(self, cfg: BackendCfg) -> None:
+        sim = SimulationContext.current()
+        points = sim.get_scene_data_provider().backend.points
+        self.scenery, self.solids = make_scenery(sim, sim.render_context.visuals, points)
+
+    def close(self) -> None:
+        """It holds nothing native."""
 
 
 @wp.func(inline=True)
-def _copy_colors(env: int, scenery: Scenery, colors: wp.array2d[wp.vec3]) -> None:
-    for visual in range(colors.shape[1]):
-        scenery.color[env, visual] = colors[env, visual]
+def _copy_color(env: int, visual: int, source: wp.array2d[wp.vec3], target: wp.array2d[wp.vec3]) -> None:
+    target[env, visual] = source[env, visual]
 
 
 @wp.func(inline=True)
-def _draw_pixel(env: int, pixel: int, scenery: Scenery, light: Light, view: View) -> None:
-    row, column = pixel // view.width, pixel % view.width
-    pose = view.pose[env]
-    near = view.clipping_range[0]
-    ray = wp.quat_rotate(pose.q, pixel_ray(view, float(column) + 0.5, float(row) + 0.5))
-    stretch = wp.length(ray)
-    start, direction = pose.p + ray * near, ray / stretch
-    hit = trace(env, scenery, start, direction, (view.clipping_range[1] - near) * stretch)
-    depth = wp.where(hit.visual < 0, wp.inf, near + hit.distance / stretch)
-    store_hit(env, row, column, view, depth, stretch, hit.visual)
-    if view.rgba.shape[0] > 0:
-        view.rgba[env, row, column] = pack_color(shade(env, scenery, light, start, direction, hit))
-
-
-@wp.func(inline=True)
-def _draw(env: int, lane: int, lanes: int, scenery: Scenery, light: Light, view: View) -> None:
-    for pixel in range(lane, view.width * view.height, lanes):
-        _draw_pixel(env, pixel, scenery, light, view)
+def _copy_colors(env: int, source: wp.array2d[wp.vec3], target: wp.array2d[wp.vec3]) -> None:
+    for visual in range(source.shape[1]):
+        _copy_color(env, visual, source, target)
 
 
 class WarpRenderer(BaseRenderer):
-    scenery: Any = None
+    """A scene with plain colours and one sun is drawn by a kernel that holds no code for anything else."""
+
+    features = frozenset(get_args(RendererFeature))
+    scenery: "Scenery | None" = None
+    lamps: "Lamps | None" = None
+    """None in the plain setting."""
 
     def start(self) -> None:
         if self.scenery is None:
-            points = self.sim.get_scene_data_provider().backend.points
-            self.scenery, self._meshes = make_scenery(self.sim, self.sim.render_context.visuals, points)
-            self._light = make_light(self.cfg.lighting, self.cfg.shadows)
+            sim, geometry = self.sim, self.sim.get_or_create_backend(_GeometryCfg())
+            self.scenery, self._solids = geometry.scenery, geometry.solids
+            self._colors = sim.zeros(len(sim.render_context.visuals) + 1, dtype=wp.vec3, contiguous=True)
+            self._candidates = {id(view): make_candidates(sim, geometry.scenery, view) for view in self.views}
+            self.update_looks()
+
+    def update_looks(self) -> None:
+        sim, cfg, lights = self.sim, self.cfg, self.sim.render_context.own_lights
+        lighting = nominal_lighting(sim, cfg.lighting)
+        self.surfaces, self._sun = make_surfaces(sim, cfg, self._solids, self._colors), make_sun(lighting)
+        has_detail = self.surfaces.materials is not None or self.surfaces.normals is not None
+        if has_detail or lights or cfg.shadows or not is_one_sun(lighting):
+            self.lamps = make_lamps(sim, lights or Lights(sim, cfg.lighting), cfg.shadows)
 
     def issue_poses(self, poses: ProxyArray, envs: ProxyArray) -> None:
         self.sim.dispatcher.run(place_visuals, self.scenery, poses, where=envs)
+        if self.lamps is not None:
+            self.sim.dispatcher.run(place_lamps, self.scenery, self.lamps, poses, where=envs)
 
     def issue_colors(self, colors: ProxyArray, envs: ProxyArray) -> None:
-        self.sim.dispatcher.run(_copy_colors, self.scenery, colors, where=envs)
+        if colors.shape[1] <= _FEW_COLORS:
+            self.sim.dispatcher.run(_copy_colors, colors, self._colors, where=envs)
+        else:
+            self.sim.dispatcher.run(_copy_color, colors, self._colors, where=envs, lanes=colors.shape[1])
 
-    def issue_render(self, view: Any, envs: ProxyArray) -> None:
-        lanes = pixel_lanes(view.width * view.height)
-        self.sim.dispatcher.run(_draw, lanes, self.scenery, self._light, view, where=envs, lanes=lanes)
+    def issue_render(self, view: View, envs: ProxyArray) -> None:
+        sim, candidates, has_meshes = self.sim, self._candidates[id(view)], self._solids.first_soft > 0
+        pixels = TUNING.pixels_among_meshes if has_meshes else TUNING.pixels_among_primitives
+        tiling, lanes = make_tiling(view, TUNING.tile_width, view.height if sim.device == "cpu" else pixels)
+        block = TUNING.block_among_meshes if has_meshes or self.lamps is not None else 0
+        draw, light = (draw_plain, self._sun) if self.lamps is None else (draw_in_full, self.lamps)
+        issue_culling(sim, self.scenery, view, candidates, envs)
+        arguments = (tiling, self.scenery, candidates, view, self.surfaces, light)
+        sim.dispatcher.run(draw, *arguments, where=envs, lanes=lanes, block_size=block)

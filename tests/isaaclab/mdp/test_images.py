@@ -1,10 +1,8 @@
 """The stock terms of cameras, colours and sizes, on a ball in front of a camera."""
 
 import numpy as np
-import pytest
 import torch
-
-from isogym.errors import UnsupportedError
+from PIL import Image
 
 
 def ball_env(observations, events):
@@ -51,7 +49,6 @@ def ball_env(observations, events):
 
 def test_a_camera_sees_the_drawn_sizes_and_colours(lab):
     from isaaclab.envs import mdp
-    from isaaclab.managers import EventTermCfg
 
     color, depth = (mdp.image, mdp.image) if lab == "2.x" else (mdp.image_rgb, mdp.image_depth)
     zoo = {"mean": {"model": lambda: torch.mean, "inference": lambda model, images: model(images.float(), dim=(1, 2))}}
@@ -72,6 +69,26 @@ def test_a_camera_sees_the_drawn_sizes_and_colours(lab):
     np.testing.assert_allclose(seen["features"], pixels.mean((1, 2)), rtol=1e-5)
     np.testing.assert_allclose(seen["depth"][:, 2, 2, 0], 2 - 0.2 * ball.data.scale.torch, atol=1e-3)
     assert ball.data.scale.torch.std() > 0.01 and not seen["depth"][:, 0, 0].any()
-    with pytest.raises(UnsupportedError, match="randomize_visual_color instead"):
-        mdp.randomize_visual_texture_material(EventTermCfg(func=print, mode="reset"), env)
+    env.close()
+
+
+def test_a_camera_sees_the_drawn_textures_from_where_it_is_put(lab, tmp_path):
+    from isaaclab.envs import mdp
+
+    for name in ("red", "blue"):
+        Image.new("RGB", (4, 4), name).save(tmp_path / f"{name}.png")
+    params = {"event_name": "cover", "texture_paths": [str(each) for each in sorted(tmp_path.glob("*.png"))]}
+    color = mdp.image if lab == "2.x" else mdp.image_rgb
+    env = ball_env({"policy": (color, {})}, {"reset": (mdp.randomize_visual_texture_material, params)})
+    camera, channels = env.scene["tiled_camera"], []
+    for _ in range(4):
+        env.reset()
+        channels += camera.core.data.output["rgb"].torch[:, 2, 2].argmax(1).tolist()
+    assert set(channels) == {0, 2}
+    balls = env.scene["ball"].core.data.root_pose_w.torch[1:3, :3]
+    camera.set_world_poses_from_view(balls + torch.tensor([0.0, 0.6, 0.8]), balls, env_ids=[1, 2])
+    env.reset()
+    np.testing.assert_allclose(
+        camera.core.data.output["distance_to_image_plane"].torch[:, 2, 2, 0], [1.8, 0.8, 0.8, 1.8], atol=1e-3
+    )
     env.close()

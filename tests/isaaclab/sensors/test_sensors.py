@@ -106,13 +106,11 @@ def test_a_lidar_has_its_versions_number_of_rays(lab_installed, release, rays):
     close(directions[[0, -1]], [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0]])
 
 
-def test_a_camera_refuses_what_it_cannot_draw_or_change(lab_installed):
+def test_a_camera_refuses_what_it_cannot_draw(lab_installed):
     with lab_installed("2.2"), yards.simulation():
         from isaaclab.sensors import Camera, CameraCfg
         from isaaclab.sim import PinholeCameraCfg
 
         cfg = CameraCfg(prim_path="/World/envs/env_.*/Camera", width=4, height=4, spawn=PinholeCameraCfg())
-        with pytest.raises(UnsupportedError, match=r"do not draw 'normals'.*rgb"):
-            Camera(cfg.replace(data_types=["normals"]))
-        with pytest.raises(UnsupportedError, match="offset"):
-            Camera(cfg).set_world_poses(torch.zeros(1, 3))
+        with pytest.raises(UnsupportedError, match=r"do not draw 'motion_vectors'.*rgb"):
+            Camera(cfg.replace(data_types=["motion_vectors"]))
