@@ -13,16 +13,20 @@ Activation = Literal["elu", "relu", "selu", "tanh", "gelu", "swish"]
 
 @configclass
 class AgentCfg:
+    """The settings that every trainer has."""
+
     num_steps_per_env: int = MISSING
-    """Env steps in one iteration."""
+    """The env steps that each env takes in one iteration."""
     max_iterations: int = MISSING
+    """The number of iterations to train for."""
     save_interval: int = 50
     """Iterations between checkpoints."""
     clip_actions: float | None = None
+    """Actions are clamped to ± this before the env gets them. None leaves them as they are."""
     goal: list[str] = field(default_factory=lambda: ["success_rate>0.95"], kw_only=True)
     """Conditions on an evaluation's figures, for `isogym train --stop_at_goal`."""
     num_envs: int | None = field(default=None, kw_only=True)
-    """What these settings were tuned for, and so the default of `isogym train`."""
+    """The number of envs that these settings were tuned for, and so the default of `isogym train`."""
 
     def check(self) -> None:
         require_count(

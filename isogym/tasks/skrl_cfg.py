@@ -12,17 +12,26 @@ __all__ = ["SkrlPpoCfg", "SkrlSacCfg"]
 
 @configclass
 class SkrlCfg(AgentCfg):
+    """The networks and the optimiser, which all of skrl's algorithms have."""
+
     hidden_dims: list[int] = MISSING
-    """Of the policy, and of each critic."""
+    """The widths of the hidden layers, of the policy and of each critic."""
     activation: Activation = "elu"
+    """The function after each hidden layer."""
     cnn_channels: list[int] = []
-    """Puts convolutions before the other layers, for observations that are `[C, H, W]`."""
+    """The output channels of each convolution that goes before those layers, for observations that are `[C, H, W]`."""
     cnn_kernel_sizes: list[int] = []
+    """The side of each convolution's kernel, in pixels."""
     cnn_stride: int = 2
+    """The stride of every convolution."""
     obs_normalization: bool = True
+    """Scale observations by their running mean and deviation."""
     learning_rate: float = 1e-3
+    """Adam's rate. Where it adapts, this is the first one."""
     discount_factor: float = 0.99
+    """The weight of the next step's value, gamma."""
     grad_norm_clip: float = 1.0
+    """A longer gradient is scaled down to this length. Zero turns that off."""
 
     def check(self) -> None:
         super().check()
@@ -34,19 +43,30 @@ class SkrlCfg(AgentCfg):
 
 @configclass
 class SkrlPpoCfg(SkrlCfg):
+    """skrl's PPO, or for several agents its IPPO or MAPPO."""
+
     algorithm: Literal["ppo", "ippo", "mappo"] = "ppo"
     """With several agents, IPPO's critics see their own agent's observations, and MAPPO's the state."""
     init_std: float = 1.0
+    """The deviation of each action at the start of training."""
     value_normalization: bool = True
+    """Scale the critic's targets by their running mean and deviation."""
     desired_kl: float | None = 0.01
-    """The learning rate adapts to keep each epoch near this. None fixes the rate."""
+    """The learning rate adapts to keep each epoch's KL divergence near this. None fixes the rate."""
     learning_epochs: int = 5
+    """The passes over each iteration's samples."""
     mini_batches: int = 4
+    """The gradient steps in each pass."""
     gae_lambda: float = 0.95
+    """The λ of generalised advantage estimation: 0 trusts the critic, and 1 the rewards that followed."""
     ratio_clip: float = 0.2
+    """How far from 1 an action's ratio of probabilities can go and still be rewarded."""
     value_clip: float = 0.2
+    """How far an update may move a predicted value. Zero turns that off."""
     entropy_loss_scale: float = 0.0
+    """The weight of the bonus for the policy's entropy."""
     value_loss_scale: float = 1.0
+    """The weight of the critic's loss."""
 
     def check(self) -> None:
         super().check()
@@ -56,7 +76,7 @@ class SkrlPpoCfg(SkrlCfg):
 
     @classmethod
     def like(cls, ppo: RslRlPpoCfg) -> "SkrlPpoCfg":
-        """The nearest to a task's settings for rsl_rl."""
+        """The settings that come nearest to a task's settings for rsl_rl."""
         algorithm = ppo.algorithm
         return cls(
             num_steps_per_env=ppo.num_steps_per_env,
@@ -84,18 +104,23 @@ class SkrlPpoCfg(SkrlCfg):
 
 @configclass
 class SkrlSacCfg(SkrlCfg):
+    """skrl's soft actor-critic, which `algorithm` names."""
+
     algorithm: Literal["sac"] = "sac"
     clip_actions: float | None = 1.0
     """The policy's actions are squashed to ± this."""
     memory_size: int = 1_000_000
     """Transitions in the replay buffer, over all envs. A checkpoint does not hold them."""
     batch_size: int = 1024
+    """The transitions in one gradient step."""
     gradient_steps: int = 1
-    """For each step of the envs."""
+    """The gradient steps after each step of the envs."""
     learning_starts: int = 16
     """Steps of the envs that only fill the buffer."""
     polyak: float = 0.005
+    """The share by which the target critics move toward the critics at each gradient step."""
     initial_entropy_value: float = 0.01
+    """The first weight of the entropy bonus."""
 
     def check(self) -> None:
         super().check()

@@ -26,6 +26,8 @@ class CartpoleSceneCfg(InteractiveSceneCfg):
 
 @configclass
 class CartpoleEnvCfg(DirectRLEnvCfg):
+    """Keep a pole upright by pushing its cart along a rail. Each `rew_scale_` is a reward for a second."""
+
     sim: SimulationCfg = SimulationCfg(dt=1 / 120, physics=CartpolePhysicsCfg())
     scene: CartpoleSceneCfg = CartpoleSceneCfg()
     viewer: ViewerCfg = ViewerCfg(eye=(-5.0, -2.0, 1.5), lookat=(0.0, 0.0, 0.4))
@@ -37,8 +39,10 @@ class CartpoleEnvCfg(DirectRLEnvCfg):
     action_scale: float = 100.0
     """Newtons for a unit action."""
     max_cart_pos: float = 3.0
+    """The episode ends when the cart is this far from the rail's middle, m."""
 
     initial_cart_position_range: tuple[float, float] = (-1.0, 1.0)
+    """A reset draws from this and the next three, in m, m/s, rad and rad/s."""
     initial_cart_velocity_range: tuple[float, float] = (-0.5, 0.5)
     initial_pole_angle_range: tuple[float, float] = (-math.pi / 4, math.pi / 4)
     initial_pole_velocity_range: tuple[float, float] = (-math.pi / 4, math.pi / 4)

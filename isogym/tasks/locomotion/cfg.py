@@ -22,6 +22,8 @@ class LocomotionSceneCfg(InteractiveSceneCfg):
 
 @configclass
 class LocomotionEnvCfg(DirectRLEnvCfg):
+    """Run toward a distant target on joint torques, without falling."""
+
     decimation = 2
     episode_length_s = 16.0
 
@@ -29,9 +31,13 @@ class LocomotionEnvCfg(DirectRLEnvCfg):
     """A joint's torque is `action_scale * gear * action`, with the action clipped to ±1. Read when the env is made."""
     action_scale: float = MISSING
     target_pos: tuple[float, float, float] = (1000.0, 0.0, 0.0)
+    """The point to run toward, in the env's frame, m."""
     termination_height: float = MISSING
+    """The episode ends when the root is lower than this, m."""
     initial_joint_pos_range: tuple[float, float] = (-0.2, 0.2)
+    """A reset adds a draw from this to each joint's default, rad."""
     initial_joint_vel_range: tuple[float, float] = (-0.1, 0.1)
+    """And one from this to its default velocity, rad/s."""
 
     # Scales of observations.
     angular_velocity_scale: float = MISSING
@@ -46,6 +52,7 @@ class LocomotionEnvCfg(DirectRLEnvCfg):
     energy_cost_scale: float = MISSING
     joint_pos_limits_cost_scale: float = MISSING
     joint_pos_limits_threshold: float = MISSING
+    """A joint costs from this share of the way from the middle of its range to a limit."""
     death_cost: float = MISSING
     """Added once, on a fall."""
 

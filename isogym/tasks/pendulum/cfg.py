@@ -11,6 +11,8 @@ from isogym.tasks.robots import CART_DOUBLE_PENDULUM_CFG
 
 @configclass
 class PendulumEnvCfg(DirectMARLEnvCfg):
+    """Two agents keep a double pendulum on a cart upright."""
+
     sim: SimulationCfg = SimulationCfg(dt=1 / 120, physics=CartpolePhysicsCfg())
     scene: CartpoleSceneCfg = CartpoleSceneCfg(robot=CART_DOUBLE_PENDULUM_CFG)
     viewer: ViewerCfg = ViewerCfg(eye=(-7.0, -2.5, 2.0), lookat=(0.0, 0.0, 0.7))
@@ -25,8 +27,11 @@ class PendulumEnvCfg(DirectMARLEnvCfg):
     pendulum_action_scale: float = 50.0
     """Newton metres for a unit action."""
     max_cart_pos: float = 3.0
+    """The episode ends when the cart is this far from the rail's middle, m."""
     max_pole_angle: float = math.pi / 2
+    """It also ends when the lower pole leans this far, rad."""
     upright_angle: float = math.pi / 12
+    """The poles count as upright while both are within this of the vertical, rad."""
     success_duration_s: float = 1.0
     """An episode succeeds if both poles are upright for this long before its time limit."""
 

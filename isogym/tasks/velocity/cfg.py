@@ -46,6 +46,11 @@ class VelocityPhysicsCfg(PresetCfg):
 
 @configclass
 class VelocityEnvCfg(ManagerBasedRLEnvCfg):
+    """A task in which a legged robot follows a commanded planar velocity. `velocity_env_cfg` fills one in.
+
+    Its `sim` steps at 200 Hz, and with a `decimation` of 4 the policy acts at 50 Hz. `episode_length_s` is 20.
+    """
+
     sim = SimulationCfg(dt=0.005, physics=VelocityPhysicsCfg())
     decimation = 4
     episode_length_s = 20.0
@@ -62,7 +67,11 @@ def _noisy(function: object, noise: float, **options: object) -> ObservationTerm
 
 
 def velocity_env_cfg(robot: ArticulationCfg, base: str, feet: str, action_scale: float) -> VelocityEnvCfg:
-    """On flat ground. `base` is the body that must not touch it, and `feet` a regex for those that should."""
+    """A whole walking task for a robot on flat ground, to edit further.
+
+    `base` names the body that must not touch the ground, and `feet` is a regex for those that should. An action of 1
+    moves a joint's target by `action_scale` from its default, in radians.
+    """
     on_base = SceneEntityCfg("robot", body_names=base)
     scene = {
         "robot": clone(robot),
@@ -133,9 +142,10 @@ def velocity_env_cfg(robot: ArticulationCfg, base: str, feet: str, action_scale:
 
 
 def add_self_collision(cfg: VelocityEnvCfg, feet: str, fallen_height: float) -> VelocityEnvCfg:
-    """The robot's links touch each other, and `cfg` is returned. `feet` is a regex of links or of colliders.
+    """Lets the robot's links touch each other, in place, and returns `cfg`. `feet` is a regex of links or colliders.
 
     Contacts between links are frictionless unless one is a foot. Every contact with the ground has friction.
+
     The base's contact sensor would now take a brush of a limb for a fall. So an episode ends when the base tilts by
     70°, or is nearer to the ground than `fallen_height`, m.
     """
@@ -156,7 +166,10 @@ def add_self_collision(cfg: VelocityEnvCfg, feet: str, fallen_height: float) -> 
 def rough_terrain(
     stairs: Range = (0.05, 0.23), boxes: Range = (0.05, 0.2), noise: Range = (0.02, 0.1)
 ) -> TerrainGeneratorCfg:
-    """The ranges are heights, m."""
+    """A terrain of stairs, boxes, noise and slopes. Each range is of heights, m.
+
+    Those of `stairs` and `boxes` go from the easiest level to the hardest. That of `noise` holds on every level.
+    """
     return TerrainGeneratorCfg(
         {
             "stairs_down": StairsTerrainCfg(0.2, step_height_range=stairs),
@@ -170,7 +183,10 @@ def rough_terrain(
 
 
 def add_rough_ground(cfg: VelocityEnvCfg, terrain: TerrainGeneratorCfg, scanned_from: str) -> None:
-    """With a scan of 187 heights around a body, and a curriculum over the levels."""
+    """Puts the task on a terrain, in place, with a curriculum over its levels.
+
+    The policy also observes a scan of 187 heights around the body that `scanned_from` names.
+    """
     cfg.scene.entities["terrain"] = TerrainImporterCfg(terrain_generator=terrain, max_init_terrain_level=5)
     cfg.scene.entities["height_scanner"] = RayCasterCfg(
         f"{_ROBOT}/{scanned_from}",
