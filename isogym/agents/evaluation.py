@@ -20,23 +20,29 @@ MEANS = ("mean_return", "mean_episode_length", "success_rate")
 
 @dataclass(frozen=True)
 class Evaluation:
+    """How a policy did, as means over one complete episode in each env."""
+
     episodes: int
+    """The number of episodes."""
     mean_return: float
+    """The mean of their summed rewards."""
     mean_episode_length: float
-    """In env steps."""
+    """Their mean length, in env steps."""
     success_rate: float
+    """The share of them that the task counts as successes."""
     reward_rates: dict[str, float]
     """Each reward term's mean for a second. The locomotion tasks' `progress` is the speed toward the target, m/s."""
     metrics: dict[str, float]
+    """The means of the task's own metrics, such as a command's errors, by name."""
 
     def figures(self) -> dict[str, float]:
-        """By the names that a goal may use. A metric also goes by the last part of its name."""
+        """All its numbers, by the names that a goal may use. A metric also goes by the last part of its name."""
         metrics = {name.rpartition("/")[2]: value for name, value in self.metrics.items()} | self.metrics
         return self.reward_rates | metrics | {name: getattr(self, name) for name in MEANS}
 
     @classmethod
     def names(cls, env: DirectRLEnv) -> list[str]:
-        """Those of the `figures` of any evaluation in this env."""
+        """The keys that `figures` has for any evaluation in this env."""
         rates, metrics = (dict.fromkeys(each, 0.0) for each in (env.episodes.term_names, env.episodes.metric_names))
         return list(cls(0, 0.0, 0.0, 0.0, rates, metrics).figures())
 
@@ -86,7 +92,7 @@ class FirstEpisodes:
 
 
 def evaluate(env: DirectRLEnv, policy: Policy, seed: int | None = None) -> Evaluation:
-    """One fresh, complete episode in each env."""
+    """Resets the env, and runs a policy for one complete episode in each of its envs."""
     return _evaluation(env, _first_totals(env, policy, seed))
 
 

@@ -13,7 +13,10 @@ from isogym.envs import NumpyVectorEnv
 
 
 class Sb3VecEnvWrapper(VecEnv):
-    """Gives the "policy" group. Stable-Baselines3 needs bounded actions: for SAC and TD3, pass `action_bound=1`."""
+    """An env as Stable-Baselines3's `VecEnv`, in NumPy. It gives the "policy" group.
+
+    Stable-Baselines3 needs bounded actions: for SAC and TD3, pass `action_bound=1`.
+    """
 
     def __init__(self, env: Any, action_bound: float = 100.0) -> None:
         self._numpy, self._env = NumpyVectorEnv(env, "same_step", action_bound=action_bound), env.unwrapped
@@ -21,14 +24,17 @@ class Sb3VecEnvWrapper(VecEnv):
         super().__init__(env.num_envs, self._numpy.single_observation_space, self._numpy.single_action_space)
 
     def reset(self) -> np.ndarray:
+        """Resets every env, with the first seed that `seed` was given, and returns the observations."""
         observations, _ = self._numpy.reset(seed=self._seeds[0])
         self._reset_seeds()
         return observations
 
     def step_async(self, actions: np.ndarray) -> None:
+        """Keeps the `[N, actions]` array for `step_wait`."""
         self._actions = actions
 
     def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict[str, Any]]]:
+        """Steps every env. The info of one that ended has its last observation, and its episode's return and length."""
         observations, rewards, terminated, truncated, info = self._numpy.step(self._actions)
         ended, infos = terminated | truncated, [dict[str, Any]() for _ in range(self.num_envs)]
         if ended.any():
@@ -43,6 +49,7 @@ class Sb3VecEnvWrapper(VecEnv):
         return observations, rewards, ended, infos
 
     def close(self) -> None:
+        """Closes the env."""
         self._numpy.close()
 
     # One object stands for all the envs.
@@ -51,14 +58,17 @@ class Sb3VecEnvWrapper(VecEnv):
         return [value for _ in self._get_indices(indices)]
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        """An attribute of the one batched env, repeated for each index."""
         return self._for_each(getattr(self._env, attr_name), indices)
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        """Sets an attribute of the one batched env, and so for every index."""
         setattr(self._env, attr_name, value)
 
     def env_method(self, method_name: str, *arguments: Any, indices: VecEnvIndices = None, **options: Any) -> list[Any]:
+        """Calls a method of the one batched env once, and repeats its result for each index."""
         return self._for_each(getattr(self._env, method_name)(*arguments, **options), indices)
 
     def env_is_wrapped(self, wrapper_class: type[gym.Wrapper], indices: VecEnvIndices = None) -> list[bool]:
-        # It reports episodes as a Monitor does.
+        """True only for `Monitor`, since it reports episodes as one does."""
         return self._for_each(wrapper_class is Monitor, indices)

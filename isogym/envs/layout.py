@@ -25,37 +25,49 @@ ActionTarget = Literal[
 
 @dataclass(frozen=True)
 class ObservationLayout:
-    """The policy reads `scale * clip(value - offset)`, for `history` steps, oldest first."""
+    """What one part of an observation means, under its `name`. An export's metadata lists these.
 
-    name: str
-    size: int
-    """Of one step."""
-    frame: Literal["world", "base", "yaw", "joint", "sensor", "reference"] | None = None
-    """"yaw" is the base's frame without its roll and pitch, "joint" means joint coordinates, and "reference" is
-    the heading of a clip's root."""
-    scale: PerElement = 1.0
-    offset: PerElement = 0.0
-    clip: tuple[float, float] | None = None
-    history: int = 1
-    names: Sequence[str] = ()
-    """The joints or bodies, in order."""
-    function: str | None = None
-    """Of the term that gives the value."""
-
-
-@dataclass(frozen=True)
-class ActionLayout:
-    """The joints' targets are `offset + scale * clip(action)`, with nominal values for what an env may draw.
-
-    The last four kinds of `target` do more with that value, as their `parameters` say. docs/formats.md has each rule.
+    The policy reads `scale * clip(value - offset)`, for `history` steps, oldest first.
     """
 
     name: str
     size: int
+    """How many numbers it has for one step."""
+    frame: Literal["world", "base", "yaw", "joint", "sensor", "reference"] | None = None
+    """The axes that it is measured in. "yaw" is the base's frame without its roll and pitch, "joint" means joint
+    coordinates, and "reference" is the heading of a clip's root.
+    """
+    scale: PerElement = 1.0
+    """One factor, or one for each number."""
+    offset: PerElement = 0.0
+    """One number, or one for each, that is taken off the value first."""
+    clip: tuple[float, float] | None = None
+    """The bounds on the value less its offset, before the scale."""
+    history: int = 1
+    names: Sequence[str] = ()
+    """The joints or bodies, in order."""
+    function: str | None = None
+    """The function of the term that gives the value."""
+
+
+@dataclass(frozen=True)
+class ActionLayout:
+    """What one part of an action does, under its `name`. An export's metadata lists these.
+
+    The joints' targets are `offset + scale * clip(action)`, with nominal values for what an env may draw. The last four
+    kinds of `target` do more with that value, as their `parameters` say. docs/formats.md has each rule.
+    """
+
+    name: str
+    size: int
+    """How many of the action's columns it takes."""
     target: ActionTarget | None = None
     scale: PerElement = 1.0
+    """One factor, or one for each column."""
     offset: PerElement = 0.0
+    """The targets for a zero action: one number, or one for each column."""
     clip: tuple[float, float] | None = None
+    """The bounds on the raw action."""
     names: Sequence[str] = ()
     """The joints, in order."""
     parameters: Mapping[str, Any] = field(default_factory=dict, hash=False)

@@ -26,16 +26,22 @@ STATE = "critic"
 
 @configclass
 class DirectMARLEnvCfg(BaseEnvCfg):
+    """The cfg of a task in which several agents act in each env."""
+
     possible_agents: list[str] = MISSING
+    """The agents' names, in the order in which their actions are joined."""
     action_spaces: dict[str, SpaceLike] = MISSING
+    """Each agent's action space, or its size, by name."""
     observation_spaces: dict[str, SpaceLike] = MISSING
+    """Each agent's observation space, or its size, by name."""
     state_space: SpaceLike | None = -1
     """What a central critic sees. -1 joins the agents' observations; None or 0 means that there is none."""
     events: Any = by_keyword(None)
     """`EventTermCfg`s by name, as a dict or a configclass. Reset events run ahead of the task's own reset."""
     action_noise_model: Any = by_keyword(None)
+    """Noise on the actions: a dict of `NoiseModelCfg`s by agent."""
     observation_noise_model: Any = by_keyword(None)
-    """Each is a dict of `NoiseModelCfg`s by agent."""
+    """Noise on the observations, in the same form."""
 
     def check(self) -> None:
         super().check()

@@ -11,14 +11,15 @@ from isogym.sim.capture import TorchBlock
 
 @dataclass(frozen=True, eq=False)
 class Stage:
-    """One part of a step. Neighbouring Warp stages still fuse into one kernel."""
+    """One part of a step, which `isogym stages` lists by its `name`. Neighbouring Warp stages fuse into one kernel."""
 
     name: str
     issue: Callable[[], object]
     """Sends the stage's work to the dispatcher. It is recorded and then replayed, so it must do nothing else."""
     reads: tuple[str, ...] = ()
+    """The names of what it reads, for people to see. A user's torch code may touch more."""
     writes: tuple[str, ...] = ()
-    """For people to read. A user's torch code may touch more."""
+    """The names of what it writes, likewise."""
     block: TorchBlock | None = None
     """The torch code that it issues, if any."""
 

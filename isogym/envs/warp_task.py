@@ -15,32 +15,35 @@ from isogym.sim import ProxyArray
 
 @dataclass(frozen=True)
 class WarpTask:
-    """Each function takes `env: int` first, and may touch only that env's data.
+    """A direct task as Warp functions. Each takes `env: int` first, and may touch only that env's data.
 
     Its other parameters are filled by name: `cfg` (the task's numbers, live; annotate it `Any`), `actions`, `rng`,
     `step_dt`, `terminated`, `truncated`, `episode_length`, an attribute of the env, or an entity of the scene.
     """
 
     pre_physics_step: Any = None
-    """Once an env step."""
+    """Takes the actions, once in each env step, before the physics."""
     apply_action: Any = None
-    """Before each physics step."""
+    """Runs before each physics step."""
     terminated: Any = None
-    """Returns a bool. Time-outs are the env's own."""
+    """Returns whether the episode ends. The env handles the time limit itself."""
     rewards: Any = None
     """Returns a float, or a `wp.struct` of floats: the terms, which are summed, and logged by name."""
     success: Any = None
     """Returns whether an episode that ends now succeeded. By default, one that reaches its time limit does."""
     reset: Any = None
+    """Writes the state in which a new episode starts."""
     observations: Any = None
     """Returns a vector, the "policy" group. For several groups, give a dict. `StackedImages` stands for one."""
 
     def observation_functions(self) -> Mapping[str, Any]:
+        """`observations` as a dict by group."""
         if isinstance(self.observations, Mapping):
             return self.observations
         return {"policy": self.observations} if self.observations else {}
 
     def reward_terms(self) -> list[str]:
+        """The names of the reward's terms. There are none if `rewards` returns a plain float."""
         fields = getattr(result_type(self.rewards), "vars", {}) if self.rewards else {}
         if any(field.type not in (float, wp.float32) for field in fields.values()):
             raise ConfigError(f"Every field of the struct that {self.rewards.key} returns must be a float.")

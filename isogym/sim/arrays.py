@@ -44,10 +44,14 @@ class ProxyArray:
 
     @functools.cached_property
     def warp(self) -> wp.array:
+        """The memory as a Warp array. A vector or a pose is one element of it."""
         return wp.from_torch(self._tensor, dtype=self._dtype)
 
     @property
     def torch(self) -> Tensor:
+        """The memory as a tensor, in which a vector or a pose takes up a last dimension. Writing to it writes the
+        array.
+        """
         if self._tensor is None:
             with torch.inference_mode(False):
                 self._tensor = wp.to_torch(self.warp)
@@ -76,6 +80,7 @@ class ProxyArray:
             return ProxyArray.from_torch(self.torch[..., first : first + dtype._length_], dtype)
 
     def numpy(self) -> np.ndarray:
+        """The values on the host, in the tensor's shape. On CUDA this copies and waits, and on the CPU it is a view."""
         return self.torch.cpu().numpy()
 
     def __len__(self) -> int:
@@ -90,7 +95,9 @@ class ProxyArray:
 
     @property
     def requires_grad(self) -> bool:
-        # The first thing that `wp.to_torch` asks of its argument.
+        """Always False. It is the first thing that `wp.to_torch` asks of its argument, so reading it warns of that
+        use.
+        """
         warnings.warn("wp.to_torch(proxy) is deprecated: use proxy.torch.", DeprecationWarning, stacklevel=3)
         return False
 

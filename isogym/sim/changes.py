@@ -57,6 +57,7 @@ class ChangeWatch:
         self.flag = {name: self.flags.warp[index : index + 1] for index, name in enumerate(groups)}
 
     def issue_check(self, group: str) -> None:
+        """Finds the envs in which a group has changed since it was last seen, and raises its flag if there are any."""
         self.issue_accept(group)
         self._run(_raise_flag, self.flag[group], where=self.envs[group])
 

@@ -32,29 +32,34 @@ def name_in_env(prim_path: str) -> str:
 
 @dataclass(frozen=True)
 class ClonePlan:
-    """The stage holds only `source`; the engine makes the other envs."""
+    """Where the envs lie. The stage holds only the one at the path `source`, and the engine makes the others."""
 
     origins: np.ndarray
-    """`[N, 3]` positions in the world, m."""
+    """`[N, 3]`: each env's origin in the world, m."""
     source: str = PROTOTYPE_PATH
 
     @classmethod
     def grid(cls, num_envs: int, spacing: float) -> "ClonePlan":
-        """A square grid about the world's origin."""
+        """A square grid about the world's origin, with `spacing` metres between neighbours."""
         rows, columns = np.divmod(np.arange(num_envs), math.ceil(math.sqrt(num_envs)))
         cells = np.stack([rows - rows.max() / 2, columns - columns.max() / 2, np.zeros(num_envs)], axis=1)
         return cls((spacing * cells).astype(np.float32))
 
     @property
     def num_envs(self) -> int:
+        """The number of envs, `N`."""
         return len(self.origins)
 
     def env_path(self, env: int) -> str:
+        """The prim path that stands for one env."""
         return f"{ENVS_PATH}/env_{env}"
 
 
 class CloneContext(Protocol):
-    def replicate(self, plan: ClonePlan) -> None: ...
+    """An engine's way of making all the envs from the one on the stage."""
+
+    def replicate(self, plan: ClonePlan) -> None:
+        """Makes a copy of the plan's source in the engine for each env."""
 
 
 def usd_replicate(stage: Usd.Stage, plan: ClonePlan) -> Usd.Stage:

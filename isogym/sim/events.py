@@ -7,6 +7,8 @@ from typing import Any
 
 
 class PhysicsEvent(enum.Enum):
+    """The moments at which a physics manager calls its callbacks."""
+
     MODEL_INIT = enum.auto()
     """The stage has been parsed. Assets allocate their buffers, and sensors declare what they need."""
     PHYSICS_READY = enum.auto()
@@ -14,11 +16,15 @@ class PhysicsEvent(enum.Enum):
     STOP = enum.auto()
     """Native resources are about to be replaced or closed."""
     PRE_PHYSICS_STEP = enum.auto()
+    """A physics step is about to run."""
     POST_PHYSICS_STEP = enum.auto()
+    """A physics step has run."""
 
 
 @dataclass(eq=False)
 class CallbackHandle:
+    """A registered `callback`, with the `event`, `order` and `name` that it was given."""
+
     callback: Callable[[Any], object]
     event: PhysicsEvent
     order: int
@@ -26,7 +32,7 @@ class CallbackHandle:
     _registered: list["CallbackHandle"]
 
     def deregister(self) -> None:
-        """Safe to call twice, and from inside the callback."""
+        """Stops the calls. It is safe to call twice, and from inside the callback."""
         if self in self._registered:
             self._registered.remove(self)
 
@@ -53,6 +59,7 @@ class EventSource:
         return handle
 
     def dispatch_event(self, event: PhysicsEvent, payload: object = None) -> None:
+        """Calls each of an event's callbacks with the payload, in their order."""
         for handle in list(self._handles[event]):
             if handle in self._handles[event]:
                 handle.callback(payload)
@@ -63,5 +70,6 @@ class EventSource:
         return before + after
 
     def clear_callbacks(self) -> None:
+        """Deregisters every callback."""
         for handles in self._handles.values():
             handles.clear()

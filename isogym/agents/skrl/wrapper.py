@@ -69,9 +69,11 @@ class SkrlVecEnvWrapper:
         return None
 
     def state(self) -> Any:
+        """The present states, which a critic sees, or None if the task has none."""
         return self._current[1] if self._current else None
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        """Steps every env, and returns the results in the shapes that skrl expects."""
         if self._needs_warning:
             logger.warning(
                 "No agent is attached. One that trains will bootstrap time-outs wrongly: call attach(agent)."
@@ -100,6 +102,7 @@ class SkrlVecEnvWrapper:
         """skrl's trainers call this at every step unless they are headless."""
 
     def close(self) -> None:
+        """Closes the env."""
         self._env.close()
 
 

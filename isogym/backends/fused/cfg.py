@@ -15,6 +15,8 @@ _CONVERGED = {"iterations": 1000, "tolerance": 1e-6}
 
 @configclass
 class FusedCfg(PhysicsCfg):
+    """The settings of isogym's own engine. Its name, for `physics=`, is "fused"."""
+
     name = "fused"
     features = frozenset(get_args(Feature)) - {"deformable objects"}
     class_type = "isogym.backends.fused.manager:FusedManager"

@@ -52,7 +52,7 @@ def _is_single(*values: object) -> bool:
 
 @configclass
 class NoiseCfg:
-    """Noise without a state."""
+    """Noise without a state, drawn anew at each step."""
 
     func: Any = dataclasses.field(default_factory=lambda: MISSING, kw_only=True)
     """`func(data, cfg)` on tensors gives the noisy data."""
@@ -62,12 +62,16 @@ class NoiseCfg:
 
 @configclass
 class ConstantNoiseCfg(NoiseCfg):
+    """The same `bias` for every env and step: one number, or numbers that broadcast over the data."""
+
     func: Any = dataclasses.field(default_factory=lambda: constant_noise, kw_only=True)
     bias: Bound = 0.0
 
 
 @configclass
 class UniformNoiseCfg(NoiseCfg):
+    """A uniform draw between `n_min` and `n_max` for each element. The bounds broadcast over the data."""
+
     func: Any = dataclasses.field(default_factory=lambda: uniform_noise, kw_only=True)
     n_min: Bound = -1.0
     n_max: Bound = 1.0
@@ -79,6 +83,8 @@ class UniformNoiseCfg(NoiseCfg):
 
 @configclass
 class GaussianNoiseCfg(NoiseCfg):
+    """A normal draw with the `mean` and the deviation `std` for each element. Both broadcast over the data."""
+
     func: Any = dataclasses.field(default_factory=lambda: gaussian_noise, kw_only=True)
     mean: Bound = 0.0
     std: Bound = 1.0
@@ -97,13 +103,14 @@ class NoiseModel:
     """Noise that may keep a state for each env. This one only applies its cfg's `noise_cfg`."""
 
     holds_task_state: ClassVar[bool] = True
+    """Whether its tensors belong in a snapshot of the env."""
 
     def __init__(self, noise_model_cfg: Any, num_envs: int, device: str) -> None:
         self._noise_model_cfg = noise_model_cfg
         self._num_envs, self._device = num_envs, device
 
     def reset(self, env_ids: Any = None) -> None:
-        """These envs begin new episodes."""
+        """Called for the envs that begin new episodes."""
 
     def __call__(self, data: Tensor) -> Tensor:
         return apply_noise(data, self._noise_model_cfg.noise_cfg)
@@ -132,6 +139,8 @@ class NoiseModelWithAdditiveBias(NoiseModel):
 
 @configclass
 class NoiseModelCfg:
+    """Noise that may keep a state for each env. Its `class_type` is a `NoiseModel`."""
+
     class_type: Any = by_keyword(NoiseModel)
     noise_cfg: Any = MISSING
     """A `NoiseCfg`, drawn anew at each step."""
@@ -139,9 +148,11 @@ class NoiseModelCfg:
 
 @configclass
 class NoiseModelWithAdditiveBiasCfg(NoiseModelCfg):
+    """Noise at each step, plus a bias that each env keeps through an episode."""
+
     class_type: Any = by_keyword(NoiseModelWithAdditiveBias)
     bias_noise_cfg: Any = MISSING
-    """With the operation "abs" each episode has a fresh bias, and with "add" it walks."""
+    """A `NoiseCfg` that changes the bias at each reset. With "abs" it is drawn afresh, and with "add" it walks."""
     sample_bias_per_component: bool = True
     """If False, all of an env's elements share one bias."""
 
@@ -150,13 +161,14 @@ class ModifierBase(abc.ABC):
     """A change to an observation that keeps a state, such as a filter. `data_dim` is `(N, ...)`."""
 
     holds_task_state: ClassVar[bool] = True
+    """Whether its tensors belong in a snapshot of the env."""
 
     def __init__(self, cfg: Any, data_dim: tuple[int, ...], device: str) -> None:
         self._cfg, self._data_dim, self._device = cfg, data_dim, device
 
     @abc.abstractmethod
     def reset(self, env_ids: Any = None) -> None:
-        """These envs begin new episodes."""
+        """Called for the envs that begin new episodes."""
 
     @abc.abstractmethod
     def __call__(self, data: Tensor) -> Tensor:
@@ -165,6 +177,9 @@ class ModifierBase(abc.ABC):
 
 @configclass
 class ModifierCfg:
+    """A change to an observation term's value, which applies before its noise."""
+
     func: Any = MISSING
     """`func(data, **params)` on tensors, or a subclass of `ModifierBase`."""
     params: dict[str, Any] = {}
+    """The keyword arguments of a function."""

@@ -27,11 +27,11 @@ class EnvState:
     """What `env.get_state()` gives. It is a copy, and `state[ids]` takes some of its envs."""
 
     arrays: dict[str, Tensor]
-    """By name, each with a row for each env."""
+    """The per-env arrays by name, each with a row for each env."""
     shared: dict[str, Tensor]
-    """Those of the whole batch."""
+    """The arrays that belong to the whole batch."""
     values: dict[str, Any]
-    """What JSON can hold."""
+    """The settings and counters that are not arrays, as JSON can hold them."""
 
     def __len__(self) -> int:
         return len(self.arrays["episode/length"])
@@ -53,6 +53,7 @@ class EnvState:
         return self.arrays["next_actions"]
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes it as a compressed NumPy archive. A failed write leaves an earlier file whole."""
         header = json.dumps({"format_version": FORMAT_VERSION, "values": self.values})
         members: Any = {
             f"{kind}/{name}": each.cpu().numpy()
@@ -64,7 +65,7 @@ class EnvState:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "EnvState":
-        """No code in the file is run."""
+        """Reads a file that `save` wrote. No code in the file is run."""
         if not Path(path).is_file():
             raise ConfigError(f"No such state: {path}")
         try:

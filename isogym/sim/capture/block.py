@@ -63,6 +63,7 @@ class TorchBlock:
 
     @property
     def is_captured(self) -> bool:
+        """Whether it now runs without Python, either fused or replayed."""
         return self.state in ("fused", "captured")
 
     def is_usual_at(self, step_counts: Callable[[], range] | None) -> bool:
@@ -88,10 +89,12 @@ class TorchBlock:
         self._dispatcher.issue(BlockCall(self, where, when))
 
     def issue_captured(self, where: ProxyArray | None) -> None:
+        """Sends its captured form to the dispatcher, in place of the Python function."""
         self._checker.issue(where)
 
     @staticmethod
     def joint_guard(blocks: Sequence["TorchBlock"]) -> Callable[[], bool]:
+        """One test of whether the Python values that these blocks read are still those of their captures."""
         guards, replays = [each._guard for each in blocks if each._guard], [0]
         if any(each.broken_at() for each in guards):
             return lambda: False  # the block will notice, and have the programs recorded again
@@ -107,6 +110,7 @@ class TorchBlock:
         return holds
 
     def run(self, where: ProxyArray | None, when: ProxyArray | None, eagerly: bool) -> None:
+        """Runs it once, in the way that its `state` allows. With `eagerly`, it runs as Python whatever the state."""
         try:
             if eagerly or _is_being_recorded(self._dispatcher.device):
                 return self._run_eagerly(where, when)

@@ -44,9 +44,10 @@ _MOST_OPERATIONS, _MOST_CONSTANT_BYTES = 5000, 2**20
 
 
 class Recorder:
-    """`obstacle` says why no replay can stand for the call. From then on, the call runs unobserved.
+    """Records the torch operations and Warp calls of one call of a user's function, as its `trace`.
 
-    A rehearsal ends there instead, and runs no Warp code.
+    `obstacle` says why no replay can stand for the call. From then on, the call runs unobserved. A rehearsal ends there
+    instead, and runs no Warp code.
     """
 
     def __init__(
@@ -75,6 +76,7 @@ class Recorder:
 
     @contextlib.contextmanager
     def recording(self) -> Iterator[None]:
+        """Within this block, all torch operations and the dispatcher's calls pass through the recorder."""
         outer, self._dispatcher.listener = self._dispatcher.listener, self
         try:
             # TorchScript's optimiser would hide operations in kernels of its own.
@@ -90,6 +92,7 @@ class Recorder:
             tensor.copy_(saved)
 
     def refuse(self, reason: str) -> None:
+        """Notes a reason why the call cannot be replayed. The first one stays."""
         if not self._is_paused:
             self.obstacle = self.obstacle or self._watcher.obstacle or reason
             if self._is_rehearsal:
@@ -145,6 +148,7 @@ class Recorder:
             function(*[] if call.where is None else [self._env_ids])
 
     def dispatch(self, function: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
+        """Runs one torch operation, and adds it to the trace unless it only makes a view."""
         if obstacle := self.obstacle or self._watcher.obstacle:
             self.refuse(obstacle)  # the code may have caught the end of its rehearsal
             return function(*arguments, **options)

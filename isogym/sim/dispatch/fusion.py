@@ -23,7 +23,7 @@ _MOST_PARAMETER_BYTES = 30_000
 
 @dataclass(frozen=True)
 class Shared:
-    """A value that all envs read, kept in a one-element array so that it can change after a capture."""
+    """A value that all envs read, kept in a one-element `array` so that it can change after a capture."""
 
     array: wp.array
 

@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation, Slerp
 
 @dataclass(frozen=True)
 class Clip:
-    """Two or more frames, in SI units, over a floor at z = 0."""
+    """A motion called `name`: two or more frames, in SI units, over a floor at z = 0."""
 
     name: str
     times: np.ndarray
