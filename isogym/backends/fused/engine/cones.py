@@ -1,7 +1,8 @@
 """One contact's impulse within its cone of friction.
 
-A contact's vectors have its frictions first and its normal last. The impulse minimises `½ λᵀ(A + give) λ + λᵀ free`,
-where A is the contact's response, and `free` its velocity, bias included, without λ.
+A contact's vectors have its frictions first and its normal last. With the other constraints held still, its impulse λ
+minimises `½ λᵀH λ + λᵀ free` over the cone `|frictions| ≤ friction · normal`. H is the contact's response plus its
+gives, and `free` its velocity, bias included, without λ. The gradient `H λ + free` is called the residual.
 """
 
 import abc
@@ -17,7 +18,10 @@ _REGULARIZATION = 1e-6
 
 
 class Cone(abc.ABC):
-    """It reads a contact's `friction`, `bias`, `give` and last `impulse`, and keeps its own `fields` beside them."""
+    """A rule that improves one contact's impulse.
+
+    It reads the contact's `friction`, `bias`, `give` and last `impulse`, and keeps its own `fields` beside them.
+    """
 
     unknowns: tuple[tuple[str, str, str], ...] = ()
     """See `Blocks`."""
@@ -30,7 +34,7 @@ class Cone(abc.ABC):
 
     @abc.abstractmethod
     def prepare(self, contact: Item, response: np.ndarray) -> None:
-        """Also brings the last impulse into the cone."""
+        """Computes what all the sweeps share, and brings the last step's impulse into this step's cone."""
 
     @abc.abstractmethod
     def improve(self, contact: Item, gained: Callable[[], np.ndarray]) -> tuple[np.ndarray, Value]:
@@ -40,7 +44,7 @@ class Cone(abc.ABC):
         """
 
     def _floor(self, response: np.ndarray) -> Value:
-        """For the three directions of force."""
+        """The least give: a share of the response's trace, over the three directions of force."""
         return _REGULARIZATION * response.diagonal()[[0, 1, -1]].sum() + 1e-9
 
 
@@ -51,6 +55,7 @@ class EllipticCone(Cone):
         return {"creep": 1 + (self._size > 3), "response": triangle(self._size), "factor": triangle(self._size)}
 
     def _gives(self, creep: Sequence[Value], give: Value) -> np.ndarray:
+        """The give of each direction. `creep` has that of sliding, and then that of torsion and rolling."""
         return vector([creep[0]] * 2 + [creep[-1]] * (self._size - 3) + [give])
 
     def prepare(self, contact: Item, response: np.ndarray) -> None:
@@ -66,10 +71,12 @@ class EllipticCone(Cone):
     def improve(self, contact: Item, gained: Callable[[], np.ndarray]) -> tuple[np.ndarray, Value]:
         old, friction, response, factor = contact.impulse, contact.friction, unpacked(contact.response), contact.factor
         residual = contact.bias + old * self._gives(contact.creep, contact.give) + gained()
+        # One Newton step reaches the unconstrained minimum. If that lies in the cone, it is the answer.
         stuck = old - solved(factor, residual)
         grip = friction * stuck[-1]
         sticks = (stuck[-1] > 0.0) & (stuck[:-1] @ stuck[:-1] < grip * grip)
-        # One step length for all the frictions makes them settle exactly opposite to the slip.
+        # Otherwise the contact slides, and a gradient step gives the direction of its friction. One step length for all
+        # the frictions makes them settle exactly opposite to the slip.
         drag = old[:-1] - residual[:-1] * reciprocal(np.trace(response[:-1, :-1]))
         contact.impulse = new = select(sticks, stuck, self._slide(old, residual, response, friction, drag, stuck))
         contact.added = added = new - old
@@ -84,7 +91,11 @@ class EllipticCone(Cone):
         drag: np.ndarray,
         stuck: np.ndarray,
     ) -> np.ndarray:
-        """The least energy along one ray of the cone."""
+        """The impulse with the least energy along one ray of the cone, whose friction points along `drag`.
+
+        For `λ = t ray`, the minimum is at `t = ray·(H old - residual) / (ray·H ray)`. A negative t means that it lifts
+        off.
+        """
         # Friction that points along the slip may be too large for that step to turn round.
         drag = select(old[:-1] @ residual[:-1] > 0.0, stuck[:-1], drag)
         ray = vector([*(drag * (friction * rsqrt(drag @ drag + TINY))), 1.0])
@@ -112,7 +123,11 @@ class CoulombCone(EllipticCone):
 
 
 class PyramidalCone(Cone):
-    """MuJoCo's default: two edges for each friction, each a soft row that only pushes."""
+    """MuJoCo's default: two edges for each friction, each a soft row that only pushes.
+
+    An edge is `normal ± friction · axis`, and the impulse is a sum of edges with weights of zero or more, kept in
+    `edges`. A sweep improves each weight in turn.
+    """
 
     unknowns = (("edges", "edges_added", "edges_heading"),)
 
@@ -132,9 +147,12 @@ class PyramidalCone(Cone):
     def prepare(self, contact: Item, response: np.ndarray) -> None:
         friction, last, edges = contact.friction, contact.impulse, self._edges(contact)
         square = friction * friction
-        # Without friction, the four edges are one row, which is as soft as the elliptic cone's normal.
+        # MuJoCo scales an edge's give by 2 μ² (1 + μ²) / impratio, for the friction μ. Without friction, the four edges
+        # are one row, which is as soft as the elliptic cone's normal.
         share = select(friction > 0.0, 2.0 * square * (1.0 + square) * self._inverse_impratio, 4.0)
         contact.give, contact.response = maximum(contact.give * share, self._floor(response)), packed(response)
+        # The warm start needs weights. The last friction goes to the edges on its side, and the rest of the normal
+        # impulse is shared out evenly.
         leaning = vector(select(has, maximum(edge[:-1] @ last[:-1], 0.0), 0.0) for edge, has in edges)
         leaning = leaning * reciprocal(maximum(square, 1e-12))
         leaning = leaning * minimum(last[-1] * reciprocal(leaning.sum() + TINY), 1.0)
