@@ -137,8 +137,9 @@ class ImplicitActuator(ActuatorBase):
 
 
 class IdealPDActuator(ActuatorBase):
-    """The PD law of `ActuatorBaseCfg`, clamped to the motor's effort limit. Override `_clip_effort` for other
-    limits.
+    """The PD law of `ActuatorBaseCfg`, clamped to the motor's effort limit.
+
+    Override `_clip_effort` for other limits.
     """
 
     def compute(self, control_action: ArticulationActions, joint_pos: Tensor, joint_vel: Tensor) -> ArticulationActions:

@@ -191,8 +191,9 @@ class BaseArticulation(ArticulationWriters):
 
     @property
     def root_view(self) -> Any:
-        """The engine's own view of this robot. What you write there is overwritten at a step, if `data` holds it
-        too.
+        """The engine's own view of this robot.
+
+        What you write there is overwritten at a step, if `data` holds it too.
         """
         self.sim.require_built()
         return self._native_view()

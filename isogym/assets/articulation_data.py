@@ -130,8 +130,9 @@ class ArticulationData(FactoryBase):
     joint_limits = _same_as("joint_pos_limits")
     """Another name for `joint_pos_limits`."""
     actuator_effort_limits = _same_as("joint_effort_limits")
-    """`[N, J]`: the motors' own effort limits where an actuator has `separate_limits`, and else the joints'. They can
-    be written.
+    """`[N, J]`: the motors' own effort limits where an actuator has `separate_limits`, and else the joints'.
+
+    They can be written.
     """
     actuator_vel_limits = _same_as("joint_vel_limits")
     """`[N, J]`: the motors' own velocity limits, by the same rule."""

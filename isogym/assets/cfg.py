@@ -29,8 +29,9 @@ class AssetBaseCfg:
                 raise ConfigError("rot is all zero; no rotation is (0, 0, 0, 1).")
 
     prim_path: str | None = None
-    """Its path on the stage, where `{ENV_REGEX_NS}` stands for each env's prim. In a scene, None makes a path from the
-    entity's name.
+    """Its path on the stage, where `{ENV_REGEX_NS}` stands for each env's prim.
+
+    In a scene, None makes a path from the entity's name.
     """
     spawn: SpawnerCfg | None = None
     """The file or shape to spawn there. None takes a prim that is already on the stage."""

@@ -59,8 +59,9 @@ def quat_from_angle_axis(angle: Tensor, axis: Tensor) -> Tensor:
 
 
 def axis_angle_from_quat(quat: Tensor, eps: float = 1e-6) -> Tensor:
-    """The rotation vector `[..., 3]`: the axis times the angle, at most π. `eps` guards the division at small
-    angles.
+    """The rotation vector `[..., 3]`: the axis times the angle, at most π.
+
+    `eps` guards the division at small angles.
     """
     quat = quat_unique(quat)
     half = torch.atan2(torch.linalg.vector_norm(quat[..., :3], dim=-1, keepdim=True), quat[..., 3:]).clamp(min=eps)
@@ -73,8 +74,9 @@ def quat_box_minus(q1: Tensor, q2: Tensor) -> Tensor:
 
 
 def quat_box_plus(q: Tensor, delta: Tensor, eps: float = 1e-6) -> Tensor:
-    """The orientation `q`, rotated by the vector `delta`, `[..., 3]` in radians in the parent's axes. Its w is not
-    negative.
+    """The orientation `q`, rotated by the vector `delta`, `[..., 3]` in radians in the parent's axes.
+
+    Its w is not negative.
     """
     return quat_unique(quat_mul(quat_from_rotation_vector(delta, eps), q))
 

@@ -95,8 +95,9 @@ class MeshRandomGridTerrainCfg(PlatformPatchCfg):
     grid_width: float = MISSING
     """A square's side, m."""
     grid_height_range: Range = MISSING
-    """The most that a square is raised or sunk, from the easiest patch to the hardest, m. It is the platform's
-    height.
+    """The most that a square is raised or sunk, from the easiest patch to the hardest, m.
+
+    It is the platform's height.
     """
     holes: bool = False
     """Leave only a cross of squares, about as wide as the platform."""

@@ -33,8 +33,9 @@ class FlatPatchSamplingCfg:
         require_range(x_range=self.x_range, y_range=self.y_range, z_range=self.z_range)
 
     def sample(self, corners: np.ndarray, cell_size: float, origin: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """`[num_patches, 3]` spots on a patch with these `corners`. Like `origin`, they are measured from its
-        middle.
+        """`[num_patches, 3]` spots on a patch with these `corners`.
+
+        Like `origin`, they are measured from its middle.
         """
         half = np.multiply(corners.shape[:2], cell_size / 2)
         low, high = (np.transpose([self.x_range, self.y_range]) + origin[:2]).clip(-half, half)

@@ -194,8 +194,9 @@ class HfDiscreteObstaclesTerrainCfg(HfTerrainBaseCfg):
     """Scattered blocks, whose places and sides go in steps of four grid points."""
 
     obstacle_height_mode: Literal["choice", "fixed"] = "choice"
-    """With "choice", a block is raised or sunk by all or half of the height. With "fixed", it is raised by all of
-    it.
+    """With "choice", a block is raised or sunk by all or half of the height.
+
+    With "fixed", it is raised by all of it.
     """
     obstacle_width_range: Range = MISSING
     """The bounds between which a block's sides are drawn, whatever the difficulty, m."""

@@ -88,8 +88,9 @@ class TerrainImporter:
     env_origins: torch.Tensor
     """`[N, 3]`: where each env starts, in the world, m."""
     terrain_origins: torch.Tensor
-    """`[level, column, 3]`: each patch's origin, m. On the scene's grid there is one level, with a column for each
-    env.
+    """`[level, column, 3]`: each patch's origin, m.
+
+    On the scene's grid there is one level, with a column for each env.
     """
     flat_patches: dict[str, torch.Tensor]
     """`[level, column, count, 3]`: level spots in the world, m, by their names in `flat_patch_sampling`."""

@@ -49,8 +49,9 @@ class ProxyArray:
 
     @property
     def torch(self) -> Tensor:
-        """The memory as a tensor, in which a vector or a pose takes up a last dimension. Writing to it writes the
-        array.
+        """The memory as a tensor, in which a vector or a pose takes up a last dimension.
+
+        Writing to it writes the array.
         """
         if self._tensor is None:
             with torch.inference_mode(False):
@@ -95,8 +96,9 @@ class ProxyArray:
 
     @property
     def requires_grad(self) -> bool:
-        """Always False. It is the first thing that `wp.to_torch` asks of its argument, so reading it warns of that
-        use.
+        """Always False.
+
+        It is the first thing that `wp.to_torch` asks of its argument, so reading it warns of that use.
         """
         warnings.warn("wp.to_torch(proxy) is deprecated: use proxy.torch.", DeprecationWarning, stacklevel=3)
         return False

@@ -89,8 +89,9 @@ class IslandStep:
         return arguments
 
     def _list_states(self) -> None:
-        """Uploads the robots' states as one array, if they have changed. A state gains arrays when they are first
-        used.
+        """Uploads the robots' states as one array, if they have changed.
+
+        A state gains arrays when they are first used.
         """
         states: list[Any] = [robot.state for robot in self.robots]
         if len(states) > 1 and (now := b"".join(bytes(each.__ctype__()) for each in states)) != self._listed_states:

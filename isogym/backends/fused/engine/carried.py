@@ -7,8 +7,9 @@ PLANE_POINTS = {"sphere": 1, "capsule": 2, "cylinder": 6, "box": 8}
 
 
 class Carried:
-    """The layout of `StepArguments.carried`. Each dict has the first column of a shape, joint or robot, by its
-    number.
+    """The layout of `StepArguments.carried`.
+
+    Each dict has the first column of a shape, joint or robot, by its number.
     """
 
     def __init__(self, island: Island, contact_size: int, bounds: int) -> None:

@@ -21,8 +21,9 @@ _UNIT_WRENCHES = np.eye(6).astype(object)
 
 
 class ContactRows:
-    """Sorts contacts into lone ones and patches, and solves both. A patch's twist is taken at its first contact's
-    point.
+    """Sorts contacts into lone ones and patches, and solves both.
+
+    A patch's twist is taken at its first contact's point.
     """
 
     def __init__(self, trace: Trace, contacts: Contacts) -> None:
@@ -108,8 +109,9 @@ class ContactRows:
                     contacts.prepare(own, congruent(jacobian, unpacked(patch.response)))
 
     def _each_lone(self) -> Iterator[tuple[Item, Value]]:
-        """Each lone contact, with its first row. Both are fetched a round early, so that no round waits for memory
-        twice.
+        """Each lone contact, with its first row.
+
+        Both are fetched a round early, so that no round waits for memory twice.
         """
         upcoming = variables(self._code, [self._lone[0].contact, self._lone[0].row], "int")
         for index in self._code.loop(0, self._lone_count.get() if self._has_lone else 0):

@@ -88,8 +88,9 @@ class Contacts:
         return self._count.get()
 
     def find(self, kinematics: Kinematics) -> None:
-        """Lists this step's contacts: those on the plane, then detection's. Those of one pair of frames are
-        adjacent.
+        """Lists this step's contacts: those on the plane, then detection's.
+
+        Those of one pair of frames are adjacent.
         """
         trace, code = self._trace, self._trace.code
         self._kinematics = kinematics

@@ -57,8 +57,9 @@ class Drives:
         self._inertia = trace.table_by_env(_inertias, folds=False)
 
     def last_inertia(self, joint: Value) -> Cell:
-        """The inertia SᵀIS that the joint felt in the last step, with those beyond it free. It is zero after a
-        reset.
+        """The inertia SᵀIS that the joint felt in the last step, with those beyond it free.
+
+        It is zero after a reset.
         """
         return self._trace.carried.at(self._column[joint])
 

@@ -125,8 +125,9 @@ class Factor:
         self._child_count = trace.table(map(len, children))
 
     def _articulated(self, frame: Value) -> tuple[np.ndarray, np.ndarray, Value, Value]:
-        """I and p of a frame with all that it carries, about its point. Then the mass of all that, and its part of
-        u·u.
+        """I and p of a frame with all that it carries, about its point.
+
+        Then the mass of all that, and its part of u·u.
         """
         code, own = self._trace.code, self._loads.frames[frame]
         inertia = rigid_inertia(own.mass, own.moment, unpacked(own.tensor))
@@ -161,8 +162,9 @@ class Factor:
             self.velocity.at("entries", self._first_joint + joint).set(entry)
 
     def _factor_roots(self) -> None:
-        """A floating root is a joint with six motions. So Cholesky's U of its inertia stands in for 1 / r: u = U⁻ᵀ
-        p.
+        """A floating root is a joint with six motions.
+
+        So Cholesky's U of its inertia stands in for 1 / r: u = U⁻ᵀ p.
         """
         trace = self._trace
         for robot in trace.code.spread(0, trace.num_robots):
@@ -242,9 +244,7 @@ class Factor:
                 enter(Cells(cells), entries)
 
     def changes(self) -> Records:
-        """The outward pass, `Δv = Lᵀu`: the change in each frame's `twist`, at its robot's origin, and joint's
-        `rate`.
-        """
+        """The outward pass, `Δv = Lᵀu`: the change in each frame's `twist` at its robot's origin, and `rate`."""
         trace = self._trace
         changes = Records(trace.code, trace.island.num_frames, twist=6, rate=float)
         for robot in trace.code.spread(0, trace.num_robots):

@@ -52,8 +52,9 @@ class Stages:
         return self.start(place, value), self.step(place, change)
 
     def advance_all(self, place: Value, values: np.ndarray, changes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """`advance` for several neighbouring numbers. A quaternion has four values, and its rotation only three
-        changes.
+        """`advance` for several neighbouring numbers.
+
+        A quaternion has four values, and its rotation only three changes.
         """
         starts = vector(self.start(place + 2 * index, each) for index, each in enumerate(values))
         return starts, vector(self.step(place + 2 * index, each) for index, each in enumerate(changes))

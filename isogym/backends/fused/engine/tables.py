@@ -22,8 +22,9 @@ class Columns(Generic[Row]):
         return type(self.rows[0])(*(column[index] for column in self._columns))
 
     def spread(self, *, folds: bool = True) -> Iterator[tuple[Value, Row]]:
-        """Each row with its index, dealt to the lanes. A short table is unrolled, unless `folds` says that gains
-        nothing.
+        """Each row with its index, dealt to the lanes.
+
+        A short table is unrolled, unless `folds` says that gains nothing.
         """
         for index in self._code.spread(0, len(self.rows), unroll=folds and len(self.rows) <= _MOST_UNROLLED):
             yield index, self[index]

@@ -56,9 +56,7 @@ class Trace:
         return Table(self.code, values[0], folds=folds) if is_shared else TableByEnv(self.code, values, folds)
 
     def table_by_env(self, rows: Callable[[Island], Iterable[Any]], *, folds: bool = True) -> Table | TableByEnv:
-        """A table of what depends on the links' lengths or masses in the file, which a `MultiAssetCfg` varies by
-        env.
-        """
+        """A table of what depends on the links' lengths or masses, which a `MultiAssetCfg` varies by env."""
         return self.tables([*map(rows, self.island.by_env)], folds=folds)
 
     def state(self, field: str, robot: Value) -> Array:

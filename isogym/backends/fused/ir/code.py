@@ -117,8 +117,9 @@ class Code:
         self._scopes.pop().is_open = False
 
     def when(self, condition: Value) -> contextlib.AbstractContextManager[None]:
-        """An `if` in the kernel. A condition that is known now writes no branch: the block is inlined, or thrown
-        away.
+        """An `if` in the kernel.
+
+        A condition that is known now writes no branch: the block is inlined, or thrown away.
         """
         if isinstance(condition, Node):
             return self._inside(self.emit("if", "void", condition))

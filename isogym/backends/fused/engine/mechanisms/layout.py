@@ -171,8 +171,9 @@ class Layout:
             self.inertias |= {part.number: line.number for part in parts}
 
     def _ours(self, parts: Sequence[Part]) -> Iterator[tuple[int, Part]]:
-        """The parts that belong to this island, each with its column. One that is wholly on the world goes with robot
-        0.
+        """The parts that belong to this island, each with its column.
+
+        One that is wholly on the world goes with robot 0.
         """
         for column, part in enumerate(parts):
             if (owner := next(iter(self.island.scene.articulations_of(part)), 0)) in self._robots:
@@ -306,8 +307,9 @@ class Layout:
         raise TypeError(actuator.transmission)
 
     def _on_ball(self, kind: str, joint: int, gear: list[float]) -> Line:
-        """Adds a line on a ball joint. Its last axis has the ball's own frame, and the pair's `second` is its first
-        joint.
+        """Adds a line on a ball joint.
+
+        Its last axis has the ball's own frame, and the pair's `second` is its first joint.
         """
         anchor = self._add_anchor(Anchor(joint + 2, self.island.joints[joint].robot, -1, np.eye(4)))
         return self._pair(kind, [anchor, joint], gear, [joint + 2, self.island.parents[joint]])

@@ -211,8 +211,9 @@ class Lines:
         self._set(pair.line, pair.slot, 0.0, root.wrench(pair.gear[:3], root.rotation @ pair.gear[3:]))
 
     def _offset(self, pair: Pair) -> None:
-        """A site's offset from a reference. The couple that its two forces leave is taken off the frame that carries
-        both.
+        """A site's offset from a reference.
+
+        The couple that its two forces leave is taken off the frame that carries both.
         """
         site, reference = self._place(pair.first), self._place(pair.second)
         force, torque = pair.gear.reshape(2, 3) @ reference.rotation.T
@@ -222,8 +223,9 @@ class Lines:
         self._set(pair.line, pair.slot, extent, ours, theirs, -(ours + theirs))
 
     def _crank(self, pair: Pair) -> None:
-        """The piston lies at `along - √(rod² - |across|²)` on the slider's axis. The force is that length's
-        gradient.
+        """The piston lies at `along - √(rod² - |across|²)` on the slider's axis.
+
+        The force is that length's gradient.
         """
         crank, slider, rod = self._place(pair.first), self._place(pair.second), pair.gear[0]
         axis, between = slider.rotation[:, 2], crank.point - slider.point
@@ -267,9 +269,7 @@ class Lines:
         return select(anchor.frame >= 0, np.array([spin, acceleration, drift.spin_rate]), AXES * 0.0)
 
     def _join(self, pair: Pair, is_weld: bool) -> None:
-        """A connect's three lines, which are the offset between its anchors, and a weld's three more for the
-        rotation.
-        """
+        """A connect's three lines, for the offset between its anchors, and a weld's three more for the rotation."""
         first, second = self._place(pair.first), self._place(pair.second)
         carrying = self._motion(second)
         spin, acceleration, spin_rate = self._motion(first) - carrying

@@ -26,9 +26,7 @@ class CudaPrinter(Printer):
     }
 
     def _env_stride(self) -> int:
-        """The floats from one env's shared memory to the next, padded so that a warp's envs start on different
-        banks.
-        """
+        """The floats between two envs' shared memory, padded so that a warp's envs start on different banks."""
         apart = self._target.lanes % 32
         return self._placement.near_size + (apart - self._placement.near_size) % 32
 
