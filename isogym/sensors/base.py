@@ -24,6 +24,9 @@ SENSOR_ORDER = ASSET_ORDER + 10
 class SensorBaseCfg:
     """What every sensor's cfg has."""
 
+    live_fields: ClassVar[tuple[str, ...]] = ("debug_vis",)
+    """Fields that may change on a running env, in the sensors that have them."""
+
     class_type: str | type = dataclasses.field(default_factory=lambda: MISSING, kw_only=True)
     prim_path: str = MISSING
     """The bodies to sense: an articulation's path for all, or a regex such as `{ENV_REGEX_NS}/Robot/.*_foot`."""
