@@ -14,11 +14,11 @@ from isogym.backends.physx import schemas
 from isogym.backends.physx.equalities import loops, mimics
 from isogym.backends.physx.links import (
     GROUND_PATH,
+    link_path,
     physx_frame,
     physx_links,
     robot_path,
     scenery_bodies,
-    touching_path,
 )
 from isogym.backends.physx.materials import physx_modes
 from isogym.backends.physx.schemas import set_attributes
@@ -238,7 +238,8 @@ def _add_colliders(
     source: Usd.Stage,
     modes: Mapping[str, Sequence[str]],
 ) -> list[Usd.Prim]:
-    paths = {body: touching_path(env_path, robot, model, body) for body in {shape.body for shape in model.shapes}}
+    touching = {shape.body for shape in model.shapes}
+    paths = {body: link_path(env_path, robot, model, body, of_shapes=True) for body in touching}
     root, scenery, shapes = stage.GetPrimAtPath(f"{robot_path(env_path, robot)}/link_0"), scenery_bodies(model), []
     for body in scenery:
         UsdGeom.Xform.Define(stage, Sdf.Path(paths[body]).GetParentPath())

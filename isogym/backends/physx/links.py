@@ -44,19 +44,15 @@ def scenery_bodies(model: ArticulationModel) -> list[int]:
     return sorted({shape.body for shape in model.shapes if shape.triangles is not None})
 
 
-def link_path(env_path: str, index: int, model: ArticulationModel, body: int) -> str:
-    return f"{robot_path(env_path, index)}/link_{body_links(physx_links(model))[body]}"
-
-
-def touching_path(env_path: str, index: int, model: ArticulationModel, body: int) -> str:
-    """Of what holds a body's shapes."""
-    holder = scenery_path if body in scenery_bodies(model) else robot_path
+def link_path(env_path: str, index: int, model: ArticulationModel, body: int, of_shapes: bool = False) -> str:
+    """The path of a body's link or, with `of_shapes`, of what holds its shapes, which differs for scenery."""
+    holder = scenery_path if of_shapes and body in scenery_bodies(model) else robot_path
     return f"{holder(env_path, index)}/link_{body_links(physx_links(model))[body]}"
 
 
 def partner_pattern(scene: SceneModel, env_path: str, path: str) -> str:
-    """The same for the body, or the ground, that has this path on the simulation's stage."""
+    """The path of what holds the shapes of the body, or the ground, that has this path on the simulation's stage."""
     for index, model in enumerate(scene.articulations.values()):
         if path in (paths := [body.path for body in model.bodies]):
-            return touching_path(env_path, index, model, paths.index(path))
+            return link_path(env_path, index, model, paths.index(path), of_shapes=True)
     return GROUND_PATH

@@ -36,6 +36,7 @@ class _Tuning:
 
     @classmethod
     def attribute_names(cls) -> dict[str, str]:
+        """The USD attribute of each of those fields."""
         return {name: f"{cls._namespace}:{camel_case(name)}" for name in cls._fields()}
 
     @classmethod
@@ -56,10 +57,15 @@ class _Tuning:
 
 @configclass
 class PhysxArticulationRootPropertiesCfg(_Tuning, ArticulationRootPropertiesCfg):
+    """The core's cfg, with PhysX's own settings for each articulation."""
+
     _namespace = "physxArticulation"
     solver_position_iteration_count: int | None = None
+    """Position iterations in each step."""
     solver_velocity_iteration_count: int | None = None
+    """Velocity iterations in each step."""
     stabilization_threshold: float | None = None
+    """The kinetic energy for each kilogram below which `enable_stabilization` acts, m²/s²."""
 
     def apply(self, root: Usd.Prim) -> None:
         super().apply(root)
@@ -68,11 +74,17 @@ class PhysxArticulationRootPropertiesCfg(_Tuning, ArticulationRootPropertiesCfg)
 
 @configclass
 class PhysxRigidBodyPropertiesCfg(_Tuning, RigidBodyPropertiesCfg):
+    """The core's cfg, with PhysX's own settings for each rigid body."""
+
     _namespace = "physxRigidBody"
     max_depenetration_velocity: float | None = None
+    """The fastest that a contact pushes a body out of an overlap, m/s."""
     max_contact_impulse: float | None = None
+    """The most that one contact may give a body in a step, N s."""
     cfm_scale: float | None = None
+    """How much PhysX softens a link's constraints to keep them stable, from 0 to 1."""
     enable_ccd: bool | None = None
+    """Ask for swept collision detection, which the scene's `enable_ccd` must allow."""
 
     def apply(self, root: Usd.Prim) -> None:
         super().apply(root)
@@ -83,8 +95,11 @@ class PhysxRigidBodyPropertiesCfg(_Tuning, RigidBodyPropertiesCfg):
 
 @configclass
 class PhysxCollisionPropertiesCfg(_Tuning, CollisionPropertiesCfg):
+    """The core's cfg, with PhysX's own settings for each collider."""
+
     _namespace = "physxCollision"
     contact_offset: float | None = None
+    """PhysX makes contacts between shapes that are nearer than the sum of their offsets, m."""
     rest_offset: float | None = None
     """Above zero, it is the `contact_margin` on every backend, unless one is given."""
 

@@ -10,12 +10,12 @@ from isogym.assets import BaseArticulation
 from isogym.backends.physx import authoring
 from isogym.backends.physx.exchange import PhysxArrays
 from isogym.backends.physx.links import (
+    link_path,
     partner_pattern,
     physx_frame,
     physx_links,
     robot_path,
     scenery_bodies,
-    touching_path,
 )
 from isogym.backends.physx.ordering import number_in, places
 from isogym.backends.physx.runtime import OvPhysxBackend, is_on_gpu
@@ -56,7 +56,8 @@ class SceneryView(View):
 
     def __init__(self, backend: OvPhysxBackend, robot: BaseArticulation, index: int, body: int) -> None:
         shapes = [number for number, shape in enumerate(robot.model.shapes) if shape.body == body]
-        super().__init__(backend, touching_path(_EVERY_ENV, index, robot.model, body), "RIGID_BODY", "POSE", shapes)
+        path = link_path(_EVERY_ENV, index, robot.model, body, of_shapes=True)
+        super().__init__(backend, path, "RIGID_BODY", "POSE", shapes)
         self._envs, self._robot = torch.tensor(self.rows, device=robot.device).argsort(), robot
 
     def follow_root(self) -> None:
@@ -106,7 +107,7 @@ class ArticulationView(View):
         if sensed := sorted(robot.contact_bodies):
             partners = [partner_pattern(robot.sim.model, _EVERY_ENV, path) for path in robot.contact_partners]
             self.contacts = self._backend.bind_contacts(
-                [touching_path(_EVERY_ENV, self._index, robot.model, body) for body in sensed], partners
+                [link_path(_EVERY_ENV, self._index, robot.model, body, of_shapes=True) for body in sensed], partners
             )
             rows = {
                 (number_in(path, "env"), number_in(path, "link")): row
