@@ -29,6 +29,9 @@ class UnavailableError(IsogymError, RuntimeError):
 class UnsupportedError(IsogymError, NotImplementedError):
     """The scene asks for physics that the backend lacks."""
 
+    features: tuple[str, ...] = ()
+    """The `Feature`s that the scene needs and the backend does not declare. Other refusals leave it empty."""
+
 
 def unknown_name(kind: str, name: object, choices: Iterable[str]) -> ConfigError:
     """An error that names the valid choices and suggests the nearest."""

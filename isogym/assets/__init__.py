@@ -26,7 +26,7 @@ from isogym.assets.actuators import (
 from isogym.assets.articulation import Articulation, BaseArticulation
 from isogym.assets.articulation_data import ArticulationData
 from isogym.assets.cfg import ArticulationCfg, AssetBaseCfg
-from isogym.assets.deformable_object import DeformableObject, DeformableObjectCfg, DeformableState
+from isogym.assets.deformable_object import BaseDeformableObject, DeformableObject, DeformableObjectCfg, DeformableState
 from isogym.assets.mechanisms import Mechanisms, MechanismState
 from isogym.assets.rigid_object import RigidObject, RigidObjectCfg
 from isogym.assets.rigid_object_collection import (
@@ -53,6 +53,7 @@ __all__ = [
     "ArticulationState",
     "AssetBaseCfg",
     "BaseArticulation",
+    "BaseDeformableObject",
     "DCMotor",
     "DCMotorCfg",
     "DeformableObject",

@@ -12,7 +12,7 @@ from isogym.assets.writers import Writable, writers
 from isogym.configs import configclass, resolve_presets, validate
 from isogym.errors import ConfigError, LifecycleError
 from isogym.model import SceneModel
-from isogym.sim import PhysicsEvent, ProxyArray, SimulationContext
+from isogym.sim import FactoryBase, PhysicsEvent, ProxyArray, SimulationContext
 from isogym.sim.arrays import ArrayLike, Saved, saved_fields, struct_fields, table
 from isogym.sim.cloner import prototype_path, require_in_each_env
 from isogym.sim.selection import Ids, Selection
@@ -21,6 +21,8 @@ from isogym.usd.deformables import DeformableSpawnerCfg
 
 @configclass
 class DeformableObjectCfg(AssetBaseCfg):
+    """A soft block, if `spawn` is a `MeshCuboidCfg`, or a piece of cloth, if it is a `MeshRectangleCfg`."""
+
     def check(self) -> None:
         if not isinstance(self.spawn, DeformableSpawnerCfg):
             raise ConfigError("spawn must be a MeshCuboidCfg or a MeshRectangleCfg.")
@@ -28,7 +30,7 @@ class DeformableObjectCfg(AssetBaseCfg):
 
 @wp.struct
 class DeformableState:
-    """`[env, node]`, in the env's frame."""
+    """A deformable's canonical buffers, for Warp functions. Index with `[env, node]`. SI units, in the env's frame."""
 
     nodal_pos: wp.array2d[wp.vec3]
     nodal_vel: wp.array2d[wp.vec3]
@@ -47,24 +49,32 @@ class DeformableState:
 
 @dataclass(frozen=True)
 class DeformableObjectData:
-    """The fields of `DeformableState` that each env has."""
+    """A deformable's arrays, for N envs and P nodes. Those without `_w` are in the env's frame."""
 
     nodal_pos: ProxyArray
+    """`[N, P, 3]`, m."""
     nodal_vel: ProxyArray
+    """`[N, P, 3]`, m/s."""
     kinematic_target: ProxyArray
+    """`[N, P, 4]`: a position, m, and then 0 for a node that is pinned there, or 1 for one that is free."""
     youngs_modulus: ProxyArray
+    """`[N]`, Pa."""
     nodal_pos_w: ProxyArray
+    """`[N, P, 3]`, m, in the world."""
     root_pose: ProxyArray
+    """`[N, 7]`: the mean of the nodes' positions, m, and the identity as an xyzw quaternion."""
     root_pos_w: ProxyArray
+    """`[N, 3]`: the mean of the nodes' positions in the world, m."""
 
     @property
     def nodal_vel_w(self) -> ProxyArray:
+        """`[N, P, 3]`, m/s. An env's axes are the world's, so this is `nodal_vel`."""
         return self.nodal_vel
 
 
 @wp.func(inline=True)
 def restore_default_nodes(env: int, soft: DeformableState, offset: wp.vec3) -> None:
-    """At rest, and all free."""
+    """Put one env's nodes at rest in their starting shape, moved by `offset`, and unpin them."""
     for node in range(soft.nodal_pos.shape[1]):
         soft.nodal_pos[env, node] = soft.default_nodal_pos[node] + soft.spawn_origin[env] + offset
         soft.nodal_vel[env, node] = wp.vec3()
@@ -81,7 +91,9 @@ def _derive(env: int, soft: DeformableState) -> None:
     soft.root_pos_w[env] = soft.root_pose[env].p + soft.env_origin[env]
 
 
-class DeformableObject(Writable):
+class BaseDeformableObject(Writable):
+    """All of a soft body or a piece of cloth that is alike on every backend. It has `num_nodes` nodes, P."""
+
     write_nodal_pos_to_sim_index, write_nodal_pos_to_sim_mask = writers(
         None, "`[N, P, 3]`, in the world.", nodal_pos="nodal_pos"
     )
@@ -122,11 +134,22 @@ class DeformableObject(Writable):
 
     @property
     def data(self) -> DeformableObjectData:
+        """Its arrays, which exist from the first `sim.reset()`."""
         if self._data is None:
             raise LifecycleError(f"{self.prim_path} has no data before the first sim.reset().")
         return self._data
 
+    @property
+    def root_view(self) -> Any:
+        """The engine's own view of its nodes. A step overwrites what the canonical buffers also hold."""
+        self.sim.require_built()
+        return self._native_view()
+
+    def _native_view(self) -> object:
+        return self.state
+
     def write_fields(self, selection: Selection, values: dict[str, Any]) -> None:
+        """What every writer calls: assign one field in the selected envs, taking positions from the world's frame."""
         ((field, value),) = values.items()
         target = getattr(self.data, field).torch
         if field in ("nodal_pos", "kinematic_target"):
@@ -136,15 +159,22 @@ class DeformableObject(Writable):
         self.sim.dispatcher.replay(self.issue_refresh, None)
 
     def reset(self, env_ids: Ids = None, env_mask: ArrayLike = None) -> None:
-        """Back to its shape and place at the start. Its material stays as it is."""
+        """Put these envs' nodes back where they started, at rest and unpinned. The material stays as it is."""
         self.sim.dispatcher.replay(self.issue_reset, self.sim.select_envs(env_ids, env_mask))
 
     def issue_reset(self, envs: ProxyArray) -> None:
+        """`reset`, for a mask inside a recorded step."""
         self.sim.dispatcher.run(restore_default_nodes, self.state, wp.vec3(), where=envs)
         self.issue_refresh(envs)
 
     def saved_arrays(self) -> Saved:
+        """Its part of a snapshot."""
         return saved_fields(self.state, "nodal_pos", "nodal_vel", "kinematic_target", "youngs_modulus")
 
     def issue_refresh(self, envs: ProxyArray | None) -> None:
+        """Update the world positions and the root from `nodal_pos`. A backend calls this after each step."""
         self.sim.dispatcher.run(_derive, self.state, where=envs)
+
+
+class DeformableObject(FactoryBase, BaseDeformableObject):
+    """`DeformableObject(cfg)` spawns a soft body or cloth, and returns the active backend's `BaseDeformableObject`."""

@@ -166,7 +166,7 @@ _serve(
     "isaaclab_newton.physics",
     "physics",
     """featherstone_manager_cfg kamino_manager_cfg mjwarp_manager_cfg mpm_manager_cfg newton_collision_cfg
-    newton_manager newton_manager_cfg vbd_manager_cfg xpbd_manager_cfg""",
+    newton_builder_cfg newton_manager newton_manager_cfg vbd_manager_cfg xpbd_manager_cfg""",
 )
 _serve("isaaclab_newton.renderers", "inert.renderers", "newton_warp_renderer_cfg")
 _serve(

@@ -12,7 +12,7 @@ _listed: set[str] = set()
 
 
 def accept(setting: str, why: str = "") -> None:
-    """Note a setting, such as `accept("SimulationCfg.use_fabric", "there is no Kit")`, for the next `report`."""
+    """Note a setting, such as `accept("SimulationCfg.log_dir", "use Python's logging")`, for the next `report`."""
     _accepted.setdefault(setting, why)
 
 

@@ -1,7 +1,6 @@
 """Simulation settings, and backends by name."""
 
 import dataclasses
-import importlib.metadata
 import importlib.util
 import shlex
 import sys
@@ -9,21 +8,23 @@ import warnings
 from typing import Any, ClassVar
 
 from isogym.configs import MISSING, PresetCfg, configclass
-from isogym.configs.base import resolve_type
 from isogym.configs.checks import require_count, require_positive, require_vector
-from isogym.errors import UnavailableError, unknown_name
+from isogym.errors import UnavailableError
 from isogym.model import Compliance, Feature, Options
+from isogym.sim.plugins import Plugins
 from isogym.usd import RigidBodyMaterialCfg
 
 _BUILT_IN = {
     "fused": "isogym.backends.fused:FusedCfg",
     "newton_mjwarp": "isogym.backends.newton:NewtonCfg",
     "newton_vbd": "isogym.backends.newton:NewtonVbdCfg",
+    "newton_steel": "isogym.backends.newton:NewtonSteelCfg",
     "ovphysx": "isogym.backends.physx:OvPhysxCfg",
     "physx": "isogym.backends.physx:PhysxAutoCfg",
 }
 _PLACEHOLDERS = {"isaacsim_physx": "isogym.backends.physx.cfg:IsaacSimPlaceholderCfg"}
 ENTRY_POINT_GROUP = "isogym.physics"
+_BACKENDS = Plugins("physics", ENTRY_POINT_GROUP, _BUILT_IN, _PLACEHOLDERS)
 
 
 @configclass
@@ -33,7 +34,7 @@ class PhysicsCfg:
     name: ClassVar[str]
     """What `physics=` calls this backend."""
     features: ClassVar[frozenset[Feature]] = frozenset()
-    """A scene that needs any other is refused."""
+    """The optional physics that this backend simulates. A scene that needs any other feature is refused."""
     requirements: ClassVar[dict[str, str]] = {}
     """The modules that the engine needs, each with what pip calls it."""
     is_automatic: ClassVar[bool] = False
@@ -44,7 +45,7 @@ class PhysicsCfg:
     """A `Launcher` that must be running first."""
 
     def resolve(self, needs_kit: bool) -> "PhysicsCfg":
-        """The cfg of the engine that will run."""
+        """The cfg of the engine that will run: this one, unless it `is_automatic`."""
         return self
 
     def with_options(self, options: Options) -> "PhysicsCfg":
@@ -65,40 +66,36 @@ class PhysicsCfg:
         return None
 
 
-def _backends() -> dict[str, str]:
-    installed = {each.name: each.value for each in importlib.metadata.entry_points(group=ENTRY_POINT_GROUP)}
-    return _BUILT_IN | _PLACEHOLDERS | installed | _BUILT_IN
-
-
 def physics_names() -> list[str]:
     """The backends that `physics=` accepts, those of other packages included."""
-    return list(_backends())
+    return list(_BACKENDS.targets())
 
 
 def physics_cfg(name: str) -> PhysicsCfg:
-    """A backend's default settings."""
-    backends = _BUILT_IN if name in _BUILT_IN else _backends()
-    if name not in backends:
-        raise unknown_name("physics", name, backends)
-    try:
-        return resolve_type(backends[name])()
-    except ImportError as error:
-        raise UnavailableError(f"physics={name}: cannot import {backends[name]}: {error}") from error
+    """The default settings of the backend that `physics=` calls `name`."""
+    return _BACKENDS.load(name)()
 
 
 @configclass
 class SimulationCfg:
+    """The settings of a simulation that hold on every backend."""
+
     dt: float = 1 / 60
     """Seconds in one physics step."""
     device: str | None = None
     """"cpu", "cuda" or "cuda:N". None takes CUDA where there is one."""
     gravity: tuple[float, float, float] = (0.0, 0.0, -9.81)
+    """At the start, in every env, m/s². `sim.set_gravity` changes it later."""
     physics: PhysicsCfg | PresetCfg = dataclasses.field(default_factory=lambda: physics_cfg("fused"))
+    """The backend with its settings, or presets among which `physics=` chooses."""
     physics_prim_path: str = "/physicsScene"
+    """Where the stage has its `UsdPhysics.Scene`."""
     physics_material: RigidBodyMaterialCfg = RigidBodyMaterialCfg()
     """For colliders that bind no material."""
     contact_compliance: Compliance = Compliance()
+    """How contacts yield, unless a material says otherwise. `newton_steel` and `ovphysx` have hard contacts."""
     limit_compliance: Compliance = Compliance()
+    """The same for the joints' limits."""
     deterministic: bool = False
     """Ask the engine for repeatable bits. `fused` always gives them."""
     render_interval: int = 1
@@ -111,6 +108,17 @@ class SimulationCfg:
     """Threads that share the envs on the CPU. None uses every core."""
     contiguous_data: bool = dataclasses.field(default=False, kw_only=True)
     """Store assets' and sensors' arrays env by env on CUDA too, so that `.view()` works on them. Kernels are slower."""
+    use_fabric: bool = dataclasses.field(default=True, kw_only=True)
+    """Keep the state in buffers alone, so that `sim.stage` stays as it was spawned.
+
+    False also writes the first env's link poses and deformables' nodes to the stage after each physics step. That
+    waits for the device each time, so it is for tools that read USD, and not for training.
+    """
+    enable_scene_query_support: bool = dataclasses.field(default=False, kw_only=True)
+    """Have PhysX keep the structures for its own `raycast`, `sweep` and `overlap`, which cost it time.
+
+    No other engine needs asking, and neither do isogym's ray casters and cameras, which work on every backend.
+    """
 
     def check(self) -> None:
         require_positive(dt=self.dt)

@@ -3,7 +3,7 @@
 import abc
 import contextlib
 import warnings
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
 
 from isogym.errors import UnavailableError, UnsupportedError
 from isogym.model import Feature
@@ -11,13 +11,24 @@ from isogym.sim.arrays import Saved
 from isogym.sim.cfg import PhysicsCfg, physics_cfg, physics_names
 from isogym.sim.events import EventSource, PhysicsEvent
 from isogym.sim.scene_data import SceneDataBackend
+from isogym.sim.stage_sync import write_points, write_poses
 
 if TYPE_CHECKING:
     from isogym.sim.context import SimulationContext
 
 
-class PhysicsManager(EventSource, abc.ABC):
-    """Advances the canonical buffers of one simulation's assets with one engine."""
+_STAGE_ORDER = -1
+"""The stage is written after the assets have taken an event, and before users' callbacks read it."""
+Native = TypeVar("Native")
+"""The class of a backend's native resource."""
+
+
+class PhysicsManager(EventSource, abc.ABC, Generic[Native]):
+    """Advances the canonical buffers of one simulation's assets with one engine.
+
+    A backend sets `package`, and writes `build` and `step`. One with a native resource keeps it in `_backend`, and may
+    name its class: `PhysicsManager[MyResource]`.
+    """
 
     package: ClassVar[str]
     """Where factories look for this backend's own versions of the core's classes."""
@@ -31,23 +42,26 @@ class PhysicsManager(EventSource, abc.ABC):
         super().__init__()
         self.cfg = cfg
         self.is_built = False
-        self._backend: Any = None
+        self._backend: Native | None = None
         self._scene_data: SceneDataBackend | None = None
 
     def initialize(self, sim: "SimulationContext") -> None:
         """Attach to a context, before anything is spawned."""
         self.sim = sim
+        if not sim.cfg.use_fabric:
+            for event in (PhysicsEvent.PHYSICS_READY, PhysicsEvent.POST_PHYSICS_STEP):
+                self.register_callback(self._write_stage, event, _STAGE_ORDER, "SimulationCfg(use_fabric=False)")
+
+    def _write_stage(self, _: object) -> None:
+        provider = self.sim.get_scene_data_provider()
+        write_poses(self.sim.stage, self.sim.model, provider.poses_in(0))
+        write_points(self.sim.stage, self.sim.model, provider.points_in(0))
 
     def reset(self, soft: bool = False) -> None:
         """Build the engine from `sim.model`. A soft reset keeps an engine that is built, and its views."""
         if not (soft and self.is_built):
             self.stop()
-            for feature, advice in self.needed_features().items():
-                if feature in self.cfg.features:
-                    continue
-                if feature not in self.sim.model.optional_features:
-                    raise self.unsupported(feature, advice)
-                warnings.warn(f"{self.unsupported(feature, advice)} It runs without.", stacklevel=2)
+            self._require_features()
             try:
                 self.load_prototype()
                 for context in self.sim.clone_contexts.values():
@@ -62,8 +76,21 @@ class PhysicsManager(EventSource, abc.ABC):
             self.dispatch_event(PhysicsEvent.PHYSICS_READY)
         self.forward()
 
+    def _require_features(self) -> None:
+        """Warn of each optional feature that the backend lacks, and then refuse all the others in one error."""
+        refusals = []
+        for feature, advice in self.needed_features().items():
+            if feature not in self.cfg.features and feature in self.sim.model.optional_features:
+                warnings.warn(f"{self.unsupported(feature, advice)} It runs without.", stacklevel=3)
+            elif feature not in self.cfg.features:
+                refusals.append(self.unsupported(feature, advice))
+        if refusals:
+            error = UnsupportedError("\n".join(map(str, refusals)))
+            error.features = tuple(feature for each in refusals for feature in each.features)
+            raise error
+
     def needed_features(self) -> dict[Feature, str]:
-        """Those that the scene and its sensors need, each with how to do without it."""
+        """The features that the scene and its sensors need, each with advice on how to do without it."""
         needed = self.sim.model.features()
         if any(articulation.contact_partners for articulation in self.sim.articulations):
             needed["filtered contacts"] = "Or leave out the contact sensor's filter_prim_paths_expr."
@@ -73,13 +100,16 @@ class PhysicsManager(EventSource, abc.ABC):
         return needed
 
     def unsupported(self, feature: Feature, advice: str) -> UnsupportedError:
+        """The error for a feature that this backend lacks. It names the backends that have it, and ends in `advice`."""
         having = []
         for name in physics_names():
             with contextlib.suppress(UnavailableError):
                 having += [name] if feature in (cfg := physics_cfg(name)).features and not cfg.is_automatic else []
-        return UnsupportedError(
+        error = UnsupportedError(
             f"The scene needs {feature}, which {self.cfg.name!r} lacks and these have: {', '.join(having)}. {advice}"
         )
+        error.features = () if feature in self.cfg.features else (feature,)
+        return error
 
     def forward(self) -> None:
         """Bring all that derives from the state up to date, without advancing time."""
@@ -87,6 +117,7 @@ class PhysicsManager(EventSource, abc.ABC):
             articulation.data.refresh()
 
     def stop(self) -> None:
+        """Send `STOP` and release the engine, if it is built."""
         if self.is_built:
             try:
                 self.dispatch_event(PhysicsEvent.STOP)
@@ -96,24 +127,26 @@ class PhysicsManager(EventSource, abc.ABC):
                 self.release()
 
     def close(self) -> None:
+        """Stop, and drop every callback."""
         try:
             self.stop()
         finally:
             self.clear_callbacks()
 
     @property
-    def backend(self) -> Any:
+    def backend(self) -> Native:
         """The engine's native resource, borrowed from the context. A hard reset replaces it."""
         self.sim.require_built()
         if self._backend is None:
             raise UnsupportedError(f"{self.cfg.name!r} has no native objects. Its state is each asset's `state`.")
         return self._backend
 
-    def get_physics_sim_view(self) -> Any:
+    def get_physics_sim_view(self) -> object:
         """The engine's own handle on the whole simulation."""
         return self.backend
 
     def get_scene_data_backend(self) -> SceneDataBackend:
+        """The source of every body's world pose, for renderers and visualizers."""
         self.sim.require_built()
         self._scene_data = self._scene_data or SceneDataBackend(self.sim)
         return self._scene_data
@@ -123,14 +156,14 @@ class PhysicsManager(EventSource, abc.ABC):
 
     @abc.abstractmethod
     def build(self) -> None:
-        """Create the native resources."""
+        """Create the engine for `sim.num_envs` copies of `sim.model`. The assets' buffers already exist."""
 
     @abc.abstractmethod
     def step(self) -> None:
-        """Issue one physics step to `sim.dispatcher`. This is recorded once and replayed."""
+        """Issue one physics step of `sim.cfg.dt` seconds to `sim.dispatcher`. This runs once, and is then replayed."""
 
     def native_bytes(self) -> int:
-        """What the engine has allocated by itself. It goes into the advice on how many envs would fit."""
+        """The bytes that the engine has allocated by itself. They go into the advice on how many envs would fit."""
         return 0
 
     def saved_arrays(self) -> Saved:

@@ -20,10 +20,14 @@ class BackendCfg:
     """Names a resource that must be closed. `class_type(cfg)` builds it, and the result has `close()`."""
 
     role: ClassVar[Role] = "other"
+    """Its kind, which decides when it closes: material writers first, then renderers, visualizers and the rest."""
     class_type: Any = dataclasses.field(default_factory=lambda: MISSING, kw_only=True)
+    """The resource's class, or its `"module:Class"`."""
 
 
 class Resources:
+    """One simulation's open resources, each with the cfg that named it."""
+
     def __init__(self) -> None:
         self._entries: list[tuple[Any, Any]] = []
 

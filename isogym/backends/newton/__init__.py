@@ -1,5 +1,12 @@
-"""Newton with MuJoCo-Warp. Importing this package loads only its settings."""
+"""Newton, with its MuJoCo-Warp, VBD and Steel solvers. Importing this package loads only their settings."""
 
-from isogym.backends.newton.cfg import MJWarpSolverCfg, NewtonBackendCfg, NewtonBuilderCfg, NewtonCfg, NewtonVbdCfg
+from isogym.backends.newton.cfg import (
+    MJWarpSolverCfg,
+    NewtonBackendCfg,
+    NewtonBuilderCfg,
+    NewtonCfg,
+    NewtonSteelCfg,
+    NewtonVbdCfg,
+)
 
-__all__ = ["MJWarpSolverCfg", "NewtonBackendCfg", "NewtonBuilderCfg", "NewtonCfg", "NewtonVbdCfg"]
+__all__ = ["MJWarpSolverCfg", "NewtonBackendCfg", "NewtonBuilderCfg", "NewtonCfg", "NewtonSteelCfg", "NewtonVbdCfg"]

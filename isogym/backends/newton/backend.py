@@ -5,6 +5,8 @@ from isogym.sim import SimulationContext
 
 
 class NewtonBackend:
+    """Newton's `model`, with its `state` and `control`. It is `sim.physics_manager.backend`."""
+
     def __init__(self, cfg: NewtonBackendCfg) -> None:
         sim = SimulationContext.current()
         # Validation would silently change inertias that the other backends take as they are.

@@ -9,7 +9,7 @@ import numpy as np
 import warp as wp
 from newton.solvers import SolverMuJoCo
 
-from isogym.backends.newton.cfg import MJWarpSolverCfg, NewtonBuilderCfg
+from isogym.backends.newton.cfg import MJWarpSolverCfg, NewtonBaseCfg, NewtonBuilderCfg, NewtonCfg, NewtonSteelCfg
 from isogym.backends.newton.cores import add_cores, cored_shapes
 from isogym.backends.newton.visuals import add_ground, add_primitive, add_visuals
 from isogym.backends.newton.worlds import add_worlds
@@ -33,7 +33,7 @@ from isogym.model import (
 )
 from isogym.model.alternatives import each_alternative
 from isogym.rendering import NewtonWarpRendererCfg
-from isogym.sim import ClonePlan, SimulationContext
+from isogym.sim import ClonePlan, PhysicsCfg, SimulationContext
 
 NO_LIMIT = 1e9
 """Newton cannot give limits later to a joint that began with none, so every joint has some."""
@@ -52,9 +52,27 @@ _ON_TERRAIN = 3
 """How many times more contacts a shape may have there."""
 
 
-def new_builder(_: NewtonBuilderCfg | None = None) -> newton.ModelBuilder:
+def new_builder(cfg: NewtonBuilderCfg | None = None) -> newton.ModelBuilder:
+    """The builder that `cfg` names. Without one, an empty builder with MuJoCo-Warp's attributes."""
+    if cfg is None:
+        return _builder_for(NewtonCfg())
+    sim = SimulationContext.current()
+    own = sim.physics_manager.cfg
+    if cfg.physics_cfg is None:
+        return _builder_for(own if isinstance(own, NewtonBaseCfg) else NewtonCfg())
+    if cfg.physics_cfg != own or not isinstance(own, NewtonBaseCfg):
+        return _builder_for(cfg.physics_cfg)
+    if not sim.is_editable():  # a `MODEL_INIT` callback finds the scene in it, and may edit that
+        sim.clone_contexts[NewtonCloneContext].replicate(sim.clone_plan)
+    return sim.get_or_create_backend(NewtonBuilderCfg())
+
+
+def _builder_for(physics: PhysicsCfg) -> newton.ModelBuilder:
     builder = newton.ModelBuilder()
-    SolverMuJoCo.register_custom_attributes(builder)
+    if isinstance(physics, NewtonBaseCfg):  # every scene is written with MuJoCo's attributes, which others pass over
+        SolverMuJoCo.register_custom_attributes(builder)
+    if isinstance(physics, NewtonSteelCfg):
+        newton.solvers.SolverSteel.register_custom_attributes(builder)
     return builder
 
 

@@ -50,12 +50,14 @@ class NewtonArrays:
     pair_friction: wp.array3d[wp.vec3]
     pair_point: wp.array3d[wp.vec4]
     shape_material_mu: wp.array2d[float]
+    shape_restitution: wp.array2d[float]
+    """It is empty under a solver that has none."""
     gravity: wp.array[wp.vec3]
-    mujoco_body: wp.array[int]
+    solver_body: wp.array[int]
     kinematic_velocity: wp.array2d[wp.spatial_vector]
     """By MuJoCo's bodies. It is empty unless this robot is kinematic."""
-    mujoco_xquat: wp.array2d[wp.quat]
-    """wxyz, at the start of the last step, which is when the forces were computed."""
+    start_wxyz: wp.array2d[wp.quat]
+    """By the solver's bodies, at the start of the last step, which is when the forces were computed."""
 
 
 @wp.func(inline=True)
@@ -75,7 +77,7 @@ def push_state(env: int, robot: ArticulationState, newton: NewtonArrays, motors:
     if newton.root_qd.shape[0] > 0:
         newton.root_qd[env] = robot.root_velocity[env]
     if newton.kinematic_velocity.shape[0] > 0:
-        newton.kinematic_velocity[env, newton.mujoco_body[0]] = robot.root_velocity[env]
+        newton.kinematic_velocity[env, newton.solver_body[0]] = robot.root_velocity[env]
     for joint in range(robot.joint_pos.shape[1]):
         speed = robot.joint_vel[env, joint]
         newton.joint_q[env, newton.coordinate[joint]] = robot.joint_pos[env, joint] - newton.reference[joint]
@@ -142,6 +144,8 @@ def push_forces(env: int, robot: ArticulationState, newton: NewtonArrays) -> Non
         newton.joint_limit_upper[env, newton.dof[joint]] = wp.min(limits[1], NO_LIMIT)
     for shape in range(robot.shape_friction.shape[1]):
         newton.shape_material_mu[env, shape] = robot.shape_friction[env, shape]
+    for shape in range(newton.shape_restitution.shape[1]):
+        newton.shape_restitution[env, shape] = robot.shape_restitution[env, shape]
 
 
 @wp.func(inline=True)
@@ -170,7 +174,7 @@ def pull_contacts(env: int, robot: ArticulationState, newton: NewtonArrays) -> N
         robot.contact_force[env, body] = wp.spatial_top(forces)
         robot.contact_normal_force[env, body] = wp.spatial_bottom(forces)
     for body in range(robot.contact_torque.shape[1]):
-        robot.contact_torque[env, body] = newton.contact_torque[env, newton.mujoco_body[newton.link[body]]]
+        robot.contact_torque[env, body] = newton.contact_torque[env, newton.solver_body[newton.link[body]]]
 
 
 @wp.func(inline=True)
@@ -201,7 +205,7 @@ def pull_wrenches(env: int, robot: ArticulationState, newton: NewtonArrays, bodi
         body = bodies[index]
         link = newton.link[body]
         frame = newton.joint_frame[(env * newton.link.shape[0] + body) % newton.joint_frame.shape[0]]
-        wxyz, wrench = newton.mujoco_xquat[env, newton.mujoco_body[link]], newton.body_parent_f[env, link]
+        wxyz, wrench = newton.start_wxyz[env, newton.solver_body[link]], newton.body_parent_f[env, link]
         orientation = wp.quat(wxyz[1], wxyz[2], wxyz[3], wxyz[0])
         force = wp.quat_rotate_inv(orientation, wp.spatial_top(wrench))
         torque = wp.quat_rotate_inv(orientation, wp.spatial_bottom(wrench))

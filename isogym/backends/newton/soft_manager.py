@@ -5,7 +5,7 @@ from typing import Any
 
 import warp as wp
 
-from isogym.assets import ArticulationState, DeformableState
+from isogym.assets import ArticulationState, BaseDeformableObject, DeformableState
 from isogym.backends.newton.cfg import NewtonVbdCfg
 from isogym.backends.newton.manager import NewtonManager
 from isogym.backends.newton.soft_solver import FREE, PINNED, SoftSolver
@@ -19,7 +19,7 @@ from isogym.sim.memory import bytes_within
 
 @wp.struct
 class Nodes:
-    """One deformable's part of Newton's arrays, by env."""
+    """One deformable's part of Newton's particle arrays, as `[env, node]` views. It is that object's `root_view`."""
 
     position: wp.array2d[wp.vec3]
     velocity: wp.array2d[wp.vec3]
@@ -96,6 +96,7 @@ class NewtonVbdManager(NewtonManager):
 
     cfg: NewtonVbdCfg
     soft_solver: Any = None
+    nodes: dict[BaseDeformableObject, Nodes]
 
     def build(self) -> None:
         sim = self.sim
@@ -123,7 +124,7 @@ class NewtonVbdManager(NewtonManager):
 
     def _bind_nodes(self) -> None:
         solver, by_path = self.soft_solver, {each.prim_path: each for each in self.sim.deformables}
-        model, state, self._nodes, firsts = solver.model, solver.state, {}, [0, 0, 0]
+        model, state, self.nodes, firsts = solver.model, solver.state, {}, [0, 0, 0]
         for path, soft in self.sim.model.deformables.items():
             counts = [len(soft.points), len(soft.triangles), len(soft.tetrahedra)]
             arrays = {"position": state.particle_q, "velocity": state.particle_qd, "flags": model.particle_flags}
@@ -131,7 +132,7 @@ class NewtonVbdManager(NewtonManager):
             kind, materials = (2, model.tet_materials) if counts[2] else (1, model.tri_materials)
             self._part(nodes, firsts[kind], counts[kind], materials=materials)
             nodes.nominal = wp.vec3(*(wp.to_torch(nodes.materials)[0, 0, :3] / soft.youngs_modulus).tolist())
-            self._nodes[by_path[path]], firsts = nodes, [*map(sum, zip(firsts, counts, strict=True))]
+            self.nodes[by_path[path]], firsts = nodes, [*map(sum, zip(firsts, counts, strict=True))]
 
     def _bind_bodies(self) -> None:
         solver, robots, self._bodies = self.soft_solver, self.sim.articulations, {}
@@ -154,7 +155,7 @@ class NewtonVbdManager(NewtonManager):
     def step(self) -> None:
         if self.soft_solver is None:
             return super().step()
-        run, friction = self.sim.dispatcher.run, max(each.model.friction for each in self._nodes)
+        run, friction = self.sim.dispatcher.run, max(each.model.friction for each in self.nodes)
         for robot, (bodies, kept) in self._bodies.items():
             self._issue_poses(robot, bodies.start)
             run(_lend_reactions, robot.state, bodies, kept, friction)
@@ -163,11 +164,11 @@ class NewtonVbdManager(NewtonManager):
         for robot, (bodies, kept) in self._bodies.items():
             run(_restore, robot.state, kept)
             self._issue_poses(robot, bodies.end)
-        for soft, nodes in self._nodes.items():
+        for soft, nodes in self.nodes.items():
             run(_push_nodes, soft.state, nodes)
         run(_copy_gravity, self.sim.gravity, outputs=[self.soft_solver.model.gravity])
         self.sim.dispatcher.run_engine(self._step_soft, self.cfg.use_cuda_graph)
-        for soft, nodes in self._nodes.items():
+        for soft, nodes in self.nodes.items():
             run(_pull_nodes, soft.state, nodes)
             soft.issue_refresh(None)
         return None

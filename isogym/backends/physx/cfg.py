@@ -68,35 +68,50 @@ class PhysxCfg(PhysicsCfg):
     min_position_iteration_count: int = 1
     """An articulation takes 4 and an object 16, unless its schema cfg or this bound says otherwise."""
     max_position_iteration_count: int = 255
+    """The most position iterations that any body may ask for."""
     min_velocity_iteration_count: int = 0
+    """The fewest velocity iterations of any body."""
     max_velocity_iteration_count: int = 255
+    """The most velocity iterations that any body may ask for."""
     bounce_threshold_velocity: float = 0.5
     """Slower impacts do not bounce, m/s."""
     friction_offset_threshold: float = 0.04
+    """A contact point whose surfaces are farther apart than this has no friction, m."""
     friction_correlation_distance: float = 0.025
+    """Contact points nearer to each other than this share one anchor for friction, m."""
     enable_ccd: bool = False
     """PhysX's swept collision detection, on the CPU only, for the bodies whose `rigid_props` ask for it too."""
     continuous_collision: bool = dataclasses.field(default=False, kw_only=True)
     """Stop a fast body at a thin one that a step would carry it through, with speculative contacts. On the CPU only."""
     enable_stabilization: bool = False
+    """Run PhysX's extra pass that calms piles of bodies, at some cost to their momentum."""
     enable_enhanced_determinism: bool = False
-    """`SimulationCfg.deterministic` turns it on too."""
+    """Make a body's result independent of the bodies that it does not touch. `SimulationCfg.deterministic` does too."""
     enable_external_forces_every_iteration: bool = False
     """Under TGS, True makes a pendulum gain energy, and misreports the joint wrenches of a moving robot."""
     enable_scene_query_support: bool = False
+    """Keep the structures for PhysX's own queries. `SimulationCfg.enable_scene_query_support` turns it on too."""
 
-    # None scales a buffer with the envs and their colliders.
     gpu_max_rigid_contact_count: int | None = None
+    """Room on the GPU for the contact points of all envs. None, here and below, sizes it from the scene."""
     gpu_max_rigid_patch_count: int | None = None
+    """Room for contact patches."""
     gpu_found_lost_pairs_capacity: int | None = None
+    """Room for the pairs of shapes that come near or part in one step."""
     gpu_found_lost_aggregate_pairs_capacity: int | None = None
+    """The same for pairs of aggregates, such as articulations."""
     gpu_total_aggregate_pairs_capacity: int | None = None
+    """Room for all the pairs of aggregates that are near each other."""
     gpu_collision_stack_size: int | None = None
+    """Scratch memory for finding contacts, bytes."""
     gpu_heap_capacity: int | None = None
+    """The first size of PhysX's heaps, bytes."""
     gpu_temp_buffer_capacity: int | None = None
+    """Pinned scratch memory on the host, bytes."""
 
     @property
     def solver_name(self) -> str:
+        """`solver_type` as PhysX spells it: "TGS" or "PGS"."""
         return _SOLVERS[self.solver_type]
 
     def settings(self) -> dict[str, Any]:
@@ -160,7 +175,9 @@ class PhysxAutoCfg(PhysxCfg):
     """`physics=physx`. It may hold separate settings for each runtime."""
 
     ovphysx: OvPhysxCfg | None = None
+    """The settings to use without Kit. None takes this cfg's own."""
     isaacsim_physx: PhysicsCfg | None = None
+    """The settings to use inside Kit. None takes this cfg's own."""
 
     def resolve(self, needs_kit: bool) -> PhysicsCfg:
         return (self.isaacsim_physx if needs_kit else self.ovphysx) or super().resolve(needs_kit)

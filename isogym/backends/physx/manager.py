@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from typing import Any
+from typing import TYPE_CHECKING
 
 from pxr import UsdGeom
 
@@ -17,6 +17,9 @@ from isogym.errors import CapacityError, UnsupportedError
 from isogym.sim import ChangeWatch, ClonePlan, PhysicsManager, SimulationContext
 from isogym.sim.arrays import Saved
 from isogym.sim.dispatch.compiler import core_count
+
+if TYPE_CHECKING:
+    from isogym.backends.physx.runtime import OvPhysxBackend
 
 _MIN_ENVS_FOR_THREADS = 64
 
@@ -48,10 +51,13 @@ class OvPhysxCloneContext:
             backend.clone(plan)
 
 
-class OvPhysxManager(PhysicsManager):
+class OvPhysxManager(PhysicsManager["OvPhysxBackend"]):
+    """Runs PhysX through ovphysx. Its native resource is the `OvPhysxBackend`."""
+
     package = "isogym.backends.physx"
     applies_drag = has_fixed_damping = True
     cfg: PhysxCfg
+    _backend: "OvPhysxBackend"
 
     def load_prototype(self) -> None:
         sim, self._dt = self.sim, self.sim.cfg.dt / self.cfg.num_substeps
@@ -127,7 +133,7 @@ class OvPhysxManager(PhysicsManager):
             counts.clear()
             raise CapacityError(f"PhysX dropped contacts {times} time(s). Raise {settings}.")
 
-    def get_physics_sim_view(self) -> Any:
+    def get_physics_sim_view(self) -> object:
         """The `ovphysx.PhysX` instance."""
         return self.backend.physx
 

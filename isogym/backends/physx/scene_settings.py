@@ -49,6 +49,7 @@ def write_scene_settings(prim: Usd.Prim, cfg: PhysxCfg, sim: SimulationCfg, num_
         "enable_gpu_dynamics": on_gpu,
         "enable_ccd": cfg.enable_ccd and not on_gpu,
         "enable_enhanced_determinism": cfg.enable_enhanced_determinism or sim.deterministic,
+        "enable_scene_query_support": cfg.enable_scene_query_support or sim.enable_scene_query_support,
         "disable_sleeping": True,  # a sleeping body reports no contact force
     }
     prim.AddAppliedSchema("PhysxSceneAPI")

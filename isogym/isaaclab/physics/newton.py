@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from isogym.backends.newton import NewtonBuilderCfg  # noqa: F401
 from isogym.isaaclab import unsupported
 from isogym.isaaclab.physics.base import PhysicsCfg
 from isogym.isaaclab.settings import LOOKS, NO_GAP, SOLVER, inert, inert_settings, refused

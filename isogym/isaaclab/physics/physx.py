@@ -1,4 +1,4 @@
-"""PhysX's settings. Only the bounce threshold means the same to isogym's engines."""
+"""PhysX's settings. Only the bounce threshold and scene queries mean the same to isogym's engines."""
 
 from typing import Any
 
@@ -28,7 +28,6 @@ _Tuning: Any = inert_settings(
     max_position_iteration_count=255,
     min_velocity_iteration_count=0,
     max_velocity_iteration_count=255,
-    enable_scene_query_support=False,
     enable_ccd=False,
     enable_stabilization=not versions.at_least("2.2"),
     friction_offset_threshold=0.04,
@@ -46,6 +45,8 @@ _Tuning: Any = inert_settings(
 class PhysxCfg(_Tuning):
     bounce_threshold_velocity: float = 0.5
     """Slower impacts do not bounce, m/s."""
+    enable_scene_query_support: bool = False
+    """As `SimulationCfg.enable_scene_query_support`."""
 
 
 OvPhysxCfg = inert_settings("OvPhysxCfg", SOLVER, PhysicsCfg, cooked_collider_cache_dir=None, **_SHARED)

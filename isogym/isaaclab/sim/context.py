@@ -7,10 +7,18 @@ import torch
 from pxr import Usd
 
 from isogym import sim as core_sim
+from isogym.backends.newton import NewtonBuilderCfg
 from isogym.errors import LifecycleError
 from isogym.isaaclab import notices, versions
 from isogym.isaaclab.settings import NO_KIT
-from isogym.isaaclab.sim.simulation_cfg import SimulationCfg, core_simulation_cfg, names_newton, names_physx
+from isogym.isaaclab.sim.simulation_cfg import (
+    SimulationCfg,
+    core_builder_cfg,
+    core_simulation_cfg,
+    named_physics,
+    names_newton,
+    names_physx,
+)
 
 
 class _PhysicsView:
@@ -158,7 +166,14 @@ class SimulationContext:
         return False
 
     def is_fabric_enabled(self) -> bool:
-        return False
+        """Whether the state lives in buffers alone, so that the stage does not follow it."""
+        return self.cfg.use_fabric
+
+    def get_or_create_backend(self, cfg: Any) -> Any:
+        """The shared resource that `cfg` names, such as Newton's builder for a `NewtonBuilderCfg`."""
+        if isinstance(cfg, NewtonBuilderCfg):
+            cfg = core_builder_cfg(cfg, named_physics(self.cfg), self.core.physics_manager.cfg)
+        return self.core.get_or_create_backend(cfg)
 
     def has_active_visualizers(self) -> bool:
         return bool(self.core.backends("visualizer"))

@@ -4,8 +4,9 @@ import dataclasses
 from typing import Any
 
 from isogym import sim as core
-from isogym.configs import clone
-from isogym.errors import ConfigError
+from isogym.backends.newton.cfg import NewtonBaseCfg, NewtonBuilderCfg
+from isogym.configs import clone, replace
+from isogym.errors import ConfigError, UnsupportedError
 from isogym.isaaclab import versions
 from isogym.isaaclab.app.devices import usable_device
 from isogym.isaaclab.physics import PhysicsCfg, PhysxAutoCfg, PhysxCfg
@@ -36,8 +37,10 @@ class SimulationCfg:
     gravity: tuple[float, float, float] = (0.0, 0.0, -9.81)
     physics_prim_path: str = "/physicsScene"
     render_interval: int = 1
-    use_fabric: bool = inert(True, NO_KIT)
-    enable_scene_query_support: bool = inert(False, NO_KIT)
+    use_fabric: bool = True
+    """False writes the first env's poses to the stage after each physics step, which is slow."""
+    enable_scene_query_support: bool = False
+    """Turns on PhysX's own scene queries, on `ovphysx`. Ray casters and cameras need no switch."""
     create_stage_in_memory: bool = inert(False, NO_KIT)
     logging_level: str = inert("WARNING", "use Python's logging")
     save_logs_to_file: bool = inert(True, "use Python's logging")
@@ -114,6 +117,9 @@ def core_simulation_cfg(cfg: SimulationCfg) -> core.SimulationCfg:
     named, visualizers = named_physics(cfg), getattr(cfg, "visualizer_cfgs", None) or []
     if names_newton(cfg):
         say_once("Friction combines as the cfg's materials say, where Isaac Lab on Newton takes the larger.")
+    if not cfg.use_fabric:
+        say_once("use_fabric=False writes the first env's poses to the stage after each physics step, which is slow.")
+    queries = cfg.enable_scene_query_support or getattr(named, "enable_scene_query_support", False)
     return core.SimulationCfg(
         dt=cfg.dt,
         device=usable_device(cfg.device),
@@ -125,4 +131,19 @@ def core_simulation_cfg(cfg: SimulationCfg) -> core.SimulationCfg:
         render_interval=cfg.render_interval,
         visualizer_cfgs=[each for each in listed(visualizers) if isinstance(each, VisualizerCfg)],
         contiguous_data=True,
+        use_fabric=cfg.use_fabric,
+        enable_scene_query_support=queries,
     )
+
+
+def core_builder_cfg(cfg: NewtonBuilderCfg, named: Any, running: core.PhysicsCfg) -> NewtonBuilderCfg:
+    """A project names its builder by the physics in its own cfg, `named`, and `running` is what isogym runs for it."""
+    if not isinstance(cfg.physics_cfg, PhysicsCfg):
+        return cfg
+    if cfg.physics_cfg != named:
+        raise ConfigError("NewtonBuilderCfg.physics_cfg must be this simulation's, sim.cfg.physics.")
+    if isinstance(named, NewtonCfg) and not isinstance(running, NewtonBaseCfg):
+        raise UnsupportedError(
+            f"The project asks for Newton's builder, which {running.name} does not read. Pass --physics newton_mjwarp."
+        )
+    return replace(cfg, physics_cfg=clone(running))

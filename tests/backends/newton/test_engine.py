@@ -5,8 +5,12 @@ import pytest
 import torch
 
 import isogym
+from isogym.backends.fused import FusedCfg
 from isogym.backends.newton import MJWarpSolverCfg, NewtonBackendCfg, NewtonBuilderCfg, NewtonCfg
-from isogym.errors import CapacityError, UnsupportedError
+from isogym.errors import CapacityError, ConfigError, UnsupportedError
+from isogym.scene import InteractiveScene, InteractiveSceneCfg
+from isogym.sim import PhysicsEvent, SimulationCfg, SimulationContext
+from isogym.tasks.robots import CARTPOLE_CFG
 
 pytest.importorskip("newton")
 
@@ -37,6 +41,25 @@ def test_a_hard_reset_keeps_the_builder_and_replaces_the_model(device):
         )
 
 
+def test_the_builder_for_the_simulations_physics_holds_the_scene_and_its_edits_reach_the_model():
+    with SimulationContext(SimulationCfg(device="cpu", physics=NewtonCfg())) as sim:
+        InteractiveScene(InteractiveSceneCfg(8, entities={"robot": CARTPOLE_CFG}))
+
+        def rename(_):
+            builder = sim.get_or_create_backend(NewtonBuilderCfg(physics_cfg=sim.cfg.physics))
+            builder.joint_label[-1] = "renamed"
+
+        sim.physics_manager.register_callback(rename, PhysicsEvent.MODEL_INIT)
+        sim.reset()
+        assert sim.physics_manager.backend.model.joint_label[-1] == "renamed"
+        sim.cfg.physics.num_substeps = 1  # the resource froze a copy
+        for other in (NewtonCfg(num_substeps=2), FusedCfg()):
+            builder = sim.get_or_create_backend(NewtonBuilderCfg(physics_cfg=other))
+            assert not builder.world_count and builder.has_custom_attribute("mujoco:solref") == (other != FusedCfg())
+        with pytest.raises(ConfigError, match="physics_cfg must be a PhysicsCfg"):
+            sim.get_or_create_backend(NewtonBuilderCfg(physics_cfg="newton_mjwarp"))
+
+
 @pytest.mark.parametrize(("setting", "room"), [("njmax", 6), ("nconmax", 1)])
 def test_an_overflow_names_its_setting_and_prints_nothing(setting, room, device, capfd):
     with make("Ant-Direct-v0", device, NewtonCfg(MJWarpSolverCfg(**{setting: room}))) as env:
@@ -53,7 +76,8 @@ def test_restitution_set_later_is_refused_too(device):
         env.reset()
         env.scene.robot.set_restitutions_index(restitutions=0.5)
         with pytest.raises(
-            UnsupportedError, match="restitution, which 'newton_mjwarp' lacks and these have: fused, ovphysx"
+            UnsupportedError,
+            match="restitution, which 'newton_mjwarp' lacks and these have: fused, newton_steel, ovphysx",
         ):
             for _ in range(2):
                 env.step(torch.zeros(8, 8))[1].tolist()

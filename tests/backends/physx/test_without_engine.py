@@ -59,6 +59,12 @@ def test_scene_settings_take_physxs_names():
     assert written.items() >= (expected | {"enableGPUDynamics": False}).items()
 
 
+@pytest.mark.parametrize("wanted", [False, True])
+def test_the_simulations_switch_for_scene_queries_reaches_physx(wanted):
+    written = scene_attributes(PhysxCfg(), device="cpu", enable_scene_query_support=wanted)
+    assert written["enableSceneQuerySupport"] == wanted
+
+
 def test_gpu_buffers_scale_with_the_envs_unless_set_and_ccd_is_off():
     cfg = PhysxCfg(enable_ccd=True, gpu_max_rigid_patch_count=1000)
     with pytest.warns(UserWarning, match="only on the CPU"):

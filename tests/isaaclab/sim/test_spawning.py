@@ -143,13 +143,15 @@ def test_what_has_no_meaning_is_listed_once(lab2, caplog):
     from isaaclab import sim
 
     for _ in range(2):
-        spawned(ball(rigid_props=sim.RigidBodyPropertiesCfg(solver_position_iteration_count=8)), use_fabric=False)
+        spawned(
+            ball(rigid_props=sim.RigidBodyPropertiesCfg(solver_position_iteration_count=8)), create_stage_in_memory=True
+        )
         notices.report()
     assert set(notices.accepted()) == {
-        "SimulationCfg.use_fabric",
+        "SimulationCfg.create_stage_in_memory",
         "RigidBodyPropertiesCfg.solver_position_iteration_count",
     }
-    assert caplog.text.count("SimulationCfg.use_fabric") == 1
+    assert caplog.text.count("SimulationCfg.create_stage_in_memory") == 1
 
 
 def test_the_named_engines_substeps_carry_over(lab3):

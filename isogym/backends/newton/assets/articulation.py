@@ -1,7 +1,7 @@
 """An articulation that knows its place in Newton's arrays."""
 
 from collections import Counter
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol, cast
 
 import numpy as np
 import warp as wp
@@ -11,23 +11,26 @@ from newton.selection import ArticulationView
 from isogym import assets
 from isogym.assets.steady_drives import SteadyDrives
 from isogym.backends.newton import exchange
+from isogym.backends.newton.base_solver import BaseSolver
 from isogym.model import body_links, pose_vector, single_joint_links
 from isogym.model.alternatives import each_alternative
 from isogym.sim import ProxyArray
 from isogym.sim.arrays import struct_fields, table
 
-if TYPE_CHECKING:
-    from isogym.backends.newton.manager import NewtonManager
-    from isogym.backends.newton.solver import Solver
+_JOINT_PARAMETERS = ("joint_damping", "joint_friction", "joint_limit_lower", "joint_limit_upper")
 
-_JOINT_PARAMETERS = ("joint_armature", "joint_damping", "joint_friction", "joint_limit_lower", "joint_limit_upper")
+
+class _Resettable(Protocol):
+    def issue_reset(self, envs: ProxyArray) -> None: ...
 
 
 class Articulation(assets.Articulation):
+    """Its `root_view` is Newton's `ArticulationView`."""
+
     arrays: Any = None
     _view: ArticulationView | None = None
 
-    def bind(self, solver: "Solver", starts: Counter[str], dt: float) -> None:
+    def bind(self, solver: BaseSolver, starts: Counter[str], dt: float) -> None:
         """`starts` says where this robot begins within a world, and is moved on to the next. `dt` is Newton's."""
         self._drives = SteadyDrives(self, dt)
         model, state, links = solver.model, solver.state, single_joint_links(self.model)
@@ -54,16 +57,22 @@ class Articulation(assets.Articulation):
         take("coord", self.num_joints + len(balls), joint_q=state.joint_q)
         parameters = {name: getattr(model, name) for name in _JOINT_PARAMETERS}
         parameters |= {"added_armature": solver.added_armature, "inverse_inertia": solver.inverse_inertia}
+        parameters["joint_armature"] = solver.own_armature
         take("dof", self.num_joints, joint_qd=state.joint_qd, joint_f=solver.control.joint_f, **parameters)
-        take("shape", self.num_shapes, shape_material_mu=model.shape_material_mu)
-        arrays.mujoco_body = table(solver.mujoco_bodies[starts["body"] :][: len(links)], int, self.device)
+        take(
+            "shape",
+            self.num_shapes,
+            shape_material_mu=model.shape_material_mu,
+            shape_restitution=solver.shape_restitution,
+        )
+        arrays.solver_body = table(solver.bodies[starts["body"] :][: len(links)], int, self.device)
         bodies = {name: getattr(model, name) for name in ("body_mass", "body_com", "body_inertia")}
         reports = {"body_parent_f": solver.observables.body_parent_f, "contact_force": solver.contact_forces}
         reports |= {"pair_friction": solver.pair_frictions, "pair_point": solver.pair_points}
         take("body", len(links), body_f=state.body_f, pair_force=solver.pair_forces, **bodies, **reports)
         self._partners = table([solver.partners.index(path) for path in self.contact_partners], int, self.device)
 
-        arrays.gravity, arrays.mujoco_xquat = model.gravity, solver.native.mjw_data.xquat
+        arrays.gravity, arrays.start_wxyz = model.gravity, solver.start_wxyz
         if self.model.is_kinematic and solver.kinematic_velocities is not None:
             arrays.kinematic_velocity = solver.kinematic_velocities
         if solver.torques is not None:
@@ -128,5 +137,4 @@ class Articulation(assets.Articulation):
 
     def issue_reset(self, envs: ProxyArray) -> None:
         super().issue_reset(envs)
-        manager: NewtonManager = self.sim.physics_manager  # type: ignore[assignment]
-        manager.issue_reset(envs)
+        cast(_Resettable, self.sim.physics_manager).issue_reset(envs)

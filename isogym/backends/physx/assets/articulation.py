@@ -79,7 +79,7 @@ class Articulation(assets.Articulation):
             self._has_own_gravity = bool((gravity != gravity.new_tensor(self.sim.cfg.gravity)).any())
         if self._has_own_gravity or self._has_own_wrenches or self.data.has_external_wrenches:
             if moved:  # on the GPU, PhysX would take the forces' arms from the old poses
-                self.sim.physics_manager.get_physics_sim_view().update_articulations_kinematic()
+                self.sim.physics_manager.backend.physx.update_articulations_kinematic()
             self.sim.dispatcher.replay(self._issue_wrenches)
             self.view.write("link_wrench")
         self.view.write("dof_actuation_force", "dof_velocity_target")
