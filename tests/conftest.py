@@ -18,6 +18,7 @@ LONG = (
     "examples/*",
     "tests/backends/test_hard_uses.py*",
     "tests/cli/test_parity.py*",
+    "tests/testing/*",
     # New processes, which import torch again.
     "tests/cli/test_benchmark.py*",
     "tests/cli/test_doctor.py*",

@@ -12,7 +12,9 @@ pytest.register_assert_rewrite(*(f"{__name__}.{module.name}" for module in pkgut
 
 from isogym.testing.actuators import ActuatorContract  # noqa: E402
 from isogym.testing.contacts import ContactContract  # noqa: E402
+from isogym.testing.deformables import DeformableContract  # noqa: E402
 from isogym.testing.dynamics import DynamicsContract  # noqa: E402
+from isogym.testing.features import FeatureContract  # noqa: E402
 from isogym.testing.joints import JointContract  # noqa: E402
 from isogym.testing.life_cycle import LifeCycleContract  # noqa: E402
 from isogym.testing.materials import MaterialContract  # noqa: E402
@@ -20,6 +22,7 @@ from isogym.testing.mechanisms import MechanismContract  # noqa: E402
 from isogym.testing.objects import ObjectContract  # noqa: E402
 from isogym.testing.scenery import SceneryContract  # noqa: E402
 from isogym.testing.sizes import SizeContract  # noqa: E402
+from isogym.testing.surfaces import SurfaceContract  # noqa: E402
 from isogym.testing.tasks import TaskContract  # noqa: E402
 from isogym.testing.terms import TermContract  # noqa: E402
 from isogym.testing.terrain import TerrainContract  # noqa: E402
@@ -29,7 +32,9 @@ __all__ = [
     "ActuatorContract",
     "BackendContract",
     "ContactContract",
+    "DeformableContract",
     "DynamicsContract",
+    "FeatureContract",
     "JointContract",
     "LifeCycleContract",
     "MaterialContract",
@@ -37,6 +42,7 @@ __all__ = [
     "ObjectContract",
     "SceneryContract",
     "SizeContract",
+    "SurfaceContract",
     "TaskContract",
     "TermContract",
     "TerrainContract",
@@ -45,6 +51,7 @@ __all__ = [
 
 
 class BackendContract(
+    FeatureContract,
     DynamicsContract,
     JointContract,
     ActuatorContract,
@@ -52,12 +59,18 @@ class BackendContract(
     ContactContract,
     TerrainContract,
     MaterialContract,
+    SurfaceContract,
     ObjectContract,
     SceneryContract,
     SizeContract,
     WholeModelContract,
+    DeformableContract,
     LifeCycleContract,
     TaskContract,
     TermContract,
 ):
-    """A test that needs a feature which the backend lacks checks that it is refused, and is then skipped."""
+    """Every group of tests. Subclass it, and set `physics`.
+
+    A test is skipped if its scene needs a feature that the backend does not declare, and `FeatureContract` checks that
+    each such feature is refused by name. A backend that refuses or drops a feature that it declares fails.
+    """

@@ -32,6 +32,8 @@ class _Mirrored(ImplicitActuator):
 
 
 class ActuatorContract(Contract):
+    """Implicit, PD, DC and delayed actuators, with their limits, against closed forms."""
+
     @contextlib.contextmanager
     def _cart(self, actuator: ActuatorBaseCfg) -> Iterator[Rig]:
         actuators = {"cart": actuator, "pole": ImplicitActuatorCfg(["cart_to_pole"], armature=1e5)}

@@ -25,6 +25,8 @@ def body_at(shape: SpawnerCfg, height: float) -> ArticulationCfg:
 
 
 class ContactContract(Contract):
+    """Weight, friction, restitution and contact sensors on a ground plane, against closed forms."""
+
     friction_tolerance: ClassVar[float] = 0.02
     """Of the coefficient that a body shows when it slides down a slope."""
 

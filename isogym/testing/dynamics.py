@@ -17,6 +17,8 @@ ROBOTS = {"cartpole": CARTPOLE_CFG, "ant": ANT_CFG, "humanoid": HUMANOID_CFG}
 
 
 class DynamicsContract(Contract):
+    """One step without contact against C MuJoCo, with parameters by env, external wrenches and joint wrenches."""
+
     tumbling_dt: ClassVar[float] = 1 / 120
     step_tolerance: ClassVar[float] = 1e-3
     """Of one step's Δv against C MuJoCo's, relative to its largest entry."""

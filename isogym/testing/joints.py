@@ -16,6 +16,8 @@ POLE_ARM, POLE_INERTIA = 0.47, (0.06**2 + 1.0) / 12
 
 
 class JointContract(Contract):
+    """A joint's limits, dry friction, spring and drive, against closed forms."""
+
     @contextlib.contextmanager
     def _hanging(self) -> Iterator[Rig]:
         with self.rig(CARTPOLE_CFG) as rig:

@@ -12,6 +12,8 @@ from isogym.testing.rig import Contract
 
 
 class LifeCycleContract(Contract):
+    """Hard and soft resets, stopping, native views, two simulations at once, and recovery from NaN."""
+
     def test_a_hard_reset_rebuilds_and_a_soft_one_keeps_the_state(self) -> None:
         with self.rig(CARTPOLE_CFG) as rig:
             events: list[PhysicsEvent] = []

@@ -36,6 +36,8 @@ def _shown_friction(rig: Rig, floor: Any = (0.0, 0.0, 0.0)) -> np.ndarray:
 
 
 class MaterialContract(Contract):
+    """The combine modes of friction and restitution."""
+
     @pytest.mark.parametrize(
         ("own", "grounds", "mode"),
         [

@@ -54,6 +54,8 @@ def robot_from(text: str, folder: Path, **options: Any) -> ArticulationCfg:
 
 
 class MechanismContract(Contract):
+    """Ball joints, joint springs, mimic joints, self-collision, and damping of links."""
+
     step_tolerance: ClassVar[float] = 1e-3
     linkage_dt: ClassVar[float] = 1 / 120
 

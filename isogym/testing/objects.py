@@ -47,6 +47,8 @@ def _move_upper(rig: Rig, positions: np.ndarray, yaws: np.ndarray) -> None:
 
 
 class ObjectContract(Contract):
+    """Stacks, collisions, grips, kinematic bodies and suction, against closed forms."""
+
     most_creep: ClassVar[float] = 1e-3
 
     def test_a_stack_of_three_boxes_stands_for_ten_seconds(self) -> None:

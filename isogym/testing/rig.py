@@ -28,18 +28,24 @@ class Rig:
         self.data = self.robot.data
 
     def step(self, count: int = 1) -> None:
+        """Take physics steps, and update the sensors after each."""
         for _ in range(count):
             self.scene.write_data_to_sim()
             self.sim.step()
             self.scene.update(self.dt)
 
     def run(self, seconds: float) -> None:
+        """Step for this much simulated time."""
         self.step(round(seconds / self.dt))
 
 
 class Contract:
+    """The base of each group of tests. It builds their scenes on the backend that a subclass names."""
+
     physics: ClassVar[PhysicsCfg]
+    """The backend under test."""
     device: ClassVar[str] = "cpu"
+    """Where it runs: "cpu" or "cuda"."""
 
     def setup_method(self) -> None:
         if obstacle := self.physics.licence_obstacle():
@@ -57,9 +63,10 @@ class Contract:
         floor: Any = None,
         **others: Any,
     ) -> Iterator[Rig]:
-        """With `ground`, the sensor "contact" reads every body. With `wrenches`, so does the one of that name.
+        """Build `NUM_ENVS` envs of `robot` and the `others`, which are further entities by name.
 
-        `floor` is a ground of another kind than the default plane.
+        With `ground`, there is a plane, or `floor` in its place, and the sensor "contact" reads every body. With
+        `wrenches`, the sensor of that name reads every joint. `filters` are the scene's `collision_filters`.
         """
         path = "{ENV_REGEX_NS}/robot"
         entities = {
@@ -78,6 +85,7 @@ class Contract:
 
     @contextlib.contextmanager
     def env(self, task: str, **options: Any) -> Iterator[Any]:
+        """Make a registered task on the backend, with a seed of 0."""
         options.update(physics=self.physics, device=self.device, num_envs=options.get("num_envs", NUM_ENVS), seed=0)
         with skipping_unsupported(), gym.make(task, **options) as env:
             yield env
@@ -85,7 +93,15 @@ class Contract:
 
 @contextlib.contextmanager
 def skipping_unsupported() -> Iterator[None]:
+    """Skip the test if the backend cannot run on this machine, or the scene needs a feature that it does not declare.
+
+    Any other refusal fails the test: the backend has declared all that the scene needs.
+    """
     try:
         yield
-    except (UnavailableError, UnsupportedError) as error:
+    except UnavailableError as error:
+        pytest.skip(str(error))
+    except UnsupportedError as error:
+        if not error.features:
+            raise
         pytest.skip(str(error))

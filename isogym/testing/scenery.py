@@ -42,6 +42,8 @@ def groove(folder: Path) -> RigidObjectCfg:
 
 
 class SceneryContract(Contract):
+    """Height fields and concave meshes."""
+
     def test_a_ball_rests_in_the_hollow_of_a_height_field(self, tmp_path: Path) -> None:
         (path := tmp_path / "field.xml").write_text(FIELD, encoding="utf-8")
         with skipping_unsupported(), (scene := load_scene(path, NUM_ENVS, self.physics, self.device)).sim:

@@ -1,4 +1,4 @@
-"""Objects whose size differs from env to env, against closed forms."""
+"""Objects and robots whose size differs from env to env, against closed forms."""
 
 from pathlib import Path
 
@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from isogym.assets import ImplicitActuatorCfg, RigidObjectCfg, SurfaceGripperCfg
+from isogym.assets import ArticulationCfg, ImplicitActuatorCfg, RigidObjectCfg, SurfaceGripperCfg
 from isogym.scene import TerrainImporterCfg
 from isogym.testing.mechanisms import robot_from
 from isogym.testing.objects import CUBE, SIDE, VICE, cube_at
 from isogym.testing.rig import GRAVITY, NUM_ENVS, Contract
 from isogym.testing.terrain import BALL, FRUSTUM, OUTWARD, PIT, PIT_AND_HILL, PIT_WALL, RADIUS, UP, place
-from isogym.usd import FileCfg
+from isogym.usd import FileCfg, MultiAssetCfg
 
 SCALES = (0.5, 2.0, 1.25)
 EACH = np.resize(SCALES, NUM_ENVS)
@@ -27,7 +27,33 @@ def scaled_object(mjcf: str, file: Path, scales: tuple[float, ...] = SCALES) -> 
     return RigidObjectCfg(spawn=FileCfg(file), scales=scales)
 
 
+PENDULUM = """
+<mujoco>
+  <worldbody><body name="post" pos="0 0 2"><inertial pos="0 0 0" mass="1" diaginertia="1 1 1"/>
+    <body name="bob" pos="{0} 0 0"><joint axis="0 1 0" pos="-{0} 0 0"/><geom size="{1}"/></body>
+  </body></worldbody>
+</mujoco>"""
+ARMS_AND_RADII = ((0.3, 0.05), (0.7, 0.2))
+
+
+def pendulums(folder: Path) -> ArticulationCfg:
+    """Two pendulums that start level, which the envs take in turn."""
+    paths = [folder / f"pendulum_{index}.xml" for index in range(2)]
+    for path, sizes in zip(paths, ARMS_AND_RADII, strict=True):
+        path.write_text(PENDULUM.format(*sizes), encoding="utf-8")
+    return ArticulationCfg(spawn=MultiAssetCfg(assets=[FileCfg(path) for path in paths]))
+
+
 class SizeContract(Contract):
+    """A rigid object's `scales`, and a `MultiAssetCfg`'s link lengths."""
+
+    def test_each_envs_own_pendulum_starts_to_fall_as_its_length_says(self, tmp_path: Path) -> None:
+        with self.rig(pendulums(tmp_path)) as rig:
+            rig.step()
+            arm, radius = np.resize(ARMS_AND_RADII, (NUM_ENVS, 2)).T
+            expected = GRAVITY * arm / (arm**2 + 0.4 * radius**2)
+            assert rig.data.joint_acc.numpy()[:, 0] == pytest.approx(expected, rel=1e-3)
+
     def test_a_scaled_cube_rests_on_a_scaled_hull(self, tmp_path: Path) -> None:
         frustum = scaled_object(FRUSTUM, tmp_path / "frustum.xml")
         with self.rig(RigidObjectCfg(spawn=CUBE, scales=(1.6, 0.7)), ground=True, frustum=frustum) as rig:

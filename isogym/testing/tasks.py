@@ -12,6 +12,8 @@ from isogym.testing.rig import Contract, Rig
 
 
 class TaskContract(Contract):
+    """Shipped tasks, through autoresets, snapshots and divergence."""
+
     repeat_tolerance: ClassVar[float] = 1e-3
     """Of the Ant's joint positions, 10 steps after `set_state`."""
 

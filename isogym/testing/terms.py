@@ -78,6 +78,8 @@ def _randomise_all(env: Any) -> None:
 
 
 class TermContract(Contract):
+    """Randomisation and sensors, in a manager-based env."""
+
     @contextlib.contextmanager
     def _ant(self, num_envs: int = NUM_ENVS) -> Iterator[Any]:
         options: Any = {"physics": self.physics, "device": self.device, "num_envs": num_envs, "seed": 0}

@@ -51,6 +51,8 @@ def place(rig: Rig, positions: np.ndarray, turns: Rotation = _TURNS) -> None:
 
 
 class TerrainContract(Contract):
+    """Stairs, slopes, seams and convex hulls, against closed forms."""
+
     @contextlib.contextmanager
     def on_terrain(self, robot: ArticulationCfg) -> Iterator[Rig]:
         contact = ContactSensorCfg("{ENV_REGEX_NS}/robot", filter_prim_paths_expr=["/World/ground"])

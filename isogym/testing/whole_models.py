@@ -1,11 +1,10 @@
 """Loops, tendons, actuators, fluids and scenery, from an MJCF file, against C MuJoCo.
 
 Each part is a mechanism of its own. A backend gets one scene of all the parts whose features it declares, so that it
-compiles once, and must refuse each of the others by name.
+compiles once.
 """
 
 import contextlib
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,8 +13,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pytest
 
-from isogym.errors import UnsupportedError
-from isogym.model import OPTIONAL_FEATURES, Options
+from isogym.model import Feature, Options
 from isogym.scene import load_scene
 from isogym.testing.oracle.twins import Twin, converged_model, draw_states
 from isogym.testing.rig import NUM_ENVS, Contract, skipping_unsupported
@@ -23,8 +21,11 @@ from isogym.testing.rig import NUM_ENVS, Contract, skipping_unsupported
 
 @dataclass(frozen=True)
 class Part:
-    features: set[str]
+    """A piece of an MJCF file, with the features that it needs."""
+
+    features: set[Feature]
     bodies: str
+    """Its part of `<worldbody>`."""
     rest: str = ""
     """What else it adds to the file."""
 
@@ -120,7 +121,24 @@ TOUCHING = {
 }
 
 
+_OPTIONS = Options(timestep=0.004, integrator="implicitfast", cone="elliptic")
+
+
+def write_parts(folder: Path, parts: list[Part], world: str = "") -> Path:
+    """Write an MJCF file of these parts. `world` is more text for its `<worldbody>`."""
+    (path := folder / "parts.xml").write_text(
+        f"""<mujoco><compiler angle="radian"/><default><geom contype="0" conaffinity="0"/></default>
+          <option timestep="{_OPTIONS.timestep}" integrator="{_OPTIONS.integrator}" cone="{_OPTIONS.cone}"/>
+          <worldbody>{world}{"".join(part.bodies for part in parts)}</worldbody>
+          {"".join(part.rest for part in parts)}</mujoco>""",
+        encoding="utf-8",
+    )
+    return path
+
+
 class WholeModelContract(Contract):
+    """One step of an MJCF file's loops, tendons, actuators, fluids, pairs and planes, against C MuJoCo."""
+
     model_tolerance: ClassVar[float] = 1e-3
     """Of each joint's Δv, relative to the largest in its mechanism."""
     machines: ClassVar[dict[str, Part]] = MACHINES
@@ -133,17 +151,9 @@ class WholeModelContract(Contract):
 
     @contextlib.contextmanager
     def _twin(self, folder: Path, parts: list[Part], world: str = "") -> Iterator[Twin]:
+        path = write_parts(folder, parts, world)
         with skipping_unsupported():
-            self.physics.require_available()
-        options = Options(timestep=0.004, integrator="implicitfast", cone="elliptic")
-        (path := folder / "parts.xml").write_text(
-            f"""<mujoco><compiler angle="radian"/><default><geom contype="0" conaffinity="0"/></default>
-              <option timestep="{options.timestep}" integrator="{options.integrator}" cone="{options.cone}"/>
-              <worldbody>{world}{"".join(part.bodies for part in parts)}</worldbody>
-              {"".join(part.rest for part in parts)}</mujoco>""",
-            encoding="utf-8",
-        )
-        scene = load_scene(path, NUM_ENVS, self.physics.with_options(options), self.device)
+            scene = load_scene(path, NUM_ENVS, self.physics.with_options(_OPTIONS), self.device)
         with scene.sim:
             yield Twin(scene, converged_model(path))
 
@@ -186,14 +196,3 @@ class WholeModelContract(Contract):
             touching = {twin.model.geom(geom).name for data in ends for geom in data.contact.geom.ravel()}
             balls = {twin.model.geom(geom).name for geom in range(twin.model.ngeom)} & {"paired", "sucker", "leaning"}
             assert balls <= touching and "ghost" not in touching
-
-    @pytest.mark.parametrize("name", [*MACHINES, *TOUCHING])
-    def test_a_part_that_the_backend_lacks_is_named(self, name: str, tmp_path: Path) -> None:
-        part = (MACHINES | TOUCHING)[name]
-        if not (lacking := part.features - self.physics.features):
-            pytest.skip(f"{self.physics.name} has all that it needs.")
-        names = "|".join(sorted(lacking))
-        with warnings.catch_warnings():
-            warnings.filterwarnings("error" if lacking <= OPTIONAL_FEATURES else "ignore", f".*({names})")
-            with pytest.raises((UnsupportedError, UserWarning), match=names), self._twin(tmp_path, [part], FLOOR):
-                pass

@@ -147,6 +147,10 @@ class TestOnCpu(PhysxTerrainContract, PhysxModelContract, BackendContract):
         print(errors)
         assert errors[1 / 120][1] < self.step_tolerance and errors[1 / 480][0] < self.step_tolerance
 
+    @pytest.mark.skip(reason="these expect MuJoCo's soft contacts; TestHardUses has PhysX's margin and torsion")
+    def test_each_ball_has_its_own_surface(self):
+        super().test_each_ball_has_its_own_surface()
+
     def test_a_stack_of_three_boxes_stands_for_ten_seconds(self):
         self.physics = self.physics.replace(min_position_iteration_count=48)  # at 16, it stands but trembles
         super().test_a_stack_of_three_boxes_stands_for_ten_seconds()
