@@ -1,113 +1,96 @@
-"""A step copies one env from the canonical buffers into MuJoCo, steps it, and copies it back."""
+"""A step copies each env from the canonical buffers into MuJoCo, steps it, and copies it back."""
 
-from collections.abc import Iterable, Iterator
-from types import SimpleNamespace
+import copy
+import warnings
 
 import mujoco
 import numpy as np
-from scipy.spatial.transform import Rotation
 
-from isogym.assets import BaseArticulation
-from isogym.assets.steady_drives import SteadyDrives
 from isogym.errors import UnavailableError
-from isogym.sim import ChangeWatch, PhysicsManager, ProxyArray
-from isogym_mujoco.model import compile_robot, wxyz
+from isogym.sim import ChangeWatch, PhysicsManager
+from isogym_mujoco import MujocoCfg
+from isogym_mujoco.contacts import combine_frictions, copy_contacts, join_contacts, report_contacts
+from isogym_mujoco.exchange import Exchange
+from isogym_mujoco.model import write_spec
+
+_OF_DATA = ("qpos", "qvel", "qfrc_applied", "mocap_pos", "mocap_quat")
+_OF_MODEL = ("dof_damping", "dof_armature")
 
 
 class MujocoManager(PhysicsManager):
+    """Each env has an `MjModel` of its own, for its parameters. They take turns in one `MjData`."""
+
     package = "isogym_mujoco"
+    cfg: MujocoCfg
 
     def build(self) -> None:
-        if self.sim.device != "cpu":
+        sim, scene = self.sim, self.sim.model
+        if sim.device != "cpu":
             raise UnavailableError("physics=mujoco_c runs only on the CPU. Pass device='cpu'.")
-        self._engines = [Engine(robot, self.cfg.impratio) for robot in self.sim.articulations]
+        spec, parts = write_spec(scene)
+        model = spec.compile()
+        model.opt.timestep, model.opt.impratio = sim.cfg.dt, self.cfg.impratio
+        if scene.ground:
+            model.geom(scene.ground.path).friction[0] = scene.ground.friction
+        self._models, self._data = [copy.copy(model) for _ in range(sim.num_envs)], mujoco.MjData(model)
+        self._robots = [Exchange(robot, own, model) for robot, own in zip(sim.articulations, parts, strict=True)]
+        self._bouncing = [robot for robot in sim.articulations if scene.can_bounce(robot.model)]
+        self._body_ids = {path: model.body(path).id for path in scene.body_paths()}
+        self._watch = ChangeWatch(sim, *({"parameters": each.parameters()} for each in self._robots))
+        fields = {name: getattr(self._data if name in _OF_DATA else model, name) for name in _OF_DATA + _OF_MODEL}
+        self._batch = {name: np.zeros((sim.num_envs, *each.shape)) for name, each in fields.items()}
 
     def step(self) -> None:
-        for engine in self._engines:
-            engine.watch.issue_check("inertias")
-            self.sim.dispatcher.run_engine(engine.weigh, capturable=False)
-            engine.drives.issue()
-            self.sim.dispatcher.run_engine(engine.step, capturable=False)
+        """This runs once, to record the step. The two engine calls are what each replay runs in Python."""
+        self._watch.issue_check("parameters")
+        self.sim.dispatcher.run_engine(self._update_models, capturable=False)
+        for each in self._robots:
+            each.drives.issue()
+        self.sim.dispatcher.run_engine(self._step_envs, capturable=False)
 
+    def _update_models(self) -> None:
+        for env in np.flatnonzero(self._watch.envs["parameters"].numpy()):
+            model = self._models[env]
+            for each in self._robots:
+                each.push_parameters(env, model)
+            combine_frictions(model, self.sim.model)
+            mujoco.mj_setConst(model, self._data)
+            for each in self._robots:
+                each.pull_inertias(env, model)
 
-class Engine:
-    def __init__(self, robot: BaseArticulation, impratio: float) -> None:
-        self.robot, self.model = robot, compile_robot(robot.model, robot.sim.model)
-        self.model.opt.timestep, self.model.opt.impratio = robot.sim.cfg.dt, impratio
-        self.data = mujoco.MjData(self.model)
-        self.joints = slice(self.model.nv - robot.num_joints, None)
-        self.drives = SteadyDrives(robot, robot.sim.cfg.dt)
-        inertias = ("body_mass", "body_com_pos_b", "body_inertia", "joint_armature")
-        self.watch = ChangeWatch(robot.sim, {"inertias": [getattr(robot.data, name) for name in inertias]})
+    def _step_envs(self) -> None:
+        self._check_writes()
+        for each in self._robots:
+            each.push_state(self._batch)
+        is_finite = np.isfinite(np.hstack([self._batch[name] for name in ("qpos", "qvel", "qfrc_applied")])).all(1)
+        found = [self._step_env(env) for env in np.flatnonzero(is_finite)]
+        for each in self._robots:
+            each.pull_state(self._batch)
+            if each.robot.contact_bodies and found:
+                partners = [self._body_ids.get(path, 0) for path in each.robot.contact_partners]  # 0 has the ground
+                report_contacts(each.robot, each.bodies, partners, join_contacts(self._models[0], found))
 
-    def _envs(self, indices: Iterable[int]) -> Iterator[tuple[int, SimpleNamespace]]:
-        fields = {name: each.numpy() for name, each in vars(self.robot.data).items() if isinstance(each, ProxyArray)}
-        for index in indices:  # views, so writes land
-            yield index, SimpleNamespace(**{name: array[index] for name, array in fields.items()})
+    def _step_env(self, env: int) -> tuple[np.ndarray, ...]:
+        model, data = self._models[env], self._data
+        for name, values in self._batch.items():
+            setattr(data if name in _OF_DATA else model, name, values[env])
+        for each in self._robots:
+            if each.robot.data.has_external_wrenches:
+                mujoco.mj_kinematics(model, data)
+                each.push_wrenches(env, data)
+        mujoco.mj_forward(model, data)
+        mujoco.mj_rnePostConstraint(model, data)
+        contacts = copy_contacts(env, data)
+        for each in self._robots:
+            each.pull_wrenches(env, data)
+        mujoco.mj_implicit(model, data)
+        self._batch["qpos"][env], self._batch["qvel"][env] = data.qpos, data.qvel
+        return contacts
 
-    def weigh(self) -> None:
-        """Tell the drives what they move, in the envs where that has changed."""
-        for index, env in self._envs(np.flatnonzero(self.watch.envs["inertias"].numpy())):
-            self._set_parameters(env)
-            self.drives.inverse_inertia.numpy()[index] = self.model.dof_invweight0[self.joints]
-
-    def step(self) -> None:
-        if self.robot.data.shape_restitution.numpy().any():
-            raise self.robot.sim.physics_manager.unsupported("restitution", "Or leave it at 0.")
-        for index, env in self._envs(range(self.robot.num_instances)):
-            if np.isfinite([*env.root_velocity, *env.joint_vel]).all():
-                self._set_parameters(env)
-                self.model.dof_armature[self.joints] += self.drives.armature.numpy()[index]
-                self._set_state(env)
-                mujoco.mj_forward(self.model, self.data)
-                self._get_reports(env)
-                mujoco.mj_implicit(self.model, self.data)
-                self._get_state(env)
-
-    def _set_parameters(self, env: SimpleNamespace) -> None:
-        model, joints = self.model, self.joints
-        moments, axes = np.linalg.eigh(env.body_inertia.reshape(-1, 3, 3).astype(float))
-        model.body_mass[1:], model.body_ipos[1:], model.opt.gravity = env.body_mass, env.body_com_pos_b, env.gravity
-        model.body_inertia[1:], model.body_iquat[1:] = moments, [wxyz(each) for each in axes]
-        model.dof_armature[joints], model.dof_frictionloss[joints] = env.joint_armature, env.joint_friction
-        model.dof_damping[joints] = env.implicit_damping + env.joint_viscous_friction
-        model.jnt_range[model.njnt - self.robot.num_joints :] = env.joint_pos_limits
-        model.geom_friction[model.ngeom - self.robot.num_shapes :, 0] = env.shape_friction
-        mujoco.mj_setConst(model, self.data)
-
-    def _set_state(self, env: SimpleNamespace) -> None:
-        data, position, orientation = self.data, env.root_pose[:3], np.roll(env.root_pose[3:], 1)
-        if self.robot.is_fixed_base:
-            data.mocap_pos, data.mocap_quat, data.qpos, data.qvel = position, orientation, env.joint_pos, env.joint_vel
-        else:
-            rotation, (linear, spin) = Rotation.from_quat(env.root_pose[3:]), env.root_velocity.reshape(2, 3)
-            at_origin = linear - np.cross(spin, rotation.apply(env.body_com_pos_b[0]))
-            data.qpos = [*position, *orientation, *env.joint_pos]
-            data.qvel = [*at_origin, *rotation.inv().apply(spin), *env.joint_vel]
-        # MuJoCo applies the drives' damping itself, implicitly, so it is taken back out of the effort.
-        data.qfrc_applied[self.joints] = env.applied_effort + env.implicit_damping * env.joint_vel
-        if self.robot.data.has_external_wrenches:
-            mujoco.mj_kinematics(self.model, data)
-            turned = env.external_wrench_b.reshape(-1, 2, 3) @ data.xmat[1:].reshape(-1, 3, 3).transpose(0, 2, 1)
-            data.xfrc_applied[1:] = env.external_wrench_w + turned.reshape(-1, 6)
-
-    def _get_state(self, env: SimpleNamespace) -> None:
-        qpos, qvel = self.data.qpos, self.data.qvel
-        env.joint_acc[:] = (qvel[self.joints] - env.joint_vel) / self.model.opt.timestep
-        env.joint_pos[:], env.joint_vel[:] = qpos[len(qpos) - self.robot.num_joints :], qvel[self.joints]
-        if not self.robot.is_fixed_base:
-            env.root_pose[:] = [*qpos[:3], *np.roll(qpos[3:7], -1)]
-            spin, com = Rotation.from_quat(env.root_pose[3:]).apply([qvel[3:6], env.body_com_pos_b[0]])
-            env.root_velocity[:] = [*(qvel[:3] + np.cross(spin, com)), *spin]
-
-    def _get_reports(self, env: SimpleNamespace) -> None:
-        data = self.data
-        mujoco.mj_rnePostConstraint(self.model, data)
-        if self.robot.contact_bodies:
-            env.contact_force[:] = data.cfrc_ext[1:, 3:] - data.xfrc_applied[1:, :3]
-            env.contact_normal_force[:, 2] = env.contact_force[:, 2]
-        for body in self.robot.wrench_bodies - (set() if self.robot.is_fixed_base else {0}):
-            frame, rotation = self.robot.model.bodies[body].joint_frame, data.xmat[body + 1].reshape(3, 3)
-            torque, force = data.cfrc_int[body + 1].reshape(2, 3)
-            torque = torque + np.cross(data.subtree_com[1] - data.xpos[body + 1] - rotation @ frame[:3, 3], force)
-            env.joint_wrench[body] = ([force, torque] @ rotation @ frame[:3, :3]).ravel()
+    def _check_writes(self) -> None:
+        """isogym checks a scene's features when it is built. What a task writes later is the backend's to refuse."""
+        if any(robot.data.shape_restitution.numpy().any() for robot in self._bouncing):
+            raise self.unsupported("restitution", "Or leave it at 0.")
+        for robot in self.sim.articulations:
+            if robot.model.is_kinematic and robot.data.root_velocity.numpy().any():
+                warnings.warn(f"'mujoco_c' leaves out the velocity of the kinematic {robot.prim_path}.", stacklevel=2)
