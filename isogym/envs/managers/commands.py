@@ -39,6 +39,7 @@ class CommandTermCfg:
     """The least and the most seconds for which an env keeps a command."""
     debug_vis: bool = dataclasses.field(default=False, kw_only=True)
     """Whether videos and recordings show the markers that the term's `draw_markers` gives."""
+    live_fields: ClassVar[tuple[str, ...]] = ("debug_vis",)
 
     def check(self) -> None:
         require_range(resampling_time_range=self.resampling_time_range)

@@ -11,7 +11,7 @@ from isogym import assets as core_assets
 from isogym.configs.base import resolve_type
 from isogym.errors import ConfigError, LifecycleError
 from isogym.isaaclab import notices
-from isogym.isaaclab.settings import NO_KIT, review
+from isogym.isaaclab.settings import review
 from isogym.isaaclab.sim.context import current
 from isogym.isaaclab.sim.properties import bodies_under
 from isogym.isaaclab.sim.stage import in_first_env
@@ -63,7 +63,7 @@ class Entity:
 
     def set_debug_vis(self, debug_vis: bool) -> bool:
         if debug_vis:
-            notices.accept(f"{type(self).__name__}.set_debug_vis", NO_KIT)
+            notices.accept(f"{type(self).__name__}.debug_vis", "it has no markers")
         return False
 
     def _find(

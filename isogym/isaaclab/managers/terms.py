@@ -3,7 +3,7 @@
 from typing import Any, ClassVar
 
 from isogym.envs import managers as core
-from isogym.isaaclab import notices, versions
+from isogym.isaaclab import versions
 from isogym.isaaclab.managers.cfg import ManagerTermBaseCfg
 from isogym.isaaclab.managers.params import fill_defaults
 from isogym.isaaclab.utils.dict import class_to_dict
@@ -12,7 +12,7 @@ _COUNTS_DRAWS_AFTER = versions.at_least("2.2")
 
 
 class DebugDrawing:
-    """Markers are made, since a task may hold on to them, but nothing draws them."""
+    """While `debug_vis` is on, `_debug_vis_callback` runs before each frame that is drawn, and never in a step."""
 
     @property
     def has_debug_vis_implementation(self) -> bool:
@@ -20,19 +20,24 @@ class DebugDrawing:
 
     def set_debug_vis(self, debug_vis: bool) -> bool:
         """Returns whether the class has markers."""
-        if debug_vis:
-            notices.accept("debug_vis", "markers are not drawn")
         try:
             self._set_debug_vis_impl(debug_vis)
         except NotImplementedError:
             return False
+        if sim := getattr(getattr(self, "_env", self), "sim", None):
+            refreshers = sim.core.render_context.markers.refreshers
+            refreshers[:] = [each for each in refreshers if each != self._refresh_markers]
+            refreshers += [self._refresh_markers] * bool(debug_vis)
         return True
+
+    def _refresh_markers(self) -> None:
+        self._debug_vis_callback(None)
 
     def _set_debug_vis_impl(self, debug_vis: bool) -> None:
         raise NotImplementedError
 
     def _debug_vis_callback(self, event: Any) -> None:
-        """Never called."""
+        """Place the markers that `_set_debug_vis_impl` made."""
 
 
 class ManagerTermBase(core.ManagerTermBase):

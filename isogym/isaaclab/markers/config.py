@@ -11,24 +11,34 @@ MarkerShapeCfg = open_cfg(
 )
 
 
-def _markers(*names: str, **shape: Any) -> VisualizationMarkersCfg:
-    return VisualizationMarkersCfg(markers={name: MarkerShapeCfg(**shape) for name in names})
+_RED, _GREEN, _BLUE = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
 
 
-def _arrow(*color: float) -> VisualizationMarkersCfg:
-    return _markers("arrow", scale=(1.0, 0.1, 0.1), visual_material=MarkerMaterialCfg(diffuse_color=color))
+def _shape(kind: str, color: tuple[float, ...] = _RED, **sizes: Any) -> Any:
+    return MarkerShapeCfg(kind=kind, visual_material=MarkerMaterialCfg(diffuse_color=color), **sizes)
 
 
-RAY_CASTER_MARKER_CFG = _markers("hit")
-CONTACT_SENSOR_MARKER_CFG = _markers("contact", "no_contact")
-DEFORMABLE_TARGET_MARKER_CFG = _markers("target")
-VISUO_TACTILE_SENSOR_MARKER_CFG = _markers("tacsl_pts")
-FRAME_MARKER_CFG = _markers("frame", "connecting_line", scale=(0.5, 0.5, 0.5))
-RED_ARROW_X_MARKER_CFG = _arrow(1.0, 0.0, 0.0)
-GREEN_ARROW_X_MARKER_CFG = _arrow(0.0, 1.0, 0.0)
-BLUE_ARROW_X_MARKER_CFG = _arrow(0.0, 0.0, 1.0)
-CUBOID_MARKER_CFG = _markers("cuboid")
-SPHERE_MARKER_CFG = _markers("sphere", radius=0.05)
-POSITION_GOAL_MARKER_CFG = _markers("target_far", "target_near", "target_invisible", radius=0.01)
+def _markers(**shapes: Any) -> VisualizationMarkersCfg:
+    return VisualizationMarkersCfg(markers=shapes)
+
+
+RAY_CASTER_MARKER_CFG = _markers(hit=_shape("sphere"))
+CONTACT_SENSOR_MARKER_CFG = _markers(contact=_shape("sphere"), no_contact=_shape("sphere", _GREEN, visible=False))
+DEFORMABLE_TARGET_MARKER_CFG = _markers(target=_shape("sphere"))
+VISUO_TACTILE_SENSOR_MARKER_CFG = _markers(tacsl_pts=_shape("sphere"))
+FRAME_MARKER_CFG = _markers(
+    frame=_shape("frame", scale=(0.5, 0.5, 0.5)),
+    connecting_line=_shape("cylinder", (1.0, 1.0, 0.0), radius=0.002, height=1.0),
+)
+RED_ARROW_X_MARKER_CFG = _markers(arrow=_shape("arrow", _RED, scale=(1.0, 0.1, 0.1)))
+GREEN_ARROW_X_MARKER_CFG = _markers(arrow=_shape("arrow", _GREEN, scale=(1.0, 0.1, 0.1)))
+BLUE_ARROW_X_MARKER_CFG = _markers(arrow=_shape("arrow", _BLUE, scale=(1.0, 0.1, 0.1)))
+CUBOID_MARKER_CFG = _markers(cuboid=_shape("box"))
+SPHERE_MARKER_CFG = _markers(sphere=_shape("sphere", radius=0.05))
+POSITION_GOAL_MARKER_CFG = _markers(
+    target_far=_shape("sphere", _RED, radius=0.01),
+    target_near=_shape("sphere", _GREEN, radius=0.01),
+    target_invisible=_shape("sphere", _BLUE, radius=0.01, visible=False),
+)
 
 __all__ = [name for name in dir() if name.endswith("_MARKER_CFG")]

@@ -28,6 +28,18 @@ class Sensor(Entity):
         self.core = self._make_core()
         manager = self._sim.core.physics_manager
         manager.register_callback(lambda _: self._locate(self.core.cfg), PhysicsEvent.MODEL_INIT, SENSOR_ORDER - 1)
+        self.set_debug_vis(cfg.debug_vis)
+
+    @property
+    def has_debug_vis_implementation(self) -> bool:  # type: ignore[override]
+        return hasattr(self.core.cfg, "debug_vis")
+
+    def set_debug_vis(self, debug_vis: bool) -> bool:
+        """Returns whether this kind of sensor has markers."""
+        if not self.has_debug_vis_implementation:
+            return super().set_debug_vis(debug_vis)
+        self.core.cfg.debug_vis = debug_vis
+        return True
 
     def _make_core(self) -> Any:
         raise NotImplementedError

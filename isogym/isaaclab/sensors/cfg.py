@@ -41,7 +41,7 @@ class SensorBaseCfg:
     prim_path: str = MISSING
     update_period: float = 0.0
     history_length: int = inert(0, "only a contact sensor keeps a history")
-    debug_vis: bool = inert(False, LOOKS)
+    debug_vis: bool = False
     cloning_contexts: Any = inert((), CLONING)
 
 

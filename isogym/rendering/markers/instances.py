@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from isogym.errors import ConfigError
-from isogym.rendering.markers.layers import ShownEnv
+from isogym.rendering.markers.layers import Markers, ShownEnv
 from isogym.rendering.markers.marks import UPRIGHT, Marks
 from isogym.sim import SimulationContext
 from isogym.sim.arrays import ArrayLike, as_tensor
@@ -22,11 +22,15 @@ class VisualizationMarkers:
     `name` labels their checkbox in the browser view.
     """
 
-    def __init__(self, sim: SimulationContext, name: str, *prototypes: Marks) -> None:
-        self._sim, self._markers, self._prototypes = sim, sim.render_context.markers, prototypes
+    def __init__(self, sim: SimulationContext | None, name: str, *prototypes: Marks) -> None:
+        """Without a simulation, nothing draws them."""
+        self._markers: Markers | None = sim and sim.render_context.markers
+        self._prototypes = prototypes
         self._kept: dict[str, Tensor] = {}
         self._is_visible = True
-        self._markers.add(name, self._draw)
+        if sim and self._markers:
+            self._sim = sim
+            self._markers.add(name, self._draw)
 
     @property
     def num_prototypes(self) -> int:
@@ -55,8 +59,9 @@ class VisualizationMarkers:
         `marker_indices` chooses each one's prototype, and `env_ids` the env that shows it. Without those, M markers
         are shared out evenly if the number of envs divides M, and else every env shows them all.
         """
-        if self._markers.is_watched:
-            for name, values in zip(_ROW_SHAPES, (translations, orientations, scales, marker_indices, env_ids)):  # noqa: B905
+        if self._markers and self._markers.is_watched:
+            given = translations, orientations, scales, marker_indices, env_ids
+            for name, values in zip(_ROW_SHAPES, given, strict=True):
                 if values is not None:
                     self._keep(name, as_tensor(values))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -44,6 +44,7 @@ class MotionCommandCfg(CommandTermCfg):
     """The links of `error_body_pos`."""
     reference_offset: tuple[float, float, float] = (-0.6, 0.6, 0.0)
     """With `debug_vis`, the clip's pose is drawn this far from its true place, in the world's axes, m."""
+    live_fields: ClassVar[tuple[str, ...]] = ("debug_vis", "reference_offset")
 
     def check(self) -> None:
         require_vector(3, reference_offset=self.reference_offset)

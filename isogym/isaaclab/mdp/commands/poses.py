@@ -32,6 +32,10 @@ class _GoalCommand(StockCommand):
 class UniformPoseCommand(_GoalCommand):
     """`[N, 7]`: a position and a quaternion for `body_name`, in the root's frame."""
 
+    _visualizers = ("goal_pose_visualizer", "current_pose_visualizer")
+    goal_pose_visualizer: Any
+    current_pose_visualizer: Any
+
     def __init__(self, cfg: Any, env: Any) -> None:
         super().__init__(cfg, env)
         self.body_idx = self.robot.find_bodies(cfg.body_name)[0][0]
@@ -81,9 +85,19 @@ class UniformPoseCommand(_GoalCommand):
     def _update_command(self) -> None:
         pass
 
+    def _debug_vis_callback(self, event: Any) -> None:
+        root = self._data("root_pos_w"), self._data("root_quat_w")
+        goal = poses.combine_frame_transforms(*root, self.pose_command_b[:, :3], self.pose_command_b[:, 3:])
+        self.goal_pose_visualizer.visualize(*goal)
+        body = (self._data(field)[:, self.body_idx] for field in ("body_pos_w", "body_quat_w"))
+        self.current_pose_visualizer.visualize(*body)
+
 
 class UniformPose2dCommand(_GoalCommand):
     """`[N, 4]`: the way to a point near the env's origin, in the base's yaw frame, and the turn to a heading."""
+
+    _visualizers = ("goal_pose_visualizer",)
+    goal_pose_visualizer: Any
 
     def __init__(self, cfg: Any, env: Any) -> None:
         super().__init__(cfg, env)
@@ -125,6 +139,10 @@ class UniformPose2dCommand(_GoalCommand):
         self.pos_command_b.copy_(poses.quat_apply_inverse(poses.yaw_quat(self._data("root_quat_w")), way))
         self.heading_command_b.copy_(poses.wrap_to_pi(self.heading_command_w - self._data("heading_w")))
 
+    def _debug_vis_callback(self, event: Any) -> None:
+        turn = poses.quat_from_euler_xyz(self._zeros(), self._zeros(), self.heading_command_w)
+        self.goal_pose_visualizer.visualize(self.pos_command_w, turn)
+
 
 class TerrainBasedPose2dCommand(UniformPose2dCommand):
     """Its point is one of the flat patches called "target" on the env's tile."""
@@ -162,8 +180,8 @@ class UniformPoseCommandCfg(CommandTermCfg):
     if not versions.is_2x():
         position_success_threshold: float | None = None
         orientation_success_threshold: float | None = None
-    goal_pose_visualizer_cfg: Any = marker(markers.FRAME_MARKER_CFG, "goal_pose")
-    current_pose_visualizer_cfg: Any = marker(markers.FRAME_MARKER_CFG, "body_pose")
+    goal_pose_visualizer_cfg: Any = marker(markers.FRAME_MARKER_CFG, "goal_pose", (0.1, 0.1, 0.1))
+    current_pose_visualizer_cfg: Any = marker(markers.FRAME_MARKER_CFG, "body_pose", (0.1, 0.1, 0.1))
 
 
 @configclass
@@ -181,7 +199,7 @@ class UniformPose2dCommandCfg(CommandTermCfg):
     ranges: Any = MISSING
     if not versions.is_2x():
         position_success_threshold: float | None = None
-    goal_pose_visualizer_cfg: Any = marker(markers.GREEN_ARROW_X_MARKER_CFG, "pose_goal")
+    goal_pose_visualizer_cfg: Any = marker(markers.GREEN_ARROW_X_MARKER_CFG, "pose_goal", (0.5, 0.5, 0.5))
 
 
 @configclass

@@ -1,5 +1,7 @@
 """Commands of a base's planar velocity and rate of turn, in its own frame."""
 
+import math
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -11,7 +13,7 @@ from isogym.isaaclab.managers.cfg import CommandTermCfg
 from isogym.isaaclab.markers import config as markers
 from isogym.isaaclab.mdp.commands.base import Range, StockCommand, marker
 from isogym.isaaclab.utils.configclass import MISSING, configclass
-from isogym.isaaclab.utils.math import wrap_to_pi
+from isogym.isaaclab.utils.math import quat_from_euler_xyz, quat_mul, wrap_to_pi
 
 
 class UniformVelocityCommand(StockCommand):
@@ -19,6 +21,10 @@ class UniformVelocityCommand(StockCommand):
 
     In 3.0 the logged errors are means over the episode. In 2.x they are sums, over the longest wait's number of steps.
     """
+
+    _visualizers = ("goal_vel_visualizer", "current_vel_visualizer")
+    goal_vel_visualizer: Any
+    current_vel_visualizer: Any
 
     def __init__(self, cfg: Any, env: Any) -> None:
         super().__init__(cfg, env)
@@ -69,6 +75,28 @@ class UniformVelocityCommand(StockCommand):
             self.vel_command_b[:, 2] = torch.where(self.is_heading_env, steering, self.vel_command_b[:, 2])
         self.vel_command_b.masked_fill_(self.is_standing_env[:, None], 0.0)
 
+    def hold_velocity(self, env: int, command: Sequence[float] | None) -> None:
+        """Fix one env's command until that env's reset, as the browser view does. None has it draw a new one."""
+        self.time_left[env] = 0.0 if command is None else math.inf
+        if command is not None:
+            self.vel_command_b[env] = torch.tensor(command)
+            self.is_heading_env[env] = self.is_standing_env[env] = False
+
+    def _debug_vis_callback(self, event: Any) -> None:
+        place = self._data("root_pos_w")
+        place = place + place.new_tensor(getattr(self.cfg, "marker_pos_offset", (0.0, 0.0, 0.5)))
+        velocities = self.command, self._data("root_lin_vel_b")
+        for arrows, velocity in zip((self.goal_vel_visualizer, self.current_vel_visualizer), velocities, strict=True):
+            scale, turn = self._resolve_xy_velocity_to_arrow(velocity[:, :2])
+            arrows.visualize(place, turn, scale)
+
+    def _resolve_xy_velocity_to_arrow(self, xy_velocity: Tensor) -> tuple[Tensor, Tensor]:
+        """The scale and the orientation of an arrow along X, for a velocity in the base's frame."""
+        scale, level = torch.ones(len(xy_velocity), 3, device=self.device), torch.zeros_like(xy_velocity[:, 0])
+        scale[:, 0] = torch.linalg.vector_norm(xy_velocity, dim=1)
+        turn = quat_from_euler_xyz(level, level, torch.atan2(xy_velocity[:, 1], xy_velocity[:, 0]))
+        return scale, quat_mul(self._data("root_quat_w"), turn)
+
 
 class NormalVelocityCommand(UniformVelocityCommand):
     """Each component is Gaussian, with a random sign, or else zero."""
@@ -85,6 +113,10 @@ class NormalVelocityCommand(UniformVelocityCommand):
             self.vel_command_b[env_ids, axis] = torch.where(self._with_chance(env_ids, 0.5), size, -size)
             self._is_zero[env_ids, axis] = self._with_chance(env_ids, ranges.zero_prob[axis])
         self.is_standing_env[env_ids] = self._with_chance(env_ids, self.cfg.rel_standing_envs)
+
+    def hold_velocity(self, env: int, command: Sequence[float] | None) -> None:
+        super().hold_velocity(env, command)
+        self._is_zero[env] = False
 
     def _update_command(self) -> None:
         self.vel_command_b.masked_fill_(self._is_zero | self.is_standing_env[:, None], 0.0)
@@ -112,8 +144,8 @@ class UniformVelocityCommandCfg(CommandTermCfg):
         vel_xy_success_threshold: float = 0.5
         vel_yaw_success_threshold: float = 0.4
         marker_pos_offset: tuple[float, float, float] = (0.0, 0.0, 0.5)
-    goal_vel_visualizer_cfg: Any = marker(markers.GREEN_ARROW_X_MARKER_CFG, "velocity_goal")
-    current_vel_visualizer_cfg: Any = marker(markers.BLUE_ARROW_X_MARKER_CFG, "velocity_current")
+    goal_vel_visualizer_cfg: Any = marker(markers.GREEN_ARROW_X_MARKER_CFG, "velocity_goal", (0.5, 0.5, 0.5))
+    current_vel_visualizer_cfg: Any = marker(markers.BLUE_ARROW_X_MARKER_CFG, "velocity_current", (0.5, 0.5, 0.5))
 
 
 @configclass
