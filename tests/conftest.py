@@ -43,6 +43,8 @@ LONG = (
     "tests/release/test_manual.py*",
     "tests/rendering/test_appearance.py*",
     "tests/rendering/test_camera.py*hundred*",
+    "tests/rendering/test_markers.py*draw*",
+    "tests/isaaclab/test_markers.py*",
     "tests/rendering/test_recordings.py*",
     "tests/sim/test_life_cycle.py*level_off*",
     "tests/tasks/test_camera.py*own_look*",

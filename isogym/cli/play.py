@@ -88,9 +88,10 @@ class Play(Showing):
         return result
 
     def show(self, tokens: list[str]) -> None:
-        """The browser view runs until it is interrupted."""
+        """Recordings end by themselves. Any other visualizer runs until it is interrupted."""
         launch, make_policy = self._load(tokens)
         from isogym.agents.filming import acting, film
+        from isogym.rendering import Recorder
 
         launch = with_few_envs(launch, self.num_envs)
         if self.video:
@@ -101,8 +102,9 @@ class Play(Showing):
             shown = launch.env_cfg(play=True).viewer.env_index
             cfgs = self.visualizer_cfgs(env_index=shown, real_time=True, max_frames=self.video_length)
             with launch.make_env(play=True, visualizers=cfgs) as env:
-                steps = None if "viser" in self.viz else self.video_length + 1
+                visualizers = env.sim.render_context.visualizers
+                paths = [each.path for each in visualizers if isinstance(each, Recorder)]
+                steps = self.video_length + 1 if len(paths) == len(visualizers) else None
                 for _ in itertools.islice(acting(env, make_policy(env)), steps):
                     pass
-                paths = [each.path for each in env.sim.render_context.visualizers]
             print("Wrote", ", ".join(map(str, paths)))

@@ -25,7 +25,7 @@ from isogym.rendering.markers import (
 )
 from isogym.rendering.materials import Colors, MaterialWriterCfg
 from isogym.rendering.renderer import BaseRenderer, View
-from isogym.rendering.visualizers.base import BaseVisualizer, Subject
+from isogym.rendering.visualizers.base import BaseVisualizer, Recorder, Subject
 
 __all__ = [
     "BaseRenderer",
@@ -38,6 +38,7 @@ __all__ = [
     "Marks",
     "MaterialWriterCfg",
     "NewtonWarpRendererCfg",
+    "Recorder",
     "RenderContext",
     "RendererCfg",
     "ShownEnv",

@@ -184,21 +184,29 @@ class ViewerCfg:
 
 @configclass
 class VisualizerCfg(BackendCfg):
+    """Chooses a visualizer, for the list `SimulationCfg.visualizer_cfgs`."""
+
     role = "visualizer"
     class_type: Any = dataclasses.field(default="isogym.rendering.visualizers:make_visualizer", kw_only=True)
-    visualizer_type: Literal["viser", "rerun", "usd"] = "viser"
+    visualizer_type: Literal["viser", "rerun", "usd"] | str = "viser"
+    """One of ours, or a name that a package lists under the entry point group `isogym.visualizers`."""
     env_index: int = 0
+    """The env that is recorded, or that the browser view shows first."""
     path: str | Path | None = None
     """Of a recording. By default, isogym.rrd or isogym.usdc."""
     max_frames: int = 3000
     """A recording ends after these."""
     port: int = 8080
-    """On 127.0.0.1. If it is taken, the next free one serves."""
+    """The browser view's. If it is taken, the next free one serves."""
     real_time: bool = False
     """Whether the browser view holds the simulation back to its own clock."""
+    host: str = dataclasses.field(default="127.0.0.1", kw_only=True)
+    """The IPv4 address or the name on which the browser view listens. Whoever reaches it can control the run."""
 
     def check(self) -> None:
         require_count(max_frames=self.max_frames)
         _require_env_index(self.env_index)
+        if not (isinstance(self.host, str) and self.host.strip()):  # an empty one would mean every network
+            raise ConfigError(f"host must be an address, such as 127.0.0.1, got {self.host!r}.")
         if self.port not in range(1, 2**16):
             raise ConfigError(f"port must be from 1 to 65535, got {self.port!r}.")

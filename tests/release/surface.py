@@ -93,8 +93,9 @@ def _class(kind):
     for name, field in fields.items():
         if name in entry.get("arguments", ()) and str(entry["arguments"][name]) == "<factory>":
             entry["arguments"][name] = _default(field.default_factory())
-        if typing.get_origin(field.type) is typing.Literal:
-            entry.setdefault("choices", {})[name] = dict.fromkeys(map(str, typing.get_args(field.type)))
+        for option in (field.type, *typing.get_args(field.type)):  # a union may have opened them to other values
+            if typing.get_origin(option) is typing.Literal:
+                entry.setdefault("choices", {})[name] = dict.fromkeys(map(str, typing.get_args(option)))
     return entry | {"bases": dict.fromkeys(each.__name__ for each in kind.__mro__[1:] if each.__name__ in _BASES)}
 
 

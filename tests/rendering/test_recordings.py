@@ -14,7 +14,7 @@ from pxr import Usd, UsdGeom
 import isogym
 from isogym.cli import main
 from isogym.errors import ConfigError
-from isogym.rendering import VisualizerCfg
+from isogym.rendering import Recorder, VisualizerCfg
 from tests.cli.commands import CARTPOLE, QUICK, refusal, train
 
 SMALL = "env.viewer.resolution=(161, 90)"
@@ -103,9 +103,39 @@ def test_a_rerun_recording_holds_the_bodies_and_the_rewards(tmp_path):
         (["--video", "out.mp4", "env.viewer.resolution=(100000, 10)"], "sides may have"),
         (["--viz", "usd", "--viz_path", "out.txt"], "Valid choices: .usdc"),
         (["--viz", "usd", "rerun", "--viz_path", "out.usd"], "one recording"),
+        (["--viz", "viser", "--viz_host", " "], "host must be an address"),
     ],
 )
 def test_bad_input_is_named_and_writes_nothing(arguments, message, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     assert message in refusal(capsys, "play", *(["--task", CARTPOLE] if arguments else []), *arguments)
     assert not list(tmp_path.iterdir())
+
+
+class Heights(Recorder):
+    """Another package's visualizer."""
+
+    suffixes = (".txt",)
+
+    def record(self, poses, dt, subject):
+        with self.path.open("a") as file:
+            print(self.body_names[-1], f"{poses[-1, 2]:.1f}", file=file)
+
+    def close(self):
+        pass
+
+
+def test_an_installed_package_brings_its_visualizer(tmp_path, monkeypatch, capsys):
+    (package := tmp_path / "heights-1.dist-info").mkdir()
+    (package / "METADATA").write_text("Name: heights\nVersion: 1\n")
+    entries = f"heights = {__name__}:Heights\nabsent = no_such_package:View\nwrong = {__name__}:orange\n"
+    (package / "entry_points.txt").write_text(f"[isogym.visualizers]\n{entries}")
+    monkeypatch.syspath_prepend(tmp_path)
+    arguments = ["play", "--task", CARTPOLE, "--video_length", "3", "--viz_path", str(tmp_path / "out.txt"), "--viz"]
+    assert main([*arguments, "heights"]) == 0 and (tmp_path / "out.txt").read_text() == "pole 2.0\n" * 3
+    for name, message in {
+        "hieghts": "heights",
+        "absent": "cannot import",
+        "wrong": "subclass of BaseVisualizer",
+    }.items():
+        assert message in refusal(capsys, *arguments, name)

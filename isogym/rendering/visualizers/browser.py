@@ -1,135 +1,133 @@
 """`--viz viser`: a live view in a browser."""
 
+import math
+import socket
 import sys
 import time
-from typing import Any
 
-import numpy as np
 import viser
 
+from isogym.errors import ConfigError
 from isogym.rendering.cfg import VisualizerCfg
-from isogym.rendering.following import Follower
-from isogym.rendering.visualizers.base import BaseVisualizer, Subject, force_arrows
-from isogym.rendering.visualizers.meshes import visual_mesh
+from isogym.rendering.markers import Marks, ShownEnv
+from isogym.rendering.visualizers.base import BaseVisualizer, Subject
+from isogym.rendering.visualizers.browser_scene import BrowserScene
 from isogym.rendering.visualizers.panel import Panel
+from isogym.rendering.visualizers.pulling import Spring
+from isogym.rendering.visualizers.reel import Frame, Reel
 
-_FRAME, _PLOT_PERIOD = 1 / 60, 0.25
-_MOST_COST = 0.02
-"""The share of a training run's time that drawing may take. Viser's threads take about as much again."""
-_FIELD_OF_VIEW = 40.0
+_FRAME = 0.9 / 60
+"""The least time between frames, s. It is a little short, so that a step of 1/60 s always gets one."""
+_PAUSED_FRAME = 0.1
+ABSENCE = 60.0
+"""Seconds without a page, after which a paused, slowed or steered run goes on as it was. A reload takes less."""
+
+
+class _Server(viser.ViserServer):
+    def request_share_url(self, verbose: bool = True) -> None:
+        """Viser would open a tunnel to a public host for any page that asks."""
 
 
 class ViserVisualizer(BaseVisualizer):
-    """Without a browser on it, it draws nothing."""
+    """The simulation's thread takes frames and carries out the user's wishes. With no page open, it does neither."""
 
     def __init__(self, cfg: VisualizerCfg) -> None:
         super().__init__(cfg)
-        self.server = viser.ViserServer("127.0.0.1", cfg.port, label="isogym", verbose=False)
-        self.url = f"http://127.0.0.1:{self.server.get_port()}"
-        # Its share button would open a tunnel to a public host.
+        try:  # viser would try a thousand ports, and then wait for ever
+            socket.create_server((cfg.host, 0)).close()
+        except (OSError, UnicodeError) as error:
+            raise ConfigError(f"The browser view cannot listen on host={cfg.host!r}: {error}") from None
+        self.server = _Server(cfg.host, cfg.port, label="isogym", verbose=False)
+        self.url = f"http://{cfg.host}:{self.server.get_port()}"
         self.server.gui.configure_theme(show_share_button=False, show_logo=False, control_width="large")
-        self._panel, self._env = Panel(self.server.gui, self.sim.num_envs, cfg.env_index), cfg.env_index
-        self._seconds = self._next_frame = self._next_plot = self._clock = 0.0
-        self._follower: Follower | None = None
-        self._targets: dict[int, np.ndarray] = {}
+        self.server.gui.main_panel.dock_right()  # and not over the robot
+        env = cfg.env_index
+        first = Frame(env, 0.0, 0.0, self.poses(env), self.colors(env), self.deformed(env), Marks.joined([]))
+        self._scene, self._spring = BrowserScene(self.server, self, first), Spring(self.sim)
+        self._panel, self._reel = Panel(self.server.gui, cfg, self.sim.num_envs), Reel(self._show)
+        self._panel.follows.on_update(lambda event: event.target.value and self._scene.centre_cameras())
+        self._subject: Subject | None = None
         self._steered: int | None = None
-        self._add_scene(self.server.scene)
+        self._choices: object = None
+        self._seconds = self._unshown = self._clock = self._next_frame = 0.0
+        self._last_visit = -math.inf
         print(f"Watch it at {self.url}", file=sys.stderr)
 
-    def _add_scene(self, scene: Any) -> None:
-        self._colors = self.colors(self._env)
-        self._bodies = [scene.add_frame(f"/body_{index}", show_axes=False) for index in range(len(self.body_names))]
-        self._meshes = []
-        for index, visual in enumerate(self.visuals):
-            mesh, name = visual_mesh(visual), f"/body_{visual.body}/visual_{index}"
-            self._meshes.append(
-                scene.add_mesh_simple(
-                    name,
-                    mesh.vertices,
-                    mesh.faces,
-                    color=self._colors[index],
-                    side="double" if visual.is_two_sided else "front",
-                )
-            )
-        if self.ground and not self.ground.terrain:
-            scene.add_grid("/ground", infinite_grid=True, fade_distance=30.0, position=(0, 0, self.ground.height))
-        self._arrows = scene.add_line_segments(
-            "/forces", np.zeros((1, 2, 3)), (220, 40, 40), thickness=4.0, thickness_units="screen"
-        )
+    def _show(self, frame: Frame) -> None:
+        with self.server.atomic():
+            self._scene.show(frame, self._panel.follows.value)
+            self._panel.show(frame)
 
     def update(self, dt: float, subject: Subject) -> None:
-        self._seconds += dt
-        if self.cfg.real_time:
+        panel = self._panel
+        self._seconds, self._unshown = self._seconds + dt, self._unshown + dt
+        if panel.real_time.value or self._scene.grab:
             self._clock = max(self._clock + dt, time.perf_counter() - 0.1)
             time.sleep(max(self._clock - time.perf_counter(), 0.0))
-        panel, began = self._panel, time.perf_counter()
-        if not (panel.paused.value or began >= self._next_frame):
-            return
-        self._serve(subject, is_new=True)
-        cost = time.perf_counter() - began
-        self._next_frame = began + (0.9 * _FRAME if self.cfg.real_time else max(_FRAME, cost / _MOST_COST))
-        # Closing the last tab lets a paused run go on.
-        while panel.paused.value and self.server.get_clients() and not panel.step_asked.wait(0.1):
-            self._serve(subject, is_new=False)
-        panel.step_asked.clear()
+        self._serve(subject, dt)
+        may_step = False
+        while panel.paused.value and not may_step:
+            may_step = panel.steps_asked.acquire(timeout=_PAUSED_FRAME)
+            self._serve(subject, 0.0)  # also before a step, for what was asked with it
 
-    def _serve(self, subject: Subject, is_new: bool) -> None:
-        panel, clients = self._panel, self.server.get_clients()
-        env = panel.env
-        present = subject.velocity_command(env) if clients else None
-        command = None if present is None else panel.command(present)
+    def _serve(self, subject: Subject, dt: float) -> None:
+        panel, began, grab = self._panel, time.perf_counter(), self._scene.grab
+        if has_page := bool(self.server.get_clients()):
+            self._last_visit = began
+        elif began > self._last_visit + ABSENCE:
+            panel.let_go()
+        if has_page and self._subject is None:
+            panel.offer(subject)
+            self._subject = subject
+        env, command = panel.env, panel.steering and panel.steering.command
+        self._steer(subject, env, command)
+        choices = env, command, panel.ticked
+        is_changed, self._choices = choices != self._choices or not panel.requests.empty(), choices
+        while not panel.requests.empty():
+            panel.requests.get()(subject, env)
+        shown, note = ShownEnv(self.sim, env), ""
+        if grab:
+            note = f"Pulling {self.body_names[grab.body]} with {self._spring.pull(shown, grab, dt):.3g} N."
+        else:
+            self._spring.release()
+        if is_changed or not has_page:
+            self._reel.cut()
+        is_live = bool(panel.paused.value or panel.real_time.value or grab)
+        self.wants_every_step = has_page and (is_live or self._reel.wants_frames())
+        if not self.wants_every_step:
+            self._unshown = 0.0
+        elif not is_live:
+            if self._unshown >= _FRAME:
+                self._reel.record(self._take(shown, subject, note), time.perf_counter() - began)
+        elif panel.paused.value or began >= self._next_frame:
+            self._next_frame = began + _FRAME
+            self._reel.cut(self._take(shown, subject, note))
+
+    def _steer(self, subject: Subject, env: int, command: list[float] | None) -> None:
         if self._steered is not None and (command is None or self._steered != env):
             subject.hold_velocity_command(self._steered, None)
         self._steered = None if command is None else env
         if command is not None:
             subject.hold_velocity_command(env, command)
-        if panel.reset_asked.is_set():
-            panel.reset_asked.clear()
-            subject.end_episode(env)
-            panel.step_asked.set()
-        if clients:
-            self._env = env
-            with self.server.atomic():
-                self._draw(subject, clients, is_new)
 
-    def _draw(self, subject: Subject, clients: dict[int, Any], is_new: bool) -> None:
-        env, panel = self._env, self._panel
-        poses, colors = np.nan_to_num(self.poses(env)), self.colors(env)
-        for body, pose in zip(self._bodies, poses, strict=True):
-            body.position, body.wxyz = pose[:3], np.roll(pose[3:], 1)
-        scales = [*self.sim.model.body_scales(env), 1.0]
-        for mesh, visual in zip(self._meshes, self.visuals, strict=True):
-            mesh.scale, mesh.visible = scales[visual.body], visual.is_in(env)
-        for index, points in self.deformed(env).items():
-            self._meshes[index].vertices = np.nan_to_num(points[self.visuals[index].triangles].reshape(-1, 3))
-        for index in np.flatnonzero((colors != self._colors)[:-1].any(1)).tolist():
-            self._meshes[index].color = tuple(colors[index].tolist())
-        self._colors = colors
-        for name, points, triangles in self.new_terrain_tiles(poses):
-            self.server.scene.add_mesh_simple(f"/ground/{name}", points, triangles, color=colors[-1], flat_shading=True)
-        arrows = force_arrows(poses, subject.contact_forces(env) if panel.shows_forces.value else {})
-        self._arrows.points = (
-            np.nan_to_num(arrows).astype(np.float32) if len(arrows) else np.zeros((1, 2, 3), np.float32)
+    def _take(self, shown: ShownEnv, subject: Subject, note: str) -> Frame:
+        markers, env, dt = self.sim.render_context.markers, shown.index, self._unshown
+        self._unshown, seconds, command = 0.0, subject.seconds(), subject.velocity_command(env)
+        self._panel.follow_task(subject, markers.layers)
+        return Frame(
+            env,
+            self._seconds if seconds is None else seconds,
+            dt,
+            shown.poses,
+            self.colors(env),
+            self.deformed(env),
+            markers.collect(shown, self._panel.ticked),
+            subject.reward_terms(env),
+            command and list(command),
+            subject.clip_moment(env),
+            note,
         )
-        if len(poses):
-            self._follow(poses, clients)
-        if is_slow_frame := (panel.paused.value or time.perf_counter() > self._next_plot):
-            self._next_plot = time.perf_counter() + _PLOT_PERIOD
-            panel.status.content = f"Env {env}, {self._seconds:.2f} s"
-        if is_new and (terms := subject.reward_terms(env)):
-            panel.plot(self._seconds, terms, is_slow_frame)
-
-    def _follow(self, poses: np.ndarray, clients: dict[int, Any]) -> None:
-        """A user's own orbit and zoom stay: the camera only moves as far as the robot did."""
-        self._follower = self._follower or Follower(self.sim, 0, self._env, 0.7 * _FIELD_OF_VIEW)  # room for the panel
-        eye, target = self._follower.aim(poses)
-        for number, client in clients.items():
-            if number not in self._targets:
-                client.camera.fov = np.radians(_FIELD_OF_VIEW)
-                client.camera.position, client.camera.look_at = eye, target
-            elif self._panel.follows.value and not np.allclose(target, self._targets[number], atol=1e-4):
-                client.camera.position = target + client.camera.position - client.camera.look_at
-        self._targets = dict.fromkeys(clients, target)
 
     def close(self) -> None:
+        self._reel.close()
         self.server.stop()
