@@ -14,7 +14,7 @@ from typing import Any
 import isogym.tasks
 from isogym.errors import ConfigError, unknown_name
 from isogym.isaaclab import versions
-from isogym.isaaclab.settings import say_once
+from isogym.isaaclab.notices import say_once
 
 _SHIPPED = "isogym:"
 _ROBOTS = Path(isogym.tasks.__file__).parent / "robots"

@@ -2,6 +2,7 @@
 
 import atexit
 import dataclasses
+import functools
 import logging
 from collections.abc import Iterable
 from typing import Any
@@ -45,3 +46,9 @@ def report() -> None:
     if by_reason:
         lines = [f"  {', '.join(settings)}{why and f' ({why})'}" for why, settings in by_reason.items()]
         _log.warning("Accepted, with no meaning in isogym:\n%s", "\n".join(lines))
+
+
+@functools.cache
+def say_once(message: str) -> None:
+    """Log something that the layer does otherwise than Isaac Lab."""
+    logging.getLogger("isogym").warning("%s", message)

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import logging
 import sys
 from typing import Any
 
@@ -54,9 +53,3 @@ def review(tree: Any) -> None:
                 raise UnsupportedError(
                     f"isogym does not support {owner.__name__}.{field.name}={value!r:.80}. {rule['refused']}"
                 )
-
-
-@functools.cache
-def say_once(message: str) -> None:
-    """Log something that the layer does otherwise than Isaac Lab."""
-    logging.getLogger("isogym").warning("%s", message)

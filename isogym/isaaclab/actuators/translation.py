@@ -12,7 +12,7 @@ from isogym.configs.base import resolve_type
 from isogym.isaaclab import notices, versions
 from isogym.isaaclab.actuators import models
 from isogym.isaaclab.actuators.limits import limits_of
-from isogym.isaaclab.settings import say_once
+from isogym.isaaclab.notices import say_once
 from isogym.isaaclab.sim.context import SimulationContext
 from isogym.isaaclab.utils.string import resolve_matching_names, resolve_matching_names_values
 from isogym.model import Joint

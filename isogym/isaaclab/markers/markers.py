@@ -8,7 +8,7 @@ import numpy as np
 from isogym import rendering
 from isogym.errors import ConfigError
 from isogym.isaaclab import notices
-from isogym.isaaclab.settings import say_once
+from isogym.isaaclab.notices import say_once
 from isogym.isaaclab.sim import spawner_cfg
 from isogym.isaaclab.sim.context import SimulationContext
 from isogym.isaaclab.utils.configclass import MISSING, configclass

@@ -9,7 +9,7 @@ from isogym import usd
 from isogym.configs import configclass
 from isogym.errors import UnsupportedError, unknown_name
 from isogym.isaaclab.asset_map import AssetSource, resolve_asset
-from isogym.isaaclab.settings import say_once
+from isogym.isaaclab.notices import say_once
 from isogym.isaaclab.sim.context import current
 from isogym.isaaclab.sim.properties import first_of, of_whole_robot
 from isogym.usd.attributes import prims_under

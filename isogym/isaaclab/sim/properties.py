@@ -10,7 +10,7 @@ from pxr import Usd, UsdPhysics
 from isogym import usd
 from isogym.errors import UnsupportedError
 from isogym.isaaclab import notices
-from isogym.isaaclab.settings import say_once
+from isogym.isaaclab.notices import say_once
 from isogym.usd.attributes import prims_under
 from isogym.usd.contacts import write_contact
 from isogym.usd.schemas import colliders_under

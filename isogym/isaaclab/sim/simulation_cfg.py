@@ -9,9 +9,10 @@ from isogym.configs import clone, replace
 from isogym.errors import ConfigError, UnsupportedError
 from isogym.isaaclab import versions
 from isogym.isaaclab.app.devices import usable_device
+from isogym.isaaclab.notices import say_once
 from isogym.isaaclab.physics import PhysicsCfg, PhysxAutoCfg, PhysxCfg
 from isogym.isaaclab.physics.newton import NewtonCfg, NewtonShapeCfg
-from isogym.isaaclab.settings import LOOKS, NO_KIT, inert, inert_settings, review, say_once
+from isogym.isaaclab.settings import LOOKS, NO_KIT, inert, inert_settings, review
 from isogym.isaaclab.sim.materials import RigidBodyMaterialBaseCfg, RigidBodyMaterialCfg, UsdPhysicsRigidBodyMaterialCfg
 from isogym.isaaclab.sim.properties import core_material, listed, merged
 from isogym.isaaclab.utils.configclass import configclass

@@ -165,7 +165,7 @@ def test_the_named_engines_substeps_carry_over(lab3):
 
 def test_a_backend_without_restitution_says_that_nothing_bounces(lab2, caplog):
     from isogym.isaaclab import install
-    from isogym.isaaclab.settings import say_once
+    from isogym.isaaclab.notices import say_once
     from isogym.isaaclab.sim.simulation_cfg import SimulationCfg, core_simulation_cfg
 
     say_once.cache_clear()  # another test may have said it
