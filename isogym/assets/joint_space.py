@@ -7,7 +7,7 @@ import warp as wp
 from isogym.assets.kinematics import Tree, motion_in_parent, walk_links
 from isogym.assets.state import ArticulationState
 from isogym.model import ArticulationModel
-from isogym.sim import ProxyArray, SimulationContext
+from isogym.sim import ProxyArray, Simulation
 from isogym.sim.arrays import struct_fields, table
 
 
@@ -34,7 +34,7 @@ class JointSpace:
     gravity_compensation_forces: wp.array2d[float]
 
 
-def make_joint_space(sim: SimulationContext, model: ArticulationModel) -> tuple[Any, dict[str, ProxyArray]]:
+def make_joint_space(sim: Simulation, model: ArticulationModel) -> tuple[Any, dict[str, ProxyArray]]:
     """A `JointSpace` for this robot, and its arrays by name."""
     space, bodies, size = JointSpace(), len(model.bodies), len(model.joints) + (0 if model.fixed_base else 6)
     shares = [body.has_gravity * (1.0 - body.gravity_compensation) for body in model.bodies]

@@ -11,6 +11,7 @@ from isogym.sim.launchers import Launcher, launch_simulation
 from isogym.sim.manager import PhysicsManager
 from isogym.sim.resources import BackendCfg
 from isogym.sim.scene_data import SceneDataBackend, SceneDataFormat, SceneDataProvider
+from isogym.sim.simulation import Simulation
 
 __all__ = [
     "BackendCfg",
@@ -27,6 +28,7 @@ __all__ = [
     "SceneDataBackend",
     "SceneDataFormat",
     "SceneDataProvider",
+    "Simulation",
     "SimulationCfg",
     "SimulationContext",
     "launch_simulation",

@@ -3,15 +3,12 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 import torch
 import warp as wp
 
 from isogym.sim.arrays import ProxyArray
-
-if TYPE_CHECKING:
-    from isogym.sim.context import SimulationContext
+from isogym.sim.simulation import Simulation
 
 
 @wp.func(inline=True)
@@ -41,7 +38,7 @@ def _raise_flag(env: int, flag: wp.array[wp.int32]) -> None:
 class ChangeWatch:
     """Watches named groups of arrays, joined over all `watched`. At first, every env counts as changed."""
 
-    def __init__(self, sim: "SimulationContext", *watched: Mapping[str, Sequence[ProxyArray]]) -> None:
+    def __init__(self, sim: Simulation, *watched: Mapping[str, Sequence[ProxyArray]]) -> None:
         self._run = sim.dispatcher.run
         self._arrays = groups = defaultdict[str, list[wp.array]](list)
         for name, arrays in itertools.chain.from_iterable(each.items() for each in watched):

@@ -3,7 +3,7 @@
 import abc
 import contextlib
 import warnings
-from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 from isogym.errors import UnavailableError, UnsupportedError
 from isogym.model import Feature
@@ -11,14 +11,8 @@ from isogym.sim.arrays import Saved
 from isogym.sim.cfg import PhysicsCfg, physics_cfg, physics_names
 from isogym.sim.events import EventSource, PhysicsEvent
 from isogym.sim.scene_data import SceneDataBackend
-from isogym.sim.stage_sync import write_points, write_poses
+from isogym.sim.simulation import Simulation
 
-if TYPE_CHECKING:
-    from isogym.sim.context import SimulationContext
-
-
-_STAGE_ORDER = -1
-"""The stage is written after the assets have taken an event, and before users' callbacks read it."""
 Native = TypeVar("Native")
 """The class of a backend's native resource."""
 
@@ -36,7 +30,7 @@ class PhysicsManager(EventSource, abc.ABC, Generic[Native]):
     """Whether the engine applies each body's `drag`. Otherwise the core adds it to the external wrenches."""
     has_fixed_damping: ClassVar[bool] = False
     """Whether a joint's `implicit_damping` can only be its drive's damping or zero."""
-    sim: "SimulationContext"
+    sim: Simulation
 
     def __init__(self, cfg: PhysicsCfg) -> None:
         super().__init__()
@@ -45,17 +39,9 @@ class PhysicsManager(EventSource, abc.ABC, Generic[Native]):
         self._backend: Native | None = None
         self._scene_data: SceneDataBackend | None = None
 
-    def initialize(self, sim: "SimulationContext") -> None:
+    def initialize(self, sim: Simulation) -> None:
         """Attach to a context, before anything is spawned."""
         self.sim = sim
-        if not sim.cfg.use_fabric:
-            for event in (PhysicsEvent.PHYSICS_READY, PhysicsEvent.POST_PHYSICS_STEP):
-                self.register_callback(self._write_stage, event, _STAGE_ORDER, "SimulationCfg(use_fabric=False)")
-
-    def _write_stage(self, _: object) -> None:
-        provider = self.sim.get_scene_data_provider()
-        write_poses(self.sim.stage, self.sim.model, provider.poses_in(0))
-        write_points(self.sim.stage, self.sim.model, provider.points_in(0))
 
     def reset(self, soft: bool = False) -> None:
         """Build the engine from `sim.model`. A soft reset keeps an engine that is built, and its views."""

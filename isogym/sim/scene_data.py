@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -12,9 +12,7 @@ import warp as wp
 from isogym.errors import ConfigError, unknown_name
 from isogym.math import matrix_from_quat
 from isogym.sim.arrays import ProxyArray
-
-if TYPE_CHECKING:
-    from isogym.sim.context import SimulationContext
+from isogym.sim.simulation import Simulation
 
 
 class SceneDataFormat:
@@ -49,7 +47,7 @@ def _copy_points(env: int, source: wp.array2d[wp.vec3], target: wp.array2d[wp.ve
 class SceneDataBackend:
     """Holds every body's world pose. Rows go env by env, and within one in the order of the assets and their bodies."""
 
-    def __init__(self, sim: "SimulationContext") -> None:
+    def __init__(self, sim: Simulation) -> None:
         self._sim = sim
         self._paths = sim.model.body_paths()
         self.transform_count = sim.num_envs * len(self._paths)
@@ -87,16 +85,29 @@ class SceneDataBackend:
             first += soft.num_nodes
 
 
+class _Manager(Protocol):
+    def get_scene_data_backend(self) -> SceneDataBackend: ...
+
+
+class _Context(Protocol):
+    @property
+    def physics_manager(self) -> _Manager: ...
+
+
 class SceneDataProvider:
     """Gives renderers and visualizers every body's pose, in the same form whatever the physics backend."""
 
-    def __init__(self, sim: "SimulationContext") -> None:
-        self._sim = sim
+    def __init__(self, sim: _Context) -> None:
+        self._context = sim
 
     @property
     def backend(self) -> SceneDataBackend:
         """The physics manager's store of the poses."""
-        return self._sim.physics_manager.get_scene_data_backend()
+        return self._context.physics_manager.get_scene_data_backend()
+
+    @property
+    def _sim(self) -> Simulation:
+        return self.backend._sim
 
     @property
     def transform_count(self) -> int:

@@ -49,7 +49,7 @@ class BaseNewtonManager(PhysicsManager[NewtonBackend]):
     @property
     def robots(self) -> list["Articulation"]:
         """The simulation's articulations, which the factory has made of Newton's class."""
-        return self.sim.articulations  # type: ignore[return-value]
+        return self.sim.articulations
 
     def build(self) -> None:
         sim, robots = self.sim, self.robots

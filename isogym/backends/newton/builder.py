@@ -33,7 +33,7 @@ from isogym.model import (
 )
 from isogym.model.alternatives import each_alternative
 from isogym.rendering import NewtonWarpRendererCfg
-from isogym.sim import ClonePlan, PhysicsCfg, SimulationContext
+from isogym.sim import ClonePlan, PhysicsCfg, Simulation, SimulationContext
 
 NO_LIMIT = 1e9
 """Newton cannot give limits later to a joint that began with none, so every joint has some."""
@@ -79,7 +79,7 @@ def _builder_for(physics: PhysicsCfg) -> newton.ModelBuilder:
 class NewtonCloneContext:
     """Fills the simulation's builder with one world for each env, all at the origin."""
 
-    def __init__(self, sim: SimulationContext, continuous_collision: bool = False, whole_hulls: bool = False) -> None:
+    def __init__(self, sim: Simulation, continuous_collision: bool = False, whole_hulls: bool = False) -> None:
         self._sim, self._continuous_collision, self._whole_hulls = sim, continuous_collision, whole_hulls
 
     def replicate(self, plan: ClonePlan) -> None:

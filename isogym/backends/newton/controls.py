@@ -7,7 +7,7 @@ import warp as wp
 
 from isogym.assets import ArticulationState, MechanismState
 from isogym.backends.newton.scene_solver import SceneSolver
-from isogym.sim import SimulationContext
+from isogym.sim import Simulation
 from isogym.sim.arrays import table
 
 
@@ -59,7 +59,7 @@ def _add_efforts(
 class Controls:
     """For a scene that has actuators, tendons or equalities."""
 
-    def __init__(self, sim: SimulationContext, solver: SceneSolver) -> None:
+    def __init__(self, sim: Simulation, solver: SceneSolver) -> None:
         self._sim, self._native = sim, _Native()
         for name in ("ctrl", "act", "actuator_force", "qfrc_actuator", "ten_length", "ten_velocity", "eq_active"):
             setattr(self._native, name, getattr(solver.mjw_data, name))

@@ -10,7 +10,7 @@ from isogym.backends.newton.cfg import NewtonCfg
 from isogym.configs import to_dict
 from isogym.errors import CapacityError
 from isogym.model import Feature
-from isogym.sim import SimulationContext
+from isogym.sim import Simulation
 from isogym.sim.arrays import Saved
 from isogym.sim.faults import Faults
 from isogym.sim.memory import bytes_within
@@ -29,7 +29,7 @@ class NewtonManager(BaseNewtonManager):
     cfg: NewtonCfg
     solver: Solver
 
-    def initialize(self, sim: SimulationContext) -> None:
+    def initialize(self, sim: Simulation) -> None:
         super().initialize(sim)
         context = builder.NewtonCloneContext(sim, self.cfg.continuous_collision, self.cfg.whole_hulls)
         sim.clone_contexts[builder.NewtonCloneContext] = context

@@ -10,7 +10,7 @@ from isogym.backends.newton.backend import NewtonBackend
 from isogym.backends.newton.base_manager import BaseNewtonManager, without_gradients
 from isogym.backends.newton.cfg import MJWarpSolverCfg, NewtonSteelCfg
 from isogym.errors import CapacityError, UnsupportedError
-from isogym.sim import SimulationContext
+from isogym.sim import Simulation
 from isogym.sim.faults import Faults
 from isogym.sim.memory import bytes_within
 
@@ -71,7 +71,7 @@ class NewtonSteelManager(BaseNewtonManager):
     solver: SteelSolver
     solver_type: type[SteelSolver] = SteelSolver
 
-    def initialize(self, sim: SimulationContext) -> None:
+    def initialize(self, sim: Simulation) -> None:
         super().initialize(sim)
         sim.clone_contexts[builder.NewtonCloneContext] = builder.NewtonCloneContext(sim)
 

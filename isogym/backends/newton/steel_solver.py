@@ -11,7 +11,7 @@ from isogym.backends.newton.base_solver import BaseSolver
 from isogym.backends.newton.cfg import NewtonSteelCfg
 from isogym.math.device import quat_from_rotation_vector
 from isogym.model import COMBINE_MODES, SceneModel
-from isogym.sim import SimulationContext
+from isogym.sim import Simulation
 
 _CHANGES = (
     newton.ModelFlags.BODY_INERTIAL_PROPERTIES
@@ -167,7 +167,7 @@ class SteelSolver(BaseSolver):
     def __init__(
         self,
         backend: NewtonBackend,
-        sim: SimulationContext,
+        sim: Simulation,
         cfg: NewtonSteelCfg,
         room: int,
         contacts: bool,

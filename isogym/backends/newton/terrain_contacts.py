@@ -11,7 +11,7 @@ import numpy as np
 import warp as wp
 
 from isogym.model import ROUND, SCENERY, Shape
-from isogym.sim import SimulationContext
+from isogym.sim import Simulation
 from isogym.sim.arrays import struct_fields, table
 from isogym.sim.ground import GroundField, cell_at, ground_height, surface_in, surface_normal
 
@@ -144,7 +144,7 @@ def _balls(shape: Shape) -> np.ndarray:
 
 
 class TerrainContacts:
-    def __init__(self, sim: SimulationContext, model: newton.Model) -> None:
+    def __init__(self, sim: Simulation, model: newton.Model) -> None:
         self._model, self._terrain, worlds = model, _Terrain(), model.shape_world.numpy()
         self._terrain.field, self._terrain.shape = sim.ground, int(worlds.argmin())
         self._terrain.mesh = int(model.shape_source_ptr.numpy()[self._terrain.shape])

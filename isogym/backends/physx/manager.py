@@ -14,7 +14,7 @@ from isogym.backends.physx.forces import LineForces
 from isogym.backends.physx.loops import add_loops
 from isogym.backends.physx.scene_settings import gpu_buffer_sizes, write_scene_settings
 from isogym.errors import CapacityError, UnsupportedError
-from isogym.sim import ChangeWatch, ClonePlan, PhysicsManager, SimulationContext
+from isogym.sim import ChangeWatch, ClonePlan, PhysicsManager, Simulation
 from isogym.sim.arrays import Saved
 from isogym.sim.dispatch.compiler import core_count
 
@@ -27,9 +27,7 @@ _MIN_ENVS_FOR_THREADS = 64
 class OvPhysxCloneContext:
     """Loads the scene with one copy for each env."""
 
-    def __init__(
-        self, sim: SimulationContext, backend_cfg: OvPhysxBackendCfg, continuous_collision: bool, dt: float
-    ) -> None:
+    def __init__(self, sim: Simulation, backend_cfg: OvPhysxBackendCfg, continuous_collision: bool, dt: float) -> None:
         self._dt = dt
         self._sim, self._backend_cfg, self._continuous_collision = sim, backend_cfg, continuous_collision
 

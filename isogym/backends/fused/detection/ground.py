@@ -38,7 +38,7 @@ from isogym.backends.fused.detection.walks import Walks, motion_at, next_frame, 
 from isogym.backends.fused.links import ROOT
 from isogym.backends.fused.margins import Margins
 from isogym.math.device import scaled, xyz
-from isogym.sim import SimulationContext
+from isogym.sim import Simulation
 from isogym.sim.arrays import table
 from isogym.sim.ground import FAR, GroundField, cell_at, height_field
 
@@ -69,7 +69,7 @@ class GroundDetection:
 
     def __init__(
         self,
-        sim: SimulationContext,
+        sim: Simulation,
         robots: Sequence[Articulation],
         *,
         lookahead: float,

@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from isogym.sim import SimulationContext
+from isogym.sim import Simulation
 
 vec8 = wp.types.vector(8, float)
 
@@ -30,7 +30,7 @@ class Meetings:
     """
 
 
-def new_meetings(sim: SimulationContext, slots: int, hits: int) -> Meetings:
+def new_meetings(sim: Simulation, slots: int, hits: int) -> Meetings:
     """Empty, with room for `hits` in each of an env's `slots`."""
     meetings = Meetings()
     meetings.count = sim.zeros(dtype=wp.int32, contiguous=True).warp

@@ -54,7 +54,7 @@ from isogym.backends.fused.detection.walks import is_wide, plan_walks
 from isogym.backends.fused.margins import Margins
 from isogym.math.device import xyz
 from isogym.model import ShapePairs
-from isogym.sim import SimulationContext
+from isogym.sim import Simulation
 from isogym.sim.arrays import records, table
 
 # Where threads are many, these bound the work of the slowest one.
@@ -89,7 +89,7 @@ class PairDetection:
 
     def __init__(
         self,
-        sim: SimulationContext,
+        sim: Simulation,
         robots: Sequence[Articulation],
         pairs: ShapePairs,
         *,

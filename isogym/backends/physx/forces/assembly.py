@@ -12,7 +12,7 @@ from isogym.backends.physx.forces.implicit import Row, RowState, Solver, solve_s
 from isogym.backends.physx.forces.laws import Law, Motor, apply_laws
 from isogym.backends.physx.forces.layout import Layout
 from isogym.backends.physx.forces.lines import Lines, Piece, measure_lines
-from isogym.sim import ProxyArray, SimulationContext
+from isogym.sim import ProxyArray, Simulation
 from isogym.sim.arrays import Saved, records, saved_fields, table
 
 
@@ -27,7 +27,7 @@ class _Member(NamedTuple):
 class LineForces:
     """Call `issue_forces` after the robots' drives, add `on(robot)` to the step, and then call `issue_reports`."""
 
-    def __init__(self, sim: SimulationContext, dt: float) -> None:
+    def __init__(self, sim: Simulation, dt: float) -> None:
         """`dt` is the engine's step, s."""
         self._sim, self.dt, layout = sim, dt, Layout(sim.model, dt)
         self._members: dict[BaseArticulation, _Member] = {}
