@@ -29,8 +29,10 @@ _OPENGL_IN_WORLD = OPENGL_IN["world"]
 @wp.struct
 class CameraState:
     view: View
+    nominal: wp.transform
+    """The cfg's pose in its mount, looking along X with Z up."""
     offset: wp.array[wp.transform]
-    """In its mount, looking along X with Z up."""
+    """Each env's present one."""
     age: wp.array[float]
     """Of the image, s."""
     is_due: wp.array[wp.bool]
@@ -135,12 +137,12 @@ class Camera(FactoryBase, MountedSensor):
         self.renderer.views.append(view)
         self.view, self.state, offset = view, CameraState(), cfg.offset.transform()
         turn = offset.q * OPENGL_IN[cfg.offset.convention] * wp.quat_inverse(_OPENGL_IN_WORLD)
-        self.state.view, nominal = view, self.mount * wp.transform(offset.p, turn)
+        self.state.view, self.state.nominal = view, self.mount * wp.transform(offset.p, turn)
         arrays = self._zeros(offset=(), age=(), is_due=(), pos_w=(), quat_w_world=())
         self._is_due = arrays["is_due"]
-        arrays["offset"].torch.copy_(torch.tensor(list(nominal)))
+        arrays["offset"].torch.copy_(torch.tensor(list(self.state.nominal)))
         self._mount = (self.asset.state, self.asset.data.tree, self.row) if self.body_ids else None
-        self._randomizer = Randomizer(sim, cfg.randomization, view, nominal, self.state.offset)
+        self._randomizer = Randomizer(sim, cfg.randomization, view, self.state.nominal, self.state.offset)
         asked = {"aperture offsets": any(view.principal_offset), "per-env intrinsics": self._randomizer.varies_lens}
         warn_of_lacking(self.renderer, asked)  # type: ignore[arg-type]
         return CameraData(output, arrays["pos_w"], arrays["quat_w_world"], matrices, dict(enumerate(context.paths, 1)))

@@ -111,13 +111,13 @@ class NewtonWarpRenderer(BaseRenderer):
         with progress_line("Compiling Newton's camera, once"), on_torch_stream(sim.device):
             is_own = isinstance(sim.physics_manager.cfg, NewtonCfg) and not (cfg.textures or cfg.smooth_normals)
             self.model = sim.physics_manager.backend.model if is_own else self._render_only_model()
-            self._state = self.model.state()
+            self.state = self.model.state()
             self._map_onto_model()
             settings = SensorCamera.RenderConfig(enable_shadows=cfg.shadows, enable_textures=cfg.textures)
-            self._camera = SensorCamera(self.model, default_render_config=settings, load_textures=cfg.textures)
+            self.sensor = SensorCamera(self.model, default_render_config=settings, load_textures=cfg.textures)
             if sun := next((each for each in lighting.lights if each.kind == "distant"), None):
-                self._camera.create_default_light(direction=wp.vec3(sun.direction), color=wp.vec3(sun.strength))
-            self._camera.set_ambient_light(wp.vec3(lighting.ambient), 0.4 * wp.vec3(lighting.ambient))
+                self.sensor.create_default_light(direction=wp.vec3(sun.direction), color=wp.vec3(sun.strength))
+            self.sensor.set_ambient_light(wp.vec3(lighting.ambient), 0.4 * wp.vec3(lighting.ambient))
             self._sky_color = wp.vec3(lighting.sky_color)
             self._buffers = {id(view): self._allocate(view) for view in self.views}
             for view in self.views:  # compiles, before a step is captured
@@ -165,16 +165,20 @@ class NewtonWarpRenderer(BaseRenderer):
         worlds = wp.full(self.sim.num_envs, _LEFT_AS_IT_IS, int)
         return _Buffers(rays, worlds, wp.zeros(image, float), wp.zeros(image, wp.uint32))
 
+    def rays_of(self, view: Any) -> wp.array:
+        """A view's rays, as `sensor.update` takes them with `state`."""
+        return self._buffers[id(view)].rays
+
     def _draw(self, view: Any) -> None:
         own = self._buffers[id(view)]
-        self.model.bvh_refit_shapes(self._state)
+        self.model.bvh_refit_shapes(self.state)
         images = {"color_image": view.rgba, "depth_image": own.distances, "shape_index_image": own.shapes}
-        self._camera.update(
-            self._state, view.pose, own.rays, world_indices=own.worlds, normal_image=view.normals, **images
+        self.sensor.update(
+            self.state, view.pose, own.rays, world_indices=own.worlds, normal_image=view.normals, **images
         )
 
     def issue_poses(self, poses: ProxyArray, envs: ProxyArray) -> None:
-        self.sim.dispatcher.run(_copy_poses, poses, self._origins, self._bodies, self._state.body_q, where=envs)
+        self.sim.dispatcher.run(_copy_poses, poses, self._origins, self._bodies, self.state.body_q, where=envs)
 
     def issue_colors(self, colors: ProxyArray, envs: ProxyArray) -> None:
         self.sim.dispatcher.run(_copy_colors, colors, self._factors, self._shapes, self.model.shape_color, where=envs)
@@ -187,4 +191,4 @@ class NewtonWarpRenderer(BaseRenderer):
         dispatcher.run(_translate, *arguments, where=envs, lanes=view.width * view.height)
 
     def stop(self) -> None:
-        self.model = self._state = self._camera = None
+        self.model = self.state = self.sensor = None
