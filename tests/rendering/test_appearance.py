@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from scipy.spatial.transform import Rotation
 
+from isogym.assets import ArticulationCfg
 from isogym.configs import configclass
 from isogym.errors import ConfigError
 from isogym.model import pose_matrix
@@ -21,18 +22,23 @@ from isogym.rendering import (
     LightingCfg,
     RendererCfg,
     TextureBankCfg,
+    ViewerCfg,
     WarpRendererCfg,
     renderer_cfg,
 )
+from isogym.rendering.markers import KINDS, Marks
 from isogym.rendering.textures import bank_images
 from isogym.rendering.tracer import bvh
+from isogym.rendering.tracer.photographer import Photographer
+from isogym.scene import InteractiveScene, InteractiveSceneCfg
 from isogym.sensors import (
     CameraRandomizationCfg,
     LightRandomizationCfg,
     PinholeCameraCfg,
     TextureRandomizationCfg,
 )
-from isogym.usd import GroundPlaneCfg, PreviewSurfaceCfg
+from isogym.sim import SimulationCfg, SimulationContext
+from isogym.usd import FileCfg, GroundPlaneCfg, PreviewSurfaceCfg
 from tests.rendering.scenes import EYE, HEIGHT, NUM_ENVS, STILL_LIFE, TURN, WIDTH, camera_cfg, images, still_life
 from tests.rendering.test_camera import names_in
 
@@ -263,6 +269,14 @@ def test_a_bad_setting_is_named(make, message):
         make()
 
 
+def test_the_full_setting_compiles_for_cuda(tmp_path):
+    with still_life(tmp_path, camera=camera_cfg(renderer_cfg=WarpRendererCfg(shadows=True))) as scene:
+        kernels = scene.sim.dispatcher.kernels(scene["camera"].issue_render)
+    (module,) = (each.module for each in kernels if each.key.startswith("draw_in_full"))
+    wp.compile_aot_module(module, arch=90, module_dir=tmp_path / "cuda", use_ptx=False)
+    assert len(list((tmp_path / "cuda").glob("*.cubin"))) == 1
+
+
 @wp.func(inline=True)
 def _fill(env: int, depth: wp.array3d[float]):
     depth[env, 0, 0] = 7.0
@@ -290,6 +304,27 @@ def test_another_packages_renderer_is_found_by_name_and_told_what_it_lacks(tmp_p
     camera = camera_cfg(renderer_cfg=renderer_cfg("dot").replace(textures=True))
     with pytest.warns(match="renderer=dot draws without textures"), still_life(tmp_path, camera=camera) as scene:
         assert (images(scene["camera"])["depth"][:, 0, 0] == 7).all()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_video_blends_a_marker_over_its_outline(kind, tmp_path, monkeypatch):
+    """Seen from the side, each kind covers a known share of its bounding rectangle."""
+    (tmp_path / "robot.xml").write_text(STILL_LIFE)
+    with SimulationContext(SimulationCfg(0.01, "cpu")) as sim:
+        entities = {"robot": ArticulationCfg(spawn=FileCfg(tmp_path / "robot.xml")), "ground": GroundPlaneCfg()}
+        InteractiveScene(InteractiveSceneCfg(NUM_ENVS, entities=entities))
+        photographer = Photographer(sim, ViewerCfg((96, 96), eye=(-40, 0, 3), lookat=(0, 0, 3), field_of_view=3.0))
+        sim.reset()
+        bare = photographer.take(0) / 255
+        poses, sizes = np.array([[0, 0, 4, 0, 0, 0, 1.0]]), np.array([[0.1, 0.5, 0.8]])
+        marks = Marks(np.full(1, KINDS.index(kind)), poses, sizes, np.array([[1.0, 0, 0, 0.5]]))
+        monkeypatch.setattr(sim.render_context.markers, "collect", lambda _: marks)
+        covered = 2 * (1 - photographer.take(0)[..., 2] / 255 / bare[..., 2])
+        photographer.close()
+    pixel = 2 * 40 * np.tan(np.radians(1.5)) / 96
+    share = {"sphere": np.pi / 4, "cone": 0.5}.get(kind, 1.0)
+    assert covered.sum() * pixel**2 == pytest.approx(share * 1.6, rel=0.03)
+    assert covered[:48].sum() < (0.3 if kind == "cone" else 0.52) * covered.sum()
 
 
 @wp.kernel(module="unique", enable_backward=False)

@@ -86,15 +86,15 @@ def _fixed_point(uv: wp.vec2) -> wp.vec2i:
 def filtered(atlas: Atlas, image: int, uv: wp.vec2, across: wp.vec2, down: wp.vec2) -> wp.vec3:
     """RGB from 0 to 1. `across` and `down` are the steps in `uv` to the next pixels.
 
-    A few samples lie along the longer step, each as wide as the shorter one. Two levels are blended only over the
-    middle half of the way from one to the next.
+    A few samples lie along the longer step, each as wide as the shorter one. A level serves alone for half of the
+    way to the next, which is sharper and cheaper than blending the two throughout.
     """
     size = wp.vec2(float(atlas.levels[image, 0][1]), float(atlas.levels[image, 0][2]))
     spans = wp.vec2(wp.length(wp.cw_mul(across, size)), wp.length(wp.cw_mul(down, size)))
     longer, shorter = wp.where(spans[0] > spans[1], across, down), wp.max(wp.min(spans), 1.0)
     taps = wp.clamp(int(wp.max(spans) / shorter + 0.5), 1, _MOST_TAPS)
     share = 1.0 / float(taps)
-    detail = wp.log2(wp.max(wp.max(spans) * share, shorter)) + 0.25
+    detail = wp.log2(wp.max(wp.max(spans) * share, shorter))
     level = wp.clamp(int(detail), 0, _LEVELS - 2)
     blend = wp.clamp(int((detail - float(level) - 0.5) * 512.0), 0, 256)
     first = uv + longer * (0.5 * share - 0.5)
