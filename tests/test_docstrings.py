@@ -1,22 +1,29 @@
-"""Every public name has a docstring, as read from source by the reader that makes the manual's reference."""
+"""Every name in the manual's reference has a docstring, as found by the reader that makes that reference."""
 
+import re
 from pathlib import Path
 
 import griffe
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PACKAGES = ["configs", "math", "math.device", "model", "scene"]
-PROTOCOL = {"check", "class_type"}
+LISTED = re.findall(r"^\| \[`(isogym[\w.]*)`\]", (ROOT / "docs/reference.md").read_text("utf-8"), re.MULTILINE)
+MODULES = [
+    each
+    for each in LISTED
+    if each not in ("isogym.testing", "isogym.agents", "isogym.tasks.rsl_rl_cfg", "isogym.tasks.rsl_rl_runner_cfg")
+]
+"""The contract suite's members are tests, whose names say what they check."""
+PROTOCOL = {"check", "class_type", "live_fields"}
 """Members that mean the same on every cfg."""
 
 
 @pytest.fixture(scope="module")
-def isogym():
+def modules():
     loader = griffe.GriffeLoader(search_paths=[ROOT], allow_inspection=False)
-    package = loader.load("isogym")
+    loader.load("isogym")
     loader.resolve_aliases(external=False)
-    return package
+    return loader.modules_collection
 
 
 def is_explained(name, owners):
@@ -53,7 +60,11 @@ def undocumented_in(module):
     return sorted({path for each in exported for path in undocumented(each.final_target if each.is_alias else each)})
 
 
-@pytest.mark.parametrize("package", PACKAGES)
-def test_public_names_have_docstrings(isogym, package):
-    assert isogym[package].exports
-    assert undocumented_in(isogym[package]) == []
+def test_the_references_table_is_read():
+    assert {"isogym", "isogym.envs.mdp", "isogym.math.device"} < set(MODULES)
+
+
+@pytest.mark.parametrize("name", MODULES)
+def test_public_names_have_docstrings(modules, name):
+    assert modules[name].exports
+    assert undocumented_in(modules[name]) == []

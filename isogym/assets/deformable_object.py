@@ -33,18 +33,25 @@ class DeformableState:
     """A deformable's canonical buffers, for Warp functions. Index with `[env, node]`. SI units, in the env's frame."""
 
     nodal_pos: wp.array2d[wp.vec3]
+    """Each node's position, m."""
     nodal_vel: wp.array2d[wp.vec3]
+    """Each node's velocity, m/s."""
     kinematic_target: wp.array2d[wp.vec4]
     """A position, and then 0 for a node that goes there, or 1 for one that is free."""
     youngs_modulus: wp.array[float]
+    """`[env]`: its stiffness, Pa."""
     nodal_pos_w: wp.array2d[wp.vec3]
+    """Each node's position in the world, m."""
     root_pose: wp.array[wp.transform]
     """The nodes' mean, which never turns."""
     root_pos_w: wp.array[wp.vec3]
+    """`[env]`: the nodes' mean position in the world, m."""
     default_nodal_pos: wp.array[wp.vec3]
     """By node, from `spawn_origin`."""
     spawn_origin: wp.array[wp.vec3]
+    """`[env]`: where its episodes start, m: zero, or its place on a terrain."""
     env_origin: wp.array[wp.vec3]
+    """`[env]`: where its frame lies in the world, m."""
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,7 @@ class LightCfg:
     """A directional, point or spot light. It is fixed in each env."""
 
     kind: Literal["directional", "point", "spot"] = "directional"
+    """Parallel rays as from the sun, a point that shines all round, or a cone from a point."""
     position: Vec3 = (0.0, 0.0, 2.0)
     """Where a point or spot light is, in the env's frame, m."""
     direction: Vec3 = (0.0, 0.0, -1.0)
@@ -163,12 +164,15 @@ class ViewerCfg:
     """The camera of `env.render()` and of videos. It follows a robot's root."""
 
     resolution: tuple[int, int] = (960, 540)
+    """The image's width and height, in pixels."""
     env_index: int = 0
+    """The env to show."""
     asset_name: str | None = None
-    """By default, the first articulation."""
+    """The entity to follow. None takes the first articulation."""
     eye: Vec3 | None = None
-    """From the root, in the world's axes. By default, far enough to show the whole robot."""
+    """The camera's position from the root, in world axes, m. None is far enough to show the whole robot."""
     lookat: Vec3 | None = None
+    """The point that it looks at, likewise. None takes the middle of the robots."""
     field_of_view: float = 30.0
     """From top to bottom, in degrees."""
 

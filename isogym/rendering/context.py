@@ -36,14 +36,17 @@ class RenderContext:
 
     @property
     def renderers(self) -> list[BaseRenderer]:
+        """The open renderers, which draw cameras' images."""
         return self._sim.backends("renderer")
 
     @property
     def visualizers(self) -> list[BaseVisualizer]:
+        """The open visualizers, which show the simulation to a person."""
         return self._sim.backends("visualizer")
 
     @property
     def colors(self) -> Colors:
+        """Each env's colour of each visual, to read or write."""
         return self._sim.get_or_create_backend(MaterialWriterCfg())
 
     @cached_property
@@ -73,6 +76,7 @@ class RenderContext:
 
     @cached_property
     def visuals(self) -> list[Visual]:
+        """The shapes and meshes that one env draws, as read from the stage."""
         return parse_visuals(self._sim.stage, self._sim.model)
 
     @cached_property

@@ -29,7 +29,9 @@ class View:
     """One pinhole camera in each env, and its images, `[env, row, column]`. An image that nobody wants is empty."""
 
     width: int
+    """An image's number of columns."""
     height: int
+    """An image's number of rows."""
     focal_length: wp.vec2
     """The cfg's `fx` and `fy`, in pixels."""
     clipping_range: wp.vec2
@@ -37,10 +39,15 @@ class View:
     pose: wp.array[wp.transform]
     """In the env's frame. It looks along -Z, with Y up."""
     rgba: wp.array3d[wp.uint32]
+    """The colour, as four bytes in one word."""
     depth: wp.array3d[float]
+    """The distance along the optical axis, m. It is inf where nothing is hit."""
     distance: wp.array3d[float]
+    """The distance along the pixel's ray, m. It is inf where nothing is hit."""
     segmentation: wp.array3d[int]
+    """The number of the visual that is hit, counted from 1, or 0 for none."""
     normals: wp.array3d[wp.vec3]
+    """The unit normal of the surface that is hit, in world axes, or zero."""
     principal_offset: wp.vec2
     """The cfg's `cx` and `cy`, less those of the image's middle."""
     intrinsics: wp.array[wp.mat33]

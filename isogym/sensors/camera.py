@@ -28,7 +28,10 @@ _OPENGL_IN_WORLD = OPENGL_IN["world"]
 
 @wp.struct
 class CameraState:
+    """A camera's arrays, as Warp functions take them. `CameraData` describes `pos_w` and `quat_w_world`."""
+
     view: View
+    """Its lens, its pose and its images."""
     nominal: wp.transform
     """The cfg's pose in its mount, looking along X with Z up."""
     offset: wp.array[wp.transform]
@@ -36,6 +39,7 @@ class CameraState:
     age: wp.array[float]
     """Of the image, s."""
     is_due: wp.array[wp.bool]
+    """`[env]`: whether a new image is to be drawn."""
     pos_w: wp.array[wp.vec3]
     quat_w_world: wp.array[wp.quat]
 
@@ -114,6 +118,7 @@ class Camera(FactoryBase, MountedSensor):
 
     saved_fields = ("offset", "age", "is_due", "quat_w_world")
     saved_since: ClassVar[dict[str, int]] = {"intrinsics": 1}
+    """The revision of the state format that added each of these `saved_arrays()`. An older state may lack them."""
 
     def __init__(self, cfg: CameraCfg) -> None:
         super().__init__(cfg)

@@ -40,6 +40,7 @@ class PinholeCameraCfg:
     """A lens without distortion. The focal length, the apertures and their offsets share any one unit."""
 
     focal_length: float = 24.0
+    """The distance from the pinhole to the sensor. A longer one gives a narrower view."""
     horizontal_aperture: float = 20.955
     """The sensor's width."""
     vertical_aperture: float | None = None
@@ -116,6 +117,7 @@ class TextureRandomizationCfg:
     prim_paths: list[str] = []
     """Regexes of prim paths. Each gets a draw of its own, which all that lies under its matches shares."""
     bank: TextureBankCfg = TextureBankCfg()
+    """The images to draw from."""
     size: tuple[float, float] = (0.1, 1.0)
     """The range of the length that one repeat of the image covers, m."""
     rotation: tuple[float, float] = (0.0, math.tau)
@@ -177,7 +179,9 @@ class CameraRandomizationCfg:
     principal_point: tuple[float, float] = (0.0, 0.0)
     """The most that `cx` and `cy` move, in pixels."""
     textures: TextureRandomizationCfg = TextureRandomizationCfg()
+    """The surfaces that get a random image."""
     lights: LightRandomizationCfg = LightRandomizationCfg()
+    """How the lights vary."""
 
     def check(self) -> None:
         require_vector(3, position=self.position, rotation=self.rotation)
@@ -197,12 +201,16 @@ class CameraCfg(SensorBaseCfg):
 
     @configclass
     class OffsetCfg(mounted.OffsetCfg):
+        """A camera's pose, with the convention that says which way it looks."""
+
         convention: Literal["ros", "opengl", "world"] = "ros"
         """With no rotation, it looks along Z with -Y up, along -Z with Y up, or along X with Z up."""
 
     class_type = "isogym.sensors:Camera"
     width: int = MISSING
+    """The image's width, in pixels."""
     height: int = MISSING
+    """The image's height, in pixels."""
     data_types: list[str] = ["rgb"]
     """Any of "rgb", "rgba", "depth", "distance_to_image_plane", "distance_to_camera", "normals" and "segmentation"."""
     offset: OffsetCfg = OffsetCfg()
@@ -212,7 +220,9 @@ class CameraCfg(SensorBaseCfg):
     update_period: float = 0.0
     """Seconds between images. With 0, every env step has a new one."""
     renderer_cfg: RendererCfg | PresetCfg = WarpRendererCfg()
+    """The renderer that draws its images."""
     randomization: CameraRandomizationCfg = CameraRandomizationCfg()
+    """What each env draws anew at each reset. By default, nothing."""
 
     def check(self) -> None:
         require_image_size(width=self.width, height=self.height)

@@ -31,6 +31,7 @@ class PhysicsManager(EventSource, abc.ABC, Generic[Native]):
     has_fixed_damping: ClassVar[bool] = False
     """Whether a joint's `implicit_damping` can only be its drive's damping or zero."""
     sim: Simulation
+    """The simulation that it steps, from `initialize` on."""
 
     def __init__(self, cfg: PhysicsCfg) -> None:
         super().__init__()

@@ -49,7 +49,7 @@ class MJWarpSolverCfg:
 
 
 class NewtonBaseCfg(PhysicsCfg):
-    """What the cfg of each of Newton's solvers has."""
+    """What the cfg of each of Newton's solvers has. A subclass gives `num_substeps` and `use_cuda_graph`."""
 
     requirements = dict.fromkeys(("newton", "mujoco_warp", "mujoco"), "newton[sim]==1.9.0")
     num_substeps: int

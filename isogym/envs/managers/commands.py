@@ -63,6 +63,7 @@ class CommandTerm(abc.ABC):
         self.timer = Timer(hooks, f"{path}.resampling_time_range", lambda: cfg.resampling_time_range)
 
     def saved_arrays(self) -> Saved:
+        """The per-env arrays that a snapshot keeps, by name. A subclass adds its own."""
         return {"command": self.command, "errors": self.errors, "time_left": self.timer.time_left}
 
     @abc.abstractmethod

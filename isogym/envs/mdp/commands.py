@@ -37,18 +37,23 @@ class UniformVelocityCommandCfg(CommandTermCfg):
 
     @configclass
     class Ranges:
-        """The bounds of each draw: m/s forward and leftward, rad/s about Z, and a heading in the world in radians."""
+        """The (lower, upper) bounds of each draw."""
 
         lin_vel_x: Range = MISSING
+        """The forward speed, m/s."""
         lin_vel_y: Range = MISSING
+        """The leftward speed, m/s."""
         ang_vel_z: Range = MISSING
+        """The yaw rate, rad/s."""
         heading: Range = (-math.pi, math.pi)
+        """With `heading_command`, the yaw in the world to steer toward, rad."""
 
         def check(self) -> None:
             require_range(**vars(self))
 
     class_type = f"{__name__}:UniformVelocityCommand"
     ranges: Ranges = MISSING
+    """What the commands are drawn from."""
     heading_command: bool = False
     """Draw a heading, and steer toward it with a yaw rate within `ang_vel_z`."""
     heading_control_stiffness: float = 1.0
@@ -68,7 +73,11 @@ class UniformPoseCommandCfg(CommandTermCfg):
 
     @configclass
     class Ranges:
-        """The bounds of each draw, in metres and radians."""
+        """The (lower, upper) bounds of each draw, in the root's frame.
+
+        `pos_x`, `pos_y` and `pos_z` are in metres. `roll`, `pitch` and `yaw` are about the fixed X, Y and Z, in
+        radians.
+        """
 
         pos_x: Range = MISSING
         pos_y: Range = MISSING
@@ -84,6 +93,7 @@ class UniformPoseCommandCfg(CommandTermCfg):
     body_name: str = MISSING
     """The link that should reach the pose."""
     ranges: Ranges = MISSING
+    """What the poses are drawn from."""
 
 
 @wp.func(inline=True)

@@ -22,10 +22,13 @@ class MarkerPen:
     """
 
     kinds: wp.array2d[int]
+    """`[env, slot]`: the kind of marker that it holds."""
     poses: wp.array2d[wp.transform]
+    """`[env, slot]`: the marker's pose in the env's frame."""
     vectors: wp.array2d[wp.vec3]
     """An arrow's own, or else the size in its first number."""
     colors: wp.array2d[wp.vec3]
+    """`[env, slot]`: its RGB, from 0 to 1."""
 
 
 @wp.func(inline=True)

@@ -133,4 +133,5 @@ def reorientation_env_cfg(
 
 
 def allegro_env_cfg() -> ManagerBasedRLEnvCfg:
+    """The task of turning a cube, with the shipped Allegro hand."""
     return reorientation_env_cfg(ALLEGRO_CFG, fingertips=".*_link_3", home=(0.028, 0.0, 0.537))

@@ -159,6 +159,7 @@ def insertion_env_cfg(
 
 
 def franka_env_cfg() -> ManagerBasedRLEnvCfg:
+    """The task of inserting a peg, with the shipped Franka arm, which starts with the peg in its fingers."""
     arm = clone(FRANKA_CFG)
     out_of_reach = {"panda_link.*": CollisionPropertiesCfg(collision_enabled=False)}
     arm.spawn = replace(arm.spawn, physics_material=RigidBodyMaterialCfg(_FRICTION), collision_props=out_of_reach)

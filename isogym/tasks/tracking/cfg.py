@@ -41,6 +41,8 @@ class TrackingPhysicsCfg(PresetCfg):
 
 @configclass
 class TrackingEnvCfg(ManagerBasedRLEnvCfg):
+    """A task in which a robot follows motion clips, with physics at 200 Hz and the policy at 50 Hz."""
+
     sim = SimulationCfg(dt=0.005, physics=TrackingPhysicsCfg())
     decimation = 4
     episode_length_s = 10.0
