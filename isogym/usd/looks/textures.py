@@ -34,6 +34,8 @@ class Texture:
 
     name: str
     decode: Callable[[], np.ndarray]
+    is_palette: bool = False
+    """Whether each triangle has a cell of its own, so that a wider filter would mix in unrelated colours."""
 
     @cached_property
     def pixels(self) -> np.ndarray:
@@ -107,7 +109,7 @@ def corner_colors(name: str, colors: np.ndarray) -> tuple[Texture, np.ndarray]:
         )
 
     origins = 2 * np.stack([cells % side, cells // side], axis=1)[:, None] + 0.5
-    return Texture(name, decode), (origins + np.array([(0, 0), (1, 0), (0, 1)])) / (2 * side)
+    return Texture(name, decode, is_palette=True), (origins + np.array([(0, 0), (1, 0), (0, 1)])) / (2 * side)
 
 
 def wrapped(texture: Texture, shape: str, repeat: tuple[float, ...]) -> Texture:
