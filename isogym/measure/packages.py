@@ -4,6 +4,7 @@ import functools
 import re
 from collections.abc import Iterable, Iterator
 from importlib.metadata import Distribution, distributions
+from pathlib import Path
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -58,5 +59,5 @@ def _clashes(needed: Requirement, installed: dict[str, Distribution]) -> Iterato
                 f"{rival.name} {rival.version} and {name} {own.version}, which isogym needs, overwrite each other's "
                 f"files. Run: pip uninstall {rival.name}, and then: {reinstall}"
             )
-    elif lost := [top for top in _tops(own) if not own.locate_file(top).exists()]:
+    elif lost := [top for top in _tops(own) if not Path(str(own.locate_file(top))).exists()]:
         yield f"{name} has lost {lost[0]}, as when a package that shared the file is uninstalled. Run: {reinstall}"

@@ -114,7 +114,7 @@ def _roll_out(env: DirectRLEnv, steps: int, checkpoint: Checkpoint | None) -> _T
     if checkpoint is not None:
         policy = load_policy(checkpoint, env)
         return _trace(env, steps, lambda _, observations: policy(observations))
-    generator = torch.Generator().manual_seed(env.cfg.seed)
+    generator = torch.Generator().manual_seed(env.np_random_seed)
     actions = 2 * torch.rand(steps, *env.action_shape, generator=generator) - 1
     return _trace(env, steps, lambda step, _: actions[step])
 
@@ -145,7 +145,7 @@ def _differences(env: DirectRLEnv, mismatches: list[str], reference: _Trace, ste
     apart = free.after["joint_pos"] - reference.after["joint_pos"]
     force_error = _rms((stepped.forces - reference.forces)[both]) / _rms(reference.forces[both]).clamp(min=tiny)
     return Parity(
-        physics=env.cfg.sim.physics.name,
+        physics=env.sim.physics_manager.cfg.name,
         mismatches=mismatches,
         step_error=dict(zip(sensor.asset.joint_names, errors.tolist(), strict=True)),
         divergence=[_rms(row[alive]).item() for row, alive in zip(apart, unbroken, strict=True) if alive.any()],
@@ -155,6 +155,7 @@ def _differences(env: DirectRLEnv, mismatches: list[str], reference: _Trace, ste
 
 
 def failures(results: Sequence[Parity], max_step_error: float, min_return_share: float) -> list[str]:
+    """A message for each way in which a backend strays from the first by more than these bounds allow."""
     found, reference = [], results[0].evaluation
     for each in results[1:]:
         found += [f"{each.physics}: {name} differ." for name in each.mismatches]

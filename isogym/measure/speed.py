@@ -35,7 +35,9 @@ def measure_speed(launch: Launch, started: float, seconds: float, training: bool
         env.reset()
         env.step(torch.zeros(env.action_shape))
         _synchronize(device)
-        result = Speed(launch.task, env.cfg.sim.physics.name, env.num_envs, device, first_step_s=time.time() - started)
+        result = Speed(
+            launch.task, env.sim.physics_manager.cfg.name, env.num_envs, device, first_step_s=time.time() - started
+        )
         on_cpu = f"{platform.machine()} CPU, {env.cfg.sim.num_threads or core_count()} thread(s)"
         result.hardware = on_cpu if device == "cpu" else torch.cuda.get_device_name(device)
         result.self_collision = "self-collision" in env.sim.model.features()

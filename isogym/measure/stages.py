@@ -85,7 +85,7 @@ def _finish_checks(env: DirectRLEnv) -> None:
 def _kind(env: DirectRLEnv, stage: Stage) -> tuple[str, str]:
     issued = env.sim.dispatcher.record(stage.issue)
     if any(isinstance(each, EngineCall) and not each.capturable for each in issued):
-        return "engine", f"no graph can hold a step of {env.cfg.sim.physics.name}"
+        return "engine", f"no graph can hold a step of {env.sim.physics_manager.cfg.name}"
     blocks: list[Any] = [each.block for each in issued if isinstance(each, BlockCall)]
     if not blocks:
         return "warp", ""

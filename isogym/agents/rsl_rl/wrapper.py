@@ -25,6 +25,7 @@ class RslRlVecEnvWrapper(VecEnv):
 
     @property
     def episode_length_buf(self) -> Tensor:
+        """The steps that each env has taken in its episode, `[N]`."""
         return self.unwrapped.episode_length_buf
 
     @episode_length_buf.setter
@@ -35,6 +36,7 @@ class RslRlVecEnvWrapper(VecEnv):
         return TensorDict(groups, batch_size=[self.num_envs])
 
     def get_observations(self) -> TensorDict:
+        """The latest observations, by group, each `[N, ...]`."""
         return self._batch(self._observations)
 
     def keep_observations(self, observations: TensorDict) -> None:
@@ -42,6 +44,7 @@ class RslRlVecEnvWrapper(VecEnv):
         self._observations = dict(observations.clone().items())
 
     def capture_obstacle(self) -> str | None:
+        """Why no graph can hold a step of this env, or None if one can."""
         if self.env is not self.unwrapped:
             return f"the wrapper {type(self.env).__name__} runs in Python"
         return self.unwrapped.stepper.capture_obstacle()
@@ -51,10 +54,12 @@ class RslRlVecEnvWrapper(VecEnv):
         return {**self.unwrapped.extras.get("log", {}), **self.unwrapped.episodes.log}
 
     def reset(self) -> tuple[TensorDict, dict[str, Any]]:
+        """Reset every env, and return the observations and `info`."""
         self._observations, info = self.env.reset()
         return self.get_observations(), info
 
     def step(self, actions: Tensor) -> tuple[TensorDict, Tensor, Tensor, dict[str, Any]]:
+        """Takes actions `[N, num_actions]`. Returns the observations, rewards `[N]`, ends `[N]` and rsl_rl's extras."""
         if self.clip_actions is not None:
             actions = actions.clamp(-self.clip_actions, self.clip_actions)
         self._observations, reward, terminated, truncated, info = self.env.step(
@@ -75,4 +80,5 @@ class RslRlVecEnvWrapper(VecEnv):
         return ChainMap({}, *own, *unread)  # rsl_rl writes into what it is given
 
     def close(self) -> None:
+        """Close the env."""
         self.env.close()
