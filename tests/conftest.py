@@ -50,6 +50,7 @@ LONG = (
     "tests/tasks/test_camera.py*own_look*",
     "tests/tasks/test_camera.py*trains*",
     "tests/tasks/test_inhand.py*",
+    "tests/tasks/test_pixels.py*",
     "tests/tasks/test_insertion.py*",
     "tests/tasks/test_manipulation.py*carried*",
     "tests/tasks/tracking/test_task.py*deployed*",

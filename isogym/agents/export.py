@@ -25,15 +25,19 @@ METADATA_KEY = "isogym"
 
 
 def export_policy(checkpoint: Checkpoint, env: DirectRLEnv, folder: Path) -> list[Path]:
-    """Writes `policy.onnx` and `policy.pt`; with several agents, `policy_<agent>.onnx` and so on.
+    """Write `policy.onnx` and `policy.pt` into `folder`, and return the paths. `env` is of the checkpoint's task.
 
-    A command that has tables, such as a clip's frames, gets `<command>.npz`.
+    Several agents get `policy_<agent>.onnx` and so on. A command that has tables, such as a clip's frames, gets
+    `<command>.npz`.
     """
     actors, written = load_actors(checkpoint, env), []
     for group, actor in actors.items():
         metadata = json.dumps(policy_metadata(checkpoint, env, group, actor), indent=2)
         # A batch of one would be taken for a constant.
-        example = (torch.zeros(2, *env.single_observation_space[group].shape), *actor.new_memory(2))  # type: ignore[index]
+        obs, *images = (
+            torch.zeros(2, *env.single_observation_space[name].shape) for name in (group, *actor.image_groups)
+        )  # type: ignore[index]
+        example = (obs, *(each.byte() for each in images), *actor.new_memory(2))
         stem = "policy" if list(actors) == ["policy"] else "policy_" + re.sub(r"[^\w-]", "_", group)
         for suffix, convert in ((".onnx", _as_onnx), (".pt", _as_torchscript)):
             with _quietly():
@@ -48,12 +52,14 @@ def export_policy(checkpoint: Checkpoint, env: DirectRLEnv, folder: Path) -> lis
 
 def _as_onnx(actor: Actor, example: tuple[Any, ...], metadata: str) -> bytes:
     batch, memory = torch.export.Dim("batch"), actor.memory_names
+    # torch takes the shapes of a `*images` as one tuple.
+    images = [({0: batch},) * len(actor.image_groups)] if actor.image_groups else []
     program: Any = torch.onnx.export(
         actor,
         example,
-        input_names=["obs", *(f"{name}_in" for name in memory)],
+        input_names=["obs", *actor.image_groups, *(f"{name}_in" for name in memory)],
         output_names=["actions", *(f"{name}_out" for name in memory)],
-        dynamic_shapes=({0: batch}, *[{1: batch}] * len(memory)),
+        dynamic_shapes=({0: batch}, *images, *[{1: batch}] * len(memory)),
         opset_version=18,
         dynamo=True,
         verbose=False,

@@ -12,10 +12,12 @@ from isogym.agents.actor import Actor
 from isogym.agents.checkpoints import Checkpoint
 from isogym.assets import BaseArticulation
 from isogym.assets.actuators import configure_joints, saturation_efforts
+from isogym.configs import to_dict
 from isogym.configs.base import strict_json
 from isogym.envs import ActionLayout, DirectMARLEnv, DirectRLEnv, ManagerBasedRLEnv
 from isogym.envs.layout import nominal_values
 from isogym.errors import ConfigError
+from isogym.sensors import CameraCfg
 
 FORMAT_VERSION = 1
 _GAINS = ("stiffness", "damping", "armature", "friction", "viscous_friction")
@@ -31,6 +33,7 @@ logger = logging.getLogger("isogym")
 
 
 def policy_metadata(checkpoint: Checkpoint, env: DirectRLEnv, group: str, actor: Actor) -> dict[str, Any]:
+    """What an export holds beside the `actor` that reads `group`, as plain JSON values."""
     observations = _placed(env.observation_layout(group), env.single_observation_space[group].shape, "observation")  # type: ignore[index]
     actions = _placed(env.action_layout(), env.action_shape[1:], "action")
     for part in observations:
@@ -52,7 +55,22 @@ def policy_metadata(checkpoint: Checkpoint, env: DirectRLEnv, group: str, actor:
         "commands": {name: {"file": command_file(name)} for name in commands_with_tables(env)},
         "robots": {name: _robot(robot) for name, robot in env.scene.articulations.items()},
     }
+    if actor.image_groups:
+        metadata["images"] = {name: _image(env, name) for name in actor.image_groups}
     return strict_json(metadata)
+
+
+def _image(env: DirectRLEnv, group: str) -> dict[str, Any]:
+    """Its shape, and the nominal settings of each camera that a term of the group names."""
+    cameras = []
+    for term in env.observation_manager.active_terms[group] if isinstance(env, ManagerBasedRLEnv) else ():
+        params = env.observation_manager.get_term_cfg(group, term).params  # type: ignore[attr-defined]
+        sensor = env.scene.sensors.get(params["sensor_cfg"].name if "sensor_cfg" in params else "camera")
+        if isinstance(cfg := getattr(sensor, "cfg", None), CameraCfg):
+            matrix = cfg.spawn.intrinsic_matrix(cfg.width, cfg.height).tolist()
+            own = {"prim_path": cfg.prim_path, "offset": to_dict(cfg.offset), "intrinsic_matrix": matrix}
+            cameras.append(own | {"frames": params.get("frame_stack", 1)})
+    return {"shape": list(env.single_observation_space[group].shape), "cameras": cameras}  # type: ignore[index]
 
 
 def commands_with_tables(env: DirectRLEnv) -> dict[str, Any]:

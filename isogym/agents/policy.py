@@ -11,6 +11,7 @@ from isogym.envs import DirectRLEnv
 
 
 def load_actors(checkpoint: Checkpoint, env: DirectRLEnv) -> dict[str, Actor]:
+    """A checkpoint's actors, on the CPU, by the observation group that each reads."""
     with checkpoint.fitting(env):
         return learner_type(checkpoint.launch.rl_library).actors(checkpoint, env)
 
@@ -20,17 +21,18 @@ def load_policy(checkpoint: Checkpoint, env: DirectRLEnv) -> Policy:
     actors = {group: actor.to(env.device) for group, actor in load_actors(checkpoint, env).items()}
     memories = {group: actor.new_memory(env.num_envs) for group, actor in actors.items()}
 
-    def act(group: str, observations: Tensor) -> Tensor:
+    def act(group: str, observations: dict[str, Tensor]) -> Tensor:
+        inputs = [observations[name] for name in (group, *actors[group].image_groups)]
         if not memories[group]:
-            return actors[group](observations)
+            return actors[group](*inputs)
         running = (env.episode_length_buf > 0)[:, None]
-        actions, *following = actors[group](observations, *(each * running for each in memories[group]))
+        actions, *following = actors[group](*inputs, *(each * running for each in memories[group]))
         for memory, new in zip(memories[group], following, strict=True):
             memory.copy_(new)
         return actions
 
     def policy(observations: dict[str, Tensor]) -> Tensor:
-        return torch.cat([act(group, observations[group]) for group in actors], dim=1)
+        return torch.cat([act(group, observations) for group in actors], dim=1)
 
     policy.is_replayable = True  # type: ignore[attr-defined]
     return policy

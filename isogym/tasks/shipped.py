@@ -71,6 +71,11 @@ def register_shipped_tasks() -> None:
     )
     _register_composed("Reach-Franka-v0", "manipulation", "reach:env_cfg", "reach")
     _register_composed("Lift-Cube-Franka-v0", "manipulation", "lift:cube_env_cfg", "lift")
+    register_task(
+        "Lift-Cube-Franka-Pixels-v0",
+        cfg="isogym.tasks.manipulation.pixels:env_cfg",
+        rsl_rl_distillation_cfg="isogym.tasks.manipulation.agents:lift_pixels",
+    )
     _register_composed("Pick-Suction-Franka-v0", "manipulation", "lift:suction_env_cfg", "suction")
     _register_composed("Lift-Soft-Franka-v0", "manipulation", "lift:soft_env_cfg", "lift", has_recipes=False)
     _register_composed("Lift-Soft-StandIn-Franka-v0", "manipulation", "stand_in:env_cfg", "stand_in")

@@ -66,7 +66,7 @@ def meets_its_threshold(results):
 
 @pytest.mark.learning
 @pytest.mark.parametrize(
-    "task", [each for each in isogym.list_tasks() if re.search("Velocity|(?<!Soft-)Franka|Allegro|Camera", each)]
+    "task", [each for each in isogym.list_tasks() if re.search("Velocity|(?<!Soft-)Franka-v|Allegro|Camera", each)]
 )
 def test_a_task_is_learned_at_its_default_settings_and_holds_on_newton(task, tmp_path):
     checkpoint = train(tmp_path, task, "--seed", "0")
@@ -84,6 +84,15 @@ def test_a_quadcopter_learns_to_fly_and_holds_on_newton(task, tmp_path):
     checkpoint = train(tmp_path, task, "--seed", "0")
     assert (own := play(checkpoint)["success_rate"]) > 0.95
     assert play(checkpoint, "physics=newton_mjwarp")["success_rate"] >= 0.85 * own
+
+
+@pytest.mark.learning
+@pytest.mark.cuda
+def test_a_student_lifts_the_cube_from_pixels_under_known_and_held_out_textures(tmp_path):
+    teacher = train(tmp_path / "teacher", "Lift-Cube-Franka-v0", "--seed", "0")
+    student = train(tmp_path / "student", "Lift-Cube-Franka-Pixels-v0", "--checkpoint", teacher, "--seed", "0")
+    assert play(student)["success_rate"] >= 0.9
+    assert play(student, "presets=unseen")["success_rate"] >= 0.8
 
 
 @pytest.mark.learning

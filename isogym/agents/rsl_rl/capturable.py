@@ -118,7 +118,11 @@ class Capturable:
     def _conclude(self, observations: TensorDict) -> dict[str, Tensor]:
         self._label(observations)
         stored = self.storage.observations
-        groups = {f"observation group {name!r}": (stored[name], last) for name, last in observations.items()}
+        groups = {
+            f"observation group {name!r}": (stored[name], last)
+            for name, last in observations.items()
+            if stored[name].is_floating_point()
+        }
         results = groups | {"rewards": (self.env_rewards,)}
         return {name: ~torch.stack([each.isfinite().all() for each in parts]).all() for name, parts in results.items()}
 

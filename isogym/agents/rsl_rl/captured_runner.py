@@ -17,6 +17,7 @@ from isogym.agents.rsl_rl.capturable import STATISTICS, Stage, UncapturableError
 from isogym.agents.rsl_rl.captured_distillation import CapturedDistillation
 from isogym.agents.rsl_rl.captured_ppo import CapturedPPO
 from isogym.agents.rsl_rl.fused import LEAST_CAPABILITY, missing_tools
+from isogym.agents.rsl_rl.pixels.distillation import PixelDistillation
 from isogym.agents.rsl_rl.runners import StockRunner
 from isogym.agents.rsl_rl.wrapper import RslRlVecEnvWrapper
 from isogym.errors import ConfigError, UnsupportedError
@@ -36,8 +37,14 @@ class CapturedRunner(StockRunner):
     """
 
     alg: Any
+    """rsl_rl's algorithm, in a form that graphs can hold. It has the models and the optimiser."""
     env: RslRlVecEnvWrapper
-    _algorithms: dict[type, Any] = {PPO: CapturedPPO, Distillation: CapturedDistillation}
+    """The env that it trains in."""
+    _algorithms: dict[type, Any] = {
+        PPO: CapturedPPO,
+        Distillation: CapturedDistillation,
+        PixelDistillation: PixelDistillation,
+    }
 
     def __init__(
         self, env: RslRlVecEnvWrapper, train_cfg: dict[str, Any], log_dir: str | None = None, device: str | None = None
@@ -118,6 +125,7 @@ class CapturedRunner(StockRunner):
         return self._run("update", settings, self.alg.optimize, *self.alg.update_arguments())["report"]
 
     def learn(self, num_learning_iterations: int, init_at_random_ep_len: bool = False) -> None:
+        """Train for this many more iterations. `init_at_random_ep_len` spreads the envs over their episodes first."""
         for _ in self.turns(num_learning_iterations, init_at_random_ep_len):
             pass
 
@@ -184,6 +192,7 @@ class CapturedRunner(StockRunner):
             extras = {}
 
     def load(self, *arguments: Any, **options: Any) -> Any:
+        """Read a checkpoint, as rsl_rl's runners do. The graphs are then recorded again."""
         self._stages.clear()  # loading replaces the optimiser's tensors
         return super().load(*arguments, **options)
 

@@ -12,10 +12,11 @@ import torch
 from rsl_rl.utils import resolve_class
 from tensordict import TensorDict
 
-from isogym.agents.actor import Actor
+from isogym.agents.actor import Actor, PixelActor
 from isogym.agents.checkpoints import Checkpoint
 from isogym.agents.learner import Learner, Report, require_samples, tensor_cores
 from isogym.agents.rsl_rl.captured_runner import CapturedRunner, FusedRunner
+from isogym.agents.rsl_rl.pixels.student import PixelStudent
 from isogym.agents.rsl_rl.runners import StockDistillationRunner, StockRunner
 from isogym.agents.rsl_rl.tuning import draw_weights, keep_critic_learning, scale_rewards, set_rate_factor, set_values
 from isogym.agents.rsl_rl.wrapper import RslRlVecEnvWrapper
@@ -24,6 +25,7 @@ from isogym.configs import clone, to_dict
 from isogym.envs import DirectRLEnv
 from isogym.errors import ConfigError, UnsupportedError, unknown_name
 from isogym.tasks.rsl_rl_cfg import MlpCfg, RslRlDistillationCfg, RslRlPpoCfg, RslRlSacCfg, SymmetryCfg
+from isogym.tasks.rsl_rl_pixels_cfg import RslRlPixelDistillationCfg
 
 logger = logging.getLogger("isogym")
 
@@ -106,7 +108,9 @@ class LibraryLearner(Learner):
         self, env: RslRlVecEnvWrapper, cfg: RslRlDistillationCfg, groups: list[str], source: Checkpoint | None
     ) -> StockRunner:
         if source is None:
-            raise ConfigError("Distillation needs a teacher. Name its run or checkpoint with --checkpoint.")
+            raise ConfigError(
+                "Distillation needs a teacher, a policy that was trained on state. Name its run with --checkpoint."
+            )
         if source.launch.algorithm == "sac":
             raise ConfigError(f"A teacher is trained with PPO or by distillation, and {source.path} was with SAC.")
         group = cfg.teacher_group or ("teacher" if "teacher" in groups else "policy")
@@ -114,12 +118,23 @@ class LibraryLearner(Learner):
             raise unknown_name("teacher_group", group, groups)
         teacher = MlpCfg(**source.state.get("teacher_cfg") or source.infos["agent"]["actor"])
         self._extra_state["teacher_cfg"] = to_dict(teacher)
+        if isinstance(cfg, RslRlPixelDistillationCfg):  # no other runner could take its place
+            self.description = "distillation from pixels, the captured runner" + ", without graphs" * (
+                env.device == "cpu"
+            )
+            runner = CapturedRunner(env, cfg.runner_dict(teacher, group))
+            runner.alg.require_bytes(env.get_observations())
+            return runner
         return self._fastest_runner(env, cfg, functools.partial(cfg.runner_dict, teacher, group), "distillation")
 
     def _enter_next_stage(self) -> None:
-        if isinstance(self._cfg, RslRlPpoCfg):
-            last = self.runner.current_learning_iteration
-            set_values(self.runner.alg, self._cfg.values_at(0 if last is None else last + 1))
+        cfg, last = self._cfg, self.runner.current_learning_iteration
+        iteration = 0 if last is None else last + 1
+        if isinstance(cfg, RslRlPpoCfg):
+            set_values(self.runner.alg, cfg.values_at(iteration))
+        elif isinstance(cfg, RslRlPixelDistillationCfg):
+            self.runner.alg.learning_rate = cfg.rate_at(iteration)
+            self.runner.alg.hand_to_teacher(cfg.teachers_share_at(iteration))
 
     def learn(self, iterations: int, report: Report) -> None:
         for _ in self.turns(iterations, report):
@@ -152,7 +167,11 @@ class LibraryLearner(Learner):
         layers, is_squashed = MlpCfg(**agent[role]), "action_bound" in agent
         sac = RslRlSacCfg(actor=layers)
         model_type, settings = resolve_class(sac.actor_dict() if is_squashed else layers.model_dict(agent["init_std"]))
-        example = TensorDict(policy=torch.zeros(1, *env.single_observation_space["policy"].shape), batch_size=[1])  # type: ignore[index]
+        shapes = {name: space.shape for name, space in env.single_observation_space.items() if space.shape}  # type: ignore[attr-defined]
+        example = TensorDict({name: torch.zeros(1, *shape) for name, shape in shapes.items()}, batch_size=[1])
+        if is_from_pixels := "encoder" in agent:
+            model_type = PixelStudent
+            settings |= {name: agent[name] for name in ("encoder", "estimated_group")}
         model = model_type(example, {role: ["policy"]}, role, math.prod(env.action_shape[1:]), **settings)
         model.load_state_dict(checkpoint.state[f"{role}_state_dict"])
         rnn = model.rnn.rnn if model.is_recurrent else None
@@ -161,6 +180,8 @@ class LibraryLearner(Learner):
             head = torch.nn.Sequential(head, model.distribution.as_deterministic_output_module())
         if hasattr(model, "cnns"):
             head = torch.nn.Sequential(torch.nn.Unflatten(1, example["policy"].shape[1:]), model.cnns["policy"], head)
+        if is_from_pixels:
+            return {"policy": PixelActor(model.obs_normalizer, head, agent["clip_actions"], model.image_encoders)}
         return {"policy": Actor(model.obs_normalizer, head, agent["clip_actions"], rnn)}
 
 

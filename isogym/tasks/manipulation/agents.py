@@ -4,7 +4,8 @@ from typing import Any
 
 from isogym.configs import replace
 from isogym.tasks.recipes import STEADY, tuned
-from isogym.tasks.rsl_rl_cfg import PpoAlgorithmCfg, RslRlPpoCfg, mlp_models
+from isogym.tasks.rsl_rl_cfg import DistillationAlgorithmCfg, MlpCfg, PpoAlgorithmCfg, RslRlPpoCfg, mlp_models
+from isogym.tasks.rsl_rl_pixels_cfg import RslRlPixelDistillationCfg
 
 
 def _models() -> dict[str, Any]:
@@ -68,6 +69,23 @@ def lift_gpu() -> RslRlPpoCfg:
         std=0.6,
         stages=[(730, {"least_std": 0.7, "gamma": 0.99, "desired_kl": 0.01})],
         **STEADY,
+    )
+
+
+def lift_pixels() -> RslRlPixelDistillationCfg:
+    """Huber's loss, since the teacher's actions are huge where the student has knocked the cube far away."""
+    return RslRlPixelDistillationCfg(
+        num_envs=2048,
+        num_steps_per_env=16,
+        max_iterations=1000,
+        save_interval=200,
+        goal=["success_rate>0.9"],
+        student=MlpCfg([512, 256, 128], obs_normalization=True),
+        algorithm=DistillationAlgorithmCfg(learning_rate=1e-3, num_learning_epochs=1, loss_type="huber"),
+        num_mini_batches=2,
+        estimated_group="cube",
+        guided_share=0.15,
+        final_rate_factor=0.02,
     )
 
 

@@ -29,7 +29,9 @@ from isogym.usd import (
 )
 
 SIDE, LIFTED = 0.05, 0.04
-_TOOL = 1
+"""The cube's edge, and the height of its centre above which it counts as lifted, m."""
+TOOL = 1
+"""The tool point's place among the poses of `frames`. The arm's base is 0."""
 
 CUBE_CFG = RigidObjectCfg(
     spawn=CuboidCfg(
@@ -58,7 +60,7 @@ def _goal_distance(
 @wp.func(inline=True)
 def tool_distance(env: int, root_pose: wp.array[wp.transform], frames: FrameTransformerState, above: float) -> float:
     """From a point `above` the cube's centre."""
-    return wp.length(frames.pose[env, _TOOL].p - root_pose[env].p - wp.vec3(0.0, 0.0, above))
+    return wp.length(frames.pose[env, TOOL].p - root_pose[env].p - wp.vec3(0.0, 0.0, above))
 
 
 @wp.func(inline=True)

@@ -1,0 +1,1 @@
+"""Distillation into a student that sees images."""
