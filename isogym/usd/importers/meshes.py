@@ -1,6 +1,7 @@
 """Finding and reading the meshes that a URDF names."""
 
 import contextlib
+import io
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -28,8 +29,8 @@ class MeshReader:
         self._folder, self._packages, self._mesh_folder = folder, packages, folder / mesh_folder.replace("\\", "/")
         self._meshes: dict[Path, Any] = {}
         self._visuals: dict[Path, list[Part]] = {}
-        self.missing_materials: list[str] = []
-        """The .mtl files that visual meshes name, and that were not found."""
+        self.undrawn: list[tuple[str, Path]] = []
+        """What visual meshes have and is not drawn, each with its file."""
 
     def read_visual(self, name: str) -> "list[Part]":
         """Each of its parts, with the looks that the mesh file gives it."""
@@ -40,11 +41,12 @@ class MeshReader:
                 self._visuals[path] = [Part((mesh := self._loaded(path)).vertices, mesh.faces, Appearance())]
             else:
                 with _reading(path):
-                    scene = _load_scene(path, resolver=(assets := Assets(path, self.find_image)))
+                    assets = Assets(path, self.find_image)
+                    scene = _load_scene(path, assets.numbered_gltf(), resolver=assets)
                     parts = list(parts_of(scene, _unit(scene), path, assets))
                 _require_triangles(path, len(parts))
                 self._visuals[path] = parts
-                self.missing_materials += assets.missing
+                self.undrawn += assets.undrawn.items()
         return self._visuals[path]
 
     def find_image(self, folder: Path | None, name: str) -> Path:
@@ -63,7 +65,10 @@ class MeshReader:
     def read_parts(self, name: str) -> list[Any]:
         """One triangle mesh, or each object of an OBJ file that holds convex parts, as V-HACD and CoACD write it."""
         whole = self._loaded(path := self._find(name))
-        if path.suffix.lower() != ".obj" or not 1 < len(re.findall(rb"(?m)^o ", path.read_bytes())) <= _MOST_OBJECTS:
+        if (
+            path.suffix.lower() != ".obj"
+            or not 1 < len(re.findall(rb"(?m)(?:^|\r)o ", path.read_bytes())) <= _MOST_OBJECTS
+        ):
             return [whole]
         parts = _load_scene(path, skip_materials=True, split_objects=True, group_material=False).dump()
         are_convex = all(
@@ -130,10 +135,15 @@ def _reading(path: Path) -> Iterator[None]:
         raise ConfigError(f"the mesh {path} cannot be read: {error}.") from None
 
 
-def _load_scene(path: Path, **options: Any) -> Any:
+def _load_scene(path: Path, content: bytes | None = None, **options: Any) -> Any:
+    """`content` stands in for the file's own."""
     import trimesh  # slow to import
 
-    return trimesh.load_scene(path, ignore_broken=True, **options)
+    if (kind := path.suffix.lower()[1:]) == "obj" and b"\n" not in (text := path.read_bytes()).rstrip():
+        content = text.replace(b"\r", b"\n")  # trimesh does not know the old Mac's line ends
+    if content is None:
+        return trimesh.load_scene(path, ignore_broken=True, **options)
+    return trimesh.load_scene(io.BytesIO(content), kind, ignore_broken=True, **options)
 
 
 def _unit(scene: Any) -> float:

@@ -98,8 +98,8 @@ class _Reader:
         self._add_link(base, -1, None, np.eye(4))
         self._couple()
         values.account_for(root)
-        for path in self._meshes.missing_materials:
-            self.robot.account.add("the materials of a missing file", "harmless", NOT_DRAWN, path)
+        for what, path in self._meshes.undrawn:
+            self.robot.account.add(what, "harmless", NOT_DRAWN, str(path))
         if self._missing:
             logger.warning("%d visual(s) are left out. The first: %s", len(self._missing), self._missing[0])
 

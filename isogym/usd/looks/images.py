@@ -18,6 +18,8 @@ logger = logging.getLogger("isogym")
 
 EMBEDDED = _NAME, _DATA, _RECIPE, _FILES = tuple(f"isogym:image:{each}" for each in ("name", "data", "recipe", "files"))
 """On a texture's or a dome light's prim, in place of its file."""
+_NEARLY_SOLID = 250
+"""An alpha, of 255. Paint programs leave a little less than all of it here and there."""
 
 
 @dataclass(frozen=True)
@@ -55,9 +57,9 @@ class ImageSource:
         """The same, but None in place of that pixel."""
         try:
             if not self.recipe:
-                return _pixels(self.encoded())
+                return _pixels(self.encoded(), self.name)
             for file in filter(None, self.files):
-                _require_few_pixels(file)
+                image_format(file)
             return mujoco_pixels(self.recipe, self.files)
         except (OSError, ValueError, SyntaxError) as error:  # the last is Pillow's, for a broken PNG
             logger.warning("The texture %s is drawn plain: %s.", self.name, " ".join(str(error).split()).rstrip("."))
@@ -70,31 +72,35 @@ def image_texture(path: str | Path) -> Texture:
     return Texture(source.name, source.decode)
 
 
-def _require_few_pixels(file: str | io.BytesIO) -> None:
-    """From its header alone."""
+def image_format(file: str | io.BytesIO) -> str:
+    """Such as "png", from its header alone. It raises a ValueError for what is no image, or has too many pixels."""
     from PIL import Image  # slow to import
 
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(file) as image:
-            fits = image.width * image.height <= MAX_IMAGE_PIXELS
+            fits, name = image.width * image.height <= MAX_IMAGE_PIXELS, str(image.format)
     except Image.DecompressionBombError:
         fits = False
     except Image.UnidentifiedImageError:
         raise ValueError("it is no image that Pillow reads. If it is a Git LFS pointer, fetch it") from None
     if not fits:
         raise ValueError(f"it has more than the limit of {MAX_IMAGE_PIXELS:,} pixels")
+    return name.lower()
 
 
-def _pixels(encoded: bytes) -> np.ndarray:
+def _pixels(encoded: bytes, name: str) -> np.ndarray:
     from PIL import Image
 
-    _require_few_pixels(io.BytesIO(encoded))
+    image_format(io.BytesIO(encoded))
     image: Image.Image = Image.open(io.BytesIO(encoded))
     image.draft("RGB", (MAX_TEXTURE_SIDE, MAX_TEXTURE_SIDE))
     if image.mode.startswith("I"):  # 16 bits of grey, which `convert` would clip
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    with warnings.catch_warnings(action="ignore"):  # of a palette's transparency
-        image = image.convert("RGB")
+    elif image.mode == "F":  # from 0 to 1
+        image = Image.fromarray(np.rint(255 * np.nan_to_num(np.asarray(image)).clip(0, 1)).astype(np.uint8))
+    if image.has_transparency_data and np.min((image := image.convert("RGBA")).getchannel("A")) < _NEARLY_SOLID:
+        logger.warning("The texture %s has clear parts, which are drawn solid.", name)
+    image = image.convert("RGB")
     image.thumbnail((MAX_TEXTURE_SIDE, MAX_TEXTURE_SIDE))
     return np.array(image)
 
@@ -102,13 +108,13 @@ def _pixels(encoded: bytes) -> np.ndarray:
 def write_image(file: Usd.Attribute, source: ImageSource) -> None:
     """`file` is the asset input of a texture or of a dome light."""
     prim, kinds = file.GetPrim(), Sdf.ValueTypeNames
-    if source.is_file:
+    if source.is_file and source.name.isprintable():  # USD refuses a path with a control character
         file.Set(source.name)
         return
     prim.CreateAttribute(_NAME, kinds.String).Set(source.name)
     if source.data:
         prim.CreateAttribute(_DATA, kinds.UCharArray).Set(Vt.UCharArray.FromNumpy(np.frombuffer(source.data, np.uint8)))
-    else:
+    elif source.recipe:
         prim.CreateAttribute(_RECIPE, kinds.String).Set(source.recipe)
         prim.CreateAttribute(_FILES, kinds.StringArray).Set(list(source.files))
 

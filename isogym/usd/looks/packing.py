@@ -6,8 +6,12 @@ from pathlib import Path, PurePosixPath
 
 from pxr import Sdf, Tf, Usd, UsdLux, UsdShade
 
+from isogym.errors import ConfigError
 from isogym.usd.attributes import prims_under
-from isogym.usd.looks.images import EMBEDDED, ImageSource, read_image
+from isogym.usd.looks.images import EMBEDDED, ImageSource, image_format, read_image
+
+_FOR_OTHER_PROGRAMS = (".exr", ".hdr", ".ies", ".ktx", ".ktx2", ".tx")
+"""What a material or a light may name, and Pillow does not read."""
 
 
 def pack_textures(layer: Sdf.Layer, output: Path) -> int:
@@ -34,20 +38,33 @@ def pack_textures(layer: Sdf.Layer, output: Path) -> int:
 
 def _write(source: ImageSource, folder: Path) -> str | None:
     """Its name has a digest of its bytes, so that no other image is written over."""
+    stated = PurePosixPath(source.name.rstrip("]").rpartition("[")[2])
+    if not (encoded := _encoded(source, stated.suffix.lower())):
+        return None
+    data, suffix = encoded
+    name = f"{Tf.MakeValidIdentifier(stated.stem)[:64]}_{hashlib.sha256(data).hexdigest()[:8]}{suffix}"
+    try:
+        folder.mkdir(exist_ok=True)
+        (folder / name).write_bytes(data)
+    except OSError as error:
+        raise ConfigError(f"Cannot write textures into the folder {folder}: {error.strerror}.") from None
+    return name
+
+
+def _encoded(source: ImageSource, suffix: str) -> tuple[bytes, str] | None:
+    """A file's bytes and suffix. What is no image is not copied, since a robot's file may name any of the user's."""
     from PIL import Image  # slow to import
 
-    stated = PurePosixPath(source.name.rstrip("]").rpartition("[")[2])
-    try:
-        data, suffix = (source.encoded(), stated.suffix) if source.is_file else (b"", ".png")
-    except (OSError, ValueError):
-        source.decode()  # which warns
-        return None
-    if not source.is_file:
+    if source.recipe:
         if (pixels := source.try_decode()) is None:
             return None
         Image.fromarray(pixels).save(buffer := io.BytesIO(), "png")
-        data = buffer.getvalue()
-    stem = Tf.MakeValidIdentifier(stated.stem)[:64]
-    folder.mkdir(exist_ok=True)
-    (folder / (name := f"{stem}_{hashlib.sha256(data).hexdigest()[:8]}{suffix}")).write_bytes(data)
-    return name
+        return buffer.getvalue(), ".png"
+    try:
+        data = source.encoded()
+        if source.is_file and (suffix in _FOR_OTHER_PROGRAMS or suffix in Image.registered_extensions()):
+            return data, suffix
+        return data, f".{image_format(io.BytesIO(data))}"
+    except (OSError, ValueError):
+        source.decode()  # which warns
+        return None

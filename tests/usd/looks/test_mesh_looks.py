@@ -1,5 +1,6 @@
 """The looks of a URDF and of the mesh files that it names, and their way through `isogym convert`."""
 
+import json
 import shutil
 
 import numpy as np
@@ -11,6 +12,7 @@ from PIL import Image
 from scipy.spatial.transform import Rotation
 
 from isogym.cli import main
+from isogym.usd.importers.meshes import load_mesh
 from isogym.usd.looks.normals import smooth_normals
 from isogym.usd.visuals import parse_ground_look, parse_lighting, parse_visuals
 from tests.usd.looks.painted import ramp, robot_visuals, spots, whole
@@ -115,6 +117,68 @@ def test_missing_and_broken_files_are_named(tmp_path, caplog):
     (glb := tmp_path / "meshes/part.glb").write_bytes(glb.read_bytes().replace(b"\x89PNG", b"oops"))
     assert all(each.plain_color == each.color for each in robot_visuals(path))
     assert all(each in caplog.text for each in ("paint.mtl", "ramp.png is drawn plain", "part.glb is drawn plain"))
+
+
+def painted_obj(folder, mtl, obj=OBJ):
+    (folder / "part.obj").write_bytes(obj.encode())
+    (folder / "paint.mtl").write_bytes(mtl.encode())
+    return urdf(folder, "part.obj")
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("libraries", ["paint.mtl more.txt", "paint.mtl\nmtllib more.txt"])
+def test_an_objs_materials_are_read_as_people_write_them(end, libraries, tmp_path, caplog):
+    (tmp_path / "more.txt").write_text("newmtl glass\nKa 0.1\nKd 0 0.4 1 # blue\nTr 0.25 # a little")
+    obj = OBJ.replace("paint.mtl", libraries).replace("\n", end)
+    path = painted_obj(tmp_path, "newmtl picture\nKd 0.2\nd 0.5 # half\n".replace("\n", end), obj)
+    looks = sorted((*each.color, each.opacity) for each in robot_visuals(path))
+    assert looks == [pytest.approx((0, 0.4, 1, 0.75)), pytest.approx((0.2, 0.2, 0.2, 0.5))] and not caplog.text
+    assert len(load_mesh(tmp_path / "part.obj").faces) == 3
+
+
+@pytest.mark.parametrize(
+    ("line", "warning"),
+    [
+        ("d 0,5", "'d 0,5'"),
+        ("map_Bump bumps.png", "map_bump"),
+        ("map_Kd holes.png", "holes.png has clear parts"),
+        ("map_Kd a\x01.png", "drawn plain"),
+        ("", "no MTL file defines"),
+    ],
+)
+def test_what_an_obj_has_and_is_not_drawn_is_named_and_costs_no_shape(line, warning, tmp_path, caplog):
+    Image.new("RGBA", (2, 2), (9, 9, 9, 0)).save(tmp_path / "holes.png")
+    visuals = robot_visuals(painted_obj(tmp_path, f"newmtl picture\nKd 1 0 0\n{line}"))
+    assert len([each.plain_color for each in visuals]) == 2 and warning in caplog.text
+
+
+def test_each_gltf_material_has_its_own_transform_though_none_has_a_name(tmp_path, caplog):
+    scene, uvs = trimesh.Scene(), TRIANGLE[:, :2]
+    for blue in (0, 255):
+        picture = Image.new("RGB", (2, 2), (0, 0, blue))
+        material = trimesh.visual.material.PBRMaterial(baseColorTexture=picture, normalTexture=picture)
+        scene.add_geometry(trimesh.Trimesh(TRIANGLE, [(0, 1, 2)], visual=trimesh.visual.TextureVisuals(uvs, material)))
+    header = json.loads(trimesh.exchange.gltf.export_gltf(scene, embed_buffers=True)["model.gltf"])
+    moved = {"KHR_texture_transform": {"scale": [2, 3], "offset": [0.1, 0.2]}}
+    header["materials"][1]["pbrMetallicRoughness"]["baseColorTexture"]["extensions"] = moved
+    (tmp_path / "pair.gltf").write_text(json.dumps(header))
+    black, blue = sorted(robot_visuals(urdf(tmp_path, "pair.gltf")), key=lambda each: each.plain_color)
+    assert black.uvs[0] == pytest.approx(uvs) and "normalTexture" in caplog.text
+    assert blue.uvs[0] == pytest.approx(np.stack([0.1 + 2 * uvs[:, 0], 0.8 - 3 * (1 - uvs[:, 1])], 1), abs=1e-6)
+
+
+def test_convert_copies_images_whole_and_nothing_else(tmp_path, caplog):
+    (tmp_path / "notes.txt").write_text("private")
+    painted_obj(tmp_path, MTL.format("notes.txt"))
+    material = trimesh.visual.material.PBRMaterial(baseColorTexture=Image.new("RGBA", (3000, 2), (1, 2, 3, 4)))
+    visual = trimesh.visual.TextureVisuals(TRIANGLE[:, :2], material)
+    trimesh.Trimesh(TRIANGLE, [(0, 1, 2)], visual=visual).export(tmp_path / "wide.glb")
+    main(["convert", str(path := urdf(tmp_path, "part.obj", "wide.glb"))])
+    (copy,) = (tmp_path / "robot_textures").iterdir()
+    assert np.asarray(Image.open(copy)).shape == (2, 3000, 4) and "notes.txt is drawn plain" in caplog.text
+    (tmp_path / "other_textures").write_text("mine")
+    assert main(["convert", str(path), str(tmp_path / "other.usda")])
+    assert (tmp_path / "other_textures").read_text() == "mine" and not (tmp_path / "other.usda").exists()
 
 
 @settings(derandomize=True, max_examples=20, deadline=None)
