@@ -5,7 +5,7 @@ from typing import Any
 
 import warp as wp
 
-from isogym.assets import ArticulationState, BaseDeformableObject, DeformableState
+from isogym.assets import ArticulationState, BaseArticulation, BaseDeformableObject, DeformableState
 from isogym.backends.newton.cfg import NewtonVbdCfg
 from isogym.backends.newton.manager import NewtonManager
 from isogym.backends.newton.soft_solver import FREE, PINNED, SoftSolver
@@ -148,7 +148,7 @@ class NewtonVbdManager(NewtonManager):
             robot.data.allocate_external_wrenches()
             self._bodies[robot] = own, self.sim.zeros(robot.num_bodies, dtype=wp.spatial_vector)
 
-    def _issue_poses(self, robot: Any, poses: wp.array) -> None:
+    def _issue_poses(self, robot: BaseArticulation, poses: wp.array) -> None:
         robot.data.issue_link_poses(poses, None)
         self.sim.dispatcher.run(_into_env_frame, poses, self.sim.origins)
 
