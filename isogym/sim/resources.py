@@ -30,6 +30,7 @@ class Resources:
 
     def __init__(self) -> None:
         self._entries: list[tuple[Any, Any]] = []
+        self._by_role: dict[str, list[Any]] = {}  # each env step asks for the visualizers
 
     def get_or_create(self, cfg: Any) -> Any:
         for known, resource in self._entries:
@@ -40,10 +41,11 @@ class Resources:
         if isinstance(cfg, BackendCfg) and not callable(getattr(resource, "close", None)):
             raise ConfigError(f"{type(resource).__name__} is made from a BackendCfg, so it needs a close() method.")
         self._entries.append((freeze(cfg), resource))
+        self._by_role.setdefault(_role(cfg), []).append(resource)
         return resource
 
     def with_role(self, role: Role) -> list[Any]:
-        return [resource for cfg, resource in self._entries if getattr(cfg, "role", "other") == role]
+        return [*self._by_role.get(role, ())]
 
     def close(self, resource: Any) -> None:
         cfg = next((cfg for cfg, known in self._entries if known is resource), None)
@@ -52,10 +54,11 @@ class Resources:
         if isinstance(cfg, BackendCfg):
             resource.close()
         self._entries = [entry for entry in self._entries if entry[1] is not resource]
+        self._by_role[_role(cfg)] = [each for each in self._by_role[_role(cfg)] if each is not resource]
 
     def close_all(self) -> None:
         """By role, and then the newest first. One that fails stays for a retry, and the others still close."""
-        ranked = sorted(self._entries, key=lambda entry: -get_args(Role).index(getattr(entry[0], "role", "other")))
+        ranked = sorted(self._entries, key=lambda entry: -get_args(Role).index(_role(entry[0])))
         with contextlib.ExitStack() as stack:
             for _, resource in ranked:
                 stack.callback(self._close_if_open, resource)
@@ -63,6 +66,10 @@ class Resources:
     def _close_if_open(self, resource: Any) -> None:
         if any(known is resource for _, known in self._entries):  # another's close() may have closed it
             self.close(resource)
+
+
+def _role(cfg: object) -> Role:
+    return getattr(cfg, "role", "other")
 
 
 def _equal(first: Any, second: Any) -> bool:
