@@ -8,11 +8,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 LISTED = re.findall(r"^\| \[`(isogym[\w.]*)`\]", (ROOT / "docs/reference.md").read_text("utf-8"), re.MULTILINE)
-MODULES = [
-    each
-    for each in LISTED
-    if each not in ("isogym.testing", "isogym.agents", "isogym.tasks.rsl_rl_cfg", "isogym.tasks.rsl_rl_runner_cfg")
-]
+MODULES = [each for each in LISTED if each != "isogym.testing"]
 """The contract suite's members are tests, whose names say what they check."""
 PROTOCOL = {"check", "class_type", "live_fields"}
 """Members that mean the same on every cfg."""
