@@ -58,6 +58,7 @@ LONG = (
     "tests/tasks/test_rollouts.py*fallen_robots*",
     "tests/tasks/test_rollouts.py*compiles_for_cuda*",
     "tests/test_docs.py*a_pages_code*",
+    "tests/test_docstrings.py*",
     "tests/test_examples.py*",
 )
 """The ids of the tests that `scripts/test` leaves to `scripts/test --full`."""
