@@ -64,6 +64,8 @@ def rate(launch: Launch, has_viewer: bool, has_page: bool, seconds: float) -> fl
 
 def main(task: Positional[str], num_envs: int | None = None, seconds: float = 15.0, repeats: int = 3) -> None:
     launch = Launch(task, num_envs=num_envs, seed=0).with_agent()
+    if not torch.cuda.is_available():
+        launch = launch.with_tokens(["agent.runner=captured"])  # the stock one does not pause between iterations
     cases = {"no viewer": (False, False), "no page": (True, False), "a page": (True, True)}
     rounds = [{name: rate(launch, *case, seconds) for name, case in cases.items()} for _ in range(repeats)]
     for name in cases:

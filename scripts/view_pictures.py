@@ -45,29 +45,27 @@ def workbench() -> None:
 
     launch = Launch("Velocity-Flat-Go1-v0", num_envs=4, device="cpu", seed=0)
     with launch.make_env(play=True, visualizers=[VisualizerCfg(real_time=True)]) as env, sync_playwright() as driver:
-        (viewer,), steps, is_over = (
-            env.sim.render_context.visualizers,
-            acting(env, idle_policy(env, False)),
-            threading.Event(),
-        )
+        (viewer,), is_over = env.sim.render_context.visualizers, threading.Event()
+        steps = acting(env, idle_policy(env, is_random=False))
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=["--enable-unsafe-swiftshader"])
-        page = browser.new_page(viewport={"width": 1100, "height": 860})
-        page.set_default_timeout(120_000)
+        page = browser.new_page(viewport={"width": 1100, "height": 800})
+        page.set_default_timeout(60_000)
         page.route(lambda url: not url.startswith((viewer.url, "blob:", "data:")), lambda route: route.abort())
         page.goto(f"{viewer.url}/?fixedDpr=1")
+        page.add_style_tag(content="[role=alert] { display: none }")  # which warns of WebGL in software
         page.get_by_label("Pause").wait_for()
-        page.locator(".mantine-Notification-closeButton").click()  # which warns of WebGL in software
-        for _ in itertools.islice(steps, 100):
-            pass
-        page.get_by_label("Pause").check()
-        (stepping := threading.Thread(target=lambda: any(is_over.is_set() for _ in steps))).start()
+        next(itertools.islice(steps, 60, None))
+        page.get_by_label("Pause").check(force=True)
+        (stepping := threading.Thread(target=lambda: any(is_over.is_set() for _ in steps), daemon=True)).start()
         page.get_by_text("Reward weights").wait_for()
-        page.mouse.move(350, 400), page.mouse.down(), page.mouse.move(210, 290, steps=2)
+        box = page.locator("canvas").first.bounding_box()
+        x, y = box["width"] / 2, 0.44 * box["height"]
+        page.mouse.move(x, y), page.mouse.down(), page.mouse.move(x - 150, y - 100, steps=2)
         page.get_by_text("Pulling").wait_for()
         page.screenshot(path=FOLDER / "workbench.jpg", quality=80)
         is_over.set()
         page.mouse.up()
-        page.get_by_label("Pause").uncheck()
+        page.get_by_label("Pause").uncheck(force=True)
         stepping.join()
         browser.close()
 

@@ -43,7 +43,7 @@ LONG = (
     "tests/release/test_manual.py*",
     "tests/rendering/test_appearance.py*",
     "tests/rendering/test_camera.py*hundred*",
-    "tests/rendering/test_markers.py*draw*",
+    "tests/rendering/test_markers.py*",
     "tests/isaaclab/test_markers.py*",
     "tests/rendering/test_recordings.py*",
     "tests/sim/test_life_cycle.py*level_off*",

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from isogym.envs.episodes import Episodes
-from isogym.envs.protocol import Env
+from isogym.envs.managers.binder import BoundEnv
 from isogym.rendering import Subject
 from isogym.sensors import ContactSensor
 from isogym.sim.arrays import as_tensor
@@ -23,7 +23,7 @@ _VELOCITY_AXES, _UNSTATED_RANGE = ("lin_vel_x", "lin_vel_y", "ang_vel_z"), (-2.0
 class EnvSubject(Subject):
     """A command term can be steered if it has `hold_velocity`, and scrubbed if it has `clip_seconds` and `seek`."""
 
-    def __init__(self, env: Env, episodes: Episodes) -> None:
+    def __init__(self, env: BoundEnv, episodes: Episodes) -> None:
         self._env, self._episodes = env, episodes
         commands = getattr(env, "command_manager", None)
         terms = list(commands.terms.values()) if commands else []

@@ -66,9 +66,9 @@ class VisualizationMarkers(rendering.VisualizationMarkers):
         if (sim := SimulationContext.instance()) is None:
             notices.accept("VisualizationMarkers", "they were made before any simulation, so nothing draws them")
         name = str(cfg.prim_path).removeprefix("/World").removeprefix("/Visuals").lstrip("/")
-        super().__init__(sim and sim.core, name, *map(_prototype, cfg.markers.values()))
+        super().__init__(sim.core if sim else None, name, *map(_prototype, cfg.markers.values()))
 
-    def visualize(  # type: ignore[override]
+    def visualize(
         self,
         translations: Any = None,
         orientations: Any = None,

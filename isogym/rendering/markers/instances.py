@@ -24,7 +24,7 @@ class VisualizationMarkers:
 
     def __init__(self, sim: SimulationContext | None, name: str, *prototypes: Marks) -> None:
         """Without a simulation, nothing draws them."""
-        self._markers: Markers | None = sim and sim.render_context.markers
+        self._markers: Markers | None = sim.render_context.markers if sim else None
         self._prototypes = prototypes
         self._kept: dict[str, Tensor] = {}
         self._is_visible = True

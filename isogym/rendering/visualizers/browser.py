@@ -45,7 +45,7 @@ class ViserVisualizer(BaseVisualizer):
         first = Frame(env, 0.0, 0.0, self.poses(env), self.colors(env), self.deformed(env), Marks.joined([]))
         self._scene, self._spring = BrowserScene(self.server, self, first), Spring(self.sim)
         self._panel, self._reel = Panel(self.server.gui, cfg, self.sim.num_envs), Reel(self._show)
-        self._panel.follows.on_update(lambda event: event.target.value and self._scene.centre_cameras())
+        self._panel.follows.on_update(lambda event: self._scene.centre_cameras() if event.target.value else None)
         self._subject: Subject | None = None
         self._steered: int | None = None
         self._choices: object = None
@@ -79,7 +79,7 @@ class ViserVisualizer(BaseVisualizer):
         if has_page and self._subject is None:
             panel.offer(subject)
             self._subject = subject
-        env, command = panel.env, panel.steering and panel.steering.command
+        env, command = panel.env, panel.steering.command if panel.steering else None
         self._steer(subject, env, command)
         choices = env, command, panel.ticked
         is_changed, self._choices = choices != self._choices or not panel.requests.empty(), choices
@@ -123,7 +123,7 @@ class ViserVisualizer(BaseVisualizer):
             self.deformed(env),
             markers.collect(shown, self._panel.ticked),
             subject.reward_terms(env),
-            command and list(command),
+            None if command is None else list(command),
             subject.clip_moment(env),
             note,
         )

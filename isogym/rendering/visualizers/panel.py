@@ -187,11 +187,14 @@ class Weights:
                 except ValueError:
                     weight = math.nan
                 if abs(weight) < 1e30:
-                    self._ask(lambda subject, _, name=name, weight=weight: subject.set_reward_weight(name, weight))
+                    self._apply(name, weight)
                 else:
                     field.value = self._texts[name]
                     if event.client:
                         event.client.add_notification(name, "A weight must be a number, such as 0.5 or -2e-4.")
+
+    def _apply(self, name: str, weight: float) -> None:
+        self._ask(lambda subject, _: subject.set_reward_weight(name, weight))
 
     def follow(self, weights: dict[str, float]) -> None:
         for name, weight in weights.items():
