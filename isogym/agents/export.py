@@ -31,12 +31,11 @@ def export_policy(checkpoint: Checkpoint, env: DirectRLEnv, folder: Path) -> lis
     `<command>.npz`.
     """
     actors, written = load_actors(checkpoint, env), []
+    spaces: Any = env.single_observation_space
     for group, actor in actors.items():
         metadata = json.dumps(policy_metadata(checkpoint, env, group, actor), indent=2)
         # A batch of one would be taken for a constant.
-        obs, *images = (
-            torch.zeros(2, *env.single_observation_space[name].shape) for name in (group, *actor.image_groups)
-        )  # type: ignore[index]
+        obs, *images = (torch.zeros(2, *spaces[name].shape) for name in (group, *actor.image_groups))
         example = (obs, *(each.byte() for each in images), *actor.new_memory(2))
         stem = "policy" if list(actors) == ["policy"] else "policy_" + re.sub(r"[^\w-]", "_", group)
         for suffix, convert in ((".onnx", _as_onnx), (".pt", _as_torchscript)):

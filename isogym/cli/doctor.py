@@ -33,15 +33,14 @@ class Doctor:
 
         from isogym.agents.runs import versions
         from isogym.errors import unknown_name
-        from isogym.measure.gpus import CudaSetup
-        from isogym.measure.health import check_backend, devices
+        from isogym.measure.health import check_backend, cuda_advice, devices
         from isogym.sim import physics_names
 
         for name in set(self.physics) - set(physics_names()):
             raise unknown_name("physics", name, physics_names())
         print(f"Python {platform.python_version()},", ", ".join(map(" ".join, versions().items())))
         print("Devices:", ", ".join(f"{name} ({text})" for name, text in devices().items()))
-        for advice in CudaSetup.find().advice():
+        if advice := cuda_advice():
             print(advice)
         results = []
         for name, device in itertools.product(self.physics or physics_names(), devices()):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import torch
 
 from isogym.errors import UnavailableError
+from isogym.measure.gpus import CudaSetup
 from isogym.measure.processes import describe_failure, in_new_process
 from isogym.sim import physics_cfg
 from isogym.tasks.launch import Launch
@@ -27,6 +28,11 @@ def devices() -> dict[str, str]:
     # torch counts the GPUs of a driver that is too old for it, but cannot ask for their names.
     count = torch.cuda.device_count() if torch.cuda.is_available() else 0
     return {"cpu": "the CPU"} | {f"cuda:{index}": torch.cuda.get_device_name(index) for index in range(count)}
+
+
+def cuda_advice() -> str | None:
+    """What keeps isogym off a GPU here or slows it there, a line for each cause. None if nothing does."""
+    return "\n".join(CudaSetup.find().advice()) or None
 
 
 def check_backend(name: str, device: str, run: bool) -> Health:

@@ -114,7 +114,7 @@ def _roll_out(env: DirectRLEnv, steps: int, checkpoint: Checkpoint | None) -> _T
     if checkpoint is not None:
         policy = load_policy(checkpoint, env)
         return _trace(env, steps, lambda _, observations: policy(observations))
-    generator = torch.Generator().manual_seed(env.np_random_seed)
+    generator = torch.Generator().manual_seed(env.np_random_seed or 0)
     actions = 2 * torch.rand(steps, *env.action_shape, generator=generator) - 1
     return _trace(env, steps, lambda step, _: actions[step])
 

@@ -5,7 +5,7 @@ import math
 import torch
 import warp as wp
 
-from isogym.configs import clone, configclass, preset
+from isogym.configs import clone, configclass, preset, replace
 from isogym.envs import ManagerBasedRLEnv, ManagerBasedRLEnvCfg
 from isogym.envs.managers import ObservationGroupCfg, ObservationTermCfg, SceneEntityCfg
 from isogym.rendering import TextureBankCfg
@@ -76,7 +76,7 @@ def _camera(
         offset=CameraCfg.OffsetCfg(eye, rotation, convention="world"),
         spawn=lens,
         # What a calibration leaves of the camera's pose and focal length.
-        randomization=looks.replace(position=(0.005,) * 3, rotation=(math.radians(1),) * 3, focal_length=(0.98, 1.02)),
+        randomization=replace(looks, position=(0.005,) * 3, rotation=(math.radians(1),) * 3, focal_length=(0.98, 1.02)),
     )
 
 
@@ -106,7 +106,7 @@ def env_cfg() -> PixelLiftEnvCfg:
     }
     teacher = cfg.observations["policy"]
     on_cube = teacher.terms["cube"].params
-    places = {
+    places: dict[str, ObservationTermCfg | None] = {
         name: ObservationTermCfg(function, params=clone(on_cube), clip=(-1.0, 1.0), scale=_DECIMETRES)
         for name, function in (("from_base", cube_position), ("from_tool", cube_from_tool))
     }
