@@ -70,7 +70,7 @@ def _loaded_joints(folder: Path) -> InteractiveSceneCfg:
 
 SCENES: dict[Feature, Scene] = {
     **{
-        feature: lambda folder, part=part: write_parts(folder, [part], FLOOR)  # type: ignore[misc]
+        feature: lambda folder, part=part: write_parts(folder, [part], FLOOR)
         for part in (MACHINES | TOUCHING).values()
         for feature in part.features
     },
