@@ -98,7 +98,7 @@ def _pixels(encoded: bytes, name: str) -> np.ndarray:
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     elif image.mode == "F":  # from 0 to 1
         image = Image.fromarray(np.rint(255 * np.nan_to_num(np.asarray(image)).clip(0, 1)).astype(np.uint8))
-    if image.has_transparency_data and np.min((image := image.convert("RGBA")).getchannel("A")) < _NEARLY_SOLID:
+    if image.has_transparency_data and np.asarray(image := image.convert("RGBA"))[..., 3].min() < _NEARLY_SOLID:
         logger.warning("The texture %s has clear parts, which are drawn solid.", name)
     image = image.convert("RGB")
     image.thumbnail((MAX_TEXTURE_SIDE, MAX_TEXTURE_SIDE))
