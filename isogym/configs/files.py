@@ -1,6 +1,7 @@
 """Writing a file that is never seen half-written."""
 
 import contextlib
+import functools
 import glob
 import os
 import secrets
@@ -16,9 +17,10 @@ _ABANDONED_AFTER = 600.0
 def write_whole(path: Path, contents: bytes) -> None:
     """Replace the file in one step: a reader sees the old one or the new one, whenever this process dies.
 
-    The contents go to a `.partial` file first. A failure removes it, and a later write removes one that a kill left.
+    The contents go to a `.partial` file first. A failure removes it, and a later process removes one that a kill left.
     """
-    remove_partials(path.parent, glob.escape(path.name), _ABANDONED_AFTER)
+    if _had_partials(path.parent.absolute()):
+        remove_partials(path.parent, glob.escape(path.name), _ABANDONED_AFTER)
     partial = path.with_name(f"{path.name}.{secrets.token_hex(4)}.partial")  # others may be writing `path` too
     try:
         with partial.open("wb") as file:
@@ -31,6 +33,12 @@ def write_whole(path: Path, contents: bytes) -> None:
     finally:
         with contextlib.suppress(OSError):
             partial.unlink()
+
+
+@functools.lru_cache
+def _had_partials(folder: Path) -> bool:
+    """When this process first wrote there. A look before each write would grow slow as the folder fills."""
+    return any(folder.glob("*.partial"))
 
 
 def remove_partials(folder: Path, pattern: str, older_than: float = 0.0) -> None:

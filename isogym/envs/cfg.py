@@ -31,8 +31,8 @@ class BaseEnvCfg:
     other edit of `env.cfg` gives a `LateEditWarning`.
     """
 
-    live_fields: ClassVar[tuple[str, ...]] = ("is_finite_horizon", "compute_final_obs")
-    """Fields that a running env follows, besides those numbers. Any cfg class may declare its own."""
+    live_fields: ClassVar[tuple[str, ...]] = ("is_finite_horizon", "compute_final_obs", "viewer")
+    """Fields that a running env follows whole, besides those numbers. Any cfg class may declare its own."""
 
     sim: SimulationCfg = SimulationCfg()
     """The physics step, the engine, the device and gravity."""

@@ -15,7 +15,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from torch import Tensor
 
-from isogym.configs import validate
+from isogym.configs import clone, to_dict, validate
 from isogym.configs.checks import require_count
 from isogym.envs.buffers import cloned
 from isogym.envs.cfg import BaseEnvCfg, DirectRLEnvCfg, as_box, resolve_env_cfg
@@ -180,7 +180,7 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
         self._setup_scene()
         self.metadata = self.metadata | {"render_fps": 1 / self.step_dt}
         if self.render_mode:
-            self.__photographer = Photographer(self.sim, cfg.viewer)
+            self.__place_camera()
         run_prestartup_events(self.binder)
         self.sim.reset()
 
@@ -201,6 +201,14 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
         self.__recorder = (
             None if cfg.divergence_dir is None else DivergenceRecorder(cfg.divergence_dir, cfg.divergence_steps)
         )
+
+    def __place_camera(self) -> None:
+        """For `render`, as `cfg.viewer` says now."""
+        validate(self.cfg.viewer)
+        previous, self.__photographer = self.__photographer, Photographer(self.sim, clone(self.cfg.viewer))
+        self.__viewer = to_dict(self.cfg.viewer)
+        if previous:
+            previous.close()
 
     def _make_spaces(self) -> tuple[gym.spaces.Box, dict[str, Any]]:
         """One env's actions, and its observation groups."""
@@ -370,7 +378,11 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
         """
         self.__require_running("step")
         stepper, episodes = self.__stepper, self.__hooks.episodes
-        store(stepper.actions, actions, "actions")
+        # A small task's step is bound by this Python, even on a GPU. So the usual case takes the shortest way.
+        if type(actions) is Tensor and actions.shape == self.action_shape and not actions.requires_grad:
+            stepper.actions.copy_(actions)
+        else:
+            store(stepper.actions, actions, "actions")
         if self.__recorder:
             self.__recorder.before_step(self.get_state(), stepper.actions)
         stepper.step()
@@ -379,7 +391,8 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
         self.sim.render(self.step_dt)
         ends = episodes.outcomes
         done, own_log = ends.done, self.extras.get("log")
-        info = self.extras | {
+        info = {
+            **self.extras,
             "episode": {
                 "r": ends.last_return,
                 "l": ends.last_length,
@@ -395,14 +408,7 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
             info["final_obs"], info["_final_obs"] = stepper.buffers.final.views(), done
         elif "final_obs" in info:  # it has been turned off since the env was made
             del info["final_obs"]
-        result = (
-            stepper.observations(),
-            ends.reward,
-            ends.terminated,
-            ends.truncated,
-            info,
-        )
-        return self._handed_out(result)
+        return self._handed_out((stepper.observations(), ends.reward, ends.terminated, ends.truncated, info))
 
     def __require_running(self, method: str) -> None:
         require_device(self.device)
@@ -444,6 +450,8 @@ class DirectRLEnv(VectorEnv, gym.Env):  # type: ignore[misc]
             raise unknown_name("viewer.asset_name", name, robots)
         root = 0 if name is None else self.sim.model.body_paths().index(robots[name].model.bodies[0].path)
         with turn:
+            if to_dict(self.cfg.viewer) != self.__viewer:
+                self.__place_camera()
             return (self.__photographer.take(root),)
 
     def close_extras(self, **_: Any) -> None:

@@ -65,10 +65,6 @@ class _Edit:
             else:
                 dict.__setitem__(values, self.key, present)
 
-    @property
-    def is_declared_live(self) -> bool:
-        return any(self.key in vars(kind).get("live_fields", ()) for kind in type(self.holder).__mro__)
-
 
 class EditWatch:
     """Compares a cfg with a record of it, and warns once of each change that nothing reads.
@@ -113,7 +109,7 @@ class EditWatch:
 
 
 def _is_followed(edit: _Edit, readers: Sequence[Reader]) -> bool:
-    return edit.is_declared_live or (edit.key not in _BOUND_ONCE and edit.is_read_by(readers))
+    return edit.key not in _BOUND_ONCE and edit.is_read_by(readers)
 
 
 def _kind_of(node: object) -> object:
@@ -135,8 +131,9 @@ def _record_of(node: object) -> object:
 
 
 def _edits(recorded: Any, node: object, path: str) -> Iterator[_Edit]:
-    present = children(node)
-    for key in recorded.items | present:
+    """Those outside the `live_fields`."""
+    present, live = children(node), {name for kind in type(node).__mro__ for name in vars(kind).get("live_fields", ())}
+    for key in itertools.filterfalse(live.__contains__, recorded.items | present):
         was, value = recorded.items.get(key), present.get(key)
         if isinstance(was, _Branch) and was.kind == _kind_of(value):
             yield from _edits(was, value, f"{path}.{key}")

@@ -81,6 +81,8 @@ def check_wrappers(env: object) -> None:
                 + _REMEDIES.get(names[0], "Use the wrappers in gymnasium.wrappers.vector."),
                 stacklevel=3,
             )
+        elif not type(caller).step.__module__.startswith("gymnasium."):
+            return  # a subclass with a step of its own, which may be written for tensors
         elif isinstance(caller, VectorWrapper) and set(names) & set(_NEED_NUMPY):
             raise ConfigError(f"Gymnasium's {names[0]} cannot take this env's tensors and `info`. {_TO_NUMPY}.")
 

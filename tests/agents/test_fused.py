@@ -53,6 +53,19 @@ def test_it_and_the_stock_runner_resume_each_other(make_runner):
     assert_same_state(*resumed)
 
 
+def test_it_takes_up_the_learning_rate_of_a_checkpoint_as_a_resume_sets_it(make_runner, device):
+    if device == "cpu" and torch.cuda.is_available():
+        pytest.skip("Triton's interpreter is not used beside a GPU")
+    runner = make_runner(FusedRunner, *SHORT, "algorithm.schedule=fixed", device=device)
+    state = copy.deepcopy(runner.alg.save())
+    state["optimizer_state_dict"]["param_groups"][0]["lr"] = 1e-5
+    runner.alg.load(copy.deepcopy(state), None, strict=True)
+    runner.learn(1)
+    after = runner.alg.save()["actor_state_dict"]
+    moved = max((after[name] - each).abs().max() for name, each in state["actor_state_dict"].items())
+    assert moved.item() == pytest.approx(2e-5, rel=0.1)  # each of Adam's two steps moves a weight by the rate at most
+
+
 @pytest.mark.parametrize("overrides", SETTINGS)
 def test_in_float16_its_gradient_is_the_stock_one(make_runner, overrides, device, monkeypatch):
     if device == "cpu" and (torch.cuda.is_available() or overrides is not SETTINGS[1]):

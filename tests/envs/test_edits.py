@@ -12,6 +12,7 @@ from isogym.configs import clone, configclass
 from isogym.configs.base import children, is_cfg
 from isogym.envs import DirectRLEnv, DirectRLEnvCfg, LateEditWarning, ManagerBasedRLEnv, mdp
 from isogym.envs.managers import EventTermCfg, RewardTermCfg, SceneEntityCfg, TerminationTermCfg, UniformNoiseCfg
+from isogym.rendering import ViewerCfg
 from isogym.tasks.cartpole.cfg import CartpoleEnvCfg
 from isogym.tasks.cartpole.env import CartpoleEnv
 from tests.agents.stamped import stamped
@@ -76,7 +77,7 @@ def test_every_field_acts_as_in_a_new_env_or_is_named(kind, make_cfg, live):
     with kind(make_cfg()) as env:
         env.reset()
         for path, value in list(leaves(env.cfg)):
-            if value is None and path[-1] == "clip":
+            if value is None and (path[-1] == "clip" or path[0] == "viewer"):
                 continue  # live, and so checked for its type
             assign(env.cfg, path, another(value))
             with warnings.catch_warnings(record=True, action="always") as caught:
@@ -168,6 +169,21 @@ def test_final_observations_can_be_turned_on_and_off():
         assert (env.step(STILL)[4]["final_obs"]["policy"] == 2).all()
         env.cfg.compute_final_obs = False
         assert "final_obs" not in env.step(STILL)[4]
+
+
+def test_render_follows_the_viewer():
+    def filmed(**viewer):
+        cfg = direct_cfg()
+        cfg.viewer = ViewerCfg((32, 24), **viewer)
+        env = CartpoleEnv(cfg, "rgb_array")
+        env.reset()
+        return env
+
+    moved = {"eye": (-3.0, 2.0, 1.0), "env_index": 2}
+    with filmed() as env, filmed(**moved) as fresh:
+        (before,) = env.render()
+        vars(env.cfg.viewer).update(moved)
+        assert (env.render()[0] == fresh.render()[0]).all() and (env.render()[0] != before).any()
 
 
 def test_an_equal_value_is_no_edit():

@@ -188,6 +188,17 @@ def test_the_refusal_names_the_adapter_under_other_wrappers_too():
         vector.NormalizeReward(vector.ClipAction(env)).reset()
 
 
+def test_a_subclass_whose_step_takes_tensors_is_left_alone():
+    class InTorch(vector.NormalizeReward):
+        def step(self, actions):
+            seen, reward, *rest = self.env.step(actions)
+            return seen, reward.sign(), *rest
+
+    with stamped() as env:
+        (wrapped := InTorch(env)).reset()
+        assert torch.equal(wrapped.step(STILL)[1], env.reward_buf.sign())
+
+
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_filming_several_envs_is_refused(tmp_path, monkeypatch):
     for name in ("moviepy", "moviepy.video.io.ImageSequenceClip"):  # it would only write the file

@@ -112,8 +112,8 @@ class Dispatcher:
                 with self.listener.around_replay(issue, arguments) as should_run:
                     if should_run:
                         self.run_once(issue, *arguments)
-            else:
-                self._program(issue, arguments).run()
+            else:  # the look-up is spelled out, since a small task's step is short enough for a call to show
+                (self._programs.get((issue, arguments, self._eagerly)) or self._program(issue, arguments)).run()
 
     def run_once(self, issue: Callable[..., object], *arguments: Hashable) -> None:
         """As `replay`, but nothing is kept for a next time."""
