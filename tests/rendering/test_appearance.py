@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from scipy.spatial.transform import Rotation
 
-from isogym.assets import ArticulationCfg
+from isogym.assets import ArticulationCfg, DeformableObjectCfg
 from isogym.configs import configclass
 from isogym.errors import ConfigError
 from isogym.model import pose_matrix
@@ -32,13 +32,14 @@ from isogym.rendering.tracer import bvh
 from isogym.rendering.tracer.photographer import Photographer
 from isogym.scene import InteractiveScene, InteractiveSceneCfg
 from isogym.sensors import (
+    CameraCfg,
     CameraRandomizationCfg,
     LightRandomizationCfg,
     PinholeCameraCfg,
     TextureRandomizationCfg,
 )
-from isogym.sim import SimulationCfg, SimulationContext
-from isogym.usd import FileCfg, GroundPlaneCfg, PreviewSurfaceCfg
+from isogym.sim import SimulationCfg, SimulationContext, physics_cfg
+from isogym.usd import FileCfg, GroundPlaneCfg, MeshRectangleCfg, PreviewSurfaceCfg
 from tests.rendering.scenes import EYE, HEIGHT, NUM_ENVS, STILL_LIFE, TURN, WIDTH, camera_cfg, images, still_life
 from tests.rendering.test_camera import names_in
 
@@ -236,6 +237,27 @@ def test_textures_lights_and_lenses_are_drawn_within_their_ranges(tmp_path, devi
         ground, capsule, cylinder = np.transpose(chosen)
         assert np.bincount(ground + 1) / len(ground) == pytest.approx([0.25] * 4, abs=0.1)
         assert np.array_equal(capsule, cylinder) and not np.array_equal(capsule, ground)
+
+
+def test_a_texture_stays_on_a_cloth_of_newtons_as_it_stretches(tmp_path):
+    pytest.importorskip("newton")
+    down = CameraCfg.OffsetCfg((0.0, 0.0, 2.0), convention="opengl")
+    entities = {
+        "cloth": DeformableObjectCfg(spawn=MeshRectangleCfg((0.6, 0.6), (5, 5))),
+        "camera": camera_cfg(offset=down, renderer_cfg=WarpRendererCfg(lighting=OVERCAST)),
+    }
+    with SimulationContext(SimulationCfg(0.01, "cpu", physics=physics_cfg("newton_vbd"))) as sim:
+        scene = InteractiveScene(InteractiveSceneCfg(1, entities=entities))
+        sim.reset()
+        (image,) = sim.render_context.textures.add(TextureBankCfg([save_waves(tmp_path / "waves.png", (64, 64))]))
+        sim.render_context.textures.set(".*/cloth", image, size=2.0)
+        nodes = scene["cloth"].data.nodal_pos_w.numpy() * (2, 1, 1) + (0.1, 0.0, 0.5)
+        scene["cloth"].write_nodal_pos_to_sim_index(nodal_pos=nodes)
+        scene.update(0.01)
+        seen, points = images(scene["camera"]), seen_points(scene["camera"])[0]
+    at_rest = (points[seen["segmentation"] > 0, :2] - (0.1, 0.0)) / (2, 1)
+    assert np.ptp(at_rest, axis=0) == pytest.approx(0.6, abs=0.03)
+    assert seen["rgb"][seen["segmentation"] > 0] / 255 == pytest.approx(waves(at_rest / 2), abs=0.02)
 
 
 def test_a_bank_is_repeatable_shares_nothing_with_another_seed_and_skips_a_broken_file(tmp_path, caplog):

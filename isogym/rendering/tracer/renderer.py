@@ -1,5 +1,6 @@
 """`renderer=warp`: one ray for each pixel of each env."""
 
+import logging
 from typing import get_args
 
 import warp as wp
@@ -14,6 +15,8 @@ from isogym.rendering.tracer.shading import Lamps, make_lamps, make_sun, place_l
 from isogym.rendering.tracer.surfaces import make_surfaces
 from isogym.rendering.tracer.tuning import TUNING
 from isogym.sim import BackendCfg, ProxyArray, SimulationContext
+
+logger = logging.getLogger("isogym")
 
 _FEW_COLORS = 16
 """One thread copies so many quicker than another kernel starts."""
@@ -62,6 +65,11 @@ class WarpRenderer(BaseRenderer):
             self._colors = sim.zeros(len(sim.render_context.visuals) + 1, dtype=wp.vec3, contiguous=True)
             self._candidates = {id(view): make_candidates(sim, geometry.scenery, view) for view in self.views}
             self.update_looks()
+            translucent = [each.path for each in sim.render_context.visuals if each.opacity < 1]
+            if translucent and self.cfg.textures and self.views:
+                logger.warning(
+                    "Cameras draw %d translucent visual(s) as solid, such as %s.", len(translucent), translucent[0]
+                )
 
     def update_looks(self) -> None:
         sim, cfg, lights = self.sim, self.cfg, self.sim.render_context.own_lights
