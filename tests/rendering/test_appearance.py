@@ -251,12 +251,12 @@ def test_a_texture_stays_on_a_cloth_of_newtons_as_it_stretches(tmp_path):
         sim.reset()
         (image,) = sim.render_context.textures.add(TextureBankCfg([save_waves(tmp_path / "waves.png", (64, 64))]))
         sim.render_context.textures.set(".*/cloth", image, size=2.0)
-        nodes = scene["cloth"].data.nodal_pos_w.numpy() * (2, 1, 1) + (0.1, 0.0, 0.5)
+        nodes = scene["cloth"].data.nodal_pos_w.numpy() * (1.5, 1, 1) + (0.1, 0.0, 0.5)
         scene["cloth"].write_nodal_pos_to_sim_index(nodal_pos=nodes)
         scene.update(0.01)
         seen, points = images(scene["camera"]), seen_points(scene["camera"])[0]
-    at_rest = (points[seen["segmentation"] > 0, :2] - (0.1, 0.0)) / (2, 1)
-    assert np.ptp(at_rest, axis=0) == pytest.approx(0.6, abs=0.03)
+    at_rest = (points[seen["segmentation"] > 0, :2] - (0.1, 0.0)) / (1.5, 1)
+    assert np.ptp(at_rest, axis=0) == pytest.approx(0.6, abs=0.042)  # a pixel at each side
     assert seen["rgb"][seen["segmentation"] > 0] / 255 == pytest.approx(waves(at_rest / 2), abs=0.02)
 
 
