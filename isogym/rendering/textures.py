@@ -1,5 +1,6 @@
 """Banks of images, and the one that each surface shows in each env."""
 
+import logging
 from collections.abc import Callable
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from isogym.sim import SimulationContext
 from isogym.sim.arrays import ArrayLike, Saved, as_tensor
 from isogym.sim.selection import ByIndex, Ids
 from isogym.usd.looks.images import ImageSource
+
+logger = logging.getLogger("isogym")
 
 OWN_LOOK = -1
 """In place of an image's number: the surface keeps its own colour and texture."""
@@ -51,7 +54,10 @@ def bank_images(cfg: TextureBankCfg) -> list[np.ndarray]:
         )
     generated = [generate(cfg.patterns[index % len(cfg.patterns)], cfg.seed, index, side) for index in range(count)]
     decoded = (ImageSource(str(path.absolute())).try_decode() for path in files)  # which warns of a broken one
-    return [*(resized(each, side, side) for each in decoded if each is not None), *generated]
+    images = [*(resized(each, side, side) for each in decoded if each is not None), *generated]
+    if not images:
+        logger.warning("No image of the bank %s could be read, so it randomises nothing.", cfg.files)
+    return images
 
 
 class Textures:
@@ -94,7 +100,7 @@ class Textures:
         """
         zero = self.placement.torch.new_zeros(1, 1)
         given = (
-            zero + (each if np.isscalar(each) else as_tensor(each).to(zero).reshape(-1, 1))
+            zero + (each if isinstance(each, int | float) else as_tensor(each).to(zero).reshape(-1, 1))
             for each in (image, size, rotation)
         )
         images, sizes, turns = torch.broadcast_tensors(*given)

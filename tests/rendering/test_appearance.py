@@ -40,6 +40,8 @@ from isogym.sensors import (
 )
 from isogym.sim import SimulationCfg, SimulationContext, physics_cfg
 from isogym.usd import FileCfg, GroundPlaneCfg, MeshRectangleCfg, PreviewSurfaceCfg
+from isogym.usd.looks.textures import corner_colors
+from isogym.usd.visuals import parse_visuals
 from tests.rendering.scenes import EYE, HEIGHT, NUM_ENVS, STILL_LIFE, TURN, WIDTH, camera_cfg, images, still_life
 from tests.rendering.test_camera import names_in
 
@@ -138,6 +140,23 @@ def test_a_fine_texture_does_not_sparkle_and_a_coarse_one_stays_sharp(tmp_path):
         inside = (np.abs(points % 1 - 0.5) < 0.2).all(1) & (points[:, 0] < 1)
         is_light = np.floor(points).sum(1) % 2 == 0
         assert inside.sum() > 100 and grey[inside] == pytest.approx(63.5 + 127 * is_light[inside], abs=10)
+
+
+def test_vertex_colours_stay_apart_on_triangles_smaller_than_a_pixel(tmp_path, monkeypatch):
+    ball = trimesh.creation.icosphere(5, 0.2)
+    colors = np.where(ball.triangles[..., :1] > 0, (1.0, 0.0, 0.0), (0.0, 0.0, 1.0))
+
+    def painted(*arguments):
+        visuals = parse_visuals(*arguments)
+        visual = next(each for each in visuals if each.kind == "sphere")
+        visual.kind, visual.points, visual.triangles, visual.color = "mesh", ball.vertices, ball.faces, (1.0, 1.0, 1.0)
+        visual.texture, visual.uvs = corner_colors("ball", colors)
+        return visuals
+
+    monkeypatch.setattr("isogym.rendering.context.parse_visuals", painted)
+    with still_life(tmp_path, camera=camera_cfg(renderer_cfg=WarpRendererCfg(False, OVERCAST, True))) as scene:
+        red, _, blue = images(scene["camera"])["rgb"][names_in(scene["camera"]) == "ball"].T
+    assert min((red > 150).mean(), (blue > 150).mean()) > 0.2 and (np.minimum(red, blue) > 30).mean() < 0.05
 
 
 def test_smooth_normals_are_those_of_the_surface_that_a_mesh_stands_for(tmp_path, device):

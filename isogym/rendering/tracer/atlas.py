@@ -50,7 +50,7 @@ def make_atlas(images: Sequence[np.ndarray], device: str) -> Atlas:
 
 
 @wp.func_native("return texels.data[index];")
-def _texel(texels: wp.array[int], index: int) -> int:
+def _texel(texels: wp.array[int], index: int) -> int:  # type: ignore[empty-body]
     """Without Warp's arithmetic for strides and negative indices, which would cost as much as the filter."""
 
 

@@ -93,7 +93,7 @@ return __builtin_ctz(bits);
 #endif
 """
 )
-def lowest_bit(bits: wp.uint32) -> int:
+def lowest_bit(bits: wp.uint32) -> int:  # type: ignore[empty-body]
     """The index of the lowest bit that is set. One must be."""
 
 

@@ -1,5 +1,8 @@
 """Markers in a video's frame. They cast no shadow, and the nearest one is blended over what lies behind it."""
 
+# mypy does not know that a Warp struct takes its fields as arguments.
+# mypy: disable-error-code="call-arg"
+
 import numpy as np
 import warp as wp
 

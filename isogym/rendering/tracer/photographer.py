@@ -1,5 +1,8 @@
 """Pictures of one env for people to look at: large and smooth, with textures, shadows and markers."""
 
+# mypy does not know that a Warp struct takes its fields as arguments.
+# mypy: disable-error-code="call-arg"
+
 import math
 
 import numpy as np

@@ -1,5 +1,8 @@
 """The functions that draw a camera's images, one for the plain setting and one for all the rest."""
 
+# mypy does not know that a Warp struct takes its fields as arguments.
+# mypy: disable-error-code="call-arg"
+
 import warp as wp
 
 from isogym.rendering.renderer import View, pack_color, store_hit

@@ -96,6 +96,6 @@ class WarpRenderer(BaseRenderer):
         tiling, lanes = make_tiling(view, TUNING.tile_width, view.height if sim.device == "cpu" else pixels)
         block = TUNING.block_among_meshes if has_meshes or self.lamps is not None else 0
         draw, light = (draw_plain, self._sun) if self.lamps is None else (draw_in_full, self.lamps)
-        issue_culling(sim, self.scenery, view, candidates, envs)
+        issue_culling(sim, self.scenery, view, candidates, envs)  # type: ignore[arg-type]
         arguments = (tiling, self.scenery, candidates, view, self.surfaces, light)
         sim.dispatcher.run(draw, *arguments, where=envs, lanes=lanes, block_size=block)

@@ -1,5 +1,8 @@
 """The visuals on the device, and the nearest one along a ray."""
 
+# mypy does not know that a Warp struct takes its fields as arguments.
+# mypy: disable-error-code="call-arg"
+
 import numpy as np
 import warp as wp
 

@@ -31,6 +31,8 @@ class Material:
     """In the atlas, or -1."""
     nominal: wp.vec3
     """Its own colour, which a bank's image replaces. An env that has another one tints the image with that."""
+    blur: float
+    """0 for a palette, whose neighbouring texels belong to other triangles and must not be averaged. Else 1."""
     mapping: int
     matrix: wp.mat33
     """With `shift`, a `Projection`'s matrix, for points in the solid's frame."""
@@ -66,7 +68,10 @@ def make_surfaces(sim: SimulationContext, cfg: RendererCfg, solids: Solids, colo
     own = list(dict.fromkeys(each.texture for each in looks if each.texture and cfg.textures))
     if bank or own:
         numbers = {texture: number for number, texture in enumerate(own, len(bank))}
-        rows = [(numbers.get(look.texture, -1), look.color, *_mapping(look)) for look in looks]
+        rows = [
+            (numbers.get(look.texture, -1), look.color, not (look.texture and look.texture.is_palette), *_mapping(look))
+            for look in looks
+        ]
         surfaces.materials = records(Material, rows, sim.device)
         surfaces.atlas = make_atlas([*bank, *(each.pixels for each in own)], sim.device)
     if bank:
@@ -244,7 +249,7 @@ def surface_color(env: int, scenery: Scenery, surfaces: Surfaces, hit: Hit, own:
     if is_from_bank:
         mapped = _from_bank(surfaces.placement[env, hit.visual], own)
     elif material.mapping == _BY_UVS:
-        mapped = _from_uvs(scenery, surfaces, hit.triangle, own)
+        mapped = wp.diag(wp.vec3(1.0, material.blur, material.blur)) * _from_uvs(scenery, surfaces, hit.triangle, own)
     else:
         mapped = _from_projection(surfaces.atlas, material, own)
     tint = surfaces.colors[env, hit.visual] * 1.0
