@@ -2,13 +2,15 @@
 
 import signal
 import threading
+from collections.abc import Callable
 from typing import Any, Self
 
 
 class Interrupts:
-    """A second signal acts at once."""
+    """The first signal is noted, and calls `on_first`. A second acts at once."""
 
-    def __init__(self) -> None:
+    def __init__(self, on_first: Callable[[], None] = lambda: None) -> None:
+        self._on_first = on_first
         self.received = 0
         """The signal's number."""
         self._before: dict[int, Any] = {}
@@ -21,6 +23,7 @@ class Interrupts:
     def _note(self, number: int, _: object) -> None:
         self.received = number
         self.__exit__()
+        self._on_first()
 
     def __exit__(self, *_: object) -> None:
         for number, handler in self._before.items():

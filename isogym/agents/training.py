@@ -268,8 +268,14 @@ class _Clock:
 def run_side_by_side(trainings: Sequence[Training]) -> None:
     """While Python tends one run, the GPU works on the others. Each ends as it would have alone."""
     device = trainings[0].env.device
+
+    def let_the_iteration_end() -> None:
+        for training in trainings:
+            for visualizer in training.env.sim.backends("visualizer"):
+                visualizer.may_hold_back = False
+
     _wait_for(device)
-    with Interrupts() as interrupts, tensor_cores(device), contextlib.ExitStack() as opened:
+    with Interrupts(let_the_iteration_end) as interrupts, tensor_cores(device), contextlib.ExitStack() as opened:
         clock = _Clock()
         going = {
             each.lane: opened.enter_context(contextlib.closing(each.turns(interrupts, clock))) for each in trainings

@@ -69,6 +69,7 @@ class View:
         self.field("Pause").check()
         self.field("Env").fill(str(env))
         self.until(lambda: self.viewer.server.get_clients() and self.viewer._panel.paused.value)
+        self.until(lambda: self.viewer._scene._shown.dt == 0)  # or the step that was under way may still come
         self.showing(env)
 
     def step(self, count=1):

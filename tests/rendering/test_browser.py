@@ -2,9 +2,11 @@
 
 import itertools
 import shutil
+import signal
 import socket
 import threading
 import time
+from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
@@ -15,13 +17,14 @@ from PIL import ImageColor
 import isogym
 from isogym.agents.rsl_rl.captured_runner import CapturedRunner
 from isogym.agents.rsl_rl.wrapper import RslRlVecEnvWrapper
+from isogym.cli import main
 from isogym.rendering import Marks
 from isogym.rendering.visualizers import browser as browser_view
 from isogym.rendering.visualizers.reel import STRETCH
 from isogym.tasks.launch import Launch
 from isogym.tasks.tracking.clips import SHIPPED_CLIPS
 from isogym.usd.looks.textures import Projection, Texture
-from tests.cli.commands import CARTPOLE
+from tests.cli.commands import CARTPOLE, QUICK
 from tests.rendering.browsing import PATIENCE, chromium, viewer_cfg, viewing
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on the PATH")
@@ -102,15 +105,40 @@ class TestOnGo1:
         assert len(colors) == len(view.env.cfg.rewards)
         assert min(np.linalg.norm(one - other) for one, other in itertools.combinations(colors, 2)) > 70
 
-    def test_step_takes_one_step_and_reset_ends_one_episode(self, view):
+    def test_step_takes_one_step_and_reset_ends_one_episode_with_a_warning(self, view, caplog):
         view.pause(2)
+        view.viewer._has_acted = False
         before = view.steps
         view.step()
-        assert view.steps == before + 1
+        assert view.steps == before + 1 and "no longer repeat" not in caplog.text
         view.page.get_by_role("button", name="Reset").click()
         view.until(lambda: view.steps > before + 1)
         view.showing(2)
         assert view.steps == before + 2 and (view.env.episode_length_buf == 0).tolist() == [False, False, True, False]
+        assert caplog.text.count("no longer repeat") == 1
+
+    @pytest.mark.parametrize("is_ticked", [False, True])
+    def test_real_time_holds_each_step_back_to_the_clock(self, view, is_ticked, monkeypatch):
+        view.field("Real time").set_checked(is_ticked)
+        view.until(lambda: view.viewer._panel.real_time.value == is_ticked)
+        # This clock runs only while the viewer sleeps, as if a step took no time.
+        began, waits = time.perf_counter(), []
+        clock = SimpleNamespace(sleep=waits.append, perf_counter=lambda: began + sum(waits))
+        monkeypatch.setattr(browser_view, "time", clock)
+        monkeypatch.setattr(view.viewer, "_clock", began)
+        view.step(2)
+        assert waits == pytest.approx([view.env.step_dt] * 2 * is_ticked)
+
+    def test_a_click_on_a_terms_name_hides_its_line(self, view):
+        def hidden():
+            return view.page.evaluate(
+                """Object.values(__viserTestpoints.uplots).flatMap(
+                    ({chart}) => chart.series.filter(line => !line.show).map(line => line.label))"""
+            )
+
+        for expected in (["track_lin_vel_xy"], []):
+            view.page.locator(".u-label", has_text="track_lin_vel_xy").click()
+            view.until(lambda expected=expected: hidden() == expected)
 
     def test_markers_are_drawn_while_they_are_ticked(self, view):
         view.until(lambda: view.node("/world/markers/sphere")["places"] == pytest.approx([0.25, 0.5, 3.0], abs=1e-5))
@@ -296,3 +324,30 @@ def test_a_watched_run_is_played_step_by_step_and_learns_the_same(browser):
     with env:
         list(itertools.islice(turns, len(is_in_one_graph)))
     torch.testing.assert_close(*(each.alg.get_policy().state_dict() for each in (watched, alone)), rtol=0, atol=0)
+
+
+def test_a_direct_tasks_weight_changes_its_next_reward(caplog):
+    with gym.make(CARTPOLE, num_envs=16, device="cpu", seed=0) as env:
+        subject = env.sim.render_context.subject
+        env.reset(), standing(env)()
+        before = subject.reward_terms(0)["alive"]
+        subject.set_reward_weight("rew_scale_alive", 3.0)
+        standing(env)()
+        assert before > 0 and subject.reward_terms(0)["alive"] == pytest.approx(3 * before)
+        assert "env.rew_scale_alive=3.0" in caplog.text
+
+
+def test_a_paused_run_saves_and_stops_when_it_is_told_to(tmp_path, monkeypatch):
+    serve, while_paused = browser_view.ViserVisualizer._serve, itertools.count()
+
+    def pause_and_terminate(viewer, subject, dt):
+        serve(viewer, subject, dt)
+        viewer._panel.paused.value = signal.getsignal(signal.SIGTERM) != signal.SIG_DFL or not viewer.may_hold_back
+        if not dt:
+            assert next(while_paused) == 0, "The run stayed paused."
+            signal.raise_signal(signal.SIGTERM)
+
+    monkeypatch.setattr(browser_view.ViserVisualizer, "_serve", pause_and_terminate)
+    viewing = ["--viz", "viser", "--viz_port", str(viewer_cfg().port)]
+    assert main(["train", "--task", CARTPOLE, *QUICK, *viewing, "--log_dir", str(tmp_path)]) == 128 + signal.SIGTERM
+    assert len(list(tmp_path.glob("*/*/model.pt"))) == 1

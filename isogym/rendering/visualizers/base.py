@@ -79,6 +79,8 @@ class BaseVisualizer(abc.ABC):
     wants_every_step = False
     """While this is set, a trainer takes its steps one by one, and not in one graph. Otherwise `update` may come only
     once for each rollout. Change it only in `update`."""
+    may_hold_back = True
+    """Whether `update` may pause or slow the simulation. A trainer clears it when it is asked to save and stop."""
 
     def __init__(self, cfg: VisualizerCfg) -> None:
         self.cfg, self.sim = cfg, SimulationContext.current()

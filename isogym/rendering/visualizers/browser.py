@@ -1,5 +1,6 @@
 """`--viz viser`: a live view in a browser."""
 
+import logging
 import math
 import socket
 import sys
@@ -15,6 +16,8 @@ from isogym.rendering.visualizers.browser_scene import BrowserScene
 from isogym.rendering.visualizers.panel import Panel
 from isogym.rendering.visualizers.pulling import Spring
 from isogym.rendering.visualizers.reel import Frame, Reel
+
+logger = logging.getLogger("isogym")
 
 _FRAME = 0.9 / 60
 """The least time between frames, s. It is a little short, so that a step of 1/60 s always gets one."""
@@ -50,7 +53,7 @@ class ViserVisualizer(BaseVisualizer):
         self._steered: int | None = None
         self._choices: object = None
         self._seconds = self._unshown = self._clock = self._next_frame = 0.0
-        self._last_visit = -math.inf
+        self._last_visit, self._has_acted = -math.inf, False
         print(f"Watch it at {self.url}", file=sys.stderr)
 
     def _show(self, frame: Frame) -> None:
@@ -61,12 +64,12 @@ class ViserVisualizer(BaseVisualizer):
     def update(self, dt: float, subject: Subject) -> None:
         panel = self._panel
         self._seconds, self._unshown = self._seconds + dt, self._unshown + dt
-        if panel.real_time.value or self._scene.grab:
+        if self.may_hold_back and (panel.real_time.value or self._scene.grab):
             self._clock = max(self._clock + dt, time.perf_counter() - 0.1)
             time.sleep(max(self._clock - time.perf_counter(), 0.0))
         self._serve(subject, dt)
         may_step = False
-        while panel.paused.value and not may_step:
+        while panel.paused.value and self.may_hold_back and not may_step:
             may_step = panel.steps_asked.acquire(timeout=_PAUSED_FRAME)
             self._serve(subject, 0.0)  # also before a step, for what was asked with it
 
@@ -81,6 +84,9 @@ class ViserVisualizer(BaseVisualizer):
             self._subject = subject
         env, command = panel.env, panel.steering.command if panel.steering else None
         self._steer(subject, env, command)
+        if not self._has_acted and (command or grab or not panel.requests.empty()):
+            self._has_acted = True
+            logger.warning("A viewer has acted on the simulation, so the run's seed and config no longer repeat it.")
         choices = env, command, panel.ticked
         is_changed, self._choices = choices != self._choices or not panel.requests.empty(), choices
         while not panel.requests.empty():
