@@ -82,8 +82,8 @@ class MeshReader:
         for paths in (stated, map(_in_any_case, stated), map(_in_any_case, moved)):
             if found := next(filter(os.path.isfile, paths), None):
                 return found
-        hint = " Name its package's folder in FileCfg(packages=...)." if "package://" in cleaned else ""
-        raise ConfigError(f"the mesh {name!r} was not found.{hint}")
+        hint = " Either its package lacks it, or the package's folder must be named in FileCfg(packages=...)."
+        raise ConfigError(f"the mesh {name!r} was not found.{hint if 'package://' in cleaned else ''}")
 
     def _stated(self, name: str) -> Iterator[Path]:
         scheme, _, rest = name.rpartition("://")
