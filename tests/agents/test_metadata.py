@@ -22,7 +22,8 @@ def make(events=None, **actions):
 
 def metadata_of(env):
     run = types.SimpleNamespace(launch=types.SimpleNamespace(task="Mine-v0"))
-    return policy_metadata(run, env, "policy", types.SimpleNamespace(memory_names=[], new_memory=lambda count: []))
+    actor = types.SimpleNamespace(memory_names=[], image_groups=[], new_memory=lambda count: [])
+    return policy_metadata(run, env, "policy", actor)
 
 
 def targets(part, action, previous):
