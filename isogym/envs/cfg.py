@@ -138,10 +138,10 @@ def resolve_env_cfg(
             raise unknown_name("preset", name, offered)
     cfg = clone(cfg)
     if physics is not None:
-        declared, cfg.sim.physics = cfg.sim.physics, _choose_physics(cfg.sim.physics, physics)
+        declared, cfg.sim.physics = cfg.sim.physics, _choose_physics(cfg.sim.physics, physics, names)
         engine = cfg.sim.physics.resolve(needs_kit(resolve_presets(cfg, names))).name
         if isinstance(physics, str) and cfg.sim.physics.is_automatic and physics not in preset_names(declared):
-            cfg.sim.physics = _choose_physics(declared, engine)
+            cfg.sim.physics = _choose_physics(declared, engine, names)
         names += [physics if isinstance(physics, str) else physics.name, engine]
     is_by_name = isinstance(renderer, str)
     if renderer is not None:
@@ -162,12 +162,14 @@ def resolve_env_cfg(
     return cfg
 
 
-def _choose_physics(declared: PhysicsCfg | PresetCfg, physics: str | PhysicsCfg) -> PhysicsCfg:
-    """The task's own settings for a backend, or else that backend's defaults."""
+def _choose_physics(declared: PhysicsCfg | PresetCfg, physics: str | PhysicsCfg, presets: list[str]) -> PhysicsCfg:
+    """The task's own settings for a backend, those of `presets` first, or else that backend's defaults."""
     if isinstance(physics, PhysicsCfg):
         return physics
     listed = vars(declared) if isinstance(declared, PresetCfg) else {"default": declared}
-    choices = {each.name: each for each in reversed(listed.values()) if isinstance(each, PhysicsCfg)} | listed
+    listed = resolve_presets(listed, [*presets, physics])
+    preferred = [listed[name] for name in (*presets, *listed) if name in listed]
+    choices = {each.name: each for each in reversed(preferred) if isinstance(each, PhysicsCfg)} | listed
     if isinstance(physics, str) and physics in choices:
         return choices[physics]
     if physics not in physics_names():

@@ -13,6 +13,7 @@ from isogym.errors import ConfigError
 from isogym.measure.overlaps import Overlaps
 from isogym.tasks.insertion.control import UprightToolActionCfg
 from isogym.tasks.insertion.parts import PegCfg, SocketCfg
+from isogym.tasks.launch import Launch
 from isogym.usd import Compliance, RigidBodyMaterialCfg, parse_stage
 from isogym.usd.spawners import new_stage
 
@@ -98,6 +99,24 @@ def test_ballast_inserts_as_the_true_peg_does_with_converged_sweeps(env):
         expected = ram(light)
     steps = ram(env)
     assert steps.max() < 100 and np.median(steps) == pytest.approx(np.median(expected), rel=0.15)
+
+
+@pytest.mark.parametrize(
+    ("physics", "presets", "engine", "sweeps", "mass"),
+    [
+        (None, [], "fused", 40, 0.19),
+        ("fused", [], "fused", 40, 0.19),
+        (None, ["light_peg"], "fused", 1000, 0.019),
+        ("fused", ["light_peg"], "fused", 1000, 0.019),
+        ("newton_mjwarp", [], "newton_mjwarp", None, 0.019),
+        ("newton_mjwarp", ["light_peg"], "newton_mjwarp", None, 0.019),
+    ],
+)
+def test_the_pegs_mass_and_the_solver_are_chosen_together(physics, presets, engine, sweeps, mass):
+    cfg = Launch(TASK, physics, presets, device="cpu").env_cfg()
+    chosen = cfg.sim.physics
+    assert (chosen.name, chosen.num_substeps, getattr(chosen, "iterations", None)) == (engine, 2, sweeps)
+    assert cfg.scene.entities["peg"].spawn.mass_props.mass == mass
 
 
 @pytest.mark.slow
