@@ -4,7 +4,8 @@
 
 Each MJCF file is loaded whole, in its first keyframe if it has one. Cameras with an off-centre lens stand on a ring
 around it. A pixel's depths agree if they are within a millimetre, and its segmentation if both name the same geom. The
-last column leaves out the pixels that are sky or floor to both.
+last column leaves out the pixels that are sky or floor to both. Pixels of a site do not count, since `mj_ray` hits
+none.
 """
 
 import re
@@ -46,12 +47,10 @@ def geom_at(model: mujoco.MjModel, path: str) -> int:
 
 def compare(file: Path, views: int, size: int, device: str | None) -> list[object]:
     model = mujoco.MjModel.from_xml_path(str(file))
-    data, keyframe = mujoco.MjData(model), model.key(0).name if model.nkey else None
+    data, keyframe = mujoco.MjData(model), (model.key(0).name or "key_0") if model.nkey else None
     mujoco.mj_resetDataKeyframe(model, data, 0 if keyframe else -1)
     mujoco.mj_forward(model, data)
     is_floor = model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE
-    for index in np.flatnonzero(is_floor):
-        model.geom_size[index, :2] = 0  # the ground has no edge here
     places = data.geom_xpos[~is_floor]
     centre, distance = (places.min(0) + places.max(0)) / 2, 1.3 * np.linalg.norm(np.ptp(places, axis=0))
     matrix = np.array([[1.1 * size, 0, 0.47 * size], [0, 1.05 * size, 0.54 * size], [0, 0, 1]])
@@ -69,12 +68,14 @@ def compare(file: Path, views: int, size: int, device: str | None) -> list[objec
         scene.render()
         depths, numbers = (camera.data.output[name].numpy().ravel() for name in ("depth", "segmentation"))
         geoms = np.array([-1, *(geom_at(model, path) for path in camera.data.segmentation_paths.values())])[numbers]
+        counts = ~np.array([False, *(each.is_site for each in sim.render_context.visuals), False])[numbers]
 
     rows, columns = np.mgrid[:size, :size].reshape(2, -1) + 0.5
     right, down, ahead = np.linalg.solve(matrix, [columns, rows, np.ones_like(rows)])
     rays = np.stack([ahead, -right, -down], 1)
     cast = [cast_in_mujoco(model, data, eyes[view], turns[view].apply(rays), 10 * distance) for view in range(views)]
     their_depths, their_geoms = (np.concatenate(each) for each in zip(*cast, strict=True))
+    depths, geoms, their_depths, their_geoms = (each[counts] for each in (depths, geoms, their_depths, their_geoms))
     same_depth, same_geom = np.isclose(depths, their_depths, 0, TOLERANCE), geoms == their_geoms
     on_model = ~np.isin([geoms, their_geoms], [-1, *np.flatnonzero(is_floor)]).all(0)
     shares = [same_depth.mean(), same_geom.mean(), on_model.mean(), (same_depth & same_geom)[on_model].mean()]

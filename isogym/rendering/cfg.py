@@ -121,7 +121,8 @@ class RendererCfg(BackendCfg):
     lighting: LightingCfg = LightingCfg()
     """Global: every renderer of a simulation must have the same."""
     textures: bool = False
-    """Whether to draw the scene's own textures, or else the mean colour of each. A bank's are drawn either way."""
+    """Whether to draw the scene's own textures and opacities. Without it, each surface is solid and has its mean
+    colour. A bank's textures are drawn either way."""
     smooth_normals: bool = False
     """Whether meshes are shaded as curved surfaces, or else face by face. The `normals` image follows it."""
 

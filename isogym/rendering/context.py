@@ -3,6 +3,8 @@
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from isogym.configs import clone, validate
 from isogym.errors import ConfigError, LifecycleError
 from isogym.rendering.cfg import LightingCfg, RendererCfg, VisualizerCfg
@@ -15,7 +17,7 @@ from isogym.rendering.visualizers.base import BaseVisualizer, Subject
 from isogym.sim import PhysicsEvent, ProxyArray, SimulationContext
 from isogym.usd.looks.lights import Lighting
 from isogym.usd.looks.textures import Look
-from isogym.usd.visuals import Visual, parse_ground_look, parse_lighting, parse_visuals
+from isogym.usd.visuals import Visual, parse_ground_edges, parse_ground_look, parse_lighting, parse_visuals
 
 _ORDER = -15
 """After the assets, and before the sensors."""
@@ -85,6 +87,11 @@ class RenderContext:
         return parse_ground_look(self._sim.stage, self._sim.model)
 
     @cached_property
+    def ground_edges(self) -> np.ndarray:
+        """Where a camera's picture of the ground ends, as `parse_ground_edges` gives it."""
+        return parse_ground_edges(self._sim.stage, self._sim.model)
+
+    @cached_property
     def lighting(self) -> Lighting:
         """The lights and sky that the stage states. Renderers use them if their `LightingCfg` has `from_stage`."""
         return parse_lighting(self._sim.stage, self._sim.model)
@@ -130,6 +137,8 @@ class RenderContext:
         cfg = renderer.cfg
         asked: dict[RendererFeature, object] = {
             "textures": cfg.textures,
+            "opacity": cfg.textures and any(each.opacity < 1 for each in self.visuals),
+            "a floor's edges": len(self.ground_edges),
             "smooth_normals": cfg.smooth_normals,
             "point, spot or several lights": not is_one_sun(nominal_lighting(self._sim, cfg.lighting)),
             "the stage's lights": cfg.lighting.from_stage,

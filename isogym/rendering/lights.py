@@ -31,11 +31,12 @@ def _as_light(cfg: LightCfg) -> Light:
 def nominal_lighting(sim: SimulationContext, cfg: LightingCfg) -> Lighting:
     """What a cfg comes to, with nothing left unstated: the sun or the stage's lights, and then the cfg's own."""
     stage = sim.render_context.lighting if cfg.from_stage else Lighting()
-    sun = _as_light(LightCfg(direction=cfg.direction, intensity=cfg.intensity))
+    sun = _as_light(LightCfg(direction=cfg.direction, intensity=cfg.intensity if stage.headlight is None else 0.0))
     return Lighting(
         [*(stage.lights or [sun]), *map(_as_light, cfg.lights)],
         np.full(3, cfg.ambient) if stage.ambient is None else stage.ambient,
         cfg.sky_color if stage.sky_color is None else stage.sky_color,
+        stage.headlight,
     )
 
 

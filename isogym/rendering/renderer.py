@@ -12,6 +12,8 @@ from isogym.sim import ProxyArray, SimulationContext
 
 RendererFeature = Literal[
     "textures",
+    "opacity",
+    "a floor's edges",
     "smooth_normals",
     "normals",
     "point, spot or several lights",

@@ -7,18 +7,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pxr import Sdf, Tf, UsdShade
+from pxr import Sdf, Tf, Usd, UsdLux, UsdShade
 
 from isogym.assets import ArticulationCfg, AssetBaseCfg, RigidObjectCfg
 from isogym.configs import replace
 from isogym.configs.checks import require_count
 from isogym.errors import UnsupportedError, unknown_name
 from isogym.model import MUJOCO_COMPLIANCE, ArticulationModel, Camera, Keyframe, Options, pose_vector
+from isogym.rendering import LightingCfg
 from isogym.scene.interactive_scene import InteractiveScene, InteractiveSceneCfg
 from isogym.sensors import CameraCfg, PinholeCameraCfg
 from isogym.sim import PhysicsCfg, SimulationCfg, SimulationContext, physics_cfg
 from isogym.usd.account import unwarned
-from isogym.usd.attributes import prims_under
+from isogym.usd.attributes import authored, prims_under
 from isogym.usd.mjc.options import parse_options
 from isogym.usd.spawners import new_stage
 from isogym.usd.whole_files import SceneFileCfg, WholeFile
@@ -81,10 +82,18 @@ def _cfgs(
         link = camera.frame.body.replace(str(whole.root.GetPath()), f"/{file}", 1)
         prims.append(_unused(f"{Tf.MakeValidIdentifier(name)}_sensor", prims))
         sensor = _sensor(camera, f"{{ENV_REGEX_NS}}{link}/{prims[-1]}", *size)
-        if any(each.IsA(UsdShade.Shader) for each in prims_under(whole.root)):  # a plain file keeps the fast setting
-            sensor.renderer_cfg = replace(sensor.renderer_cfg, textures=True, smooth_normals=True)
+        if any(map(_is_more_than_a_color, prims_under(whole.root))):  # a plain file keeps the fast setting
+            lighting = LightingCfg(from_stage=True)
+            if stated:  # MuJoCo's, for a file without a skybox
+                lighting.sky_color = (0.0, 0.0, 0.0)
+            sensor.renderer_cfg = replace(sensor.renderer_cfg, textures=True, smooth_normals=True, lighting=lighting)
         entities[_unused(name, list(entities))] = sensor
     return sim, InteractiveSceneCfg(num_envs=num_envs, entities=entities)
+
+
+def _is_more_than_a_color(prim: Usd.Prim) -> bool:
+    is_translucent = any(0 < each < 1 for each in authored(prim, "primvars:displayOpacity", default=()))
+    return prim.IsA(UsdShade.Shader) or prim.HasAPI(UsdLux.LightAPI) or is_translucent
 
 
 def file_options(path: str | Path) -> Options | None:

@@ -25,7 +25,7 @@ def find_targets(carrier: BaseArticulation, body: int, patterns: list[str]) -> t
         return True, []  # without reading the stage's meshes
     owners = [(asset, index) for asset in sim.articulations for index in range(asset.num_bodies)]
     candidates = []
-    for visual in sim.render_context.visuals:
+    for visual in (each for each in sim.render_context.visuals if not each.is_site):
         asset, link = (None, STILL) if visual.body == STILL else owners[visual.body]
         names = _with_ancestors(visual.path) + ([f"{asset.prim_path}/{asset.body_names[link]}"] if asset else [])
         if asset is carrier:

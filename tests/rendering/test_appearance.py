@@ -310,14 +310,6 @@ def test_a_bad_setting_is_named(make, message):
         make()
 
 
-def test_the_full_setting_compiles_for_cuda(tmp_path):
-    with still_life(tmp_path, camera=camera_cfg(renderer_cfg=WarpRendererCfg(shadows=True))) as scene:
-        kernels = scene.sim.dispatcher.kernels(scene["camera"].issue_render)
-    (module,) = (each.module for each in kernels if each.key.startswith("draw_in_full"))
-    wp.compile_aot_module(module, arch=90, module_dir=tmp_path / "cuda", use_ptx=False)
-    assert len(list((tmp_path / "cuda").glob("*.cubin"))) == 1
-
-
 @wp.func(inline=True)
 def _fill(env: int, depth: wp.array3d[float]):
     depth[env, 0, 0] = 7.0

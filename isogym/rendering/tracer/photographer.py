@@ -15,10 +15,11 @@ from isogym.model import pose_vector
 from isogym.rendering.cfg import ViewerCfg, WarpRendererCfg
 from isogym.rendering.following import Follower
 from isogym.rendering.renderer import View, pack_color, pixel_ray
+from isogym.rendering.tracer.layers import blend_layers
 from isogym.rendering.tracer.marks import FrameMarks, frame_marks, nearest_mark
-from isogym.rendering.tracer.scenery import Scenery, trace
-from isogym.rendering.tracer.shading import Lamps, Sun, shade_by_lamps, shade_by_sun
-from isogym.rendering.tracer.surfaces import Surfaces, footprint, own_footprint, shading_normal, surface_color
+from isogym.rendering.tracer.scenery import Scenery, with_endless_ground
+from isogym.rendering.tracer.shading import Lamps, Sun, shade_by_sun
+from isogym.rendering.tracer.surfaces import Surfaces
 from isogym.sim import SimulationContext
 from isogym.sim.dispatch import Dispatcher
 
@@ -49,17 +50,12 @@ def _sample(shot: Shot, column: float, row: float) -> wp.vec3:
     env, pose, view = shot.env, shot.view.pose[0], shot.view
     ray = wp.quat_rotate(pose.q, pixel_ray(view, column, row))
     direction, sky = wp.normalize(ray), shot.lamps.sky_color[env] * 1.0
-    hit, color = trace(env, shot.scenery, pose.p, direction, shot.reach), sky * 1.0
-    if hit.visual >= 0:
-        across = wp.quat_rotate(pose.q, wp.vec3(1.0 / view.focal_length[0], 0.0, 0.0))
-        down = wp.quat_rotate(pose.q, wp.vec3(0.0, -1.0 / view.focal_length[1], 0.0))
-        spot = footprint(ray, across, down, pose.p, hit.distance / wp.length(ray), hit)
-        own = own_footprint(env, shot.scenery, hit, spot)
-        normal = shading_normal(env, shot.scenery, shot.surfaces, hit, own)
-        color = surface_color(env, shot.scenery, shot.surfaces, hit, own)
-        color = shade_by_lamps(env, shot.scenery, shot.lamps, color, normal, direction, hit, spot[0])
-        color = wp.lerp(color, sky, wp.smoothstep(0.15, 1.0, hit.distance / shot.reach))
-    mark = nearest_mark(shot.marks, wp.vec2i(int(column), view.width + int(row)), pose.p, direction, hit.distance)
+    across = wp.quat_rotate(pose.q, wp.vec3(1.0 / view.focal_length[0], 0.0, 0.0))
+    down = wp.quat_rotate(pose.q, wp.vec3(0.0, -1.0 / view.focal_length[1], 0.0))
+    rays, span = wp.matrix_from_rows(ray, across, down), wp.vec2(0.0, shot.reach)
+    blend = blend_layers(env, shot.scenery, shot.surfaces, shot.lamps, pose.p, rays, span, True)
+    color = xyz(blend)
+    mark = nearest_mark(shot.marks, wp.vec2i(int(column), view.width + int(row)), pose.p, direction, blend[3])
     if mark.color[3] > 0.0:
         headlight = Sun(-direction, wp.vec3(0.5), wp.vec3(0.55), sky)  # a marker shows in the darkest scene
         color = wp.lerp(color, shade_by_sun(headlight, xyz(mark.color), mark.normal, direction, True), mark.color[3])
@@ -121,7 +117,11 @@ class Photographer:
         camera = _looking(eye, target)
         shot.marks = frame_marks(sim.render_context.markers.collect(env), shot.view, camera, sim.device)
         sim.dispatcher.replay(sim.render_context.issue_update, renderer, sim.select_envs([env]))
-        shot.scenery, shot.surfaces, shot.lamps = renderer.scenery, renderer.surfaces, renderer.lamps
+        shot.scenery, shot.surfaces, shot.lamps = (
+            with_endless_ground(renderer.scenery),
+            renderer.surfaces,
+            renderer.lamps,
+        )
         shot.reach = _HAZE * np.linalg.norm(target - eye)
         wp.to_torch(shot.view.pose).copy_(torch.from_numpy(pose_vector(camera)))
         for is_finish in (False, True):

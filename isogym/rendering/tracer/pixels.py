@@ -1,12 +1,14 @@
-"""The functions that draw a camera's images, one for the plain setting and one for all the rest."""
+"""The functions that draw a camera's images, each of which holds no code for what the next one adds."""
 
 # mypy does not know that a Warp struct takes its fields as arguments.
 # mypy: disable-error-code="call-arg"
 
 import warp as wp
 
+from isogym.math.device import xyz
 from isogym.rendering.renderer import View, pack_color, store_hit
 from isogym.rendering.tracer.culling import Candidates, trace_pixel
+from isogym.rendering.tracer.layers import blend_layers
 from isogym.rendering.tracer.scenery import Hit, Scenery
 from isogym.rendering.tracer.shading import Lamps, Sun, shade_by_lamps, shade_by_sun
 from isogym.rendering.tracer.surfaces import (
@@ -120,6 +122,25 @@ def draw_plain(
 
 
 @wp.func(inline=True)
+def _shade_solid(
+    env: int, row: int, strip: _Strip, seen: _Sight, scenery: Scenery, view: View, surfaces: Surfaces, lamps: Lamps
+) -> None:
+    """Store the normal and the colour of the first surface."""
+    normal, color = wp.vec3(), lamps.sky_color[env] * 1.0
+    if seen.hit.visual >= 0:
+        spot = footprint(seen.ray, strip.across, strip.down, strip.eye, seen.depth, seen.hit)
+        own = own_footprint(env, scenery, seen.hit, spot)
+        normal = shading_normal(env, scenery, surfaces, seen.hit, own)
+        if view.rgba.shape[0] > 0:
+            color = surface_color(env, scenery, surfaces, seen.hit, own)
+            color = shade_by_lamps(env, scenery, lamps, color, normal, seen.direction, seen.hit, spot[0])
+    if view.normals.shape[0] > 0:
+        view.normals[env, row, strip.column] = normal
+    if view.rgba.shape[0] > 0:
+        view.rgba[env, row, strip.column] = pack_color(color)
+
+
+@wp.func(inline=True)
 def draw_in_full(
     env: int,
     lane: int,
@@ -134,15 +155,28 @@ def draw_in_full(
     strip = _strip_of(env, lane, tiling, view)
     for row in range(strip.first_row, strip.end_row, strip.row_step):
         seen = _look(env, row, strip, scenery, candidates, view)
-        normal, color = wp.vec3(), lamps.sky_color[env] * 1.0
-        if seen.hit.visual >= 0:
-            spot = footprint(seen.ray, strip.across, strip.down, strip.eye, seen.depth, seen.hit)
-            own = own_footprint(env, scenery, seen.hit, spot)
-            normal = shading_normal(env, scenery, surfaces, seen.hit, own)
-            if view.rgba.shape[0] > 0:
-                color = surface_color(env, scenery, surfaces, seen.hit, own)
-                color = shade_by_lamps(env, scenery, lamps, color, normal, seen.direction, seen.hit, spot[0])
-        if view.normals.shape[0] > 0:
-            view.normals[env, row, strip.column] = normal
-        if view.rgba.shape[0] > 0:
-            view.rgba[env, row, strip.column] = pack_color(color)
+        _shade_solid(env, row, strip, seen, scenery, view, surfaces, lamps)
+
+
+@wp.func(inline=True)
+def draw_translucent(
+    env: int,
+    lane: int,
+    tiling: Tiling,
+    scenery: Scenery,
+    candidates: Candidates,
+    view: View,
+    surfaces: Surfaces,
+    lamps: Lamps,
+) -> None:
+    """The same, with what lies behind a translucent surface showing in the colours, and in no other image."""
+    strip = _strip_of(env, lane, tiling, view)
+    for row in range(strip.first_row, strip.end_row, strip.row_step):
+        seen = _look(env, row, strip, scenery, candidates, view)
+        _shade_solid(env, row, strip, seen, scenery, view, surfaces, lamps)
+        if seen.hit.visual >= 0:  # noqa: SIM102  (Warp evaluates both sides of an `and`)
+            if surfaces.opacities[seen.hit.visual] < 1.0:
+                rays = wp.matrix_from_rows(seen.ray, strip.across, strip.down)
+                span = view.clipping_range * wp.length(seen.ray)
+                blend = blend_layers(env, scenery, surfaces, lamps, strip.eye, rays, span, False)
+                view.rgba[env, row, strip.column] = pack_color(xyz(blend))

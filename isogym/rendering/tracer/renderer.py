@@ -1,6 +1,5 @@
 """`renderer=warp`: one ray for each pixel of each env."""
 
-import logging
 from typing import get_args
 
 import warp as wp
@@ -9,14 +8,12 @@ from isogym.configs import configclass
 from isogym.rendering.lights import Lights, is_one_sun, nominal_lighting
 from isogym.rendering.renderer import BaseRenderer, RendererFeature, View
 from isogym.rendering.tracer.culling import issue_culling, make_candidates
-from isogym.rendering.tracer.pixels import draw_in_full, draw_plain, make_tiling
-from isogym.rendering.tracer.scenery import Scenery, make_scenery, place_visuals
+from isogym.rendering.tracer.pixels import draw_in_full, draw_plain, draw_translucent, make_tiling
+from isogym.rendering.tracer.scenery import Scenery, make_scenery, outline_ground, place_visuals
 from isogym.rendering.tracer.shading import Lamps, make_lamps, make_sun, place_lamps
 from isogym.rendering.tracer.surfaces import make_surfaces
 from isogym.rendering.tracer.tuning import TUNING
 from isogym.sim import BackendCfg, ProxyArray, SimulationContext
-
-logger = logging.getLogger("isogym")
 
 _FEW_COLORS = 16
 """One thread copies so many quicker than another kernel starts."""
@@ -34,6 +31,7 @@ class Geometry:
         sim = SimulationContext.current()
         points = sim.get_scene_data_provider().backend.points
         self.scenery, self.solids = make_scenery(sim, sim.render_context.visuals, points)
+        outline_ground(self.scenery, sim.render_context.ground_edges, sim.device)
 
     def close(self) -> None:
         """It holds nothing native."""
@@ -65,18 +63,13 @@ class WarpRenderer(BaseRenderer):
             self._colors = sim.zeros(len(sim.render_context.visuals) + 1, dtype=wp.vec3, contiguous=True)
             self._candidates = {id(view): make_candidates(sim, geometry.scenery, view) for view in self.views}
             self.update_looks()
-            translucent = [each.path for each in sim.render_context.visuals if each.opacity < 1]
-            if translucent and self.cfg.textures and self.views:
-                logger.warning(
-                    "Cameras draw %d translucent visual(s) as solid, such as %s.", len(translucent), translucent[0]
-                )
 
     def update_looks(self) -> None:
         sim, cfg, lights = self.sim, self.cfg, self.sim.render_context.own_lights
         lighting = nominal_lighting(sim, cfg.lighting)
         self.surfaces, self._sun = make_surfaces(sim, cfg, self._solids, self._colors), make_sun(lighting)
-        has_detail = self.surfaces.materials is not None or self.surfaces.normals is not None
-        if has_detail or lights or cfg.shadows or not is_one_sun(lighting):
+        details = self.surfaces.materials, self.surfaces.normals, self.surfaces.opacities, lighting.headlight, lights
+        if any(each is not None for each in details) or cfg.shadows or not is_one_sun(lighting):
             self.lamps = make_lamps(sim, lights or Lights(sim, cfg.lighting), cfg.shadows)
 
     def issue_poses(self, poses: ProxyArray, envs: ProxyArray) -> None:
@@ -96,6 +89,8 @@ class WarpRenderer(BaseRenderer):
         tiling, lanes = make_tiling(view, TUNING.tile_width, view.height if sim.device == "cpu" else pixels)
         block = TUNING.block_among_meshes if has_meshes or self.lamps is not None else 0
         draw, light = (draw_plain, self._sun) if self.lamps is None else (draw_in_full, self.lamps)
+        if self.surfaces.opacities is not None and view.rgba is not None:
+            draw = draw_translucent
         issue_culling(sim, self.scenery, view, candidates, envs)  # type: ignore[arg-type]
         arguments = (tiling, self.scenery, candidates, view, self.surfaces, light)
         sim.dispatcher.run(draw, *arguments, where=envs, lanes=lanes, block_size=block)

@@ -11,7 +11,7 @@ from isogym.rendering.tracer.bvh import walk
 from isogym.rendering.tracer.soft import PATCH, Patches, bound_patches, hit_patch, make_patches, patch_normal
 from isogym.rendering.tracer.solids import Solid, Solids, make_solids
 from isogym.sim import ProxyArray, SimulationContext
-from isogym.sim.arrays import records, uploaded
+from isogym.sim.arrays import records, struct_fields, table, uploaded
 from isogym.sim.ground import GroundField
 from isogym.sim.rays import MESH, hit_ground, hit_primitive
 from isogym.usd.visuals import STILL, Visual
@@ -35,6 +35,8 @@ class Scenery:
     has_ground: bool
     is_ground_level: bool
     ground: GroundField
+    ground_edges: wp.array[wp.vec4]
+    """As `parse_ground_edges` gives them."""
     ground_visual: int
     """It comes after the visuals."""
     origin: wp.array[wp.vec3]
@@ -69,6 +71,21 @@ def make_scenery(sim: SimulationContext, visuals: list[Visual], points: ProxyArr
             scale.torch[np.flatnonzero(~each.is_in(np.arange(sim.num_envs))), index] = _SPECK
     scenery.scale = scale.warp
     return scenery, solids
+
+
+def outline_ground(scenery: Scenery, edges: np.ndarray, device: str) -> None:
+    """Draw a level ground only within these edges, as `parse_ground_edges` gives them."""
+    scenery.has_ground = scenery.has_ground and bool(edges[:, 3].all())
+    if len(edges):
+        scenery.ground_edges = table(edges, wp.vec4, device)
+
+
+def with_endless_ground(scenery: Scenery) -> Scenery:
+    """The same arrays, for a video. The ground carries a robot beyond the edges at which its file stops drawing it."""
+    endless = Scenery()
+    for name in struct_fields(Scenery).keys() - {"ground_edges"}:
+        setattr(endless, name, getattr(scenery, name))
+    return endless
 
 
 @wp.func(inline=True)
@@ -170,7 +187,12 @@ def hit_the_rest(env: int, scenery: Scenery, start: wp.vec3, direction: wp.vec3,
     if scenery.is_ground_level:
         height = start[2] - scenery.ground.highest
         if 0.0 < height < -direction[2] * nearest.distance:
-            return Hit(scenery.ground_visual, -1, -1, -height / direction[2], wp.vec3(0.0, 0.0, 1.0))
+            distance = -height / direction[2]
+            for index in range(scenery.ground_edges.shape[0]):
+                edge, point = scenery.ground_edges[index], start + direction * distance
+                if wp.abs(edge[0] * point[0] + edge[1] * point[1] + edge[2]) > edge[3]:
+                    return nearest
+            return Hit(scenery.ground_visual, -1, -1, distance, wp.vec3(0.0, 0.0, 1.0))
         return nearest
     hit = hit_ground(start, direction, scenery.ground, nearest.distance)
     if hit[3] < nearest.distance:
@@ -185,6 +207,8 @@ def _search(env: int, scenery: Scenery, start: wp.vec3, direction: wp.vec3, reac
         for index in range(count):
             ball = scenery.ball[env, index]
             if _meets(ball, start, direction, nearest.distance) and ball[3] > LEAST_RADIUS:
+                if any_will_do and scenery.solids[index].is_translucent != 0:
+                    continue
                 nearest = hit_solid(env, scenery, index, start, direction, nearest, any_will_do)
                 if any_will_do and nearest.visual >= 0:
                     return nearest
@@ -199,5 +223,5 @@ def trace(env: int, scenery: Scenery, start: wp.vec3, direction: wp.vec3, reach:
 
 @wp.func(inline=True)
 def is_blocked(env: int, scenery: Scenery, start: wp.vec3, direction: wp.vec3, reach: float) -> bool:
-    """Whether `trace` would hit anything, which is quicker to find."""
+    """Whether `trace` would hit anything that casts a shadow, which is quicker to find."""
     return _search(env, scenery, start, direction, reach, True).visual >= 0

@@ -60,6 +60,9 @@ class Lamps:
     strength: wp.array2d[wp.vec3]
     ambient: wp.array[wp.vec3]
     sky_color: wp.array[wp.vec3]
+    adds_as_displayed: bool
+    """Whether the lighting has a `headlight`."""
+    headlight: float
 
 
 def make_lamps(sim: SimulationContext, lights: Lights, shadows: bool) -> Lamps:
@@ -74,6 +77,7 @@ def make_lamps(sim: SimulationContext, lights: Lights, shadows: bool) -> Lamps:
     lamps.own_position, lamps.own_direction = lights.position.warp, lights.direction.warp
     lamps.position, lamps.direction = (sim.zeros(len(rows), dtype=wp.vec3, contiguous=True).warp for _ in range(2))
     lamps.strength, lamps.ambient, lamps.sky_color = lights.strength.warp, lights.ambient.warp, lights.sky_color.warp
+    lamps.adds_as_displayed, lamps.headlight = lights.nominal.headlight is not None, lights.nominal.headlight or 0.0
     return lamps
 
 
@@ -128,10 +132,15 @@ def shade_by_lamps(
 ) -> wp.vec3:
     """The same under an env's own lights. `normal` may be smoother than the hit's."""
     albedo, is_matt = wp.cw_mul(color, color), hit.visual == scenery.ground_visual
-    linear = _from_all_around(lamps.ambient[env], albedo, normal)
+    total = _from_all_around(lamps.ambient[env], albedo, normal)
+    if lamps.adds_as_displayed:
+        albedo, facing = color * 1.0, wp.abs(wp.dot(normal, direction))
+        total = wp.cw_mul(albedo, _displayed(lamps.ambient[env])) * wp.lerp(1.0, facing, lamps.headlight)
     for index in range(lamps.shared.shape[0]):
         lamp, toward = lamps.shared[index], -lamps.direction[env, index]
         strength, reach = lamps.strength[env, index] * 1.0, float(_SHADOW_REACH)
+        if lamps.adds_as_displayed:
+            strength = _displayed(strength)
         if lamp.is_point != 0:
             offset = lamps.position[env, index] - point
             reach = wp.max(wp.length(offset), _SHADOW_GAP)
@@ -145,5 +154,5 @@ def shade_by_lamps(
         if lamp.casts_shadows != 0 and wp.max(direct) > 0.0:  # noqa: SIM102  (Warp evaluates both sides of an `and`)
             if is_blocked(env, scenery, point + hit.normal * _SHADOW_GAP, toward, reach):
                 direct = wp.vec3()
-        linear += direct
-    return _displayed(linear)
+        total += direct
+    return wp.where(lamps.adds_as_displayed, total, _displayed(total))

@@ -33,6 +33,8 @@ class Solid:
     upper: wp.vec3
     radius: float
     """Of the ball around it, from the middle of its bounds."""
+    is_translucent: int
+    """It then casts no shadow."""
 
 
 @dataclass
@@ -57,7 +59,8 @@ def make_solids(visuals: list[Visual]) -> Solids:
     groups: dict[object, list[int]] = {}
     for index, visual in enumerate(visuals):
         if not visual.nodes:
-            groups.setdefault((visual.body, visual.turn) if visual.kind == "mesh" else index, []).append(index)
+            joined = visual.body, visual.turn, visual.opacity < 1
+            groups.setdefault(joined if visual.kind == "mesh" else index, []).append(index)
     rows: list[tuple[object, ...]] = []
     nodes, triangles = [np.zeros((0, 4, 4), np.float32)], [np.zeros((0, 3, 4), np.float32)]
     sources = [np.zeros((0, 2), int)]
@@ -83,6 +86,7 @@ def make_solids(visuals: list[Visual]) -> Solids:
             triangles.append(bvh.triangle_rows(visual.points[visual.triangles[order]]))
             sources.append(np.stack([np.full_like(order, index), order], 1))
     owners = [visuals[members[0]] for members in groups.values()]
+    rows = [(*row, owner.opacity < 1) for row, owner in zip(rows, owners, strict=True)]
     return Solids(rows, owners, np.concatenate(nodes), np.concatenate(triangles), np.concatenate(sources), first_soft)
 
 

@@ -47,6 +47,8 @@ class Surfaces:
     colors: wp.array2d[wp.vec3]
     """`[env, visual]`."""
     texture_means: wp.array[wp.vec3]
+    opacities: wp.array[float]
+    """Of each visual and of the ground, if any visual is translucent."""
     materials: wp.array[Material]
     uvs: wp.array2d[wp.vec2]
     """`[triangle, corner]`."""
@@ -64,6 +66,8 @@ def make_surfaces(sim: SimulationContext, cfg: RendererCfg, solids: Solids, colo
     surfaces.colors, looks = colors.warp, context.colors.looks
     if any(each.texture for each in looks):
         surfaces.texture_means = table(context.colors.texture_means(), wp.vec3, sim.device)
+    if cfg.textures and any(each.opacity < 1 for each in context.visuals):
+        surfaces.opacities = table([*(each.opacity for each in context.visuals), 1.0], float, sim.device)
     bank = context.own_textures.images if context.own_textures else []
     own = list(dict.fromkeys(each.texture for each in looks if each.texture and cfg.textures))
     if bank or own:

@@ -74,7 +74,7 @@ _HARMLESS = {
         "texture": "colorspace",
         "mesh": "smoothnormal",
         "geom": "castshadow",
-        "site": "group material mesh rgba",
+        "site": "mesh",
         "camera": "distortion ipd output principal principalpixel",
         "joint freejoint spatial fixed tendon": "group material rgba width",
     },
@@ -83,6 +83,7 @@ _HARMLESS = {
         "compiler": "discardvisual passthrough texturedir",
         "mesh": "facetexcoord material normal texcoord",
         "geom": "material rgba",
+        "site": "group material rgba",
     },
     _LABEL: {"custom numeric text tuple element": "*", "mujoco": "model"},
     _SOLVER: {

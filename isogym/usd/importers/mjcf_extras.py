@@ -14,7 +14,7 @@ from isogym.usd.authoring import define_primitive
 from isogym.usd.frames import gf_pose, place
 from isogym.usd.importers.description import Written
 from isogym.usd.importers.mjcf_compiling import Compiled, pose, word
-from isogym.usd.importers.mjcf_looks import size_plane, write_lights
+from isogym.usd.importers.mjcf_looks import paint_site, size_plane, write_lights
 from isogym.usd.importers.mjcf_mechanisms import Prims, write_mechanisms
 from isogym.usd.mjc import bodies, options, pairs
 from isogym.usd.mjc.values import PAIR, relate, write, write_softness, write_span
@@ -116,7 +116,7 @@ def _write_geom(model: Any, index: int, prim: Usd.Prim) -> None:
         write(prim, "mjc:conaffinity", model.geom_conaffinity[index], 1)
         write(prim, "mjc:gap", model.geom_gap[index], 0)
     if prim.IsA(UsdGeom.Plane):
-        size_plane(prim, model.geom_size[index, :2])
+        size_plane(prim, model, index)
     if model.geom_fluid[index, 0]:
         (a, b, c), kind = model.geom_size[index], word(mujoco.mjtGeom, model.geom_type[index])
         radii = {"sphere": (a, a, a), "capsule": (a, a, a + b), "cylinder": (a, a, b)}.get(kind, (a, b, c))
@@ -160,6 +160,7 @@ def _write_site(source: Compiled, index: int, holder: Usd.Prim) -> Usd.Prim:
     define_primitive(prim, kind, np.maximum(size, 1e-9), pose(model.site_pos[index], model.site_quat[index]))
     UsdGeom.Imageable(prim).CreatePurposeAttr(UsdGeom.Tokens.guide)
     prim.AddAppliedSchema("MjcSiteAPI")
+    paint_site(prim, model, index)
     return prim
 
 

@@ -1,5 +1,6 @@
 """How MJCF's geoms look, and its lights and sky, as MuJoCo's own renderer has them."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -10,9 +11,9 @@ from pxr import Gf, Sdf, Usd, UsdGeom, UsdLux
 from isogym.usd.account import NOT_DRAWN, Account
 from isogym.usd.frames import place
 from isogym.usd.importers.mjcf_compiling import Compiled, word
-from isogym.usd.looks.authoring import Appearance, Mapping, Varying
+from isogym.usd.looks.authoring import DRAWN_HALF_SIZES, Appearance, Mapping, Varying, write_appearance
 from isogym.usd.looks.images import write_image
-from isogym.usd.looks.lights import ATTENUATION, FULL_INTENSITY, SKY_ONLY
+from isogym.usd.looks.lights import ATTENUATION, FULL_INTENSITY, HEADLIGHT, SKY_ONLY
 from isogym.usd.naming import child
 
 _LAST_SHOWN_GROUP = 2
@@ -20,14 +21,23 @@ _DEFAULT_RGBA = (0.5, 0.5, 0.5, 1.0)
 _WRAPS = {"box": "cube", "sphere": "sphere", "ellipsoid": "sphere", "cylinder": "cylinder", "capsule": "cylinder"}
 _ENDLESS = 200.0
 """The side of the square that is drawn for an endless plane which is not the ground, m."""
-_HEADLIGHT_SHARE = 0.7
-"""Of the light that MuJoCo's camera carries, what an ambient light of the same effect has."""
 
 
-def _rgba(model: Any, geom: int) -> list[float]:
-    """A geom's own wins over its material's, unless it is the default."""
-    material, own = model.geom_matid[geom], model.geom_rgba[geom]
+def _rgba(model: Any, index: int, kind: str = "geom") -> list[float]:
+    """A geom's, site's or tendon's own wins over its material's, unless it is the default."""
+    material, own = getattr(model, f"{kind}_matid")[index], getattr(model, f"{kind}_rgba")[index]
     return (model.mat_rgba[material] if material >= 0 and tuple(own) == _DEFAULT_RGBA else own).tolist()
+
+
+def _is_shown(model: Any, index: int, kind: str) -> bool:
+    return bool(getattr(model, f"{kind}_group")[index] <= _LAST_SHOWN_GROUP and _rgba(model, index, kind)[3] > 0)
+
+
+def paint_site(prim: Usd.Prim, model: Any, site: int) -> None:
+    """Give a site its colour, if MuJoCo draws it."""
+    if _is_shown(model, site, "site"):
+        *color, opacity = _rgba(model, site, "site")
+        write_appearance(prim, Appearance(tuple(color), opacity))
 
 
 def shown_geoms(source: Compiled) -> np.ndarray:
@@ -95,19 +105,20 @@ def _projection(model: Any, geom: int, kind: str, is_cube: bool) -> Mapping:
 
 
 def write_lights(source: Compiled, poses: list[np.ndarray], holder: Callable[[int], Usd.Prim]) -> None:
-    """`poses` are the bodies' in the world, and `holder` gives a body's prim. The headlight becomes ambient light."""
+    """`poses` are the bodies' in the world, and `holder` gives a body's prim.
+
+    Each strength is the square of the file's, which is as displayed. The headlight is a part of the dome's light.
+    """
     model, headlight = source.model, source.model.vis.headlight
     active = [each for each in np.flatnonzero(model.light_active).tolist() if _kind(model, each) != "image"]
-    ambient = model.light_ambient[active].sum(0)
-    ambient += bool(headlight.active) * (headlight.ambient + _HEADLIGHT_SHARE * headlight.diffuse)
-    # MuJoCo adds lights as they are displayed. These gains give the same in linear light, with none and with all.
-    gain = 2 * ambient + model.light_diffuse[active].sum(0)
-    gain /= max(((ambient + model.light_diffuse[active].sum(0)) ** 2).max() / 2, 1)
+    from_camera = bool(headlight.active) * headlight.diffuse
+    ambient = model.light_ambient[active].sum(0) + bool(headlight.active) * headlight.ambient + from_camera
     for index in active:
-        _write_light(source, index, model.light_diffuse[index] * gain, poses, holder)
+        _write_light(source, index, model.light_diffuse[index] ** 2, poses, holder)
     if active or source.sky:
         dome = child(holder(0), "sky", "DomeLight")
         _write_strength(dome, ambient**2)
+        dome.CreateAttribute(HEADLIGHT, Sdf.ValueTypeNames.Float).Set(float(from_camera.sum() / (ambient.sum() or 1)))
         if source.sky:
             write_image(UsdLux.DomeLight(dome).CreateTextureFileAttr(), source.sky)
             dome.CreateAttribute(SKY_ONLY, Sdf.ValueTypeNames.Bool).Set(True)
@@ -148,9 +159,12 @@ def _write_light(
         shaping.CreateShapingFocusAttr(float(model.light_exponent[index]))
 
 
-def size_plane(prim: Usd.Prim, half_sizes: Any) -> None:
+def size_plane(prim: Usd.Prim, model: Any, geom: int) -> None:
     """Give a plane the size at which it is drawn. MuJoCo's endless one has a size of zero."""
-    plane, (width, length) = UsdGeom.Plane(prim), (2 * float(each) or _ENDLESS for each in half_sizes)
+    half_sizes = model.geom_size[geom, :2].tolist()
+    drawn = [each or math.inf for each in half_sizes] if _is_shown(model, geom, "geom") else [0.0, 0.0]
+    prim.CreateAttribute(DRAWN_HALF_SIZES, Sdf.ValueTypeNames.Double2).Set(Gf.Vec2d(*drawn))
+    plane, (width, length) = UsdGeom.Plane(prim), (2 * each or _ENDLESS for each in half_sizes)
     plane.CreateWidthAttr(width)
     plane.CreateLengthAttr(length)
     plane.CreateDoubleSidedAttr(False)
@@ -159,8 +173,14 @@ def size_plane(prim: Usd.Prim, half_sizes: Any) -> None:
 def account_for_looks(source: Compiled, account: Account) -> None:
     """Add what MuJoCo would draw and isogym does not."""
     model = source.model
+    is_spatial = model.wrap_type[model.tendon_adr] != mujoco.mjtWrap.mjWRAP_JOINT
     for name, kind, flags in (
         ("skin", "skin", np.ones(model.nskin)),
+        (
+            "spatial tendon",
+            "tendon",
+            [_is_shown(model, each, "tendon") and is_it for each, is_it in enumerate(is_spatial)],
+        ),
         ("light of the type image", "light", [_kind(model, each) == "image" for each in range(model.nlight)]),
     ):
         for index in np.flatnonzero(flags).tolist():

@@ -13,6 +13,8 @@ from isogym.usd.looks.textures import Color
 
 PROJECTION = "isogym:projection"
 PROJECTION_MATRIX, PROJECTION_REPEAT = f"{PROJECTION}:matrix", f"{PROJECTION}:repeat"
+DRAWN_HALF_SIZES = "isogym:drawnHalfSizes"
+"""On an MJCF plane: how far along its X and its Y it is drawn, m. They are 0 if it is hidden, and may be infinite."""
 _KINDS = Sdf.ValueTypeNames
 
 

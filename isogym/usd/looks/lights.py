@@ -18,6 +18,8 @@ ATTENUATION = "isogym:attenuation"
 """On a sphere light that does not fade by the square of the distance, as MJCF's do not."""
 SKY_ONLY = "isogym:skyOnly"
 """On a dome light whose image is seen, but does not tint its light."""
+HEADLIGHT = "isogym:headlight"
+"""On the dome light of an MJCF file: `Lighting.headlight`."""
 _USUAL = 0.02, 3.0
 """The range of a stage's total light that is taken as it is. Other programs' units can be a thousand times off."""
 
@@ -55,6 +57,11 @@ class Lighting:
     """`[3]` in linear RGB: what falls on every surface from all around, from the dome lights."""
     sky_color: Color | None = None
     """What a ray that hits nothing shows."""
+    headlight: float | None = None
+    """For MJCF's lights: the share of the ambient light, as displayed, that shines from the camera.
+
+    With one, the lights add up as they are displayed, which is how MuJoCo adds them, and not in linear RGB.
+    """
 
 
 def _input(prim: Usd.Prim, name: str, default: Any = None) -> Any:
@@ -79,6 +86,7 @@ def add_light(lighting: Lighting, prim: Usd.Prim, body: int, from_world: np.ndar
         if image and (pixels := image.try_decode()) is not None:
             lighting.sky_color = tuple((pixels.mean((0, 1)) / 255).tolist())
             strength *= 1.0 if authored(prim, SKY_ONLY) else np.square(lighting.sky_color)
+        lighting.headlight = authored(prim, HEADLIGHT, default=lighting.headlight)
         lighting.ambient = strength + (0 if lighting.ambient is None else lighting.ambient)
         return
     pose, scale = world_pose(prim)
@@ -116,7 +124,7 @@ def expose(lighting: Lighting) -> None:
     """Put the strongest light first. As a camera would, scale light that is far too dim or bright to a total of 1."""
     lighting.lights.sort(key=_at_origin, reverse=True)
     total = sum(map(_at_origin, lighting.lights)) + (0.0 if lighting.ambient is None else lighting.ambient.max())
-    if total and not _USUAL[0] <= total <= _USUAL[1]:
+    if total and lighting.headlight is None and not _USUAL[0] <= total <= _USUAL[1]:
         for light in lighting.lights:
             light.strength = light.strength / total
         lighting.ambient = None if lighting.ambient is None else lighting.ambient / total

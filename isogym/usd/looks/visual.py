@@ -56,6 +56,8 @@ class Visual:
     """Gives the texture coordinates of a point in its own frame, for a primitive or for a mesh with no `uvs`."""
     stated_normals: np.ndarray | None = None
     """The `normals` that its file gave."""
+    is_site: bool = False
+    """Whether it only marks a place, so that a ray caster's rays pass through it."""
 
     @cached_property
     def normals(self) -> np.ndarray:

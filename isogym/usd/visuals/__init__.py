@@ -12,6 +12,7 @@ from isogym.usd.faces import read_mesh  # noqa: F401  (released here)
 from isogym.usd.files import LOOKS
 from isogym.usd.frames import world_pose
 from isogym.usd.joints import owning_body
+from isogym.usd.looks.authoring import DRAWN_HALF_SIZES
 from isogym.usd.looks.lights import Lighting, add_light, expose
 from isogym.usd.looks.textures import Look
 from isogym.usd.looks.visual import STILL, Surface, Visual  # noqa: F401
@@ -53,6 +54,20 @@ def parse_ground_look(stage: Usd.Stage, model: SceneModel) -> Look | None:
     look = reader.ground_look(prim) if prim else None
     reader.warn()
     return look
+
+
+def parse_ground_edges(stage: Usd.Stage, model: SceneModel) -> np.ndarray:
+    """`[K, 4]`: the ground is drawn where `|a x + b y + c| <= d` for each row `(a, b, c, d)`, in the env's frame.
+
+    Only the floor of an MJCF file has any. `d` is 0 if that is hidden.
+    """
+    prim = model.ground and stage.GetPrimAtPath(model.ground.path)
+    if not prim or (half_sizes := authored(prim, DRAWN_HALF_SIZES)) is None:
+        return np.zeros((0, 4))
+    pose, scale = world_pose(prim)
+    axes = pose[:2, :2].T
+    edges = np.column_stack([axes, -axes @ pose[:2, 3], np.abs(scale[:2]) * half_sizes])
+    return edges[np.isfinite(edges[:, 3])]
 
 
 def parse_lighting(stage: Usd.Stage, model: SceneModel) -> Lighting:

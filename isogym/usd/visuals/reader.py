@@ -11,7 +11,7 @@ import numpy as np
 from pxr import Sdf, Usd, UsdGeom, UsdShade
 
 from isogym.usd.account import NOT_DRAWN, Account
-from isogym.usd.attributes import authored, prims_under
+from isogym.usd.attributes import authored, inherited, prims_under
 from isogym.usd.faces import read_corners
 from isogym.usd.frames import world_pose
 from isogym.usd.looks.authoring import PROJECTION, PROJECTION_MATRIX, PROJECTION_REPEAT
@@ -20,6 +20,8 @@ from isogym.usd.looks.materials import WHITE, Paint, bound_material, read_paint
 from isogym.usd.looks.normals import unit
 from isogym.usd.looks.textures import Look, Projection, Texture, corner_colors, wrapped
 from isogym.usd.looks.visual import Visual, tessellate
+from isogym.usd.mjc.sites import is_site
+from isogym.usd.scenery import WHOLE_FILE
 from isogym.usd.schemas import axes_ending_along
 
 logger = logging.getLogger("isogym")
@@ -31,8 +33,17 @@ _DRAWN = (UsdGeom.Tokens.default_, UsdGeom.Tokens.render)
 
 def is_visible(prim: Usd.Prim) -> bool:
     """Whether its purpose and visibility, and its ancestors', let it be drawn."""
-    imageable = UsdGeom.Imageable(prim)
-    return imageable.ComputePurpose() in _DRAWN and imageable.ComputeVisibility() != UsdGeom.Tokens.invisible
+    return UsdGeom.Imageable(prim).ComputePurpose() in _DRAWN and not _is_hidden(prim)
+
+
+def _is_hidden(prim: Usd.Prim) -> bool:
+    return UsdGeom.Imageable(prim).ComputeVisibility() == UsdGeom.Tokens.invisible
+
+
+def _is_shown_site(prim: Usd.Prim) -> bool:
+    """Sites are guides to other programs. The importer colours those that MuJoCo draws, and a whole scene has them."""
+    has_color = is_site(prim) and authored(prim, "primvars:displayColor")
+    return bool(has_color and inherited(prim, WHOLE_FILE, False) and not _is_hidden(prim))
 
 
 @dataclass
@@ -58,7 +69,7 @@ def parse_shape(prim: Usd.Prim, body: int, from_world: np.ndarray) -> Visual:
 
 def _shape(prim: Usd.Prim, body: int, from_world: np.ndarray) -> tuple[Visual, _Corners | None]:
     (pose, scale), kind, corners = world_pose(prim), prim.GetTypeName().lower(), None
-    result = Visual(str(prim.GetPath()), "mesh", body, from_world @ pose, (), DEFAULT_COLOR)
+    result = Visual(str(prim.GetPath()), "mesh", body, from_world @ pose, (), DEFAULT_COLOR, is_site=is_site(prim))
     if kind == "cube":
         result.kind, result.size = "box", tuple(np.abs(scale) * prim.GetAttribute("size").Get() / 2)
         return result, None
@@ -116,7 +127,9 @@ class LookReader:
                 if entry.reason == NOT_DRAWN:
                     self._undrawn.setdefault(entry.name, ", ".join(entry.places) or str(prim.GetPath()))
             kind = prim.GetTypeName()
-            if not ((prim.IsA(UsdGeom.Gprim) or kind == "PointInstancer") and is_visible(prim)):
+            if not (
+                (prim.IsA(UsdGeom.Gprim) or kind == "PointInstancer") and (is_visible(prim) or _is_shown_site(prim))
+            ):
                 continue
             if kind in SOLID_TYPES or (kind == "Plane" and authored(prim, "width")):
                 found.append(prim)

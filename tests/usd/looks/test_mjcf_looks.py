@@ -118,8 +118,9 @@ def test_a_whole_file_brings_its_lights_and_sky_and_a_robot_does_not(tmp_path):
         (0, 0, 1, np.pi / 6, 1, 0, 0)
     )
     assert (*sun.direction, *lighting.sky_color) == pytest.approx((0, 0.6, -0.8, 0.2, 0.4, 0.6), abs=0.005)
-    in_full_light = np.sqrt(lighting.ambient + sun.strength + lamp.strength)
-    assert in_full_light == pytest.approx(0.1 + 0.7 * 0.4 + np.array([0.4, 0.3, 0.3]), abs=1e-5)
+    as_displayed = np.sqrt([lighting.ambient, sun.strength, lamp.strength])
+    assert as_displayed == pytest.approx(np.array([[0.1 + 0.4] * 3, [0.3] * 3, [0.1, 0, 0]]), abs=1e-5)
+    assert lighting.headlight == pytest.approx(0.4 / 0.5)
     alone = parse_lighting(*load_file(FileCfg(path)))
     assert (alone.lights, alone.ambient, alone.sky_color) == ([], None, None)
 
