@@ -26,6 +26,7 @@ def power(env: int, joint: int, robot: ArticulationState) -> float:
 def env_cfg() -> VelocityEnvCfg:
     cfg = velocity_env_cfg(PUP, base="base", feet=".*_foot", action_scale=0.25)
     cfg.rewards["height"] = RewardTermCfg(mdp.base_height_l2, -30.0, params={"target_height": 0.26})
+    cfg.rewards["track_ang_vel_z"] = RewardTermCfg(mdp.track_ang_vel_z_exp, 1.5, params={"std": 1.0})
     cfg.rewards["power"] = RewardTermCfg(power, -1e-3)
     return cfg
 

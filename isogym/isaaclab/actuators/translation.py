@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from isogym import assets as core
+from isogym.assets.actuators import configure_joints
 from isogym.configs.base import resolve_type
 from isogym.isaaclab import notices, versions
 from isogym.isaaclab.actuators import models
@@ -38,13 +39,13 @@ def _friction(cfg: Any, names_newton: bool) -> Any:
     return cfg.dynamic_friction
 
 
-def _for_every_joint(value: Any, names: list[str]) -> Any:
-    """In Isaac Lab, a joint that a dict leaves out gets zero."""
+def _for_every_joint(value: Any, names: list[str], kept: list[str]) -> Any:
+    """For those of a group's joints that it keeps. In Isaac Lab, a joint that a dict leaves out gets zero."""
     if not isinstance(value, dict):
         return value
     _, named, numbers = resolve_matching_names_values(value, names)
     stated = dict(zip(named, numbers, strict=True))
-    return {re.escape(name): stated.get(name, 0.0) for name in names}
+    return {re.escape(name): stated.get(name, 0.0) for name in kept}
 
 
 def _limits(cfg: Any, is_implicit: bool, joints: list[Joint]) -> dict[str, Any]:
@@ -74,8 +75,26 @@ def _builder(cfg: Any, model: type, count: int) -> Any:
     return build
 
 
-def core_actuator_cfg(cfg: Any, all_joints: list[Joint], sim: SimulationContext) -> Any:
-    """PhysX holds a joint to its velocity limit, and Newton does not."""
+def core_actuator_cfgs(groups: dict[str, Any], joints: list[Joint], sim: SimulationContext) -> dict[str, Any]:
+    """Of the groups that select one joint, the last drives it, as in Isaac Lab.
+
+    What that one leaves unstated is the earlier group's, whose values therefore replace the file's in `joints`.
+    """
+    names = [joint.name for joint in joints]
+    selected = {group: resolve_matching_names(cfg.joint_names_expr, names)[1] for group, cfg in groups.items()}
+    drivers, cfgs = {name: group for group, own in selected.items() for name in own}, {}
+    for group, cfg in groups.items():
+        if lost := [name for name in selected[group] if drivers[name] != group]:
+            takers = ", ".join(f"{name} (by {drivers[name]!r})" for name in lost)
+            say_once(f"The actuator {group!r} selects joints that a later one drives: {takers}.")
+            joints[:] = configure_joints(joints, {group: _core_cfg(cfg, joints, lost, sim)})
+        if kept := [name for name in selected[group] if name not in lost]:
+            cfgs[group] = _core_cfg(cfg, joints, kept, sim)
+    return cfgs
+
+
+def _core_cfg(cfg: Any, all_joints: list[Joint], kept: list[str], sim: SimulationContext) -> Any:
+    """For some of a group's joints. PhysX holds a joint to its velocity limit, and Newton does not."""
     model = resolve_type(cfg.class_type)
     ids, names = resolve_matching_names(cfg.joint_names_expr, [joint.name for joint in all_joints])
     values = _limits(cfg, model.is_implicit_model, [all_joints[index] for index in ids])
@@ -91,8 +110,8 @@ def core_actuator_cfg(cfg: Any, all_joints: list[Joint], sim: SimulationContext)
         values["stabilize"] = not sim.names_newton
     kind = _IN_THE_STEP.get(model, core.ImplicitActuatorCfg if model.is_implicit_model else core.IdealPDActuatorCfg)
     return kind(
-        joint_names_expr=list(map(re.escape, names)),
+        joint_names_expr=list(map(re.escape, kept)),
         separate_limits=True,
         velocity_limit_mode="ignore" if sim.names_newton else "cutoff",
-        **{name: _for_every_joint(value, names) for name, value in values.items()},
+        **{name: _for_every_joint(value, names, kept) for name, value in values.items()},
     )

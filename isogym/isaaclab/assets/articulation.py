@@ -12,7 +12,7 @@ from isogym.configs import resolve_matching_names_values, validate
 from isogym.configs.base import resolve_type
 from isogym.errors import UnsupportedError
 from isogym.isaaclab import versions
-from isogym.isaaclab.actuators.translation import core_actuator_cfg
+from isogym.isaaclab.actuators.translation import core_actuator_cfgs
 from isogym.isaaclab.assets.base import Asset, Entity, spawn
 from isogym.isaaclab.assets.data import ArticulationData, RigidObjectData
 from isogym.isaaclab.assets.dynamics import joint_wrenches
@@ -140,7 +140,7 @@ class Articulation(AssetBase, JointWriters):
 
     def _complete_core_cfg(self, scene: SceneModel) -> None:
         """With what depends on the file's joints."""
-        model, cfg, groups = scene.articulations[self.core.prim_path], self.core.cfg, self.cfg.actuators.items()
+        model, cfg = scene.articulations[self.core.prim_path], self.core.cfg
         armature = self._sim.asset_options.get(model.path, {}).get("armature")
         ids, _, values = resolve_matching_names_values(armature or {}, [joint.name for joint in model.joints])
         for index, value in zip(ids, values, strict=True):
@@ -148,7 +148,7 @@ class Articulation(AssetBase, JointWriters):
         for joint in model.joints:  # Isaac Lab writes its own targets, which start at zero, over the file's
             joint.position_target = joint.velocity_target = 0.0
         cfg.joint_order, cfg.body_order = self._order(model, "joint"), self._order(model, "body")
-        cfg.actuators = {name: core_actuator_cfg(each, model.joints, self._sim) for name, each in groups}
+        cfg.actuators = core_actuator_cfgs(self.cfg.actuators, model.joints, self._sim)
         validate(cfg)
 
     def _order(self, model: ArticulationModel, kind: str) -> list[str]:

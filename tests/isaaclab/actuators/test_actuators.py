@@ -16,7 +16,7 @@ INERTIA, ARMATURE, MASS = 0.5, 0.25, 2.0
 
 
 @contextlib.contextmanager
-def wheel(folder, actuator, newton=False, touch=None, **spawner):
+def wheel(folder, actuator, newton=False, touch=None, later=None, **spawner):
     """Its file gives it 30 N m and 20 rad/s."""
     from isaaclab.assets import ArticulationCfg
 
@@ -25,7 +25,8 @@ def wheel(folder, actuator, newton=False, touch=None, **spawner):
     (folder / "wheel.urdf").write_text(f'<robot name="wheel">{text}</robot>')
     spawn = yards.urdf_spawner(str(folder / "wheel.urdf"), fix_base=True, **spawner)
     with yards.simulation(newton) as sim:
-        cfg = ArticulationCfg(prim_path="{ENV_REGEX_NS}/Wheel", spawn=spawn, actuators={"motor": actuator})
+        actuators = {"motor": actuator} | ({"later": later} if later else {})
+        cfg = ArticulationCfg(prim_path="{ENV_REGEX_NS}/Wheel", spawn=spawn, actuators=actuators)
         sim.step_dt = 4 * DT
         scene = yards.scene_of(wheel=cfg, **{"touch": touch} if touch else {})
         sim.reset()
@@ -97,6 +98,15 @@ def test_armature_adds_to_the_inertia_and_a_groups_gains_are_live(lab, tmp_path)
         close(effort(scene, 0.1), 5.0, atol=1e-3)
         scene["wheel"].actuators["motor"].stiffness[1] = 200.0
         close(effort(scene, 0.1), [[5.0], [10.0], [5.0], [5.0]], atol=1e-3)
+
+
+def test_the_last_group_to_select_a_joint_drives_it_and_inherits_what_it_leaves_out(lab2, tmp_path, caplog):
+    first = motor("DCMotor", saturation_effort=1.0, effort_limit=1.0, velocity_limit=10.0, armature={"axle": ARMATURE})
+    later = motor("IdealPDActuator", stiffness=None, armature=None, effort_limit=20.0)
+    with wheel(tmp_path, first, later=later) as scene:
+        close(effort(scene, 0.1), 10.0, atol=1e-3)
+        close(effort(scene, 1.0), 20.0, atol=1e-3)
+        assert list(scene["wheel"].actuators) == ["motor", "later"] and "axle (by 'later')" in caplog.text
 
 
 def test_an_implicit_drive_settles_on_physx_whatever_its_gains(lab2, tmp_path):
