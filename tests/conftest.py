@@ -46,6 +46,7 @@ LONG = (
     "tests/rendering/test_markers.py*",
     "tests/isaaclab/test_markers.py*",
     "tests/rendering/test_recordings.py*",
+    "tests/rendering/test_scene_files.py*",
     "tests/sim/test_life_cycle.py*level_off*",
     "tests/tasks/test_camera.py*own_look*",
     "tests/tasks/test_camera.py*trains*",

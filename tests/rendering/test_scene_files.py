@@ -12,6 +12,7 @@ from isogym.rendering.tracer.photographer import Photographer
 from isogym.scene import InteractiveScene, file_cfgs
 from isogym.sensors import GridPatternCfg, OffsetCfg, RayCasterCfg
 from isogym.sim import SimulationContext
+from isogym.usd import PreviewSurfaceCfg
 from isogym.usd.visuals import parse_visuals
 from tests.rendering.scenes import images
 from tests.rendering.test_camera import names_in
@@ -89,6 +90,8 @@ def test_a_whole_file_shows_the_sites_that_mujoco_does_and_a_robot_none(tmp_path
     }
     assert ours == {model.site(each.objid).name: tuple(each.rgba) for each in sites} and len(ours) == 3
     assert [each.path.split("/")[-1] for each in robot_visuals(path)] == ["ball"]
+    repainted = parse_visuals(*whole(path, visual_material=PreviewSurfaceCfg((0, 1, 0))))
+    assert sum(each.is_site for each in repainted) == 3 and len(repainted) == 4
 
 
 def test_a_ray_caster_passes_through_sites(tmp_path):

@@ -11,7 +11,7 @@ from pxr import Gf, Sdf, Usd, UsdGeom, UsdLux
 from isogym.usd.account import NOT_DRAWN, Account
 from isogym.usd.frames import place
 from isogym.usd.importers.mjcf_compiling import Compiled, word
-from isogym.usd.looks.authoring import DRAWN_HALF_SIZES, Appearance, Mapping, Varying, write_appearance
+from isogym.usd.looks.authoring import DRAWN_HALF_SIZES, SHOWN_SITE, Appearance, Mapping, Varying, write_appearance
 from isogym.usd.looks.images import write_image
 from isogym.usd.looks.lights import ATTENUATION, FULL_INTENSITY, HEADLIGHT, SKY_ONLY
 from isogym.usd.naming import child
@@ -38,6 +38,7 @@ def paint_site(prim: Usd.Prim, model: Any, site: int) -> None:
     if _is_shown(model, site, "site"):
         *color, opacity = _rgba(model, site, "site")
         write_appearance(prim, Appearance(tuple(color), opacity))
+        prim.CreateAttribute(SHOWN_SITE, Sdf.ValueTypeNames.Bool).Set(True)
 
 
 def shown_geoms(source: Compiled) -> np.ndarray:
@@ -174,13 +175,10 @@ def account_for_looks(source: Compiled, account: Account) -> None:
     """Add what MuJoCo would draw and isogym does not."""
     model = source.model
     is_spatial = model.wrap_type[model.tendon_adr] != mujoco.mjtWrap.mjWRAP_JOINT
+    is_drawn = [is_it and _is_shown(model, tendon, "tendon") for tendon, is_it in enumerate(is_spatial)]
     for name, kind, flags in (
         ("skin", "skin", np.ones(model.nskin)),
-        (
-            "spatial tendon",
-            "tendon",
-            [_is_shown(model, each, "tendon") and is_it for each, is_it in enumerate(is_spatial)],
-        ),
+        ("spatial tendon", "tendon", is_drawn),
         ("light of the type image", "light", [_kind(model, each) == "image" for each in range(model.nlight)]),
     ):
         for index in np.flatnonzero(flags).tolist():

@@ -15,6 +15,8 @@ PROJECTION = "isogym:projection"
 PROJECTION_MATRIX, PROJECTION_REPEAT = f"{PROJECTION}:matrix", f"{PROJECTION}:repeat"
 DRAWN_HALF_SIZES = "isogym:drawnHalfSizes"
 """On an MJCF plane: how far along its X and its Y it is drawn, m. They are 0 if it is hidden, and may be infinite."""
+SHOWN_SITE = "isogym:shownSite"
+"""On a site that MuJoCo draws. To other programs, every site is a guide."""
 _KINDS = Sdf.ValueTypeNames
 
 

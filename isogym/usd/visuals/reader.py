@@ -14,13 +14,12 @@ from isogym.usd.account import NOT_DRAWN, Account
 from isogym.usd.attributes import authored, inherited, prims_under
 from isogym.usd.faces import read_corners
 from isogym.usd.frames import world_pose
-from isogym.usd.looks.authoring import PROJECTION, PROJECTION_MATRIX, PROJECTION_REPEAT
+from isogym.usd.looks.authoring import PROJECTION, PROJECTION_MATRIX, PROJECTION_REPEAT, SHOWN_SITE
 from isogym.usd.looks.images import ImageSource
 from isogym.usd.looks.materials import WHITE, Paint, bound_material, read_paint
 from isogym.usd.looks.normals import unit
 from isogym.usd.looks.textures import Look, Projection, Texture, corner_colors, wrapped
 from isogym.usd.looks.visual import Visual, tessellate
-from isogym.usd.mjc.sites import is_site
 from isogym.usd.scenery import WHOLE_FILE
 from isogym.usd.schemas import axes_ending_along
 
@@ -41,9 +40,7 @@ def _is_hidden(prim: Usd.Prim) -> bool:
 
 
 def _is_shown_site(prim: Usd.Prim) -> bool:
-    """Sites are guides to other programs. The importer colours those that MuJoCo draws, and a whole scene has them."""
-    has_color = is_site(prim) and authored(prim, "primvars:displayColor")
-    return bool(has_color and inherited(prim, WHOLE_FILE, False) and not _is_hidden(prim))
+    return bool(authored(prim, SHOWN_SITE) and inherited(prim, WHOLE_FILE, False) and not _is_hidden(prim))
 
 
 @dataclass
@@ -69,7 +66,8 @@ def parse_shape(prim: Usd.Prim, body: int, from_world: np.ndarray) -> Visual:
 
 def _shape(prim: Usd.Prim, body: int, from_world: np.ndarray) -> tuple[Visual, _Corners | None]:
     (pose, scale), kind, corners = world_pose(prim), prim.GetTypeName().lower(), None
-    result = Visual(str(prim.GetPath()), "mesh", body, from_world @ pose, (), DEFAULT_COLOR, is_site=is_site(prim))
+    result = Visual(str(prim.GetPath()), "mesh", body, from_world @ pose, (), DEFAULT_COLOR)
+    result.is_site = authored(prim, SHOWN_SITE, default=False)
     if kind == "cube":
         result.kind, result.size = "box", tuple(np.abs(scale) * prim.GetAttribute("size").Get() / 2)
         return result, None
