@@ -77,12 +77,13 @@ def _cfgs(
         key = _named(whole.model.keyframes, keyframe, f"keyframe of {spawn.file().name},")
         for tree, articulation in zip(whole.trees, whole.model.articulations.values(), strict=True):
             entities[tree.name].init_state = initial_state(articulation, key)
+    has_looks = bool(cameras) and any(map(_is_more_than_a_color, prims_under(whole.root)))
     for name, size in (cameras or {}).items():
         camera = _named(whole.model.cameras, name, f"camera of {spawn.file().name},")
         link = camera.frame.body.replace(str(whole.root.GetPath()), f"/{file}", 1)
         prims.append(_unused(f"{Tf.MakeValidIdentifier(name)}_sensor", prims))
         sensor = _sensor(camera, f"{{ENV_REGEX_NS}}{link}/{prims[-1]}", *size)
-        if any(map(_is_more_than_a_color, prims_under(whole.root))):  # a plain file keeps the fast setting
+        if has_looks:  # a plain file keeps the fast setting
             lighting = LightingCfg(from_stage=True)
             if stated:  # MuJoCo's, for a file without a skybox
                 lighting.sky_color = (0.0, 0.0, 0.0)

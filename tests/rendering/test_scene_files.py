@@ -128,9 +128,12 @@ def test_a_tendon_that_mujoco_would_draw_is_named(tmp_path, caplog):
     assert "spatial tendon (rope)" in caplog.text
 
 
-def test_the_fullest_setting_compiles_for_cuda(tmp_path):
-    with built(written(tmp_path)) as (scene, _):
+@pytest.mark.parametrize("opacity", [".25", "1"])
+def test_the_full_setting_compiles_for_cuda(opacity, tmp_path):
+    (path := written(tmp_path)).write_text(path.read_text().replace('"0 0 1 .25"', f'"0 0 1 {opacity}"'))
+    with built(path) as (scene, _):
+        assert (scene["above"].renderer.surfaces.opacities is None) == (opacity == "1")
         kernels = scene.sim.dispatcher.kernels(scene["above"].issue_render)
-    (module,) = (each.module for each in kernels if each.key.startswith("draw_translucent"))
+    (module,) = (each.module for each in kernels if each.key.startswith("drawing_in_full"))
     wp.compile_aot_module(module, arch=90, module_dir=tmp_path / "cuda", use_ptx=False)
     assert len(list((tmp_path / "cuda").glob("*.cubin"))) == 1

@@ -97,6 +97,7 @@ class Photographer:
         sim, cfg, (width, height) = self._sim, self._cfg, self._cfg.resolution
         self._follower = Follower(sim, root, cfg.env_index, cfg.field_of_view, cfg.eye, cfg.lookat)
         view, shot = View(), self._shot
+        shot.scenery = with_endless_ground(self._renderer.scenery)
         view.width, view.height = width, height
         view.focal_length = wp.vec2(0.5 * height / math.tan(math.radians(cfg.field_of_view) / 2))
         view.pose = wp.zeros(1, wp.transform, sim.device)
@@ -117,11 +118,7 @@ class Photographer:
         camera = _looking(eye, target)
         shot.marks = frame_marks(sim.render_context.markers.collect(env), shot.view, camera, sim.device)
         sim.dispatcher.replay(sim.render_context.issue_update, renderer, sim.select_envs([env]))
-        shot.scenery, shot.surfaces, shot.lamps = (
-            with_endless_ground(renderer.scenery),
-            renderer.surfaces,
-            renderer.lamps,
-        )
+        shot.surfaces, shot.lamps = renderer.surfaces, renderer.lamps
         shot.reach = _HAZE * np.linalg.norm(target - eye)
         wp.to_torch(shot.view.pose).copy_(torch.from_numpy(pose_vector(camera)))
         for is_finish in (False, True):

@@ -1,7 +1,9 @@
-"""The functions that draw a camera's images, each of which holds no code for what the next one adds."""
+"""The functions that draw a camera's images, one for the plain setting and one for all the rest."""
 
 # mypy does not know that a Warp struct takes its fields as arguments.
 # mypy: disable-error-code="call-arg"
+
+import functools
 
 import warp as wp
 
@@ -121,62 +123,43 @@ def draw_plain(
             view.rgba[env, row, strip.column] = pixel
 
 
-@wp.func(inline=True)
-def _shade_solid(
-    env: int, row: int, strip: _Strip, seen: _Sight, scenery: Scenery, view: View, surfaces: Surfaces, lamps: Lamps
-) -> None:
-    """Store the normal and the colour of the first surface."""
-    normal, color = wp.vec3(), lamps.sky_color[env] * 1.0
-    if seen.hit.visual >= 0:
-        spot = footprint(seen.ray, strip.across, strip.down, strip.eye, seen.depth, seen.hit)
-        own = own_footprint(env, scenery, seen.hit, spot)
-        normal = shading_normal(env, scenery, surfaces, seen.hit, own)
-        if view.rgba.shape[0] > 0:
-            color = surface_color(env, scenery, surfaces, seen.hit, own)
-            color = shade_by_lamps(env, scenery, lamps, color, normal, seen.direction, seen.hit, spot[0])
-    if view.normals.shape[0] > 0:
-        view.normals[env, row, strip.column] = normal
-    if view.rgba.shape[0] > 0:
-        view.rgba[env, row, strip.column] = pack_color(color)
+@functools.cache
+def drawing_in_full(blends: bool) -> wp.Function:
+    """With `blends`, what lies behind a translucent surface shows in the colours. Without, it holds no such code."""
 
+    @wp.func(inline=True)
+    def draw_in_full(
+        env: int,
+        lane: int,
+        tiling: Tiling,
+        scenery: Scenery,
+        candidates: Candidates,
+        view: View,
+        surfaces: Surfaces,
+        lamps: Lamps,
+    ) -> None:
+        """With textures, smooth normals, each env's lights and their shadows, as far as the arguments hold them."""
+        strip = _strip_of(env, lane, tiling, view)
+        for row in range(strip.first_row, strip.end_row, strip.row_step):
+            seen = _look(env, row, strip, scenery, candidates, view)
+            normal, color = wp.vec3(), lamps.sky_color[env] * 1.0
+            if seen.hit.visual >= 0:
+                spot = footprint(seen.ray, strip.across, strip.down, strip.eye, seen.depth, seen.hit)
+                own = own_footprint(env, scenery, seen.hit, spot)
+                normal = shading_normal(env, scenery, surfaces, seen.hit, own)
+                is_solid = bool(True)
+                if wp.static(blends):
+                    is_solid = surfaces.opacities[seen.hit.visual] >= 1.0
+                    if not is_solid:
+                        rays = wp.matrix_from_rows(seen.ray, strip.across, strip.down)
+                        span = view.clipping_range * wp.length(seen.ray)
+                        color = xyz(blend_layers(env, scenery, surfaces, lamps, strip.eye, rays, span, False))
+                if is_solid and view.rgba.shape[0] > 0:
+                    color = surface_color(env, scenery, surfaces, seen.hit, own)
+                    color = shade_by_lamps(env, scenery, lamps, color, normal, seen.direction, seen.hit, spot[0])
+            if view.normals.shape[0] > 0:
+                view.normals[env, row, strip.column] = normal
+            if view.rgba.shape[0] > 0:
+                view.rgba[env, row, strip.column] = pack_color(color)
 
-@wp.func(inline=True)
-def draw_in_full(
-    env: int,
-    lane: int,
-    tiling: Tiling,
-    scenery: Scenery,
-    candidates: Candidates,
-    view: View,
-    surfaces: Surfaces,
-    lamps: Lamps,
-) -> None:
-    """With textures, smooth normals, each env's lights and their shadows, as far as the arguments hold them."""
-    strip = _strip_of(env, lane, tiling, view)
-    for row in range(strip.first_row, strip.end_row, strip.row_step):
-        seen = _look(env, row, strip, scenery, candidates, view)
-        _shade_solid(env, row, strip, seen, scenery, view, surfaces, lamps)
-
-
-@wp.func(inline=True)
-def draw_translucent(
-    env: int,
-    lane: int,
-    tiling: Tiling,
-    scenery: Scenery,
-    candidates: Candidates,
-    view: View,
-    surfaces: Surfaces,
-    lamps: Lamps,
-) -> None:
-    """The same, with what lies behind a translucent surface showing in the colours, and in no other image."""
-    strip = _strip_of(env, lane, tiling, view)
-    for row in range(strip.first_row, strip.end_row, strip.row_step):
-        seen = _look(env, row, strip, scenery, candidates, view)
-        _shade_solid(env, row, strip, seen, scenery, view, surfaces, lamps)
-        if seen.hit.visual >= 0:  # noqa: SIM102  (Warp evaluates both sides of an `and`)
-            if surfaces.opacities[seen.hit.visual] < 1.0:
-                rays = wp.matrix_from_rows(seen.ray, strip.across, strip.down)
-                span = view.clipping_range * wp.length(seen.ray)
-                blend = blend_layers(env, scenery, surfaces, lamps, strip.eye, rays, span, False)
-                view.rgba[env, row, strip.column] = pack_color(xyz(blend))
+    return draw_in_full

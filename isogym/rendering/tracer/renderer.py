@@ -8,7 +8,7 @@ from isogym.configs import configclass
 from isogym.rendering.lights import Lights, is_one_sun, nominal_lighting
 from isogym.rendering.renderer import BaseRenderer, RendererFeature, View
 from isogym.rendering.tracer.culling import issue_culling, make_candidates
-from isogym.rendering.tracer.pixels import draw_in_full, draw_plain, draw_translucent, make_tiling
+from isogym.rendering.tracer.pixels import draw_plain, drawing_in_full, make_tiling
 from isogym.rendering.tracer.scenery import Scenery, make_scenery, outline_ground, place_visuals
 from isogym.rendering.tracer.shading import Lamps, make_lamps, make_sun, place_lamps
 from isogym.rendering.tracer.surfaces import make_surfaces
@@ -88,9 +88,8 @@ class WarpRenderer(BaseRenderer):
         pixels = TUNING.pixels_among_meshes if has_meshes else TUNING.pixels_among_primitives
         tiling, lanes = make_tiling(view, TUNING.tile_width, view.height if sim.device == "cpu" else pixels)
         block = TUNING.block_among_meshes if has_meshes or self.lamps is not None else 0
-        draw, light = (draw_plain, self._sun) if self.lamps is None else (draw_in_full, self.lamps)
-        if self.surfaces.opacities is not None and view.rgba is not None:
-            draw = draw_translucent
+        blends = self.surfaces.opacities is not None and view.rgba is not None
+        draw, light = (draw_plain, self._sun) if self.lamps is None else (drawing_in_full(blends), self.lamps)
         issue_culling(sim, self.scenery, view, candidates, envs)  # type: ignore[arg-type]
         arguments = (tiling, self.scenery, candidates, view, self.surfaces, light)
         sim.dispatcher.run(draw, *arguments, where=envs, lanes=lanes, block_size=block)

@@ -15,6 +15,7 @@ from isogym.usd.looks.authoring import DRAWN_HALF_SIZES, SHOWN_SITE, Appearance,
 from isogym.usd.looks.images import write_image
 from isogym.usd.looks.lights import ATTENUATION, FULL_INTENSITY, HEADLIGHT, SKY_ONLY
 from isogym.usd.naming import child
+from isogym.usd.schemas import set_attribute
 
 _LAST_SHOWN_GROUP = 2
 _DEFAULT_RGBA = (0.5, 0.5, 0.5, 1.0)
@@ -38,7 +39,7 @@ def paint_site(prim: Usd.Prim, model: Any, site: int) -> None:
     if _is_shown(model, site, "site"):
         *color, opacity = _rgba(model, site, "site")
         write_appearance(prim, Appearance(tuple(color), opacity))
-        prim.CreateAttribute(SHOWN_SITE, Sdf.ValueTypeNames.Bool).Set(True)
+        set_attribute(prim, SHOWN_SITE, True)
 
 
 def shown_geoms(source: Compiled) -> np.ndarray:
@@ -119,7 +120,7 @@ def write_lights(source: Compiled, poses: list[np.ndarray], holder: Callable[[in
     if active or source.sky:
         dome = child(holder(0), "sky", "DomeLight")
         _write_strength(dome, ambient**2)
-        dome.CreateAttribute(HEADLIGHT, Sdf.ValueTypeNames.Float).Set(float(from_camera.sum() / (ambient.sum() or 1)))
+        set_attribute(dome, HEADLIGHT, float(from_camera.sum() / (ambient.sum() or 1)))
         if source.sky:
             write_image(UsdLux.DomeLight(dome).CreateTextureFileAttr(), source.sky)
             dome.CreateAttribute(SKY_ONLY, Sdf.ValueTypeNames.Bool).Set(True)
