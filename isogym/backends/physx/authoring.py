@@ -11,6 +11,7 @@ import numpy as np
 from pxr import Sdf, Usd, UsdGeom, UsdPhysics, UsdShade
 
 from isogym.backends.physx import schemas
+from isogym.backends.physx.deformables import add_deformables
 from isogym.backends.physx.equalities import loops, mimics
 from isogym.backends.physx.links import (
     GROUND_PATH,
@@ -91,6 +92,7 @@ def author_prototype(scene: SceneModel, source: Usd.Stage, env_path: str, starts
         for (first, prim), (second, other) in itertools.product(*both):
             if scene.is_filtered(first, second):
                 _filter(prim, other)
+    add_deformables(stage, scene, env_path)
     return stage
 
 

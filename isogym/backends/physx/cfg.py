@@ -51,7 +51,6 @@ class PhysxCfg(PhysicsCfg):
         frozenset(get_args(Feature))
         - (MECHANISM_FEATURES - _MECHANISMS)
         - {
-            "deformable objects",
             "filtered friction and points",
             "rolling friction",
             "frictionless contacts",

@@ -4,8 +4,10 @@ import functools
 import itertools
 from typing import TYPE_CHECKING
 
+import torch
 from pxr import UsdGeom
 
+from isogym.assets import BaseDeformableObject
 from isogym.backends.physx import authoring
 from isogym.backends.physx.cfg import OvPhysxBackendCfg, PhysxCfg
 from isogym.backends.physx.copies import isolated_copies
@@ -13,7 +15,8 @@ from isogym.backends.physx.equalities import engine_holds, loops
 from isogym.backends.physx.forces import LineForces
 from isogym.backends.physx.loops import add_loops
 from isogym.backends.physx.scene_settings import gpu_buffer_sizes, write_scene_settings
-from isogym.errors import CapacityError, UnsupportedError
+from isogym.backends.physx.soft_view import DeformableView
+from isogym.errors import CapacityError, UnavailableError, UnsupportedError
 from isogym.sim import ChangeWatch, ClonePlan, PhysicsManager, Simulation
 from isogym.sim.arrays import Saved
 from isogym.sim.dispatch.compiler import core_count
@@ -38,7 +41,7 @@ class OvPhysxCloneContext:
         add_loops(prototype, sim.model, plan.source, self._dt)
         if self._continuous_collision:
             authoring.anticipate_contacts(prototype)
-        if sim.device == "cpu" or "sizes by env" in sim.model.features():
+        if sim.device == "cpu" or sim.model.features().keys() & {"sizes by env", "deformable objects"}:
             backend.load(isolated_copies(prototype, plan, sim.model))
         else:
             if loops(sim.model):  # on CUDA, their joints would not see the world's anchor move to its env
@@ -55,10 +58,13 @@ class OvPhysxManager(PhysicsManager["OvPhysxBackend"]):
     package = "isogym.backends.physx"
     applies_drag = has_fixed_damping = True
     cfg: PhysxCfg
+    soft_views: dict[BaseDeformableObject, DeformableView]
     _backend: "OvPhysxBackend"
 
     def load_prototype(self) -> None:
         sim, self._dt = self.sim, self.sim.cfg.dt / self.cfg.num_substeps
+        if sim.deformables and sim.device == "cpu":  # PhysX would log an error, and go on without them
+            raise UnavailableError("'ovphysx' has cloth and soft bodies only on CUDA. On the CPU, use 'newton_vbd'.")
         self._lines = LineForces(sim, self._dt)
         self._shapes = sum(robot.num_shapes for robot in sim.articulations)
         scene = sim.stage.GetPrimAtPath(sim.cfg.physics_prim_path)
@@ -76,7 +82,10 @@ class OvPhysxManager(PhysicsManager["OvPhysxBackend"]):
         for index, robot in enumerate(robots):
             robot.bind(self._backend, index, self._lines)
         switches = {"equalities": [active]} if any(engine_holds(self.sim.model)) else {}
-        self._watch = ChangeWatch(self.sim, *(robot.watched() for robot in robots), switches)
+        with torch.inference_mode(False):
+            self.soft_views = {soft: DeformableView(self._backend, soft) for soft in self.sim.deformables}
+        watched = [each.watched() for each in (*robots, *self.soft_views.values())]
+        self._watch = ChangeWatch(self.sim, {"state": []}, *watched, switches)
 
     def step(self) -> None:
         robots, watch = self.sim.articulations, self._watch
@@ -89,9 +98,13 @@ class OvPhysxManager(PhysicsManager["OvPhysxBackend"]):
             self._lines.issue_forces()
             for robot in robots:
                 robot.issue_push(watch)
+            for view in self.soft_views.values():
+                view.issue_push(self._dt)
             self.sim.dispatcher.run_engine(functools.partial(self._step_engine, is_last), capturable=False)
             for robot in robots:
                 robot.issue_pull(self._dt, is_last)
+            for view in self.soft_views.values():
+                view.issue_pull()
             self._lines.issue_reports()
             watch.issue_accept("state")
 
@@ -108,9 +121,13 @@ class OvPhysxManager(PhysicsManager["OvPhysxBackend"]):
             self._backend.physx.step_sync(self._dt)
         for robot in self.sim.articulations:
             robot.send_state_and_forces(changed, of_every_env=rewinds)
+        for view in self.soft_views.values():
+            view.send(changed)
         self._backend.physx.step_sync(self._dt)
         for robot in self.sim.articulations:
             robot.receive(with_reports)
+        for view in self.soft_views.values():
+            view.receive()
 
     def _refuse_switches(self) -> None:
         scene, active = self.sim.model, self.sim.mechanisms.equality_active.numpy() != 0
@@ -138,4 +155,5 @@ class OvPhysxManager(PhysicsManager["OvPhysxBackend"]):
     def release(self) -> None:
         for robot in self.sim.articulations:
             robot.unbind()
+        self.soft_views = {}
         super().release()

@@ -1,0 +1,84 @@
+"""One deformable's tensor bindings, in every env."""
+
+from collections.abc import Collection
+from typing import TYPE_CHECKING
+
+import torch
+import warp as wp
+
+from isogym.assets import BaseDeformableObject
+from isogym.backends.physx.deformables import soft_material_path, soft_path
+from isogym.backends.physx.nodes import PhysxNodes, pull_nodes, push_nodes
+from isogym.backends.physx.ordering import places
+from isogym.errors import UnsupportedError
+from isogym.sim import ProxyArray
+from isogym.sim.arrays import struct_fields, table
+from isogym.sim.cloner import ENVS_PATH
+
+if TYPE_CHECKING:
+    from isogym.backends.physx.runtime import OvPhysxBackend
+
+_OF_VOLUME = {"position": "SIM_NODAL_POSITION", "velocity": "SIM_NODAL_VELOCITY", "target": "SIM_KINEMATIC_TARGET"}
+_OF_SURFACE = {"position": "SIM_POSITION", "velocity": "SIM_VELOCITY"}
+_SAME_PLACE = 1e-3
+"""m."""
+
+
+class DeformableView:
+    """`bindings` are ovphysx's own, for "position", "velocity" and a soft body's "target". `rows` has each env's."""
+
+    def __init__(self, backend: "OvPhysxBackend", soft: BaseDeformableObject) -> None:
+        sim, every_env = soft.sim, f"{ENVS_PATH}/env_*"
+        self._soft, index = soft, list(sim.model.deformables).index(soft.prim_path)
+        kind, tensors = (
+            ("DEFORMABLE", _OF_VOLUME) if len(soft.model.tetrahedra) else ("SURFACE_DEFORMABLE", _OF_SURFACE)
+        )
+        self.bindings = {name: backend.bind(soft_path(every_env, index), each, kind) for name, each in tensors.items()}
+        self.moduli = backend.bind(soft_material_path(every_env, index), "YOUNGS_MODULUS", "DEFORMABLE_MATERIAL")
+        self.rows = places(self.bindings["position"].prim_paths, "env")
+        self._material_rows = places(self.moduli.prim_paths, "env")
+        self._buffers = {name: torch.zeros(each.shape, device=sim.device) for name, each in self.bindings.items()}
+        self._nodes = PhysxNodes()
+        self._nodes.row = table(self.rows, int, sim.device)
+        for name, buffer in self._buffers.items():
+            setattr(self._nodes, name, wp.from_torch(buffer, struct_fields(PhysxNodes)[name].dtype))
+        self._require_the_models_nodes()
+
+    def _require_the_models_nodes(self) -> None:
+        self.receive()
+        built, soft = self._buffers["position"][self.rows], self._soft
+        authored = built.new_tensor(soft.model.points) + soft.sim.env_origins[:, None]
+        if built.shape != authored.shape or not torch.allclose(built, authored, atol=_SAME_PLACE):
+            raise RuntimeError(f"PhysX did not build the nodes of {soft.prim_path} as they were given.")
+
+    def watched(self) -> dict[str, list[ProxyArray]]:
+        """The buffers whose changes `send` must be told of, by group."""
+        data = self._soft.data
+        return {"moduli": [data.youngs_modulus], "pins": [data.kinematic_target]}
+
+    def issue_push(self, dt: float) -> None:
+        """Fill the tensors from the canonical buffers, for an engine step of `dt` seconds."""
+        sim = self._soft.sim
+        sim.dispatcher.run(push_nodes, self._soft.state, self._nodes, sim.gravity, wp.vec3(*sim.cfg.gravity), dt)
+
+    def send(self, changed: Collection[str]) -> None:
+        """Write the tensors to the engine. `changed` names groups of `watched`."""
+        data = self._soft.data
+        if "pins" in changed and "target" not in self.bindings and not data.kinematic_target.torch[..., 3].all():
+            raise UnsupportedError(f"PhysX cannot pin the nodes of the cloth {self._soft.prim_path}. 'newton_vbd' can.")
+        if "moduli" in changed:  # PhysX takes them from the host
+            moduli = torch.zeros(self.moduli.shape)
+            moduli[self._material_rows] = data.youngs_modulus.torch.cpu()
+            self.moduli.write(moduli)
+        for name, binding in self.bindings.items():
+            binding.write(self._buffers[name])
+
+    def receive(self) -> None:
+        """Read the engine's nodes into the tensors."""
+        for name in ("position", "velocity"):
+            self.bindings[name].read(self._buffers[name])
+
+    def issue_pull(self) -> None:
+        """Fill the canonical buffers from the tensors."""
+        self._soft.sim.dispatcher.run(pull_nodes, self._soft.state, self._nodes)
+        self._soft.issue_refresh(None)

@@ -1,0 +1,92 @@
+"""Soft bodies and cloth on PhysX: the stage and the exchange without the engine, and the contract on a GPU."""
+
+import numpy as np
+import pytest
+import warp as wp
+from pxr import UsdGeom, UsdShade
+
+from isogym.assets import DeformableObject, DeformableObjectCfg, RigidObjectCfg
+from isogym.backends.fused import FusedCfg
+from isogym.backends.physx import OvPhysxCfg, authoring
+from isogym.backends.physx.copies import isolated_copies
+from isogym.backends.physx.nodes import PhysxNodes, pull_nodes, push_nodes
+from isogym.errors import UnsupportedError
+from isogym.sim import ClonePlan, SimulationCfg, SimulationContext
+from isogym.testing import DeformableContract
+from isogym.testing.deformables import DENSITY, LENGTH, block
+from isogym.testing.rig import GRAVITY, NUM_ENVS
+from isogym.usd import MeshRectangleCfg, SphereCfg
+
+CLOTH = DeformableObjectCfg(
+    "{ENV_REGEX_NS}/cloth",
+    MeshRectangleCfg((0.4, 0.2), (4, 2)),
+    DeformableObjectCfg.InitialStateCfg((0.0, 0.0, 0.3)),
+)
+
+
+@pytest.fixture
+def parsed():
+    """Three envs of a block and a cloth, with their buffers. The backend's refusal comes after those."""
+    with SimulationContext(SimulationCfg(device="cpu", physics=FusedCfg())) as sim:
+        sim.set_clone_plan(ClonePlan.grid(3, 2.0))
+        DeformableObject(block(1.0)), DeformableObject(CLOTH)
+        with pytest.raises(UnsupportedError):
+            sim.reset()
+        yield sim
+
+
+def test_each_env_gets_the_meshes_with_a_material_of_its_own(parsed):
+    plan = parsed.clone_plan
+    stage = isolated_copies(authoring.author_prototype(parsed.model, parsed.stage, plan.source, []), plan, parsed.model)
+    volume, cloth = (stage.GetPrimAtPath(f"{plan.env_path(2)}/soft_{index}") for index in range(2))
+    mesh = UsdGeom.TetMesh(volume)
+    corners = np.array(mesh.GetPointsAttr().Get())[np.array(mesh.GetTetVertexIndicesAttr().Get())]
+    volumes = np.linalg.det(corners[:, 1:] - corners[:, :1]) / 6
+    assert volumes.min() > 0 and volumes.sum() == pytest.approx(0.01 * LENGTH)
+    faces = [mesh.GetSurfaceFaceVertexIndicesAttr().Get(), UsdGeom.TetMesh.ComputeSurfaceFaces(mesh)]
+    ours, usds = ({tuple(np.roll(face, -np.argmin(face))) for face in np.array(each)} for each in faces)
+    assert ours == usds
+    assert len(cloth.GetAttribute("omniphysics:restTriVtxIndices").Get()) == 16
+    for index, prim in enumerate((volume, cloth)):
+        material = UsdShade.MaterialBindingAPI(prim).ComputeBoundMaterial("physics")[0].GetPrim()
+        assert material.GetPath() == f"{plan.env_path(2)}/soft_material_{index}"
+        assert material.GetAttribute("omniphysics:density").Get() == DENSITY
+        assert prim.GetAttribute("omniphysics:restShapePoints").Get() == prim.GetAttribute("points").Get()
+
+
+def test_nodes_go_to_their_envs_row_in_the_world_and_come_back(parsed):
+    soft, nodes, rows = parsed.deformables[0], PhysxNodes(), [2, 0, 1]
+    soft.reset()
+    start, shape = soft.data.nodal_pos_w.numpy().copy(), (3, soft.num_nodes)
+    soft.write_nodal_kinematic_target_to_sim_index(targets=np.dstack([start, np.zeros(shape)]))
+    parsed.set_gravity((1.0, 0.0, -GRAVITY), [1])
+    nodes.row, nodes.target = wp.array(rows, int, device="cpu"), wp.zeros(shape, wp.vec4, device="cpu")
+    nodes.position, nodes.velocity = (wp.zeros(shape, wp.vec3, device="cpu") for _ in range(2))
+    parsed.dispatcher.run(push_nodes, soft.state, nodes, parsed.gravity, wp.vec3(0, 0, -GRAVITY), 0.5)
+    assert nodes.position.numpy()[rows] == pytest.approx(start)
+    assert nodes.target.numpy()[rows] == pytest.approx(np.dstack([start, np.zeros(shape)]), abs=1e-6)
+    nodes.position.numpy()[0] += 1.0
+    parsed.dispatcher.run(pull_nodes, soft.state, nodes)
+    soft.issue_refresh(None)
+    assert (soft.data.nodal_pos_w.numpy() - start).mean((1, 2)) == pytest.approx([0, 1, 0], abs=1e-6)
+    assert soft.data.nodal_vel.numpy()[..., 0].mean(1) == pytest.approx([0, 0.5, 0])
+
+
+@pytest.mark.cuda
+class TestOnCuda(DeformableContract):
+    physics, device = OvPhysxCfg(min_position_iteration_count=100), "cuda"
+
+    def test_a_cloth_falls_by_its_envs_gravity_lands_and_cannot_be_pinned(self):
+        far = RigidObjectCfg.InitialStateCfg((1.0, 0.0, 1.0))
+        with self.rig(
+            RigidObjectCfg(spawn=SphereCfg(0.01, fix_base=True), init_state=far), ground=True, cloth=CLOTH
+        ) as rig:
+            cloth, gravity = rig.scene["cloth"], np.linspace(5, 10, NUM_ENVS)
+            rig.sim.set_gravity(np.outer(gravity, [0, 0, -1]))
+            rig.run(0.1)
+            assert cloth.data.nodal_vel_w.numpy()[..., 2].mean(1) == pytest.approx(-0.1 * gravity, rel=0.02)
+            rig.run(1.0)
+            assert cloth.data.nodal_pos.numpy()[..., 2] == pytest.approx(0.001, abs=1e-3)
+            cloth.write_nodal_kinematic_target_to_sim_index(targets=0.0)
+            with pytest.raises(UnsupportedError, match="cannot pin"):
+                rig.step()
