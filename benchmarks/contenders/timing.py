@@ -66,8 +66,11 @@ def time_steps(
             os._exit(0)  # within its turn, as freeing a GPU's memory would slow the next one
 
 
-def time_env(env: Any, device: str) -> None:
-    """The same for a vector env with Isaac Lab's `step` and `episode_length_buf`, as all three libraries' have."""
+def time_env(env: Any, device: str, then: Callable[[], dict] = dict) -> None:
+    """The same for a vector env with Isaac Lab's `step` and `episode_length_buf`, as all three libraries' have.
+
+    `then` measures more, within the same turn.
+    """
     import torch
 
     inner, ended = env.unwrapped, []
@@ -77,7 +80,8 @@ def time_env(env: Any, device: str) -> None:
         for each in actions[:10]:
             _, _, terminated, truncated, _ = env.step(each)
             ended.append(float((terminated | truncated).float().mean()))
-        return {"ending_share": statistics.mean(ended)}
+        with torch.inference_mode(False):
+            return {"ending_share": statistics.mean(ended)} | then()
 
     with torch.inference_mode():
         env.reset()
