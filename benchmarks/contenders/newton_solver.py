@@ -79,7 +79,7 @@ class Robots:
             self._scale = cfg.actions["joint_pos"].scale
         else:
             self._least_height, self._scale = cfg.termination_height, cfg.action_scale * cfg.joint_gears[".*"]
-        self.model = model = self._build(cfg.scene.entities["robot"])
+        self.model = model = self._build(cfg.scene.all_entities()["robot"])
         self._pipeline = self._contacts = None
         if "mujoco" not in solver:
             self._pipeline = newton.CollisionPipeline(model, rigid_contact_max=_CONTACTS_AN_ENV * num_envs)

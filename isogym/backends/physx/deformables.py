@@ -4,15 +4,17 @@ import numpy as np
 from pxr import Sdf, Usd, UsdGeom, UsdPhysics, UsdShade, Vt
 
 from isogym.backends.physx.schemas import set_attributes
+from isogym.errors import UnsupportedError
 from isogym.model import Deformable, SceneModel
 from isogym.usd.authoring import define_mesh
 
 _CONTACT_GAP = 0.005
 """How much farther than a node's radius PhysX looks for its contacts, m."""
+_POSE = "deformablePose:default:omniphysics"
 
 
 def soft_path(env_path: str, index: int) -> str:
-    """The path of the mesh of the scene's deformable with this index."""
+    """The path of the scene's deformable with this index."""
     return f"{env_path}/soft_{index}"
 
 
@@ -22,22 +24,51 @@ def soft_material_path(env_path: str, index: int) -> str:
 
 
 def add_deformables(stage: Usd.Stage, scene: SceneModel, env_path: str) -> None:
-    """Each is one mesh, which is both simulated and collided, so PhysX's nodes are the model's."""
+    """Each has one mesh, which is both simulated and collided."""
     for index, soft in enumerate(scene.deformables.values()):
-        prim = (_add_volume if len(soft.tetrahedra) else _add_surface)(stage, soft_path(env_path, index), soft)
-        _add_schemas(prim, "OmniPhysicsDeformableBodyAPI", "PhysxBaseDeformableBodyAPI", "PhysxCollisionAPI")
-        UsdPhysics.CollisionAPI.Apply(prim)
-        rest = prim.CreateAttribute("omniphysics:restShapePoints", Sdf.ValueTypeNames.Point3fArray, custom=False)
-        rest.Set(UsdGeom.PointBased(prim).GetPointsAttr().Get())
+        add = _add_volume if len(soft.tetrahedra) else _add_surface
+        body, mesh = add(stage, soft_path(env_path, index), soft)
+        _add_schemas(body, "OmniPhysicsDeformableBodyAPI", "PhysxBaseDeformableBodyAPI")
         # By default PhysX damps a slow body to rest, and then lets it sleep.
         calming = ("linearDamping", "settlingThreshold", "settlingDamping", "sleepThreshold")
-        set_attributes(prim, {f"physxDeformableBody:{name}": 0.0 for name in calming})
+        set_attributes(body, {f"physxDeformableBody:{name}": 0.0 for name in calming})
+        UsdPhysics.CollisionAPI.Apply(mesh)
+        _add_schemas(mesh, "PhysxCollisionAPI")
         radius = float(soft.thickness) / 2
         set_attributes(
-            prim, {"physxCollision:restOffset": radius, "physxCollision:contactOffset": radius + _CONTACT_GAP}
+            mesh, {"physxCollision:restOffset": radius, "physxCollision:contactOffset": radius + _CONTACT_GAP}
         )
         material = _add_material(stage, soft_material_path(env_path, index), soft)
-        UsdShade.MaterialBindingAPI.Apply(prim).Bind(material, materialPurpose="physics")
+        UsdShade.MaterialBindingAPI.Apply(body).Bind(material, materialPurpose="physics")
+
+
+def rest_points(soft: Deformable) -> np.ndarray:
+    """`[nodes, 3]`: where PhysX is to build them. A block is turned to lie along the axes."""
+    if not len(soft.tetrahedra):
+        return soft.points
+    (edges, _), centre = _grid(soft), soft.points.mean(0)
+    return centre + (soft.points - centre) @ (edges.T / np.linalg.norm(edges, axis=1))
+
+
+def _grid(block: Deformable) -> tuple[np.ndarray, np.ndarray]:
+    """The three edges of a cell, as rows, and the number of cells along each."""
+    first_cell = np.unique(block.tetrahedra[(block.tetrahedra == 0).any(1)])
+    strides = first_cell[[4, 2, 1]]
+    return block.points[strides] - block.points[0], np.array([len(block.points), *strides[:2]]) // strides - 1
+
+
+def _resolution(block: Deformable) -> int:
+    """Cells along the longest side. PhysX counts the others' so that a cell is nearly a cube."""
+    edges, cells = _grid(block)
+    size = np.linalg.norm(edges, axis=1) * cells
+    resolution = int(cells[size.argmax()])
+    built = np.maximum(np.floor(size / size.max() * resolution + 0.5), 1).astype(int)
+    if (built != cells).any():
+        raise UnsupportedError(
+            f"PhysX builds the soft block {block.path} of cells that are nearly cubes. "
+            f"Give it cells={tuple(built.tolist())}, not {tuple(cells.tolist())}, or use 'newton_vbd'."
+        )
+    return resolution
 
 
 def _add_schemas(prim: Usd.Prim, *names: str) -> None:
@@ -45,23 +76,37 @@ def _add_schemas(prim: Usd.Prim, *names: str) -> None:
         prim.AddAppliedSchema(name)
 
 
-def _add_volume(stage: Usd.Stage, path: str, soft: Deformable) -> Usd.Prim:
-    mesh, tetrahedra = UsdGeom.TetMesh.Define(stage, path), Vt.Vec4iArray.FromNumpy(soft.tetrahedra.astype(np.int32))
-    mesh.CreatePointsAttr(Vt.Vec3fArray.FromNumpy(soft.points.astype(np.float32)))
-    mesh.CreateTetVertexIndicesAttr(tetrahedra)
-    mesh.CreateSurfaceFaceVertexIndicesAttr(Vt.Vec3iArray.FromNumpy(soft.triangles.astype(np.int32)))
-    prim = mesh.GetPrim()
-    _add_schemas(prim, "OmniPhysicsVolumeDeformableSimAPI")
-    prim.CreateAttribute("omniphysics:restTetVtxIndices", Sdf.ValueTypeNames.Int4Array, custom=False).Set(tetrahedra)
-    return prim
+def _add_volume(stage: Usd.Stage, path: str, soft: Deformable) -> tuple[Usd.Prim, Usd.Prim]:
+    """PhysX fills the surface with a grid of its own.
+
+    Given tetrahedra, it averages the corrections at a node that more than eight share, and a block is 5 times too soft.
+    """
+    body, surface = UsdGeom.Xform.Define(stage, path).GetPrim(), stage.DefinePrim(f"{path}/surface")
+    used, triangles = np.unique(soft.triangles, return_inverse=True)
+    define_mesh(surface, rest_points(soft)[used], triangles.reshape(-1, 3))
+    _add_schemas(body, "PhysxAutoDeformableBodyAPI", "PhysxAutoDeformableHexahedralMeshAPI")
+    body.CreateRelationship("physxDeformableBody:cookingSourceMesh", custom=False).AddTarget(surface.GetPath())
+    set_attributes(body, {"physxDeformableBody:resolution": _resolution(soft)}, Sdf.ValueTypeNames.UInt)
+    mesh = UsdGeom.TetMesh.Define(stage, f"{path}/grid").GetPrim()
+    _add_schemas(mesh, "OmniPhysicsVolumeDeformableSimAPI")
+    for prim in (surface, mesh):
+        _add_schemas(prim, "OmniPhysicsDeformablePoseAPI:default")
+        prim.CreateAttribute(f"{_POSE}:purposes", Sdf.ValueTypeNames.TokenArray, custom=False).Set(["bindPose"])
+    _copy_points(surface, f"{_POSE}:points")
+    return body, mesh
 
 
-def _add_surface(stage: Usd.Stage, path: str, soft: Deformable) -> Usd.Prim:
+def _copy_points(mesh: Usd.Prim, name: str) -> None:
+    mesh.CreateAttribute(name, Sdf.ValueTypeNames.Point3fArray, custom=False).Set(mesh.GetAttribute("points").Get())
+
+
+def _add_surface(stage: Usd.Stage, path: str, soft: Deformable) -> tuple[Usd.Prim, Usd.Prim]:
     prim, triangles = stage.DefinePrim(path), Vt.Vec3iArray.FromNumpy(soft.triangles.astype(np.int32))
     define_mesh(prim, soft.points, soft.triangles)
     _add_schemas(prim, "OmniPhysicsSurfaceDeformableSimAPI", "PhysxSurfaceDeformableBodyAPI")
     prim.CreateAttribute("omniphysics:restTriVtxIndices", Sdf.ValueTypeNames.Int3Array, custom=False).Set(triangles)
-    return prim
+    _copy_points(prim, "omniphysics:restShapePoints")
+    return prim, prim
 
 
 def _add_material(stage: Usd.Stage, path: str, soft: Deformable) -> UsdShade.Material:

@@ -90,11 +90,12 @@ class OvPhysxBackend:
         with _quietly():
             self.physx.warmup()
 
-    def bind(self, pattern: str, tensor: str, of: str = "ARTICULATION") -> Any:
-        """The `TensorType.<of>_<tensor>` of the articulations, or the rigid bodies, that match."""
+    def bind(self, paths: str | list[str], tensor: str, of: str = "ARTICULATION") -> Any:
+        """The `TensorType.<of>_<tensor>` of the prims that match a pattern, or of a list of them in its order."""
+        which = {"pattern" if isinstance(paths, str) else "prim_paths": paths}
         with _quietly():
             kind = TensorType[f"{of}_{tensor}"]
-            binding = self.physx.create_tensor_binding(pattern, tensor_type=kind, raise_if_empty=True)
+            binding = self.physx.create_tensor_binding(**which, tensor_type=kind, raise_if_empty=True)
         self._teardown.callback(binding.destroy)
         return binding
 

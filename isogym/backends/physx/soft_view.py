@@ -3,11 +3,13 @@
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
+import numpy as np
 import torch
 import warp as wp
+from scipy.spatial import KDTree
 
 from isogym.assets import BaseDeformableObject
-from isogym.backends.physx.deformables import soft_material_path, soft_path
+from isogym.backends.physx.deformables import rest_points, soft_material_path, soft_path
 from isogym.backends.physx.nodes import PhysxNodes, pull_nodes, push_nodes
 from isogym.backends.physx.ordering import places
 from isogym.errors import UnsupportedError
@@ -25,7 +27,10 @@ _SAME_PLACE = 1e-3
 
 
 class DeformableView:
-    """`bindings` are ovphysx's own, for "position", "velocity" and a soft body's "target". `rows` has each env's."""
+    """`bindings` are ovphysx's own, for "position", "velocity" and a soft body's "target".
+
+    In their tensors, `rows` has the place of each env, and `columns` that of each node.
+    """
 
     def __init__(self, backend: "OvPhysxBackend", soft: BaseDeformableObject) -> None:
         sim, every_env = soft.sim, f"{ENVS_PATH}/env_*"
@@ -34,22 +39,23 @@ class DeformableView:
             ("DEFORMABLE", _OF_VOLUME) if len(soft.model.tetrahedra) else ("SURFACE_DEFORMABLE", _OF_SURFACE)
         )
         self.bindings = {name: backend.bind(soft_path(every_env, index), each, kind) for name, each in tensors.items()}
-        self.moduli = backend.bind(soft_material_path(every_env, index), "YOUNGS_MODULUS", "DEFORMABLE_MATERIAL")
+        materials = [soft_material_path(f"{ENVS_PATH}/env_{env}", index) for env in range(sim.num_envs)]
+        self.moduli = backend.bind(materials, "YOUNGS_MODULUS", "DEFORMABLE_MATERIAL")
         self.rows = places(self.bindings["position"].prim_paths, "env")
-        self._material_rows = places(self.moduli.prim_paths, "env")
         self._buffers = {name: torch.zeros(each.shape, device=sim.device) for name, each in self.bindings.items()}
-        self._nodes = PhysxNodes()
-        self._nodes.row = table(self.rows, int, sim.device)
+        self.columns, self._nodes = self._find_columns(), PhysxNodes()
+        self._nodes.row, self._nodes.column = table(self.rows, int, sim.device), table(self.columns, int, sim.device)
         for name, buffer in self._buffers.items():
             setattr(self._nodes, name, wp.from_torch(buffer, struct_fields(PhysxNodes)[name].dtype))
-        self._require_the_models_nodes()
 
-    def _require_the_models_nodes(self) -> None:
+    def _find_columns(self) -> list[int]:
         self.receive()
-        built, soft = self._buffers["position"][self.rows], self._soft
-        authored = built.new_tensor(soft.model.points) + soft.sim.env_origins[:, None]
-        if built.shape != authored.shape or not torch.allclose(built, authored, atol=_SAME_PLACE):
+        soft, wanted = self._soft, rest_points(self._soft.model)
+        built = (self._buffers["position"][self.rows] - soft.sim.env_origins[:, None]).cpu().numpy()
+        columns = KDTree(built[0]).query(wanted)[1]
+        if built.shape[1] != len(set(columns)) or np.abs(built[:, columns] - wanted).max() > _SAME_PLACE:
             raise RuntimeError(f"PhysX did not build the nodes of {soft.prim_path} as they were given.")
+        return columns.tolist()
 
     def watched(self) -> dict[str, list[ProxyArray]]:
         """The buffers whose changes `send` must be told of, by group."""
@@ -67,9 +73,7 @@ class DeformableView:
         if "pins" in changed and "target" not in self.bindings and not data.kinematic_target.torch[..., 3].all():
             raise UnsupportedError(f"PhysX cannot pin the nodes of the cloth {self._soft.prim_path}. 'newton_vbd' can.")
         if "moduli" in changed:  # PhysX takes them from the host
-            moduli = torch.zeros(self.moduli.shape)
-            moduli[self._material_rows] = data.youngs_modulus.torch.cpu()
-            self.moduli.write(moduli)
+            self.moduli.write(data.youngs_modulus.torch.cpu().contiguous())
         for name, binding in self.bindings.items():
             binding.write(self._buffers[name])
 

@@ -1,14 +1,18 @@
 """Soft bodies and cloth on PhysX: the stage and the exchange without the engine, and the contract on a GPU."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import warp as wp
 from pxr import UsdGeom, UsdShade
+from scipy.spatial.transform import Rotation
 
 from isogym.assets import DeformableObject, DeformableObjectCfg, RigidObjectCfg
 from isogym.backends.fused import FusedCfg
 from isogym.backends.physx import OvPhysxCfg, authoring
 from isogym.backends.physx.copies import isolated_copies
+from isogym.backends.physx.deformables import rest_points
 from isogym.backends.physx.nodes import PhysxNodes, pull_nodes, push_nodes
 from isogym.errors import UnsupportedError
 from isogym.sim import ClonePlan, SimulationCfg, SimulationContext
@@ -39,19 +43,26 @@ def test_each_env_gets_the_meshes_with_a_material_of_its_own(parsed):
     plan = parsed.clone_plan
     stage = isolated_copies(authoring.author_prototype(parsed.model, parsed.stage, plan.source, []), plan, parsed.model)
     volume, cloth = (stage.GetPrimAtPath(f"{plan.env_path(2)}/soft_{index}") for index in range(2))
-    mesh = UsdGeom.TetMesh(volume)
-    corners = np.array(mesh.GetPointsAttr().Get())[np.array(mesh.GetTetVertexIndicesAttr().Get())]
-    volumes = np.linalg.det(corners[:, 1:] - corners[:, :1]) / 6
-    assert volumes.min() > 0 and volumes.sum() == pytest.approx(0.01 * LENGTH)
-    faces = [mesh.GetSurfaceFaceVertexIndicesAttr().Get(), UsdGeom.TetMesh.ComputeSurfaceFaces(mesh)]
-    ours, usds = ({tuple(np.roll(face, -np.argmin(face))) for face in np.array(each)} for each in faces)
-    assert ours == usds
+    (source,) = volume.GetRelationship("physxDeformableBody:cookingSourceMesh").GetTargets()
+    mesh = UsdGeom.Mesh.Get(stage, source)
+    corners = np.array(mesh.GetPointsAttr().Get())[np.reshape(mesh.GetFaceVertexIndicesAttr().Get(), (-1, 3))]
+    assert source.HasPrefix(volume.GetPath()) and volume.GetAttribute("physxDeformableBody:resolution").Get() == 4
+    assert np.linalg.det(corners).sum() / 6 == pytest.approx(0.01 * LENGTH, rel=1e-4)
     assert len(cloth.GetAttribute("omniphysics:restTriVtxIndices").Get()) == 16
     for index, prim in enumerate((volume, cloth)):
         material = UsdShade.MaterialBindingAPI(prim).ComputeBoundMaterial("physics")[0].GetPrim()
         assert material.GetPath() == f"{plan.env_path(2)}/soft_material_{index}"
         assert material.GetAttribute("omniphysics:density").Get() == DENSITY
-        assert prim.GetAttribute("omniphysics:restShapePoints").Get() == prim.GetAttribute("points").Get()
+    assert cloth.GetAttribute("omniphysics:restShapePoints").Get() == cloth.GetAttribute("points").Get()
+
+
+def test_a_turned_block_rests_along_the_axes_and_cells_that_are_far_from_cubes_are_refused(parsed):
+    path, soft = next(iter(parsed.model.deformables.items()))
+    turned = replace(soft, points=Rotation.random(rng=0).apply(soft.points - [0, 0, 1]) + [0, 0, 1])
+    assert rest_points(turned) == pytest.approx(soft.points, abs=1e-6)
+    parsed.model.deformables[path] = replace(soft, points=soft.points * [1.6, 1, 1])
+    with pytest.raises(UnsupportedError, match=r"cells=\(3, 2, 4\), not \(2, 2, 4\)"):
+        authoring.author_prototype(parsed.model, parsed.stage, parsed.clone_plan.source, [])
 
 
 def test_nodes_go_to_their_envs_row_in_the_world_and_come_back(parsed):
@@ -61,10 +72,11 @@ def test_nodes_go_to_their_envs_row_in_the_world_and_come_back(parsed):
     soft.write_nodal_kinematic_target_to_sim_index(targets=np.dstack([start, np.zeros(shape)]))
     parsed.set_gravity((1.0, 0.0, -GRAVITY), [1])
     nodes.row, nodes.target = wp.array(rows, int, device="cpu"), wp.zeros(shape, wp.vec4, device="cpu")
+    nodes.column = wp.array(np.arange(soft.num_nodes)[::-1], int, device="cpu")
     nodes.position, nodes.velocity = (wp.zeros(shape, wp.vec3, device="cpu") for _ in range(2))
     parsed.dispatcher.run(push_nodes, soft.state, nodes, parsed.gravity, wp.vec3(0, 0, -GRAVITY), 0.5)
-    assert nodes.position.numpy()[rows] == pytest.approx(start)
-    assert nodes.target.numpy()[rows] == pytest.approx(np.dstack([start, np.zeros(shape)]), abs=1e-6)
+    assert nodes.position.numpy()[rows, ::-1] == pytest.approx(start)
+    assert nodes.target.numpy()[rows, ::-1] == pytest.approx(np.dstack([start, np.zeros(shape)]), abs=1e-6)
     nodes.position.numpy()[0] += 1.0
     parsed.dispatcher.run(pull_nodes, soft.state, nodes)
     soft.issue_refresh(None)
