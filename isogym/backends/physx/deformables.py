@@ -24,7 +24,7 @@ def soft_material_path(env_path: str, index: int) -> str:
 
 
 def add_deformables(stage: Usd.Stage, scene: SceneModel, env_path: str) -> None:
-    """Each has one mesh, which is both simulated and collided."""
+    """Each is a body, with its material, and a mesh that collides. Cloth is one prim for both."""
     for index, soft in enumerate(scene.deformables.values()):
         add = _add_volume if len(soft.tetrahedra) else _add_surface
         body, mesh = add(stage, soft_path(env_path, index), soft)
@@ -87,13 +87,14 @@ def _add_volume(stage: Usd.Stage, path: str, soft: Deformable) -> tuple[Usd.Prim
     _add_schemas(body, "PhysxAutoDeformableBodyAPI", "PhysxAutoDeformableHexahedralMeshAPI")
     body.CreateRelationship("physxDeformableBody:cookingSourceMesh", custom=False).AddTarget(surface.GetPath())
     set_attributes(body, {"physxDeformableBody:resolution": _resolution(soft)}, Sdf.ValueTypeNames.UInt)
-    mesh = UsdGeom.TetMesh.Define(stage, f"{path}/grid").GetPrim()
-    _add_schemas(mesh, "OmniPhysicsVolumeDeformableSimAPI")
-    for prim in (surface, mesh):
+    # With one prim for both of these, PhysX would leave the body out.
+    grid, collider = (UsdGeom.TetMesh.Define(stage, f"{path}/{name}").GetPrim() for name in ("grid", "collider"))
+    _add_schemas(grid, "OmniPhysicsVolumeDeformableSimAPI")
+    for prim in (surface, grid, collider):
         _add_schemas(prim, "OmniPhysicsDeformablePoseAPI:default")
         prim.CreateAttribute(f"{_POSE}:purposes", Sdf.ValueTypeNames.TokenArray, custom=False).Set(["bindPose"])
     _copy_points(surface, f"{_POSE}:points")
-    return body, mesh
+    return body, collider
 
 
 def _copy_points(mesh: Usd.Prim, name: str) -> None:

@@ -22,7 +22,7 @@ def peg_gpu() -> RslRlPpoCfg:
         iterations=70,
         epochs=4,
         batches=8,
-        kl=0.02,
+        kl=0.008,
         clip=0.2,
         gamma=0.99,
         entropy=0.002,

@@ -77,8 +77,8 @@ def lift_pixels() -> RslRlPixelDistillationCfg:
     return RslRlPixelDistillationCfg(
         num_envs=2048,
         num_steps_per_env=16,
-        max_iterations=1000,
-        save_interval=200,
+        max_iterations=300,
+        save_interval=100,
         goal=["success_rate>0.9"],
         student=MlpCfg([512, 256, 128], obs_normalization=True),
         algorithm=DistillationAlgorithmCfg(learning_rate=1e-3, num_learning_epochs=1, loss_type="huber"),
