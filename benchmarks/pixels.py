@@ -1,6 +1,6 @@
 """How often Lift-Cube from pixels succeeds after a given time of training, under known and under held-out textures.
 
-    python benchmarks/pixels.py --seconds 115
+    python benchmarks/pixels.py --seconds 25
     python benchmarks/pixels.py --teacher RUN --seconds 25 --variants "" presets=table "agent.encoder.patch=2"
 
 A variant is one or more of `isogym train`'s overrides, and other arguments apply to them all. Each variant is timed
@@ -78,7 +78,7 @@ def try_variant(launch: Launch, teacher: Checkpoint, options: argparse.Namespace
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--teacher", type=Path, help=f"A run of {TEACHERS_TASK}. By default, one is trained first.")
-    parser.add_argument("--seconds", type=float, default=115.0, help="Of training, for each variant.")
+    parser.add_argument("--seconds", type=float, default=25.0, help="Of training, for each variant.")
     parser.add_argument("--variants", nargs="+", default=[""])
     parser.add_argument("--seed", type=int, default=101)
     parser.add_argument("--episodes", type=int, default=SCORED_ENVS, help="For each score.")

@@ -21,6 +21,7 @@ from websockets.sync.client import connect
 from isogym.agents.learner import learner_type
 from isogym.rendering import VisualizerCfg
 from isogym.rendering.visualizers.browser import ViserVisualizer
+from isogym.sim.device import resolve_device
 from isogym.tasks.launch import Launch
 
 _CAMERA = {"wxyz": (1, 0, 0, 0), "position": (1, 1, 1), "look_at": (0, 0, 0), "up_direction": (0, 0, 1)}
@@ -63,7 +64,7 @@ def rate(launch: Launch, has_viewer: bool, has_page: bool, seconds: float) -> fl
 
 
 def main(task: Positional[str], num_envs: int | None = None, seconds: float = 15.0, repeats: int = 3) -> None:
-    launch = Launch(task, num_envs=num_envs, seed=0).with_agent()
+    launch = Launch(task, num_envs=num_envs, seed=0).tuned_for(resolve_device(None)).with_agent()
     if not torch.cuda.is_available():
         launch = launch.with_tokens(["agent.runner=captured"])  # the stock one does not pause between iterations
     cases = {"no viewer": (False, False), "no page": (True, False), "a page": (True, True)}

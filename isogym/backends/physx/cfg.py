@@ -87,7 +87,7 @@ class PhysxCfg(PhysicsCfg):
     enable_enhanced_determinism: bool = False
     """Make a body's result independent of the bodies that it does not touch. `SimulationCfg.deterministic` does too."""
     enable_external_forces_every_iteration: bool = False
-    """Under TGS, True makes a pendulum gain energy, and misreports the joint wrenches of a moving robot."""
+    """Under TGS, a soft body needs True. That makes a pendulum gain energy, and misreports moving joints' wrenches."""
     enable_scene_query_support: bool = False
     """Keep the structures for PhysX's own queries. `SimulationCfg.enable_scene_query_support` turns it on too."""
 

@@ -1,8 +1,11 @@
 """Soft bodies and cloth on the stage that PhysX loads. This needs no engine."""
 
+import warnings
+
 import numpy as np
 from pxr import Sdf, Usd, UsdGeom, UsdPhysics, UsdShade, Vt
 
+from isogym.backends.physx.cfg import PhysxCfg
 from isogym.backends.physx.schemas import set_attributes
 from isogym.errors import UnsupportedError
 from isogym.model import Deformable, SceneModel
@@ -40,6 +43,17 @@ def add_deformables(stage: Usd.Stage, scene: SceneModel, env_path: str) -> None:
         )
         material = _add_material(stage, soft_material_path(env_path, index), soft)
         UsdShade.MaterialBindingAPI.Apply(body).Bind(material, materialPurpose="physics")
+
+
+def warn_of_softness(scene: SceneModel, cfg: PhysxCfg) -> None:
+    """TGS otherwise adds a whole step's gravity before its first iteration."""
+    has_block = any(len(each.tetrahedra) for each in scene.deformables.values())
+    if has_block and cfg.solver_name == "TGS" and not cfg.enable_external_forces_every_iteration:
+        warnings.warn(
+            "With these settings, a soft body on PhysX sags by up to 60% too much. Give the physics cfg "
+            "enable_external_forces_every_iteration=True, or solver_type='PGS'.",
+            stacklevel=2,
+        )
 
 
 def rest_points(soft: Deformable) -> np.ndarray:

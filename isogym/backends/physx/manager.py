@@ -11,6 +11,7 @@ from isogym.assets import BaseDeformableObject
 from isogym.backends.physx import authoring
 from isogym.backends.physx.cfg import OvPhysxBackendCfg, PhysxCfg
 from isogym.backends.physx.copies import isolated_copies
+from isogym.backends.physx.deformables import warn_of_softness
 from isogym.backends.physx.equalities import engine_holds, loops
 from isogym.backends.physx.forces import LineForces
 from isogym.backends.physx.loops import add_loops
@@ -65,6 +66,7 @@ class OvPhysxManager(PhysicsManager["OvPhysxBackend"]):
         sim, self._dt = self.sim, self.sim.cfg.dt / self.cfg.num_substeps
         if sim.deformables and sim.device == "cpu":  # PhysX would log an error, and go on without them
             raise UnavailableError("'ovphysx' has cloth and soft bodies only on CUDA. On the CPU, use 'newton_vbd'.")
+        warn_of_softness(sim.model, self.cfg)
         self._lines = LineForces(sim, self._dt)
         self._shapes = sum(robot.num_shapes for robot in sim.articulations)
         scene = sim.stage.GetPrimAtPath(sim.cfg.physics_prim_path)
