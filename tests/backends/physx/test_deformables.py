@@ -59,7 +59,8 @@ def test_each_env_gets_the_meshes_with_a_material_of_its_own(parsed):
 
 def test_a_turned_block_rests_along_the_axes_and_cells_that_are_far_from_cubes_are_refused(parsed):
     path, soft = next(iter(parsed.model.deformables.items()))
-    turned = replace(soft, points=Rotation.random(rng=0).apply(soft.points - [0, 0, 1]) + [0, 0, 1])
+    centre = soft.points.mean(0)
+    turned = replace(soft, points=Rotation.random(rng=0).apply(soft.points - centre) + centre)
     assert rest_points(turned) == pytest.approx(soft.points, abs=1e-6)
     parsed.model.deformables[path] = replace(soft, points=soft.points * [1.6, 1, 1])
     with pytest.raises(UnsupportedError, match=r"cells=\(3, 2, 4\), not \(2, 2, 4\)"):
