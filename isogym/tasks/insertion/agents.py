@@ -15,6 +15,7 @@ def peg_ppo() -> RslRlPpoCfg:
 
 
 def peg_gpu() -> RslRlPpoCfg:
+    """With longer steps, some seeds settle outside the hole before they have learned from their rare entries."""
     return tuned(
         peg_ppo(),
         [256, 128, 128],
