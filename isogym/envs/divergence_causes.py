@@ -95,7 +95,8 @@ class DivergenceCauses:
             if noted(first + WRENCHES):
                 causes.append(f"an external wrench on {name} was not finite, or was huge for its link's mass.")
         if noted(NODES):
-            causes.append("a deformable is too stiff for its step. Raise sim.physics.soft_substeps.")
+            substeps = "soft_substeps" if hasattr(self._sim.physics_manager.cfg, "soft_substeps") else "num_substeps"
+            causes.append(f"a deformable is too stiff for its step. Raise sim.physics.{substeps}.")
         return causes or [
             *(cause for robot, _ in robots for cause in _tumbling(robot)),
             "it moved too fast for the step. Lower sim.dt, or raise sim.physics.num_substeps.",

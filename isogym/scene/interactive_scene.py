@@ -1,6 +1,7 @@
 """Spawns a cfg's entities once, and steps them together."""
 
 import dataclasses
+import warnings
 from typing import Any
 
 import torch
@@ -114,6 +115,8 @@ class InteractiveScene:
                 raise unknown_name(
                     "prim in collision_filters,", path, [each.prim_path for each in self.sim.articulations]
                 )
+            if any(Sdf.Path(each.prim_path).HasPrefix(path) for each in self.sim.deformables):
+                warnings.warn(f"collision_filters do not act on cloth or soft bodies, such as {path}.", stacklevel=2)
         first, second = (known[prototype_path(path)] for path in paths)
         UsdPhysics.FilteredPairsAPI.Apply(first).CreateFilteredPairsRel().AddTarget(second.GetPath())
 

@@ -9,6 +9,7 @@ from typing import Any, Literal, get_args
 import torch
 
 from isogym.configs import configclass
+from isogym.configs.base import by_keyword
 from isogym.configs.checks import require_count, require_non_negative
 from isogym.errors import UnavailableError
 from isogym.model import MECHANISM_FEATURES, Feature
@@ -107,6 +108,8 @@ class PhysxCfg(PhysicsCfg):
     """The first size of PhysX's heaps, bytes."""
     gpu_temp_buffer_capacity: int | None = None
     """Pinned scratch memory on the host, bytes."""
+    gpu_max_soft_body_contacts: int | None = by_keyword(None)
+    """Room for the contacts of all soft bodies, and as much again for those of cloth. None is 1,048,576."""
 
     @property
     def solver_name(self) -> str:

@@ -50,18 +50,20 @@ def warn_of_softness(scene: SceneModel, cfg: PhysxCfg) -> None:
     has_block = any(len(each.tetrahedra) for each in scene.deformables.values())
     if has_block and cfg.solver_name == "TGS" and not cfg.enable_external_forces_every_iteration:
         warnings.warn(
-            "With these settings, a soft body on PhysX sags by up to 60% too much. Give the physics cfg "
+            "With these settings, a soft body on PhysX sags by a quarter too much, or more. Give the physics cfg "
             "enable_external_forces_every_iteration=True, or solver_type='PGS'.",
             stacklevel=2,
         )
 
 
 def rest_points(soft: Deformable) -> np.ndarray:
-    """`[nodes, 3]`: where PhysX is to build them. A block is turned to lie along the axes."""
+    """`[nodes, 3]`: where PhysX is to build them. A block is turned along the axes, and reaches no lower."""
     if not len(soft.tetrahedra):
         return soft.points
     (edges, _), centre = _grid(soft), soft.points.mean(0)
-    return centre + (soft.points - centre) @ (edges.T / np.linalg.norm(edges, axis=1))
+    points = centre + (soft.points - centre) @ (edges.T / np.linalg.norm(edges, axis=1))
+    points[:, 2] += max(soft.points[:, 2].min() - points[:, 2].min(), 0.0)
+    return points
 
 
 def _grid(block: Deformable) -> tuple[np.ndarray, np.ndarray]:

@@ -115,6 +115,8 @@ class OvPhysxManager(PhysicsManager["OvPhysxBackend"]):
         if changed := list(itertools.compress(self._watch.envs, flags.tolist())):
             if "equalities" in changed:
                 self._refuse_switches()
+            for view in self.soft_views.values() if "pins" in changed else ():
+                view.refuse_pinned_cloth()
             flags.zero_()
         for robot in self.sim.articulations:
             robot.send_parameters(changed, self._watch)

@@ -3,7 +3,8 @@
 import logging
 from collections import Counter
 
-_SETTING_OF_PHRASE = {
+_SETTING_OF_PHRASE = {  # the first that a line has
+    "maxdeformable": "gpu_max_soft_body_contacts",
     "contact buffer overflow": "gpu_max_rigid_contact_count",
     "force buffer overflow": "gpu_max_rigid_contact_count",
     "patch buffer overflow": "gpu_max_rigid_patch_count",
@@ -23,4 +24,4 @@ class OverflowLog(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         line = record.getMessage().lower()
-        self.counts.update(setting for phrase, setting in _SETTING_OF_PHRASE.items() if phrase in line)
+        self.counts.update([setting for phrase, setting in _SETTING_OF_PHRASE.items() if phrase in line][:1])

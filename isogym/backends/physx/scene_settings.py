@@ -25,6 +25,7 @@ def gpu_buffer_sizes(cfg: PhysxCfg, num_envs: int, shapes: int) -> dict[str, int
         "gpu_collision_stack_size": max(2**26, 1024 * total),
         "gpu_heap_capacity": 2**26,
         "gpu_temp_buffer_capacity": 2**24,
+        "gpu_max_soft_body_contacts": 2**20,
     }
     return {name: getattr(cfg, name) or min(size, _MOST) for name, size in scaled.items()}
 
@@ -52,6 +53,8 @@ def write_scene_settings(prim: Usd.Prim, cfg: PhysxCfg, sim: SimulationCfg, num_
         "enable_scene_query_support": cfg.enable_scene_query_support or sim.enable_scene_query_support,
         "disable_sleeping": True,  # a sleeping body reports no contact force
     }
+    of_nodes = ("gpu_max_deformable_volume_contacts", "gpu_max_deformable_surface_contacts")
+    settings |= dict.fromkeys(of_nodes, settings.pop("gpu_max_soft_body_contacts"))
     prim.AddAppliedSchema("PhysxSceneAPI")
     temporary = settings.pop("gpu_temp_buffer_capacity")
     set_attributes(prim, {"physxScene:gpuTempBufferCapacity": temporary}, Sdf.ValueTypeNames.UInt64)

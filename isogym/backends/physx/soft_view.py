@@ -67,13 +67,15 @@ class DeformableView:
         sim = self._soft.sim
         sim.dispatcher.run(push_nodes, self._soft.state, self._nodes, sim.gravity, wp.vec3(*sim.cfg.gravity), dt)
 
+    def refuse_pinned_cloth(self) -> None:
+        """Raises an `UnsupportedError` if this is cloth, and any of its nodes is pinned."""
+        if "target" not in self.bindings and not self._soft.data.kinematic_target.torch[..., 3].all():
+            raise UnsupportedError(f"PhysX cannot pin the nodes of the cloth {self._soft.prim_path}. 'newton_vbd' can.")
+
     def send(self, changed: Collection[str]) -> None:
         """Write the tensors to the engine. `changed` names groups of `watched`."""
-        data = self._soft.data
-        if "pins" in changed and "target" not in self.bindings and not data.kinematic_target.torch[..., 3].all():
-            raise UnsupportedError(f"PhysX cannot pin the nodes of the cloth {self._soft.prim_path}. 'newton_vbd' can.")
         if "moduli" in changed:  # PhysX takes them from the host
-            self.moduli.write(data.youngs_modulus.torch.cpu().contiguous())
+            self.moduli.write(self._soft.data.youngs_modulus.torch.cpu().contiguous())
         for name, binding in self.bindings.items():
             binding.write(self._buffers[name])
 

@@ -9,9 +9,11 @@ from isogym.assets import DeformableObject
 from isogym.backends.fused import FusedCfg
 from isogym.backends.newton import NewtonCfg, NewtonVbdCfg
 from isogym.errors import UnsupportedError
+from isogym.scene import InteractiveScene, InteractiveSceneCfg
 from isogym.sim import SimulationCfg, SimulationContext
 from isogym.testing import DeformableContract
 from isogym.testing.deformables import block
+from isogym.usd import GroundPlaneCfg
 
 pytest.importorskip("newton")
 
@@ -22,6 +24,12 @@ def test_the_other_backends_point_to_newton_vbd(physics):
         DeformableObject(block(1))
         with pytest.raises(UnsupportedError, match="deformable objects, .* these have: newton_vbd"):
             sim.reset()
+
+
+def test_a_collision_filter_on_a_deformable_warns():
+    entities, paths = {"block": block(1), "ground": GroundPlaneCfg()}, ("{ENV_REGEX_NS}/block", "/World/ground")
+    with SimulationContext(SimulationCfg(device="cpu")), pytest.warns(UserWarning, match="do not act on .*/block"):
+        InteractiveScene(InteractiveSceneCfg(1, entities=entities, collision_filters=[paths]))
 
 
 @pytest.mark.slow

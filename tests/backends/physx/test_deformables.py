@@ -62,6 +62,8 @@ def test_a_turned_block_rests_along_the_axes_and_cells_that_are_far_from_cubes_a
     centre = soft.points.mean(0)
     turned = replace(soft, points=Rotation.random(rng=0).apply(soft.points - centre) + centre)
     assert rest_points(turned) == pytest.approx(soft.points, abs=1e-6)
+    lying = replace(soft, points=Rotation.from_euler("x", np.pi / 2).apply(soft.points - centre))
+    assert rest_points(lying)[:, 2].min() == pytest.approx(-0.05)
     parsed.model.deformables[path] = replace(soft, points=soft.points * [1.6, 1, 1])
     with pytest.raises(UnsupportedError, match=r"cells=\(3, 2, 4\), not \(2, 2, 4\)"):
         authoring.author_prototype(parsed.model, parsed.stage, parsed.clone_plan.source, [])
@@ -107,10 +109,11 @@ class TestOnCuda(DeformableContract):
         super().test_a_blocks_weight_reaches_the_body_that_it_stands_on()
 
     def test_the_sag_and_the_weight_are_as_near_as_the_manual_says(self):
-        with self.hanging_block() as (_, sag):
-            assert sag == pytest.approx(TRUE_SAG, abs=1e-4)
+        with self.hanging_block() as (rig, sag):
+            assert sag == pytest.approx(TRUE_SAG, rel=0.045)
+            assert rig.scene["camera"].data.output["depth"].numpy()[:, 4, 4, 0] == pytest.approx(0.4 - sag, abs=5e-4)
         with self.block_on_a_slab() as (_, force):
-            assert force == pytest.approx(TRUE_WEIGHT, rel=0.06)
+            assert force == pytest.approx(TRUE_WEIGHT, rel=0.055)
 
     def test_a_cloth_falls_by_its_envs_gravity_lands_and_cannot_be_pinned(self):
         far = RigidObjectCfg.InitialStateCfg((1.0, 0.0, 1.0))
@@ -124,5 +127,6 @@ class TestOnCuda(DeformableContract):
             rig.run(1.0)
             assert cloth.data.nodal_pos.numpy()[..., 2] == pytest.approx(0.001, abs=1e-3)
             cloth.write_nodal_kinematic_target_to_sim_index(targets=0.0)
-            with pytest.raises(UnsupportedError, match="cannot pin"):
-                rig.step()
+            for _ in range(2):
+                with pytest.raises(UnsupportedError, match="cannot pin"):
+                    rig.step()

@@ -201,10 +201,13 @@ def test_an_overflow_line_is_counted_under_its_setting():
     for line in (
         "Patch buffer overflow detected",
         "increase PxGpuDynamicsMemoryConfig::foundLostPairsCapacity",
+        "Deformable volume contact buffer overflow, increase PxGpuDynamicsMemoryConfig::maxDeformableVolumeContacts",
         "hello",
     ):
         log.handle(logging.makeLogRecord({"msg": line}))
-    assert log.counts == {"gpu_max_rigid_patch_count": 1, "gpu_found_lost_pairs_capacity": 1}
+    assert log.counts == dict.fromkeys(
+        ["gpu_max_rigid_patch_count", "gpu_found_lost_pairs_capacity", "gpu_max_soft_body_contacts"], 1
+    )
 
 
 def test_a_missing_library_names_its_package():
