@@ -32,8 +32,8 @@ class DeformableContract(Contract):
     """A soft block's stiffness, pinning, resets and weight."""
 
     @contextlib.contextmanager
-    def hanging_block(self) -> Iterator[tuple[Rig, np.ndarray]]:
-        """A block that is pinned at its top, and has come to rest. With its sag in each env, m."""
+    def hanging_block(self) -> Iterator[tuple[Rig, np.ndarray, np.ndarray]]:
+        """A block that is pinned at its top, and has come to rest. With its nodes' start, and each env's sag, m."""
         below = CameraCfg("{ENV_REGEX_NS}/camera", 9, 9, ["depth"], CameraCfg.OffsetCfg((0.0, 0.0, 0.5)))
         ray = GridPatternCfg(resolution=1.0, size=(0.0, 0.0), direction=(0.0, 0.0, 1.0))
         probe = RayCasterCfg("{ENV_REGEX_NS}/robot", pattern_cfg=ray, mesh_prim_paths=["{ENV_REGEX_NS}/block"])
@@ -46,7 +46,7 @@ class DeformableContract(Contract):
             for _ in range(150):
                 rig.sim.step()
             rig.scene.update(rig.dt)
-            yield rig, (start - soft.data.nodal_pos_w.numpy())[:, start[0, :, 2] < 0.91, 2].mean(1)
+            yield rig, start, (start - soft.data.nodal_pos_w.numpy())[:, start[0, :, 2] < 0.91, 2].mean(1)
 
     @contextlib.contextmanager
     def block_on_a_slab(self) -> Iterator[tuple[Rig, np.ndarray]]:
@@ -57,17 +57,16 @@ class DeformableContract(Contract):
             yield rig, rig.scene["contact"].data.net_forces_w.numpy()[:, 0, 2]
 
     def test_a_hanging_block_sags_by_its_stiffness_and_a_camera_and_a_ray_see_it(self) -> None:
-        with self.hanging_block() as (rig, sag):
+        with self.hanging_block() as (rig, _, sag):
             assert sag == pytest.approx(TRUE_SAG, rel=0.02)
             assert rig.scene["camera"].data.output["depth"].numpy()[:, 4, 4, 0] == pytest.approx(0.4 - sag, abs=5e-4)
             assert rig.scene["probe"].data.ray_distances.numpy()[:, 0] == pytest.approx(0.9 - sag, abs=5e-4)
 
     def test_a_reset_restores_and_unpins_one_envs_block(self) -> None:
-        with self.hanging_block() as (rig, _):
+        with self.hanging_block() as (rig, start, _):
             soft = rig.scene["block"]
             soft.reset([1])
-            is_at_start = np.isclose(soft.data.nodal_pos.numpy(), soft.model.points, rtol=0, atol=1e-6).all((1, 2))
-            assert is_at_start.tolist() == [0, 1, 0, 0, 0, 0, 0, 0]
+            assert (soft.data.nodal_pos_w.numpy() == start).all((1, 2)).tolist() == [0, 1, 0, 0, 0, 0, 0, 0]
             for _ in range(20):
                 rig.sim.step()
             assert soft.data.nodal_vel_w.numpy()[:2, :, 2].mean(1) == pytest.approx([0, -0.2 * GRAVITY], abs=0.05)

@@ -109,7 +109,7 @@ class TestOnCuda(DeformableContract):
         super().test_a_blocks_weight_reaches_the_body_that_it_stands_on()
 
     def test_the_sag_and_the_weight_are_as_near_as_the_manual_says(self):
-        with self.hanging_block() as (rig, sag):
+        with self.hanging_block() as (rig, _, sag):
             assert sag == pytest.approx(TRUE_SAG, rel=0.045)
             assert rig.scene["camera"].data.output["depth"].numpy()[:, 4, 4, 0] == pytest.approx(0.4 - sag, abs=5e-4)
         with self.block_on_a_slab() as (_, force):
