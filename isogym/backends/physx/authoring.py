@@ -22,7 +22,7 @@ from isogym.backends.physx.links import (
     scenery_bodies,
 )
 from isogym.backends.physx.materials import physx_modes
-from isogym.backends.physx.schemas import set_attributes
+from isogym.backends.physx.schemas import apply_schema, set_attributes
 from isogym.backends.planes import slab
 from isogym.model import (
     MAX_HULL_VERTICES,
@@ -103,11 +103,6 @@ def anticipate_contacts(stage: Usd.Stage) -> None:
             set_attributes(prim, {"physxRigidBody:enableSpeculativeCCD": True})
 
 
-def _apply(prim: Usd.Prim, schema: str, namespace: str, **values: Any) -> None:
-    prim.AddAppliedSchema(schema)
-    set_attributes(prim, {f"{namespace}:{name}": value for name, value in values.items()})
-
-
 def _copy_tuning(cfg: Any, sources: Sequence[Usd.Prim], target: Usd.Prim) -> None:
     for name in cfg.attribute_names().values():
         values = (authored(source, name) for source in sources)
@@ -118,7 +113,7 @@ def _bind_material(prim: Usd.Prim, friction: float, restitution: float, modes: S
     stage = prim.GetStage()
     count = len(stage.DefinePrim("/World/materials", "Scope").GetChildren())
     material = define_material(stage.DefinePrim(f"/World/materials/material_{count}"), friction, restitution)
-    _apply(
+    apply_schema(
         material.GetPrim(),
         "PhysxMaterialAPI",
         "physxMaterial",
@@ -138,7 +133,7 @@ def _describe_surface(prim: Usd.Prim, surface: Shape | Ground) -> None:
         # Its torque is bounded by sliding friction on a patch of this radius.
         values["minTorsionalPatchRadius"] = surface.torsional_friction / surface.friction
     if values:
-        _apply(prim, "PhysxCollisionAPI", "physxCollision", **values)
+        apply_schema(prim, "PhysxCollisionAPI", "physxCollision", **values)
 
 
 def _warn_of_added_pairs(scene: SceneModel) -> None:
@@ -228,7 +223,9 @@ def _add_robot(
         root = stage.GetPrimAtPath(path)
     UsdPhysics.ArticulationRootAPI.Apply(root)
     iterations = {"solverPositionIterationCount": sweeps, "solverVelocityIterationCount": 0}
-    _apply(root, "PhysxArticulationAPI", "physxArticulation", enabledSelfCollisions=model.self_collision, **iterations)
+    apply_schema(
+        root, "PhysxArticulationAPI", "physxArticulation", enabledSelfCollisions=model.self_collision, **iterations
+    )
     _copy_tuning(schemas.PhysxArticulationRootPropertiesCfg, list(prims_under(source.GetPrimAtPath(model.path))), root)
 
 
@@ -276,8 +273,8 @@ def _add_link(stage: Usd.Stage, path: str, link: Link, pose: np.ndarray) -> Usd.
     place(prim, pose)
     write_mass(prim, link.mass, link.com, link.inertia)
     # PhysX's defaults damp a link's spin, and cap it.
-    _apply(prim, "PhysxRigidBodyAPI", "physxRigidBody", angularDamping=0.0, maxAngularVelocity=1e7)
-    _apply(prim, "PhysxContactReportAPI", "physxContactReport", threshold=0.0)
+    apply_schema(prim, "PhysxRigidBodyAPI", "physxRigidBody", angularDamping=0.0, maxAngularVelocity=1e7)
+    apply_schema(prim, "PhysxContactReportAPI", "physxContactReport", threshold=0.0)
     return prim
 
 
@@ -298,7 +295,7 @@ def _free_rotations(prim: Usd.Prim) -> None:
         locked.CreateLowAttr(1.0)
         locked.CreateHighAttr(-1.0)
         UsdPhysics.DriveAPI.Apply(prim, f"rot{axis}").CreateTypeAttr("force")
-        _apply(prim, f"PhysxJointAxisAPI:rot{axis}", f"physxJointAxis:rot{axis}", armature=1e-3)
+        apply_schema(prim, f"PhysxJointAxisAPI:rot{axis}", f"physxJointAxis:rot{axis}", armature=1e-3)
 
 
 def _add_mimic(stage: Usd.Stage, path: str, joints: Sequence[Joint], follower: int, mimic: Mimic) -> None:
@@ -306,7 +303,7 @@ def _add_mimic(stage: Usd.Stage, path: str, joints: Sequence[Joint], follower: i
     prim = stage.GetPrimAtPath(f"{path}/joint_{follower}")
     own, leaders = (math.degrees(1) if joints[each].kind == "revolute" else 1.0 for each in (follower, mimic.leader))
     values = {"gearing": float(-mimic.multiplier * own / leaders), "offset": float(-mimic.offset * own)}
-    _apply(prim, "PhysxMimicJointAPI:rotX", "physxMimicJoint:rotX", referenceJointAxis="rotX", **values)
+    apply_schema(prim, "PhysxMimicJointAPI:rotX", "physxMimicJoint:rotX", referenceJointAxis="rotX", **values)
     target = prim.GetPath().ReplaceName(f"joint_{mimic.leader}")
     prim.CreateRelationship("physxMimicJoint:rotX:referenceJoint", custom=False).SetTargets([target])
 
@@ -319,11 +316,11 @@ def _describe_axis(usd_joint: Any, joint: Joint, position: float) -> None:
     usd_joint.CreateUpperLimitAttr(upper * unit)
     prim = usd_joint.GetPrim()
     UsdPhysics.DriveAPI.Apply(prim, instance).CreateTypeAttr("force")  # without one, gains cannot be written
-    _apply(
+    apply_schema(
         prim, f"PhysxJointAxisAPI:{instance}", f"physxJointAxis:{instance}", armature=max(float(joint.armature), 1e-3)
     )
     within = float(np.clip(position, lower, upper))
-    _apply(prim, f"PhysicsJointStateAPI:{instance}", f"state:{instance}:physics", position=within * unit)
+    apply_schema(prim, f"PhysicsJointStateAPI:{instance}", f"state:{instance}:physics", position=within * unit)
 
 
 def _add_shape(stage: Usd.Stage, path: str, shape: Shape) -> Usd.Prim:

@@ -6,7 +6,7 @@ import numpy as np
 from pxr import Sdf, Usd, UsdGeom, UsdPhysics, UsdShade, Vt
 
 from isogym.backends.physx.cfg import PhysxCfg
-from isogym.backends.physx.schemas import set_attributes
+from isogym.backends.physx.schemas import apply_schema, set_attributes
 from isogym.errors import UnsupportedError
 from isogym.model import Deformable, SceneModel
 from isogym.usd.authoring import define_mesh
@@ -31,15 +31,14 @@ def add_deformables(stage: Usd.Stage, scene: SceneModel, env_path: str) -> None:
     for index, soft in enumerate(scene.deformables.values()):
         add = _add_volume if len(soft.tetrahedra) else _add_surface
         body, mesh = add(stage, soft_path(env_path, index), soft)
-        _add_schemas(body, "OmniPhysicsDeformableBodyAPI", "PhysxBaseDeformableBodyAPI")
+        body.AddAppliedSchema("OmniPhysicsDeformableBodyAPI")
         # By default PhysX damps a slow body to rest, and then lets it sleep.
         calming = ("linearDamping", "settlingThreshold", "settlingDamping", "sleepThreshold")
-        set_attributes(body, {f"physxDeformableBody:{name}": 0.0 for name in calming})
+        apply_schema(body, "PhysxBaseDeformableBodyAPI", "physxDeformableBody", **dict.fromkeys(calming, 0.0))
         UsdPhysics.CollisionAPI.Apply(mesh)
-        _add_schemas(mesh, "PhysxCollisionAPI")
         radius = float(soft.thickness) / 2
-        set_attributes(
-            mesh, {"physxCollision:restOffset": radius, "physxCollision:contactOffset": radius + _CONTACT_GAP}
+        apply_schema(
+            mesh, "PhysxCollisionAPI", "physxCollision", restOffset=radius, contactOffset=radius + _CONTACT_GAP
         )
         material = _add_material(stage, soft_material_path(env_path, index), soft)
         UsdShade.MaterialBindingAPI.Apply(body).Bind(material, materialPurpose="physics")

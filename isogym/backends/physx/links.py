@@ -8,8 +8,10 @@ import dataclasses
 import numpy as np
 
 from isogym.model import LEAST_INERTIA, LEAST_MASS, ArticulationModel, Link, SceneModel, body_links, single_joint_links
+from isogym.sim.cloner import ENVS_PATH
 
 GROUND_PATH = "/World/ground"
+EVERY_ENV = f"{ENVS_PATH}/env_*"
 
 
 def physx_links(model: ArticulationModel) -> list[Link]:

@@ -29,6 +29,12 @@ def set_attributes(prim: Usd.Prim, values: dict[str, Any], integer: Any = Sdf.Va
             prim.CreateAttribute(name, types[type(value)], custom=False).Set(value)
 
 
+def apply_schema(prim: Usd.Prim, schema: str, namespace: str, **values: Any) -> None:
+    """With these of its attributes."""
+    prim.AddAppliedSchema(schema)
+    set_attributes(prim, {f"{namespace}:{name}": value for name, value in values.items()})
+
+
 class _Tuning:
     """The fields that a subclass adds to its core cfg, as attributes in one namespace."""
 

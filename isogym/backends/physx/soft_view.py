@@ -10,12 +10,12 @@ from scipy.spatial import KDTree
 
 from isogym.assets import BaseDeformableObject
 from isogym.backends.physx.deformables import rest_points, soft_material_path, soft_path
+from isogym.backends.physx.links import EVERY_ENV
 from isogym.backends.physx.nodes import PhysxNodes, pull_nodes, push_nodes
 from isogym.backends.physx.ordering import places
 from isogym.errors import UnsupportedError
 from isogym.sim import ProxyArray
 from isogym.sim.arrays import struct_fields, table
-from isogym.sim.cloner import ENVS_PATH
 
 if TYPE_CHECKING:
     from isogym.backends.physx.runtime import OvPhysxBackend
@@ -33,13 +33,13 @@ class DeformableView:
     """
 
     def __init__(self, backend: "OvPhysxBackend", soft: BaseDeformableObject) -> None:
-        sim, every_env = soft.sim, f"{ENVS_PATH}/env_*"
+        sim = soft.sim
         self._soft, index = soft, list(sim.model.deformables).index(soft.prim_path)
         kind, tensors = (
             ("DEFORMABLE", _OF_VOLUME) if len(soft.model.tetrahedra) else ("SURFACE_DEFORMABLE", _OF_SURFACE)
         )
-        self.bindings = {name: backend.bind(soft_path(every_env, index), each, kind) for name, each in tensors.items()}
-        materials = [soft_material_path(f"{ENVS_PATH}/env_{env}", index) for env in range(sim.num_envs)]
+        self.bindings = {name: backend.bind(soft_path(EVERY_ENV, index), each, kind) for name, each in tensors.items()}
+        materials = [soft_material_path(sim.clone_plan.env_path(env), index) for env in range(sim.num_envs)]
         self.moduli = backend.bind(materials, "YOUNGS_MODULUS", "DEFORMABLE_MATERIAL")
         self.rows = places(self.bindings["position"].prim_paths, "env")
         self._buffers = {name: torch.zeros(each.shape, device=sim.device) for name, each in self.bindings.items()}
@@ -58,9 +58,10 @@ class DeformableView:
         return columns.tolist()
 
     def watched(self) -> dict[str, list[ProxyArray]]:
-        """The buffers whose changes `send` must be told of, by group."""
+        """The buffers whose changes the manager must know of, by group. A block's pins are sent at every step."""
         data = self._soft.data
-        return {"moduli": [data.youngs_modulus], "pins": [data.kinematic_target]}
+        pins = {} if "target" in self.bindings else {"pins": [data.kinematic_target]}
+        return {"moduli": [data.youngs_modulus]} | pins
 
     def issue_push(self, dt: float) -> None:
         """Fill the tensors from the canonical buffers, for an engine step of `dt` seconds."""

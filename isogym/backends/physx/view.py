@@ -10,6 +10,7 @@ from isogym.assets import BaseArticulation
 from isogym.backends.physx import authoring
 from isogym.backends.physx.exchange import PhysxArrays
 from isogym.backends.physx.links import (
+    EVERY_ENV,
     link_path,
     partner_pattern,
     physx_frame,
@@ -22,9 +23,6 @@ from isogym.backends.physx.runtime import OvPhysxBackend, is_on_gpu
 from isogym.errors import UnavailableError
 from isogym.model import body_links, pose_vector
 from isogym.sim.arrays import struct_fields, table
-from isogym.sim.cloner import ENVS_PATH
-
-_EVERY_ENV = f"{ENVS_PATH}/env_*"
 
 
 class View:
@@ -56,7 +54,7 @@ class SceneryView(View):
 
     def __init__(self, backend: OvPhysxBackend, robot: BaseArticulation, index: int, body: int) -> None:
         shapes = [number for number, shape in enumerate(robot.model.shapes) if shape.body == body]
-        path = link_path(_EVERY_ENV, index, robot.model, body, of_shapes=True)
+        path = link_path(EVERY_ENV, index, robot.model, body, of_shapes=True)
         super().__init__(backend, path, "RIGID_BODY", "POSE", shapes)
         self._envs, self._robot = torch.tensor(self.rows, device=robot.device).argsort(), robot
 
@@ -70,7 +68,7 @@ class ArticulationView(View):
     """`binding("DOF_POSITION")` is ovphysx's own, in its order: `rows`, `dofs`, `links` and `shapes` index into it."""
 
     def __init__(self, backend: OvPhysxBackend, robot: BaseArticulation, index: int) -> None:
-        path, scenery, self._index = robot_path(_EVERY_ENV, index), scenery_bodies(robot.model), index
+        path, scenery, self._index = robot_path(EVERY_ENV, index), scenery_bodies(robot.model), index
         shapes = [number for number, shape in enumerate(robot.model.shapes) if shape.body not in scenery]
         super().__init__(
             backend, path if robot.is_fixed_base else f"{path}/link_0", "ARTICULATION", "ROOT_POSE", shapes
@@ -105,9 +103,9 @@ class ArticulationView(View):
             for name in names + ["link_incoming_joint_force"] * bool(robot.wrench_bodies)
         }
         if sensed := sorted(robot.contact_bodies):
-            partners = [partner_pattern(robot.sim.model, _EVERY_ENV, path) for path in robot.contact_partners]
+            partners = [partner_pattern(robot.sim.model, EVERY_ENV, path) for path in robot.contact_partners]
             self.contacts = self._backend.bind_contacts(
-                [link_path(_EVERY_ENV, self._index, robot.model, body, of_shapes=True) for body in sensed], partners
+                [link_path(EVERY_ENV, self._index, robot.model, body, of_shapes=True) for body in sensed], partners
             )
             rows = {
                 (number_in(path, "env"), number_in(path, "link")): row
