@@ -63,7 +63,8 @@ class TestBodyDynamics(Contract):
             scramble(rig, seed=0)
             rig.sim.set_gravity([1.0, -2.0, -9.0])
             rig.robot.write_joint_armature_to_sim_index(armature=0.07)
-            assert data.frame_jacobian_w(of_last).numpy() == pytest.approx(data.body_link_jacobian_w.numpy()[:, -1])
+            of_links = data.body_link_jacobian_w.numpy()
+            assert data.frame_jacobian_w(of_last).numpy() == pytest.approx(of_links[:, -1], abs=1e-6)  # float32
             for env in range(NUM_ENVS):
                 twin = Twin(robot[1], rig, env)
                 model, bodies = twin.model, range(1, twin.model.nbody)

@@ -1,5 +1,6 @@
 """Closing, running out of memory, and the kernel cache."""
 
+import ctypes
 import gc
 import itertools
 import os
@@ -33,6 +34,7 @@ def stepped(task=CARTPOLE, **options):
 
 def held(device):
     gc.collect()
+    ctypes.CDLL(None).malloc_trim(0)  # what the allocator keeps for later swings by tens of megabytes
     on_gpu = 0 if device == "cpu" else torch.cuda.memory_allocated()
     process = psutil.Process()
     return threading.active_count(), process.num_fds(), on_gpu, process.memory_info().rss

@@ -116,7 +116,7 @@ class OvPhysxManager(PhysicsManager["OvPhysxBackend"]):
             if "equalities" in changed:
                 self._refuse_switches()
             for view in self.soft_views.values() if "pins" in changed else ():
-                view.refuse_pinned_cloth()
+                view.check_pins()
             flags.zero_()
         for robot in self.sim.articulations:
             robot.send_parameters(changed, self._watch)

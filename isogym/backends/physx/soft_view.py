@@ -44,6 +44,7 @@ class DeformableView:
         self.rows = places(self.bindings["position"].prim_paths, "env")
         self._buffers = {name: torch.zeros(each.shape, device=sim.device) for name, each in self.bindings.items()}
         self.columns, self._nodes = self._find_columns(), PhysxNodes()
+        self._was_pinned = torch.zeros(sim.num_envs, soft.num_nodes, dtype=torch.bool, device=sim.device)
         self._nodes.row, self._nodes.column = table(self.rows, int, sim.device), table(self.columns, int, sim.device)
         for name, buffer in self._buffers.items():
             setattr(self._nodes, name, wp.from_torch(buffer, struct_fields(PhysxNodes)[name].dtype))
@@ -58,20 +59,26 @@ class DeformableView:
         return columns.tolist()
 
     def watched(self) -> dict[str, list[ProxyArray]]:
-        """The buffers whose changes the manager must know of, by group. A block's pins are sent at every step."""
-        data = self._soft.data
-        pins = {} if "target" in self.bindings else {"pins": [data.kinematic_target]}
-        return {"moduli": [data.youngs_modulus]} | pins
+        """The buffers whose changes the manager must know of, by group."""
+        return {"moduli": [self._soft.data.youngs_modulus], "pins": [self._soft.data.kinematic_target]}
 
     def issue_push(self, dt: float) -> None:
         """Fill the tensors from the canonical buffers, for an engine step of `dt` seconds."""
         sim = self._soft.sim
         sim.dispatcher.run(push_nodes, self._soft.state, self._nodes, sim.gravity, wp.vec3(*sim.cfg.gravity), dt)
 
-    def refuse_pinned_cloth(self) -> None:
-        """Raises an `UnsupportedError` if this is cloth, and any of its nodes is pinned."""
-        if "target" not in self.bindings and not self._soft.data.kinematic_target.torch[..., 3].all():
-            raise UnsupportedError(f"PhysX cannot pin the nodes of the cloth {self._soft.prim_path}. 'newton_vbd' can.")
+    def check_pins(self) -> None:
+        """Raises an `UnsupportedError` if cloth is pinned, or a node that was pinned is now free."""
+        is_pinned, path = self._soft.data.kinematic_target.torch[..., 3] == 0, self._soft.prim_path
+        if "target" not in self.bindings and is_pinned.any():
+            raise UnsupportedError(f"PhysX cannot pin the nodes of the cloth {path}. 'newton_vbd' can.")
+        # A pin overwrites the node's inverse mass with 0, and no binding reaches that number.
+        if (self._was_pinned & ~is_pinned).any():
+            raise UnsupportedError(
+                f"PhysX cannot free a node of {path} that has been pinned. 'newton_vbd' can. "
+                "A reset frees every node, so pin them again before the next step."
+            )
+        self._was_pinned |= is_pinned
 
     def send(self, changed: Collection[str]) -> None:
         """Write the tensors to the engine. `changed` names groups of `watched`."""

@@ -151,7 +151,8 @@ class TestOnCpu(PhysxTerrainContract, PhysxModelContract, BackendContract):
     def test_each_ball_has_its_own_surface(self):
         super().test_each_ball_has_its_own_surface()
 
-    # test_deformables.py has these two, with the settings that a soft body needs.
+    # test_deformables.py has these three, with the settings that a soft body needs.
+    test_a_reset_restores_and_unpins_one_envs_block = None
     test_a_hanging_block_sags_by_its_stiffness_and_a_camera_and_a_ray_see_it = None
     test_a_blocks_weight_reaches_the_body_that_it_stands_on = None
 

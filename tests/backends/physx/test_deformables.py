@@ -16,10 +16,12 @@ from isogym.backends.physx.copies import isolated_copies
 from isogym.backends.physx.deformables import rest_points, warn_of_softness
 from isogym.backends.physx.nodes import PhysxNodes, pull_nodes, push_nodes
 from isogym.errors import UnsupportedError
+from isogym.scene import TerrainImporterCfg
 from isogym.sim import ClonePlan, SimulationCfg, SimulationContext
 from isogym.testing import DeformableContract
 from isogym.testing.deformables import DENSITY, LENGTH, TRUE_SAG, TRUE_WEIGHT, block
 from isogym.testing.rig import GRAVITY, NUM_ENVS
+from isogym.testing.terrain import PIT_AND_HILL
 from isogym.usd import MeshRectangleCfg, SphereCfg
 
 CLOTH = DeformableObjectCfg(
@@ -114,6 +116,37 @@ class TestOnCuda(DeformableContract):
             assert rig.scene["camera"].data.output["depth"].numpy()[:, 4, 4, 0] == pytest.approx(0.4 - sag, abs=5e-4)
         with self.block_on_a_slab() as (_, force):
             assert force == pytest.approx(TRUE_WEIGHT, rel=0.055)
+
+    @pytest.mark.xfail(strict=True, raises=UnsupportedError, reason="a node that PhysX has pinned stays so")
+    def test_a_reset_restores_and_unpins_one_envs_block(self):
+        super().test_a_reset_restores_and_unpins_one_envs_block()
+
+    def test_a_block_that_is_reset_steps_again_once_it_has_its_pins_back(self):
+        with self.hanging_block() as (rig, start, sag):
+            soft = rig.scene["block"]
+            soft.reset([1])
+            for _ in range(2):
+                with pytest.raises(UnsupportedError, match="cannot free a node"):
+                    rig.sim.step()
+            assert (soft.data.nodal_pos_w.numpy()[1] == start[1]).all()
+            soft.write_nodal_kinematic_target_to_sim_index(targets=np.dstack([start, start[..., 2] < 1.09]))
+            for _ in range(150):
+                rig.sim.step()
+            again = (start - soft.data.nodal_pos_w.numpy())[:, start[0, :, 2] < 0.91, 2].mean(1)
+            assert again == pytest.approx(sag, rel=0.01)
+
+    def test_a_block_on_its_side_lands_on_terrain_and_a_reset_drops_one_envs_again(self):
+        lying = block(0.1)
+        lying.init_state.rot = (0.5**0.5, 0.0, 0.0, 0.5**0.5)
+        far = RigidObjectCfg(spawn=SphereCfg(0.01, fix_base=True), init_state=RigidObjectCfg.InitialStateCfg((0, 0, 9)))
+        with self.rig(far, terrain=TerrainImporterCfg(terrain_generator=PIT_AND_HILL), block=lying) as rig:
+            soft = rig.scene["block"]
+            rig.run(1.0)
+            heights = soft.data.nodal_pos.numpy()[..., 2] - rig.sim.spawn_origins.numpy()[:, 2:]
+            assert heights.min(1) == pytest.approx(0.0, abs=3e-3) and heights.max(1) == pytest.approx(0.1, abs=3e-3)
+            soft.reset([1])
+            rig.run(0.05)
+            assert soft.data.nodal_vel_w.numpy()[:2, :, 2].mean(1) == pytest.approx([0, -0.05 * GRAVITY], abs=0.02)
 
     def test_a_cloth_falls_by_its_envs_gravity_lands_and_cannot_be_pinned(self):
         far = RigidObjectCfg.InitialStateCfg((1.0, 0.0, 1.0))
