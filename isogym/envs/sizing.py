@@ -4,12 +4,24 @@ import gc
 import math
 from collections.abc import Callable
 
+import torch
+
 from isogym.errors import CapacityError
 from isogym.sim.memory import free_memory, is_out_of_memory
 
 _PROBED_ENVS = 256
 _SHARE = 0.6
-"""The rest is for the kernels' stacks, an engine's scratch and a step's temporaries."""
+"""The rest is for an engine's scratch and a step's temporaries."""
+_STACK_BYTES = 16 * 1024
+"""Of a GPU thread that steps an env alone. At the first step, CUDA reserves one for every thread that it could run."""
+_FEW_FOR_A_PROCESSOR = 32
+"""Envs. Up to this many, several threads share each env, and need no such stack."""
+
+
+def count_that_fits(free: int, each: float, processors: int = 0, threads: int = 0) -> int:
+    """Of envs of `each` bytes, in `free` bytes. A GPU has `processors`, which each run so many `threads` at once."""
+    beside_stacks = free - processors * threads * _STACK_BYTES
+    return int(max(_SHARE * beside_stacks / each, min(_SHARE * free / each, processors * _FEW_FOR_A_PROCESSOR)))
 
 
 def no_room(asked: int, device: str, bytes_of: Callable[[int], int]) -> CapacityError:
@@ -23,7 +35,9 @@ def no_room(asked: int, device: str, bytes_of: Callable[[int], int]) -> Capacity
         if not is_out_of_memory(error):
             raise
         return CapacityError(f"{message} Nor do {probed}.")
-    fitting = max(min(int(_SHARE * free / each), asked // 2), probed)
+    gpu = None if device == "cpu" else torch.cuda.get_device_properties(device)
+    shape = (gpu.multi_processor_count, gpu.max_threads_per_multi_processor) if gpu else ()
+    fitting = max(min(count_that_fits(free, each, *shape), asked // 2), probed)
     rounded = fitting - fitting % 10 ** max(len(str(fitting)) - 2, 0)
     return CapacityError(
         f"{message} Each takes {each / 1024:,.1f} KiB, so num_envs={rounded} would fit. A trainer needs more."

@@ -9,14 +9,19 @@ import subprocess
 import sys
 import threading
 import weakref
+from types import SimpleNamespace
 
 import gymnasium as gym
 import psutil
 import pytest
 import torch
 import warp as wp
+from hypothesis import given
+from hypothesis import strategies as st
 
 import isogym
+from isogym.backends.fused.launch import _LOCAL_FLOATS, _suitable_lanes
+from isogym.envs.sizing import count_that_fits
 from isogym.errors import CapacityError, ConfigError, LifecycleError
 from isogym.sim import SimulationContext
 from isogym.sim.dispatch.cache import checked_cache
@@ -121,12 +126,25 @@ assert takes_the_advice("cpu", 2**20) > 50_000
         gym.make(CARTPOLE, num_envs=10**12)
 
 
+@given(st.integers(2**27, 2**37), st.floats(2**10, 2**20), st.integers(16, 160), st.sampled_from([1024, 1536, 2048]))
+def test_a_count_that_fills_a_gpu_leaves_room_for_its_threads_stacks(free, each, processors, threads):
+    count = count_that_fits(free, each, processors, threads)
+    gpu = SimpleNamespace(
+        sm_count=processors, max_shared_memory_per_block=64 * 1024
+    )  # the least of any that CUDA 13 has
+    has_stacks = _suitable_lanes(SimpleNamespace(num_frames=9, pairs=(), ground="plane"), gpu, count) == 1
+    assert 0 < count * each + has_stacks * processors * threads * 4 * _LOCAL_FLOATS < free
+
+
 @pytest.mark.cuda
-def test_running_out_of_gpu_memory_names_a_count_that_fits():
-    script = """
+@pytest.mark.slow
+@pytest.mark.parametrize(("gibibytes", "least"), [(1, 500), (8, 100_000)])
+def test_running_out_of_gpu_memory_names_a_count_that_fits(gibibytes, least):
+    """It fills the GPU, so other processes on it fail meanwhile."""
+    script = f"""
 stepped("Ant-Direct-v0", device="cuda").close()
-ballast = torch.empty(torch.cuda.mem_get_info()[0] - 2**30, dtype=torch.uint8, device="cuda")
-assert takes_the_advice("cuda", 2**21) > 100_000
+ballast = torch.empty(max(torch.cuda.mem_get_info()[0] - {gibibytes} * 2**30, 0), dtype=torch.uint8, device="cuda")
+assert takes_the_advice("cuda", 2**21) > {least}
 """
     output_of(python(script))
 
