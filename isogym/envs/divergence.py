@@ -1,5 +1,7 @@
 """Catching an env that goes non-finite, before a task's code sees it."""
 
+import itertools
+
 import warp as wp
 
 from isogym.assets import ArticulationState, restore_default_state
@@ -81,7 +83,8 @@ class DivergenceGuard:
             sim.dispatcher.run(_recover, robot.state, where=diverged)
             if robot.contact_partners:
                 sim.dispatcher.run(_clear_pairs, robot.pair_forces, where=diverged)
-        for part in (sim.mechanisms, *sim.deformables, *scene.attachments().values()):
+        sim.mechanisms.issue_reset(diverged)
+        for part in itertools.chain(sim.deformables, scene.attachments().values()):
             part.issue_reset(diverged)
 
 

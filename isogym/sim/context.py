@@ -12,7 +12,7 @@ from isogym.configs.base import resolve_type
 from isogym.errors import LifecycleError
 from isogym.sim.arrays import Saved, saved_fields, under
 from isogym.sim.cfg import SimulationCfg
-from isogym.sim.cloner import ClonePlan, name_in_env
+from isogym.sim.cloner import ClonePlan
 from isogym.sim.dispatch import Dispatcher
 from isogym.sim.events import PhysicsEvent
 from isogym.sim.launchers import launch_simulation
@@ -97,8 +97,8 @@ class SimulationContext(Simulation):
         """All that the simulation itself keeps for each env: its assets, and the engine's memory."""
         arrays = {"gravity": self.gravity, "spawn_origin": self.spawn_origins}
         arrays |= under("random", saved_fields(self.rng, "key", "draws"))
-        for asset in (*self.articulations, *self.deformables):
-            arrays |= under(f"assets/{name_in_env(asset.prim_path)}", asset.saved_arrays())
+        for name, asset in self.assets_by_name().items():
+            arrays |= under(f"assets/{name}", asset.saved_arrays())
         arrays |= under("mechanisms", self.mechanisms.saved_arrays())
         return arrays | under(f"solver/{self.physics_manager.cfg.name}", self.physics_manager.saved_arrays())
 

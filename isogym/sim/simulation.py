@@ -4,7 +4,7 @@ import abc
 import functools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -18,7 +18,7 @@ from isogym.math.device import RandomStream
 from isogym.model import SceneModel
 from isogym.sim.arrays import ArrayLike, ProxyArray, zeros
 from isogym.sim.cfg import PhysicsCfg, SimulationCfg
-from isogym.sim.cloner import PROTOTYPE_PATH, CloneContext, ClonePlan
+from isogym.sim.cloner import PROTOTYPE_PATH, CloneContext, ClonePlan, name_in_env
 from isogym.sim.device import resolve_device
 from isogym.sim.dispatch import Dispatcher
 from isogym.sim.ground import GroundField, ground_field
@@ -26,6 +26,10 @@ from isogym.sim.memory import require_memory
 from isogym.sim.resources import Resources, Role
 from isogym.sim.selection import ByIndex, Ids, as_index, as_mask
 from isogym.usd.spawners import new_stage
+
+if TYPE_CHECKING:  # the only names that a layer takes from above it; it holds these parts, but makes none
+    from isogym.assets import BaseArticulation, BaseDeformableObject, Mechanisms
+    from isogym.rendering import RenderContext
 
 
 class Simulation(abc.ABC):
@@ -55,8 +59,10 @@ class Simulation(abc.ABC):
             )
         self.device = self.cfg.device = resolve_device(self.cfg.device)
         self.allocated_bytes = 0
-        self.articulations: list[Any] = []
-        self.deformables: list[Any] = []
+        self.articulations: list[BaseArticulation] = []
+        """Its robots and rigid objects, in the order in which they were made."""
+        self.deformables: list[BaseDeformableObject] = []
+        """Its soft bodies and cloth, likewise."""
         self.before_step: list[Callable[[], None]] = []
         """Each issues the core's work that goes ahead of a physics step."""
         self.after_step: list[Callable[[], None]] = []
@@ -97,15 +103,19 @@ class Simulation(abc.ABC):
         return self._resources.with_role(role)
 
     @functools.cached_property
-    def render_context(self) -> Any:
-        """The `RenderContext`, which holds its renderers, visualizers and markers."""
+    def render_context(self) -> "RenderContext":
+        """It holds the renderers, visualizers and markers."""
         # This and the next lie in layers above this one, so they are reached by name.
         return resolve_type("isogym.rendering:RenderContext")(self)
 
     @functools.cached_property
-    def mechanisms(self) -> Any:
-        """The `Mechanisms`: the controls, activations, tendons and equalities of the scene's files."""
+    def mechanisms(self) -> "Mechanisms":
+        """The controls, activations, tendons and equalities of the scene's files."""
         return resolve_type("isogym.assets:Mechanisms")(self)
+
+    def assets_by_name(self) -> dict[str, "BaseArticulation | BaseDeformableObject"]:
+        """The articulations and then the deformables, by their paths within an env."""
+        return {name_in_env(each.prim_path): each for group in (self.articulations, self.deformables) for each in group}
 
     def is_editable(self) -> bool:
         """Whether entities can still be added, which they can until the first `reset`."""

@@ -1,5 +1,7 @@
 """Splits the scene into islands, and steps each."""
 
+from typing import cast
+
 from isogym.backends.fused.assets.articulation import Articulation
 from isogym.backends.fused.cfg import FusedCfg
 from isogym.backends.fused.islands import IslandStep
@@ -21,9 +23,12 @@ class FusedManager(PhysicsManager):
     _islands: dict[tuple[int, ...], IslandStep]
     """Each island's step, by the indices of its robots."""
 
+    @property
+    def _robots(self) -> list[Articulation]:
+        return cast(list[Articulation], self.sim.articulations)
+
     def build(self) -> None:
-        robots: list[Articulation] = self.sim.articulations
-        scene = self.sim.model
+        robots, scene = self._robots, self.sim.model
         pairs = scene.touching_pairs()
         touching = tuple(sorted({robot for both in pairs for robot in both}))
         groups = [(index,) for index in range(len(robots)) if index not in touching] + [touching] * bool(touching)
@@ -59,7 +64,7 @@ class FusedManager(PhysicsManager):
 
     def release(self) -> None:
         self._islands = {}
-        for articulation in self.sim.articulations:
+        for articulation in self._robots:
             articulation.issue_forget = None
 
 

@@ -5,7 +5,7 @@ import contextlib
 import functools
 from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import warp as wp
 
@@ -49,7 +49,7 @@ class BaseNewtonManager(PhysicsManager[NewtonBackend]):
     @property
     def robots(self) -> list["Articulation"]:
         """The simulation's articulations, which the factory has made of Newton's class."""
-        return self.sim.articulations
+        return cast("list[Articulation]", self.sim.articulations)
 
     def build(self) -> None:
         sim, robots = self.sim, self.robots

@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import torch
 from pxr import UsdGeom
@@ -23,6 +23,7 @@ from isogym.sim.arrays import Saved
 from isogym.sim.dispatch.compiler import core_count
 
 if TYPE_CHECKING:
+    from isogym.backends.physx.assets.articulation import Articulation
     from isogym.backends.physx.runtime import OvPhysxBackend
 
 _MIN_ENVS_FOR_THREADS = 64
@@ -62,6 +63,10 @@ class OvPhysxManager(PhysicsManager["OvPhysxBackend"]):
     soft_views: dict[BaseDeformableObject, DeformableView]
     _backend: "OvPhysxBackend"
 
+    @property
+    def _robots(self) -> list["Articulation"]:
+        return cast("list[Articulation]", self.sim.articulations)
+
     def load_prototype(self) -> None:
         sim, self._dt = self.sim, self.sim.cfg.dt / self.cfg.num_substeps
         if sim.deformables and sim.device == "cpu":  # PhysX would log an error, and go on without them
@@ -80,17 +85,17 @@ class OvPhysxManager(PhysicsManager["OvPhysxBackend"]):
 
     def build(self) -> None:
         self._backend.warm_up()
-        robots, active = self.sim.articulations, self.sim.mechanisms.equality_active
+        robots, active = self._robots, self.sim.mechanisms.equality_active
         for index, robot in enumerate(robots):
             robot.bind(self._backend, index, self._lines)
         switches = {"equalities": [active]} if any(engine_holds(self.sim.model)) else {}
         with torch.inference_mode(False):
             self.soft_views = {soft: DeformableView(self._backend, soft) for soft in self.sim.deformables}
-        watched = [each.watched() for each in (*robots, *self.soft_views.values())]
+        watched = [robot.watched() for robot in robots] + [view.watched() for view in self.soft_views.values()]
         self._watch = ChangeWatch(self.sim, {"state": []}, *watched, switches)
 
     def step(self) -> None:
-        robots, watch = self.sim.articulations, self._watch
+        robots, watch = self._robots, self._watch
         for substep in range(self.cfg.num_substeps):
             is_last = substep == self.cfg.num_substeps - 1
             for group in watch.envs:
@@ -118,17 +123,17 @@ class OvPhysxManager(PhysicsManager["OvPhysxBackend"]):
             for view in self.soft_views.values() if "pins" in changed else ():
                 view.check_pins()
             flags.zero_()
-        for robot in self.sim.articulations:
+        for robot in self._robots:
             robot.send_parameters(changed, self._watch)
         # New mass frames reach the GPU only within a step. So one is taken, and undone.
         if rewinds := "links" in changed and self.sim.device != "cpu":
             self._backend.physx.step_sync(self._dt)
-        for robot in self.sim.articulations:
+        for robot in self._robots:
             robot.send_state_and_forces(changed, of_every_env=rewinds)
         for view in self.soft_views.values():
             view.send(changed)
         self._backend.physx.step_sync(self._dt)
-        for robot in self.sim.articulations:
+        for robot in self._robots:
             robot.receive(with_reports)
         for view in self.soft_views.values():
             view.receive()
@@ -157,7 +162,7 @@ class OvPhysxManager(PhysicsManager["OvPhysxBackend"]):
         return self.backend.physx
 
     def release(self) -> None:
-        for robot in self.sim.articulations:
+        for robot in self._robots:
             robot.unbind()
         self.soft_views = {}
         super().release()

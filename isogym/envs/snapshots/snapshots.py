@@ -143,7 +143,7 @@ class Snapshots:
     def _added_since(self, revision: int) -> list[str]:
         """Patterns for the names of the arrays that the scene's parts have come to save since then."""
         sim, scene = self._env.sim, self._env.scene
-        parts = {f"assets/{name_in_env(each.prim_path)}": each for each in (*sim.articulations, *sim.deformables)}
+        parts = under("assets", sim.assets_by_name())
         parts |= under("scene", scene.attachments() | scene.terrains) | {"mechanisms": sim.mechanisms}
         return [
             f"{glob.escape(prefix)}/{pattern}"

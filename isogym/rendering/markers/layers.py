@@ -1,6 +1,7 @@
 """A simulation's markers: who draws them, and which are on."""
 
 import logging
+import operator
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -37,7 +38,7 @@ class ShownEnv:
     def body_poses(self, asset: object) -> np.ndarray:
         """`[B, 7]`: the world poses of the links of a robot or a rigid object."""
         assets = self.sim.articulations
-        firsts, index = np.cumsum([0, *(each.num_bodies for each in assets)]), assets.index(asset)
+        firsts, index = np.cumsum([0, *(each.num_bodies for each in assets)]), operator.indexOf(assets, asset)
         return self.poses[firsts[index] : firsts[index + 1]] + np.pad(self.origin, (0, 4))
 
 

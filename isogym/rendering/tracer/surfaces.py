@@ -13,7 +13,7 @@ from isogym.rendering.tracer.soft import patch_triangle
 from isogym.rendering.tracer.solids import Solids
 from isogym.sim import ProxyArray, SimulationContext
 from isogym.sim.arrays import records, table, uploaded
-from isogym.usd.looks.textures import Look, Projection
+from isogym.usd.looks.textures import Look, Projection, Texture
 from isogym.usd.visuals import Visual
 
 _MAPPINGS = ("uvs", "planar", "cube", "strip")
@@ -71,7 +71,7 @@ def make_surfaces(sim: SimulationContext, cfg: RendererCfg, solids: Solids, colo
     bank = context.own_textures.images if context.own_textures else []
     own = list(dict.fromkeys(each.texture for each in looks if each.texture and cfg.textures))
     if bank or own:
-        numbers = {texture: number for number, texture in enumerate(own, len(bank))}
+        numbers: dict[Texture | None, int] = {texture: number for number, texture in enumerate(own, len(bank))}
         rows = [
             (numbers.get(look.texture, -1), look.color, not (look.texture and look.texture.is_palette), *_mapping(look))
             for look in looks
@@ -79,7 +79,7 @@ def make_surfaces(sim: SimulationContext, cfg: RendererCfg, solids: Solids, colo
         surfaces.materials = records(Material, rows, sim.device)
         surfaces.atlas = make_atlas([*bank, *(each.pixels for each in own)], sim.device)
     if bank:
-        textures, surfaces.bank_size = context.own_textures, len(bank)
+        textures, surfaces.bank_size = context.textures, len(bank)
         surfaces.bank_image, surfaces.placement = textures.image.warp, textures.placement.warp
     if own and any(each.uvs is not None for each in context.visuals):
         uvs = _at_corners(context.visuals, solids.sources, 2, lambda each: each.uvs)
