@@ -64,6 +64,11 @@ class ChangeWatch:
             self._run(_fold, array, self._fingerprint, outputs=[self._fingerprint])
         self._run(_accept, self._fingerprint, self._seen[group], outputs=[self.envs[group]])
 
+    def forget(self) -> None:
+        """Count every env as changed at the next check. Call it if a step fails before it has sent what it found."""
+        for seen in self._seen.values():
+            seen.torch.zero_()
+
 
 def _bits(values: torch.Tensor) -> wp.array:
     return wp.from_torch(values.view(torch.int32)[(..., *[None] * (3 - values.ndim))])

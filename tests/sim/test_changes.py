@@ -30,3 +30,15 @@ def test_exactly_the_envs_that_changed_are_flagged(watched, writes):
     sim.dispatcher.replay(watch.issue_check, "values")
     changed = (values != before).flatten(1).any(1)
     assert torch.equal(watch.envs["values"].torch, changed) and watch.flags.torch.item() == changed.any()
+
+
+def test_a_write_that_was_found_but_not_sent_is_found_again_after_forget(watched):
+    sim, watch, values = watched
+    values[2] += 1.0
+    found = []
+    for forgets in (False, True, False, False):
+        sim.dispatcher.replay(watch.issue_check, "values")
+        found.append(watch.envs["values"].torch[2].item())
+        if forgets:
+            watch.forget()
+    assert found == [True, False, True, False]

@@ -118,10 +118,7 @@ class OvPhysxManager(PhysicsManager["OvPhysxBackend"]):
     def _step_engine(self, with_reports: bool) -> None:
         flags = self._watch.flags.torch
         if changed := list(itertools.compress(self._watch.envs, flags.tolist())):
-            if "equalities" in changed:
-                self._refuse_switches()
-            for view in self.soft_views.values() if "pins" in changed else ():
-                view.check_pins()
+            self._check(changed)
             flags.zero_()
         for robot in self._robots:
             robot.send_parameters(changed, self._watch)
@@ -137,6 +134,16 @@ class OvPhysxManager(PhysicsManager["OvPhysxBackend"]):
             robot.receive(with_reports)
         for view in self.soft_views.values():
             view.receive()
+
+    def _check(self, changed: list[str]) -> None:
+        try:
+            if "equalities" in changed:
+                self._refuse_switches()
+            for view in self.soft_views.values() if "pins" in changed else ():
+                view.check_pins()
+        except UnsupportedError:
+            self._watch.forget()  # the other writes have not been sent, and the next step must find them again
+            raise
 
     def _refuse_switches(self) -> None:
         scene, active = self.sim.model, self.sim.mechanisms.equality_active.numpy() != 0

@@ -121,10 +121,12 @@ class TestOnCuda(DeformableContract):
     def test_a_reset_restores_and_unpins_one_envs_block(self):
         super().test_a_reset_restores_and_unpins_one_envs_block()
 
-    def test_a_block_that_is_reset_steps_again_once_it_has_its_pins_back(self):
+    def test_a_block_that_is_reset_steps_again_once_it_has_its_pins_back_and_no_write_is_lost(self):
         with self.hanging_block() as (rig, start, sag):
             soft = rig.scene["block"]
             soft.reset([1])
+            rig.robot.write_root_pose_to_sim_index(root_pose=[[0.5, 0, 0, 0, 0, 0, 1]], env_ids=[1])
+            moved = rig.robot.data.root_pose.numpy().copy()
             for _ in range(2):
                 with pytest.raises(UnsupportedError, match="cannot free a node"):
                     rig.sim.step()
@@ -134,6 +136,7 @@ class TestOnCuda(DeformableContract):
                 rig.sim.step()
             again = (start - soft.data.nodal_pos_w.numpy())[:, start[0, :, 2] < 0.91, 2].mean(1)
             assert again == pytest.approx(sag, rel=0.01)
+            assert rig.robot.data.root_pose.numpy() == pytest.approx(moved, abs=1e-5)
 
     def test_a_block_on_its_side_lands_on_terrain_and_a_reset_drops_one_envs_again(self):
         lying = block(0.1)
