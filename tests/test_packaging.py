@@ -73,7 +73,7 @@ Training._after_iteration = stop
 try:
     main(["train", "--task", "Cartpole-Direct-v0", "--num_envs", "16", "--device", "cpu"])
 except Started:
-    on_demand = {"av", "PIL", "matplotlib", "trimesh", "collada", "coacd", "lxml", "mujoco", "onnx", "skrl"}
+    on_demand = {"av", "PIL", "matplotlib", "trimesh", "collada", "coacd", "lxml", "mujoco", "onnx", "scipy", "skrl"}
     print("Loaded:", sorted(on_demand & sys.modules.keys()))
 
 import isogym.measure.speed

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from pxr import Sdf, Usd
-from scipy.spatial.transform import Rotation
 
 from isogym.errors import unknown_name
 from isogym.model import joint_motion
@@ -169,6 +168,8 @@ def _best(guesses: list[np.ndarray], joints: list[tuple[Link, Link]]) -> tuple[n
 
 def _fitted(guess: np.ndarray, joints: list[tuple[Link, Link]]) -> np.ndarray:
     """The least-squares pose for the joints' anchors and axes. `guess` settles any turn that they leave free."""
+    from scipy.spatial.transform import Rotation  # slow to import
+
     ours, theirs = (
         np.array([each.anchor + reach * each.axis for each in side for reach in (-_LEVER, _LEVER)])
         for side in zip(*joints, strict=True)
