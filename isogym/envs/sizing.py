@@ -15,7 +15,7 @@ _SHARE = 0.6
 _STACK_BYTES = 16 * 1024
 """Of a GPU thread that steps an env alone. At the first step, CUDA reserves one for every thread that it could run."""
 _FEW_FOR_A_PROCESSOR = 32
-"""Envs. Up to this many, several threads share each env, and need no such stack."""
+"""Envs. Up to this many, several threads share each env and need no such stack, unless it is a tiny mechanism."""
 
 
 def count_that_fits(free: int, each: float, processors: int = 0, threads: int = 0) -> int:
