@@ -8,6 +8,7 @@ from isogym.isaaclab import notices
 from isogym.isaaclab.utils.configclass import configclass
 
 TENDONS = "The layer cannot set tendons. Those in the robot's file are simulated as it states them."
+ONE_ENV = "The stage holds one env, which stands for all: use isaaclab.sim.find_matching_prims."
 
 
 class _AnyFields(type):

@@ -10,7 +10,6 @@ from isogym.isaaclab.terrains.grid import grid_origins
 from isogym.isaaclab.utils.configclass import configclass
 
 SAME_ENVS = "Every env has the same assets. Spawn them all, and park those that an env does not need."
-_NO_PLAN = "The stage holds one env, which stands for all: use isaaclab.sim.find_matching_prims."
 
 
 @configclass
@@ -30,7 +29,8 @@ def grid_transforms(count: int, spacing: float = 1.0) -> tuple[np.ndarray, np.nd
 
 
 def _namespace(name: str, functions: str) -> Any:
-    return type(name, (), {each: unsupported.refused(f"cloner.{name}.{each}", _NO_PLAN) for each in functions.split()})
+    members = {each: unsupported.refused(f"cloner.{name}.{each}", unsupported.ONE_ENV) for each in functions.split()}
+    return type(name, (), members)
 
 
 path = _namespace("path", "get_asset_prototype_paths get_asset_prototypes get_world_prototype_asset_templates match")

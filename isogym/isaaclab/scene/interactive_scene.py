@@ -104,6 +104,11 @@ class InteractiveScene:
         """Only the first is on the stage."""
         return [f"{ENVS_PATH}/env_{env}" for env in range(self.num_envs)]
 
+    @property
+    def clone_plan(self) -> Any:
+        """Raises an `UnsupportedError`, as the simulation's `get_clone_plan` does."""
+        return self.sim.get_clone_plan()
+
     def _entities(self) -> dict[str, Any]:
         groups = self.articulations, self.rigid_objects, self.rigid_object_collections, self.sensors, self.extras
         return {"terrain": self._terrain} | {name: each for group in groups for name, each in group.items()}

@@ -9,7 +9,7 @@ from pxr import Usd
 from isogym import sim as core_sim
 from isogym.backends.newton import NewtonBuilderCfg
 from isogym.errors import LifecycleError
-from isogym.isaaclab import notices, versions
+from isogym.isaaclab import notices, unsupported, versions
 from isogym.isaaclab.settings import NO_KIT
 from isogym.isaaclab.sim.simulation_cfg import (
     SimulationCfg,
@@ -59,6 +59,7 @@ class SimulationContext:
     has_gui = _query(False)
     has_offscreen_render = _query(False)
     is_rendering = False
+    get_clone_plan = set_clone_plan = unsupported.refused("Isaac Lab's clone plan", unsupported.ONE_ENV)
 
     def __init__(self, cfg: SimulationCfg | None = None, core: core_sim.SimulationContext | None = None) -> None:
         self.cfg = cfg or SimulationCfg()
