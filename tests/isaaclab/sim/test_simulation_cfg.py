@@ -21,10 +21,8 @@ def test_physxs_own_switch_for_scene_queries_does_too(lab3):
 
 
 def test_the_clone_plan_is_refused_by_name(lab3):
-    from isaaclab.scene import InteractiveScene, InteractiveSceneCfg
-
     with yards.simulation() as sim:
-        scene = InteractiveScene(InteractiveSceneCfg(num_envs=2, env_spacing=1.0))
+        scene = yards.scene_of()
         for read in (sim.get_clone_plan, lambda: scene.clone_plan):
             with pytest.raises(UnsupportedError, match=r"clone plan.*find_matching_prims"):
                 read()
