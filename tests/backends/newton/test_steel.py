@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import warp as wp
 
 from isogym.assets import RigidObjectCfg
 from isogym.backends.newton import NewtonSteelCfg
@@ -46,9 +47,19 @@ class TestOnCpu(BackendContract):
         belt = RigidObjectCfg(spawn=SLAB.replace(rigid_props=RigidBodyPropertiesCfg(kinematic_enabled=True)))
         with self.rig(body_at(SLAB, 0.06), belt=belt) as rig, pytest.warns(UserWarning, match="carries nothing"):
             rig.scene["belt"].write_root_velocity_to_sim_index(root_velocity=[0.3, 0, 0, 0, 0, 0])
-            rig.step(20)
+            rig.step(19)
+            wp.synchronize()  # the host runs ahead of a GPU, and warns of the steps that have ended
+            rig.step()
 
 
 @pytest.mark.cuda
 class TestOnCuda(TestOnCpu):
     device = "cuda"
+
+    @pytest.mark.parametrize(
+        "iterations",
+        [pytest.param(64, marks=pytest.mark.xfail(reason="The friction in a stack trembles.", strict=True)), 256],
+    )
+    def test_a_pushed_stack_reports_the_friction_and_the_points_of_each_partner(self, iterations):
+        self.physics = NewtonSteelCfg(iterations=iterations)
+        super().test_a_pushed_stack_reports_the_friction_and_the_points_of_each_partner()
