@@ -51,6 +51,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
             raise
         print(f"isogym: Cannot write {error.filename or 'a file'}: {error.strerror}.", file=sys.stderr)
         return 2
+    except (MemoryError, RuntimeError) as error:
+        from isogym.sim.memory import is_out_of_memory
+
+        if not is_out_of_memory(error):
+            raise
+        advice = "isogym: Out of memory. Lower --num_envs, or end other programs that use the device."
+        print(advice, *str(error).splitlines()[:1], sep="\n", file=sys.stderr)
+        return 2
     except KeyboardInterrupt:
         return 130
 

@@ -12,8 +12,13 @@ _LARGE = 2**24
 def free_memory(device: str) -> int:
     """Bytes."""
     if device != "cpu":
-        torch.cuda.empty_cache()
-        return torch.cuda.mem_get_info(device)[0]
+        try:
+            torch.cuda.empty_cache()
+            return torch.cuda.mem_get_info(device)[0]
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
+            return 0  # other processes have left no room even for CUDA's context
     process = psutil.Process()
     limit = process.rlimit(psutil.RLIMIT_AS)[0] if hasattr(process, "rlimit") else -1
     available = psutil.virtual_memory().available

@@ -58,7 +58,7 @@ def meets_its_threshold(results):
     commands = np.stack([rng.uniform(*each, 100_000) for each in (ranges.lin_vel_x, ranges.lin_vel_y)], 1)
     commands[:2000] = 0  # those that stand
     constant_error = np.linalg.norm(commands - np.median(commands, 0), axis=1).mean()
-    standing = 1 - metrics["Episode_Termination/base_contact"]
+    standing = metrics["Episode_Termination/time_out"]
     return metrics["Metrics/base_velocity/error_vel_xy"] < constant_error / 2 and standing > (
         0.9 if "Flat" in task else 0.8
     )
@@ -136,6 +136,13 @@ def test_bad_input_gets_one_line_and_leaves_no_run(arguments, message, tmp_path,
     assert main(["train", "--log_dir", str(tmp_path), *arguments]) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line and not list(tmp_path.iterdir())
+
+
+def test_a_rollout_that_does_not_fit_in_memory_is_explained_and_leaves_no_run(tmp_path, capsys):
+    arguments = ["--task", CARTPOLE, *QUICK, "--recipe", "classic", f"agent.num_steps_per_env={2**50}"]
+    assert main(["train", "--log_dir", str(tmp_path), *arguments]) == 2
+    advice, cause = capsys.readouterr().err.splitlines()[-2:]
+    assert "Lower --num_envs" in advice and "allocate" in cause and not list(tmp_path.iterdir())
 
 
 def test_a_bad_checkpoint_is_named(checkpoint, tmp_path, capsys):
