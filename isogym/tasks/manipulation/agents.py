@@ -53,21 +53,22 @@ def reach_gpu() -> RslRlPpoCfg:
 
 
 def lift_gpu() -> RslRlPpoCfg:
-    """With more noise or a shorter horizon, it long bats the cube about instead of taking it."""
+    """With more noise at first, or a shorter horizon, it long bats the cube about instead of taking it."""
     return tuned(
         lift_ppo(),
         [256, 128, 128],
         steps=12,
-        iterations=1400,
+        iterations=1800,
         epochs=4,
         batches=8,
-        kl=0.02,
+        kl=0.01,
         clip=0.2,
         gamma=0.985,
         lam=0.9,
-        entropy=0.005,
-        std=0.6,
-        stages=[(730, {"least_std": 0.7, "gamma": 0.99, "desired_kl": 0.01})],
+        entropy=0.0,
+        std=0.15,
+        least_std=0.13,
+        stages=[(730, {"least_std": 0.7, "gamma": 0.99})],
         **STEADY,
     )
 
@@ -90,7 +91,21 @@ def lift_pixels() -> RslRlPixelDistillationCfg:
 
 
 def stand_in_gpu() -> RslRlPpoCfg:
-    return replace(lift_gpu(), max_iterations=700, stages=[])
+    return tuned(
+        stand_in_ppo(),
+        [256, 128, 128],
+        steps=12,
+        iterations=700,
+        epochs=4,
+        batches=8,
+        kl=0.02,
+        clip=0.2,
+        gamma=0.985,
+        lam=0.9,
+        entropy=0.005,
+        std=0.6,
+        **STEADY,
+    )
 
 
 def suction_gpu() -> RslRlPpoCfg:
